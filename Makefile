@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# What Qt and VTK load at run time, and a virtual screen for the tests.
+SYSTEM_PACKAGES := python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 \
+	libgl1-mesa-dri libglib2.0-0 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0 \
+	libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 libxcb-xkb1 \
+	libxkbcommon-x11-0 libwayland-cursor0 libwayland-egl1 xauth xvfb
+
+.PHONY: install system-packages demo lint test
+
+install: system-packages .venv/installed
+
+# Debian 13 renamed some packages with the ending t64.
+system-packages:
+	@command -v dpkg-query >/dev/null || exit 0; \
+	missing=$$(for name in $(SYSTEM_PACKAGES); do \
+		dpkg-query -W -f='$${Status}\n' $$name $${name}t64 2>/dev/null | grep -q 'ok installed' \
+			|| printf '%s ' $$name; \
+	done); \
+	if [ -z "$$missing" ]; then :; \
+	elif [ "$$(id -u)" = 0 ]; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing; \
+	else \
+		echo "System libraries are missing. Run: sudo apt-get update && sudo apt-get install $$missing"; \
+	fi
+
+.venv/installed: setup.cfg constraints.txt | system-packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/trusviewer demo
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$$(command -v xvfb-run >/dev/null && echo xvfb-run --auto-servernum) $(BIN)/pytest
