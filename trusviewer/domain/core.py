@@ -1,0 +1,57 @@
+"""A biopsy core."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from trusviewer.domain.geometry import Vector3
+from trusviewer.domain.pathology import Grade
+
+SITES = tuple(side + level + zone for side in "RL" for level in "BMA" for zone in "LM")
+"""The 12-core map: right or left; base, mid or apex; lateral or medial."""
+TARGET = "Target"
+
+
+@dataclass(frozen=True)
+class Core:
+    core_id: str
+    patient_id: str
+    centre: str = ""
+    site: str = ""
+    """One of SITES, TARGET, or the table's own words."""
+    grade: Grade | None = None
+    """None while pathology is pending."""
+    involvement_percent: float | None = None
+    track_lps: tuple[Vector3, Vector3] | None = None
+    """The needle's rear end and tip, in the patient's ultrasound volume."""
+    cancer_length_mm: float | None = None
+    psa_ng_ml: float | None = None
+    series_uid: str = ""
+    """The DICOM series of that volume."""
+
+    @property
+    def patient(self) -> str:
+        """A name that is unique across centres, which an id alone need not be."""
+        if not self.centre or self.patient_id.startswith(f"{self.centre}-"):
+            return self.patient_id
+        return f"{self.centre}-{self.patient_id}"
+
+
+def parse_site(text: str) -> str:
+    """`LEFT LATERAL BASE` and `lbl` give `LBL`; `RIGHT MID` implies medial."""
+    words = set(re.findall(r"[A-Z]+", text.upper()))
+    if text.upper() in SITES:
+        return text.upper()
+    if "TARGET" in words:
+        return TARGET
+    side, level = words & {"LEFT", "RIGHT"}, words & {"BASE", "MID", "APEX"}
+    if len(side) == len(level) == 1 and words - side - level in (set(), {"LATERAL"}, {"MEDIAL"}):
+        return side.pop()[0] + level.pop()[0] + ("L" if "LATERAL" in words else "M")
+    return text
+
+
+def grade_counts(cores: Iterable[Core]) -> dict[str, int]:
+    """Cores by grade group. A bare Gleason 7 has no group, so it counts as ungraded."""
+    counts = Counter(core.grade.category if core.grade else "pending" for core in cores)
+    return {key: counts[key] for key in ("benign", *"12345", "ungraded", "pending")}

@@ -1,0 +1,111 @@
+"""A 2D ultrasound image, or several in time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import hypot
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
+from trusviewer.domain.needle import Needle, PaintedNeedle, scanner_guide
+
+MICRO_SHAPE = (2504, 512)
+"""Rows and columns of the micro-ultrasound frame that TRUSformer was designed for."""
+MICRO_SPACING_MM = (46.08 / 512, 28 / 2504)
+
+
+class LazyPictures:
+    """Pictures in time that are read or decoded only when asked for."""
+
+    def __init__(self, count: int, load: Callable[[int], NDArray[Any]]) -> None:
+        self._count, self._load = count, lru_cache(maxsize=2)(load)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        return self._load(range(self._count)[index])
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of a picture that has its own calibration."""
+
+    box: tuple[int, int, int, int]
+    """First column, first row, last column, last row."""
+    spacing_mm: tuple[float, float]
+
+    def holds(self, column: float, row: float) -> bool:
+        left, top, right, bottom = self.box
+        return left <= column <= right + 1 and top <= row <= bottom + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    pixels: NDArray[Any] | LazyPictures
+    """One [row, column] or [row, column, RGB] picture a time. In RF, row 0 is at the probe."""
+    spacing_mm: tuple[float, float] | None
+    """Across (between columns), then down (between rows)."""
+    spacing_source: SpacingSource
+    is_rf: bool = False
+    simulated: bool = False
+    needle: Needle | PaintedNeedle | None = None
+    """As the file gives it. See `needle_region`."""
+    depth_first: bool = False
+    """Whether the file's first axis is depth, so that its order is the reverse of ours."""
+    placement: Grid | None = None
+    """The file's own grid, where its format has one."""
+    regions: tuple[Region, ...] = ()
+    """Given only where they differ, and then `spacing_mm` is None."""
+    pixel_aspect: float = 1.0
+    """A pixel's height over its width, for a picture with no calibration."""
+    interval_ms: float | None = None
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """Rows, columns."""
+        rows, columns = self.pixels[0].shape[:2]
+        return rows, columns
+
+    @property
+    def step(self) -> tuple[float, float]:
+        """A pixel's drawn width and height: millimetres if calibrated, else pixel widths."""
+        if self.spacing_mm is None and self.is_rf:  # At one to one, RF is a thin strip.
+            return 1.0, min(0.75 * self.shape[1] / self.shape[0], 1)
+        return self.spacing_mm or (1.0, self.pixel_aspect)
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """Width and depth, in the units of `step`."""
+        return self.shape[1] * self.step[0], self.shape[0] * self.step[1]
+
+    @property
+    def needle_region(self) -> Needle | PaintedNeedle | None:
+        """The file's needle; else the scanner's guide, on that scanner's 46 x 28 mm RF alone."""
+        fits = self.is_rf and self.spacing_mm and np.allclose(self.extent, (46.08, 28), atol=0.5)
+        return self.needle or (scanner_guide() if fits else None)
+
+    @property
+    def grid(self) -> Grid:
+        """The frame as a grid in file order, with time as the third axis."""
+        (height, width), (first, second) = self.shape, self.spacing_mm or (1.0, 1.0)
+        if self.depth_first:
+            width, height, first, second = height, width, second, first
+        placed = self.placement or Grid((1, 1, 1), (first, second, 1.0))
+        return Grid(
+            (width, height, len(self.pixels)),
+            (first, second, placed.step_xyz[2]) if self.spacing_mm else placed.step_xyz,
+            placed.origin_lps,
+            placed.axes_lps,
+            self.spacing_source,
+            self.placement.orientation_source if self.placement else OrientationSource.MISSING,
+        )
+
+    def distance_mm(self, start: tuple[float, float], end: tuple[float, float]) -> float | None:
+        """Between two (column, row) points. None unless one calibration covers both."""
+        spacings = {r.spacing_mm for r in self.regions if r.holds(*start) and r.holds(*end)}
+        spacing = self.spacing_mm or (spacings.pop() if len(spacings) == 1 else None)
+        return spacing and hypot((end[0] - start[0]) * spacing[0], (end[1] - start[1]) * spacing[1])

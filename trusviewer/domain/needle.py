@@ -1,0 +1,80 @@
+"""The band of a frame that a biopsy needle sampled."""
+
+from dataclasses import dataclass
+from math import cos, dist, isfinite, radians, sin
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.geometry import pixel_centres_mm, stretched
+
+Point2 = tuple[float, float]
+"""Millimetres across from the frame's first edge, and down from its probe-side edge."""
+
+
+@dataclass(frozen=True)
+class Needle:
+    """A band `width_mm` across, from `entry_mm` to an arc about the entry through `tip_mm`."""
+
+    entry_mm: Point2
+    tip_mm: Point2
+    width_mm: float
+
+    def __post_init__(self) -> None:
+        if not all(isfinite(size) and size > 0 for size in (self.length_mm, self.width_mm)):
+            raise TrusError("a needle needs a length and a width")
+
+    @property
+    def length_mm(self) -> float:
+        return dist(self.entry_mm, self.tip_mm)
+
+    @property
+    def heading(self) -> Point2:
+        (x0, z0), (x1, z1) = self.entry_mm, self.tip_mm
+        return (x1 - x0) / self.length_mm, (z1 - z0) / self.length_mm
+
+    def along_across_mm(
+        self, x_mm: NDArray[np.floating], z_mm: NDArray[np.floating]
+    ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+        """Points as distances along the needle from its entry, and to its side."""
+        hx, hz = self.heading
+        dx, dz = x_mm - self.entry_mm[0], z_mm - self.entry_mm[1]
+        return dx * hx + dz * hz, dz * hx - dx * hz
+
+    def contains(self, x_mm: NDArray[np.floating], z_mm: NDArray[np.floating]) -> NDArray[np.bool_]:
+        along, across = self.along_across_mm(x_mm, z_mm)
+        within_reach = along**2 + across**2 < self.length_mm**2
+        return np.asarray((along >= 0) & (abs(across) < self.width_mm / 2) & within_reach)
+
+    def mask(self, shape: tuple[int, int], spacing_mm: tuple[float, float]) -> NDArray[np.bool_]:
+        return self.contains(*pixel_centres_mm(shape, spacing_mm))
+
+    def outline_mm(self) -> NDArray[np.float64]:
+        """The band's closed border, as rows of (x, z)."""
+        hx, hz = self.heading
+        side = np.linspace(-self.width_mm / 2, self.width_mm / 2, 9)
+        reach = np.sqrt(np.maximum(self.length_mm**2 - side**2, 0))
+        along, across = np.r_[0, reach, 0, 0], np.r_[side[0], side, side[-1], side[0]]
+        return np.c_[along * hx - across * hz, along * hz + across * hx] + self.entry_mm
+
+
+@dataclass(frozen=True, eq=False)
+class PaintedNeedle:
+    """A needle region given as a mask that covers the whole frame, at any resolution."""
+
+    inside: NDArray[np.bool_]
+
+    def mask(self, shape: tuple[int, int], spacing_mm: tuple[float, float]) -> NDArray[np.bool_]:
+        return stretched(self.inside, shape)
+
+
+def scanner_guide() -> Needle:
+    """The micro-ultrasound scanner's fixed needle guide, reconstructed from published figures.
+
+    It pivots 55.5 mm across, on the probe's face, which is 2 mm above the first row. It runs at
+    35 degrees for 40 mm and is 4 mm thick along depth.
+    """
+    angle = radians(35)
+    tip = (55.5 - 40 * cos(angle), 40 * sin(angle) - 2)
+    return Needle((55.5, -2.0), tip, 4 * cos(angle))

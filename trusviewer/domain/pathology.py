@@ -1,0 +1,78 @@
+"""What the pathologist found in a core."""
+
+import re
+from dataclasses import astuple, dataclass
+from typing import Self
+
+from trusviewer.domain.errors import TrusError
+
+_PREFIX = r"(?:gs|gleason(?:score)?)?"
+_PATTERNS = re.compile(_PREFIX + r"(?:(\d+)[=(])?([345])\+([345])\)?(?:=(\d+))?")
+_SUM = re.compile(_PREFIX + r"(6|7|8|9|10)(?:[.,]0)?")
+_GROUP = re.compile(r"(?:gg|isup|(?:isup)?gradegroup|isupgrade)([1-5])")
+_DATE = re.compile(r"\d[-/.]\d|\d[-/.]?[a-z]{3}\.?$|^[a-z]{3}[-/]\d|^[34]\d{4}$")
+_SUM_OF_GROUP = {1: 6, 2: 7, 3: 7, 4: 8}
+_GROUP_OF_SUM = {6: 1, 8: 4, 9: 5, 10: 5}
+
+
+@dataclass(frozen=True)
+class Grade:
+    """Benign, or cancer with as much of its grade as was stated."""
+
+    cancer: bool
+    patterns: tuple[int, int] | None = None
+    gleason_sum: int | None = None
+    group: int | None = None
+    """ISUP grade group. None for a bare Gleason 7, which is group 2 or 3."""
+
+    @classmethod
+    def from_patterns(cls, primary: int, secondary: int) -> Self:
+        total = primary + secondary
+        return cls(True, (primary, secondary), total, _GROUP_OF_SUM.get(total, primary - 1))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `Benign`, `3+4`, `3 + 4 = 7`, `GS7` or `GG2`. Anything else is refused."""
+        word = "".join(text.lower().split())
+        if word in ("benign", "cancer", "cancer,ungraded"):
+            return cls(word != "benign")
+        if match := _PATTERNS.fullmatch(word):
+            grade = cls.from_patterns(int(match[2]), int(match[3]))
+            if all(int(total) == grade.gleason_sum for total in (match[1], match[4]) if total):
+                return grade
+        elif match := _SUM.fullmatch(word):
+            return cls(True, None, int(match[1]), _GROUP_OF_SUM.get(int(match[1])))
+        elif match := _GROUP.fullmatch(word):
+            return cls(True, None, _SUM_OF_GROUP.get(int(match[1])), int(match[1]))
+        if _DATE.search(word):
+            raise TrusError(
+                f"the grade {text!r} looks like a date that a spreadsheet made; retype it"
+            )
+        raise TrusError(f"{text!r} is not a grade; write Benign, 3+4, GS7 or GG2")
+
+    @property
+    def category(self) -> str:
+        return str(self.group or "ungraded") if self.cancer else "benign"
+
+    @property
+    def significant(self) -> bool | None:
+        """Grade group 2 or higher: TRUSformer's positive class. None for cancer with no grade."""
+        if self.cancer and not (self.group or self.gleason_sum):
+            return None
+        return self.cancer and self.group != 1
+
+    def refined_by(self, other: "Grade") -> "Grade":
+        """Join two statements about one core, which must not disagree."""
+        pairs = list(zip(astuple(self), astuple(other), strict=True))
+        if any(None not in pair and pair[0] != pair[1] for pair in pairs):
+            raise TrusError(f"the grades {self} and {other} disagree")
+        return Grade(*(theirs if ours is None else ours for ours, theirs in pairs))
+
+    def __str__(self) -> str:
+        if not self.cancer:
+            return "Benign"
+        if self.patterns:
+            return f"{self.patterns[0]}+{self.patterns[1]}"
+        if self.group:
+            return f"GG{self.group}"
+        return f"GS{self.gleason_sum}" if self.gleason_sum else "Cancer, ungraded"

@@ -1,0 +1,88 @@
+"""TRUSformer: a transformer over the ROIs of one biopsy core (Gilany et al., 2023)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from trusviewer.nets.resnet import ResNet10
+
+POSITION_TABLE = (28, 46)
+BENIGN, CANCER = 0, 1
+
+
+class EncoderBlock(nn.Module):
+    """A BERT block, with the norm after each residual.
+
+    Attention is written out because relevancy needs its weights, which fused kernels hide.
+    """
+
+    def __init__(self, width: int, heads: int, mlp_width: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.qkv = nn.Linear(width, 3 * width)
+        self.output = nn.Linear(width, width)
+        self.attention_norm = nn.LayerNorm(width, eps=1e-12)
+        self.expand = nn.Linear(width, mlp_width)
+        self.contract = nn.Linear(mlp_width, width)
+        self.mlp_norm = nn.LayerNorm(width, eps=1e-12)
+        self.dropout = nn.Dropout(dropout)
+        for linear in (self.qkv, self.output, self.expand, self.contract):
+            nn.init.normal_(linear.weight, std=0.02)
+            nn.init.zeros_(linear.bias)
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the new [n, width] tokens and the [heads, n, n] attention weights."""
+        query, key, value = self.qkv(tokens).unflatten(1, (3, self.heads, -1)).permute(1, 2, 0, 3)
+        attention = (query @ key.mT / query.shape[-1] ** 0.5).softmax(dim=-1)
+        mixed = (self.dropout(attention) @ value).transpose(0, 1).flatten(1)
+        tokens = self.attention_norm(tokens + self.dropout(self.output(mixed)))
+        update = self.contract(F.gelu(self.expand(tokens)))
+        return self.mlp_norm(tokens + self.dropout(update)), attention
+
+
+class Aggregator(nn.Module):
+    """One core's ROI features and positions to its two logits."""
+
+    def __init__(
+        self, features: int, width: int, blocks: int, heads: int, mlp_width: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.projection = nn.Linear(features, width)
+        self.position_table = nn.Parameter(torch.randn(*POSITION_TABLE, width))
+        self.blocks = nn.ModuleList(
+            EncoderBlock(width, heads, mlp_width, dropout) for _ in range(blocks)
+        )
+        self.head = nn.Linear(width, 2)
+
+    def forward(self, features: Tensor, positions: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Return the logits, and each block's attention from first to last."""
+        tokens = self.projection(features) + self.position_table[positions[:, 0], positions[:, 1]]
+        attentions = []
+        for block in self.blocks:
+            tokens, attention = block(tokens)
+            attentions.append(attention)
+        return self.head(tokens.mean(dim=0)), attentions
+
+
+class TRUSformer(nn.Module):
+    """The defaults are the paper's sizes."""
+
+    def __init__(
+        self,
+        backbone_width: int = 64,
+        width: int = 256,
+        blocks: int = 12,
+        heads: int = 8,
+        mlp_width: int = 512,
+        dropout: float = 0.2,
+    ) -> None:
+        super().__init__()
+        self.backbone = ResNet10(backbone_width)
+        self.aggregator = Aggregator(
+            self.backbone.features, width, blocks, heads, mlp_width, dropout
+        )
+
+    def forward(self, rois: Tensor, positions: Tensor, bag_sizes: list[int]) -> Tensor:
+        """[cores, 2] logits for several cores whose ROIs are concatenated."""
+        bags = zip(self.backbone(rois).split(bag_sizes), positions.split(bag_sizes), strict=True)
+        return torch.stack([self.aggregator(*bag)[0] for bag in bags])

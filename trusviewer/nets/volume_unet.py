@@ -1,0 +1,48 @@
+"""A compact 3D U-Net that sees a whole volume at once."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+SIZE_MULTIPLE = 8
+
+
+def _unit(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv3d(inputs, outputs, size, stride, padding=1, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
+
+
+def _up(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv3d(inputs, outputs, 1), nn.Upsample(scale_factor=2))
+
+
+class VolumeUNet(nn.Module):
+    """[batch, 1, D, H, W] to gland logits of the same shape. Each size must divide by 8.
+
+    It works at half the input's resolution and below, where a CPU can afford wide layers; its
+    head predicts the eight input voxels under each feature.
+    """
+
+    def __init__(self, width: int = 32) -> None:
+        super().__init__()
+        fine, middle, coarse = width, 2 * width, 3 * width
+        self.down1 = nn.Sequential(_unit(1, fine, 4, 2), _unit(fine, fine))
+        self.down2 = nn.Sequential(_unit(fine, middle, 3, 2), _unit(middle, middle))
+        self.down3 = _unit(middle, coarse, 3, 2)
+        self.context = nn.ModuleList(
+            nn.Sequential(_unit(coarse, coarse), _unit(coarse, coarse)) for _ in range(2)
+        )
+        self.up2, self.merge2 = _up(coarse, middle), _unit(middle, middle)
+        self.up1, self.merge1 = _up(middle, fine), _unit(fine, fine)
+        self.head = nn.Conv3d(fine, 8, 1)
+
+    def forward(self, volume: Tensor) -> Tensor:
+        fine = self.down1(volume.contiguous(memory_format=torch.channels_last_3d))
+        middle = self.down2(fine)
+        coarse = self.down3(middle)
+        for block in self.context:
+            coarse = coarse + block(coarse)
+        middle = self.merge2(F.relu(middle + self.up2(coarse)))
+        eighths: Tensor = self.head(self.merge1(F.relu(fine + self.up1(middle))))
+        interleaved = eighths.unflatten(1, (2, 2, 2)).permute(0, 4, 1, 5, 2, 6, 3)
+        return interleaved.reshape(volume.shape)

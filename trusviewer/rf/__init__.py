@@ -1,0 +1,1 @@
+"""Radio-frequency signal processing: B-mode and the ROI grid."""

@@ -1,0 +1,43 @@
+"""From RF samples to a picture."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.frame import Frame
+
+DYNAMIC_RANGE_DB = 50.0
+FLOOR_DB = -120.0
+_DRIFT_CYCLES_A_SAMPLE = 0.03
+"""Slower than any pulse, but an amplifier's drift lies here and would streak the picture."""
+
+
+def envelope(rf: NDArray[Any]) -> NDArray[np.float32]:
+    """The magnitude of the analytic signal along depth (axis 0), without baseline drift."""
+    from scipy import fft  # A quarter of a second that opening a volume should not pay.
+
+    rows = rf.shape[0]
+    lines = np.ascontiguousarray(rf.T, dtype=np.float32)
+    lines = lines - lines.mean(axis=1, keepdims=True)
+    # Padding keeps the bright near field from wrapping round to the deep edge.
+    length = fft.next_fast_len(rows + 32)
+    spectrum = fft.rfft(lines, length)
+    spectrum *= np.sin(np.pi / 2 * (fft.rfftfreq(length) / _DRIFT_CYCLES_A_SAMPLE).clip(0, 1)) ** 4
+    real, quadrature = (fft.irfft(part, length)[:, :rows] for part in (spectrum, -1j * spectrum))
+    return np.ascontiguousarray(np.hypot(real, quadrature).T, dtype=np.float32)
+
+
+def bmode_db(rf: NDArray[Any]) -> NDArray[np.float32]:
+    """The envelope in decibels. 0 dB is its 99.9th percentile, so one spike sets no scale."""
+    magnitude = envelope(rf)
+    reference = float(np.percentile(magnitude[::3], 99.9)) or 1.0
+    ratio = np.maximum(magnitude / reference, 10 ** (FLOOR_DB / 20))
+    return np.asarray(20 * np.log10(ratio), dtype=np.float32)
+
+
+def bmode_picture(frame: Frame) -> Frame:
+    """An RF frame's first picture as 8-bit B-mode, on the same samples, probe on top."""
+    grey = (bmode_db(frame.pixels[0]) / DYNAMIC_RANGE_DB + 1).clip(0, 1) * 255
+    pixels = np.rint(grey).astype(np.uint8)[None]
+    return Frame(pixels, frame.spacing_mm, frame.spacing_source, simulated=frame.simulated)
