@@ -1,0 +1,180 @@
+from dataclasses import replace
+
+import nibabel as nib
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from PIL import Image
+
+from tests.phantoms import box_surface, l_mask, noise_volume, oblique_grid, rf_samples, write_stl
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import Grid, SpacingSource
+from trusviewer.formats.reading import read, read_outline
+from trusviewer.formats.sources import Source
+from trusviewer.formats.writing import write
+
+VOLUME, GLAND = noise_volume(), l_mask().inside_zyx
+
+
+def itk_image(values, grid=VOLUME.grid):
+    image = sitk.GetImageFromArray(values, isVector=values.ndim == 4)
+    image.SetSpacing(grid.step_xyz)
+    image.SetOrigin(grid.origin_lps)
+    image.SetDirection(np.transpose(grid.axes_lps).ravel())
+    return image
+
+
+@pytest.fixture
+def place(tmp_path):
+    def saved_and_placed(image, name="mask.nii.gz", on=VOLUME):
+        sitk.WriteImage(image, tmp_path / name)
+        return read_outline(Source(tmp_path / name), on)
+
+    return saved_and_placed
+
+
+@pytest.mark.parametrize(
+    "value", [np.uint8(1), np.uint8(255), np.int16(1000), np.float32(1), np.float32(0.9)]
+)
+def test_any_value_marks_the_gland(place, value):
+    assert np.array_equal(place(itk_image(GLAND * value)).inside_zyx, GLAND)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: image[::-1],
+        lambda image: sitk.PermuteAxes(image[:, ::-1], (2, 0, 1)),
+        lambda image: image[3:15, 2:20, 1:6],
+        lambda image: sitk.Expand(image, (3, 1, 3), sitk.sitkNearestNeighbor),
+    ],
+    ids=["flipped", "permuted", "cropped", "finer"],
+)
+@pytest.mark.parametrize(
+    "grid",
+    [VOLUME.grid, Grid((20, 30, 12), (0.5, 0.5, 0.5)), Grid((20, 30, 12), (1, 1, 1))],
+    ids=["oblique", "bare", "unit"],
+)
+def test_a_mask_on_another_grid_lands_in_millimetres(place, tmp_path, change, grid):
+    sitk.WriteImage(itk_image(VOLUME.voxels_zyx, grid), tmp_path / "image.nrrd")
+    volume, changed = read(tmp_path / "image.nrrd"), change(itk_image(GLAND.view(np.uint8), grid))
+    if volume.grid.spacing_mm is None and changed.GetSpacing() != (1, 1, 1):
+        with pytest.raises(TrusError, match="uncalibrated"):
+            place(changed, on=volume)
+    else:
+        mask = place(changed, on=volume)
+        assert np.array_equal(mask.inside_zyx, GLAND)
+        assert mask.grid == volume.grid
+
+
+def test_a_mask_that_misses_the_image_is_refused(place):
+    elsewhere = replace(VOLUME.grid, origin_lps=(200, 0, 0))
+    with pytest.raises(TrusError, match="does not overlap"):
+        place(itk_image(GLAND.view(np.uint8), elsewhere))
+
+
+def test_a_headerless_array_of_the_same_size_shares_its_indices(place):
+    assert np.array_equal(place(sitk.GetImageFromArray(GLAND.view(np.uint8))).inside_zyx, GLAND)
+
+
+def test_an_image_is_not_taken_for_a_mask(place):
+    with pytest.raises(TrusError, match="not a mask"):
+        place(itk_image(VOLUME.voxels_zyx))
+
+
+def test_in_four_dimensions_the_first_channel_is_the_gland(tmp_path):
+    channels = np.stack([GLAND, GLAND[::-1]]).T * np.uint8(255)
+    nib.save(
+        nib.Nifti1Image(channels, np.diag([-1, -1, 1, 1]) @ VOLUME.grid.affine_lps),
+        tmp_path / "m.nii",
+    )
+    for name in ("m.nii", "again.nrrd", "again.nii.gz", "again.mha"):
+        if name != "m.nii":
+            write(tmp_path / name, read(tmp_path / "m.nii"))
+        mask = read_outline(Source(tmp_path / name), VOLUME)
+        assert np.array_equal(mask.inside_zyx, GLAND)
+        assert np.array_equal(mask.labels.T, channels)
+
+
+@pytest.mark.parametrize(("third", "counts_all"), [("Prostate", False), ("TZ", True)])
+def test_slicer_layers(place, third, counts_all):
+    layers = np.zeros((*GLAND.shape, 2), np.uint8)
+    layers[0, :, :, 0], layers[3, :4, :, 0], layers[GLAND, 1] = 1, 2, 1
+    image = itk_image(layers)
+    for number, fields in enumerate([("PZ", 0, 1), ("Lesion", 0, 2), (third, 1, 1)]):
+        for key, value in zip(("Name", "Layer", "LabelValue"), fields, strict=True):
+            image.SetMetaData(f"Segment{number}_{key}", str(value))
+    mask = place(image, "a.seg.nrrd")
+    assert np.array_equal(mask.inside_zyx, layers.any(axis=3) if counts_all else GLAND)
+    assert mask.of_segments([mask.segments[1]]).inside_zyx.sum() == 4 * 20
+
+
+@pytest.mark.parametrize("mode", ["L", "1", "RGB", "P"])
+def test_a_png_mask_is_stretched_over_a_frame_and_can_be_flipped(tmp_path, cli, mode):
+    write(
+        frame := tmp_path / "rf.nrrd",
+        Frame(rf_samples((400, 30))[None], (0.09, 0.011), SpacingSource.HEADER, True),
+    )
+    picture = np.zeros((20, 60), np.uint8)
+    picture[:5, :20] = 255
+    Image.fromarray(picture).convert(mode).save(tmp_path / "m.png")
+    expected = np.zeros((400, 30), bool)
+    expected[:100, :10] = True
+    for flags, wanted in (((), expected), (("--flip",), expected[::-1])):
+        assert (
+            cli(
+                "convert",
+                tmp_path / "m.png",
+                tmp_path / "m.nrrd",
+                "--like",
+                frame,
+                "--overwrite",
+                *flags,
+            ).status
+            == 0
+        )
+        assert np.array_equal(
+            read_outline(Source(tmp_path / "m.nrrd"), read(frame)).inside_zyx[0], wanted
+        )
+    with pytest.raises(TrusError, match="another grid"):
+        read_outline(Source(tmp_path / "m.png"), VOLUME)
+
+
+def test_binary_text_and_ras_stl_are_one_surface(tmp_path):
+    box = box_surface((1, 2, 3), (11, 22, 33))
+    facets = "".join(
+        "facet normal 0 0 0\nouter loop\n"
+        + "".join(f" vertex {x:e} {y} {z}\n" for x, y, z in corners)
+        + "endloop\nendfacet\n"
+        for corners in box.vertices_lps[box.triangles]
+    )
+    (tmp_path / "text.stl").write_text(f"solid a\n{facets}endsolid a\n")
+    write_stl(tmp_path / "binary.STL", box)
+    write_stl(
+        tmp_path / "ras.stl",
+        replace(box, vertices_lps=box.vertices_lps * (-1, -1, 1)),
+        b"3D Slicer SPACE=RAS",
+    )
+    for path in tmp_path.iterdir():
+        surface = read(path)
+        assert surface.volume_ml == pytest.approx(6)
+        assert surface.vertices_lps.min(axis=0).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "grid", [oblique_grid((60, 30, 12)), Grid((30, 30, 30), (1, 1, 1), (-20, 0, 25))]
+)
+def test_a_surface_fills_exactly_the_voxels_inside_it(tmp_path, grid):
+    low, high = (-30.5, 10.5, 36.5), (-5.5, 18.5, 44.5)
+    source, volume = (
+        Source(write_stl(tmp_path / "a.stl", box_surface(low, high))),
+        noise_volume(grid),
+    )
+    centres = grid.point_lps(np.indices(grid.size_xyz).T)
+    assert np.array_equal(
+        read_outline(source, volume).inside_zyx, ((centres > low) & (centres < high)).all(axis=3)
+    )
+    write_stl(source.path, box_surface((300, 0, 0), (310, 9, 9)))
+    with pytest.raises(TrusError, match="does not overlap"):
+        read_outline(source, volume)

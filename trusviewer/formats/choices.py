@@ -1,0 +1,101 @@
+"""What the user has said of an image: its pixel size and its orientation.
+
+Each choice is a small file in the user's data folder, named by a hash of the image's pixels and
+header geometry. It follows the image through renaming, and holds no name or path.
+"""
+
+import hashlib
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import platformdirs
+from pydantic import BaseModel, Field, PositiveFloat, TypeAdapter
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import MAX_FIELD_MM, SpacingSource, vector3
+from trusviewer.domain.orientation import Orientation
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats.documents import read_document, write_document
+
+CHOICES_VERSION = 1
+Image = TypeVar("Image", bound=Frame | Volume | Mask)
+
+
+class Choices(BaseModel):
+    format_version: Literal[1] = 1
+    spacing_mm: tuple[PositiveFloat, ...] | None = None
+    """In file order: two for a frame, three for a volume."""
+    axes: str | None = Field(default=None, pattern=r"^[LRPASI?]{3}$")
+
+
+def recall(image: Frame | Volume | Mask) -> Choices:
+    """The choices for an image as it was read, before any were applied."""
+    # Hashing is skipped unless something was chosen for an image of this size.
+    if not _size_folder(image).is_dir() or not (path := _path(image)).exists():
+        return Choices()
+    with about(path):
+        return read_document(path, TypeAdapter(Choices), CHOICES_VERSION)
+
+
+def remember(image: Frame | Volume | Mask, choices: Choices) -> None:
+    write_document(_path(image), choices)
+
+
+def parse_spacing(text: str) -> tuple[float, ...]:
+    """Numbers with decimal points, parted by commas, spaces or `x`."""
+    try:
+        numbers = tuple(float(part) for part in re.split(r"[,x\s]+", text.strip()))
+    except ValueError:
+        numbers = ()
+    if not numbers or not all(0 < number < math.inf for number in numbers):
+        raise TrusError(
+            f"{text!r} is not a spacing; give positive millimetres, as in 0.5 or 0.2,0.2,0.5"
+        )
+    return numbers
+
+
+def checked_spacing(image: Frame | Volume | Mask, given_mm: tuple[float, ...]) -> tuple[float, ...]:
+    """One value an axis. A single value serves for all."""
+    count = 2 if isinstance(image, Frame) or image.grid.size_xyz[2] == 1 else 3
+    spacing = given_mm * count if len(given_mm) == 1 else given_mm
+    if len(spacing) != count:
+        raise TrusError(f"its spacing needs one number, or {count}")
+    if max(np.multiply(spacing, image.grid.size_xyz[:count])) > MAX_FIELD_MM:
+        raise TrusError("that spacing would make the image over a metre wide")
+    return spacing
+
+
+def applied(image: Image, choices: Choices) -> Image:
+    changes: dict[str, Any] = {}
+    if spacing := choices.spacing_mm and checked_spacing(image, choices.spacing_mm):
+        user = SpacingSource.USER
+        if isinstance(image, Frame):
+            across_down = spacing[::-1] if image.depth_first else spacing
+            changes = {"spacing_mm": across_down, "spacing_source": user, "regions": ()}
+        else:
+            steps = vector3((*spacing, 1.0)[:3])
+            changes = {"grid": replace(image.grid, step_xyz=steps, spacing_source=user)}
+    if isinstance(image, Volume):
+        changes["header_grid"] = image.grid if spacing else None
+        changes["named_axes"] = Orientation(choices.axes) if choices.axes else None
+    return replace(image, **changes)
+
+
+def _size_folder(image: Frame | Volume | Mask) -> Path:
+    size = "x".join(map(str, image.grid.size_xyz))
+    return platformdirs.user_data_path("trusviewer", appauthor=False) / "choices" / size
+
+
+def _path(image: Frame | Volume | Mask) -> Path:
+    if isinstance(image, Frame):
+        pixels = image.pixels[0]
+    else:
+        pixels = image.voxels_zyx if isinstance(image, Volume) else image.inside_zyx
+    digest = hashlib.sha256(np.ascontiguousarray(pixels).data)
+    digest.update((image.grid.affine_lps.round(3) + 0.0).tobytes())
+    return _size_folder(image) / f"{digest.hexdigest()[:32]}.json"

@@ -1,0 +1,178 @@
+"""Biopsy tables, a row a core: our own layout, the micro-ultrasound trial's and TCIA's."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from trusviewer.domain.core import Core, parse_site
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.geometry import Vector3, vector3
+from trusviewer.domain.pathology import Grade
+from trusviewer.formats.atomic import replacing
+from trusviewer.formats.sheets import column_key, read_table
+from trusviewer.formats.trial import TRIAL_NAME
+
+METADATA_FILE = "metadata.csv"
+_TRACK = tuple(f"{end}_{axis}" for end in ("base", "tip") for axis in "xyz")
+_HEADINGS = {
+    "core_id": ("core",),
+    "core_specifier": (),
+    "patient_id": ("patient", "Patient Number"),
+    "patient_specifier": (),
+    "center": ("centre",),
+    "loc": ("site", "location", "Core Label"),
+    "grade": ("gleason", "gleason score"),
+    "grade_group": ("isup", "isup grade", "isup grade group"),
+    "primary_grade": ("Primary Gleason",),
+    "secondary_grade": ("Secondary Gleason",),
+    "pct_cancer": ("involvement", "involvement (%)", "involvement_percent", "% Cancer in Core"),
+    "cancer_length_mm": (),
+    "psa": ("PSA (ng/mL)",),
+    "series_uid": ("Series Instance UID (US)",),
+    **{name: (f"Bx {name} (US Coord)",) for name in _TRACK},
+}
+_COLUMNS = {column_key(text): name for name, more in _HEADINGS.items() for text in (name, *more)}
+_IDS = {"core_id", "core_specifier", "patient_id", "patient_specifier"}
+_GRADES = {"grade", "grade_group", "primary_grade"}
+_NUMBERS = {"pct_cancer", "cancer_length_mm", "psa", *_TRACK}
+_NOTHING = {"na", "n/a", "nan", "none", "null", "-", "#n/a"}
+_MISSING_COORDINATE = 1000
+_MAX_FAULTS = 5
+
+
+@dataclass(frozen=True)
+class CoreTable:
+    cores: tuple[Core, ...]
+
+
+def read_cores(path: Path) -> CoreTable:
+    """Read every row, or refuse the table and name the rows at fault."""
+    columns, rows = read_table(
+        path,
+        _COLUMNS,
+        lambda found: bool(found & _IDS and found & _GRADES),
+        "a patient_id or core_id, and a grade",
+    )
+    numbers = [cell for _, row in rows for name, cell in row.items() if name in _NUMBERS]
+    decimal_comma = any("," in cell and not _may_be_thousands(cell) for cell in numbers)
+    # TCIA's layout has only the two patterns, and leaves them empty for a benign core.
+    blank_is_benign = not columns & {"grade", "grade_group"}
+
+    cores: dict[str, Core] = {}
+    counts: Counter[str] = Counter()
+    faults = []
+    for number, cells in rows:
+        try:
+            core = _Row(cells, decimal_comma).core(blank_is_benign)
+            counts[core.patient] += 1
+            core_id = core.core_id or f"{core.patient}_{counts[core.patient]:02d}"
+            if (key := f"{core.patient}\0{core_id}") in cores:
+                raise TrusError(f"the core {core_id} is listed twice")
+            cores[key] = replace(core, core_id=core_id)
+        except TrusError as error:
+            faults.append(f"row {number}: {error}")
+    if faults:
+        more = [f"and {len(faults) - _MAX_FAULTS} more rows"] if len(faults) > _MAX_FAULTS else []
+        raise TrusError(". ".join(faults[:_MAX_FAULTS] + more))
+    if not cores:
+        raise TrusError("the table has headings but no cores")
+    return CoreTable(tuple(cores.values()))
+
+
+def _may_be_thousands(cell: str) -> bool:
+    return bool(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell))
+
+
+@dataclass(frozen=True)
+class _Row:
+    cells: dict[str, str]
+    decimal_comma: bool
+
+    def core(self, blank_is_benign: bool) -> Core:
+        cell = self.cells.get
+        core_id = cell("core_id") or cell("core_specifier", "")
+        trial = match.groupdict() if (match := TRIAL_NAME.match(core_id)) else {}
+        patient = cell("patient_specifier") or cell("patient_id") or trial.get("patient")
+        if not patient:
+            raise TrusError("it has no patient_id")
+        involvement, length = (
+            self.number("pct_cancer", 0, 100),
+            self.number("cancer_length_mm", 0, 200),
+        )
+        grade = self.grade()
+        if involvement or length:
+            if grade and not grade.cancer:
+                raise TrusError("it is benign, yet gives an amount of cancer")
+            grade = grade or Grade(cancer=True)
+        return Core(
+            core_id,
+            patient,
+            cell("center") or (trial["centre"] if trial.get("patient") == patient else ""),
+            parse_site(cell("loc") or trial.get("site", "")),
+            grade or (Grade(cancer=False) if blank_is_benign else None),
+            involvement,
+            self.track(),
+            length,
+            self.number("psa", 0, 100_000),
+            cell("series_uid", ""),
+        )
+
+    def text(self, column: str) -> str:
+        text = self.cells.get(column, "")
+        return "" if text.lower() in _NOTHING else text
+
+    def grade(self) -> Grade | None:
+        stated = []
+        if (text := self.cells.get("grade", "")) and text.lower() != "pending":
+            stated.append(Grade.parse(text))
+        if text := self.text("grade_group"):
+            stated.append(Grade.parse(re.sub(r"^([1-5])([.,]0)?$", r"GG\1", text)))
+        patterns = self.number("primary_grade", 3, 5), self.number("secondary_grade", 3, 5)
+        if patterns != (None, None):
+            if not set(patterns) <= {3, 4, 5}:
+                raise TrusError("a Gleason score needs both patterns, each 3, 4 or 5")
+            stated.append(Grade.from_patterns(*(int(pattern or 0) for pattern in patterns)))
+        grade = None
+        for statement in stated:
+            grade = grade.refined_by(statement) if grade else statement
+        return grade
+
+    def track(self) -> tuple[Vector3, Vector3] | None:
+        values = [self.number(name, -10_000, 10_000) for name in _TRACK]
+        known = [v for v in values if v is not None and abs(v) != _MISSING_COORDINATE]
+        return (vector3(known[:3]), vector3(known[3:])) if len(known) == len(_TRACK) else None
+
+    def number(self, column: str, low: float, high: float) -> float | None:
+        if not (text := self.text(column)):
+            return None
+        digits = text.removesuffix("%").strip().replace("\N{MINUS SIGN}", "-")
+        if column == "psa" and _may_be_thousands(digits) and not self.decimal_comma:
+            raise TrusError(f"psa {text!r} could be a decimal or thousands; write it with a point")
+        if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", digits):
+            raise TrusError(f"{column} {text!r} is not a number")
+        value = float(digits.replace(",", "."))
+        if not low <= value <= high:
+            raise TrusError(f"{column} {text!r} is outside {low:g} to {high:g}")
+        return value
+
+
+def write_cores(path: Path, cores: Sequence[Core]) -> None:
+    """Write simulated cores in the trial's layout, with tracks where there are any."""
+    tracked = any(core.track_lps for core in cores)
+    headings = ["core_id", "patient_id", "center", "loc", "grade", "primary_grade"]
+    headings += ["secondary_grade", "pct_cancer", *(_TRACK if tracked else ())]
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, headings)
+        table.writeheader()
+        for core in cores:
+            grade = core.grade
+            values = [core.core_id, core.patient_id, core.centre, core.site]
+            values.append(
+                f"GS{grade.gleason_sum}" if grade and grade.gleason_sum else str(grade or "")
+            )
+            numbers = [*((grade and grade.patterns) or ("", "")), core.involvement_percent]
+            track = [value for end in core.track_lps or () for value in end]
+            table.writerow(dict(zip(headings, [*values, *numbers, *track], strict=False)))

@@ -1,0 +1,63 @@
+"""The scale of a 2D DICOM picture."""
+
+import math
+
+import numpy as np
+from pydicom.dataset import Dataset
+
+from trusviewer.domain.frame import Region
+from trusviewer.domain.geometry import MAX_FIELD_MM, SpacingSource
+from trusviewer.formats.dicom.header import functional
+
+Spacing2 = tuple[float, float]
+_TWO_D, _CENTIMETRES = 1, 3
+
+
+def calibrate(header: Dataset) -> tuple[Spacing2 | None, SpacingSource, tuple[Region, ...]]:
+    """Return the (across, down) spacing, its source, and the regions if they differ."""
+    regions, stated = _regions(header), pixel_spacing(header)
+    stated = None if stated == (1, 1) and regions else stated
+    if any(r.box[2] > header.Columns or r.box[3] > header.Rows for r in regions):
+        return None, SpacingSource.STALE, ()
+    if regions and not all(
+        np.allclose(r.spacing_mm, regions[0].spacing_mm, rtol=1e-3) for r in regions
+    ):
+        return None, SpacingSource.PER_REGION, regions
+    spacing = regions[0].spacing_mm if regions else stated
+    if spacing is None:
+        return None, SpacingSource.MISSING, ()
+    if stated and not np.allclose(spacing, stated, rtol=0.01):
+        return None, SpacingSource.CONTRADICTORY, ()
+    too_wide = max(spacing[0] * header.Columns, spacing[1] * header.Rows) > MAX_FIELD_MM
+    if too_wide or (stated == (1, 1) and "ImagePositionPatient" not in header):
+        return None, SpacingSource.PLACEHOLDER, ()
+    return spacing, SpacingSource.REGIONS if regions else SpacingSource.PIXEL_SPACING, ()
+
+
+def pixel_spacing(header: Dataset) -> Spacing2 | None:
+    """DICOM gives the distance between rows first; this returns (across, down)."""
+    stated = np.ravel(functional(header, 0, "PixelMeasuresSequence", "PixelSpacing") or [])
+    return _positive(float(stated[1]), float(stated[0])) if len(stated) == 2 else None
+
+
+def pixel_aspect(header: Dataset) -> float:
+    stated = np.ravel(header.get("PixelAspectRatio") or [])
+    sides = _positive(float(stated[0]), float(stated[1])) if len(stated) == 2 else None
+    return sides[0] / sides[1] if sides else 1.0
+
+
+def _regions(header: Dataset) -> tuple[Region, ...]:
+    """Only 2-D regions in centimetres on both axes count: not traces against time."""
+    regions = []
+    for item in header.get("SequenceOfUltrasoundRegions") or []:
+        units = item.get("PhysicalUnitsXDirection"), item.get("PhysicalUnitsYDirection")
+        spacing = _positive(*(abs(item.get(f"PhysicalDelta{axis}") or 0) * 10 for axis in "XY"))
+        box = tuple(item.get(f"RegionLocation{c}") for c in ("MinX0", "MinY0", "MaxX1", "MaxY1"))
+        if item.get("RegionSpatialFormat") == _TWO_D and set(units) == {_CENTIMETRES} and spacing:
+            left, top, right, bottom = map(int, box)
+            regions.append(Region((left, top, right, bottom), spacing))
+    return tuple(regions)
+
+
+def _positive(first: float, second: float) -> Spacing2 | None:
+    return (first, second) if 0 < first < math.inf and 0 < second < math.inf else None

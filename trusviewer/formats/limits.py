@@ -1,0 +1,33 @@
+"""What is refused from a header alone, before any memory is set aside."""
+
+from collections.abc import Sequence
+from math import prod
+
+from trusviewer.domain.errors import TrusError
+
+MAX_BYTES = 4 * 2**30
+"""Of one image held in memory. A large clinical volume is 0.06 GiB."""
+MAX_SIDE = 65_536
+MAX_DEFLATE_RATIO = 1040
+
+
+def check_size(shape: Sequence[int], item_bytes: int) -> int:
+    """Return the bytes that an image needs, or refuse it."""
+    needed = prod(int(side) for side in shape) * item_bytes
+    if min(shape, default=0) < 1 or max(shape) > MAX_SIDE or needed > MAX_BYTES:
+        raise TrusError(
+            f"its header claims a size of {' x '.join(map(str, shape))}; the limits are "
+            f"1 to {MAX_SIDE:,} a side and {MAX_BYTES // 2**30} GiB in all"
+        )
+    return needed
+
+
+def check_stored(needed_bytes: int, stored_bytes: int, deflated: bool) -> None:
+    """Refuse a file that is too short to hold what its header promises."""
+    if stored_bytes * (MAX_DEFLATE_RATIO if deflated else 1) < needed_bytes:
+        raise TrusError("the file is cut short: it is smaller than its header says")
+
+
+def check_iq_size(samples: int, lines: int) -> None:
+    """Reconstruction holds several single-precision copies at 16 times the samples."""
+    check_size((samples, lines), 16 * 4 * 4)

@@ -1,0 +1,141 @@
+"""MATLAB files, v5 or v7.3, with `I` and `Q` or with `RF`: samples x lines x frames."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+from scipy import io
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import MICRO_SHAPE, Frame, LazyPictures
+from trusviewer.domain.geometry import SpacingSource
+from trusviewer.formats import hdf5
+from trusviewer.formats.limits import check_iq_size, check_size
+from trusviewer.formats.raster import usable
+from trusviewer.formats.scanner_settings import ScannerSettings, read_settings
+from trusviewer.formats.sources import sibling
+from trusviewer.rf.iq import STANDARD_FOCI_MM, Acquisition, iq_to_rf
+
+_SIGNALS = ("i", "q", "rf")
+Shapes = dict[str, tuple[int, ...]]
+Planes = Callable[[str, int], NDArray[Any]]
+
+
+def read_matlab(path: Path) -> Frame:
+    """Without a settings file the frame is uncalibrated: the depth setting varies."""
+    shapes, plane = _open_hdf5(path) if h5py.is_hdf5(path) else _open_v5(path)
+    is_iq = "i" in shapes and "q" in shapes
+    shape = shapes.get("i" if is_iq else "rf")
+    if shape is None:
+        raise TrusError("it has neither variables I and Q, nor a variable RF")
+    if len(shape) not in (2, 3) or shape[0] < 16 or (is_iq and shapes["q"] != shape):
+        raise TrusError("I and Q, or RF, must be samples x lines x frames, all of one size")
+    samples, lines, count = (*shape, 1)[:3]
+    settings = _settings_for(path)
+
+    if is_iq:
+        check_iq_size(samples, lines)
+        acquisition = _acquisition(settings, samples, lines)
+        pixels = LazyPictures(count, lambda t: iq_to_rf(plane("i", t), plane("q", t), acquisition))
+    else:
+        pixels = LazyPictures(count, lambda t: plane("rf", t))
+        settings = settings if settings and settings.lines == lines else None
+    if settings is None:
+        return Frame(pixels, None, SpacingSource.MISSING, is_rf=True)
+    return settings.frame(pixels)
+
+
+def _acquisition(settings: ScannerSettings | None, samples: int, lines: int) -> Acquisition:
+    if settings:
+        if samples != settings.samples or lines not in (
+            settings.lines,
+            settings.lines * settings.zones,
+        ):
+            raise TrusError(
+                f"it has {samples} samples x {lines} lines, and its settings file says "
+                f"{settings.samples} x {settings.lines} in {settings.zones} zone(s)"
+            )
+        stitched = lines == settings.lines
+        return Acquisition(settings.acquisition.quad_2x) if stitched else settings.acquisition
+    if lines == len(STANDARD_FOCI_MM) * MICRO_SHAPE[1]:
+        return Acquisition(foci_mm=STANDARD_FOCI_MM)
+    if lines > MICRO_SHAPE[1]:
+        raise TrusError(f"its {lines} lines may be several focal zones; put its .iq.xml beside it")
+    return Acquisition()
+
+
+def _settings_for(path: Path) -> ScannerSettings | None:
+    """Beside the file, or in the trial's `VXMLs/GRADE/` folder."""
+    for ending in (".iq.xml", ".vxml"):
+        name = path.stem + ending
+        if found := sibling(path, name) or in_trial_folder(path, "VXMLs", name):
+            return read_settings(found)
+    return None
+
+
+def in_trial_folder(path: Path, folder: str, name: str) -> Path | None:
+    """The trial keeps `FOLDER/GRADE/NAME` for each `GRADE/STEM.mat`, one or two levels up."""
+    path = path.absolute()
+    places = (root / folder / path.parent.name / name for root in path.parents[1:3])
+    return next((place for place in places if place.is_file()), None)
+
+
+def read_clinical(path: Path) -> dict[str, float]:
+    """The single numbers in a file's `metadata` struct, such as `PctCancer`."""
+    if h5py.is_hdf5(path):
+        with hdf5.opened(path) as file:
+            struct = hdf5.child(file, "metadata") or {}
+            items = {name: hdf5.child(struct, name) for name in struct}
+            fields = {k: v[()] for k, v in items.items() if getattr(v, "size", 0) == 1}
+    else:
+        with _v5_errors():
+            fields = io.loadmat(path, simplify_cells=True, variable_names=["metadata"]).get(
+                "metadata", {}
+            )
+    arrays = {name: np.ravel(value) for name, value in fields.items()}
+    return {
+        name: float(a[0]) for name, a in arrays.items() if a.size == 1 and a.dtype.kind in "fiu"
+    }
+
+
+def _open_hdf5(path: Path) -> tuple[Shapes, Planes]:
+    """HDF5 shows MATLAB's axes in reverse."""
+    with hdf5.opened(path) as file:
+        names = {name.lower(): name for name in file if name.lower() in _SIGNALS}
+        shapes = {
+            key: getattr(hdf5.child(file, name), "shape", ())[::-1] for key, name in names.items()
+        }
+    return shapes, lambda key, index: hdf5.plane(path, (names[key],), index, time_first=True).T
+
+
+def _open_v5(path: Path) -> tuple[Shapes, Planes]:
+    """This format compresses each variable whole, so it cannot be read a frame at a time."""
+    with _v5_errors():
+        listed = {name: shape for name, shape, _ in io.whosmat(path) if name.lower() in _SIGNALS}
+        for shape in listed.values():
+            check_size(shape, 8)
+        loaded = io.loadmat(path, variable_names=list(listed))
+        arrays = {name.lower(): np.atleast_3d(usable(np.asarray(loaded[name]))) for name in listed}
+    shapes = {name.lower(): shape for name, shape in listed.items()}
+    return shapes, lambda key, index: arrays[key][..., index]
+
+
+@contextmanager
+def _v5_errors() -> Iterator[None]:
+    try:
+        yield
+    except (
+        io.matlab.MatReadError,
+        NotImplementedError,
+        ValueError,
+        TypeError,
+        OSError,
+        LookupError,
+        zlib.error,
+    ) as error:
+        raise TrusError("not a MATLAB file, or one that is damaged or cut short") from error

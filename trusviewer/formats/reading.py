@@ -1,0 +1,103 @@
+"""Reads any supported file. Each format's library is imported when it is first needed."""
+
+from importlib import import_module
+from pathlib import Path
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.surface import Surface
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats import choices
+from trusviewer.formats.align import outline_on
+from trusviewer.formats.arrays import read_cohort_member
+from trusviewer.formats.core_table import CoreTable
+from trusviewer.formats.interpret import interpret
+from trusviewer.formats.masks import as_mask
+from trusviewer.formats.raster import Raster
+from trusviewer.formats.sources import Source
+
+Content = Frame | Volume | Mask | Surface | CoreTable
+DICOM, TABLE, COHORT = "dicom.images:read_dicom", "core_table:read_cores", "cohort"
+_ENDINGS = {
+    "nifti:read_nifti": (".nii", ".nii.gz"),
+    "itk:read_nrrd": (".nrrd", ".nhdr"),
+    "itk:read_metaimage": (".mha", ".mhd"),
+    DICOM: (".dcm", ".dicom", ".ima"),
+    "scanner_export:read_export": (".iq.xml", ".iq.bmode"),
+    "matlab:read_matlab": (".mat",),
+    "arrays:read_npy": (".npy",),
+    COHORT: (".h5", ".hdf5"),
+    "pictures:read_picture": (".png", ".jpg", ".jpeg", ".tif", ".tiff"),
+    "stl:read_stl": (".stl",),
+    TABLE: (".csv", ".tsv", ".xlsx"),
+}
+_FIRST_GROUPS = (b"\x08\x00", b"\x02\x00", b"\x00\x08")
+
+
+def reader_of(path: Path) -> str | None:
+    """`module:function` for a file's format: by its ending, or by DICOM's first bytes."""
+    for reader, endings in _ENDINGS.items():
+        if path.name.lower().endswith(endings):
+            return reader
+    with path.open("rb") as file:
+        start = file.read(132)
+    bare_dicom = start[:2] in _FIRST_GROUPS and 0 in start[2:4] and not path.suffix[1:].isalpha()
+    return DICOM if start[128:] == b"DICM" or bare_dicom else None
+
+
+def read(source: Source | Path) -> Content:
+    """Read a file, with the pixel size and orientation that the user has given for it."""
+    content = read_as_stored(source)
+    if isinstance(content, Frame | Volume | Mask):
+        return choices.applied(content, choices.recall(content))
+    return content
+
+
+def read_as_stored(source: Source | Path) -> Content:
+    source = Source(source) if isinstance(source, Path) else source
+    with about(source.path):
+        content = _decode(source)
+        if isinstance(content, Frame):
+            content.pixels[0]  # A lazy file that cannot be read is refused now.
+        return interpret(content) if isinstance(content, Raster) else content
+
+
+def read_outline(source: Source, image: Volume | Frame) -> Mask:
+    """Read a mask or a surface, and put it on the image's grid."""
+    with about(source.path):
+        return outline_on(image, read_shape(source))
+
+
+def read_shape(source: Source) -> Mask | Surface:
+    """Read a file that is known to be an outline, whatever its values look like."""
+    with about(source.path):
+        content = _decode(source)
+        if isinstance(content, Raster):
+            return as_mask(content)
+        if not isinstance(content, Surface):
+            raise TrusError("it is not a mask or a surface")
+        return content
+
+
+def _decode(source: Source) -> Content | Raster:
+    path = source.path
+    if source.slices:
+        from trusviewer.formats.dicom.images import read_series
+
+        return read_series(source.slices)
+    if not path.stat().st_size or not path.is_file():
+        raise TrusError("the file is empty" if path.is_file() else "not a file")
+    reader = reader_of(path)
+    if reader is None:
+        raise TrusError(
+            "not a format that opens here: NIfTI, NRRD, MHA, DICOM, .iq.xml, MATLAB, .npy, HDF5, "
+            "PNG, JPEG, TIFF, STL, CSV or xlsx"
+        )
+    if reader == COHORT:
+        return read_cohort_member(path, source.member)
+    path.open("rb").close()  # So that a lack of permission is not reported as damage.
+    module, function = reader.split(":")
+    content: Content | Raster = getattr(import_module(f"trusviewer.formats.{module}"), function)(
+        path
+    )
+    return content

@@ -1,0 +1,46 @@
+"""Where an image is, and what belongs with it. Nothing here holds pixels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from trusviewer.domain.core import Core
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    member: str = ""
+    """Which image, in a file that holds several."""
+    slices: tuple[Path, ...] = ()
+    """Every file of a DICOM series whose slices form one volume."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One thing to look at: a volume, a frame, or cores that have no image."""
+
+    name: str
+    source: Source | None
+    patient: str = ""
+    core: Core | None = None
+    """The core that a frame shows."""
+    outline: Source | None = None
+    """A mask or surface of the gland."""
+    cores: tuple[Core, ...] = ()
+    """The cores taken from a volume."""
+    targets: tuple[Source, ...] = ()
+
+
+def stem(path: Path) -> str:
+    """A file's name without its ending, which may have two parts."""
+    for ending in (".nii.gz", ".seg.nrrd", ".iq.bmode", ".iq.xml"):
+        if path.name.lower().endswith(ending):
+            return path.name[: -len(ending)]
+    return path.stem
+
+
+def sibling(path: Path, name: str) -> Path | None:
+    """The file of that name beside `path`, in whatever letter case it was saved."""
+    if (exact := path.with_name(name)).is_file():
+        return exact
+    return next((each for each in path.parent.iterdir() if each.name.lower() == name.lower()), None)
