@@ -1,0 +1,1 @@
+"""TRUS volumes and RF frames with known truth."""

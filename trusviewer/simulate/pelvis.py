@@ -1,0 +1,129 @@
+"""How bright each tissue round a simulated gland is, in beam space, before any artefact.
+
+Values are grey levels after log compression, roughly 0 to 1. Every contrast is drawn widely,
+through zero where real scans allow it, so that a model cannot lean on any one border.
+"""
+
+import numpy as np
+
+from trusviewer.simulate.fields import Field, band, blend, inside, smooth_noise
+from trusviewer.simulate.gland import Gland
+
+
+class Pelvis:
+    def __init__(self, rng: np.random.Generator, gland: Gland) -> None:
+        self._rng, self._gland, self._probe = rng, gland, gland.probe
+        points = self._probe.beam_points()
+        self.x, self.y, self.z = gland.own_axes(points)
+        self.distance_mm = gland.distance_mm(points)
+        self.depth_mm = self._probe.beam_axes()[2] - self._probe.radius_mm
+        self._warp = self.noise(9)
+        self._level = rng.uniform(0.28, 0.6)
+        self.fluid: Field = np.zeros(self._probe.shape, np.float32)
+        """1 in the bladder, where sound is not attenuated."""
+
+    def noise(self, grain_mm: float, stretch: tuple[float, float] = (1, 1)) -> Field:
+        """Unit noise, its blobs optionally drawn out along the sweep and across the beams."""
+        grain = grain_mm / self._probe.step_mm
+        return smooth_noise(
+            self._rng, self._probe.shape, (grain * stretch[0], grain * stretch[1], grain)
+        )
+
+    def echoes(self) -> Field:
+        u = self._rng.uniform
+        image = self._surroundings()
+        image = self._neighbours(image)
+        image = self._rectal_wall(image)
+        # Where the border is weak the gland fades into what lies round it.
+        sharp = inside(self.distance_mm + u(0, 0.7) * self.noise(4), u(0.4, 1.4))
+        soft = inside(self.distance_mm, u(2, 5))
+        weak = inside(self.noise(18) + u(-0.3, 1.5) - u(0, 1.2) * self.z**2, 0.5)
+        image = blend(image, self._parenchyma(), blend(sharp, soft, weak))
+        if self._rng.random() < 0.5:
+            rim = band(self.distance_mm - u(-0.8, 0.8), u(0.7, 1.6)) * (1 - weak)
+            image += rim * u(-0.16, 0.14)
+        return self._urethra(self._bladder(image))
+
+    def _blob(self, centre: tuple[float, float, float], size: tuple[float, float, float]) -> Field:
+        """A ragged ellipsoid in the gland's frame, mirrored left and right."""
+        axes = (abs(self.x), self.y, self.z)
+        radius = np.sqrt(
+            sum(((a - c) / s) ** 2 for a, c, s in zip(axes, centre, size, strict=True))
+        )
+        return inside(radius - 1 + 0.14 * self._warp, self._rng.uniform(0.08, 0.3))
+
+    def _surroundings(self) -> Field:
+        """Streaky fat hugs the gland; farther out the pelvis is usually dark."""
+        u = self._rng.uniform
+        streaks = self.noise(u(1.4, 3), (u(1, 4), u(1.2, 3.5)))
+        patches = self.noise(u(7, 16))
+        far = self._level * u(0.1, 1.0) * (1 + u(0.1, 0.4) * self.noise(14))
+        far += u(0.02, 0.12) * streaks * inside(patches, 0.8)
+        fat = self._level + u(-0.08, 0.32) + u(0.03, 0.15) * patches + u(0.04, 0.15) * streaks
+        reach = u(2, 11) * np.exp(u(0.2, 0.7) * self.noise(16))
+        # Fat is brightest in front, where the beam meets it squarely, and beside the rectum.
+        reach += (
+            u(0, 14) * band(self.x, u(0.3, 0.9)) * band(self.z + u(-0.1, 0.6), 0.7) * (self.y < 0)
+        )
+        reach += u(0, 22) * inside(self.depth_mm - u(8, 22), 5)
+        flank = band(self.y + u(-0.2, 0.4), u(0.3, 0.7)) * u(0, 1)
+        return blend(far, fat, inside(self.distance_mm - reach, u(1.5, 5)) * (1 - flank))
+
+    def _neighbours(self, image: Field) -> Field:
+        u = self._rng.uniform
+        grain = self.noise(3)
+        organs = (
+            ((u(0.3, 0.7), u(0.4, 0.75), u(1.2, 1.5)), (u(0.4, 0.7), u(0.18, 0.35), u(0.4, 0.7))),
+            ((u(1.0, 1.4), u(-0.3, 0.3), u(-1.0, -0.4)), (u(0.2, 0.4), u(0.6, 1.1), u(0.7, 1.3))),
+            ((0.0, u(-0.1, 0.4), u(-1.45, -1.15)), (u(0.2, 0.4), u(0.25, 0.5), u(0.4, 0.7))),
+            ((u(0, 0.5), u(-1.5, -1.1), u(-0.7, 0.3)), (u(0.15, 0.4), u(0.1, 0.25), u(0.2, 0.6))),
+        )  # Seminal vesicles, levator ani, sphincter, and the veins in front.
+        for centre, size in organs:
+            if self._rng.random() < 0.75:
+                tissue = self._level * u(0.25, 1.0) + u(0.01, 0.08) * grain
+                image = blend(image, tissue, self._blob(centre, size) * u(0.5, 1))
+        return image
+
+    def _rectal_wall(self, image: Field) -> Field:
+        u = self._rng.uniform
+        layers = self.noise(u(0.7, 1.4), (u(8, 30), u(10, 40)))
+        wall = self._level + u(0, 0.35) + u(0.05, 0.2) * layers
+        return blend(image, wall, inside(self.depth_mm - self._gland.wall_mm - u(-1, 1.5), 0.8))
+
+    def _parenchyma(self) -> Field:
+        u = self._rng.uniform
+        texture = u(0.01, 0.055) * self.noise(u(1.2, 2.5))
+        outer = self._level + texture + u(0.01, 0.06) * self.noise(u(6, 14))
+        # The transition zone can look like a whole gland: the model has to see past it.
+        size = u(0.45, 0.88)
+        lobes = self._blob((u(0, 0.25), u(-0.35, -0.1), u(0, 0.2)), (size * 0.85, size, size))
+        inner = outer + u(-0.2, 0.08) + u(0.01, 0.09) * self.noise(u(2.5, 6))
+        image = blend(outer + u(-0.03, 0.14) * np.tanh(self.y), inner, lobes)
+        image -= u(0, 0.16) * 4 * lobes * (1 - lobes) * (self._rng.random() < 0.5)
+        stroma = self._blob((0, u(-1, -0.6), u(0, 0.7)), (u(0.25, 0.7), u(0.3, 0.6), u(0.5, 1)))
+        neck = self._blob((0, u(-0.5, 0.1), u(0.6, 1)), (u(0.2, 0.7), u(0.4, 0.9), u(0.3, 0.6)))
+        image *= (1 - u(0, 0.55) * stroma) * (1 - u(0, 0.55) * neck)
+        if self._rng.random() < 0.5:  # Dark lesions and cysts.
+            image *= 1 - u(0.2, 0.6) * inside(self.noise(u(5, 12)) + u(1.5, 2.3), 0.3)
+        return image
+
+    def _bladder(self, image: Field) -> Field:
+        u = self._rng.uniform
+        if self._rng.random() < 0.15:
+            return image
+        size = (u(0.8, 1.6), u(0.7, 1.6), u(0.5, 1.3))
+        organ = self._blob((0, u(-1.2, -0.3), u(0.65, 1.05) + size[2]), size)
+        wall = self._level * u(0.5, 1.3)
+        image = blend(image, wall, organ * inside(-self.distance_mm, 0.8) * u(0.3, 1))
+        self.fluid = organ**3 * inside(u(0.5, 6) - self.distance_mm, 1.0)
+        return blend(image, self._level * u(0, 0.4), self.fluid)
+
+    def _urethra(self, image: Field) -> Field:
+        u = self._rng.uniform
+        course = self.y - u(-0.1, 0.35) + u(-0.1, 0.35) * self.z + u(0, 0.2) * self.z**2
+        width, height, _ = self._gland.semi_axes_mm
+        off_mm = np.hypot((self.x - u(-0.06, 0.06)) * width, course * height)
+        image *= 1 - u(0, 0.55) * band(off_mm, u(1.5, 5))
+        if self._rng.random() < 0.4:  # A catheter's two walls.
+            image += u(0.1, 0.45) * band(off_mm - u(1, 2.5), 0.8) * band(self.x * width, 2.5)
+        return image

@@ -1,0 +1,90 @@
+"""A simulated 3D TRUS volume and its gland mask."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.simulate.fields import Field, band, blend, inside, smooth_noise
+from trusviewer.simulate.gland import Gland
+from trusviewer.simulate.pelvis import Pelvis
+from trusviewer.simulate.probe import Probe, grid_points
+
+
+@dataclass(frozen=True)
+class SimulatedVolume:
+    volume: Volume
+    mask: Mask
+    gland: Gland
+
+
+def simulate_volume(rng: np.random.Generator, spacing_mm: float | None = None) -> SimulatedVolume:
+    """Scan a random pelvis with a random probe. The voxel size is random unless given."""
+    step_mm = round(rng.uniform(0.7, 1.1), 2)
+    gland = Gland.random(rng, Probe.random(rng, rng.random() < 0.35, spacing_mm or step_mm))
+    probe, pelvis = gland.probe, Pelvis(rng, gland)
+    beams = _display(rng, probe, pelvis, _shadow(rng, probe, pelvis, pelvis.echoes()))
+
+    grid = probe.grid(rng)
+    points = grid_points(grid)
+    image = np.maximum(probe.scan_convert(beams, points), 0)
+    black = rng.uniform(0, 16) * (rng.random() < 0.5)
+    voxels = np.rint(black + image * (255 - black)).astype(np.uint8)
+    mask = Mask(gland.distance_mm(points) < 0, grid, simulated=True)
+    return SimulatedVolume(Volume(voxels, grid, simulated=True), mask, gland)
+
+
+def _shadow(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field) -> Field:
+    """Add what blocks the beam, and darken all that lies behind it."""
+    u = rng.uniform
+    loss_per_mm = u(0, 0.009) * (1 - 1.6 * pelvis.fluid)
+    if rng.random() < 0.6:  # Calcifications, in clusters.
+        cluster = inside(pelvis.noise(12) + u(0.3, 1.4), 0.3) * inside(pelvis.distance_mm + 4, 1)
+        stones = inside(pelvis.noise(u(1.3, 2.6)) + u(1.8, 2.6), 0.2) * cluster
+        image = image + u(0.25, 0.6) * stones
+        loss_per_mm += u(0, 0.3) * stones
+    if rng.random() < 0.6:  # Refraction where the beam grazes the capsule.
+        grazing = band(np.gradient(pelvis.distance_mm, probe.step_mm, axis=2), 0.3)
+        loss_per_mm += u(0, 0.06) * grazing * band(pelvis.distance_mm, 1.5)
+    if rng.random() < 0.6:  # The pubic bone.
+        bone = band(pelvis.distance_mm - u(7, 18), 1.5) * inside(pelvis.y + 0.8, 0.2)
+        bone *= inside(pelvis.z - u(-0.6, 0.3), 0.2)
+        image = image + u(0, 0.3) * bone
+        loss_per_mm += u(0.1, 0.5) * bone
+    image = image * np.exp(-probe.step_mm * np.cumsum(loss_per_mm, axis=2))
+
+    beams, per_mm = probe.shape[:2], 1 / probe.step_mm
+    image *= (
+        1 + u(0, 0.09) * smooth_noise(rng, beams, (u(3, 20) * per_mm, u(1, 6) * per_mm))[..., None]
+    )
+    if rng.random() < 0.45:  # Gas or poor contact: a dark wedge with reverberations in it.
+        gap = inside(
+            smooth_noise(rng, beams, (u(10, 30) * per_mm, u(6, 16) * per_mm)) + u(1, 2), 0.3
+        )
+        ringing = np.cos(pelvis.depth_mm * u(1.5, 3)).clip(0) * np.exp(-pelvis.depth_mm / u(8, 35))
+        image = blend(image, u(0, 0.5) * ringing + 0.05, gap[..., None] * u(0.4, 1))
+    if rng.random() < 0.4:  # The outermost beams lose contact.
+        across = np.linspace(-1, 1, beams[1], dtype=np.float32)[None, :, None]
+        image *= 1 - u(0.2, 0.8) * abs(across) ** u(2, 8)
+    return np.asarray(image, dtype=np.float32)
+
+
+def _display(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field) -> Field:
+    """What the scanner makes of the echoes: beam width, speckle, gain and grey map."""
+    u = rng.uniform
+    depth_mm, per_mm = pelvis.depth_mm, 1 / probe.step_mm
+    image = ndimage.gaussian_filter(image, (u(0.2, 1) * per_mm, u(0.3, 1.3) * per_mm, 0.3))
+    image *= 1 + u(0.03, 0.16) * pelvis.noise(u(0.5, 1.1), (u(1, 2), u(1, 2.5)))
+    relative_depth = depth_mm / depth_mm.max()
+    image *= np.exp(u(-0.5, 0.6) * (relative_depth - 0.35) + u(0, 0.12) * pelvis.noise(30))
+    # Depth gain lifts the noise floor into a smooth haze, which drowns weak echoes.
+    haze = u(0.02, 0.12) + u(0, 0.5) * (rng.random() < 0.55) * relative_depth ** u(0.7, 2)
+    image = np.cbrt(image.clip(0) ** 3 + haze**3)
+    if rng.random() < 0.7:  # The probe's cover: bright rings with dark gel between.
+        gel_mm = u(1, 4.5)
+        rings = band(depth_mm - u(0.3, 1), 0.6) * u(0.3, 0.9) + u(0, 0.15)
+        image = blend(image, rings, inside(depth_mm - gel_mm, 0.4))
+        image += band(depth_mm - gel_mm - 0.5, 0.6) * u(0, 0.35)
+    image += u(0, 0.015) * rng.standard_normal(image.shape, dtype=np.float32)
+    return np.asarray((image * u(0.75, 1.2)).clip(0, 1) ** u(0.8, 1.4), dtype=np.float32)
