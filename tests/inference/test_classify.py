@@ -1,0 +1,138 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from trusviewer.domain.errors import CancelledError, TrusError
+from trusviewer.domain.needle import Needle
+from trusviewer.evaluation.accuracy import core_accuracy
+from trusviewer.formats.reading import read
+from trusviewer.inference.card import DEFAULT_CORE_MODEL, Model, TrainingData
+from trusviewer.inference.classify import classify, prepare_rois
+from trusviewer.inference.device import choose_device
+from trusviewer.inference.relevancy import relevancy
+from trusviewer.inference.resize import resize_planes
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Model.find(DEFAULT_CORE_MODEL)
+
+
+@pytest.fixture(scope="module")
+def frame(simulated_cores):
+    return replace(read(min((simulated_cores / "frames").iterdir())), needle=None)
+
+
+def with_card(model, **changes):
+    return replace(model, card=model.card.model_copy(update=changes))
+
+
+def test_relevancy_by_hand():
+    """Block 1: the heads give [[1, 0], [0, 2]] and [[0, 1], [1, 0]] once clipped, so their mean
+    is [[.5, .5], [.5, 1]] and R = [[1.5, .5], [.5, 2]]. Block 2: the mean is [[0, 1], [0, 0]], so
+    R = [[2, 2.5], [.5, 2]]. Its columns' means are 1.25 and 2.25, less 1/2 each.
+    """
+    half = torch.full((2, 2, 2), 0.5)
+    first = torch.tensor([[[2.0, -2], [0, 4]], [[-6, 2], [2, 0]]])
+    second = torch.tensor([[[0.0, 4], [0, 0]], [[0, -4], [0, 0]]])
+    assert relevancy([half, half], [first, second]).tolist() == [0.75, 1.75]
+
+
+def test_resizing_is_smoothed_mirrored_bilinear():
+    roi = np.random.default_rng(0).normal(size=(445, 55))
+    smooth = ndimage.gaussian_filter(roi, ((445 / 256 - 1) / 2, 0), mode="mirror")
+    expected = ndimage.zoom(smooth, (256 / 445, 256 / 55), order=1, mode="mirror", grid_mode=True)
+    assert np.allclose(resize_planes(torch.tensor(roi).float(), (256, 256)), expected, atol=1e-4)
+
+
+def test_each_roi_is_normalised_alone_and_clipped():
+    rois = torch.randn(3, 40, 20, generator=torch.Generator().manual_seed(0))
+    rois[1], rois[2] = 1000 * rois[0] + 7, 5
+    first, scaled, flat = prepare_rois(rois, (40, 20))
+    assert (first.min(), first.max()) == (0, 1)
+    assert torch.allclose(first, scaled, atol=1e-4)
+    assert not flat.any()
+    rois[0, 0, :2] = torch.tensor([30, 60])
+    assert prepare_rois(rois, (40, 20))[0, 0, 0, :2].tolist() == [1, 1]
+
+
+def test_the_bundled_model_meets_its_targets_on_unseen_patients(model, simulated_cores):
+    scores = core_accuracy(simulated_cores, model, CPU)
+    assert scores["refused"] == 0
+    assert scores["auroc"] >= 0.85
+    assert scores["relevancy_auroc"] >= 0.75
+
+
+def test_a_simulation_model_scores_no_real_frame(model, frame):
+    with pytest.raises(TrusError, match=r"only on simulation.*trusviewer train"):
+        classify(replace(frame, simulated=False), model, CPU)
+
+
+def test_a_model_that_saw_real_cores_scores_real_frames(model, frame):
+    real = with_card(model, trained_on=TrainingData(simulated=0, real=9, patients=3))
+    score = classify(replace(frame, simulated=False), real, CPU)
+    assert len(score.cancer) == len(score.benign) == 56
+    assert "9 real cores" in score.card.credit
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"is_rf": False}, "RF frames only"),
+        ({"needle": Needle((1, 1), (2, 2), 1)}, "covers no"),
+        ({"spacing_mm": (0.09, 0.02)}, "no needle"),
+        ({"spacing_mm": (0.09, 0.02), "needle": Needle((5, 5), (30, 9), 4)}, "trained on 0.09"),
+        ({"pixels": np.zeros((1, 2504, 512))}, "no signal"),
+    ],
+)
+def test_a_score_is_refused_where_it_would_be_invented(model, frame, changes, reason):
+    with pytest.raises(TrusError, match=reason):
+        classify(replace(frame, **changes), model, CPU)
+
+
+def test_untrained_positions_are_not_scored(model, frame):
+    rows = [
+        row if number != 3 else "." * 46 for number, row in enumerate(model.card.trained_positions)
+    ]
+    with pytest.raises(TrusError, match="1 of the needle's 56 ROIs"):
+        classify(frame, with_card(model, trained_positions=rows), CPU)
+
+
+def test_cancelling_stops_between_batches(model, frame):
+    def cancel(fraction):
+        raise CancelledError
+
+    with pytest.raises(CancelledError):
+        classify(frame, model, CPU, cancel)
+
+
+def test_damaged_and_newer_models_are_refused(model, frame, tmp_path):
+    folder = shutil.copytree(model.folder, tmp_path / "model")
+    (folder / "weights.safetensors").write_bytes(b"nonsense")
+    with pytest.raises(TrusError, match="weights are damaged"):
+        classify(frame, Model.find(tmp_path), CPU)
+    (folder / "card.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(TrusError, match="needs a newer"):
+        Model.find(folder)
+
+
+@pytest.mark.parametrize(("cuda", "mps", "best"), [(1, 1, "cuda"), (0, 1, "mps"), (0, 0, "cpu")])
+def test_the_device_order(monkeypatch, cuda, mps, best):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert (choose_device().type, choose_device("CPU").type) == (best, "cpu")
+    with pytest.raises(TrusError, match="no device"):
+        choose_device("cuda:99")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_cuda_gives_the_cpus_score(model, frame):
+    on_cpu, on_gpu = (classify(frame, model, torch.device(name)) for name in ("cpu", "cuda"))
+    assert on_gpu.cancer_probability == pytest.approx(on_cpu.cancer_probability, abs=0.01)

@@ -1,0 +1,66 @@
+"""Trains the whole-volume gland model on cross-entropy plus soft Dice."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.evaluation.metrics import dice
+from trusviewer.inference.card import GlandCard
+from trusviewer.inference.segment import predict_logits
+from trusviewer.inference.weights import build_network
+from trusviewer.nets.losses import soft_dice_loss
+from trusviewer.nets.volume_unet import SIZE_MULTIPLE
+from trusviewer.training import glands
+from trusviewer.training.dataset import load_examples, split_by_patient
+from trusviewer.training.job import Job, run_program
+from trusviewer.training.loop import Method, Scores, fit
+
+
+def train(job: Job) -> None:
+    settings, device = job.settings, job.fabric.device
+    size = settings["crop_size"]
+    if size % SIZE_MULTIPLE or size < 2 * SIZE_MULTIPLE:
+        raise TrusError(
+            f"crop_size must be a multiple of {SIZE_MULTIPLE}, from {2 * SIZE_MULTIPLE}"
+        )
+    card = job.card(
+        GlandCard, sizes={"width": settings["width"]}, spacing_mm=settings["spacing_mm"]
+    )
+    load = partial(glands.load_gland, spacing_mm=card.spacing_mm)
+    examples = load_examples(job, load, glands.LAYOUT)
+    split = split_by_patient(examples, settings["validation_share"], settings["seed"])
+
+    def draw(rng: np.random.Generator) -> Tensor:
+        if rng.random() < settings["no_gland_share"]:
+            return glands.no_gland_view(size, rng)
+        return glands.random_view(split.training[rng.integers(len(split.training))], size, rng)
+
+    def batch_loss(network: nn.Module, rng: np.random.Generator) -> Tensor:
+        batch = torch.stack([draw(rng) for _ in range(settings["batch_size"])]).to(device)
+        logits, truth = network(batch[:, :1]), batch[:, 1:].clamp(0, 1)
+        entropy = F.binary_cross_entropy_with_logits(logits, truth)
+        return entropy + soft_dice_loss(logits.sigmoid(), truth)
+
+    def validate(network: nn.Module) -> Scores:
+        scores = []
+        for example in split.validation:
+            image, truth = example.image_and_mask.float()
+            predicted = predict_logits(network, image.to(device)).cpu() > 0
+            scores.append(dice(predicted.numpy(), (truth > 0.5).numpy()) or 0.0)
+        return {"dice": float(np.mean(scores))}
+
+    def merit(scores: Scores) -> list[float]:
+        return [scores["dice"] or 0]
+
+    network = build_network(card.sizes)
+    method = Method(network, len(split.training), batch_loss, validate, merit, split.digest)
+    weights, scores = fit(job, method)
+    job.save(card, weights, trained_on=split.summary, validation=scores)
+
+
+if __name__ == "__main__":
+    run_program(train)

@@ -1,0 +1,72 @@
+"""Scores a model on a folder with known truth, through the code that the window runs."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import torch
+
+from trusviewer.domain.errors import NoGlandError, TrusError
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.evaluation.metrics import auroc, dice
+from trusviewer.formats.discovery import discover
+from trusviewer.formats.reading import read, read_outline
+from trusviewer.inference.card import Model
+from trusviewer.inference.classify import classify
+from trusviewer.inference.score import CoreScore
+from trusviewer.inference.segment import segment
+
+PARTLY_INVOLVED_PERCENT = 80
+
+
+def gland_accuracy(folder: Path, model: Model, device: torch.device) -> list[dict[str, Any]]:
+    """A row a volume. Finding no gland scores 0; it is never left out."""
+    rows = []
+    for entry in discover([folder]).entries:
+        if entry.source and entry.outline:
+            volume = cast(Volume, read(entry.source))
+            truth = read_outline(entry.outline, volume)
+            try:
+                mask = segment(volume, model, device)
+                found = {
+                    "dice": dice(mask.inside_zyx, truth.inside_zyx),
+                    "volume_ml": mask.volume_ml,
+                }
+            except NoGlandError:
+                found = {"dice": 0.0, "volume_ml": None}
+            rows.append({"id": entry.name, **found, "true_ml": truth.volume_ml})
+    return rows
+
+
+def core_accuracy(folder: Path, model: Model, device: torch.device) -> dict[str, Any]:
+    """On simulated cores: the AUROC of the score, and of relevancy within partly involved cores."""
+    labels, probabilities, located, refused = [], [], [], 0
+    for entry in discover([folder]).entries:
+        if not (entry.source and entry.outline and entry.core and entry.core.grade):
+            continue
+        frame = cast(Frame, read(entry.source))
+        try:
+            score = classify(frame, model, device)
+        except TrusError:
+            refused += 1
+            continue
+        labels.append(bool(entry.core.grade.significant))
+        probabilities.append(score.cancer_probability)
+        if labels[-1] and (entry.core.involvement_percent or 0) < PARTLY_INVOLVED_PERCENT:
+            located.append(_lesion_auroc(score, read_outline(entry.outline, frame)))
+    defined = [value for value in located if value is not None]
+    return {
+        "cores": len(labels),
+        "refused": refused,
+        "auroc": auroc(labels, probabilities),
+        "partly_involved_cores": len(defined),
+        "relevancy_auroc": float(np.mean(defined)) if defined else None,
+    }
+
+
+def _lesion_auroc(score: CoreScore, truth: Mask) -> float | None:
+    """How well cancer relevancy ranks the ROIs that are at least half lesion above the others."""
+    lesion = truth.of_segments([each for each in truth.segments if each.name == "lesion"])
+    shares = score.bag.grid.coverage(lesion.inside_zyx[0])[*score.bag.positions.T]
+    return auroc(shares >= 0.5, score.cancer)

@@ -1,0 +1,1 @@
+"""Model cards, pre- and post-processing, segmentation, core scoring and relevancy."""

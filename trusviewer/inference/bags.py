@@ -1,0 +1,64 @@
+"""Which ROIs of a frame a classifier may score. No torch, so a refusal is instant."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
+from trusviewer.inference.card import CoreCard
+from trusviewer.rf.rois import Positions, RoiGrid
+
+SPACING_TOLERANCE = 0.03
+HOW_TO_TRAIN = "trusviewer train trusformer-compact --data YOUR_CORES --out RUN"
+
+
+@dataclass(frozen=True, eq=False)
+class Bag:
+    """The ROIs along one needle."""
+
+    grid: RoiGrid
+    positions: Positions
+
+
+def needle_bag(frame: Frame, min_coverage: float) -> Bag:
+    if not frame.is_rf:
+        raise TrusError("this is a B-mode picture; TRUSformer scores RF frames only")
+    grid = RoiGrid.of(frame)
+    needle = frame.needle_region
+    if needle is None:
+        raise TrusError("the frame has no needle region")
+    positions = grid.along(needle, min_coverage)
+    if not len(positions):
+        raise TrusError(f"the needle covers no 5 mm ROI by {min_coverage:.0%} or more")
+    return Bag(grid, positions)
+
+
+def same_sampling(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    return bool(np.allclose(first, second, rtol=SPACING_TOLERANCE, atol=0))
+
+
+def scorable_bag(frame: Frame, card: CoreCard) -> Bag:
+    """The frame's bag, or a refusal where a score from this model would be invented."""
+    if card.simulated_only and not frame.simulated:
+        raise TrusError(
+            f"not scored: {card.name} was trained only on simulation, and this frame is not marked "
+            f"as simulated. Train a model on your own cores with `{HOW_TO_TRAIN}`, then use RUN "
+            "as the model"
+        )
+    bag = needle_bag(frame, card.min_coverage)
+    if not same_sampling(bag.grid.spacing_mm, card.spacing_mm):
+        ours, theirs = (f"{x:.4g} x {z:.4g} mm" for x, z in (bag.grid.spacing_mm, card.spacing_mm))
+        raise TrusError(f"not scored: its samples are {ours}, and {card.name} trained on {theirs}")
+    trained = {
+        (row, column)
+        for row, marks in enumerate(card.trained_positions)
+        for column, mark in enumerate(marks)
+        if mark == "#"
+    }
+    if untrained := sum((row, column) not in trained for row, column in bag.positions.tolist()):
+        raise TrusError(
+            f"not scored: {untrained} of the needle's {len(bag.positions)} ROIs lie where "
+            f"{card.name} never saw one in training"
+        )
+    return bag

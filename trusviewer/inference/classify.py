@@ -1,0 +1,66 @@
+"""Scores the needle region of an RF frame. May be called from any one thread at a time."""
+
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.inference.bags import scorable_bag
+from trusviewer.inference.card import Model
+from trusviewer.inference.relevancy import relevancy
+from trusviewer.inference.resize import resize_planes
+from trusviewer.inference.score import CoreScore
+from trusviewer.inference.weights import load_network
+from trusviewer.nets.trusformer import BENIGN, CANCER, TRUSformer
+
+_BATCH_PIXELS = 8 * 256 * 256
+"""A batch this small stays in a CPU's cache, and lets Cancel answer quickly."""
+
+
+def prepare_rois(rois: Tensor, shape: tuple[int, int]) -> Tensor:
+    """[n, rows, columns] of RF to [n, 1, *shape] in 0 to 1.
+
+    Each ROI is resized, standardised, clipped to 4 deviations and stretched from its own minimum
+    to its own maximum. A flat ROI becomes all 0.
+    """
+    resized = resize_planes(rois - rois.mean(dim=(1, 2), keepdim=True), shape).flatten(1)
+    deviation, mean = torch.std_mean(resized, dim=1, keepdim=True)
+    clipped = ((resized - mean) / deviation.clamp(min=1e-20)).clamp(-4, 4)
+    low, high = clipped.aminmax(dim=1, keepdim=True)
+    return ((clipped - low) / (high - low).clamp(min=1e-20)).view(-1, 1, *shape)
+
+
+def classify(
+    frame: Frame,
+    model: Model,
+    device: torch.device,
+    progress: Progress = unwatched,
+    time_index: int = 0,
+) -> CoreScore:
+    card = model.core_card
+    bag = scorable_bag(frame, card)
+    rois = torch.from_numpy(bag.grid.cut(frame.pixels[time_index], bag.positions))
+    if flat := int((rois.amax(dim=(1, 2)) == rois.amin(dim=(1, 2))).sum()):
+        raise TrusError(f"not scored: {flat} of the needle's {len(rois)} ROIs hold no signal")
+    network = cast(TRUSformer, load_network(model, device))
+
+    batches = rois.split(max(_BATCH_PIXELS // (card.roi_shape[0] * card.roi_shape[1]), 1))
+    features = []
+    for number, batch in enumerate(batches):
+        progress(number / len(batches))
+        features.append(network.backbone(prepare_rois(batch.to(device), card.roi_shape)))
+
+    with torch.enable_grad():
+        positions = torch.from_numpy(bag.positions).to(device)
+        logits, attentions = network.aggregator(torch.cat(features).requires_grad_(), positions)
+        benign, cancer = (
+            relevancy(attentions, torch.autograd.grad(logits[label], attentions, retain_graph=True))
+            for label in (BENIGN, CANCER)
+        )
+    if not logits.isfinite().all():
+        raise TrusError(f"not scored: {card.name} gave a result that is not a number")
+    probability = float(logits.detach().softmax(dim=0)[CANCER])
+    return CoreScore(probability, bag, benign.cpu().numpy(), cancer.cpu().numpy(), card, time_index)

@@ -1,0 +1,32 @@
+"""Which processor runs the networks."""
+
+import re
+
+import torch
+
+from trusviewer.domain.errors import TrusError
+
+
+def available_devices() -> list[str]:
+    """Best first: CUDA, Apple MPS, then the CPU."""
+    found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return [name for name, there in found.items() if there] + ["cpu"]
+
+
+def choose_device(setting: str = "auto") -> torch.device:
+    """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`. A device that is not there is refused."""
+    available, name = available_devices(), setting.strip().lower()
+    if name == "auto":
+        return torch.device(available[0])
+    numbered = re.fullmatch(r"cuda:(0|[1-9]\d*)", name)
+    if name in available or (numbered and int(numbered[1]) < torch.cuda.device_count()):
+        return torch.device(name)
+    raise TrusError(f"there is no device {setting!r} here; choose auto, {', '.join(available)}")
+
+
+def fast_at_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has bfloat16 instructions. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))

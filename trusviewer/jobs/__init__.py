@@ -1,0 +1,1 @@
+"""Recipes, run folders and training child processes. No torch."""
