@@ -1,0 +1,90 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+import pytest
+from hypothesis import HealthCheck, settings
+
+from trusviewer.cli.app import main
+from trusviewer.simulate.folders import write_core_folder, write_volume_folder
+
+if not os.environ.get("DISPLAY"):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.pop("WAYLAND_DISPLAY", None)
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def private_user_folders(tmp_path_factory, monkeypatch):
+    """No test, nor a process that it starts, touches the real user's settings."""
+    home = tmp_path_factory.mktemp("home")
+    for kind in ("config", "data", "cache"):
+        folder = home / kind
+        monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder))
+        monkeypatch.setattr(
+            platformdirs, f"user_{kind}_path", lambda name, folder=folder, **_: folder / name
+        )
+    return home
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("TRUSVIEWER_REAL_DATA")):
+        pytest.skip("TRUSVIEWER_REAL_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def simulated_volumes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("volumes")
+    write_volume_folder(folder, 6, seed=7)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def simulated_cores(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cores")
+    write_core_folder(folder, 48, seed=7)
+    return folder
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def refusal(self):
+        """The one line of a refused command."""
+        assert (self.status, self.out) == (1, "")
+        (line,) = self.err.splitlines()
+        return line
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command in this process, and captures what C libraries print too."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Outcome(stopped.value.code, *capfd.readouterr())
+
+    return run

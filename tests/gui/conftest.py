@@ -1,0 +1,126 @@
+import gc
+import threading
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from trusviewer.gui.theme import apply_theme
+from trusviewer.gui.window import Window
+from trusviewer.session import running
+from trusviewer.session.settings import Settings
+
+Button, Modifier = Qt.MouseButton, Qt.KeyboardModifier
+
+
+class User:
+    """Drives a real window with mouse and key events."""
+
+    def __init__(self, qtbot):
+        self.qtbot, self.window = qtbot, Window(Settings.load())
+        self.session = self.window.session
+        self.window.resize(1366, 768)
+        self.window.show()
+        self.activate()
+
+    def activate(self):
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+
+    @property
+    def case(self):
+        return self.session.current
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
+
+    def wait(self):
+        for _ in range(2):
+            QApplication.processEvents()
+            self.until(lambda: self.session.tasks.idle)
+
+    def open(self, *paths):
+        self.window.open([Path(path) for path in paths])
+        self.wait()
+        return self.case
+
+    def press(self, keys):
+        QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
+
+    def click(self, widget, at=None):
+        assert widget.isVisible()
+        if at is None:
+            QTest.mouseClick(widget, Button.LeftButton)
+        else:
+            self.drag(widget, at, at)
+
+    def mouse(
+        self, pane, kind, at, button=Button.NoButton, held=Button.NoButton, keys=Modifier.NoModifier
+    ):
+        target = pane.viewport() if hasattr(pane, "viewport") else pane
+        at = QPointF(at)
+        QApplication.sendEvent(
+            target, QMouseEvent(kind, at, target.mapToGlobal(at), button, held, keys)
+        )
+
+    def move(self, pane, to, keys=Modifier.NoModifier):
+        self.mouse(pane, QEvent.Type.MouseMove, to, keys=keys)
+
+    def drag(self, pane, start, end, button=Button.LeftButton, keys=Modifier.NoModifier):
+        self.mouse(pane, QEvent.Type.MouseButtonPress, start, button, button, keys)
+        self.mouse(pane, QEvent.Type.MouseMove, end, held=button, keys=keys)
+        self.mouse(pane, QEvent.Type.MouseButtonRelease, end, button, keys=keys)
+
+    def wheel(self, pane, notches, keys=Modifier.NoModifier):
+        at, turn = QPointF(pane.rect().center()), QPoint(0, int(120 * notches))
+        event = QWheelEvent(
+            at, at, QPoint(), turn, Button.NoButton, keys, Qt.ScrollPhase.NoScrollPhase, False
+        )
+        QApplication.sendEvent(pane.viewport(), event)
+
+    def choose(self, menu, words):
+        """Click the entry of an open menu that holds these words."""
+        (action,) = [action for action in menu.actions() if words in action.text()]
+        QTest.mouseClick(menu, Button.LeftButton, pos=menu.actionGeometry(action).center())
+        self.activate()
+
+    def colour(self, pane, point):
+        picture, at = pane.viewport().grab().toImage(), pane.to_screen(point)
+        return picture.pixelColor((at * picture.devicePixelRatio()).toPoint())
+
+
+@pytest.fixture(scope="session")
+def themed(qapp):
+    apply_theme(qapp)
+
+
+@pytest.fixture
+def user(qtbot, themed):
+    gc.disable()  # As in the application, where only the GUI thread collects.
+    user = User(qtbot)
+    yield user
+    user.window.stop_work()
+    user.window.hide()
+    QApplication.processEvents()
+    user.window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.enable()
+    gc.collect()
+    assert [t.name for t in threading.enumerate() if t.name.startswith("trusviewer")] == []
+
+
+@pytest.fixture
+def slow_model(monkeypatch):
+    """Holds each run, still able to be cancelled, until the returned event is set."""
+    release, run = threading.Event(), running.run
+
+    def held(request, progress):
+        while not release.wait(0.01):
+            progress(0.3)
+        return run(request, progress)
+
+    monkeypatch.setattr(running, "run", held)
+    return release

@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image
+
+from tests.cli.test_commands import MAIN
+from tests.phantoms import noise_volume
+from trusviewer.formats.writing import write
+
+
+def run(*arguments):
+    """As on a server: in a process of its own, with no display."""
+    hidden = ("DISPLAY", "QT_QPA_PLATFORM")
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    return subprocess.run(
+        [sys.executable, MAIN, *arguments], env=environment, capture_output=True, text=True
+    )
+
+
+def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
+    user.window.commands.by_name["demo"].trigger()
+    user.wait()
+    window, (volume, *cores) = (
+        user.window,
+        sorted(user.session.cases, key=lambda c: bool(c.entry.core)),
+    )
+    assert (user.case, len(volume.entry.cores), window.strip.count()) == (volume, 12, 12)
+    assert volume.outline.surface.volume_ml > 10
+    assert "Simulated" in window.findings.simulated.text()
+    assert all(core.scored.score.cancer.any() for core in cores)
+    assert window.findings.minimumSizeHint().height() < window.views.parent().height()
+    user.click(window.strip, window.strip.visualItemRect(window.strip.item(7)).center())
+    user.wait()
+    assert (user.case, window.frame_view.panes[0].heat.isVisible()) == (cores[7], True)
+
+
+def test_a_screenshot_needs_no_display(tmp_path):
+    write(tmp_path / "v.nrrd", noise_volume())
+    done = run(tmp_path / "v.nrrd", "--screenshot", tmp_path / "a.png")
+    assert (done.returncode, done.stderr) == (0, "")
+    picture = np.asarray(Image.open(tmp_path / "a.png").convert("L"))
+    assert picture.shape == (768, 1366)
+    assert picture[100:300, 400:480].std() > 25
+
+
+def test_the_window_refuses_in_one_line(tmp_path):
+    (tmp_path / "bad.nii").write_text("junk")
+    bad, blind = run("view", tmp_path / "bad.nii", "--screenshot", tmp_path / "a.png"), run()
+    assert [(done.returncode, done.stderr.count("\n")) for done in (bad, blind)] == [(1, 1)] * 2
+    assert "bad.nii" in bad.stderr
+    assert "no display" in blind.stderr

@@ -1,0 +1,6 @@
+"""`python -m trusviewer`."""
+
+from trusviewer.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trusviewer.cli.options import Json, Overwrite, Spacing, TimeIndex
+from trusviewer.cli.output import show
+from trusviewer.domain.errors import TrusError, about
+
+
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A file, or a DICOM series folder.")],
+    out: Annotated[Path, typer.Argument(help="Ends with .nii.gz, .nii, .nrrd, .mha or .png.")],
+    like: Annotated[
+        Path | None, typer.Option(help="Put a mask or surface on this image's grid.")
+    ] = None,
+    flip: Annotated[
+        bool, typer.Option("--flip", help="With --like a frame: turn the mask upside down.")
+    ] = False,
+    frame: TimeIndex = None,
+    core: Annotated[str | None, typer.Option(help="Which core of an HDF5 cohort.")] = None,
+    spacing: Spacing = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write an image or a mask in another format, with its geometry and no patient identity."""
+    from dataclasses import replace
+
+    from trusviewer.cli.inputs import check_free, checked_time, one_source, read_input
+    from trusviewer.domain.frame import Frame
+    from trusviewer.domain.volume import Mask, Volume
+    from trusviewer.formats.align import upside_down
+    from trusviewer.formats.description import describe, kind_of
+    from trusviewer.formats.reading import read_outline
+    from trusviewer.formats.writing import check_name, write
+    from trusviewer.rf.bmode import bmode_picture
+
+    check_name(out)
+    given, host = one_source(source, None if like else core), like and one_source(like, core)
+    with about((host or given).path):
+        check_free(out, overwrite, [given, host or given])
+        image = read_input(host or given, spacing)
+        if host and isinstance(image, Mask):  # Only its grid is needed.
+            image = Volume(image.inside_zyx, image.grid)
+        if host and isinstance(image, Frame | Volume):
+            mask = read_outline(given, image)
+            image = upside_down(mask, image) if flip and isinstance(image, Frame) else mask
+        elif host or not isinstance(image, Frame | Volume | Mask):
+            hint = "; give --like IMAGE to make a mask of it" * (
+                kind_of(image) == "surface" and not host
+            )
+            raise TrusError(f"it is of the kind '{kind_of(image)}', not an image{hint}")
+        if isinstance(image, Frame):
+            if frame is not None:
+                image = replace(image, pixels=image.pixels[checked_time(image, frame)][None])
+            if image.is_rf and out.suffix.lower() == ".png" and len(image.pixels) == 1:
+                image = bmode_picture(image)
+        elif frame is not None:
+            raise TrusError("--frame is for a cine or an RF file")
+    write(out, image)
+    result = {"path": str(out), **describe(image)}
+    show(result, as_json, lambda _: f"Wrote {out}: {result['kind']}, {result['spacing_source']}")

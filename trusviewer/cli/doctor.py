@@ -1,0 +1,75 @@
+import platform
+import subprocess
+import sys
+from collections.abc import Callable
+from importlib import metadata
+
+from trusviewer import __version__
+from trusviewer.cli.options import Json
+from trusviewer.cli.output import Result, as_lines, show
+from trusviewer.domain.errors import one_line
+
+_PACKAGES = ("torch", "numpy", "PySide6-Essentials", "pyqtgraph", "vtk", "SimpleITK", "pydicom")
+_OPEN_A_WINDOW = (
+    "from PySide6.QtWidgets import QApplication; print(QApplication([]).platformName())"
+)
+
+
+def doctor(as_json: Json = False) -> None:
+    """Say what works on this machine."""
+    report: Result = {"trusviewer": __version__, "python": platform.python_version()}
+    report["system"] = f"{platform.system()} {platform.machine()}"
+    checks: dict[str, Callable[[], object]] = {
+        "packages": lambda: {name: metadata.version(name) for name in _PACKAGES},
+        "device": _device,
+        "window": _window,
+        "3d": _three_d,
+        "models": _models,
+    }
+    for name, check in checks.items():
+        try:
+            report[name] = check()
+        except Exception as error:  # Finding what is broken is this command's job.
+            report[name] = f"does not work: {one_line(error)}"
+    show(report, as_json, as_lines)
+
+
+def _device() -> str:
+    from trusviewer.inference.device import available_devices, choose_device
+    from trusviewer.session.settings import Settings
+
+    setting = Settings.load().device
+    available = ", ".join(available_devices())
+    return f"{choose_device(setting)} (setting: {setting}; available: {available})"
+
+
+def _window() -> str:
+    """Asked in a child process, because Qt aborts when it finds no way to draw."""
+    from trusviewer.gui.launch import has_display
+
+    if not has_display():
+        return "no display; --screenshot and every other command still work"
+    child = subprocess.run(
+        [sys.executable, "-P", "-c", _OPEN_A_WINDOW], capture_output=True, text=True, check=False
+    )
+    if child.returncode:
+        return "does not work: " + (child.stderr.strip() or "Qt stopped").splitlines()[0]
+    return f"works ({child.stdout.strip()})"
+
+
+def _three_d() -> str:
+    from trusviewer.render.renderer import NO_OPENGL, opengl_works
+
+    return "works" if opengl_works() else NO_OPENGL
+
+
+def _models() -> list[str]:
+    import torch
+
+    from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
+    from trusviewer.inference.weights import load_network
+
+    models = [Model.find(name) for name in (DEFAULT_GLAND_MODEL, DEFAULT_CORE_MODEL)]
+    for model in models:
+        load_network(model, torch.device("cpu"))
+    return [model.card.credit for model in models]

@@ -1,0 +1,109 @@
+"""Turns a command's paths and `--spacing` into images."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import typer
+
+from trusviewer.cli.output import Result, complain, progress_bar, show
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.progress import Progress
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats import choices
+from trusviewer.formats.discovery import discover
+from trusviewer.formats.reading import Content, read, read_as_stored
+from trusviewer.formats.sources import Entry, Source
+
+FILE_SPACING = "file"
+
+
+def read_input(source: Source, spacing: str | None) -> Content:
+    """A given spacing is remembered for the image; `file` forgets it."""
+    if spacing is None:
+        return read(source)
+    spacing_mm = None if spacing.lower() == FILE_SPACING else choices.parse_spacing(spacing)
+    stored = read_as_stored(source)
+    if not isinstance(stored, Frame | Volume | Mask):
+        return stored
+    chosen = choices.recall(stored).model_copy(update={"spacing_mm": spacing_mm})
+    image = choices.applied(stored, chosen)
+    choices.remember(stored, chosen)
+    return image
+
+
+def calibrate_all(paths: Sequence[Path], spacing: str) -> None:
+    for entry in discover(paths).entries:
+        if entry.source:
+            with about(entry.source.path):
+                read_input(entry.source, spacing)
+
+
+def image_entries(paths: Sequence[Path]) -> tuple[list[Entry], list[str]]:
+    """The images under some paths, and the problems with the rest. Paths are never paired."""
+    entries, problems = [], []
+    for path in paths:
+        found = discover([path])
+        images = [entry for entry in found.entries if entry.source]
+        entries += images
+        problems += found.problems or ([] if images else [f"{path}: it holds no image"])
+    return entries, problems
+
+
+def for_each(
+    entries: Sequence[Entry],
+    problems: Sequence[str],
+    work: Callable[[Entry, Source, Progress], Result],
+    as_json: bool,
+    words: Callable[[Result], str],
+) -> None:
+    """Run a command on each input. With several, one that fails does not stop the others."""
+    results: list[Result] = []
+    for entry in entries:
+        assert entry.source is not None
+        named = {
+            "path": str(entry.source.path),
+            **({"core": entry.name} if entry.source.member else {}),
+        }
+        try:
+            with about(entry.source.path), progress_bar(entry.name) as progress:
+                results.append(named | work(entry, entry.source, progress))
+        except TrusError as error:
+            results.append(named | {"error": str(error)})
+    results += [{"error": problem} for problem in problems]
+    errors = [result["error"] for result in results if "error" in result]
+    if len(results) > 1 or not errors:
+        show(results if len(results) > 1 else results[0], as_json, words)
+    for message in errors:
+        complain(TrusError(message))
+    if errors:
+        raise typer.Exit(1)
+
+
+def check_free(path: Path, overwrite: bool, inputs: Sequence[Source]) -> None:
+    """An input is never written to, and another file only when asked."""
+    if path.exists():
+        if any(source.path.exists() and path.samefile(source.path) for source in inputs):
+            raise TrusError(f"the output {path} is an input")
+        if not overwrite:
+            raise TrusError(f"the output {path} exists; --overwrite replaces it")
+
+
+def one_source(path: Path, core: str | None) -> Source:
+    found = discover([path])
+    members = [e.source for e in found.entries if e.source and e.source.member]
+    sources = (
+        [each for each in members if core in (None, each.member)] if members else found.sources
+    )
+    if found.problems or not sources:
+        raise TrusError(next(iter(found.problems), f"{path}: it has no core {core!r}"))
+    if len(sources) > 1:
+        hint = "choose one with --core" if members else "name one of them"
+        raise TrusError(f"{path}: it holds {len(sources)} images or tables; {hint}")
+    return sources[0]
+
+
+def checked_time(frame: Frame, index: int | None) -> int:
+    if (index or 0) >= len(frame.pixels):
+        raise TrusError(f"it has {len(frame.pixels)} frame(s), counted from 0")
+    return index or 0

@@ -1,0 +1,28 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing file.")]
+ModelName = Annotated[
+    str | None, typer.Option("--model", help="A bundled model's name, or a model or run folder.")
+]
+Device = Annotated[
+    str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Default: the window's setting.")
+]
+Spacing = Annotated[
+    str | None,
+    typer.Option(
+        help="Millimetres a pixel in file order, such as 0.5 or 0.2,0.2,0.5. It is remembered for "
+        "the image; `file` forgets it."
+    ),
+]
+Screenshot = Annotated[
+    Path | None, typer.Option(help="Wait for pending work, save the window as this PNG, and exit.")
+]
+TimeIndex = Annotated[
+    int | None, typer.Option("--frame", min=0, help="Which frame of several, counted from 0.")
+]

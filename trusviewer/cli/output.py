@@ -1,0 +1,62 @@
+"""Results go to standard output; progress and refusals go to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from trusviewer.domain.errors import one_line
+from trusviewer.domain.progress import Progress, unwatched
+
+Result = dict[str, Any]
+
+
+def complain(error: BaseException) -> None:
+    print(f"trusviewer: {one_line(error)}", file=sys.stderr)
+
+
+def show(result: Result | list[Result], as_json: bool, words: Callable[[Result], str]) -> None:
+    if as_json:
+        print(json.dumps(result, indent=1, allow_nan=False))
+        return
+    for each in result if isinstance(result, list) else [result]:
+        if "error" not in each:
+            print(words(each))
+
+
+def as_lines(result: Result) -> str:
+    """One `key: value` line for each item."""
+
+    def words(value: object) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{key}: {words(each)}" for key, each in value.items())
+        if isinstance(value, list | tuple):
+            numbers = all(isinstance(each, int | float) for each in value)
+            return (" x " if numbers else "; ").join(map(words, value)) or "none"
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return (
+            "unknown"
+            if value is None
+            else f"{value:.5g}"
+            if isinstance(value, float)
+            else str(value)
+        )
+
+    return "\n".join(f"{key}: {words(value)}" for key, value in result.items())
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """A bar on a terminal, and silence anywhere else."""
+    if not sys.stderr.isatty():
+        yield unwatched
+        return
+    from rich import console, markup, progress
+
+    with progress.Progress(
+        console=console.Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bars:
+        bar = bars.add_task(markup.escape(label), total=1)
+        yield lambda fraction: bars.update(bar, completed=fraction)

@@ -1,0 +1,77 @@
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trusviewer.cli.options import Device, Json, ModelName, Overwrite, Spacing
+from trusviewer.cli.output import Result
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress
+
+
+def segment(
+    volumes: Annotated[list[Path], typer.Argument(help="Volumes, or folders of them.")],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="The mask's file; with several volumes, a folder.")
+    ],
+    model: ModelName = None,
+    device: Device = None,
+    spacing: Spacing = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Outline the gland, and write its mask on the volume's exact grid."""
+    from trusviewer.cli.inputs import check_free, for_each, image_entries, read_input
+    from trusviewer.domain.volume import Volume
+    from trusviewer.formats.description import kind_of
+    from trusviewer.formats.sources import Entry, Source
+    from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
+    from trusviewer.inference.card import DEFAULT_GLAND_MODEL, Model
+    from trusviewer.session.settings import Settings
+
+    chosen = Model.find(model or DEFAULT_GLAND_MODEL)
+    card = chosen.gland_card
+    entries, problems = image_entries(volumes)
+    named_as_file = out.name.lower().endswith(VOLUME_ENDINGS) and not out.is_dir()
+    if len(entries) + len(problems) > 1 and named_as_file:
+        raise TrusError(f"{out}: with several volumes, the output is a folder")
+    if out.suffix and not out.is_dir() and len(entries) == 1:
+        check_name(out, VOLUME_ENDINGS)
+
+    def mask_path(entry: Entry) -> Path:
+        name = entry.source.path.name if entry.source else ""
+        keeps_name = name.lower().endswith(VOLUME_ENDINGS)
+        return out if named_as_file else out / (name if keeps_name else f"{entry.name}.nii.gz")
+
+    for name, count in Counter(mask_path(entry).name.lower() for entry in entries).items():
+        if count > 1:
+            raise TrusError(f"{count} volumes would share the output {name}; segment them apart")
+    inputs = [entry.source for entry in entries if entry.source]
+
+    def work(entry: Entry, source: Source, progress: Progress) -> Result:
+        check_free(mask_path(entry), overwrite, inputs)
+        volume = read_input(source, spacing)
+        if not isinstance(volume, Volume):
+            raise TrusError(f"it is of the kind '{kind_of(volume)}', and segment needs a 3D volume")
+        volume.grid.require_spacing_mm()
+        from trusviewer.inference import segment as inference
+        from trusviewer.inference.device import choose_device
+
+        where = choose_device(device or Settings.load().device)
+        mask = inference.segment(volume, chosen, where, progress)
+        write(mask_path(entry), mask)
+        return {
+            "mask": str(mask_path(entry)),
+            "volume_ml": mask.volume_ml,
+            "review": mask.review,
+            "model": card.name,
+            "trained_on": card.training_summary,
+            "simulated": volume.simulated,
+            "device": str(where),
+        }
+
+    def words(result: Result) -> str:
+        return f"{result['mask']}: {result['volume_ml']:.1f} mL, unreviewed, by {card.credit}"
+
+    for_each(entries, problems, work, as_json, words)

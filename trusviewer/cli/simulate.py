@@ -1,0 +1,34 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trusviewer.cli.options import Json
+from trusviewer.cli.output import progress_bar, show
+from trusviewer.domain.errors import TrusError, about
+
+
+class Kind(StrEnum):
+    VOLUMES = "volumes"
+    CORES = "cores"
+
+
+def simulate(
+    kind: Kind,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    count: Annotated[int, typer.Option(min=1, help="How many volumes or cores.")] = 20,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    as_json: Json = False,
+) -> None:
+    """Write simulated volumes with gland masks, or RF cores with their grades."""
+    from trusviewer.simulate.folders import write_core_folder, write_volume_folder
+
+    with about(folder):
+        if folder.exists() and any(folder.iterdir()):
+            raise TrusError("not empty; simulated data must not mix with what is there")
+    with progress_bar(f"Simulating {kind}") as progress:
+        write = write_volume_folder if kind is Kind.VOLUMES else write_core_folder
+        write(folder, count, seed, progress)
+    result = {"kind": kind, "folder": str(folder), "count": count, "seed": seed}
+    show(result, as_json, lambda _: f"Wrote {count} simulated {kind} to {folder}")

@@ -1,0 +1,57 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trusviewer.cli.options import Device, ModelName, Screenshot, Spacing
+from trusviewer.cli.output import complain
+from trusviewer.domain.errors import TrusError
+
+if TYPE_CHECKING:
+    from trusviewer.gui.window import Window
+
+
+def view(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Images, masks, surfaces, tables or folders.")
+    ] = None,
+    screenshot: Screenshot = None,
+    run: Annotated[bool, typer.Option("--run", help="Segment or classify at once.")] = False,
+    model: ModelName = None,
+    device: Device = None,
+    spacing: Spacing = None,
+) -> None:
+    """Open the window."""
+    paths = paths or []
+    if missing := [path for path in paths if not path.exists()]:
+        hint = "" if missing[0].suffix else ", or command; see trusviewer --help"
+        raise TrusError(f"{missing[0]}: no such file or folder{hint}")
+    if spacing:
+        from trusviewer.cli.inputs import calibrate_all
+
+        calibrate_all(paths, spacing)
+
+    def start(window: "Window") -> None:
+        session = window.session
+        if model:
+            session.use_model(model, remember=False)
+        if device:
+            session.change_settings(remember=False, device=device)
+        if paths:
+            session.open(paths, session.run_on_patient if run else window.views.setFocus)
+
+    open_window(start, screenshot)
+
+
+def open_window(start: "Callable[[Window], None]", screenshot: Path | None) -> None:
+    if screenshot and screenshot.suffix.lower() != ".png":
+        raise TrusError(f"{screenshot}: a screenshot's name must end with .png")
+    try:
+        from trusviewer.gui.launch import launch
+    except ImportError as error:
+        raise TrusError(f"the window cannot start ({error}); run trusviewer doctor") from error
+    if problems := launch(start, screenshot):
+        for problem in problems:
+            complain(TrusError(problem))
+        raise typer.Exit(1)

@@ -1,0 +1,84 @@
+"""The banner of problems above the image, and the status bar below it."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPlainTextEdit,
+    QProgressBar,
+    QPushButton,
+    QStatusBar,
+)
+
+from trusviewer.gui.theme import Text
+from trusviewer.session.session import Session
+from trusviewer.session.tasks import Lane
+
+_BANNER_LINES = 4
+
+
+class Banner(QFrame):
+    """Problems stay until they are dismissed, and never block the window."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "banner")
+        self.lines: list[str] = []
+        self._text = QPlainTextEdit(readOnly=True)
+        self._text.setFrameShape(QFrame.Shape.NoFrame)
+        self._text.setStyleSheet("background: transparent")
+        self._text.setAcceptDrops(False)
+        self.dismiss = QPushButton("Dismiss")
+        self.dismiss.clicked.connect(self.clear)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(6, 2, 6, 2)
+        row.addWidget(self._text, 1)
+        row.addWidget(self.dismiss)
+        self.hide()
+
+    def add(self, lines: list[str]) -> None:
+        self.lines = list(dict.fromkeys(lines + self.lines))
+        self._text.setPlainText("\n".join(self.lines))
+        rows = min(len(self.lines) + 1, _BANNER_LINES)
+        self.setFixedHeight(rows * self.fontMetrics().lineSpacing() + 16)
+        self.show()
+
+    def clear(self) -> None:
+        self.lines = []
+        self.hide()
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.position, self.task, self.device = Text(), QLabel(), QLabel()
+        self.position.setWordWrap(False)
+        for label in (self.task, self.device):
+            label.setTextFormat(Qt.TextFormat.PlainText)
+        self.progress, self.cancel = QProgressBar(textVisible=False), QPushButton("Cancel")
+        self.progress.setFixedSize(140, 12)
+        self.cancel.setStyleSheet("padding: 1px 8px")
+        self.cancel.clicked.connect(session.cancel_work)
+        self.setFixedHeight(self.cancel.sizeHint().height() + 8)
+        self.setSizeGripEnabled(False)
+        self.addWidget(self.position, 1)
+        for widget in (self.task, self.progress, self.cancel, self.device):
+            self.addPermanentWidget(widget)
+        session.tasks.changed.connect(self._refresh)
+        session.settings_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session = self._session
+        tasks = [
+            task for task in session.tasks.active(Lane.LOAD, Lane.MODEL, Lane.SAVE) if task.label
+        ]
+        for widget in (self.task, self.progress, self.cancel):
+            widget.setVisible(bool(tasks))
+        if tasks:
+            label = self.fontMetrics().elidedText(tasks[0].label, Qt.TextElideMode.ElideMiddle, 320)
+            self.task.setText(label + f" ({len(tasks) - 1} waiting)" * (len(tasks) > 1))
+            self.progress.setValue(round(100 * tasks[0].fraction))
+        self.device.setText(f"Device: {session.device_used or session.settings.device}  ")

@@ -1,0 +1,237 @@
+"""The right-hand panel: what the image is, what was found in it, and its layers."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QSlider,
+    QVBoxLayout,
+    QWidget,
+)
+
+from trusviewer.domain.needle import Needle
+from trusviewer.domain.volume import Review
+from trusviewer.gui.frame_view import RANGE_LIMITS_DB
+from trusviewer.gui.theme import Text
+from trusviewer.session import outlines, wording
+from trusviewer.session.case import Case
+from trusviewer.session.display import Display, Heatmap
+from trusviewer.session.session import Session
+
+
+def _button(text: str, action: QAction) -> QPushButton:
+    button = QPushButton(text)
+    button.clicked.connect(action.trigger)
+    button.setToolTip(action.shortcut().toString())
+    action.enabledChanged.connect(button.setEnabled)
+    button.setEnabled(action.isEnabled())
+    return button
+
+
+def _row(*widgets: QWidget) -> QWidget:
+    holder = QWidget()
+    row = QHBoxLayout(holder)
+    row.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        row.addWidget(widget)
+    return holder
+
+
+class Findings(QWidget):
+    def __init__(self, session: Session, actions: dict[str, QAction], orientation: QMenu) -> None:
+        super().__init__()
+        self._session = session
+        self.title, self.simulated = Text(role="title"), Text(role="warning")
+        self.size_and_spacing, self.orientation = Text(role="quiet"), Text(role="quiet")
+        self.orient = QPushButton("Orientation")
+        self.orient.setMenu(orientation)
+        self._geometry_buttons = _row(_button("Calibrate…", actions["calibrate"]), self.orient)
+
+        self.heading, self.figure = Text(role="heading"), Text(role="figure")
+        self.state, self.credit, self.refusal = (
+            Text(role="warning"),
+            Text(role="quiet"),
+            Text(role="warning"),
+        )
+        self.run = _button("", actions["run"])
+        self.run.setProperty("role", "primary")
+        self.accept = _button("Accept", actions["accept"])
+        self._outline_buttons = _row(self.accept, _button("Save…", actions["save"]))
+        self.segments = QComboBox()
+        self.segments.setPlaceholderText("Several labels")
+        self.segments.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.segments.activated.connect(self._choose_segment)
+        self._segments_of: object = None
+        self.flip = _button("Flip the mask upside down", actions["flip"])
+
+        self._biopsy_heading, self.biopsy = Text("Pathology", "heading"), Text()
+        self.layers = Layers(session.display)
+        column = QVBoxLayout(self)
+        column.setSpacing(5)
+        for widget in (
+            *(
+                self.title,
+                self.simulated,
+                self.size_and_spacing,
+                self.orientation,
+                self._geometry_buttons,
+            ),
+            *(self.heading, self.figure, self.state, self.credit, self.refusal, self.segments),
+            *(
+                self.run,
+                self._outline_buttons,
+                self.flip,
+                self.layers,
+                self._biopsy_heading,
+                self.biopsy,
+            ),
+        ):
+            column.addWidget(widget)
+        column.addStretch()
+
+    def show_case(self, case: Case | None) -> None:
+        image = case.loaded.image if case and case.loaded and case.has_image else None
+        volume, frame = case and case.volume, case and case.frame
+        self.title.say(case.title if case else "")
+        self.simulated.say("Simulated data, not a patient" if image and image.simulated else "")
+        self.size_and_spacing.say(
+            wording.geometry(image) if image else "No image" if volume or frame else ""
+        )
+        self.orientation.say(wording.orientation(volume) if volume and image else "")
+        self._geometry_buttons.setVisible(image is not None)
+        self.orient.setVisible(bool(volume))
+
+        is_rf = bool(frame and frame.is_rf)
+        self.heading.say("Gland volume" if volume else "Cancer probability" if is_rf else "")
+        figure, state, credit = ("", "", "")
+        if case and (volume or is_rf):
+            figure, state, credit = self._gland(case) if volume else self._core(case)
+        self.figure.say(figure)
+        self.state.say(state)
+        self.credit.say(credit)
+        stale = " The result above is from an earlier run." if figure else ""
+        self.refusal.say(
+            f"{wording.sentence(case.refusal)}.{stale}" if case and case.refusal else ""
+        )
+        self.run.setVisible(image is not None and bool(volume or is_rf))
+        self.run.setText("Running…" if case and case.busy else "Segment" if volume else "Classify")
+        mask = case.outline.mask if case and case.outline and case.loaded else None
+        self._outline_buttons.setVisible(bool(mask and volume))
+        self.accept.setText("Withdraw" if mask and mask.review is Review.ACCEPTED else "Accept")
+        self.flip.setVisible(bool(mask and frame and image))
+        self._list_segments(case if mask else None)
+        self.layers.setVisible(is_rf)
+        self.layers.refresh(scored=bool(case and case.shown_score))
+        self.biopsy.say(wording.biopsy(case.entry) if case else "")
+        self._biopsy_heading.setVisible(bool(self.biopsy.text()))
+
+    def _gland(self, case: Case) -> tuple[str, str, str]:
+        outline = case.outline
+        if outline is None:
+            return "", "", f"Model: {Path(self._session.settings.gland_model).name}"
+        figure = "No volume" if outline.volume_ml is None else f"{outline.volume_ml:.1f} mL"
+        return figure, wording.review(case), outline.origin
+
+    def _core(self, case: Case) -> tuple[str, str, str]:
+        assert case.frame is not None
+        score, given = case.shown_score, case.frame.needle
+        needle = (
+            "from the file"
+            if isinstance(given, Needle)
+            else "from its mask"
+            if given
+            else "the scanner's guide"
+        )
+        needle = f"Needle: {needle if case.frame.needle_region else 'none'}"
+        if score is None:
+            return "", "", needle
+        card, value = score.card, score.cancer_probability
+        side = "At or above" if value >= card.threshold else "Below"
+        credit = f"{side} the threshold of {card.threshold:g} for grade group 2 or higher."
+        credit += f" By {card.credit}."
+        state = "A simulated score is no evidence about patients" * (
+            case.frame.simulated or card.simulated_only
+        )
+        return (
+            wording.probability(value),
+            state,
+            f"{credit}\n{needle}, {len(score.bag.positions)} ROIs",
+        )
+
+    def _list_segments(self, case: Case | None) -> None:
+        mask = case.outline.mask if case and case.outline and case.volume else None
+        self.segments.setVisible(bool(mask and mask.segments))
+        if mask is not self._segments_of:
+            self._segments_of = mask
+            self.segments.clear()
+            for segment in mask.segments if mask else ():
+                self.segments.addItem(segment.name, segment)
+            only = mask.gland_segments if mask else ()
+            self.segments.setCurrentIndex(
+                mask.segments.index(only[0]) if mask and len(only) == 1 else -1
+            )
+
+    def _choose_segment(self, index: int) -> None:
+        case = self._session.current
+        if case and case.outline:
+            outlines.choose_segment(self._session, case, case.outline.mask.segments[index])
+
+
+class Layers(QWidget):
+    """The display controls of an RF frame."""
+
+    def __init__(self, display: Display) -> None:
+        super().__init__()
+        self._display = display
+        self.heatmap, self.probe, self.roi_grid = QComboBox(), QComboBox(), QCheckBox("ROI grid")
+        self.heatmap.addItems(list(Heatmap))
+        self.heatmap.textActivated.connect(lambda text: setattr(display, "heatmap", Heatmap(text)))
+        self.probe.addItems(["At the bottom", "At the top"])
+        self.probe.activated.connect(lambda index: setattr(display, "probe_at_top", bool(index)))
+        self.roi_grid.clicked.connect(lambda on: setattr(display, "roi_grid", on))
+        self.opacity = _slider(0, 100, lambda value: setattr(display, "opacity", value / 100))
+        self.dynamic_range = _slider(
+            *RANGE_LIMITS_DB, lambda value: setattr(display, "dynamic_range_db", value)
+        )
+        self._range_label = QLabel()
+        form = QFormLayout(self)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow(Text("Display", "heading"))
+        form.addRow("Relevancy", self.heatmap)
+        form.addRow("Opacity", self.opacity)
+        form.addRow(self._range_label, self.dynamic_range)
+        form.addRow("Probe", self.probe)
+        form.addRow("", self.roi_grid)
+
+    def refresh(self, scored: bool) -> None:
+        display = self._display
+        self.heatmap.setCurrentText(display.heatmap)
+        self.probe.setCurrentIndex(int(display.probe_at_top))
+        self.roi_grid.setChecked(display.roi_grid)
+        self._range_label.setText(f"Range {display.dynamic_range_db:.0f} dB")
+        for slider, value in (
+            (self.opacity, display.opacity * 100),
+            (self.dynamic_range, display.dynamic_range_db),
+        ):
+            with QSignalBlocker(slider):
+                slider.setValue(round(value))
+        self.heatmap.setEnabled(scored)
+        self.opacity.setEnabled(scored)
+
+
+def _slider(least: int, most: int, changed: Callable[[int], None]) -> QSlider:
+    slider = QSlider(Qt.Orientation.Horizontal)
+    slider.setRange(least, most)
+    slider.valueChanged.connect(changed)
+    return slider

@@ -1,0 +1,102 @@
+"""What is painted over an image: outlines, text, the scale bar and the colour bar."""
+
+import math
+from functools import cache
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
+
+from trusviewer.domain.volume import bounding_box
+from trusviewer.gui import theme
+from trusviewer.render.shot import Colour
+
+Align = Qt.AlignmentFlag
+
+
+def pen(colour: Colour, width: float = 1.0, dashed: bool = False, alpha: int = 255) -> QPen:
+    made = QPen(
+        QColor(*colour, alpha), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    )
+    made.setCosmetic(True)
+    return made
+
+
+def contour_path(inside: NDArray[np.bool_], step: tuple[float, float]) -> QPainterPath:
+    """The border of a 2D mask, midway between pixel centres, in the units of `step`."""
+    path, box = QPainterPath(), bounding_box(inside)
+    if box is not None:
+        from contourpy import contour_generator
+
+        for line in contour_generator(z=np.pad(inside[box], 1)).lines(0.5):
+            points = np.add(np.asarray(line), (box[1].start - 0.5, box[0].start - 0.5)) * step
+            path.addPath(pg.arrayToQPath(points[:, 0], points[:, 1]))
+    return path
+
+
+def text(
+    painter: QPainter, area: QRectF, align: Align, words: str, colour: str | Colour = theme.TEXT
+) -> None:
+    """Words on a dark plate, so that they can be read over any tissue."""
+    if words:
+        plate = painter.boundingRect(area, align, words)
+        painter.fillRect(plate.adjusted(-3, -1, 3, 1), QColor(0, 0, 0, 150))
+        painter.setPen(QColor(colour) if isinstance(colour, str) else QColor(*colour))
+        painter.drawText(area, align, words)
+
+
+def scale_bar_mm(mm_per_pixel: float, most_pixels: float) -> float:
+    """The longest of 1, 2 or 5 times a power of ten that fits."""
+    most = mm_per_pixel * most_pixels
+    power = 10.0 ** math.floor(math.log10(most))
+    return max(step * power for step in (1, 2, 5) if step * power <= most * (1 + 1e-9))
+
+
+def scale_bar(painter: QPainter, corner: QPointF, mm_per_pixel: float, most_pixels: float) -> None:
+    """Drawn leftward from its lower right corner."""
+    length_mm = scale_bar_mm(mm_per_pixel, most_pixels)
+    left = corner - QPointF(length_mm / mm_per_pixel, 0)
+    lines = [QLineF(left, corner), *(QLineF(end, end - QPointF(0, 5)) for end in (left, corner))]
+    for colour, width in (((0, 0, 0), 3), ((255, 255, 255), 1)):
+        painter.setPen(pen(colour, width))
+        painter.drawLines(lines)
+    area = QRectF(corner.x() - 200, corner.y() - 28, 197, 20)
+    text(painter, area, Align.AlignRight | Align.AlignBottom, f"{length_mm:g} mm")
+
+
+@cache
+def heat_colours() -> NDArray[np.uint8]:
+    """256 colours that grow steadily lighter, so that they also read in grey."""
+    return np.asarray(pg.colormap.get("inferno").getLookupTable(0.12, 1.0, 256, alpha=False))
+
+
+def heat_image(values: NDArray[np.float64], top: float) -> NDArray[np.uint8]:
+    """RGBA for values from 0 to `top`. NaN is clear."""
+    index = (np.nan_to_num(values) / top * 255).clip(0, 255).astype(np.uint8)
+    return np.dstack([heat_colours()[index], np.where(np.isnan(values), 0, 255).astype(np.uint8)])
+
+
+def to_qimage(pixels: NDArray[np.uint8]) -> QImage:
+    """A copy of [row, column], or of [row, column, RGB or RGBA]."""
+    formats = QImage.Format
+    kind = {
+        (): formats.Format_Grayscale8,
+        (3,): formats.Format_RGB888,
+        (4,): formats.Format_RGBA8888,
+    }
+    rows = np.ascontiguousarray(pixels)
+    return QImage(
+        rows.data, rows.shape[1], rows.shape[0], rows.strides[0], kind[rows.shape[2:]]
+    ).copy()
+
+
+def colour_bar(painter: QPainter, area: QRectF, top: float) -> None:
+    """Upright, against the right edge of `area`."""
+    bar = QRectF(area.right() - 12, area.top() + 44, 12, max(area.height() - 110, 20))
+    painter.drawImage(bar, to_qimage(heat_colours()[::-1, None]))
+    beside = QRectF(area.left(), bar.top(), area.width() - 18, bar.height())
+    text(painter, beside, Align.AlignRight | Align.AlignTop, f"{top:.2g}")
+    text(painter, beside, Align.AlignRight | Align.AlignBottom, "0")
+    text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, "Relevancy")

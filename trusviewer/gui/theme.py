@@ -1,0 +1,64 @@
+"""The dark palette, and small widgets in its style."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication, QLabel, QSizePolicy
+
+BACKGROUND = (0, 0, 0)
+STAGE = (16, 18, 22)
+TEXT, QUIET, WARNING, ACCENT = "#e4e6ea", "#a0a6b0", "#f0b64a", "#3574b8"
+
+_STYLE = f"""
+QLabel[role=heading] {{ color: {QUIET}; font-weight: 600; padding-top: 10px; }}
+QLabel[role=title] {{ font-size: 14px; font-weight: 600; }}
+QLabel[role=figure] {{ font-size: 26px; font-weight: 600; }}
+QLabel[role=quiet] {{ color: {QUIET}; }}
+QLabel[role=warning] {{ color: {WARNING}; }}
+QLabel[role=welcome] {{ color: {QUIET}; font-size: 15px; }}
+QPushButton, QToolButton {{ padding: 5px 8px; }}
+QPushButton[role=primary]:enabled {{ background: {ACCENT}; color: white; font-weight: 600; }}
+QFrame[role=banner] {{ background: #4a3410; }}
+QTreeView, QListView {{ border: none; }}
+QStatusBar::item {{ border: none; }}
+"""
+
+
+def apply_theme(application: QApplication) -> None:
+    application.setStyle("Fusion")
+    role, palette = QPalette.ColorRole, QPalette(QColor("#30343b"), QColor("#22252a"))
+    colours = {
+        role.Base: "#1a1c20",
+        role.AlternateBase: "#22252a",
+        role.Highlight: ACCENT,
+        role.HighlightedText: "white",
+        role.ToolTipBase: "#30343b",
+        role.PlaceholderText: QUIET,
+    }
+    for each, colour in colours.items():
+        palette.setColor(each, QColor(colour))
+    for each in (role.Text, role.WindowText, role.ButtonText, role.ToolTipText):
+        palette.setColor(each, QColor(TEXT))
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#6c727c"))
+    application.setPalette(palette)
+    application.setStyleSheet(_STYLE)
+
+
+class Text(QLabel):
+    """A label that shows its text as text, never as markup, and hides when it has none."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__(text)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setIndent(0)
+        self.setProperty("role", role)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        policy = self.sizePolicy()
+        policy.setHorizontalPolicy(
+            QSizePolicy.Policy.Ignored
+        )  # A long name must not widen a panel.
+        self.setSizePolicy(policy)
+
+    def say(self, text: str) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))

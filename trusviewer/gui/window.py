@@ -1,0 +1,167 @@
+"""The main window: worklist, image and findings."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import (
+    QMainWindow,
+    QScrollArea,
+    QSplitter,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from trusviewer.gui import dialogs
+from trusviewer.gui.actions import ORIENTATION_MENU, Actions
+from trusviewer.gui.bars import Banner, StatusBar
+from trusviewer.gui.core_strip import CoreStrip
+from trusviewer.gui.findings import Findings
+from trusviewer.gui.frame_view import FrameView
+from trusviewer.gui.theme import Text
+from trusviewer.gui.volume_view import VolumeView
+from trusviewer.gui.worklist import Worklist
+from trusviewer.session import wording
+from trusviewer.session.case import Case
+from trusviewer.session.demo import demo_paths
+from trusviewer.session.display import Display
+from trusviewer.session.loading import automatic_levels
+from trusviewer.session.session import Session
+from trusviewer.session.settings import Settings
+
+
+class _Mailbox(QObject):
+    """Carries calls from worker threads to the GUI thread."""
+
+    posted = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+
+    def _call(self, call: Callable[[], None]) -> None:
+        call()
+
+
+class Window(QMainWindow):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.setWindowTitle("TRUS Viewer (research use only)")
+        self.setAcceptDrops(True)
+        session = self.session = Session(_Mailbox(self).posted.emit, settings)
+        self.banner, self.status = Banner(), StatusBar(session)
+        self.worklist, self.strip = Worklist(session), CoreStrip(session)
+        self.volume_view, self.frame_view = VolumeView(session), FrameView(session)
+        self.notice = Text(role="welcome")
+        self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.views = QStackedWidget()
+        for page in (self.notice, self.volume_view, self.frame_view):
+            self.views.addWidget(page)
+        self.commands = Actions(self)
+        self.findings = Findings(
+            session, self.commands.by_name, self.commands.menus[ORIENTATION_MENU]
+        )
+        self._lay_out()
+
+        for view in (self.volume_view, self.frame_view):
+            view.position_changed.connect(self.status.position.setText)
+        session.problems.connect(self.banner.add)
+        session.selected.connect(self._selected)
+        session.case_changed.connect(self._case_changed)
+        session.settings_changed.connect(self._refresh)
+        session.display.events.connect(self._refresh, max_args=0)
+        self._refresh()
+
+    def _lay_out(self) -> None:
+        centre = QWidget()
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(2)
+        column.addWidget(self.banner)
+        column.addWidget(self.views, 1)
+        column.addWidget(self.strip)
+        panel = QScrollArea(widgetResizable=True)
+        panel.setFrameShape(QScrollArea.Shape.NoFrame)
+        panel.setWidget(self.findings)
+        splitter = QSplitter(childrenCollapsible=False)
+        for part in (self.worklist, centre, panel):
+            splitter.addWidget(part)
+        splitter.setStretchFactor(1, 1)
+        splitter.setSizes([220, 860, 275])
+        self.setCentralWidget(splitter)
+        self.setStatusBar(self.status)
+
+    @property
+    def view(self) -> VolumeView | FrameView:
+        return (
+            self.frame_view if self.views.currentWidget() is self.frame_view else self.volume_view
+        )
+
+    def open(self, paths: Sequence[Path]) -> None:
+        self.banner.clear()
+        self.session.open(paths, self.views.setFocus)
+
+    def open_demo(self) -> None:
+        self.session.open(demo_paths, self.session.run_on_patient, "Simulating the demo patient")
+
+    def automatic_levels(self) -> None:
+        case, display = self.session.current, self.session.display
+        if case and case.frame and case.frame.is_rf:
+            display.white_db, display.dynamic_range_db = Display.white_db, Display.dynamic_range_db
+        elif case and case.volume:
+            case.set_levels(automatic_levels(case.volume.voxels_zyx))
+        elif case and case.picture is not None:
+            case.set_levels(automatic_levels(case.picture))
+
+    def _selected(self) -> None:
+        self.status.position.clear()
+        self._refresh()
+
+    def _case_changed(self, case: Case) -> None:
+        if case is self.session.current:
+            self._refresh()
+        else:
+            self.strip.refresh()
+
+    def _refresh(self) -> None:
+        case = self.session.current
+        self.volume_view.show_case(case if case and case.volume else None)
+        self.frame_view.show_case(case if case and case.frame else None)
+        page = (
+            self.volume_view
+            if case and case.volume
+            else self.frame_view
+            if case and case.frame
+            else self.notice
+        )
+        self.notice.setText(wording.notice(case))
+        if page is not self.views.currentWidget():
+            self.views.setCurrentWidget(page)
+            self.views.setFocusProxy(page)
+            if not self.worklist.hasFocus():
+                page.setFocus()
+        self.findings.show_case(case)
+        self.strip.refresh()
+        self.commands.refresh()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+        event.acceptProposedAction()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not dialogs.may_close(self):
+            event.ignore()
+            return
+        self.hide()
+        self.stop_work()
+
+    def stop_work(self) -> None:
+        self.session.display.playing = False
+        self.volume_view.stage.renderer.close()
+        self.session.tasks.close()

@@ -1,0 +1,1 @@
+"""VTK meshes and the offscreen scene: arrays in, pixels out."""

@@ -1,0 +1,157 @@
+"""Draws shots offscreen. It runs as a child process, because a bad OpenGL driver is a crash."""
+
+import os
+import pickle
+import sys
+from contextlib import suppress
+
+import numpy as np
+import vtkmodules.vtkRenderingOpenGL2  # noqa: F401  Registers the OpenGL classes.
+from numpy.typing import NDArray
+from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkPoints, vtkUnsignedCharArray
+from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkImageData, vtkPolyData
+from vtkmodules.vtkCommonExecutionModel import vtkAlgorithm
+from vtkmodules.vtkFiltersCore import vtkPolyDataNormals, vtkTubeFilter
+from vtkmodules.vtkFiltersSources import vtkLineSource, vtkPlaneSource
+from vtkmodules.vtkRenderingCore import (
+    vtkActor,
+    vtkPolyDataMapper,
+    vtkRenderer,
+    vtkRenderWindow,
+    vtkTexture,
+)
+
+from trusviewer.render.shot import Body, Colour, Sheet, Shot, Tube
+
+_SHEET_ALPHA = 150
+
+
+class Scene:
+    def __init__(self) -> None:
+        self._window, self._renderer = vtkRenderWindow(), vtkRenderer()
+        self._window.SetOffScreenRendering(True)
+        self._window.SetMultiSamples(0)
+        self._window.AddRenderer(self._renderer)
+        self._solids: list[vtkActor] = []
+        self._sheets: list[_SheetActors] = []
+
+    def supported(self) -> bool:
+        return bool(self._window.SupportsOpenGL())
+
+    def draw(self, shot: Shot) -> NDArray[np.uint8]:
+        """Return [row, column, RGB], top row first."""
+        renderer = self._renderer
+        if shot.solids is not None:
+            for actor in self._solids:
+                renderer.RemoveActor(actor)
+            self._solids = [_body(s) if isinstance(s, Body) else _tube(s) for s in shot.solids]
+            for actor in self._solids:
+                renderer.AddActor(actor)
+        while len(self._sheets) < len(shot.sheets):
+            self._sheets.append(_SheetActors(renderer))
+        for number, actors in enumerate(self._sheets):
+            actors.show(shot.sheets[number] if number < len(shot.sheets) else None)
+
+        camera = renderer.GetActiveCamera()
+        camera.ParallelProjectionOn()
+        camera.SetParallelScale(shot.half_height)
+        camera.SetFocalPoint(*shot.focus)
+        camera.SetPosition(*(shot.focus + 5000 * shot.rotation[2]))
+        camera.SetViewUp(*shot.rotation[1])
+        renderer.ResetCameraClippingRange()
+        renderer.SetBackground(*np.divide(shot.background, 255))
+        width, height = shot.size
+        self._window.SetSize(width, height)
+        self._window.Render()
+        pixels = vtkUnsignedCharArray()
+        self._window.GetPixelData(0, 0, width - 1, height - 1, 1, pixels, 0)
+        return np.array(vtk_to_numpy(pixels).reshape(height, width, 3)[::-1], order="C")
+
+
+class _SheetActors:
+    """Kept from shot to shot, because a new actor compiles its shaders again."""
+
+    def __init__(self, renderer: vtkRenderer) -> None:
+        self._plane, self._texture = vtkPlaneSource(), vtkTexture()
+        self._texture.InterpolateOn()
+        self._texture.EdgeClampOn()
+        self._face, self._edge = (_actor(self._plane, (255, 255, 255)) for _ in range(2))
+        self._face.SetTexture(self._texture)
+        self._face.ForceTranslucentOn()
+        self._edge.GetProperty().SetRepresentationToWireframe()
+        for actor in (self._face, self._edge):
+            actor.GetProperty().LightingOff()
+            renderer.AddActor(actor)
+
+    def show(self, sheet: Sheet | None) -> None:
+        for actor in (self._face, self._edge):
+            actor.SetVisibility(sheet is not None)
+        if sheet is None:
+            return
+        # Black is clear, so that the empty corners of a sweep hide nothing.
+        alpha = np.minimum(sheet.grey.astype(np.uint16) * 5, _SHEET_ALPHA).astype(np.uint8)
+        image = vtkImageData()
+        image.SetDimensions(sheet.grey.shape[1], sheet.grey.shape[0], 1)
+        rgba = np.dstack([sheet.grey] * 3 + [alpha]).reshape(-1, 4)
+        image.GetPointData().SetScalars(numpy_to_vtk(rgba, deep=True))
+        self._texture.SetInputData(image)
+        self._plane.SetOrigin(*sheet.corners[0])
+        self._plane.SetPoint1(*sheet.corners[1])
+        self._plane.SetPoint2(*sheet.corners[2])
+        self._edge.GetProperty().SetColor(*np.divide(sheet.edge_colour, 400))
+
+
+def _actor(source: vtkAlgorithm, colour: Colour) -> vtkActor:
+    mapper, actor = vtkPolyDataMapper(), vtkActor()
+    mapper.SetInputConnection(source.GetOutputPort())
+    actor.SetMapper(mapper)
+    actor.GetProperty().SetColor(*np.divide(colour, 255))
+    actor.GetProperty().SetAmbient(0.15)
+    return actor
+
+
+def _body(body: Body) -> vtkActor:
+    points, cells, mesh = vtkPoints(), vtkCellArray(), vtkPolyData()
+    points.SetData(numpy_to_vtk(np.ascontiguousarray(body.vertices), deep=True))
+    cells.SetData(3, numpy_to_vtkIdTypeArray(body.triangles.ravel(), deep=True))
+    mesh.SetPoints(points)
+    mesh.SetPolys(cells)
+    normals = vtkPolyDataNormals()
+    normals.SetInputData(mesh)
+    normals.SplittingOff()
+    normals.AutoOrientNormalsOn()
+    actor = _actor(normals, body.colour)
+    look = actor.GetProperty()
+    look.SetOpacity(body.opacity)
+    look.SetSpecular(0.25)
+    look.SetSpecularPower(25)
+    look.BackfaceCullingOn()
+    return actor
+
+
+def _tube(tube: Tube) -> vtkActor:
+    line, wall = vtkLineSource(), vtkTubeFilter()
+    line.SetPoint1(*tube.ends[0])
+    line.SetPoint2(*tube.ends[1])
+    wall.SetInputConnection(line.GetOutputPort())
+    wall.SetRadius(tube.radius)
+    wall.SetNumberOfSides(12)
+    wall.CappingOn()
+    return _actor(wall, tube.colour)
+
+
+def serve() -> None:
+    """Answer each shot on standard input with its pixels, until the parent goes away."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A driver's chatter must not reach the pipe.
+    scene = Scene()
+    if scene.supported():
+        with suppress(EOFError):
+            while True:
+                pickle.dump(scene.draw(pickle.load(sys.stdin.buffer)), replies)
+                replies.flush()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,1 @@
+"""What is open and selected, display settings and background tasks. No Qt."""

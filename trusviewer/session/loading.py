@@ -1,0 +1,173 @@
+"""Reads an entry and prepares all that showing it needs. Runs on a worker thread."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import Grid, vector3
+from trusviewer.domain.surface import Surface
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats import choices
+from trusviewer.formats.align import outline_on
+from trusviewer.formats.reading import read_as_stored, read_shape
+from trusviewer.formats.sources import Entry, Source
+from trusviewer.inference.bags import Bag, needle_bag
+from trusviewer.rf.bmode import bmode_db
+from trusviewer.rf.rois import MIN_COVERAGE
+
+Levels = tuple[float, float]
+Stamp = tuple[int, int]
+_STAGE_VOXELS = 160
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """A gland outline with its surface, made together so that they are shown together."""
+
+    mask: Mask
+    surface: Surface | None
+    volume_ml: float | None
+    origin: str
+    unsaved: bool = False
+    """Whether a person has accepted it since it was last written to a file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    image: Volume | Frame | None
+    """With the user's choices applied. A blank volume stands in when there is only an outline."""
+    stored: Volume | Frame | Mask | None = None
+    """As the file has it; None if there is no image file."""
+    chosen: choices.Choices | None = None
+    stamp: Stamp | None = None
+    levels: Levels = (0.0, 1.0)
+    picture: NDArray[Any] | None = None
+    """A frame's first picture; for RF, its B-mode in dB."""
+    bag: Bag | None = None
+    """The ROIs along an RF frame's needle."""
+    outline: Outline | None = None
+    targets: tuple[Surface, ...] = ()
+    problems: tuple[str, ...] = ()
+
+    @property
+    def has_image(self) -> bool:
+        return isinstance(self.stored, Volume | Frame)
+
+
+def load(entry: Entry) -> Loaded:
+    """A companion file that cannot be used is listed in `problems`, and the image still opens."""
+    if entry.source is None:
+        return _with_companions(Loaded(None), entry)
+    with about(entry.source.path):
+        stamp, stored = stamp_of(entry.source), read_as_stored(entry.source)
+        if isinstance(stored, Surface):
+            return _with_outline(Loaded(None, stamp=stamp), stored, entry.source)
+        if not isinstance(stored, Volume | Frame | Mask):
+            raise TrusError("it is a table, not an image")
+        return _with_companions(
+            _prepared(stored, choices.recall(stored), stamp, entry.source), entry
+        )
+
+
+def _prepared(
+    stored: Volume | Frame | Mask, chosen: choices.Choices, stamp: Stamp | None, source: Source
+) -> Loaded:
+    image = choices.applied(stored, chosen)
+    if isinstance(image, Mask):
+        return _with_outline(Loaded(None, stored, chosen, stamp), image, source)
+    if isinstance(image, Volume):
+        return Loaded(image, stored, chosen, stamp, automatic_levels(image.voxels_zyx))
+    picture = picture_of(image, 0)
+    levels = (0, 255) if picture.dtype == np.uint8 else automatic_levels(picture)
+    return Loaded(image, stored, chosen, stamp, levels, picture, bag_of(image))
+
+
+def bag_of(frame: Frame) -> Bag | None:
+    try:
+        return needle_bag(frame, MIN_COVERAGE)
+    except TrusError:  # Classify says why, if it is asked.
+        return None
+
+
+def stamp_of(source: Source) -> Stamp:
+    stat = source.path.stat()
+    return stat.st_mtime_ns, stat.st_size
+
+
+def picture_of(frame: Frame, time_index: int) -> NDArray[Any]:
+    pixels = frame.pixels[time_index]
+    return bmode_db(pixels) if frame.is_rf else pixels
+
+
+def automatic_levels(values: NDArray[Any]) -> Levels:
+    """From the darkest value to the 99.8th percentile, of a sample."""
+    stride = max(int((values.size / 200_000) ** (1 / values.ndim)), 1)
+    sample = values[(slice(None, None, stride),) * min(values.ndim, 3)]
+    low, high = float(sample.min()), float(np.percentile(sample, 99.8))
+    return low, high if high > low else max(float(sample.max()), low + 1)
+
+
+def outline_of(mask: Mask, origin: str, exact: Surface | None = None) -> Outline:
+    if exact is not None:
+        return Outline(mask, exact, exact.volume_ml, origin)
+    if mask.grid.size_xyz[2] == 1:
+        return Outline(mask, None, None, origin)
+    from trusviewer.render.mesh import surface_of
+
+    return Outline(mask, surface_of(mask), mask.volume_ml, origin)
+
+
+def placed_outline(image: Volume | Frame, shape: Mask | Surface, source: Source) -> Outline:
+    with about(source.path):
+        mask = outline_on(image, shape)
+    origin = f"From {source.path.name}" + (f", made by {mask.made_by}" if mask.made_by else "")
+    if isinstance(image, Frame):
+        return Outline(mask, None, None, origin)
+    return outline_of(mask, origin, shape if isinstance(shape, Surface) else None)
+
+
+def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Loaded:
+    image = loaded.image or _stand_in(shape)
+    picture = (
+        image.pixels[0] if loaded.image is None and isinstance(image, Frame) else loaded.picture
+    )
+    if isinstance(shape, Surface) and shape.volume_ml is None and isinstance(image, Volume):
+        empty = Mask(np.broadcast_to(False, image.grid.shape_zyx), image.grid)
+        outline = Outline(empty, shape, None, f"From {source.path.name}, which has holes")
+    else:
+        outline = placed_outline(image, shape, source)
+    return replace(loaded, image=image, picture=picture, outline=outline)
+
+
+def _with_companions(loaded: Loaded, entry: Entry) -> Loaded:
+    for source in filter(None, (entry.outline, *entry.targets)):
+        try:
+            shape = read_shape(source)
+            if source is entry.outline:
+                loaded = _with_outline(loaded, shape, source)
+            elif isinstance(shape, Surface):
+                loaded = replace(loaded, targets=(*loaded.targets, shape))
+        except TrusError as error:
+            loaded = replace(loaded, problems=(*loaded.problems, str(error)))
+    return loaded
+
+
+def _stand_in(shape: Mask | Surface) -> Volume | Frame:
+    """A blank image for an outline to be shown on."""
+    if isinstance(shape, Mask):
+        grid = shape.grid
+    else:
+        low, high = shape.vertices_lps.min(axis=0) - 8, shape.vertices_lps.max(axis=0) + 8
+        step = float(max(high - low)) / _STAGE_VOXELS
+        x, y, z = (int(side / step) + 2 for side in high - low)
+        grid = Grid((x, y, z), (step, step, step), vector3(low))
+    blank = np.broadcast_to(np.uint8(0), grid.shape_zyx)
+    if grid.size_xyz[2] > 1:
+        return Volume(blank, grid)
+    return Frame(
+        blank, grid.spacing_mm and grid.spacing_mm[:2], grid.spacing_source, placement=grid
+    )

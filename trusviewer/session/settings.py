@@ -1,0 +1,36 @@
+"""The user's choices that outlast a window. The command line follows the device alone."""
+
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+from pydantic import BaseModel, TypeAdapter
+
+from trusviewer.domain.errors import about
+from trusviewer.formats.documents import read_document, write_document
+from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
+
+SETTINGS_VERSION = 1
+
+
+def settings_path() -> Path:
+    return platformdirs.user_config_path("trusviewer", appauthor=False) / "settings.json"
+
+
+class Settings(BaseModel):
+    format_version: Literal[1] = 1
+    device: str = "auto"
+    probe_at_top: bool = True
+    gland_model: str = DEFAULT_GLAND_MODEL
+    core_model: str = DEFAULT_CORE_MODEL
+
+    @classmethod
+    def load(cls) -> "Settings":
+        path = settings_path()
+        with about(path):
+            return (
+                read_document(path, TypeAdapter(cls), SETTINGS_VERSION) if path.exists() else cls()
+            )
+
+    def save(self) -> None:
+        write_document(settings_path(), self)

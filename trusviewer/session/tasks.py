@@ -1,0 +1,127 @@
+"""Background work. Call everything here from the GUI thread; answers arrive on it too."""
+
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
+from functools import partial
+from typing import Any, TypeVar
+
+from psygnal import Signal
+
+from trusviewer.domain.errors import CancelledError, TrusError, one_line
+from trusviewer.domain.progress import Progress
+
+T = TypeVar("T")
+Post = Callable[[Callable[[], None]], None]
+"""Queues a call for the GUI thread. Safe to call from any thread."""
+
+
+class Lane(Enum):
+    """One worker thread each, so that loading never waits for a model."""
+
+    LOAD = auto()
+    MODEL = auto()
+    DRAW = auto()
+    SAVE = auto()
+
+
+class Task:
+    def __init__(self, label: str, on_cancel: Callable[[], None]) -> None:
+        self.label, self.fraction, self.ended = label, 0.0, False
+        self._cancelled, self._on_cancel = threading.Event(), on_cancel
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
+    @property
+    def active(self) -> bool:
+        return not (self.ended or self.cancelled)
+
+    def cancel(self) -> None:
+        """The work stops at its next progress report, and its answer is never delivered."""
+        if self.active:
+            self._cancelled.set()
+            self._on_cancel()
+
+
+class Tasks:
+    changed = Signal()
+
+    def __init__(self, post: Post) -> None:
+        self._post = post
+        self._workers = {lane: ThreadPoolExecutor(1, f"trusviewer-{lane.name}") for lane in Lane}
+        self._unfinished: dict[Task, Lane] = {}
+        self._closed = False
+
+    @property
+    def idle(self) -> bool:
+        return not self._unfinished
+
+    def active(self, *lanes: Lane) -> list[Task]:
+        return [task for task, lane in self._unfinished.items() if task.active and lane in lanes]
+
+    def start(
+        self,
+        lane: Lane,
+        label: str,
+        work: Callable[[Progress], T],
+        done: Callable[[T], None],
+        failed: Callable[[str], None],
+    ) -> Task:
+        """Run `work` on the lane's thread. It must touch nothing that the GUI thread changes."""
+        task = Task(label, self.changed.emit)
+        if self._closed:
+            task.cancel()
+            return task
+        self._unfinished[task] = lane
+        self._workers[lane].submit(self._run, task, work, done, failed)
+        self.changed.emit()
+        return task
+
+    def close(self) -> None:
+        """Finish what is being saved, stop everything else, and wait for the threads."""
+        self._closed = True
+        for task in self.active(Lane.LOAD, Lane.MODEL, Lane.DRAW):
+            task.cancel()
+        for worker in self._workers.values():
+            worker.shutdown()
+
+    def _run(
+        self,
+        task: Task,
+        work: Callable[[Progress], Any],
+        done: Callable[[Any], None],
+        failed: Callable[[str], None],
+    ) -> None:
+        def progress(fraction: float) -> None:
+            if task.cancelled:
+                raise CancelledError
+            if fraction - task.fraction >= 0.01:
+                task.fraction = fraction
+                self._post(self.changed.emit)
+
+        answer = None
+        try:
+            progress(0)
+            answer = partial(done, work(progress))
+        except CancelledError:
+            pass
+        except TrusError as error:
+            answer = partial(failed, str(error))
+        except Exception as error:  # A bug, or no memory: the user is told and the window goes on.
+            traceback.print_tb(error.__traceback__)
+            answer = partial(
+                failed, f"{task.label} failed: {type(error).__name__}: {one_line(error)}"
+            )
+        self._post(partial(self._deliver, task, answer))
+
+    def _deliver(self, task: Task, answer: Callable[[], None] | None) -> None:
+        del self._unfinished[task]
+        task.ended = True
+        if not self._closed:
+            if answer and not task.cancelled:
+                answer()
+            self.changed.emit()
