@@ -12,8 +12,7 @@ from trusviewer.evaluation.metrics import auroc
 from trusviewer.inference.bags import same_sampling
 from trusviewer.inference.card import CoreCard, TRUSformerSizes
 from trusviewer.inference.classify import prepare_rois
-from trusviewer.inference.weights import build_network
-from trusviewer.nets.trusformer import CANCER
+from trusviewer.nets.trusformer import CANCER, TRUSformer
 from trusviewer.training import cores
 from trusviewer.training.dataset import load_examples, split_by_patient
 from trusviewer.training.job import Job, run_program
@@ -70,8 +69,12 @@ def train(job: Job) -> None:
     def merit(scores: Scores) -> list[float]:
         return [round(scores["auroc"] or 0, 2), -(scores["loss"] or 0)]
 
-    network = build_network(card.sizes)
-    method = Method(network, len(split.training), batch_loss, validate, merit, split.digest)
+    network = TRUSformer(**card.sizes.model_dump())
+    rates: dict[nn.Module, float] = {
+        network.backbone: settings["learning_rate"],
+        network.aggregator: settings["aggregator_learning_rate"],
+    }
+    method = Method(network, rates, len(split.training), batch_loss, validate, merit, split.digest)
     weights, scores = fit(job, method)
     job.save(card, weights, trained_on=split.summary, validation=scores)
 

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from trusviewer.gui.theme import apply_theme
 from trusviewer.gui.window import Window
@@ -50,6 +50,12 @@ class User:
     def press(self, keys):
         QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
 
+    def menu(self, name):
+        action = self.window.commands.by_name[name]
+        assert action.isEnabled()
+        action.trigger()
+        self.wait()
+
     def click(self, widget, at=None):
         assert widget.isVisible()
         if at is None:
@@ -73,6 +79,13 @@ class User:
         self.mouse(pane, QEvent.Type.MouseButtonPress, start, button, button, keys)
         self.mouse(pane, QEvent.Type.MouseMove, end, held=button, keys=keys)
         self.mouse(pane, QEvent.Type.MouseButtonRelease, end, button, keys=keys)
+
+    def click_at(self, pane, *points):
+        for point in points:
+            self.click(pane, pane.to_screen(point))
+
+    def stroke(self, pane, start, end):
+        self.drag(pane, pane.to_screen(start), pane.to_screen(end))
 
     def wheel(self, pane, notches, keys=Modifier.NoModifier):
         at, turn = QPointF(pane.rect().center()), QPoint(0, int(120 * notches))
@@ -98,18 +111,40 @@ def themed(qapp):
 
 
 @pytest.fixture
-def user(qtbot, themed):
+def new_user(qtbot, themed):
+    """Opens a window each time that it is called, and fails a test that leaves a thread behind."""
     gc.disable()  # As in the application, where only the GUI thread collects.
-    user = User(qtbot)
-    yield user
-    user.window.stop_work()
-    user.window.hide()
-    QApplication.processEvents()
-    user.window.deleteLater()
+    users = []
+    yield lambda: users.append(User(qtbot)) or users[-1]
+    for user in users:
+        user.window.stop_work()
+        user.window.hide()
+        QApplication.processEvents()
+        user.window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.enable()
     gc.collect()
     assert [t.name for t in threading.enumerate() if t.name.startswith("trusviewer")] == []
+
+
+@pytest.fixture
+def user(new_user):
+    return new_user()
+
+
+@pytest.fixture
+def file_dialog(monkeypatch):
+    """Answers the system's next file dialogs with a path, and the kind that holds some words."""
+
+    def answer(path, kind=""):
+        def save(parent, title, name, kinds):
+            return str(path), next(each for each in kinds.split(";;") if kind in each)
+
+        monkeypatch.setattr(QFileDialog, "getSaveFileName", save)
+        monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+
+    return answer
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ def test_classify_shows_the_command_lines_score_and_both_maps(user, rf_path, cli
     assert "no evidence about patients" in findings.state.text()
 
     QTest.keyClick(findings.layers.opacity, Qt.Key.Key_End)
-    user.press("G")
+    user.press("Ctrl+G")
     top = max(max(roi["benign"], roi["cancer"]) for roi in result["rois"])
     covering = [
         roi for roi in result["rois"] if 10 < roi["row"] + 5 <= 15 and 32 < roi["column"] + 5 <= 37
@@ -133,7 +133,7 @@ def test_the_ruler_uses_each_regions_own_scale(user, tmp_path):
     user.press("M")
     for start, words in ((10, "2.0 mm"), (80, "6.0 mm"), (50, "not within one region")):
         user.drag(pane, pane.to_screen((start, 9)), pane.to_screen((start + 20, 9)))
-        assert pane.ruler_text() == words
+        assert pane.calipers()[-1][2] == words
 
 
 def test_a_drawn_length_calibrates_and_is_remembered(user, tmp_path, cli):
@@ -142,14 +142,14 @@ def test_a_drawn_length_calibrates_and_is_remembered(user, tmp_path, cli):
     pane = user.window.frame_view.panes[0]
     user.press("M")
     user.drag(pane, pane.to_screen((10, 10)), pane.to_screen((50, 40)))
-    assert (pane.ruler_text(), pane.calibrated) == ("uncalibrated", False)
+    assert (pane.calipers()[-1][2], pane.calibrated) == ("uncalibrated", False)
     user.press("Ctrl+K")
     dialog = user.window.findChild(CalibrateDialog)
     confirm(user, dialog)
     assert "needs a size" in dialog.error.text()
     QTest.keyClicks(dialog.length, "12,5")
     confirm(user, dialog)
-    assert (pane.calibrated, pane.extent) == (True, (30, 15))
+    assert (pane.calibrated, pane.canvas.extent) == (True, (30, 15))
     assert cli("info", path, "--json").json["spacing_mm"] == [0.25, 0.25]
 
 
@@ -168,8 +168,8 @@ def test_bare_rf_gets_its_needle_only_once_calibrated(user, tmp_path):
 def test_a_frames_mask_is_previewed_and_can_be_flipped(user, rf_path, tmp_path):
     Image.fromarray(np.uint8([[255, 0], [0, 0]])).save(tmp_path / "m.png")
     user.open(rf_path, tmp_path / "m.png")
-    gland = user.window.frame_view.panes[0].gland
+    gland = user.window.frame_view.panes[0].outline
     assert gland.path().boundingRect().getCoords() == pytest.approx((0, 0, 23.04, 14))
-    user.click(user.window.findings.flip)
+    user.menu("flip")
     user.wait()
     assert gland.path().boundingRect().getCoords() == pytest.approx((0, 14, 23.04, 28))

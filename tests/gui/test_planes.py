@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,7 +95,7 @@ def test_planes_are_at_true_aspect_and_the_ruler_measures(user, panes):
         size = pane.to_screen(extent) - pane.to_screen((0, 0))
         assert abs(size.x() / size.y()) == pytest.approx(extent[0] / extent[1], rel=1e-3)
         user.drag(pane, pane.to_screen((2, 3)), pane.to_screen((8, 11)))
-        assert pane.ruler_text() == "10.0 mm"
+        assert pane.calipers()[-1][2] == "10.0 mm"
     assert [scale_bar_mm(0.1, pixels) for pixels in (100, 199, 499, 9)] == [10, 10, 20, 0.5]
 
 
@@ -109,8 +110,10 @@ def test_a_click_picks_the_voxel_under_it(user, panes):
 
 
 @pytest.mark.parametrize("scale", ["1.5", "2"])
-def test_a_click_picks_the_same_voxel_on_a_dense_screen(scale):
+def test_clicks_land_in_the_same_place_on_a_dense_screen(scale):
+    twenty = Path(__file__).with_name("test_needles.py")
     tests = [f"{__file__}::test_a_click_picks_the_voxel_under_it"]
+    tests += [f"{twenty}::test_twenty_frames_take_two_clicks_and_a_key_each"] * (scale == "2")
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *tests],
         env={**os.environ, "QT_SCALE_FACTOR": scale},

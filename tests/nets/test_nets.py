@@ -78,7 +78,7 @@ def test_the_volume_head_puts_each_eighth_in_its_place():
     network = VolumeUNet(4).eval()
     nn.init.zeros_(network.head.weight)
     network.head.bias.data = torch.arange(8.0)
-    logits = network(torch.zeros(1, 1, 8, 16, 24))
+    logits = network.gland_logits(torch.zeros(1, 1, 8, 16, 24))
     assert logits.shape == (1, 1, 8, 16, 24)
     assert logits[0, 0, 2:4, 6:8, 10:12].flatten().tolist() == list(range(8))
 

@@ -6,7 +6,18 @@ from collections.abc import Sequence
 import typer
 
 from trusviewer import __version__
-from trusviewer.cli import classify, convert, demo, doctor, info, segment, simulate, train, view
+from trusviewer.cli import (
+    classify,
+    convert,
+    demo,
+    doctor,
+    info,
+    segment,
+    simulate,
+    study,
+    train,
+    view,
+)
 from trusviewer.cli.output import complain
 from trusviewer.domain.errors import TrusError
 
@@ -31,6 +42,7 @@ app = typer.Typer(
 )
 for _command in COMMANDS:
     app.command()(_command)
+app.add_typer(study.study)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -38,7 +50,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if words == ["--version"]:
         print(f"trusviewer {__version__}")
         return
-    if not words or words[0] not in {"-h", "--help", *(command.__name__ for command in COMMANDS)}:
+    if not words or words[0] not in {
+        "-h",
+        "--help",
+        "study",
+        *(command.__name__ for command in COMMANDS),
+    }:
         words.insert(0, "view")
     try:
         app(words, prog_name="trusviewer")

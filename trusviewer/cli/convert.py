@@ -10,7 +10,12 @@ from trusviewer.domain.errors import TrusError, about
 
 def convert(
     source: Annotated[Path, typer.Argument(metavar="IN", help="A file, or a DICOM series folder.")],
-    out: Annotated[Path, typer.Argument(help="Ends with .nii.gz, .nii, .nrrd, .mha or .png.")],
+    out: Annotated[
+        Path,
+        typer.Argument(
+            help=".nii.gz, .nii, .nrrd, .mha, .png; a mask also .seg.nrrd, .stl, .ply, .dcm."
+        ),
+    ],
     like: Annotated[
         Path | None, typer.Option(help="Put a mask or surface on this image's grid.")
     ] = None,
@@ -34,8 +39,9 @@ def convert(
     from trusviewer.formats.reading import read_outline
     from trusviewer.formats.writing import check_name, write
     from trusviewer.rf.bmode import bmode_picture
+    from trusviewer.session.export import OUTLINE_ENDINGS, write_outline
 
-    check_name(out)
+    check_name(out, OUTLINE_ENDINGS)
     given, host = one_source(source, None if like else core), like and one_source(like, core)
     with about((host or given).path):
         check_free(out, overwrite, [given, host or given])
@@ -57,6 +63,9 @@ def convert(
                 image = bmode_picture(image)
         elif frame is not None:
             raise TrusError("--frame is for a cine or an RF file")
-    write(out, image)
+    if isinstance(image, Mask) and out.suffix.lower() in (".stl", ".ply", ".dcm"):
+        write_outline(out, image, host or None)
+    else:
+        write(out, image)
     result = {"path": str(out), **describe(image)}
     show(result, as_json, lambda _: f"Wrote {out}: {result['kind']}, {result['spacing_source']}")

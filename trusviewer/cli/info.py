@@ -1,3 +1,4 @@
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -16,29 +17,28 @@ def info(
     """Say what a file is, and where its millimetres come from."""
     from trusviewer.cli.inputs import for_each, read_input
     from trusviewer.formats.description import describe, describe_cohort
-    from trusviewer.formats.discovery import discover
+    from trusviewer.formats.discovery import Found, discover
     from trusviewer.formats.sources import Entry, Source, stem
+    from trusviewer.study.schema import is_study
+    from trusviewer.study.study import Study
 
-    entries, problems, cohorts = [], [], {}
+    entries, problems = [], []
+    cohorts: dict[Path, list[Entry]] = defaultdict(list)
     for path in paths:
-        found = discover([path])
+        found = Found(sources=[Source(path)]) if is_study(path) else discover([path])
         problems += found.problems
-        for source in found.sources:
-            members = (
-                [
-                    e
-                    for e in found.entries
-                    if e.source and e.source.member and e.source.path == source.path
-                ]
-                if source.path.suffix.lower() in (".h5", ".hdf5")
-                else []
-            )
-            if len(members) > 1:
-                cohorts[source] = describe_cohort(members)
-            entries.append(members[0] if len(members) == 1 else Entry(stem(source.path), source))
+        entries += [Entry(stem(source.path), source) for source in found.sources]
+        for entry in found.entries:
+            if entry.source and entry.source.member:
+                cohorts[entry.source.path].append(entry)
 
     def work(entry: Entry, source: Source, progress: Progress) -> Result:
-        return cohorts.get(source) or describe(read_input(source, spacing))
+        if is_study(source.path):
+            return {"kind": "study", **Study(source.path).summary()}
+        members = cohorts[source.path]
+        if len(members) > 1:
+            return describe_cohort(members)
+        return describe(read_input((members and members[0].source) or source, spacing))
 
     for_each(
         entries,

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import typer
-
-from trusviewer.cli.output import Result, complain, progress_bar, show
+from trusviewer.cli.output import Result, finish, progress_bar, show
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
@@ -26,9 +24,11 @@ def read_input(source: Source, spacing: str | None) -> Content:
     stored = read_as_stored(source)
     if not isinstance(stored, Frame | Volume | Mask):
         return stored
-    chosen = choices.recall(stored).model_copy(update={"spacing_mm": spacing_mm})
+    chosen = (choices.recall(source, stored) or choices.Choices()).model_copy(
+        update={"spacing_mm": spacing_mm}
+    )
     image = choices.applied(stored, chosen)
-    choices.remember(stored, chosen)
+    choices.remember(source, stored, chosen)
     return image
 
 
@@ -74,10 +74,7 @@ def for_each(
     errors = [result["error"] for result in results if "error" in result]
     if len(results) > 1 or not errors:
         show(results if len(results) > 1 else results[0], as_json, words)
-    for message in errors:
-        complain(TrusError(message))
-    if errors:
-        raise typer.Exit(1)
+    finish(errors)
 
 
 def check_free(path: Path, overwrite: bool, inputs: Sequence[Source]) -> None:

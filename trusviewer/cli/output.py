@@ -2,11 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from trusviewer.domain.errors import one_line
+from trusviewer.domain.errors import TrusError, one_line
 from trusviewer.domain.progress import Progress, unwatched
 
 Result = dict[str, Any]
@@ -14,6 +14,14 @@ Result = dict[str, Any]
 
 def complain(error: BaseException) -> None:
     print(f"trusviewer: {one_line(error)}", file=sys.stderr)
+
+
+def finish(problems: Sequence[str]) -> None:
+    """End with status 1, and a line for each, if anything was refused."""
+    for problem in problems:
+        complain(TrusError(problem))
+    if problems:
+        sys.exit(1)
 
 
 def show(result: Result | list[Result], as_json: bool, words: Callable[[Result], str]) -> None:

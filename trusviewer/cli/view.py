@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trusviewer.cli.options import Device, ModelName, Screenshot, Spacing
-from trusviewer.cli.output import complain
+from trusviewer.cli.output import finish
 from trusviewer.domain.errors import TrusError
 
 if TYPE_CHECKING:
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def view(
     paths: Annotated[
-        list[Path] | None, typer.Argument(help="Images, masks, surfaces, tables or folders.")
+        list[Path] | None,
+        typer.Argument(help="A study; or images, masks, surfaces, tables or folders."),
     ] = None,
     screenshot: Screenshot = None,
     run: Annotated[bool, typer.Option("--run", help="Segment or classify at once.")] = False,
@@ -35,11 +36,11 @@ def view(
     def start(window: "Window") -> None:
         session = window.session
         if model:
-            session.use_model(model, remember=False)
+            session.models.use(model, remember=False)
         if device:
             session.change_settings(remember=False, device=device)
         if paths:
-            session.open(paths, session.run_on_patient if run else window.views.setFocus)
+            session.open(paths, session.models.run_on_patient if run else window.views.setFocus)
 
     open_window(start, screenshot)
 
@@ -51,7 +52,4 @@ def open_window(start: "Callable[[Window], None]", screenshot: Path | None) -> N
         from trusviewer.gui.launch import launch
     except ImportError as error:
         raise TrusError(f"the window cannot start ({error}); run trusviewer doctor") from error
-    if problems := launch(start, screenshot):
-        for problem in problems:
-            complain(TrusError(problem))
-        raise typer.Exit(1)
+    finish(launch(start, screenshot))

@@ -31,6 +31,11 @@ class Core:
     """The DICOM series of that volume."""
 
     @property
+    def standard_site(self) -> str:
+        """Empty where the site is a table's free text, which an export must not repeat."""
+        return self.site if self.site in (*SITES, TARGET) else ""
+
+    @property
     def patient(self) -> str:
         """A name that is unique across centres, which an id alone need not be."""
         if not self.centre or self.patient_id.startswith(f"{self.centre}-"):

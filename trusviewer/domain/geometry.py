@@ -127,6 +127,8 @@ def pixel_centres_mm(
 
 def stretched(inside: NDArray[np.bool_], shape: tuple[int, int]) -> NDArray[np.bool_]:
     """A 2D mask at another resolution over the same extent, by nearest neighbour."""
+    if inside.shape == shape:
+        return inside
     rows, columns = (
         ((np.arange(new) + 0.5) * old / new).astype(int)
         for old, new in zip(inside.shape, shape, strict=True)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.geometry import pixel_centres_mm, stretched
+from trusviewer.domain.geometry import stretched
+from trusviewer.domain.shapes import window_round
 
 Point2 = tuple[float, float]
 """Millimetres across from the frame's first edge, and down from its probe-side edge."""
@@ -34,6 +35,15 @@ class Needle:
         (x0, z0), (x1, z1) = self.entry_mm, self.tip_mm
         return (x1 - x0) / self.length_mm, (z1 - z0) / self.length_mm
 
+    def entry_within(self, extent_mm: Point2) -> Point2:
+        """Where the centre line comes into a frame, or the entry if that is inside it."""
+        axes = zip(self.entry_mm, self.heading, extent_mm, strict=True)
+        reach = max(max(min(-at / way, (end - at) / way), 0) if way else 0 for at, way, end in axes)
+        reach = reach if reach < self.length_mm else 0
+        return self.entry_mm[0] + reach * self.heading[0], self.entry_mm[1] + reach * self.heading[
+            1
+        ]
+
     def along_across_mm(
         self, x_mm: NDArray[np.floating], z_mm: NDArray[np.floating]
     ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
@@ -48,7 +58,12 @@ class Needle:
         return np.asarray((along >= 0) & (abs(across) < self.width_mm / 2) & within_reach)
 
     def mask(self, shape: tuple[int, int], spacing_mm: tuple[float, float]) -> NDArray[np.bool_]:
-        return self.contains(*pixel_centres_mm(shape, spacing_mm))
+        window, x_mm, z_mm = window_round(
+            self.outline_mm().tolist(), self.width_mm, shape, spacing_mm
+        )
+        inside = np.zeros(shape, bool)
+        inside[window] = self.contains(x_mm, z_mm)
+        return inside
 
     def outline_mm(self) -> NDArray[np.float64]:
         """The band's closed border, as rows of (x, z)."""

@@ -33,6 +33,8 @@ class Volume:
 class Review(StrEnum):
     UNREVIEWED = "unreviewed"
     ACCEPTED = "accepted"
+    NO_NEEDLE = "no needle"
+    FLAGGED = "flagged"
 
 
 @dataclass(frozen=True)
@@ -74,13 +76,16 @@ class Mask:
         return replace(self, inside_zyx=inside, gland_segments=tuple(segments))
 
 
-def bounding_box(inside: NDArray[np.bool_], margin: int = 0) -> tuple[slice, ...] | None:
-    """The smallest box that holds every true element, grown by `margin`. None if there is none."""
+def bounding_box(
+    inside: NDArray[np.bool_], margins: Sequence[int] = (0, 0, 0)
+) -> tuple[slice, ...] | None:
+    """The smallest box that holds every true element, grown by `margins`. None if none is."""
     box = []
     for axis, length in enumerate(inside.shape):
         others = tuple(other for other in range(inside.ndim) if other != axis)
         hits = np.flatnonzero(inside.any(axis=others))
         if not hits.size:
             return None
+        margin = margins[axis]
         box.append(slice(max(int(hits[0]) - margin, 0), min(int(hits[-1]) + 1 + margin, length)))
     return tuple(box)

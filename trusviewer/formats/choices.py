@@ -1,10 +1,9 @@
 """What the user has said of an image: its pixel size and its orientation.
 
-Each choice is a small file in the user's data folder, named by a hash of the image's pixels and
-header geometry. It follows the image through renaming, and holds no name or path.
+Each choice is a small file in the user's data folder, named by a hash of the image's content.
+It follows the image through renaming, and holds no name or path.
 """
 
-import hashlib
 import math
 import re
 from dataclasses import replace
@@ -20,7 +19,9 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import MAX_FIELD_MM, SpacingSource, vector3
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats.digest import digest_of
 from trusviewer.formats.documents import read_document, write_document
+from trusviewer.formats.sources import Source
 
 CHOICES_VERSION = 1
 Image = TypeVar("Image", bound=Frame | Volume | Mask)
@@ -33,17 +34,17 @@ class Choices(BaseModel):
     axes: str | None = Field(default=None, pattern=r"^[LRPASI?]{3}$")
 
 
-def recall(image: Frame | Volume | Mask) -> Choices:
+def recall(source: Source, stored: Frame | Volume | Mask) -> Choices | None:
     """The choices for an image as it was read, before any were applied."""
     # Hashing is skipped unless something was chosen for an image of this size.
-    if not _size_folder(image).is_dir() or not (path := _path(image)).exists():
-        return Choices()
+    if not _size_folder(stored).is_dir() or not (path := _path(source, stored)).exists():
+        return None
     with about(path):
         return read_document(path, TypeAdapter(Choices), CHOICES_VERSION)
 
 
-def remember(image: Frame | Volume | Mask, choices: Choices) -> None:
-    write_document(_path(image), choices)
+def remember(source: Source, stored: Frame | Volume | Mask, choices: Choices) -> None:
+    write_document(_path(source, stored), choices)
 
 
 def parse_spacing(text: str) -> tuple[float, ...]:
@@ -70,7 +71,9 @@ def checked_spacing(image: Frame | Volume | Mask, given_mm: tuple[float, ...]) -
     return spacing
 
 
-def applied(image: Image, choices: Choices) -> Image:
+def applied(image: Image, choices: Choices | None) -> Image:
+    if choices is None:
+        return image
     changes: dict[str, Any] = {}
     if spacing := choices.spacing_mm and checked_spacing(image, choices.spacing_mm):
         user = SpacingSource.USER
@@ -91,11 +94,5 @@ def _size_folder(image: Frame | Volume | Mask) -> Path:
     return platformdirs.user_data_path("trusviewer", appauthor=False) / "choices" / size
 
 
-def _path(image: Frame | Volume | Mask) -> Path:
-    if isinstance(image, Frame):
-        pixels = image.pixels[0]
-    else:
-        pixels = image.voxels_zyx if isinstance(image, Volume) else image.inside_zyx
-    digest = hashlib.sha256(np.ascontiguousarray(pixels).data)
-    digest.update((image.grid.affine_lps.round(3) + 0.0).tobytes())
-    return _size_folder(image) / f"{digest.hexdigest()[:32]}.json"
+def _path(source: Source, stored: Frame | Volume | Mask) -> Path:
+    return _size_folder(stored) / f"{digest_of(source, stored)[:32]}.json"

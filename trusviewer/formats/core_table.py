@@ -1,6 +1,5 @@
 """Biopsy tables, a row a core: our own layout, the micro-ultrasound trial's and TCIA's."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,8 +10,7 @@ from trusviewer.domain.core import Core, parse_site
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
-from trusviewer.formats.atomic import replacing
-from trusviewer.formats.sheets import column_key, read_table
+from trusviewer.formats.sheets import column_key, read_table, write_table
 from trusviewer.formats.trial import TRIAL_NAME
 
 METADATA_FILE = "metadata.csv"
@@ -160,19 +158,22 @@ class _Row:
 
 
 def write_cores(path: Path, cores: Sequence[Core]) -> None:
-    """Write simulated cores in the trial's layout, with tracks where there are any."""
-    tracked = any(core.track_lps for core in cores)
-    headings = ["core_id", "patient_id", "center", "loc", "grade", "primary_grade"]
-    headings += ["secondary_grade", "pct_cancer", *(_TRACK if tracked else ())]
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        table = csv.DictWriter(file, headings)
-        table.writeheader()
-        for core in cores:
-            grade = core.grade
-            values = [core.core_id, core.patient_id, core.centre, core.site]
-            values.append(
-                f"GS{grade.gleason_sum}" if grade and grade.gleason_sum else str(grade or "")
-            )
-            numbers = [*((grade and grade.patterns) or ("", "")), core.involvement_percent]
-            track = [value for end in core.track_lps or () for value in end]
-            table.writerow(dict(zip(headings, [*values, *numbers, *track], strict=False)))
+    """In the trial's layout, with tracks where there are any."""
+    rows = []
+    for core in cores:
+        grade = core.grade
+        primary, secondary = (grade and grade.patterns) or (None, None)
+        by_sum = grade and grade.patterns
+        row: dict[str, object] = {
+            "core_id": core.core_id,
+            "patient_id": core.patient_id,
+            "center": core.centre,
+            "loc": core.site,
+            "grade": f"GS{sum(by_sum)}" if by_sum else str(grade or ""),
+            "primary_grade": primary,
+            "secondary_grade": secondary,
+            "pct_cancer": core.involvement_percent,
+        }
+        track = [value for end in core.track_lps or () for value in end]
+        rows.append(row | dict(zip(_TRACK, track, strict=False)))
+    write_table(path, rows)

@@ -4,12 +4,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats import arrays
+from trusviewer.formats.case_table import CASES_FILE, Cases, read_cases, with_cases
 from trusviewer.formats.core_table import METADATA_FILE, read_cores
 from trusviewer.formats.matching import matched
 from trusviewer.formats.reading import COHORT, DICOM, TABLE, reader_of
@@ -72,6 +74,7 @@ class _Search:
         self._images: list[Entry] = []
         self._dicom: list[Path] = []
         self._tables: dict[Path, tuple[Core, ...]] = {}
+        self._cases: dict[Path, Cases] = {}
         self._surfaces: dict[str, Entry] = {}
         self._other_metadata: list[str] = []
         self._seen: set[Source] = set()
@@ -114,6 +117,9 @@ class _Search:
 
     def _add_table(self, path: Path, asked_for: bool) -> None:
         try:
+            if path.name.lower() == CASES_FILE and not asked_for:
+                with suppress(NoTableError):  # A biopsy table may have that name too.
+                    self._cases[path.absolute().parent] = read_cases(path)
             self._tables[path.absolute()] = read_cores(path).cores
             self.found.sources.append(Source(path))
         except NoTableError as error:
@@ -156,6 +162,8 @@ class _Search:
         else:  # Beside DICOM, a metadata.csv is TCIA's list of downloads.
             self.found.problems += self._other_metadata
         self.found.entries = matched(self._images, series, self._surfaces, self._tables)
+        for folder, cases in self._cases.items():
+            self.found.entries = [with_cases(each, folder, cases) for each in self.found.entries]
         return self.found
 
 

@@ -3,6 +3,7 @@
 ITK fills in what a header leaves out and ignores units, so the text header is consulted too.
 """
 
+import colorsys
 import re
 import zlib
 from collections.abc import Iterator
@@ -160,7 +161,8 @@ def _slicer_segments(fields: dict[str, str]) -> tuple[Segment, ...]:
 
 
 def write_itk(path: Path, raster: Raster) -> None:
-    grid, count = raster.grid, raster.dimensions
+    for_slicer = path.name.lower().endswith(".seg.nrrd")
+    grid, count = raster.grid, 3 if for_slicer else raster.dimensions
     values = np.moveaxis(raster.values[:, 0] if count == 2 else raster.values, 0, -1)
     values = values.astype(np.float32) if values.dtype == np.float16 else values
     layered = len(raster.values) > 1
@@ -169,6 +171,8 @@ def write_itk(path: Path, raster: Raster) -> None:
     image.SetOrigin(grid.origin_lps[:count])
     image.SetDirection(np.array(grid.axes_lps).T[:count, :count].ravel().tolist())
     image.SetMetaData(NOTES_KEY, raster.notes.text())
+    if for_slicer:
+        _describe_segments(image, raster)
     io = "NrrdImageIO" if path.suffix.lower() == ".nrrd" else "MetaImageIO"
     # ITK picks the layout from a lower-case ending. RF is noise to a compressor.
     lower = path.with_suffix(path.suffix.lower())
@@ -177,3 +181,23 @@ def write_itk(path: Path, raster: Raster) -> None:
     except RuntimeError as error:
         raise TrusError("could not be written; is the disk full?") from error
     lower.rename(path)
+
+
+def _describe_segments(image: sitk.Image, raster: Raster) -> None:
+    """The fields by which 3D Slicer takes a NRRD file for a segmentation."""
+    if raster.notes.kind != "mask":
+        raise TrusError("only a mask can be a .seg.nrrd")
+    extent = " ".join(f"0 {size - 1}" for size in raster.grid.size_xyz)
+    for number, segment in enumerate(raster.notes.segments or [Segment("Prostate", 0, 1)]):
+        fields = {"ID": f"Segment_{number + 1}", "Name": segment.name, "Layer": segment.layer}
+        red, green, blue = colorsys.hsv_to_rgb((0.15 + 0.38 * number) % 1, 0.7, 0.94)
+        fields |= {
+            "LabelValue": segment.value,
+            "Extent": extent,
+            "Color": f"{red:.3f} {green:.3f} {blue:.3f}",
+        }
+        for key, value in fields.items():
+            image.SetMetaData(f"Segment{number}_{key}", str(value))
+    image.SetMetaData("Segmentation_MasterRepresentation", "Binary labelmap")
+    image.SetMetaData("Segmentation_ContainedRepresentationNames", "Binary labelmap|")
+    image.SetMetaData("Segmentation_ReferenceImageExtentOffset", "0 0 0")

@@ -47,14 +47,14 @@ def reader_of(path: Path) -> str | None:
 
 def read(source: Source | Path) -> Content:
     """Read a file, with the pixel size and orientation that the user has given for it."""
+    source = Source(source) if isinstance(source, Path) else source
     content = read_as_stored(source)
     if isinstance(content, Frame | Volume | Mask):
-        return choices.applied(content, choices.recall(content))
+        return choices.applied(content, choices.recall(source, content))
     return content
 
 
-def read_as_stored(source: Source | Path) -> Content:
-    source = Source(source) if isinstance(source, Path) else source
+def read_as_stored(source: Source) -> Content:
     with about(source.path):
         content = _decode(source)
         if isinstance(content, Frame):

@@ -1,16 +1,17 @@
-"""Finds the table in a CSV or xlsx file, as people really save them."""
+"""Finds the table in a CSV or xlsx file, as people really save them; and writes CSV."""
 
 import csv
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.formats.atomic import replacing
 
 MAX_TABLE_BYTES = 200 * 2**20
 _TITLE_ROWS = 50
@@ -129,3 +130,19 @@ def _shown(cell: Any) -> str:
             padded = re.fullmatch("0+", cell.number_format)
             return str(int(value)).zfill(len(padded[0]) if padded else 0)
     return "" if value is None else str(value)
+
+
+def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, float):
+            return f"{value + 0.0:.7g}"
+        return (
+            f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+        )
+
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, list({key: None for row in rows for key in row}))
+        table.writeheader()
+        table.writerows({key: cell(value) for key, value in row.items()} for row in rows)

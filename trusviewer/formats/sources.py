@@ -14,6 +14,10 @@ class Source:
     slices: tuple[Path, ...] = ()
     """Every file of a DICOM series whose slices form one volume."""
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.slices or (self.path,)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -29,6 +33,8 @@ class Entry:
     cores: tuple[Core, ...] = ()
     """The cores taken from a volume."""
     targets: tuple[Source, ...] = ()
+    trainable: bool = True
+    """False where a folder's `cases.csv` holds it back from training."""
 
 
 def stem(path: Path) -> str:

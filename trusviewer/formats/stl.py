@@ -10,7 +10,7 @@ from trusviewer.domain.surface import Surface
 from trusviewer.formats.raster import usable
 
 MAX_STL_BYTES = 512 * 2**20
-_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 _HEADER_BYTES = 84
 
 
@@ -21,8 +21,8 @@ def read_stl(path: Path) -> Surface:
     count = int.from_bytes(data[80:_HEADER_BYTES], "little")
     try:
         # A binary file may begin with "solid" too, so its length is what tells them apart.
-        if 0 <= len(data) - _HEADER_BYTES - count * _TRIANGLE.itemsize < _TRIANGLE.itemsize:
-            corners = np.frombuffer(data, _TRIANGLE, count, _HEADER_BYTES)["corners"]
+        if 0 <= len(data) - _HEADER_BYTES - count * TRIANGLE.itemsize < TRIANGLE.itemsize:
+            corners = np.frombuffer(data, TRIANGLE, count, _HEADER_BYTES)["corners"]
         elif re.search(rb"endsolid", data[-1000:], re.IGNORECASE):
             found = re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", data, re.IGNORECASE)
             corners = np.array(found).astype(float).reshape(-1, 3, 3)

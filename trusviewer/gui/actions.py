@@ -10,15 +10,20 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from trusviewer.domain.orientation import Orientation
+from trusviewer.domain.volume import Review
 from trusviewer.gui import dialogs
 from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
-from trusviewer.session import calibration, outlines
+from trusviewer.session import calibration, needles, outlines
 from trusviewer.session.case import Case
+from trusviewer.session.display import Tool
 
 if TYPE_CHECKING:
     from trusviewer.gui.window import Window
 
-ORIENTATION_MENU, DEVICE_MENU = "&Image/&Orientation", "&Model/&Device"
+FILE, EDIT, NEEDLE, GLAND, VIEW = "&File", "&Edit", "&Needle", "&Gland", "&View"
+IMAGE, MODEL, REVIEW, HELP = "&Image", "&Model", "&Review", "&Help"
+ORIENTATION_MENU, DEVICE_MENU = f"{IMAGE}/&Orientation", f"{MODEL}/&Device"
+Needs = Callable[[Case], object]
 
 
 @dataclass(frozen=True)
@@ -26,210 +31,145 @@ class Action:
     name: str
     menu: str
     text: str
-    keys: tuple[str, ...]
+    keys: str
+    """Parted by spaces."""
     run: Callable[[], object]
-    needs: Callable[[Case], object] | None = None
+    needs: Needs | None = None
     """What must be true of the current case; None if there need not be one."""
     checked: Callable[[], bool] | None = None
-    in_view_only: bool = False
-    """Whether its keys are left to lists and sliders when one has the focus."""
+
+
+_IN_VIEW_ONLY = {"forward", "back", "accept"}
+"""Their keys are left to a field or a slider that has the focus."""
+_NEVER_REPEATED = {"accept", "no_needle", "flag", "copy_next"}
+"""A key that is held down must not run through frames that nobody has seen."""
+
+
+# fmt: off
+def anything(case: Case) -> object: return True
+def shown(case: Case) -> object: return case.image
+def editable(case: Case) -> object: return case.annotations
+def on_frame(case: Case) -> object: return case.annotations and case.frame
+def on_volume(case: Case) -> object: return case.annotations and case.volume
+def outlined(case: Case) -> object: return case.annotations and case.outline
+def needled(case: Case) -> object: return case.annotations and case.needle
+def cine(case: Case) -> object: return case.frame and len(case.frame.pixels) > 1
+def runnable(case: Case) -> object:
+    return case.annotations and not case.busy and (case.volume or (case.frame and case.frame.is_rf))
 
 
 def _table(window: "Window") -> list[Action]:
-    session, display = window.session, window.session.display
+    session, display, editor = window.session, window.session.display, window.session.editor
+
+    def ask(dialog: Callable[["Window"], None]) -> Callable[[], None]:
+        return partial(dialog, window)
 
     def on_case(run: Callable[..., object], *arguments: object) -> Callable[[], object]:
-        return lambda: session.current and run(session, session.current, *arguments)
+        return lambda: session.current and run(session.current, *arguments)
 
-    def switch(
-        field: str, menu: str, text: str, *keys: str, needs: Callable[[Case], object] | None = None
-    ) -> Action:
-        def flip() -> None:
-            setattr(display, field, not getattr(display, field))
+    def do(run: Callable[..., object], *arguments: object) -> Callable[[], object]:
+        return on_case(partial(run, session), *arguments)
 
-        return Action(field, menu, text, keys, flip, needs, lambda: getattr(display, field))
+    def switch(field: str, text: str, keys: str, needs: Needs | None = None) -> Action:
+        now = partial(getattr, display, field)
+        return Action(field, VIEW, text, keys, lambda: setattr(display, field, not now()), needs, now)
+
+    def tool(which: Tool, text: str, keys: str) -> Action:
+        choose = partial(setattr, display, "tool", which)
+        return Action(which, EDIT, text, keys, choose, editable, lambda: display.tool is which)
 
     def device(name: str, text: str) -> Action:
         choose = partial(session.change_settings, device=name)
-        return Action(
-            name, DEVICE_MENU, text, (), choose, None, lambda: session.settings.device == name
-        )
+        return Action(name, DEVICE_MENU, text, "", choose, None, lambda: session.settings.device == name)
 
-    def orientation(name: str, text: str, axes: Callable[[Case], Orientation | None]) -> Action:
-        choose = on_case(lambda _, case: calibration.set_orientation(session, case, axes(case)))
-        return Action(
-            name, ORIENTATION_MENU, text, (), choose, lambda case: case.volume and case.has_image
-        )
+    def axes(name: str, text: str, letters: str | None) -> Action:
+        choose = do(calibration.set_orientation, None if letters is None else Orientation(letters))
+        return Action(name, ORIENTATION_MENU, text, "", choose, on_volume)
 
-    def side_fire(name: str, text: str, letters: str) -> Action:
-        return orientation(
-            name, f"Side-fire sweep, probe last on axis 3: {text}", lambda _: Orientation(letters)
-        )
+    def refine(name: str, text: str, keys: str) -> Action:
+        return Action(name, GLAND, text, keys, do(outlines.refine, text.replace("&", ""), name), outlined)
 
-    def shown(case: Case) -> object:
-        return case.volume or case.frame
-
-    def outlined(case: Case) -> object:
-        return case.outline and case.volume
-
-    def runnable(case: Case) -> object:
-        return (
-            case.has_image and not case.busy and (case.volume or (case.frame and case.frame.is_rf))
-        )
-
-    def cine(case: Case) -> object:
-        return case.frame and len(case.frame.pixels) > 1
-
-    bundled = partial(
-        session.change_settings, gland_model=DEFAULT_GLAND_MODEL, core_model=DEFAULT_CORE_MODEL
-    )
+    sweep = "Side-fire sweep, probe last on axis 3: base last on axis 1,"
+    bundled = partial(session.change_settings, gland_model=DEFAULT_GLAND_MODEL, core_model=DEFAULT_CORE_MODEL)
     return [
-        Action("open", "&File", "&Open files…", ("Ctrl+O",), partial(dialogs.open_files, window)),
-        Action(
-            "folder",
-            "&File",
-            "Open a &folder…",
-            ("Ctrl+Shift+O",),
-            partial(dialogs.open_folder, window),
-        ),
-        Action(
-            "mask",
-            "&File",
-            "Open a &mask or surface on this image…",
-            ("Ctrl+M",),
-            partial(dialogs.open_outline, window),
-            lambda case: case.has_image,
-        ),
-        Action("demo", "&File", "Open the &demo patient", (), window.open_demo),
-        Action(
-            "save",
-            "&File",
-            "&Save the outline…",
-            ("Ctrl+S",),
-            partial(dialogs.save_outline, window),
-            lambda case: case.outline,
-        ),
-        Action(
-            "next",
-            "&File",
-            "&Next case",
-            ("PgDown",),
-            partial(session.step_case, 1),
-            lambda _: True,
-        ),
-        Action(
-            "previous",
-            "&File",
-            "&Previous case",
-            ("PgUp",),
-            partial(session.step_case, -1),
-            lambda _: True,
-        ),
-        Action("quit", "&File", "&Quit", ("Ctrl+Q",), window.close),
-        Action(
-            "forward",
-            "&View",
-            "&Next slice or frame",
-            ("Up", "Right"),
-            lambda: window.view.step(1),
-            shown,
-            in_view_only=True,
-        ),
-        Action(
-            "back",
-            "&View",
-            "&Previous slice or frame",
-            ("Down", "Left"),
-            lambda: window.view.step(-1),
-            shown,
-            in_view_only=True,
-        ),
-        switch("playing", "&View", "Pla&y", "Space", needs=cine),
-        Action(
-            "reset", "&View", "&Reset the view", ("R",), lambda: window.view.reset_view(), shown
-        ),
-        Action(
-            "maximise",
-            "&View",
-            "&Maximise or restore the pane",
-            ("F",),
-            lambda: window.view.toggle_maximised(),
-            shown,
-        ),
-        Action(
-            "levels",
-            "&View",
-            "Automatic &window and level",
-            ("Ctrl+J",),
-            window.automatic_levels,
-            shown,
-        ),
-        switch("overlays", "&View", "&Overlays", "S"),
-        switch("roi_grid", "&View", "ROI &grid", "G"),
-        switch("slices_in_3d", "&View", "Slices in &3D", "3"),
-        switch("probe_at_top", "&View", "Probe at the &top of RF frames", "T"),
-        switch("ruler", "&Image", "&Ruler", "M"),
-        Action(
-            "calibrate",
-            "&Image",
-            "&Calibrate…",
-            ("Ctrl+K",),
-            partial(dialogs.calibrate, window),
-            lambda case: case.has_image,
-        ),
-        side_fire("sweep", "base last on axis 1, left not known", "S?P"),
-        side_fire("sweep_left", "base last on axis 1, left last on axis 2", "SLP"),
-        side_fire("sweep_right", "base last on axis 1, right last on axis 2", "SRP"),
-        orientation(
-            "trust",
-            "The header's axes are right",
-            lambda case: Orientation.claimed_by(case.volume.grid) if case.volume else None,
-        ),
-        orientation("unknown", "Not known", lambda _: Orientation()),
-        orientation("forget", "As the file has it", lambda _: None),
-        Action(
-            "flip",
-            "&Image",
-            "&Flip the frame's mask upside down",
-            (),
-            on_case(outlines.flip),
-            lambda case: case.outline and case.frame,
-        ),
-        Action(
-            "run",
-            "&Model",
-            "&Segment or classify",
-            ("Ctrl+R",),
-            on_case(type(session).run_model),
-            runnable,
-        ),
-        Action(
-            "run_all",
-            "&Model",
-            "Run on all of this &patient's images",
-            ("Ctrl+Shift+R",),
-            session.run_on_patient,
-            lambda _: True,
-        ),
-        Action("cancel", "&Model", "&Cancel", ("Esc",), session.cancel_work),
-        Action(
-            "accept",
-            "&Model",
-            "&Accept or withdraw the outline",
-            ("Ctrl+Return",),
-            on_case(lambda _, case: outlines.toggle_accepted(case)),
-            outlined,
-        ),
-        Action(
-            "model", "&Model", "Use a trained &model…", (), partial(dialogs.choose_model, window)
-        ),
-        Action("bundled", "&Model", "Use the &bundled models", (), bundled),
+        Action("open", FILE, "&Open files or a study…", "Ctrl+O", ask(dialogs.open_files)),
+        Action("folder", FILE, "Open a &folder…", "Ctrl+Shift+O", ask(dialogs.open_folder)),
+        Action("demo", FILE, "Open the &demo patient", "", window.open_demo),
+        Action("new", FILE, "&New study…", "Ctrl+N", ask(dialogs.new_study)),
+        Action("all", FILE, "Show &everything in this study", "", lambda: window.open([session.study.path])),
+        Action("save_as", FILE, "Save the study &as…", "Ctrl+Shift+S", ask(dialogs.save_study_as)),
+        Action("relink", FILE, "&Relink missing images…", "", ask(dialogs.relink)),
+        Action("export", FILE, "Export the study for &training…", "", ask(dialogs.export_study)),
+        Action("quit", FILE, "&Quit", "Ctrl+Q", window.close),
+
+        Action("undo", EDIT, "&Undo", "Ctrl+Z", on_case(editor.undo), lambda c: c.annotations and c.annotations.history.last),
+        Action("redo", EDIT, "&Redo", "Ctrl+Shift+Z Ctrl+Y", on_case(editor.undo, True), lambda c: c.annotations and c.annotations.history.undone),
+        tool(Tool.VIEW, "&View: crosshair, window and level", "V"),
+        tool(Tool.NEEDLE, "&Needle", "N"),
+        tool(Tool.BRUSH, "&Brush", "B"),
+        tool(Tool.ERASER, "&Eraser", "E"),
+        tool(Tool.POLYGON, "&Polygon", "P"),
+        tool(Tool.RULER, "Ru&ler", "M"),
+        Action("layer", EDIT, "Draw on the needle or the &gland", "L", display.swap_layer, on_frame),
+        Action("smaller", EDIT, "&Smaller brush", "[", partial(display.scale_brush, 1 / 1.25)),
+        Action("larger", EDIT, "L&arger brush", "]", partial(display.scale_brush, 1.25)),
+        Action("delete", EDIT, "&Delete the needle, or the last caliper", "Del", do(needles.delete), editable),
+        Action("author", EDIT, "Author's na&me…", "", ask(dialogs.author)),
+
+        Action("guide", NEEDLE, "Use the scanner's &guide", "G", do(needles.use_guide), on_frame),
+        Action("needle_mask", NEEDLE, "&Load a mask…", "", ask(dialogs.open_needle_mask), on_frame),
+        Action("copy_next", NEEDLE, "Copy to the &next frame", "C", do(needles.copy_to_next), needled),
+        Action("copy_chosen", NEEDLE, "Copy to the frames &selected in the worklist", "Shift+C", do(lambda s, c: needles.copy_to(s, c, window.worklist.chosen())), needled),
+        Action("export_needles", NEEDLE, "&Export…", "", ask(dialogs.export_needles), lambda c: c.annotations and (c.needle or c.tracks)),
+
+        Action("mask", GLAND, "&Load a mask or surface…", "Ctrl+M", ask(dialogs.open_outline), editable),
+        Action("fill", GLAND, "&Fill between slices", "I", do(lambda s, c: outlines.refine(s, c, "Fill between slices", "fill_between", 2 - window.volume_view.active_pane.plane.normal)), lambda c: outlined(c) and c.volume),
+        refine("smooth", "&Smooth", "O"),
+        refine("keep_largest", "&Keep the largest part", "K"),
+        Action("flip", GLAND, "Flip &upside down", "", do(outlines.flip), lambda c: outlined(c) and c.frame),
+        Action("again", GLAND, "Start &again from the other outline", "", do(outlines.start_again), lambda c: c.drawn and c.proposals),
+        Action("save", GLAND, "&Export…", "Ctrl+S", ask(dialogs.export_outline), lambda c: c.outline),
+
+        Action("accept", REVIEW, "&Accept, and go to the next unreviewed", "Return Enter", window.confirm, editable),
+        Action("no_needle", REVIEW, "&No needle, and go on", "X", on_case(editor.review_and_go_on, Review.NO_NEEDLE), on_frame),
+        Action("flag", REVIEW, "&Flag, and go on", "F", on_case(editor.review_and_go_on, Review.FLAGGED), editable),
+        Action("unreview", REVIEW, "Mark as not &reviewed", "U", on_case(editor.set_review, Review.UNREVIEWED), editable),
+        Action("next", REVIEW, "Ne&xt case", "PgDown", partial(session.step_case, 1), anything),
+        Action("previous", REVIEW, "&Previous case", "PgUp", partial(session.step_case, -1), anything),
+
+        Action("forward", VIEW, "&Next slice or frame", "Up Right", lambda: window.view.step(1), shown),
+        Action("back", VIEW, "&Previous slice or frame", "Down Left", lambda: window.view.step(-1), shown),
+        switch("playing", "Pla&y", "Space", cine),
+        Action("reset", VIEW, "&Reset the view", "R", lambda: window.view.reset_view(), shown),
+        Action("maximise", VIEW, "&Maximise or restore the pane", "Z", lambda: window.view.toggle_maximised(), shown),
+        Action("levels", VIEW, "Automatic &window and level", "Ctrl+J", window.automatic_levels, shown),
+        switch("overlays", "&Overlays", "S"),
+        switch("other_outline", "The ot&her outline", "H"),
+        switch("roi_grid", "ROI &grid", "Ctrl+G"),
+        switch("slices_in_3d", "Slices in &3D", "3"),
+        switch("probe_at_top", "Probe at the &top of RF frames", "T"),
+
+        Action("calibrate", IMAGE, "&Calibrate…", "Ctrl+K", ask(dialogs.calibrate), editable),
+        axes("sweep", f"{sweep} left not known", "S?P"),
+        axes("sweep_left", f"{sweep} left last on axis 2", "SLP"),
+        axes("sweep_right", f"{sweep} right last on axis 2", "SRP"),
+        Action("trust", ORIENTATION_MENU, "The header's axes are right", "", do(calibration.trust_header), on_volume),
+        axes("unknown", "Not known", "???"),
+        axes("forget", "As the file has it", None),
+
+        Action("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
+        Action("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
+        Action("cancel", MODEL, "&Cancel", "Esc", window.cancel),
+        Action("model", MODEL, "Use a trained &model…", "", ask(dialogs.choose_model)),
+        Action("bundled", MODEL, "Use the &bundled models", "", bundled),
         device("auto", "&Automatic: CUDA, else Apple MPS, else CPU"),
         device("cuda", "CU&DA"),
         device("mps", "Apple &MPS"),
         device("cpu", "&CPU"),
-        Action("about", "&Help", "&Controls, and about", ("F1",), partial(dialogs.about, window)),
+
+        Action("about", HELP, "&Controls, and about", "F1", ask(dialogs.about)),
     ]
+# fmt: on
 
 
 class Actions:
@@ -244,12 +184,14 @@ class Actions:
                     title
                 )
             action = self.by_name[row.name] = self.menus[row.menu].addAction(row.text)
-            action.setShortcuts([QKeySequence(key) for key in row.keys])
+            action.setShortcuts([QKeySequence(key) for key in row.keys.split()])
             action.setCheckable(row.checked is not None)
+            action.setAutoRepeat(row.name not in _NEVER_REPEATED)
             action.triggered.connect(partial(self._run, row))
-            if row.in_view_only:
+            if row.name in _IN_VIEW_ONLY:
                 action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
                 window.views.addAction(action)
+        window.worklist.addAction(self.by_name["accept"])
         self.menus[ORIENTATION_MENU].addAction("Or click the letter at a pane's edge").setEnabled(
             False
         )

@@ -1,6 +1,9 @@
 """The banner of problems above the image, and the status bar below it."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
@@ -12,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from trusviewer.gui.theme import Text
+from trusviewer.session.keeper import Keeper
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import Lane
 
@@ -49,13 +53,46 @@ class Banner(QFrame):
         self.hide()
 
 
+class UnsavedBar(QFrame):
+    """Shown for as long as any edit is on screen only."""
+
+    def __init__(
+        self, keeper: Keeper, save_elsewhere: QAction, discard: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self.setProperty("role", "alarm")
+        self._keeper, self.text = keeper, Text()
+        row = QHBoxLayout(self)
+        row.setContentsMargins(6, 2, 6, 2)
+        row.addWidget(self.text, 1)
+        self.buttons = {}
+        for words, run in (
+            ("Try again", keeper.retry),
+            ("Save elsewhere…", save_elsewhere.trigger),
+            ("Discard…", discard),
+        ):
+            self.buttons[words] = button = QPushButton(words)
+            button.clicked.connect(run)
+            row.addWidget(button)
+        keeper.changed.connect(self._refresh)
+        self.hide()
+
+    def _refresh(self) -> None:
+        reasons = dict.fromkeys(self._keeper.failed.values())
+        self.text.setText(
+            f"The edits to {len(self._keeper.failed)} image(s) are not saved. {' '.join(reasons)}"
+        )
+        self.setVisible(bool(reasons))
+
+
 class StatusBar(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.position, self.task, self.device = Text(), QLabel(), QLabel()
         self.position.setWordWrap(False)
-        for label in (self.task, self.device):
+        self.saved = QLabel()
+        for label in (self.task, self.saved, self.device):
             label.setTextFormat(Qt.TextFormat.PlainText)
         self.progress, self.cancel = QProgressBar(textVisible=False), QPushButton("Cancel")
         self.progress.setFixedSize(140, 12)
@@ -64,21 +101,23 @@ class StatusBar(QStatusBar):
         self.setFixedHeight(self.cancel.sizeHint().height() + 8)
         self.setSizeGripEnabled(False)
         self.addWidget(self.position, 1)
-        for widget in (self.task, self.progress, self.cancel, self.device):
+        for widget in (self.task, self.progress, self.cancel, self.saved, self.device):
             self.addPermanentWidget(widget)
         session.tasks.changed.connect(self._refresh)
-        session.settings_changed.connect(self._refresh)
+        for signal in (session.settings_changed, session.keeper.changed, session.listed):
+            signal.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
         session = self._session
-        tasks = [
-            task for task in session.tasks.active(Lane.LOAD, Lane.MODEL, Lane.SAVE) if task.label
-        ]
+        tasks = [task for task in session.tasks.active(*Lane) if task.label]
         for widget in (self.task, self.progress, self.cancel):
             widget.setVisible(bool(tasks))
         if tasks:
             label = self.fontMetrics().elidedText(tasks[0].label, Qt.TextElideMode.ElideMiddle, 320)
             self.task.setText(label + f" ({len(tasks) - 1} waiting)" * (len(tasks) > 1))
             self.progress.setValue(round(100 * tasks[0].fraction))
-        self.device.setText(f"Device: {session.device_used or session.settings.device}  ")
+        keeper, name = session.keeper, session.study.path.name
+        state = "NOT SAVED" if keeper.failed else "Saving" if keeper.pending else "Saved"
+        self.saved.setText(f"{state} in {name}    " if session.cases else f"Study: {name}    ")
+        self.device.setText(f"Device: {session.models.device}  ")

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QListView, QListWidget, QListWidgetItem
 from trusviewer.gui import marks
 from trusviewer.gui.frame_pane import cells_rect, relevancy_image
 from trusviewer.session import wording
-from trusviewer.session.case import Case, ScoredFrame
+from trusviewer.session.case import Case
 from trusviewer.session.display import Heatmap
+from trusviewer.session.results import ScoredFrame
 from trusviewer.session.session import Session
 
 _ACROSS = 12
@@ -20,7 +21,7 @@ class CoreStrip(QListWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._shown: list[tuple[Case, ScoredFrame]] = []
+        self._shown: list[tuple[Case, ScoredFrame, str]] = []
         self._probe_at_top = True
         self.setViewMode(QListView.ViewMode.IconMode)
         self.setMovement(QListView.Movement.Static)
@@ -34,21 +35,19 @@ class CoreStrip(QListWidget):
     def refresh(self) -> None:
         current, probe_at_top = self._session.current, self._session.display.probe_at_top
         cases = self._session.patient_cases(current) if current else []
-        shown = [(case, case.scored) for case in cases if case.scored and not case.refusal]
+        shown = [
+            (case, case.scored, wording.worklist_row(case)[1]) for case in cases if case.scored
+        ]
         if shown != self._shown or probe_at_top != self._probe_at_top:
             self._shown, self._probe_at_top = shown, probe_at_top
             self.clear()
-            for case, scored in shown:
+            for case, scored, result in shown:
                 name = (case.entry.core and case.entry.core.site) or case.title
-                icon = QIcon(picture := _thumbnail(scored, probe_at_top))
+                icon = QIcon(picture := _thumbnail(scored, probe_at_top, case.score_is_old))
                 icon.addPixmap(picture, QIcon.Mode.Selected)  # A tint would change the colours.
-                self.addItem(
-                    QListWidgetItem(
-                        icon, f"{name}\np {wording.probability(scored.score.cancer_probability)}"
-                    )
-                )
+                self.addItem(QListWidgetItem(icon, f"{name}\n{result}"))
         self.setCurrentRow(
-            next((row for row, (case, _) in enumerate(shown) if case is current), -1)
+            next((row for row, (case, *_) in enumerate(shown) if case is current), -1)
         )
         self.setVisible(len(cases) > 1 and bool(shown))
         self._fit()
@@ -69,7 +68,7 @@ class CoreStrip(QListWidget):
         super().resizeEvent(event)
 
 
-def _thumbnail(scored: ScoredFrame, probe_at_top: bool) -> QPixmap:
+def _thumbnail(scored: ScoredFrame, probe_at_top: bool, old: bool) -> QPixmap:
     grid = scored.score.bag.grid
     width_mm, depth_mm = np.multiply(grid.frame_shape[::-1], grid.spacing_mm).tolist()
     scale = 2 * _MAX_WIDTH / width_mm
@@ -78,7 +77,7 @@ def _thumbnail(scored: ScoredFrame, probe_at_top: bool) -> QPixmap:
     with QPainter(picture) as painter:
         painter.scale(scale, scale)
         painter.drawImage(QRectF(0, 0, width_mm, depth_mm), marks.to_qimage(grey))
-        painter.setOpacity(0.85)
+        painter.setOpacity(0 if old else 0.85)
         painter.drawImage(
             cells_rect(scored.score.bag),
             marks.to_qimage(relevancy_image(scored.score, Heatmap.CANCER)),

@@ -1,17 +1,24 @@
 """The window's questions to the user."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from trusviewer import __version__
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress
 from trusviewer.formats.sources import Source
 from trusviewer.gui.calibrate_dialog import CalibrateDialog, DrawnLine
-from trusviewer.session import outlines
+from trusviewer.session import export, needles, outlines
+from trusviewer.session.study_export import StudyExport, case_name
+from trusviewer.session.tasks import Lane
+from trusviewer.study import markup
+from trusviewer.study.study import Study
 
 if TYPE_CHECKING:
     from trusviewer.gui.window import Window
@@ -26,7 +33,42 @@ Right drag, or Ctrl + wheel: zoom
 Click, or Shift + move: crosshair
 Double-click: maximise a pane
 
-The menus show every key."""
+Every edit is saved as it is made. The menus show every key."""
+_WITH_IDENTITY = "DICOM SEG that names the patient, for the hospital's archive (*.dcm)"
+_MASKS = ("NIfTI mask (*.nii.gz)", "NRRD mask (*.nrrd)")
+_OUTLINES = (*_MASKS, "3D Slicer segmentation (*.seg.nrrd)", "DICOM SEG (*.dcm)", _WITH_IDENTITY)
+_SURFACES = ("STL surface (*.stl)", "PLY surface (*.ply)")
+_NEEDLES = ("3D Slicer markups (*.mrk.json)", "Table (*.csv)")
+_STUDY = ("Study (*.trus)",)
+
+
+def _ask_to_write(
+    window: "Window", title: str, name: str, kinds: tuple[str, ...]
+) -> tuple[Path, str] | None:
+    """The chosen kind's ending is added if the name lacks it. No open file may be chosen."""
+    typed, kind = QFileDialog.getSaveFileName(window, title, name, ";;".join(kinds))
+    if not typed:
+        return None
+    endings = {each: each.rpartition("*")[2].rstrip(")") for each in kinds}
+    known = typed.lower().endswith((*endings.values(), ".nii", ".mha", ".png"))
+    path = Path(typed if known else typed + endings.get(kind, endings[kinds[0]]))
+    if path.exists():
+        entries = [case.entry for case in window.session.cases]
+        sources = (
+            source for entry in entries for source in (entry.source, entry.outline) if source
+        )
+        in_use = {file.resolve() for source in sources for file in source.files}
+        if not known or path.resolve() in in_use | {window.session.study.path}:
+            why = "it belongs to the study, and is never written to" if known else "it exists"
+            window.session.complain(f"{path}: {why}")
+            return None
+    return path, kind
+
+
+def _export(window: "Window", path: Path, work: Callable[[], None]) -> None:
+    session = window.session
+    done = lambda _: window.status.position.setText(f"Wrote {path}")  # noqa: E731
+    session.tasks.start(Lane.SAVE, "Exporting", lambda _: work(), done, session.complain)
 
 
 def open_files(window: "Window") -> None:
@@ -45,49 +87,116 @@ def open_outline(window: "Window") -> None:
         outlines.attach(window.session, case, Source(Path(name)))
 
 
-def save_outline(window: "Window") -> None:
-    if case := window.session.current:
-        folder = case.entry.source.path.parent if case.entry.source else Path()
-        kinds = "Masks (*.nii.gz *.nii *.nrrd *.mha)"
-        start = str(folder / f"{case.entry.name}_mask.nii.gz")
-        if name := QFileDialog.getSaveFileName(window, "Save the outline", start, kinds)[0]:
-            outlines.save(window.session, case, Path(name))
+def open_needle_mask(window: "Window") -> None:
+    case = window.session.current
+    if case and (name := QFileDialog.getOpenFileName(window, "Open a needle mask")[0]):
+        needles.load_mask(window.session, case, Source(Path(name)))
+
+
+def new_study(window: "Window") -> None:
+    if chosen := _ask_to_write(window, "New study", "study", _STUDY):
+        window.session.open(lambda _: [Study.create(chosen[0]).path])
+
+
+def save_study_as(window: "Window") -> None:
+    if chosen := _ask_to_write(window, "Save the study as", "study", _STUDY):
+        window.session.keeper.save_as(chosen[0])
+
+
+def relink(window: "Window") -> None:
+    if name := QFileDialog.getExistingDirectory(window, "Where are the images now?"):
+        window.session.keeper.relink(Path(name))
+
+
+def export_outline(window: "Window") -> None:
+    case = window.session.current
+    if case is None or (outline := case.outline) is None:
+        return
+    kinds = _OUTLINES + _SURFACES * bool(case.volume)
+    if chosen := _ask_to_write(window, "Export the outline", f"{case_name(case.scan)}_mask", kinds):
+        (path, kind), source = chosen, case.entry.source
+        mask = replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy())
+        _export(
+            window, path, lambda: export.write_outline(path, mask, source, kind == _WITH_IDENTITY)
+        )
+
+
+def export_needles(window: "Window") -> None:
+    case = window.session.current
+    if case is None or case.annotations is None or (image := case.image) is None:
+        return
+    kinds = _NEEDLES + _MASKS * bool(case.frame)
+    entry, history, time = case.entry, case.annotations.history, case.time_index
+    if chosen := _ask_to_write(
+        window, "Export the needles", f"{case_name(case.scan)}_needles", kinds
+    ):
+        path = chosen[0]
+        _export(
+            window,
+            path,
+            lambda: export.write_needles(
+                path, entry, image, markup.annotations_of(image, history), time
+            ),
+        )
+
+
+def export_study(window: "Window") -> None:
+    session = window.session
+    if not (name := QFileDialog.getExistingDirectory(window, "Choose an empty folder")):
+        return
+    job, saved = StudyExport(session.study, Path(name)), session.tasks.mark(Lane.SAVE)
+
+    def work(progress: Progress) -> StudyExport:
+        saved()
+        return job.run(progress)
+
+    def done(_: StudyExport) -> None:
+        window.status.position.setText(
+            f"Wrote {len(job.cases)} images and {job.masks} accepted outlines to {name}"
+        )
+        if job.problems:
+            session.problems.emit(job.problems)
+
+    session.tasks.start(Lane.EXPORT, "Exporting the study", work, done, session.complain)
 
 
 def choose_model(window: "Window") -> None:
     if name := QFileDialog.getExistingDirectory(window, "Choose a run folder or a model folder"):
         try:
-            window.session.use_model(Path(name))
+            window.session.models.use(Path(name))
         except TrusError as error:
             window.session.complain(str(error))
 
 
+def author(window: "Window") -> None:
+    old = window.session.settings.author_name
+    name, agreed = QInputDialog.getText(
+        window, "Author", "The name that is kept with each edit:", text=old
+    )
+    if agreed:
+        window.session.change_settings(author=name.strip())
+
+
 def calibrate(window: "Window") -> None:
     case = window.session.current
-    if case is None or case.loaded is None or case.loaded.image is None:
+    if case is None or case.image is None:
         return
     line = None
-    if case.frame and (ruler := window.frame_view.panes[0].ruler):
-        line = DrawnLine(math.dist(*ruler), dict(enumerate(case.frame.step)))
-    for pane in window.volume_view.panes if case.volume else ():
-        if pane.ruler:
-            steps = case.loaded.image.grid.step_xyz
-            line = DrawnLine(
-                math.dist(*pane.ruler), {a: steps[a] for a in (pane.plane.across, pane.plane.down)}
-            )
-    dialog = CalibrateDialog(
-        window, window.session, case, case.loaded.image, line if line and line.length else None
-    )
+    for pane in [*window.view.panes, window.view.active_pane]:
+        for start, end, _ in pane.calipers():
+            plane = pane.canvas.plane
+            steps = dict(zip((plane.across, plane.down), pane.canvas.step, strict=True))
+            line = DrawnLine(math.dist(start, end), steps) if start != end else line
+    dialog = CalibrateDialog(window, window.session, case, case.image, line)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
 
 
-def may_close(window: "Window") -> bool:
-    count = sum(case.unsaved for case in window.session.cases)
-    buttons = QMessageBox.StandardButton
-    question = f"{count} accepted outline(s) have not been saved. Close anyway?"
-    return not count or buttons.Discard == QMessageBox.question(
-        window, "Unsaved outlines", question, buttons.Discard | buttons.Cancel, buttons.Cancel
+def may_lose_edits(window: "Window") -> bool:
+    buttons, count = QMessageBox.StandardButton, len(window.session.keeper.failed)
+    question = f"The edits to {count} image(s) could not be saved. Discard them?"
+    return buttons.Discard == QMessageBox.question(
+        window, "Unsaved edits", question, buttons.Discard | buttons.Cancel, buttons.Cancel
     )
 
 

@@ -18,7 +18,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.domain.needle import Needle
 from trusviewer.domain.volume import Review
 from trusviewer.gui.frame_view import RANGE_LIMITS_DB
 from trusviewer.gui.theme import Text
@@ -30,6 +29,8 @@ from trusviewer.session.session import Session
 
 def _button(text: str, action: QAction) -> QPushButton:
     button = QPushButton(text)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys with the image.
+    button.setMinimumWidth(50)
     button.clicked.connect(action.trigger)
     button.setToolTip(action.shortcut().toString())
     action.enabledChanged.connect(button.setEnabled)
@@ -64,8 +65,14 @@ class Findings(QWidget):
         )
         self.run = _button("", actions["run"])
         self.run.setProperty("role", "primary")
-        self.accept = _button("Accept", actions["accept"])
-        self._outline_buttons = _row(self.accept, _button("Save…", actions["save"]))
+        self._export = _button("Export…", actions["save"])
+        self.needle = Text(role="quiet")
+        self._review_heading, self.review = Text("Review", "heading"), Text()
+        self.accept, self.no_needle = (
+            _button("Accept", actions["accept"]),
+            _button("No needle", actions["no_needle"]),
+        )
+        self._review_buttons = _row(self.accept, self.no_needle, _button("Flag", actions["flag"]))
         self.segments = QComboBox()
         self.segments.setPlaceholderText("Several labels")
         self.segments.setSizeAdjustPolicy(
@@ -79,23 +86,12 @@ class Findings(QWidget):
         self.layers = Layers(session.display)
         column = QVBoxLayout(self)
         column.setSpacing(5)
+        about = (self.title, self.simulated, self.size_and_spacing, self.orientation)
+        result = (self.heading, self.figure, self.state, self.credit, self.refusal, self.needle)
+        review = (self._review_heading, self.review, self._review_buttons)
         for widget in (
-            *(
-                self.title,
-                self.simulated,
-                self.size_and_spacing,
-                self.orientation,
-                self._geometry_buttons,
-            ),
-            *(self.heading, self.figure, self.state, self.credit, self.refusal, self.segments),
-            *(
-                self.run,
-                self._outline_buttons,
-                self.flip,
-                self.layers,
-                self._biopsy_heading,
-                self.biopsy,
-            ),
+            *(*about, self._geometry_buttons, *result, self.segments, _row(self.run, self._export)),
+            *(self.flip, *review, self.layers, self._biopsy_heading, self.biopsy),
         ):
             column.addWidget(widget)
         column.addStretch()
@@ -127,9 +123,13 @@ class Findings(QWidget):
         self.run.setVisible(image is not None and bool(volume or is_rf))
         self.run.setText("Running…" if case and case.busy else "Segment" if volume else "Classify")
         mask = case.outline.mask if case and case.outline and case.loaded else None
-        self._outline_buttons.setVisible(bool(mask and volume))
-        self.accept.setText("Withdraw" if mask and mask.review is Review.ACCEPTED else "Accept")
-        self.flip.setVisible(bool(mask and frame and image))
+        self._export.setVisible(bool(mask and volume))
+        self.flip.setVisible(bool(mask and frame and image and not image.simulated))
+        self.needle.say(wording.needle(case) if case and frame and image else "")
+        self.review.say(wording.review(case) if case and image else "")
+        for widget in (self._review_heading, self._review_buttons):
+            widget.setVisible(image is not None)
+        self.no_needle.setVisible(bool(frame))
         self._list_segments(case if mask else None)
         self.layers.setVisible(is_rf)
         self.layers.refresh(scored=bool(case and case.shown_score))
@@ -141,36 +141,28 @@ class Findings(QWidget):
         if outline is None:
             return "", "", f"Model: {Path(self._session.settings.gland_model).name}"
         figure = "No volume" if outline.volume_ml is None else f"{outline.volume_ml:.1f} mL"
-        return figure, wording.review(case), outline.origin
+        other = f"\nThin line: {case.outlines[1].origin}" if len(case.outlines) > 1 else ""
+        state = "Unreviewed" if outline.mask.review is Review.UNREVIEWED else ""
+        return figure, state, outline.origin + other * self._session.display.other_outline
 
     def _core(self, case: Case) -> tuple[str, str, str]:
-        assert case.frame is not None
-        score, given = case.shown_score, case.frame.needle
-        needle = (
-            "from the file"
-            if isinstance(given, Needle)
-            else "from its mask"
-            if given
-            else "the scanner's guide"
-        )
-        needle = f"Needle: {needle if case.frame.needle_region else 'none'}"
-        if score is None:
-            return "", "", needle
+        if (score := case.own_score) is None or case.frame is None:
+            return "", "", ""
+        if case.score_is_old:
+            return "", "Out of date: the needle or the scale has changed since it was scored", ""
         card, value = score.card, score.cancer_probability
         side = "At or above" if value >= card.threshold else "Below"
         credit = f"{side} the threshold of {card.threshold:g} for grade group 2 or higher."
-        credit += f" By {card.credit}."
-        state = "A simulated score is no evidence about patients" * (
-            case.frame.simulated or card.simulated_only
-        )
-        return (
-            wording.probability(value),
-            state,
-            f"{credit}\n{needle}, {len(score.bag.positions)} ROIs",
-        )
+        simulated = case.frame.simulated or card.simulated_only
+        state = "A simulated score is no evidence about patients" * simulated
+        return wording.probability(value), state, f"{credit} By {card.credit}."
 
     def _list_segments(self, case: Case | None) -> None:
-        mask = case.outline.mask if case and case.outline and case.volume else None
+        mask = (
+            case.loaded.outline.mask
+            if case and case.volume and case.loaded and case.loaded.outline
+            else None
+        )
         self.segments.setVisible(bool(mask and mask.segments))
         if mask is not self._segments_of:
             self._segments_of = mask
@@ -184,8 +176,8 @@ class Findings(QWidget):
 
     def _choose_segment(self, index: int) -> None:
         case = self._session.current
-        if case and case.outline:
-            outlines.choose_segment(self._session, case, case.outline.mask.segments[index])
+        if case and case.loaded and (outline := case.loaded.outline):
+            outlines.choose_segment(self._session, case, outline.mask.segments[index])
 
 
 class Layers(QWidget):

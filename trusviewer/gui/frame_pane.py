@@ -2,19 +2,22 @@
 
 import numpy as np
 import pyqtgraph as pg
+from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPainterPath
 
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.needle import Needle
+from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.gui import marks, theme
+from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.marks import Align
-from trusviewer.gui.pane import Pane, Point
+from trusviewer.gui.pane import Pane
 from trusviewer.inference.bags import Bag
 from trusviewer.inference.score import CoreScore
 from trusviewer.session import stage
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display, Heatmap
+from trusviewer.session.planes import Canvas
 
 _WHITE = (255, 255, 255)
 
@@ -26,66 +29,56 @@ def cells_rect(bag: Bag) -> QRectF:
     return QRectF(grid.first_column * across, 0, columns * width * across, rows * height * down)
 
 
-def relevancy_image(score: CoreScore, kind: Heatmap) -> np.ndarray:
+def relevancy_image(score: CoreScore, kind: Heatmap) -> NDArray[np.uint8]:
     """One RGBA pixel a cell, on the scale that both classes share."""
     values = score.cancer if kind is Heatmap.CANCER else score.benign
     return marks.heat_image(score.bag.grid.cell_means(score.bag.positions, values), score.scale_top)
 
 
 class FramePane(Pane):
-    def __init__(self, display: Display) -> None:
-        super().__init__(display)
+    def __init__(self, display: Display, toolbox: Toolbox) -> None:
+        super().__init__(display, toolbox)
         self.heat = pg.ImageItem(axisOrder="row-major")
         self.heat.setZValue(1)
         self.box.addItem(self.heat, ignoreBounds=True)
-        self.rois = self.add_path(marks.pen(_WHITE, alpha=60))
-        self.gland = self.add_path(marks.pen(stage.GLAND))
+        self.rois = self.add_path(marks.pen(_WHITE, alpha=40))
         self.needle = self.add_path(marks.pen(stage.NEEDLE, 1.5))
-        self.case: Case | None = None
         self.bag: Bag | None = None
         self.kind = Heatmap.NONE
         self.hovered_roi: int | None = None
-        self._layout: object = None
-        self._picture: object = None
-        self._mask: object = None
 
     def show_case(self, case: Case | None, kind: Heatmap = Heatmap.NONE) -> None:
-        self.case, display = case, self.display
+        display = self.display
         if (
             case is None
             or (frame := case.frame) is None
             or case.picture is None
             or case.levels is None
         ):
-            self._layout = self._picture = self._mask = self.bag = None
-            self.image.clear()
+            self.show_nothing()
+            self.bag = None
             return
-        score = case.shown_score
-        bag = score.bag if score else case.loaded.bag if case.loaded else None
-        if (layout := (case, frame)) != self._layout:
-            self._layout, self.extent, self.calibrated = (
-                layout,
-                frame.extent,
-                frame.spacing_mm is not None,
-            )
-            self.needle.setPath(_needle_path(frame))
-            self.set_ruler(None)
+        self.case, self.canvas, score = (
+            case,
+            Canvas.of_frame(frame, case.time_index),
+            case.shown_score,
+        )
+        self.calibrated = frame.spacing_mm is not None
+        # Frames of one size keep the zoom, so an annotator sets it once for a whole sitting.
+        if self.is_new("layout", frame.extent):
             self.reset_view()
         self.box.invertY(display.probe_at_top or not frame.is_rf)
         rf_levels = (display.white_db - display.dynamic_range_db, display.white_db)
         levels = rf_levels if frame.is_rf else case.levels
-        if (picture := (layout, case.time_index, levels)) != self._picture:
-            self._picture = picture
+        if self.is_new("picture", (frame, case.time_index, levels)):
             self.show_picture(case.picture, levels)
-        if bag is not self.bag:
-            self.bag, self.hovered_roi, squares = bag, None, QPainterPath()
-            for place in bag.positions if bag else ():
-                squares.addRect(*bag.grid.box_mm(*place))  # type: ignore[union-attr]
-            self.rois.setPath(squares)
-        self._show_gland(case, frame)
+        if self.is_new("needle", (case.state, score)):
+            self.needle.setPath(_needle_path(case.needle, frame))
+            self._show_rois(score.bag if score else case.bag)
+        self.show_outlines(case)
 
         self.kind = kind if score and display.overlays else Heatmap.NONE
-        if score and self.kind is not Heatmap.NONE:
+        if score and self.kind is not Heatmap.NONE and self.is_new("heat", (score, kind)):
             # Repeated, so that smooth scaling leaves the cells' edges where they are.
             self.heat.setImage(
                 relevancy_image(score, kind).repeat(8, 0).repeat(8, 1), levels=(0, 255)
@@ -95,30 +88,14 @@ class FramePane(Pane):
         self.heat.setVisible(self.kind is not Heatmap.NONE)
         self.rois.setVisible(display.overlays and display.roi_grid)
         self.needle.setVisible(display.overlays)
-        self.gland.setVisible(display.overlays)
         self.viewport().update()
 
-    def _show_gland(self, case: Case, frame: Frame) -> None:
-        mask = case.outline.mask if case.outline else None
-        index = min(case.time_index, len(mask.inside_zyx) - 1) if mask else 0
-        if (mask, index) != self._mask:
-            self._mask, path = (mask, index), QPainterPath()
-            if mask:
-                inside = mask.inside_zyx[index]
-                path = marks.contour_path(inside.T if frame.depth_first else inside, frame.step)
-            self.gland.setPath(path)
-
-    def pixel_at(self, point: Point) -> Point:
-        """Column and row, with their fractions."""
-        across, down = self.case.frame.step if self.case and self.case.frame else (1, 1)
-        return point[0] / across, point[1] / down
-
-    def ruler_text(self) -> str:
-        if not (self.ruler and self.case and self.case.frame):
-            return ""
-        length = self.case.frame.distance_mm(*map(self.pixel_at, self.ruler))
-        unknown = "not within one region" if self.case.frame.regions else "uncalibrated"
-        return unknown if length is None else f"{length:.1f} mm"
+    def _show_rois(self, bag: Bag | None) -> None:
+        self.bag, self.hovered_roi, squares = bag, None, QPainterPath()
+        if bag:
+            for place in bag.positions:
+                squares.addRect(*bag.grid.box_mm(*place))
+        self.rois.setPath(squares)
 
     def roi_text(self) -> str:
         if self.bag is None or self.hovered_roi is None or self.case is None:
@@ -131,17 +108,14 @@ class FramePane(Pane):
             )
         return words
 
-    def paint_marks(self, painter: QPainter, area: QRectF) -> None:
-        case = self.case
-        if case is None or (frame := case.frame) is None:
+    def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
+        if (frame := case.frame) is None:
             return
         title = "B-mode" if frame.is_rf else ""
         if self.kind is not Heatmap.NONE and case.shown_score:
             title = f"{self.kind} relevancy"
             marks.colour_bar(painter, area, case.shown_score.scale_top)
         marks.text(painter, area, Align.AlignLeft | Align.AlignTop, title)
-        if frame.simulated:
-            marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
         if frame.is_rf:
             side = Align.AlignTop if self.display.probe_at_top else Align.AlignBottom
             marks.text(painter, area, Align.AlignHCenter | side, "Probe", theme.QUIET)
@@ -152,10 +126,6 @@ class FramePane(Pane):
             zoom = self.units_per_pixel
             width = max(region.box[2] - region.box[0], 1) / zoom
             marks.scale_bar(painter, corner - QPointF(6, 6), zoom * region.spacing_mm[0], width / 3)
-        if not (self.calibrated or frame.regions):
-            marks.text(
-                painter, area, Align.AlignRight | Align.AlignBottom, "Uncalibrated", theme.WARNING
-            )
         if self.bag and self.hovered_roi is not None and self.display.overlays:
             left, top, width, height = self.bag.grid.box_mm(*self.bag.positions[self.hovered_roi])
             painter.setPen(marks.pen(_WHITE, 1.5))
@@ -165,11 +135,11 @@ class FramePane(Pane):
             marks.text(painter, area, Align.AlignLeft | Align.AlignBottom, self.roi_text())
 
 
-def _needle_path(frame: Frame) -> QPainterPath:
-    needle, whole = frame.needle_region, QPainterPath()
-    if needle is None or (isinstance(needle, Needle) and frame.spacing_mm is None):
+def _needle_path(needle: Needle | PaintedNeedle | None, frame: Frame) -> QPainterPath:
+    whole = QPainterPath()
+    if needle is None:
         return whole
-    if not isinstance(needle, Needle):
+    if isinstance(needle, PaintedNeedle):
         return marks.contour_path(needle.mask(frame.shape, frame.step), frame.step)
     whole.addRect(0, 0, *frame.extent)
     return whole.intersected(pg.arrayToQPath(*needle.outline_mm().T))

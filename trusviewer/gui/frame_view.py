@@ -15,8 +15,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from trusviewer.domain.shapes import Point
+from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.frame_pane import FramePane
-from trusviewer.gui.pane import Point
 from trusviewer.session.case import Case
 from trusviewer.session.display import Heatmap
 from trusviewer.session.session import Session
@@ -28,12 +29,12 @@ _DEFAULT_INTERVAL_MS = 100
 class FrameView(QWidget):
     position_changed = Signal(str)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, toolbox: Toolbox) -> None:
         super().__init__()
         self._session = session
         self._case: Case | None = None
         self._maximised: FramePane | None = None
-        self.panes = [FramePane(session.display) for _ in range(2)]
+        self.panes = [FramePane(session.display, toolbox) for _ in range(2)]
         self._pair = QBoxLayout(QBoxLayout.Direction.TopToBottom)
         self._pair.setSpacing(2)
         for pane in self.panes:
@@ -78,7 +79,8 @@ class FrameView(QWidget):
 
     def _refresh(self) -> None:
         case, display = self._case, self._session.display
-        both = bool(case and case.shown_score and display.heatmap is Heatmap.BOTH)
+        # The panes stay as they are while a needle is being moved and scored again.
+        both = bool(case and case.own_score and display.heatmap is Heatmap.BOTH)
         first, second = self.panes
         appearing = both and second.case is None
         first.show_case(
@@ -106,7 +108,7 @@ class FrameView(QWidget):
 
     def _arrange(self) -> None:
         """Side by side or one above the other, whichever draws the frame larger."""
-        width, height = self.panes[0].extent
+        width, height = self.panes[0].canvas.extent
         beside = min(self.width() / 2 / width, self.height() / height)
         above = min(self.width() / width, self.height() / 2 / height)
         directions = QBoxLayout.Direction
@@ -150,7 +152,9 @@ class FrameView(QWidget):
                 each.hovered_roi = roi
                 each.viewport().update()
         if frame and point:
-            column, row = map(math.floor, pane.pixel_at(point))
+            column, row = (
+                math.floor(at / step) for at, step in zip(point, frame.step, strict=True)
+            )
             if 0 <= row < frame.shape[0] and 0 <= column < frame.shape[1]:
                 place = f"{point[0]:.1f} mm across, {point[1]:.1f} mm deep    " * pane.calibrated
                 words = f"{place}column {column}, row {row}    " + pane.roi_text().replace(

@@ -100,3 +100,10 @@ def colour_bar(painter: QPainter, area: QRectF, top: float) -> None:
     text(painter, beside, Align.AlignRight | Align.AlignTop, f"{top:.2g}")
     text(painter, beside, Align.AlignRight | Align.AlignBottom, "0")
     text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, "Relevancy")
+
+
+def handle(painter: QPainter, centre: QPointF) -> None:
+    square = QRectF(-4, -4, 8, 8).translated(centre)
+    painter.fillRect(square, QColor("white"))
+    painter.setPen(pen((0, 0, 0)))
+    painter.drawRect(square)

@@ -1,24 +1,37 @@
-"""A 2D view at true aspect, with the mouse controls that slices and frames share."""
+"""A 2D view at true aspect, with what slices and frames share: controls, outlines and calipers."""
 
-import math
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QEnterEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QWheelEvent
+from PySide6.QtGui import (
+    QEnterEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QApplication, QGraphicsPathItem, QGraphicsView
 
+from trusviewer.domain.shapes import Point
+from trusviewer.domain.volume import Review
 from trusviewer.gui import marks, theme, tools
+from trusviewer.gui.edit_tools import Polygon, Toolbox
 from trusviewer.gui.marks import Align
+from trusviewer.session import stage, wording
+from trusviewer.session.case import Case
 from trusviewer.session.display import Display
 from trusviewer.session.loading import Levels
+from trusviewer.session.planes import Canvas, Plane
+from trusviewer.study import markup
 
-Point = tuple[float, float]
-"""Across and down from the image's first corner: in mm if calibrated."""
 _WHEEL_NOTCH = 120
 _WHITE = (255, 255, 255)
+_BLANK = Canvas(Plane("", 2, 0, 1, False, False), 0, (1, 1), (1.0, 1.0), False)
 
 
 class Pane(pg.GraphicsView):  # type: ignore[misc]
@@ -31,14 +44,16 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
     navigated = Signal()
     """The user has panned or zoomed."""
 
-    def __init__(self, display: Display) -> None:
+    def __init__(self, display: Display, toolbox: Toolbox) -> None:
         super().__init__(background=theme.BACKGROUND)
-        self.display = display
+        self.display, self.toolbox = display, toolbox
         self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMouse=False, enableMenu=False)
         self.box.disableAutoRange()
         self.setCentralItem(self.box)
         self.image = pg.ImageItem(axisOrder="row-major", autoDownsample=True)
         self.box.addItem(self.image)
+        self.other_outline = self.add_path(marks.pen(stage.OTHER_OUTLINE))
+        self.outline = self.add_path(marks.pen(stage.GLAND))
         self.setRenderHints(
             QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing
         )
@@ -46,12 +61,21 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
         self.setAcceptDrops(False)  # The window takes them.
         self.setMinimumSize(120, 100)
+        self.case: Case | None = None
+        self.canvas, self.calibrated = _BLANK, False
         self.levels: Levels = (0.0, 1.0)
-        self.extent: Point = (1.0, 1.0)
-        self.calibrated = False
-        self.ruler: tuple[Point, Point] | None = None
-        self._tool: tools.Tool | None = None
+        self._drag: tools.Drag | None = None
         self._dragged, self._wheel = False, 0
+        self._shown: dict[str, object] = {}
+
+    def is_new(self, part: str, key: object) -> bool:
+        """Whether a part of the picture was last drawn for another key, and so must be redrawn."""
+        old, self._shown[part] = self._shown.get(part), key
+        return old != key
+
+    def show_nothing(self) -> None:
+        self.case, self._shown, self.canvas = None, {}, _BLANK
+        self.image.clear()
 
     def add_path(self, pen: QPen) -> QGraphicsPathItem:
         item = QGraphicsPathItem()
@@ -63,13 +87,31 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
     def show_picture(self, picture: NDArray[Any], levels: Levels) -> None:
         self.levels = levels
         self.image.setImage(np.ascontiguousarray(picture), levels=levels, autoLevels=False)
-        self.image.setRect(QRectF(0, 0, *self.extent))
+        self.image.setRect(QRectF(0, 0, *self.canvas.extent))
+
+    def show_outlines(self, case: Case) -> None:
+        """The outline that counts is dashed until it is accepted. The next one is drawn thinly."""
+        canvas, display = self.canvas, self.display
+        if self.is_new("outlines", (canvas, case.state, display.overlays, display.other_outline)):
+            masks = [
+                each.mask
+                for each in case.outlines[: display.overlays * (1 + display.other_outline)]
+            ]
+            cuts = [
+                canvas.plane.cut(case.on_show(mask), canvas.index * canvas.layered)
+                for mask in masks
+            ]
+            paths = [*(marks.contour_path(cut, canvas.step) for cut in cuts), *[QPainterPath()] * 2]
+            self.outline.setPath(paths[0])
+            self.other_outline.setPath(paths[1])
+            dashed = bool(masks) and masks[0].review is Review.UNREVIEWED
+            self.outline.setPen(marks.pen(stage.GLAND, 1.5, dashed))
 
     def reset_view(self) -> None:
-        self.box.setRange(QRectF(0, 0, *self.extent), padding=0.01)
+        self.box.setRange(QRectF(0, 0, *self.canvas.extent), padding=0.01)
 
     def zoom(self, factor: float, about: QPointF) -> None:
-        if 1e-3 < self.box.viewRect().width() / factor / self.extent[0] < 100:
+        if 1e-3 < self.box.viewRect().width() / factor / self.canvas.extent[0] < 100:
             self.box.scaleBy((1 / factor, 1 / factor), center=self.to_image(about))
             self.navigated.emit()
 
@@ -78,78 +120,101 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         return point.x(), point.y()
 
     def to_screen(self, point: Point) -> QPointF:
-        position: QPointF = self.viewportTransform().map(self.box.mapViewToScene(QPointF(*point)))
-        return position
+        return self.viewportTransform().map(self.box.mapViewToScene(QPointF(*point)))
 
     @property
     def units_per_pixel(self) -> float:
         return abs(self.to_image(QPointF(1, 0))[0] - self.to_image(QPointF(0, 0))[0])
 
-    def set_ruler(self, ruler: tuple[Point, Point] | None) -> None:
-        self.ruler = ruler
-        self.viewport().update()
+    def calipers(self) -> list[tuple[Point, Point, str]]:
+        """Those that lie in this plane, with their lengths in words."""
+        case, canvas = self.case, self.canvas
+        if not (case and case.annotations and case.image):
+            return []
+        return [
+            (canvas.point(a), canvas.point(b), wording.length(case.image, a, b))
+            for a, b in markup.calipers(case.annotations)
+            if a[canvas.plane.normal] == b[canvas.plane.normal] == canvas.index
+        ]
 
-    def ruler_text(self) -> str:
-        return (
-            f"{math.dist(*self.ruler):.1f} mm" if self.ruler and self.calibrated else "uncalibrated"
-        )
-
-    def paint_marks(self, painter: QPainter, area: QRectF) -> None:
+    def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
         """Subclasses paint here, in screen pixels."""
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+        if self.case is None or (image := self.case.image) is None:
+            return
         painter.save()
         painter.resetTransform()
         area = QRectF(self.viewport().rect()).adjusted(8, 6, -8, -6)
-        self.paint_marks(painter, area)
+        self.paint_marks(painter, area, self.case)
+        if image.simulated:
+            marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
         if self.calibrated:
             marks.scale_bar(painter, area.bottomRight(), self.units_per_pixel, area.width() / 4)
-        if self.ruler:
-            line = QLineF(*map(self.to_screen, self.ruler))
+        elif not (self.case.frame and self.case.frame.regions):
+            marks.text(
+                painter, area, Align.AlignRight | Align.AlignBottom, "Uncalibrated", theme.WARNING
+            )
+        for start, end, words in self.calipers() if self.display.overlays else ():
+            line = QLineF(self.to_screen(start), self.to_screen(end))
             painter.setPen(marks.pen(_WHITE, 1.5))
             painter.drawLine(line)
-            for end in (line.p1(), line.p2()):
-                painter.drawEllipse(end, 2, 2)
+            for tip in (line.p1(), line.p2()):
+                painter.drawEllipse(tip, 2, 2)
             label = QRectF(line.center() + QPointF(8, 4), line.center() + QPointF(300, 40))
-            marks.text(painter, label, Align.AlignLeft | Align.AlignTop, self.ruler_text())
+            marks.text(painter, label, Align.AlignLeft | Align.AlignTop, words)
+        if tool := self.toolbox.tool:
+            tool.paint(self, painter)
         painter.restore()
 
     def clicked(self, position: QPointF) -> None:
         self.picked.emit(*self.to_image(position))
 
+    def _follow_cursor(self, position: QPointF | None) -> None:
+        if tool := self.toolbox.tool:
+            tool.cursor = None if position is None else (self, self.to_image(position))
+            self.viewport().update()
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
+        if self._drag:  # A second button ends what the first began.
+            self._drag.end(event.position(), dragged=True)
+        at, button, tool = event.position(), event.button(), self.toolbox.tool
         shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        left = tools.Pan if shift else tools.Ruler if self.display.ruler else tools.WindowLevel
-        buttons = Qt.MouseButton
-        kinds = {
-            buttons.LeftButton: left,
-            buttons.MiddleButton: tools.Pan,
-            buttons.RightButton: tools.Zoom,
-        }
-        kind = kinds.get(event.button())
-        self._tool, self._dragged = kind(self, event.position()) if kind else None, False
+        self._drag, self._dragged = None, False
+        self._follow_cursor(at)
+        if button == Qt.MouseButton.RightButton:
+            self._drag = tools.Zoom(self, at)
+        elif button == Qt.MouseButton.MiddleButton or shift:
+            self._drag = tools.Pan(self, at)
+        elif button == Qt.MouseButton.LeftButton and self.case:
+            self._drag = tools.Editing(self, at, tool) if tool else tools.WindowLevel(self, at)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         position = event.position()
-        if self._tool and event.buttons():
-            distance = (position - self._tool.start).manhattanLength()
+        self._follow_cursor(position)
+        if self._drag and event.buttons():
+            distance = (position - self._drag.start).manhattanLength()
             self._dragged |= distance >= QApplication.startDragDistance() / 2
             if self._dragged:
-                self._tool.drag(position)
+                self._drag.drag(position)
             return
         if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.picked.emit(*self.to_image(position))
         self.hovered.emit(self.to_image(position))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        tool, self._tool = self._tool, None
-        if tool and not self._dragged and event.button() == Qt.MouseButton.LeftButton:
-            self.clicked(event.position())
+        drag, self._drag = self._drag, None
+        if drag:
+            drag.end(event.position(), self._dragged)
+            self.viewport().update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton:
+        tool = self.toolbox.tool
+        if event.button() == Qt.MouseButton.LeftButton and tool is None:
             self.double_clicked.emit()
+        elif event.button() == Qt.MouseButton.LeftButton and isinstance(tool, Polygon):
+            tool.confirm()
         else:
             self.mousePressEvent(event)
 
@@ -171,4 +236,5 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         self.setFocus()  # The arrow keys act on the pane under the mouse.
 
     def leaveEvent(self, event: QEvent) -> None:
+        self._follow_cursor(None)
         self.hovered.emit(None)

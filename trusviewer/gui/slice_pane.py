@@ -2,88 +2,64 @@
 
 import math
 
+import numpy as np
 from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, QSizeF, Signal
-from PySide6.QtGui import QPainter, QPainterPath
+from PySide6.QtGui import QPainter
 
 from trusviewer.domain.geometry import Index3
 from trusviewer.domain.orientation import UNKNOWN, Orientation
-from trusviewer.domain.volume import Review
+from trusviewer.domain.shapes import Point
 from trusviewer.gui import marks, theme
+from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.marks import Align
-from trusviewer.gui.pane import Pane, Point
+from trusviewer.gui.pane import Pane
 from trusviewer.session import stage
 from trusviewer.session.case import Case
-from trusviewer.session.display import Display
-from trusviewer.session.planes import Plane, planes_for
+from trusviewer.session.display import Display, Tool
+from trusviewer.session.planes import Canvas, Plane, planes_for
+from trusviewer.study.markup import Track
 
 _CROSSHAIR_GAP = 9
+_TRACK_SLAB_MM = 1.0
 
 
 class SlicePane(Pane):
     edge_clicked = Signal(int, bool, QPoint)
     """A file axis, whether its high end is meant, and where on the screen to ask."""
 
-    def __init__(self, display: Display, number: int) -> None:
-        super().__init__(display)
-        self.number, self.plane = number, planes_for(Orientation())[number]
-        self.outline = self.add_path(marks.pen(stage.GLAND))
-        self.case: Case | None = None
-        self._planes: list[Plane] = []
-        self._step: Point = (1.0, 1.0)
-        self._layout: object = None
-        self._picture: object = None
-        self._contour: object = None
+    def __init__(self, display: Display, toolbox: Toolbox, number: int) -> None:
+        super().__init__(display, toolbox)
+        self.number = number
+        self._planes = planes_for(Orientation())
+
+    @property
+    def plane(self) -> Plane:
+        return self._planes[self.number]
 
     def show_case(self, case: Case | None) -> None:
         """Redraw only what has changed."""
-        self.case = case
         if case is None or case.volume is None or case.crosshair_xyz is None or case.levels is None:
-            self._layout = self._picture = self._contour = None
-            self.image.clear()
+            self.show_nothing()
             return
-        volume, grid = case.volume, case.volume.grid
-        self._planes = planes_for(volume.orientation)
-        plane = self.plane = self._planes[self.number]
-        if (layout := (case, plane, grid)) != self._layout:
-            self._layout, self._step = (
-                layout,
-                (grid.step_xyz[plane.across], grid.step_xyz[plane.down]),
-            )
-            self.extent = (
-                grid.size_xyz[plane.across] * self._step[0],
-                grid.size_xyz[plane.down] * self._step[1],
-            )
-            self.calibrated = grid.spacing_mm is not None
+        self.case, volume = case, case.volume
+        if self.is_new("volume", volume):
+            self._planes = planes_for(volume.orientation)
+        plane, index = self.plane, case.crosshair_xyz[self.plane.normal]
+        self.canvas = Canvas.of_volume(volume.grid, plane, index)
+        if self.is_new("layout", (case, plane, volume.grid)):
+            self.calibrated = volume.grid.spacing_mm is not None
             self.box.invertX(plane.flip_across)
             self.box.invertY(not plane.flip_down)
-            self.set_ruler(None)
             self.reset_view()
-
-        index = case.crosshair_xyz[plane.normal]
-        if (picture := (layout, volume, index, case.levels)) != self._picture:
-            self._picture = picture
+        if self.is_new("picture", (volume, self.canvas, case.levels)):
             self.show_picture(plane.cut(volume.voxels_zyx, index), case.levels)
-        mask = case.outline.mask if case.outline and self.display.overlays else None
-        if (contour := (layout, mask, index)) != self._contour:
-            self._contour = contour
-            cut = mask and marks.contour_path(plane.cut(mask.inside_zyx, index), self._step)
-            self.outline.setPath(cut or QPainterPath())
-            dashed = mask is not None and mask.review is Review.UNREVIEWED
-            self.outline.setPen(marks.pen(stage.GLAND, 1.5, dashed))
+        self.show_outlines(case)
         self.viewport().update()
 
     def index_at(self, point: Point) -> Index3:
         """The voxel under a point of this plane; it may lie outside the volume."""
-        index = list(
-            self.case.crosshair_xyz if self.case and self.case.crosshair_xyz else (0, 0, 0)
-        )
-        index[self.plane.across] = math.floor(point[0] / self._step[0])
-        index[self.plane.down] = math.floor(point[1] / self._step[1])
-        return index[0], index[1], index[2]
-
-    def point_of(self, index_xyz: Index3) -> Point:
-        across, down = index_xyz[self.plane.across], index_xyz[self.plane.down]
-        return (across + 0.5) * self._step[0], (down + 0.5) * self._step[1]
+        x, y, z = (math.floor(value + 0.5) for value in self.canvas.index_xyz(point))
+        return x, y, z
 
     def letters(self) -> dict[str, str]:
         """What is printed at each edge."""
@@ -114,16 +90,14 @@ class SlicePane(Pane):
                 return
         super().clicked(position)
 
-    def paint_marks(self, painter: QPainter, area: QRectF) -> None:
-        case = self.case
-        if case is None or case.volume is None or case.crosshair_xyz is None:
+    def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
+        if case.volume is None or case.crosshair_xyz is None:
             return
         if self.display.overlays:
-            self._paint_crosshair(painter, self.to_screen(self.point_of(case.crosshair_xyz)))
-        index, count = (
-            case.crosshair_xyz[self.plane.normal],
-            case.volume.grid.size_xyz[self.plane.normal],
-        )
+            self._paint_crosshair(painter, self.to_screen(self.canvas.point(case.crosshair_xyz)))
+            for track in case.tracks:
+                self._paint_track(painter, track, case.volume.grid.step_xyz[self.plane.normal])
+        place = f"{self.canvas.index + 1} / {case.volume.grid.size_xyz[self.plane.normal]}"
         marks.text(
             painter,
             area,
@@ -131,19 +105,7 @@ class SlicePane(Pane):
             self.plane.title,
             stage.PLANES[self.number],
         )
-        marks.text(
-            painter,
-            area,
-            Align.AlignLeft | Align.AlignBottom,
-            f"{index + 1} / {count}",
-            theme.QUIET,
-        )
-        if case.volume.simulated:
-            marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
-        if not self.calibrated:
-            marks.text(
-                painter, area, Align.AlignRight | Align.AlignBottom, "Uncalibrated", theme.WARNING
-            )
+        marks.text(painter, area, Align.AlignLeft | Align.AlignBottom, place, theme.QUIET)
         for edge, letter in self.letters().items():
             colour = theme.WARNING if letter == UNKNOWN else theme.TEXT
             marks.text(painter, self.edge_boxes()[edge], Align.AlignCenter, letter, colour)
@@ -161,3 +123,21 @@ class SlicePane(Pane):
             painter.setPen(marks.pen(colours[axis], alpha=150))
             for way in (direction, -direction):
                 painter.drawLine(QLineF(centre + way * _CROSSHAIR_GAP, centre + way * reach))
+
+    def _paint_track(self, painter: QPainter, track: Track, slice_step: float) -> None:
+        """Solid within a millimetre of this plane; the dashed line is its shadow on the plane."""
+        colour, radius = stage.TRACKS[stage.track_kind(track.core)]
+        whole = QLineF(
+            *(self.to_screen(self.canvas.point(end)) for end in (track.base_xyz, track.tip_xyz))
+        )
+        if track.drawn or self.display.tool is Tool.NEEDLE:
+            painter.setPen(marks.pen(colour, dashed=True))
+            painter.drawLine(whole)
+        start, end = (
+            each[self.plane.normal] - self.canvas.index for each in (track.base_xyz, track.tip_xyz)
+        )
+        slab = max(_TRACK_SLAB_MM / slice_step, 0.5)
+        first, last = np.sort((np.array([-slab, slab]) - start) / (end - start or 1e-9)).clip(0, 1)
+        if first < last:
+            painter.setPen(marks.pen(colour, 2 + 3 * radius))
+            painter.drawLine(QLineF(whole.pointAt(first), whole.pointAt(last) + QPointF(0.1, 0)))

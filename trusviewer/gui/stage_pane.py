@@ -41,13 +41,26 @@ class StagePane(QWidget):
         self._solids_sent: object = None
         self._drawing = self._stale = False
         self._last = QPointF()
+        self._shown: object = None
         self.setMinimumSize(120, 100)
 
     def show_case(self, case: Case | None) -> None:
         if case is not self._case:
             self._case, self.picture, self.camera = case, None, stage.Camera()
             self.update()
-        self._redraw()
+        display = self._session.display
+        surface = case.outline.surface if case and case.outline else None
+        view = case and (
+            id(case),
+            id(case.volume),
+            surface,
+            case.tracks,
+            case.crosshair_xyz,
+            case.levels,
+        )
+        if (shown := (view, display.overlays, display.slices_in_3d)) != self._shown:
+            self._shown = shown
+            self._redraw()
 
     def reset_view(self) -> None:
         self.camera = stage.Camera()
@@ -58,7 +71,7 @@ class StagePane(QWidget):
         assert self._case.volume is not None
         grid = self._case.volume.grid
         diagonal = float(np.linalg.norm(np.multiply(grid.size_xyz, grid.step_xyz)))
-        return 0.36 * diagonal / self.camera.zoom * max(self.height() / self.width(), 1)
+        return 0.33 * diagonal / self.camera.zoom * max(self.height() / self.width(), 1)
 
     def _redraw(self) -> None:
         """At most one picture is being drawn; whatever changes meanwhile is drawn next."""
@@ -73,7 +86,14 @@ class StagePane(QWidget):
         ):
             return
         surface = case.outline.surface if case.outline else None
-        key = (id(case), case.volume.grid, case.volume.orientation, surface, display.overlays)
+        key = (
+            id(case),
+            case.volume.grid,
+            case.volume.orientation,
+            surface,
+            case.tracks,
+            display.overlays,
+        )
         solids = (
             None if key == self._solids_sent else stage.solids(case) if display.overlays else []
         )
@@ -136,7 +156,7 @@ class StagePane(QWidget):
                 painter.drawLine(origin, origin + QPointF(right, -up) * 22)
                 label = QRectF(-10, -10, 20, 20).translated(origin + QPointF(right, -up) * 32)
                 marks.text(painter, label, Align.AlignCenter, TOWARD[place])
-        shown = {stage.track_kind(core) for core in case.entry.cores if core.track_lps}
+        shown = {stage.track_kind(track.core) for track in case.tracks}
         for row, kind in enumerate([kind for kind in stage.TRACKS if kind in shown][::-1]):
             (colour, radius), line = stage.TRACKS[kind], area.adjusted(0, 0, -24, -17 * row)
             marks.text(painter, line, Align.AlignRight | Align.AlignBottom, kind, theme.QUIET)

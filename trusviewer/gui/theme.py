@@ -18,6 +18,8 @@ QLabel[role=welcome] {{ color: {QUIET}; font-size: 15px; }}
 QPushButton, QToolButton {{ padding: 5px 8px; }}
 QPushButton[role=primary]:enabled {{ background: {ACCENT}; color: white; font-weight: 600; }}
 QFrame[role=banner] {{ background: #4a3410; }}
+QFrame[role=alarm] {{ background: #7a1f1a; }}
+QToolButton:checked {{ background: {ACCENT}; color: white; border: none; }}
 QTreeView, QListView {{ border: none; }}
 QStatusBar::item {{ border: none; }}
 """

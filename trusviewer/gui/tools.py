@@ -1,4 +1,4 @@
-"""Mouse tools, one class each. A tool lives for one drag."""
+"""What a drag does to the view, one class each. An instance lasts for one drag."""
 
 import math
 from typing import TYPE_CHECKING
@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPointF
 
 if TYPE_CHECKING:
+    from trusviewer.gui.edit_tools import EditTool
     from trusviewer.gui.pane import Pane
 
 
-class Tool:
+class Drag:
     def __init__(self, pane: "Pane", start: QPointF) -> None:
         self.pane, self.start, self.last = pane, start, start
 
@@ -21,8 +22,10 @@ class Tool:
         """Both are in screen pixels."""
         raise NotImplementedError
 
+    def end(self, position: QPointF, dragged: bool) -> None: ...
 
-class WindowLevel(Tool):
+
+class WindowLevel(Drag):
     """Right widens the window; down raises the level, which darkens the image."""
 
     def moved(self, position: QPointF, step: QPointF) -> None:
@@ -31,21 +34,41 @@ class WindowLevel(Tool):
         level = (low + high) / 2 + step.y() * (high - low) / 400
         self.pane.levels_dragged.emit(level - width / 2, level + width / 2)
 
+    def end(self, position: QPointF, dragged: bool) -> None:
+        if not dragged:
+            self.pane.clicked(position)
 
-class Pan(Tool):
+
+class Pan(Drag):
     def moved(self, position: QPointF, step: QPointF) -> None:
         (x0, y0), (x1, y1) = self.pane.to_image(self.last), self.pane.to_image(position)
         self.pane.box.translateBy(x=x0 - x1, y=y0 - y1)
         self.pane.navigated.emit()
 
 
-class Zoom(Tool):
+class Zoom(Drag):
     """Down zooms in, as in 3D Slicer."""
 
     def moved(self, position: QPointF, step: QPointF) -> None:
         self.pane.zoom(math.exp(step.y() / 150), self.start)
 
 
-class Ruler(Tool):
+class Editing(Drag):
+    """Hands a drag to an editing tool, for as long as that is the tool in use on this case."""
+
+    def __init__(self, pane: "Pane", start: QPointF, tool: "EditTool") -> None:
+        super().__init__(pane, start)
+        self._tool = tool
+        tool.press(pane, pane.to_image(start))
+
     def moved(self, position: QPointF, step: QPointF) -> None:
-        self.pane.set_ruler((self.pane.to_image(self.start), self.pane.to_image(position)))
+        if self._tool is self.pane.toolbox.tool:
+            self._tool.drag(self.pane, self.pane.to_image(position))
+
+    def end(self, position: QPointF, dragged: bool) -> None:
+        if self._tool is not self.pane.toolbox.tool:
+            self._tool.editor.finish()
+            return
+        self._tool.release()
+        if not dragged:
+            self._tool.click(self.pane, self.pane.to_image(position))

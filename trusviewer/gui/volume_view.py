@@ -5,7 +5,8 @@ from functools import partial
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QMenu, QWidget
 
-from trusviewer.gui.pane import Point
+from trusviewer.domain.shapes import Point
+from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.slice_pane import SlicePane
 from trusviewer.gui.stage_pane import StagePane
 from trusviewer.session import calibration, wording
@@ -16,11 +17,11 @@ from trusviewer.session.session import Session
 class VolumeView(QWidget):
     position_changed = Signal(str)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, toolbox: Toolbox) -> None:
         super().__init__()
         self._session = session
         self._case: Case | None = None
-        self.panes = [SlicePane(session.display, number) for number in range(3)]
+        self.panes = [SlicePane(session.display, toolbox, number) for number in range(3)]
         self.stage = StagePane(session)
         self._maximised: QWidget | None = None
         self._grid = QGridLayout(self)
@@ -54,8 +55,9 @@ class VolumeView(QWidget):
 
     @property
     def active_pane(self) -> SlicePane:
+        """The one that last had the mouse or the keyboard."""
         shown = [pane for pane in self.panes if not pane.isHidden()] or self.panes
-        return next((pane for pane in shown if pane.hasFocus()), shown[0])
+        return next((pane for pane in shown if pane is self.focusWidget()), shown[0])
 
     def step(self, steps: int) -> None:
         self._step_pane(self.active_pane, steps)

@@ -1,9 +1,9 @@
-"""The main window: worklist, image and findings."""
+"""The main window: worklist, tools, image and findings."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QMainWindow,
@@ -14,13 +14,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from trusviewer.domain.volume import Review
 from trusviewer.gui import dialogs
 from trusviewer.gui.actions import ORIENTATION_MENU, Actions
-from trusviewer.gui.bars import Banner, StatusBar
+from trusviewer.gui.bars import Banner, StatusBar, UnsavedBar
 from trusviewer.gui.core_strip import CoreStrip
+from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.findings import Findings
 from trusviewer.gui.frame_view import FrameView
 from trusviewer.gui.theme import Text
+from trusviewer.gui.tool_strip import ToolStrip
 from trusviewer.gui.volume_view import VolumeView
 from trusviewer.gui.worklist import Worklist
 from trusviewer.session import wording
@@ -30,6 +33,7 @@ from trusviewer.session.display import Display
 from trusviewer.session.loading import automatic_levels
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings
+from trusviewer.session.tasks import Lane
 
 
 class _Mailbox(QObject):
@@ -53,7 +57,9 @@ class Window(QMainWindow):
         session = self.session = Session(_Mailbox(self).posted.emit, settings)
         self.banner, self.status = Banner(), StatusBar(session)
         self.worklist, self.strip = Worklist(session), CoreStrip(session)
-        self.volume_view, self.frame_view = VolumeView(session), FrameView(session)
+        self.toolbox = Toolbox(session)
+        self.volume_view = VolumeView(session, self.toolbox)
+        self.frame_view = FrameView(session, self.toolbox)
         self.notice = Text(role="welcome")
         self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.views = QStackedWidget()
@@ -63,6 +69,8 @@ class Window(QMainWindow):
         self.findings = Findings(
             session, self.commands.by_name, self.commands.menus[ORIENTATION_MENU]
         )
+        self.tools = ToolStrip(session, self.commands.by_name)
+        self.unsaved = UnsavedBar(session.keeper, self.commands.by_name["save_as"], self._discard)
         self._lay_out()
 
         for view in (self.volume_view, self.frame_view):
@@ -79,8 +87,10 @@ class Window(QMainWindow):
         column = QVBoxLayout(centre)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(2)
-        column.addWidget(self.banner)
+        column.addWidget(self.tools)
         column.addWidget(self.views, 1)
+        column.addWidget(self.unsaved)
+        column.addWidget(self.banner)
         column.addWidget(self.strip)
         panel = QScrollArea(widgetResizable=True)
         panel.setFrameShape(QScrollArea.Shape.NoFrame)
@@ -89,7 +99,7 @@ class Window(QMainWindow):
         for part in (self.worklist, centre, panel):
             splitter.addWidget(part)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([220, 860, 275])
+        splitter.setSizes([240, 850, 270])
         self.setCentralWidget(splitter)
         self.setStatusBar(self.status)
 
@@ -104,7 +114,26 @@ class Window(QMainWindow):
         self.session.open(paths, self.views.setFocus)
 
     def open_demo(self) -> None:
-        self.session.open(demo_paths, self.session.run_on_patient, "Simulating the demo patient")
+        self.session.open(
+            demo_paths, self.session.models.run_on_patient, "Simulating the demo patient"
+        )
+
+    def confirm(self) -> None:
+        """Enter closes a polygon in progress, and otherwise accepts."""
+        tool, case = self.toolbox.tool, self.session.current
+        if case and not (tool and (tool.confirm() or tool.cancel())):
+            self.session.editor.review_and_go_on(case, Review.ACCEPTED)
+        self._refresh()
+
+    def cancel(self) -> None:
+        """Escape drops a shape in progress, and otherwise stops background work."""
+        if not ((tool := self.toolbox.tool) and tool.cancel()):
+            self.session.cancel_work()
+        self._refresh()
+
+    def _discard(self) -> None:
+        if dialogs.may_lose_edits(self):
+            self.session.keeper.discard()
 
     def automatic_levels(self) -> None:
         case, display = self.session.current, self.session.display
@@ -143,6 +172,8 @@ class Window(QMainWindow):
             if not self.worklist.hasFocus():
                 page.setFocus()
         self.findings.show_case(case)
+        self.tools.setVisible(bool(self.session.cases))
+        self.tools.refresh()
         self.strip.refresh()
         self.commands.refresh()
 
@@ -155,7 +186,10 @@ class Window(QMainWindow):
         event.acceptProposedAction()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not dialogs.may_close(self):
+        self.session.editor.finish()
+        self.session.tasks.mark(Lane.SAVE)()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)  # The saves' answers.
+        if self.session.keeper.failed and not dialogs.may_lose_edits(self):
             event.ignore()
             return
         self.hide()

@@ -1,59 +1,77 @@
 """The list of patients and their cases."""
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
+from PySide6.QtWidgets import QApplication, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 
+_EXTENDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
+
 
 class Worklist(QTreeWidget):
+    """A click opens a case. With Ctrl or Shift it only adds to the selection."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self._items: dict[Case, QTreeWidgetItem] = {}
         self._cases: dict[int, Case] = {}
-        self._patients: dict[str, QTreeWidgetItem] = {}
-        self.setHeaderLabels(["Case", "Result"])
+        self.setHeaderLabels(["Case", "Result", "Review"])
         self.setUniformRowHeights(True)
-        self.setIndentation(12)
+        self.setIndentation(8)
+        self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.header().resizeSection(1, self.fontMetrics().horizontalAdvance("cannot open") + 14)
+        for column, widest in ((1, "114.1 mL"), (2, "no needle")):
+            self.header().resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 10)
         self.currentItemChanged.connect(self._choose)
-        session.added.connect(self._add)
+        session.listed.connect(self._fill)
         session.selected.connect(self._follow)
         session.case_changed.connect(self._update)
 
-    def _add(self, cases: list[Case]) -> None:
-        for case in cases:
-            patient, core = case.entry.patient, case.entry.core
-            if patient not in self._patients:
-                group = self._patients[patient] = QTreeWidgetItem(self, [patient or "Files"])
-                group.setFlags(Qt.ItemFlag.ItemIsEnabled)
-                group.setFirstColumnSpanned(True)
-                group.setExpanded(True)
-            if core and core.site:
-                name = f"{core.site}  {core.grade or ''}"
-            else:
-                name = "Volume" if case.entry.source and case.title == patient else case.title
-                name += f", {len(case.entry.cores)} cores" * bool(case.entry.cores)
-            item = self._items[case] = QTreeWidgetItem(self._patients[patient], [name])
-            self._cases[id(item)] = case
+    def chosen(self) -> list[Case]:
+        return [case for case, item in self._items.items() if item.isSelected()]
+
+    def item_of(self, case: Case) -> QTreeWidgetItem:
+        return self._items[case]
+
+    def _fill(self) -> None:
+        with QSignalBlocker(self):
+            self.clear()
+        self._items, groups = {}, {}
+        for case in self._session.cases:
+            patient = case.entry.patient
+            if patient not in groups:
+                groups[patient] = QTreeWidgetItem([patient or "Files"])
+                groups[patient].setFlags(Qt.ItemFlag.ItemIsEnabled)
+            self._items[case] = QTreeWidgetItem(groups[patient], wording.worklist_row(case))
+        self._cases = {id(item): case for case, item in self._items.items()}
+        self.addTopLevelItems(list(groups.values()))
+        for group in groups.values():
+            group.setFirstColumnSpanned(True)
+        self.expandAll()
+        self._follow()
 
     def _update(self, case: Case) -> None:
-        item, words = self._items[case], wording.status(case)
-        item.setText(1, words)
-        needed = self.fontMetrics().horizontalAdvance(words) + 14
-        self.header().resizeSection(1, max(needed, self.header().sectionSize(1)))
+        if item := self._items.get(case):
+            for column, words in enumerate(wording.worklist_row(case)):
+                item.setText(column, words)
 
     def _follow(self) -> None:
-        if self._session.current:
+        if self._session.current in self._items:
             with QSignalBlocker(self):
-                self.setCurrentItem(self._items[self._session.current])
+                self.setCurrentItem(
+                    self._items[self._session.current],
+                    0,
+                    QItemSelectionModel.SelectionFlag.ClearAndSelect
+                    | QItemSelectionModel.SelectionFlag.Rows,
+                )
 
     def _choose(self, item: QTreeWidgetItem | None) -> None:
-        if case := self._cases.get(id(item)):
+        if (
+            case := self._cases.get(id(item))
+        ) and not QApplication.keyboardModifiers() & _EXTENDING:
             self._session.select(case)

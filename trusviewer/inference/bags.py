@@ -10,6 +10,7 @@ from trusviewer.inference.card import CoreCard
 from trusviewer.rf.rois import Positions, RoiGrid
 
 SPACING_TOLERANCE = 0.03
+NO_NEEDLE = "the frame has no needle region"
 HOW_TO_TRAIN = "trusviewer train trusformer-compact --data YOUR_CORES --out RUN"
 
 
@@ -27,7 +28,7 @@ def needle_bag(frame: Frame, min_coverage: float) -> Bag:
     grid = RoiGrid.of(frame)
     needle = frame.needle_region
     if needle is None:
-        raise TrusError("the frame has no needle region")
+        raise TrusError(NO_NEEDLE)
     positions = grid.along(needle, min_coverage)
     if not len(positions):
         raise TrusError(f"the needle covers no 5 mm ROI by {min_coverage:.0%} or more")

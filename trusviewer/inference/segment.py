@@ -1,9 +1,11 @@
 """Outlines the gland in a volume. May be called from any one thread at a time."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from scipy import ndimage
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import NoGlandError
@@ -12,12 +14,12 @@ from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.inference.card import Model
 from trusviewer.inference.coarse import CoarseGrid, normalise
 from trusviewer.inference.weights import load_network
-from trusviewer.nets.volume_unet import SIZE_MULTIPLE
+from trusviewer.nets.volume_unet import POSES, SIZE_MULTIPLE, VolumeUNet, glance
 
 MIN_GLAND_ML = 5.0
-_MIN_SIZE = 56
-_VIEWS = (((0, 1, 2), ()), ((1, 2, 0), (0, 1)), ((2, 0, 1), (0, 2)), ((0, 2, 1), (1, 2)))
-"""Axis orders and flips whose answers are averaged. The network is trained on all 48."""
+_CUBE = 56
+_MIRRORS = ((), (0,), (2,), (0, 2))
+"""An upright volume may still be mirrored left to right or base to apex; all four are averaged."""
 
 
 def segment(
@@ -29,13 +31,10 @@ def segment(
         raise NoGlandError(f"no gland found: this is {volume.modality}, not ultrasound")
     coarse = CoarseGrid.of(volume, card.spacing_mm)
     image = normalise(coarse.shrink(volume.voxels_zyx, lambda done: progress(0.2 * done)))
-    network = load_network(model, device)
-
-    logits = torch.zeros_like(image)
-    for number, (order, flips) in enumerate(_VIEWS):
-        progress(0.2 + 0.7 * number / len(_VIEWS))
-        view = predict_logits(network, image.permute(order).flip(flips).to(device)).cpu()
-        logits += view.flip(flips).permute(np.argsort(order).tolist()) / len(_VIEWS)
+    network = cast(VolumeUNet, load_network(model, device))
+    logits = predict_logits(
+        network, image.to(device), lambda done: progress(0.2 + 0.7 * done)
+    ).cpu()
 
     progress(0.9)
     inside = coarse.positive_part(_one_solid_body(logits))
@@ -46,12 +45,29 @@ def segment(
 
 
 @torch.no_grad()
-def predict_logits(network: nn.Module, image: Tensor) -> Tensor:
-    """Run the network on one [D, H, W] image of any size, centred in black."""
-    spare = [max(_MIN_SIZE - size, -size % SIZE_MULTIPLE) for size in image.shape]
-    padding = [side for total in spare[::-1] for side in (total // 2, total - total // 2)]
-    logits = network(F.pad(image, padding)[None, None])[0, 0]
-    return F.pad(logits.float(), [-side for side in padding])
+def predict_logits(network: VolumeUNet, image: Tensor, progress: Progress = unwatched) -> Tensor:
+    """Turn one [D, H, W] image upright, run the network on it, and turn the answer back."""
+    cube = glance(F.pad(image, _centring([_CUBE - size for size in image.shape]))[None])[0]
+    views = [
+        cube.permute(order).flip(flips).flip(mirror)
+        for order, flips in POSES
+        for mirror in _MIRRORS
+    ]
+    votes = network.uprightness(torch.stack(views)[:, None]).view(len(POSES), -1).sum(dim=1)
+    order, flips = POSES[int(votes.argmax())]
+    upright = image.permute(order).flip(flips)
+    padding = _centring([max(_CUBE - size, -size % SIZE_MULTIPLE) for size in upright.shape])
+    total = torch.zeros_like(upright)
+    for number, mirror in enumerate(_MIRRORS):
+        progress(number / len(_MIRRORS))
+        logits = network.gland_logits(F.pad(upright.flip(mirror), padding)[None, None])[0, 0]
+        total += F.pad(logits.float(), [-side for side in padding]).flip(mirror)
+    return total.flip(flips).permute(np.argsort(order).tolist()) / len(_MIRRORS)
+
+
+def _centring(spare: list[int]) -> list[int]:
+    """torch's padding list that adds (or, if negative, removes) these lengths evenly."""
+    return [side for total in spare[::-1] for side in (total // 2, total - total // 2)]
 
 
 def _one_solid_body(logits: Tensor) -> Tensor:

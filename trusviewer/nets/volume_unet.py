@@ -1,10 +1,23 @@
 """A compact 3D U-Net that sees a whole volume at once."""
 
+from itertools import permutations
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 SIZE_MULTIPLE = 8
+_GLANCE = 14
+POSES = [(order, flips) for order in permutations(range(3)) for flips in ((), (1,))]
+"""Axis orders, each with its second axis forward or reversed. The first changes nothing.
+
+One of them turns any volume upright: along the probe, toward the probe, then across.
+"""
+
+
+def glance(cubes: Tensor) -> Tensor:
+    """The few voxels in which the shape of a sweep shows which way up it is."""
+    return F.adaptive_avg_pool3d(cubes, _GLANCE)
 
 
 def _unit(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -17,10 +30,11 @@ def _up(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class VolumeUNet(nn.Module):
-    """[batch, 1, D, H, W] to gland logits of the same shape. Each size must divide by 8.
+    """Finds which way up a volume is, and outlines the gland in an upright one.
 
-    It works at half the input's resolution and below, where a CPU can afford wide layers; its
-    head predicts the eight input voxels under each feature.
+    Inputs are [batch, 1, D, H, W], and each size must divide by 8. It works at half the input's
+    resolution and below, where a CPU can afford wide layers; its head predicts the eight input
+    voxels under each feature.
     """
 
     def __init__(self, width: int = 32) -> None:
@@ -35,8 +49,23 @@ class VolumeUNet(nn.Module):
         self.up2, self.merge2 = _up(coarse, middle), _unit(middle, middle)
         self.up1, self.merge1 = _up(middle, fine), _unit(fine, fine)
         self.head = nn.Conv3d(fine, 8, 1)
+        self.uprightness = nn.Sequential(
+            *(_unit(1, 16), _unit(16, 32, 3, 2), _unit(32, 32, 3, 2)),
+            *(nn.Flatten(), nn.Linear(32 * 4**3, 1)),
+        )
 
-    def forward(self, volume: Tensor) -> Tensor:
+    def forward(self, cubes: Tensor) -> tuple[Tensor, Tensor]:
+        """For training: gland logits, and [batch, 12] logits of how upright each pose looks."""
+        posed = [
+            cube.permute(order).flip(flips)
+            for cube in glance(cubes)[:, 0]
+            for order, flips in POSES
+        ]
+        return self.gland_logits(cubes), self.uprightness(torch.stack(posed)[:, None]).view(
+            len(cubes), -1
+        )
+
+    def gland_logits(self, volume: Tensor) -> Tensor:
         fine = self.down1(volume.contiguous(memory_format=torch.channels_last_3d))
         middle = self.down2(fine)
         coarse = self.down3(middle)

@@ -24,7 +24,8 @@ from vtkmodules.vtkRenderingCore import (
 
 from trusviewer.render.shot import Body, Colour, Sheet, Shot, Tube
 
-_SHEET_ALPHA = 150
+_SHEET_ALPHA = 120
+_CAMERA_DISTANCE = 5000
 
 
 class Scene:
@@ -33,6 +34,12 @@ class Scene:
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
         self._window.AddRenderer(self._renderer)
+        # Needles are drawn last, in a layer of their own, so that nothing tints their colours.
+        self._front = vtkRenderer()
+        self._front.SetLayer(1)
+        self._front.SetActiveCamera(self._renderer.GetActiveCamera())
+        self._window.SetNumberOfLayers(2)
+        self._window.AddRenderer(self._front)
         self._solids: list[vtkActor] = []
         self._sheets: list[_SheetActors] = []
 
@@ -45,9 +52,12 @@ class Scene:
         if shot.solids is not None:
             for actor in self._solids:
                 renderer.RemoveActor(actor)
-            self._solids = [_body(s) if isinstance(s, Body) else _tube(s) for s in shot.solids]
+            self._front.RemoveAllViewProps()
+            self._solids = [_body(solid) for solid in shot.solids if isinstance(solid, Body)]
             for actor in self._solids:
                 renderer.AddActor(actor)
+            for tube in (solid for solid in shot.solids if isinstance(solid, Tube)):
+                self._front.AddActor(_tube(tube))
         while len(self._sheets) < len(shot.sheets):
             self._sheets.append(_SheetActors(renderer))
         for number, actors in enumerate(self._sheets):
@@ -57,9 +67,9 @@ class Scene:
         camera.ParallelProjectionOn()
         camera.SetParallelScale(shot.half_height)
         camera.SetFocalPoint(*shot.focus)
-        camera.SetPosition(*(shot.focus + 5000 * shot.rotation[2]))
+        camera.SetPosition(*(shot.focus + _CAMERA_DISTANCE * shot.rotation[2]))
         camera.SetViewUp(*shot.rotation[1])
-        renderer.ResetCameraClippingRange()
+        camera.SetClippingRange(_CAMERA_DISTANCE / 2, 1.5 * _CAMERA_DISTANCE)
         renderer.SetBackground(*np.divide(shot.background, 255))
         width, height = shot.size
         self._window.SetSize(width, height)

@@ -1,64 +1,85 @@
-"""One item of the worklist: its image when loaded, its results, and how it is being viewed."""
+"""One item of the worklist: its image when loaded, its annotations, its results, and its view."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
 
+from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Index3
-from trusviewer.domain.volume import Volume
+from trusviewer.domain.history import Annotations, History
+from trusviewer.domain.needle import Needle, PaintedNeedle
+from trusviewer.domain.surface import Surface
+from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats.sources import Entry
+from trusviewer.inference.bags import Bag, needle_bag
 from trusviewer.inference.score import CoreScore
-from trusviewer.session.loading import Levels, Loaded, Outline, Stamp
+from trusviewer.rf.rois import MIN_COVERAGE
+from trusviewer.session.loading import Levels, Loaded, Outline
+from trusviewer.session.records import Restored
+from trusviewer.session.results import ScoredFrame, input_key
 from trusviewer.session.tasks import Task
-
-
-@dataclass(frozen=True, eq=False)
-class ScoredFrame:
-    score: CoreScore
-    thumbnail_db: NDArray[np.float32]
-    simulated: bool
+from trusviewer.study import markup
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Record
 
 
 class Case:
     """Changed on the GUI thread only. A result is delivered to the case that asked for it."""
 
     changed = Signal(object)
-    """Its image, results or state; not its crosshair or levels."""
+    """Its image, annotations, results or state."""
     moved = Signal()
+    """What only the panes show: the crosshair, the levels, or an edit in progress."""
 
-    def __init__(self, entry: Entry) -> None:
-        self.entry = entry
+    def __init__(self, scan: Scan) -> None:
+        self.scan = scan
         self.loaded: Loaded | None = None
         self.load_error = ""
         self.loading: Task | None = None
         self.running: Task | None = None
-        self.stamp: Stamp | None = None
-        """Of the file that the results below came from."""
-        self.outline: Outline | None = None
+        self.annotations: Annotations | None = None
+        self.stored = Record()
+        """As last read from the study or written to it. The saving thread keeps it current."""
+        self.saved = History()
+        """The history that the study is known to hold."""
+        self.drawn_surface: Surface | None = None
+        self.model_outline: Outline | None = None
+        self.model_first = False
+        """Whether the model's outline is newer than the one from a file."""
         self.scored: ScoredFrame | None = None
+        self.score_is_old = False
         self.refusal = ""
         """Why the last run gave no result. Any result that is still here is older than that."""
         self.crosshair_xyz: Index3 | None = None
         self.levels: Levels | None = None
         self.time_index = 0
         self.picture: NDArray[Any] | None = None
+        self._bag: tuple[object, Bag | None] = (None, None)
+
+    @property
+    def entry(self) -> Entry:
+        return self.scan.entry
 
     @property
     def title(self) -> str:
-        core = self.entry.core
-        return core.core_id if core else self.entry.name
+        return self.entry.core.core_id if self.entry.core else self.entry.name
+
+    @property
+    def image(self) -> Volume | Frame | None:
+        return self.loaded.image if self.loaded else None
 
     @property
     def volume(self) -> Volume | None:
-        return self.loaded.image if self.loaded and isinstance(self.loaded.image, Volume) else None
+        return self.image if isinstance(self.image, Volume) else None
 
     @property
     def frame(self) -> Frame | None:
-        return self.loaded.image if self.loaded and isinstance(self.loaded.image, Frame) else None
+        return self.image if isinstance(self.image, Frame) else None
 
     @property
     def has_image(self) -> bool:
@@ -69,30 +90,113 @@ class Case:
         return self.running is not None and self.running.active
 
     @property
-    def unsaved(self) -> bool:
-        return self.outline is not None and self.outline.unsaved
+    def review(self) -> Review:
+        return markup.review_of(self.annotations.history) if self.annotations else self.scan.review
 
     @property
-    def shown_score(self) -> CoreScore | None:
+    def unsaved(self) -> bool:
+        return self.annotations is not None and self.annotations.history is not self.saved
+
+    @property
+    def proposals(self) -> list[Outline]:
+        """The outlines that no person here has made: a model's and a file's, the newer first."""
+        pair = [self.loaded.outline if self.loaded else None, self.model_outline]
+        return [each for each in pair[:: -1 if self.model_first else 1] if each]
+
+    @property
+    def drawn(self) -> Outline | None:
+        if not (self.annotations and self.image):
+            return None
+        if (mask := markup.gland(self.annotations, self.image, self.time_index)) is None:
+            return None
+        name = markup.key(markup.GLAND, self.time_index)
+        volume_ml = mask.grid.volume_ml(self.annotations.count(name)) if self.volume else None
+        return Outline(mask, self.drawn_surface, volume_ml, self.annotations.fields[name]["origin"])
+
+    @property
+    def outlines(self) -> list[Outline]:
+        """The one that counts, then the others. A person's always comes first."""
+        return [*filter(None, [self.drawn]), *self.proposals]
+
+    @property
+    def outline(self) -> Outline | None:
+        return next(iter(self.outlines), None)
+
+    @property
+    def needle(self) -> Needle | PaintedNeedle | None:
+        if self.frame and self.annotations:
+            return markup.needle(self.annotations, self.frame, self.time_index)
+        return None
+
+    @property
+    def tracks(self) -> list[markup.Track]:
+        if self.volume is None:
+            return []
+        annotations = self.annotations or markup.annotations_of(self.volume, History())
+        return markup.tracks(annotations, self.volume, self.entry.cores)
+
+    @property
+    def state(self) -> object:
+        """Differs whenever what is drawn on the image may differ."""
+        version = self.annotations and (self.annotations, self.annotations.version)
+        return self.loaded, self.model_outline, self.model_first, self.time_index, version
+
+    @property
+    def bag(self) -> Bag | None:
+        """The ROIs along the needle as it is now."""
+        if self._bag[0] != self.state:
+            bag, coverage = (
+                None,
+                self.scored.score.card.min_coverage if self.scored else MIN_COVERAGE,
+            )
+            if self.frame and (needle := self.needle):
+                with suppress(TrusError):  # Classify says why, if it is asked.
+                    bag = needle_bag(replace(self.frame, needle=needle), coverage)
+            self._bag = self.state, bag
+        return self._bag[1]
+
+    @property
+    def own_score(self) -> CoreScore | None:
         """The score, if it is of the picture on show."""
         score = self.scored.score if self.scored else None
         return score if score and score.time_index == self.time_index else None
 
+    @property
+    def shown_score(self) -> CoreScore | None:
+        """The score, if it is also of the needle on show."""
+        return None if self.score_is_old else self.own_score
+
+    def on_show(self, mask: Mask) -> NDArray[np.bool_]:
+        """All of a volume's mask; of a frame's, the one plane for the picture on show."""
+        planes = mask.inside_zyx
+        return planes if self.volume else planes[min(self.time_index, len(planes) - 1)][None]
+
+    def check_score(self) -> None:
+        if self.scored and self.frame and self.annotations:
+            needle = markup.needle(self.annotations, self.frame, self.scored.score.time_index)
+            self.score_is_old = input_key(self.frame, needle) != self.scored.input_key
+
     def announce(self) -> None:
+        self.check_score()
         self.changed.emit(self)
 
-    def note_file(self, stamp: Stamp | None) -> None:
-        """Results of a file that has since changed are dropped."""
-        if self.stamp is not None and stamp != self.stamp:
-            self.outline = self.scored = self.crosshair_xyz = self.levels = None
-        self.stamp = stamp
-
-    def take(self, loaded: Loaded) -> None:
-        self.note_file(loaded.stamp)
-        self.loaded, self.load_error = loaded, ""
-        self.outline = self.outline or loaded.outline
-        self.levels = self.levels or loaded.levels
-        self.time_index, self.picture = 0, loaded.picture
+    def take(self, restored: Restored) -> None:
+        """Take what was read. Edits that the study does not hold yet are never displaced."""
+        overtaken = restored.record.revision < self.stored.revision
+        if self.unsaved or (self.annotations and (overtaken or self.annotations.changed_keys)):
+            return
+        if restored.record.digest != self.stored.digest:
+            self.crosshair_xyz = self.levels = None
+        self.scored = restored.scored
+        self.loaded, self.load_error, self.refusal = restored.loaded, "", ""
+        self.annotations, self.stored, self.saved = (
+            restored.annotations,
+            restored.record,
+            restored.record.history,
+        )
+        self.model_outline, self.drawn_surface = restored.model_outline, restored.drawn_surface
+        self.levels = self.levels or self.loaded.levels
+        self.time_index, self.picture = 0, self.loaded.picture
         if self.volume and self.crosshair_xyz is None:
             x, y, z = (size // 2 for size in self.volume.grid.size_xyz)
             self.crosshair_xyz = x, y, z
@@ -100,18 +204,19 @@ class Case:
         self.announce()
 
     def unload(self) -> None:
-        """Free the pixels. An outline that was only read from a file can be read again."""
-        if self.loaded and self.outline is self.loaded.outline:
-            self.outline = None
-        self.loaded = self.picture = None
+        """Free the pixels and masks; the study has all that they came from."""
+        self.scan = replace(self.scan, review=self.review)
+        self.loaded = self.picture = self.annotations = self.model_outline = self.drawn_surface = (
+            None
+        )
+        self._bag = None, None
 
     def move_crosshair(self, index_xyz: tuple[float, ...]) -> None:
         if self.volume:
-            x, y, z = np.clip(
-                np.rint(index_xyz), 0, np.array(self.volume.grid.size_xyz) - 1
-            ).tolist()
-            if (moved := (int(x), int(y), int(z))) != self.crosshair_xyz:
-                self.crosshair_xyz = moved
+            last = np.array(self.volume.grid.size_xyz) - 1
+            x, y, z = np.clip(np.rint(index_xyz), 0, last).astype(int).tolist()
+            if (x, y, z) != self.crosshair_xyz:
+                self.crosshair_xyz = x, y, z
                 self.moved.emit()
 
     def centre_on_outline(self) -> None:

@@ -7,6 +7,9 @@ from typing import ClassVar
 from psygnal import SignalGroupDescriptor
 
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
+from trusviewer.study.markup import GLAND, NEEDLE
+
+BRUSH_LIMITS = (0.2, 40.0)
 
 
 class Heatmap(StrEnum):
@@ -14,6 +17,17 @@ class Heatmap(StrEnum):
     CANCER = "Cancer"
     BENIGN = "Benign"
     NONE = "None"
+
+
+class Tool(StrEnum):
+    """What the left button does."""
+
+    VIEW = "View"
+    NEEDLE = "Needle"
+    BRUSH = "Brush"
+    ERASER = "Eraser"
+    POLYGON = "Polygon"
+    RULER = "Ruler"
 
 
 @dataclass
@@ -28,5 +42,16 @@ class Display:
     white_db: float = 0.0
     probe_at_top: bool = True
     slices_in_3d: bool = True
-    ruler: bool = False
+    tool: Tool = Tool.VIEW
+    layer: str = NEEDLE
+    """What the brush and the polygon draw on a frame. In a volume it is always the gland."""
+    brush_size: float = 4.0
+    """The brush's diameter in mm, or in tens of pixels on an uncalibrated image."""
     playing: bool = False
+    other_outline: bool = True
+
+    def scale_brush(self, factor: float) -> None:
+        self.brush_size = min(max(self.brush_size * factor, BRUSH_LIMITS[0]), BRUSH_LIMITS[1])
+
+    def swap_layer(self) -> None:
+        self.layer = GLAND if self.layer == NEEDLE else NEEDLE

@@ -13,14 +13,12 @@ from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats import choices
 from trusviewer.formats.align import outline_on
+from trusviewer.formats.digest import Stamp, stamp_of
 from trusviewer.formats.reading import read_as_stored, read_shape
 from trusviewer.formats.sources import Entry, Source
-from trusviewer.inference.bags import Bag, needle_bag
 from trusviewer.rf.bmode import bmode_db
-from trusviewer.rf.rois import MIN_COVERAGE
 
 Levels = tuple[float, float]
-Stamp = tuple[int, int]
 _STAGE_VOXELS = 160
 
 
@@ -32,8 +30,6 @@ class Outline:
     surface: Surface | None
     volume_ml: float | None
     origin: str
-    unsaved: bool = False
-    """Whether a person has accepted it since it was last written to a file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +43,6 @@ class Loaded:
     levels: Levels = (0.0, 1.0)
     picture: NDArray[Any] | None = None
     """A frame's first picture; for RF, its B-mode in dB."""
-    bag: Bag | None = None
-    """The ROIs along an RF frame's needle."""
     outline: Outline | None = None
     targets: tuple[Surface, ...] = ()
     problems: tuple[str, ...] = ()
@@ -68,14 +62,11 @@ def load(entry: Entry) -> Loaded:
             return _with_outline(Loaded(None, stamp=stamp), stored, entry.source)
         if not isinstance(stored, Volume | Frame | Mask):
             raise TrusError("it is a table, not an image")
-        return _with_companions(
-            _prepared(stored, choices.recall(stored), stamp, entry.source), entry
-        )
+        return _with_companions(_prepared(stored, entry.source, stamp), entry)
 
 
-def _prepared(
-    stored: Volume | Frame | Mask, chosen: choices.Choices, stamp: Stamp | None, source: Source
-) -> Loaded:
+def _prepared(stored: Volume | Frame | Mask, source: Source, stamp: Stamp) -> Loaded:
+    chosen = choices.recall(source, stored)
     image = choices.applied(stored, chosen)
     if isinstance(image, Mask):
         return _with_outline(Loaded(None, stored, chosen, stamp), image, source)
@@ -83,19 +74,36 @@ def _prepared(
         return Loaded(image, stored, chosen, stamp, automatic_levels(image.voxels_zyx))
     picture = picture_of(image, 0)
     levels = (0, 255) if picture.dtype == np.uint8 else automatic_levels(picture)
-    return Loaded(image, stored, chosen, stamp, levels, picture, bag_of(image))
+    return Loaded(image, stored, chosen, stamp, levels, picture)
 
 
-def bag_of(frame: Frame) -> Bag | None:
-    try:
-        return needle_bag(frame, MIN_COVERAGE)
-    except TrusError:  # Classify says why, if it is asked.
-        return None
+def with_choices(loaded: Loaded, chosen: choices.Choices) -> Loaded:
+    assert isinstance(loaded.stored, Volume | Frame)
+    image = choices.applied(loaded.stored, chosen)
+    return replace(
+        loaded,
+        image=image,
+        chosen=chosen,
+        outline=loaded.outline and rescaled(loaded.outline, image),
+    )
 
 
-def stamp_of(source: Source) -> Stamp:
-    stat = source.path.stat()
-    return stat.st_mtime_ns, stat.st_size
+def rescaled(outline: Outline, image: Volume | Frame) -> Outline:
+    """After a new calibration, an outline stays on the same voxels."""
+    grid = replace(image.grid, size_xyz=outline.mask.grid.size_xyz)
+    if grid == outline.mask.grid:
+        return outline
+    mask, surface = replace(outline.mask, grid=grid), outline.surface
+    if surface:
+        index_xyz = outline.mask.grid.index_xyz(surface.vertices_lps)
+        surface = Surface(grid.point_lps(index_xyz), surface.triangles)
+    return Outline(
+        mask, surface, mask.volume_ml if isinstance(image, Volume) else None, outline.origin
+    )
+
+
+def with_outline_from(loaded: Loaded, source: Source) -> Loaded:
+    return _with_outline(loaded, read_shape(source), source)
 
 
 def picture_of(frame: Frame, time_index: int) -> NDArray[Any]:
@@ -121,9 +129,10 @@ def outline_of(mask: Mask, origin: str, exact: Surface | None = None) -> Outline
     return Outline(mask, surface_of(mask), mask.volume_ml, origin)
 
 
-def placed_outline(image: Volume | Frame, shape: Mask | Surface, source: Source) -> Outline:
+def _placed(image: Volume | Frame, shape: Mask | Surface, source: Source) -> Outline:
     with about(source.path):
         mask = outline_on(image, shape)
+    mask = replace(mask, simulated=image.simulated)
     origin = f"From {source.path.name}" + (f", made by {mask.made_by}" if mask.made_by else "")
     if isinstance(image, Frame):
         return Outline(mask, None, None, origin)
@@ -139,7 +148,7 @@ def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Load
         empty = Mask(np.broadcast_to(False, image.grid.shape_zyx), image.grid)
         outline = Outline(empty, shape, None, f"From {source.path.name}, which has holes")
     else:
-        outline = placed_outline(image, shape, source)
+        outline = _placed(image, shape, source)
     return replace(loaded, image=image, picture=picture, outline=outline)
 
 

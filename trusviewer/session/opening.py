@@ -1,4 +1,4 @@
-"""Works out what a drop means. Runs on the loading thread."""
+"""Works out what a drop means, and enters it in the study. Runs on the loading thread."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,51 +6,77 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.discovery import discover
-from trusviewer.formats.reading import read_shape
-from trusviewer.formats.sources import Entry
-from trusviewer.session.loading import Loaded, load, placed_outline
+from trusviewer.formats.sources import Entry, Source
+from trusviewer.session.loading import Loaded, load, with_outline_from
+from trusviewer.study.scans import Scan
+from trusviewer.study.schema import is_study
+from trusviewer.study.study import Study
 
 
 @dataclass
 class Opened:
-    entries: list[Entry]
+    study: Study
     problems: list[str]
-    loaded: dict[Entry, Loaded] = field(default_factory=dict)
-
-    @property
-    def lone_outline(self) -> Entry | None:
-        """The one entry, if it is a mask or a surface with no image."""
-        if (
-            len(self.entries) == len(self.loaded) == 1
-            and not self.loaded[self.entries[0]].has_image
-        ):
-            return self.entries[0]
-        return None
+    scans: list[Scan] = field(default_factory=list)
+    loaded: dict[Source, Loaded] = field(default_factory=dict)
+    lone_outline: Source | None = None
+    """A mask or a surface that is meant for the image on show."""
 
 
-def open_paths(paths: Sequence[Path]) -> Opened:
-    """One or two files are read at once, so that an image and its mask open as one case."""
+def open_paths(study: Study, paths: Sequence[Path], image_on_show: bool) -> Opened:
+    """A study among the paths is opened, and the other paths are added to it."""
+    studies = [path for path in paths if is_study(path)]
+    if len(studies) > 1:
+        raise TrusError("a window shows one study at a time")
+    study = Study(studies[0]) if studies else study
+    known = study.scans() if studies else []
+    paths = [path for path in paths if path not in studies]
     found = discover(paths)
-    opened = Opened(found.entries, found.problems)
-    if len(found.entries) > 2 or any(path.is_dir() for path in paths):
-        return opened
-    for entry in [entry for entry in found.entries if entry.source]:
-        try:
-            opened.loaded[entry] = load(entry)
-        except TrusError as error:
-            opened.problems.append(str(error))
-            opened.entries.remove(entry)
-    images = [entry for entry, loaded in opened.loaded.items() if loaded.has_image]
-    shapes = [entry.source for entry in opened.loaded if entry not in images]
-    if len(images) == len(shapes) == 1 and shapes[0]:
-        entry, loaded = images[0], opened.loaded[images[0]]
-        assert loaded.image is not None
-        try:
-            loaded = replace(
-                loaded, outline=placed_outline(loaded.image, read_shape(shapes[0]), shapes[0])
-            )
-            entry = replace(entry, outline=shapes[0])
-        except TrusError as error:
-            opened.problems.append(str(error))
-        return Opened([entry], opened.problems, {entry: loaded})
+    opened, entries = Opened(study, found.problems), found.entries
+    if len(entries) <= 2 and not any(path.is_dir() for path in paths):
+        entries = _read_and_pair(entries, opened)
+    lone = entries[0].source if len(entries) == 1 else None
+    if (
+        image_on_show
+        and not studies
+        and lone in opened.loaded
+        and not opened.loaded[lone].has_image
+    ):
+        return replace(opened, lone_outline=lone)
+    try:
+        opened.scans = study.add(entries) if entries else []
+    except TrusError as error:
+        opened.problems.append(f"{error}. Edits are kept only after File > Save the study as")
+        opened.scans = [Scan(None, entry) for entry in entries]
+    # What the study knows of an image may add a mask or a table that was not opened with it.
+    for scan, entry in zip(opened.scans, entries, strict=True):
+        if entry.source and (scan.entry.outline, scan.entry.targets) != (
+            entry.outline,
+            entry.targets,
+        ):
+            opened.loaded.pop(entry.source, None)
+    opened.scans += [scan for scan in known if scan.id not in {each.id for each in opened.scans}]
     return opened
+
+
+def _read_and_pair(entries: list[Entry], opened: Opened) -> list[Entry]:
+    """One or two files are read at once, so that an image and its mask open as one case."""
+    images: list[Source] = []
+    shapes: list[Source] = []
+    for entry in entries:
+        try:
+            if entry.source:
+                opened.loaded[entry.source] = loaded = load(entry)
+                (images if loaded.has_image else shapes).append(entry.source)
+        except TrusError as error:
+            opened.problems.append(str(error))
+    entries = [entry for entry in entries if entry.source is None or entry.source in opened.loaded]
+    if len(images) != 1 or len(shapes) != 1:
+        return entries
+    (entry,) = [entry for entry in entries if entry.source == images[0]]
+    try:
+        opened.loaded[images[0]] = with_outline_from(opened.loaded[images[0]], shapes[0])
+    except TrusError as error:
+        opened.problems.append(str(error))
+        return [entry]
+    return [replace(entry, outline=shapes[0])]

@@ -1,80 +1,105 @@
-"""What a person can do with a case's outline. Call from the GUI thread only."""
+"""Commands on a case's gland outline. Call from the GUI thread only."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trusviewer.domain.volume import Review, Segment
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.history import Patch
+from trusviewer.domain.volume import Segment, bounding_box
 from trusviewer.formats.align import upside_down
-from trusviewer.formats.reading import read_shape
 from trusviewer.formats.sources import Source
-from trusviewer.formats.writing import write
 from trusviewer.session.case import Case
-from trusviewer.session.loading import Outline, outline_of, placed_outline
+from trusviewer.session.loading import Loaded, outline_of, with_outline_from
 from trusviewer.session.tasks import Lane
+from trusviewer.study import markup
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
 
-
-def may_replace(session: "Session", case: Case) -> bool:
-    """A person's acceptance is never dropped silently."""
-    if case.unsaved:
-        session.complain(
-            f"{case.title}: its accepted outline is kept; save it, or withdraw it, first"
-        )
-    return not case.unsaved
+_MARGIN_MM = 4
 
 
 def attach(session: "Session", case: Case, source: Source) -> None:
-    if case.loaded and (image := case.loaded.image):
-        _remake(session, case, lambda: placed_outline(image, read_shape(source), source))
+    """Link a mask or a surface to the image. It stands beside a person's outline, never over it."""
+    if loaded := case.loaded:
+        study, entry = session.study, replace(case.entry, outline=source)
+
+        def link() -> None:
+            case.scan = replace(case.scan, entry=entry)
+            session.keeper.in_background(lambda: study.add([entry]))
+
+        _repropose(session, case, lambda: with_outline_from(loaded, source), link)
 
 
 def choose_segment(session: "Session", case: Case, segment: Segment) -> None:
-    if old := case.outline:
-        _remake(session, case, lambda: outline_of(old.mask.of_segments([segment]), old.origin))
+    if (loaded := case.loaded) and (old := loaded.outline):
+        _repropose(
+            session,
+            case,
+            lambda: replace(
+                loaded, outline=outline_of(old.mask.of_segments([segment]), old.origin)
+            ),
+        )
 
 
-def flip(session: "Session", case: Case) -> None:
-    if (old := case.outline) and (frame := case.frame):
-        _remake(session, case, lambda: replace(old, mask=upside_down(old.mask, frame)))
-
-
-def _remake(session: "Session", case: Case, make: Callable[[], Outline]) -> None:
-    image = case.loaded and case.loaded.image
-
-    def done(outline: Outline) -> None:
-        if case.loaded and case.loaded.image is image and may_replace(session, case):
-            case.outline, case.refusal = outline, ""
+def _repropose(
+    session: "Session",
+    case: Case,
+    make: Callable[[], Loaded],
+    then: Callable[[], None] = lambda: None,
+) -> None:
+    def done(loaded: Loaded) -> None:
+        if case.image is loaded.image:
+            then()
+            case.loaded, case.model_first, case.refusal = loaded, False, ""
             case.centre_on_outline()
             case.announce()
 
     session.tasks.start(Lane.LOAD, "Placing the outline", lambda _: make(), done, session.complain)
 
 
-def toggle_accepted(case: Case) -> None:
-    if case.outline:
-        accepted = case.outline.mask.review is not Review.ACCEPTED
-        mask = replace(case.outline.mask, review=Review.ACCEPTED if accepted else Review.UNREVIEWED)
-        case.outline = replace(case.outline, mask=mask, unsaved=accepted)
-        case.announce()
+def start_again(session: "Session", case: Case) -> None:
+    """Replace the person's outline by a copy of the model's or the file's. It can be undone."""
+    session.editor.adopt(case, case.proposals[0], "Start again from the other outline")
+    session.editor.finish()
 
 
-def save(session: "Session", case: Case, path: Path) -> None:
-    outline = case.outline
-    images = (other.entry.source for other in session.cases if other.entry.source)
-    if any(path.resolve() == source.path.resolve() for source in images):
-        session.complain(f"{path}: that file is open in the worklist, and is never written to")
-    elif outline:
-        gland = replace(outline.mask, labels=None, segments=(), gland_segments=())
+def flip(session: "Session", case: Case) -> None:
+    if (old := case.outline) and (frame := case.frame):
+        flipped = case.on_show(upside_down(old.mask, frame))
+        name = session.editor.own_layer(case, markup.GLAND, label := "Flip the mask")
+        session.editor.begin(case, label).paint(name, flipped)
+        session.editor.finish()
 
-        def done(_: None) -> None:
-            if case.outline is outline:
-                case.outline = replace(outline, unsaved=False)
-                case.announce()
 
-        session.tasks.start(
-            Lane.SAVE, "Saving", lambda _: write(path, gland), done, session.complain
+def refine(session: "Session", case: Case, label: str, operation: str, *arguments: int) -> None:
+    """Apply one of the `refine` module's operations, unless the outline changes meanwhile."""
+    session.editor.finish()
+    outline, image, state = case.outline, case.image, case.state
+    if outline is None or image is None:
+        return
+    inside, name = case.on_show(outline.mask), markup.key(markup.GLAND, case.time_index)
+    steps = image.grid.step_xyz[::-1]
+
+    def work() -> Patch | None:
+        from trusviewer.session import refine as operations  # It brings SciPy.
+
+        box = bounding_box(inside, [int(_MARGIN_MM / step) + 3 for step in steps])
+        if box is None:
+            raise TrusError("the outline is empty")
+        return Patch.of(
+            name, box, getattr(operations, operation)(inside[box], steps, *arguments) ^ inside[box]
         )
+
+    def done(patch: Patch | None) -> None:
+        if case.state != state:
+            session.complain(f"{label}: the outline changed meanwhile, so nothing was done")
+        elif patch:
+            session.editor.own_layer(case, markup.GLAND, label)
+            session.editor.begin(case, label).add_patch(patch)
+            session.editor.finish()
+
+    session.tasks.start(
+        Lane.SHAPE, label, lambda _: work(), done, lambda why: session.complain(f"{label}: {why}")
+    )

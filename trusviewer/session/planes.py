@@ -1,13 +1,16 @@
 """Display geometry: which file axes each pane shows, and which way round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.domain.geometry import Grid
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import Grid, Vector3, vector3
 from trusviewer.domain.orientation import UNKNOWN, Orientation
+from trusviewer.domain.shapes import Point
 
 
 @dataclass(frozen=True)
@@ -59,3 +62,58 @@ def index_to_stage(grid: Grid, orientation: Orientation) -> NDArray[np.float64]:
         matrix[place, axis] = grid.step_xyz[axis] * (-1 if backwards else 1)
     matrix[:3, 3] = -matrix[:3, :3] @ (np.array(grid.size_xyz) - 1) / 2
     return matrix
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """The one plane that a pane shows. A point is across and down from its first corner."""
+
+    plane: Plane
+    index: int
+    """Along the normal: a slice, or a frame's time."""
+    shape: tuple[int, int]
+    step: Point
+    layered: bool
+    """Whether masks have a plane for each index, as a volume's do."""
+
+    @classmethod
+    def of_volume(cls, grid: Grid, plane: Plane, index: int) -> Self:
+        shape = grid.size_xyz[plane.down], grid.size_xyz[plane.across]
+        return cls(
+            plane, index, shape, (grid.step_xyz[plane.across], grid.step_xyz[plane.down]), True
+        )
+
+    @classmethod
+    def of_frame(cls, frame: Frame, time_index: int) -> Self:
+        across = int(frame.depth_first)
+        return cls(
+            Plane("", 2, across, 1 - across, False, False),
+            time_index,
+            frame.shape,
+            frame.step,
+            False,
+        )
+
+    @property
+    def extent(self) -> Point:
+        return self.shape[1] * self.step[0], self.shape[0] * self.step[1]
+
+    def index_xyz(self, point: Point, along_normal: float | None = None) -> Vector3:
+        index = [0.0] * 3
+        index[self.plane.normal] = self.index if along_normal is None else along_normal
+        index[self.plane.across] = point[0] / self.step[0] - 0.5
+        index[self.plane.down] = point[1] / self.step[1] - 0.5
+        return vector3(index)
+
+    def point(self, index_xyz: Sequence[float]) -> Point:
+        across, down = index_xyz[self.plane.across], index_xyz[self.plane.down]
+        return (across + 0.5) * self.step[0], (down + 0.5) * self.step[1]
+
+    def box_zyx(self, window: tuple[slice, slice]) -> tuple[slice, ...]:
+        z = self.index * self.layered
+        sides = {
+            self.plane.normal: slice(z, z + 1),
+            self.plane.down: window[0],
+            self.plane.across: window[1],
+        }
+        return sides[2], sides[1], sides[0]

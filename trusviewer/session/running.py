@@ -1,47 +1,59 @@
-"""Runs the right model on an entry. Runs on the model thread, which is where torch is imported."""
+"""Runs the right model on a scan. Runs on the model thread, which is where torch is imported."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Volume
-from trusviewer.formats.sources import Entry
-from trusviewer.inference.bags import scorable_bag
-from trusviewer.inference.card import Model
-from trusviewer.session.case import ScoredFrame
-from trusviewer.session.loading import Loaded, Outline, Stamp, load, outline_of, picture_of
+from trusviewer.formats.digest import file_digest
+from trusviewer.inference.bags import NO_NEEDLE, scorable_bag
+from trusviewer.inference.card import WEIGHTS_FILE, Model
+from trusviewer.session import results
+from trusviewer.session.loading import Loaded, Outline, outline_of, picture_of
+from trusviewer.session.records import restore
 from trusviewer.session.settings import Settings
+from trusviewer.study import markup
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Result, Study
 
-_THUMBNAIL_SHAPE = (78, 128)
+
+@dataclass(frozen=True)
+class Subject:
+    loaded: Loaded
+    digest: str
+    time_index: int
+    needle: Needle | PaintedNeedle | None
+    """Never a live layer, which the GUI thread may be painting."""
 
 
 @dataclass(frozen=True)
 class Request:
-    entry: Entry
-    loaded: Loaded | None
+    study: Study
+    scan: Scan
+    subject: Subject | None
     """None for a case that is not in memory; the worker reads it."""
-    time_index: int
     settings: Settings
 
 
 @dataclass(frozen=True)
 class Answer:
-    result: Outline | ScoredFrame
-    stamp: Stamp | None
+    shown: Outline | results.ScoredFrame
+    stored: Result
     device: str
 
 
 def run(request: Request, progress: Progress) -> Answer:
-    loaded, settings = request.loaded or load(request.entry), request.settings
-    image = loaded.image
-    if image is None or not loaded.has_image:
-        raise TrusError("there is no image to run a model on")
+    subject, settings = request.subject or _read(request), request.settings
+    image = subject.loaded.image
+    assert image is not None
     model = Model.find(settings.gland_model if isinstance(image, Volume) else settings.core_model)
     if isinstance(image, Frame):
+        image = replace(image, needle=subject.needle)
         scorable_bag(image, model.core_card)  # A refusal need not wait for torch.
+        if subject.needle is None:
+            raise TrusError(NO_NEEDLE)
 
     from trusviewer.inference.classify import classify
     from trusviewer.inference.device import choose_device
@@ -50,14 +62,24 @@ def run(request: Request, progress: Progress) -> Answer:
     device = choose_device(settings.device)
     if isinstance(image, Volume):
         mask = segment(image, model, device, progress)
-        return Answer(outline_of(mask, f"By {mask.made_by}"), loaded.stamp, str(device))
-    score = classify(image, model, device, progress, request.time_index)
-    picture = loaded.picture if request.time_index == 0 else picture_of(image, request.time_index)
-    assert picture is not None
-    for axis, wanted in enumerate(_THUMBNAIL_SHAPE):
-        starts = np.unique(np.linspace(0, picture.shape[axis], wanted, endpoint=False).astype(int))
-        counts = np.diff(starts, append=picture.shape[axis])
-        picture = np.add.reduceat(picture, starts, axis) / np.expand_dims(counts, 1 - axis)
-    return Answer(
-        ScoredFrame(score, picture.astype(np.float32), image.simulated), loaded.stamp, str(device)
+        stored = results.stored_mask(mask, subject.digest, file_digest(model.folder / WEIGHTS_FILE))
+        return Answer(outline_of(mask, f"By {mask.made_by}"), stored, str(device))
+    score = classify(image, model, device, progress, subject.time_index)
+    picture = (
+        picture_of(image, subject.time_index) if subject.time_index else subject.loaded.picture
     )
+    assert picture is not None
+    scored = results.ScoredFrame(
+        score, results.input_key(image, subject.needle), results.thumbnail(picture)
+    )
+    stored = results.stored_score(scored, subject.digest, file_digest(model.folder / WEIGHTS_FILE))
+    return Answer(scored, stored, str(device))
+
+
+def _read(request: Request) -> Subject:
+    restored = restore(request.study, request.scan)
+    image, annotations = restored.loaded.image, restored.annotations
+    if annotations is None or restored.record.digest is None:
+        raise TrusError("there is no image to run a model on")
+    needle = markup.needle(annotations, image, 0) if isinstance(image, Frame) else None
+    return Subject(restored.loaded, restored.record.digest, 0, needle)

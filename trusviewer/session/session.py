@@ -1,6 +1,7 @@
-"""The worklist, the selected case, and the running of models. Call from the GUI thread only."""
+"""The study's worklist and the selected case. Call from the GUI thread only."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,27 @@ from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
-from trusviewer.inference.card import GlandCard, Model
-from trusviewer.session import outlines, running
-from trusviewer.session.case import Case, ScoredFrame
+from trusviewer.domain.volume import Review
+from trusviewer.session import outlines
+from trusviewer.session.case import Case
 from trusviewer.session.display import Display
-from trusviewer.session.loading import Loaded, load, picture_of
+from trusviewer.session.editor import Editor
+from trusviewer.session.keeper import Keeper
+from trusviewer.session.loading import Loaded, picture_of
+from trusviewer.session.models import Models
 from trusviewer.session.opening import Opened, open_paths
+from trusviewer.session.records import ChangedImageError, Restored, restore
 from trusviewer.session.settings import Settings
 from trusviewer.session.tasks import Lane, Post, Task, Tasks
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Study
 
 _CASES_IN_MEMORY = 3
 
 
 class Session:
-    added = Signal(list)
+    listed = Signal()
+    """The worklist's cases, or their names, have changed."""
     selected = Signal()
     case_changed = Signal(Case)
     settings_changed = Signal()
@@ -31,12 +39,12 @@ class Session:
     """Lines for the user to read."""
 
     def __init__(self, post: Post, settings: Settings) -> None:
-        self.tasks, self.settings = Tasks(post), settings
+        self.tasks, self.settings, self.study = Tasks(post), settings, Study.default()
         self.display = Display(probe_at_top=settings.probe_at_top)
         self.display.events.probe_at_top.connect(lambda top: self.change_settings(probe_at_top=top))
+        self.keeper, self.editor, self.models = Keeper(self), Editor(self), Models(self)
         self.cases: list[Case] = []
         self.current: Case | None = None
-        self.device_used = ""
         self._in_memory: list[Case] = []
         self._stepping: Task | None = None
         self._wanted_time = 0
@@ -50,56 +58,80 @@ class Session:
         then: Callable[[], None] = lambda: None,
         label: str = "Opening",
     ) -> None:
-        """Add files and folders to the worklist. A lone mask or surface goes on the open image."""
+        """Open a study, or add files to this one. A lone mask or surface goes on the open image."""
+        study, host = self.study, self.current if self.current and self.current.has_image else None
 
         def work(progress: Progress) -> Opened:
-            return open_paths(find(progress) if callable(find) else find)
+            return open_paths(study, find(progress) if callable(find) else find, host is not None)
 
-        self.tasks.start(
-            Lane.LOAD, label, work, partial(self._add, self.current, then), self.complain
-        )
+        self.tasks.start(Lane.LOAD, label, work, partial(self._add, host, then), self.complain)
 
     def _add(self, host: Case | None, then: Callable[[], None], opened: Opened) -> None:
         if opened.problems:
             self.problems.emit(opened.problems)
-        if (outline := opened.lone_outline) and outline.source and host and host.has_image:
-            outlines.attach(self, host, outline.source)
+        if host and opened.lone_outline:
+            outlines.attach(self, host, opened.lone_outline)
             return
-        known = {case.entry: case for case in self.cases}
-        new = [Case(entry) for entry in opened.entries if entry not in known]
-        for case in new:
-            known[case.entry] = case
-            case.changed.connect(self.case_changed)
+        if opened.study.path != self.study.path and not self._leave_for(opened.study):
+            return
+        cases = self.enter(opened.scans)
+        if cases:
+            first = next(
+                (case for case in cases if case.entry.source and case.entry.cores), cases[0]
+            )
+            if not first.unsaved:
+                source = first.entry.source
+                self.load(first, opened.loaded.get(source) if source else None, afresh=True)
+            self.after_loading(then)
+            self.select(first)
+
+    def _leave_for(self, study: Study) -> bool:
+        self.editor.finish()
+        if self.keeper.failed:
+            self.complain(
+                "Some edits are not saved. Save this study elsewhere before opening another"
+            )
+            return False
+        self.models.cancel()
+        self.study, self.cases, self._in_memory, self.current = study, [], [], None
+        self.listed.emit()
+        self.selected.emit()
+        return True
+
+    def enter(self, scans: Sequence[Scan]) -> list[Case]:
+        """Put scans in the worklist, or bring their cases up to date."""
+        known = {case.scan.id or case.entry: case for case in self.cases}
+        cases = []
+        for scan in scans:
+            if (case := known.get(scan.id or scan.entry)) is None:
+                case = known[scan.id or scan.entry] = Case(scan)
+                case.changed.connect(self.case_changed)
+                self.cases.append(case)
+            case.scan = scan
+            cases.append(case)
         # The worklist groups a patient's cases, and stepping through it follows the same order.
-        self.cases += new
         first = {case.entry.patient: n for n, case in reversed(list(enumerate(self.cases)))}
-        self.cases.sort(key=lambda case: first[case.entry.patient])
-        self.added.emit(new)
-        for entry, loaded in opened.loaded.items():
-            self._keep(known[entry], loaded)
-        if opened.entries:
-            shown = next((e for e in opened.entries if e.source and e.cores), opened.entries[0])
-            self.select(known[shown])
-            then()
+        self.cases.sort(key=lambda case: (first[case.entry.patient], case.entry.core is not None))
+        self.listed.emit()
+        return cases
 
     def select(self, case: Case) -> None:
+        self.editor.finish()
         previous, self.current = self.current, case
-        for task in (
-            self._stepping,
-            previous.loading if previous and previous is not case else None,
+        if self._stepping:
+            self._stepping.cancel()
+        if (
+            previous
+            and previous is not case
+            and previous.loading
+            and not self.editor.awaits(previous)
         ):
-            if task:
-                task.cancel()
+            previous.loading.cancel()
         self.display.playing = False
-        if case.loaded:
-            self._hold(case)
-        elif not (case.loading and case.loading.active):
-            case.load_error, entry = "", case.entry
-            done, failed = partial(self._keep, case), partial(self._failed_to_load, case)
-            case.loading = self.tasks.start(
-                Lane.LOAD, "Loading", lambda _: load(entry), done, failed
-            )
+        self.load(case)
         self.selected.emit()
+        if upcoming := self.next_unreviewed():
+            self.load(upcoming)
 
     def step_case(self, steps: int) -> None:
         if self.current and 0 <= (index := self.cases.index(self.current) + steps) < len(
@@ -107,23 +139,74 @@ class Session:
         ):
             self.select(self.cases[index])
 
-    def _keep(self, case: Case, loaded: Loaded) -> None:
-        case.take(loaded)
-        self._hold(case)
-        if loaded.problems:
-            self.problems.emit(list(loaded.problems))
+    def next_unreviewed(self) -> Case | None:
+        """The next case after the current one, going round, that has an image to review."""
+        start = self.cases.index(self.current) if self.current else -1
+        for case in self.cases[start + 1 :] + self.cases[: max(start, 0)]:
+            reviewable = (
+                case.has_image if case.loaded else case.entry.source and not case.load_error
+            )
+            if reviewable and case.review is Review.UNREVIEWED:
+                return case
+        return None
+
+    def load(self, case: Case, loaded: Loaded | None = None, afresh: bool = False) -> None:
+        """Bring a case into memory, with what the study holds of it."""
+        if afresh and case.loading:
+            case.loading.cancel()
+        if case.loaded and not afresh:
+            self._hold(case)
+        elif not (case.loading and case.loading.active):
+            saved, study, scan = self.tasks.mark(Lane.SAVE), self.study, case.scan
+
+            def work(_: Progress) -> Restored | tuple[str, Scan]:
+                saved()
+                return _restore(study, scan, loaded)
+
+            case.loading = self.tasks.start(
+                Lane.LOAD,
+                "Loading" if case is self.current else "",
+                work,
+                partial(self._take, case),
+                partial(self._failed_to_load, case),
+            )
+
+    def after_loading(self, then: Callable[[], None]) -> None:
+        """The loading thread works in order, so an empty task ends after all that it holds."""
+        self.tasks.start(Lane.LOAD, "", lambda _: None, lambda _: then(), self.complain)
+
+    def _take(self, case: Case, answer: Restored | tuple[str, Scan]) -> None:
+        if isinstance(answer, Restored):
+            case.take(answer)
+            self._hold(case)
+            if answer.loaded.problems:
+                self.problems.emit(list(answer.loaded.problems))
+            return
+        case.scan = replace(case.scan, superseded=True)
+        case.unload()
+        self._failed_to_load(case, answer[0])
+        (successor,) = self.enter([answer[1]])
+        if case is self.current:
+            self.select(successor)
 
     def _hold(self, case: Case) -> None:
         self._in_memory = [*(other for other in self._in_memory if other is not case), case]
         for old in self._in_memory[:-_CASES_IN_MEMORY]:
-            if old is not self.current:
+            if old is not self.current and not old.unsaved:
                 self._in_memory.remove(old)
                 old.unload()
 
     def _failed_to_load(self, case: Case, message: str) -> None:
         case.load_error = message
         case.announce()
-        self.complain(message)
+        if case is self.current:
+            self.complain(message)
+
+    def patient_cases(self, case: Case) -> list[Case]:
+        patient = case.entry.patient
+        return (
+            [other for other in self.cases if other.entry.patient == patient] if patient else [case]
+        )
 
     @property
     def wanted_time(self) -> int:
@@ -144,6 +227,7 @@ class Session:
             return
 
         def done(picture: NDArray[Any]) -> None:
+            self.editor.finish()
             case.time_index, case.picture = index, picture
             case.announce()
             self.show_time(self._wanted_time)
@@ -156,77 +240,27 @@ class Session:
             Lane.LOAD, "", lambda _: picture_of(frame, index), done, failed
         )
 
-    def run_model(self, case: Case) -> None:
-        """Segment a volume, or score a frame."""
-        if case.busy or not outlines.may_replace(self, case):
-            return
-        request = running.Request(case.entry, case.loaded, case.time_index, self.settings)
-
-        def done(answer: running.Answer) -> None:
-            self.device_used = answer.device
-            if case.loaded and case.loaded.stamp != answer.stamp:
-                failed("the file changed while the model was running")
-                return
-            case.note_file(answer.stamp)
-            if isinstance(answer.result, ScoredFrame):
-                case.scored = answer.result
-            elif outlines.may_replace(self, case):
-                case.outline = answer.result
-            case.refusal = ""
-            case.announce()
-
-        def failed(message: str) -> None:
-            case.refusal = message
-            case.announce()
-
-        verb = (
-            "Segmenting" if case.volume else "Classifying" if case.frame else "Running the model on"
-        )
-        work = partial(running.run, request)
-        case.running = self.tasks.start(Lane.MODEL, f"{verb} {case.title}", work, done, failed)
-        case.announce()
-
-    def patient_cases(self, case: Case) -> list[Case]:
-        patient = case.entry.patient
-        return (
-            [other for other in self.cases if other.entry.patient == patient] if patient else [case]
-        )
-
-    def run_on_patient(self) -> None:
-        """Run the models on each of the current patient's images that has no result."""
-        cases = self.patient_cases(self.current) if self.current else []
-        for case in sorted(cases, key=lambda case: case is not self.current):
-            outlined = not case.entry.core and (case.outline or case.entry.outline)
-            if case.entry.source and not (case.scored or outlined):
-                self.run_model(case)
-
     def cancel_work(self) -> None:
-        stopped = [case for case in self.cases if case.busy or case is self.current]
-        for task in self.tasks.active(Lane.LOAD, Lane.MODEL):
+        self.models.cancel()
+        for task in self.tasks.active(Lane.LOAD, Lane.EXPORT):
             task.cancel()
-        for case in stopped:
-            case.announce()
-
-    def use_model(self, name_or_folder: str | Path, remember: bool = True) -> None:
-        """Its card says whether it is for volumes or for cores."""
-        model = Model.find(name_or_folder)
-        key = "gland_model" if isinstance(model.card, GlandCard) else "core_model"
-        self.change_settings(remember, **{key: str(model.folder)})
+        if self.current:
+            self.current.announce()
 
     def change_settings(self, remember: bool = True, **changes: object) -> None:
+        """Only these changes are stored: not this run's `--model` or `--device`."""
         self.settings = self.settings.model_copy(update=changes)
-        self.device_used = "" if "device" in changes else self.device_used
         self.settings_changed.emit()
         if remember:
-            self.tasks.start(
-                Lane.SAVE, "", lambda _: _store(changes), lambda _: None, self.complain
-            )
+            self.keeper.in_background(lambda: Settings.load().model_copy(update=changes).save())
 
 
-def _store(changes: dict[str, object]) -> None:
-    """Only these changes are kept: not this run's `--model` or `--device`."""
+def _restore(study: Study, scan: Scan, loaded: Loaded | None) -> Restored | tuple[str, Scan]:
+    """For a changed image: the words for its old scan, and the new scan that takes its file."""
     try:
-        stored = Settings.load()
-    except TrusError as error:
-        raise TrusError(f"the setting was not kept: {error}") from error
-    stored.model_copy(update=changes).save()
+        return restore(study, scan, loaded)
+    except ChangedImageError as error:
+        try:
+            return str(error), study.supersede(scan)
+        except TrusError:
+            raise error from None

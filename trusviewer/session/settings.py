@@ -1,5 +1,6 @@
 """The user's choices that outlast a window. The command line follows the device alone."""
 
+import getpass
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +24,15 @@ class Settings(BaseModel):
     probe_at_top: bool = True
     gland_model: str = DEFAULT_GLAND_MODEL
     core_model: str = DEFAULT_CORE_MODEL
+    author: str = ""
+
+    @property
+    def author_name(self) -> str:
+        """Recorded with each edit. It is the login name until the user gives another."""
+        try:
+            return self.author or getpass.getuser()
+        except (KeyError, OSError):  # A container may run as a user who has no name.
+            return "unknown"
 
     @classmethod
     def load(cls) -> "Settings":

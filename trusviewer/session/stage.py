@@ -13,6 +13,7 @@ from trusviewer.session.planes import index_to_stage, planes_for
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 GLAND: Colour = (240, 228, 66)
+OTHER_OUTLINE: Colour = (0, 200, 150)
 TARGET: Colour = (204, 121, 167)
 NEEDLE: Colour = (86, 180, 233)
 PLANES: tuple[Colour, ...] = ((230, 159, 0), (86, 180, 233), (0, 158, 115))
@@ -20,15 +21,15 @@ TRACKS: dict[str, tuple[Colour, float]] = {
     "Group 2 or higher": ((213, 94, 0), 1.1),
     "Group 1 or ungraded": ((230, 159, 0), 0.8),
     "Benign": ((86, 180, 233), 0.5),
-    "Pending": ((170, 170, 170), 0.35),
+    "No pathology": ((235, 235, 235), 0.35),
 }
 """Colour and radius in mm: thickness says the same as colour."""
 _MAX_TEXTURE = 256
 
 
-def track_kind(core: Core) -> str:
+def track_kind(core: Core | None) -> str:
     significant, lesser, benign, pending = TRACKS
-    if core.grade is None:
+    if core is None or core.grade is None:
         return pending
     return significant if core.grade.significant else lesser if core.grade.cancer else benign
 
@@ -37,25 +38,26 @@ def solids(case: Case) -> list[Body | Tube]:
     volume = case.volume
     if volume is None or case.loaded is None:
         return []
-    from_lps = index_to_stage(volume.grid, volume.orientation) @ np.linalg.inv(
-        volume.grid.affine_lps
-    )
+    to_stage = index_to_stage(volume.grid, volume.orientation)
+    from_lps = to_stage @ np.linalg.inv(volume.grid.affine_lps)
 
     def body(surface: Surface, colour: Colour, opacity: float) -> Body:
         return Body(_moved(from_lps, surface.vertices_lps), surface.triangles, colour, opacity)
 
-    tracks = [
-        (core.track_lps, TRACKS[track_kind(core)]) for core in case.entry.cores if core.track_lps
-    ]
     tubes = [
-        Tube(_moved(from_lps, np.array(ends)), *look) for ends, look in tracks if ends[0] != ends[1]
+        Tube(
+            _moved(to_stage, np.array([track.base_xyz, track.tip_xyz])),
+            *TRACKS[track_kind(track.core)],
+        )
+        for track in case.tracks
+        if track.base_xyz != track.tip_xyz
     ]
     found: list[Body | Tube] = [
         *(body(target, TARGET, 1.0) for target in case.loaded.targets),
         *tubes,
     ]
     if case.outline and case.outline.surface:
-        found.append(body(case.outline.surface, GLAND, 0.4 if found else 1.0))
+        found.append(body(case.outline.surface, GLAND, 0.55 if found else 1.0))
     return found
 
 
@@ -91,7 +93,7 @@ def _moved(matrix: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[
 class Camera:
     """It starts in front of the patient, a little above and to their left."""
 
-    azimuth: float = 0.6
+    azimuth: float = 0.95
     elevation: float = 0.35
     zoom: float = 1.0
     focus: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))

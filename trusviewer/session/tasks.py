@@ -25,6 +25,8 @@ class Lane(Enum):
     MODEL = auto()
     DRAW = auto()
     SAVE = auto()
+    SHAPE = auto()
+    EXPORT = auto()
 
 
 class Task:
@@ -81,10 +83,14 @@ class Tasks:
         self.changed.emit()
         return task
 
+    def mark(self, lane: Lane) -> Callable[[], None]:
+        """Return a call that blocks until what the lane holds now has been done."""
+        return (lambda: None) if self._closed else self._workers[lane].submit(lambda: None).result
+
     def close(self) -> None:
         """Finish what is being saved, stop everything else, and wait for the threads."""
         self._closed = True
-        for task in self.active(Lane.LOAD, Lane.MODEL, Lane.DRAW):
+        for task in self.active(*set(Lane) - {Lane.SAVE}):
             task.cancel()
         for worker in self._workers.values():
             worker.shutdown()

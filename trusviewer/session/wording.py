@@ -1,15 +1,18 @@
 """How facts about a case are put into words, for the worklist, the panel and the status bar."""
 
 import re
+from datetime import datetime
 
 import numpy as np
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.geometry import Index3
+from trusviewer.domain.geometry import Index3, Vector3
+from trusviewer.domain.needle import Needle
 from trusviewer.domain.volume import Review, Volume
 from trusviewer.formats.sources import Entry
 from trusviewer.session.case import Case
+from trusviewer.study import markup
 
 SIDES = {
     "L": "Patient's left",
@@ -27,25 +30,62 @@ def probability(value: float) -> str:
     return "< 0.01" if value < 0.005 else "> 0.99" if value >= 0.995 else f"{value:.2f}"
 
 
-def status(case: Case) -> str:
+def worklist_row(case: Case) -> list[str]:
+    """Its name, its result and its review."""
+    entry, result = case.entry, ""
+    if entry.core and entry.core.site:
+        name = f"{entry.core.site}  {entry.core.grade or ''}"
+    elif entry.source:
+        name = "Volume" if case.title == entry.patient else case.title
+    else:
+        name = f"{len(entry.cores)} cores" if entry.cores else case.title
     if case.busy:
-        return "running"
-    if case.load_error:
-        return "cannot open"
-    if case.refusal:
-        return "no result"
-    if case.scored:
-        return f"p {probability(case.scored.score.cancer_probability)}"
-    if case.outline and case.outline.volume_ml is not None:
-        return case.outline.mask.review or f"{case.outline.volume_ml:.1f} mL"
-    return ""
+        result = "running"
+    elif case.load_error:
+        result = "error"
+    elif case.refusal:
+        result = "none"
+    elif case.scored:
+        result = (
+            "old" if case.score_is_old else f"p {probability(case.scored.score.cancer_probability)}"
+        )
+    elif (outline := case.outline) and outline.volume_ml is not None:
+        result = f"{outline.volume_ml:.1f} mL"
+    return [name, result, "" if case.review is Review.UNREVIEWED else case.review]
 
 
 def review(case: Case) -> str:
-    state = case.outline.mask.review if case.outline else None
-    if state is Review.ACCEPTED:
-        return "Accepted, not yet saved" if case.unsaved else "Accepted"
-    return "Unreviewed" if state else ""
+    """The state, and who last changed anything."""
+    last = case.annotations.history.last if case.annotations else None
+    if last is None:
+        return case.review.capitalize()
+    when = datetime.fromisoformat(last.time).astimezone().strftime("%Y-%m-%d %H:%M")
+    return f"{case.review.capitalize()}. Last edit by {last.author}, {when}"
+
+
+def length(image: Volume | Frame, start_xyz: Vector3, end_xyz: Vector3) -> str:
+    if (length_mm := markup.length_mm(image, start_xyz, end_xyz)) is not None:
+        return f"{length_mm:.1f} mm"
+    return "not within one region" if isinstance(image, Frame) and image.regions else "uncalibrated"
+
+
+def needle(case: Case) -> str:
+    region, frame = case.needle, case.frame
+    if region is None or frame is None or case.annotations is None:
+        return "Needle: none"
+    if case.annotations.fields.get(markup.key(markup.NEEDLE, case.time_index)):
+        origin = "set here"
+    else:
+        origin = "from the file" if frame.needle else "the scanner's guide"
+    width = (
+        f", {region.width_mm:.1f} mm wide"
+        if isinstance(region, Needle) and frame.spacing_mm
+        else ""
+    )
+    return (
+        f"Needle: {origin}{width}"
+        + f", {len(case.bag.positions) if case.bag else 0} ROIs" * frame.is_rf
+    )
 
 
 def pathology(core: Core) -> str:
@@ -75,7 +115,7 @@ def notice(case: Case | None) -> str:
         return (
             "Drop a scan or a folder here\n\n"
             "NIfTI, NRRD, MHA, DICOM, micro-ultrasound RF, masks, surfaces and biopsy tables\n\n"
-            "File > Open the demo patient shows what the viewer does"
+            "Edits are saved as you make them. To look round first: File > Open the demo patient"
         )
     if case.loaded:
         return "These cores have no image"

@@ -32,11 +32,11 @@ class Gland:
     @classmethod
     def random(cls, rng: np.random.Generator, probe: Probe) -> Self:
         u = rng.uniform
-        volume_ml = float(np.clip(rng.lognormal(np.log(40), 0.42), 15, 130))
-        proportions = np.array([u(1.1, 1.55), u(0.85, 1.1), u(0.95, 1.4)])
+        volume_ml = float(np.clip(rng.lognormal(np.log(42), 0.38), 15, 130))
+        proportions = np.array([u(1.15, 1.6), u(0.85, 1.05), u(1.05, 1.5)])
         semi = proportions * (volume_ml * 1000 / (4.3 * proportions.prod())) ** (1 / 3)
         wall = u(2.5, 10)
-        ahead = probe.radius_mm + wall + semi[1] * u(0.72, 1.0)
+        ahead = probe.radius_mm + wall + semi[1] * u(0.65, 0.95)
         pitch = u(-35, 35) if probe.end_fire else u(-14, 14)
         turn = Rotation.from_euler("xyz", [pitch, u(-8, 8), u(-10, 10)], degrees=True).as_matrix()
         lumps = np.c_[rng.normal(0, 2.0, (6, 3)), u(0, 2 * np.pi, 6), u(0, 0.035, 6)]

@@ -59,7 +59,7 @@ class Pelvis:
         patches = self.noise(u(7, 16))
         far = self._level * u(0.1, 1.0) * (1 + u(0.1, 0.4) * self.noise(14))
         far += u(0.02, 0.12) * streaks * inside(patches, 0.8)
-        fat = self._level + u(-0.08, 0.32) + u(0.03, 0.15) * patches + u(0.04, 0.15) * streaks
+        fat = self._level + u(-0.14, 0.28) + u(0.03, 0.15) * patches + u(0.02, 0.14) * streaks
         reach = u(2, 11) * np.exp(u(0.2, 0.7) * self.noise(16))
         # Fat is brightest in front, where the beam meets it squarely, and beside the rectum.
         reach += (
@@ -92,17 +92,18 @@ class Pelvis:
 
     def _parenchyma(self) -> Field:
         u = self._rng.uniform
-        texture = u(0.01, 0.055) * self.noise(u(1.2, 2.5))
-        outer = self._level + texture + u(0.01, 0.06) * self.noise(u(6, 14))
+        texture = u(0.01, 0.09) * self.noise(u(1.2, 3.5), (u(1, 2), u(1, 2)))
+        outer = self._level + texture + u(0.02, 0.1) * self.noise(u(5, 14))
         # The transition zone can look like a whole gland: the model has to see past it.
-        size = u(0.45, 0.88)
-        lobes = self._blob((u(0, 0.25), u(-0.35, -0.1), u(0, 0.2)), (size * 0.85, size, size))
-        inner = outer + u(-0.2, 0.08) + u(0.01, 0.09) * self.noise(u(2.5, 6))
-        image = blend(outer + u(-0.03, 0.14) * np.tanh(self.y), inner, lobes)
-        image -= u(0, 0.16) * 4 * lobes * (1 - lobes) * (self._rng.random() < 0.5)
+        size, middle = u(0.5, 0.95), (u(0, 0.25), u(-0.55, -0.15), u(0, 0.45))
+        lobes = self._blob(middle, (size * u(0.6, 0.95), size * u(0.9, 1.2), size))
+        contrast = u(-0.05, 0.32)
+        inner = outer - 0.55 * contrast + u(0.01, 0.12) * self.noise(u(2.5, 7))
+        image = blend(outer + 0.45 * contrast + u(-0.03, 0.14) * np.tanh(self.y), inner, lobes)
+        image -= u(0, 0.22) * 4 * lobes * (1 - lobes) * (self._rng.random() < 0.5)
         stroma = self._blob((0, u(-1, -0.6), u(0, 0.7)), (u(0.25, 0.7), u(0.3, 0.6), u(0.5, 1)))
-        neck = self._blob((0, u(-0.5, 0.1), u(0.6, 1)), (u(0.2, 0.7), u(0.4, 0.9), u(0.3, 0.6)))
-        image *= (1 - u(0, 0.55) * stroma) * (1 - u(0, 0.55) * neck)
+        neck = self._blob((0, u(-0.5, 0.1), u(0.6, 1)), (u(0.2, 1), u(0.4, 1), u(0.3, 0.7)))
+        image *= (1 - u(0, 0.65) * stroma) * (1 - u(0, 0.7) * neck)
         if self._rng.random() < 0.5:  # Dark lesions and cysts.
             image *= 1 - u(0.2, 0.6) * inside(self.noise(u(5, 12)) + u(1.5, 2.3), 0.3)
         return image

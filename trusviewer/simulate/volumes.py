@@ -56,7 +56,7 @@ def _shadow(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field
 
     beams, per_mm = probe.shape[:2], 1 / probe.step_mm
     image *= (
-        1 + u(0, 0.09) * smooth_noise(rng, beams, (u(3, 20) * per_mm, u(1, 6) * per_mm))[..., None]
+        1 + u(0, 0.14) * smooth_noise(rng, beams, (u(3, 20) * per_mm, u(1, 6) * per_mm))[..., None]
     )
     if rng.random() < 0.45:  # Gas or poor contact: a dark wedge with reverberations in it.
         gap = inside(
@@ -74,7 +74,8 @@ def _display(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Fiel
     """What the scanner makes of the echoes: beam width, speckle, gain and grey map."""
     u = rng.uniform
     depth_mm, per_mm = pelvis.depth_mm, 1 / probe.step_mm
-    image = ndimage.gaussian_filter(image, (u(0.2, 1) * per_mm, u(0.3, 1.3) * per_mm, 0.3))
+    image = ndimage.gaussian_filter(image, (u(0.2, 0.8) * per_mm, u(0.2, 1) * per_mm, 0.3))
+    image *= 1 + u(0, 0.14) * pelvis.noise(u(1.5, 4), (u(1, 2.5), u(1, 2.5)))
     image *= 1 + u(0.03, 0.16) * pelvis.noise(u(0.5, 1.1), (u(1, 2), u(1, 2.5)))
     relative_depth = depth_mm / depth_mm.max()
     image *= np.exp(u(-0.5, 0.6) * (relative_depth - 0.35) + u(0, 0.12) * pelvis.noise(30))

@@ -36,6 +36,8 @@ class CoreExample(Example):
 
 def load_core(entry: Entry, min_coverage: float) -> CoreExample | None:
     if entry.source is None:
+        if not entry.cores:
+            return None
         missing = ", ".join(core.core_id for core in entry.cores)
         raise TrusError(f"the table lists {missing}, with no frame of that name")
     frame = read(entry.source)
@@ -51,7 +53,7 @@ def load_core(entry: Entry, min_coverage: float) -> CoreExample | None:
         raise TrusError("its needle lies beyond the 28 x 46 mm that TRUSformer's positions cover")
     sample = np.ascontiguousarray(frame.pixels[0][::16]).tobytes()
     digest = digest_of([sample, bag.positions.tobytes(), bytes([significant])])
-    return CoreExample(entry.core.patient, frame.simulated, digest, entry.source, bag, significant)
+    return CoreExample(entry.patient, frame.simulated, digest, entry.source, bag, significant)
 
 
 def position_map(examples: Sequence[CoreExample]) -> list[str]:

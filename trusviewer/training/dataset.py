@@ -66,7 +66,7 @@ def load_examples(job: Job, load: Callable[[Entry], T | None], layout: str) -> l
             progress(number / len(found.entries))
             try:
                 with about(entry.source.path if entry.source else entry.name):
-                    example = load(entry)
+                    example = load(entry) if entry.trainable else None
                 examples += [example] if example else []
             except TrusError as error:
                 faults.append(str(error))

@@ -22,7 +22,7 @@ LAYOUT = "volumes in images/, with masks of the same names in masks/"
 @dataclass(frozen=True, eq=False)
 class GlandExample(Example):
     image_and_mask: Tensor
-    """[2, D, H, W] in half precision. The mask holds the share of each voxel that is gland."""
+    """[2, D, H, W], upright, in half precision. The mask is each voxel's share of gland."""
 
 
 def load_gland(entry: Entry, spacing_mm: float) -> GlandExample | None:
@@ -36,19 +36,22 @@ def load_gland(entry: Entry, spacing_mm: float) -> GlandExample | None:
     pair = torch.stack(
         [normalise(coarse.shrink(volume.voxels_zyx)), coarse.shrink(mask.inside_zyx)]
     )
+    # Upright is S, P, L order. With no known orientation, the file's own order is taken for it.
+    places = volume.orientation.arrangement()[::-1]
+    pair = pair.permute(0, *(3 - axis for axis, _ in places)).flip([2] * places[1][1])
     digest = digest_of([pair.half().numpy().tobytes()])
     return GlandExample(entry.patient or entry.name, volume.simulated, digest, pair.half())
 
 
 def random_view(example: GlandExample, size: int, rng: np.random.Generator) -> Tensor:
-    """A [2, size, size, size] cube in any of the 48 axis orders and flips, warped and regraded."""
+    """A [2, size, size, size] cube that is still upright, but mirrored, warped and regraded."""
     u = rng.uniform
     pair = example.image_and_mask.float()
     shape_xyz = np.array(pair.shape[:0:-1])
-    shuffle = np.eye(3)[rng.permutation(3)] * rng.choice([-1, 1], 3)
+    mirror = np.diag([rng.choice([-1, 1]), 1, rng.choice([-1, 1])])
     # Half the views keep the sweep's edges square to the grid, as a scanner's export does.
-    tilt = Rotation.from_rotvec(rng.normal(0, 0.13, 3) * (rng.random() < 0.5)).as_matrix()
-    linear = tilt @ shuffle * u(0.88, 1.14) * u(0.92, 1.08, 3) * size / shape_xyz[:, None]
+    tilt = Rotation.from_rotvec(rng.normal(0, 0.1, 3) * (rng.random() < 0.5)).as_matrix()
+    linear = tilt @ mirror * u(0.88, 1.14) * u(0.92, 1.08, 3) * size / shape_xyz[:, None]
     shift = u(-1, 1, 3) * (abs(shape_xyz - size) + 8) / shape_xyz
     affine = torch.tensor(np.c_[linear, shift], dtype=torch.float32)[None]
     points = F.affine_grid(affine, [1, 2, size, size, size], align_corners=False)

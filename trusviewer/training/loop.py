@@ -23,6 +23,8 @@ class Method:
     """What differs between training methods."""
 
     network: nn.Module
+    rates: dict[nn.Module, float]
+    """The peak learning rate of each part of the network."""
     training_cases: int
     batch_loss: Callable[[nn.Module, np.random.Generator], Tensor]
     """Draws one batch of `batch_size` cases and returns its loss."""
@@ -45,8 +47,9 @@ def fit(job: Job, method: Method) -> tuple[dict[str, Tensor], Scores]:
     Every epoch seeds itself, so a run resumed from a checkpoint follows the same path.
     """
     settings, fabric, network = job.settings, job.fabric, method.network
-    rate, epochs = settings["learning_rate"], settings["epochs"]
-    optimizer = torch.optim.AdamW(network.parameters(), rate, weight_decay=settings["weight_decay"])
+    groups = [{"params": part.parameters()} for part in method.rates]
+    optimizer = torch.optim.AdamW(groups, weight_decay=settings["weight_decay"])
+    epochs = settings["epochs"]
     wrapped, stepper = fabric.setup(network, optimizer)
     state = _restore(job, method, optimizer)
     steps = math.ceil(method.training_cases / (settings["batch_size"] * fabric.world_size))
@@ -59,7 +62,7 @@ def fit(job: Job, method: Method) -> tuple[dict[str, Tensor], Scores]:
         for step in range(steps):
             done = (epoch * steps + step + 0.5) / (epochs * steps)
             progress(done)
-            for group in optimizer.param_groups:
+            for group, rate in zip(optimizer.param_groups, method.rates.values(), strict=True):
                 group["lr"] = rate * warm_cosine(done, settings["warmup_share"])
             loss = method.batch_loss(wrapped, rng)
             if not loss.isfinite():

@@ -1,0 +1,87 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trusviewer.cli.options import Json, Spacing
+from trusviewer.cli.output import as_lines, finish, progress_bar, show
+from trusviewer.domain.errors import TrusError, about
+
+study = typer.Typer(name="study", help="Create, extend and export a study file.")
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's file.")]
+
+
+class Ending(StrEnum):
+    NRRD = "nrrd"
+    SEG_NRRD = "seg.nrrd"
+    DCM = "dcm"
+    STL = "stl"
+    PLY = "ply"
+
+
+@study.command()
+def add(
+    path: StudyFile,
+    paths: Annotated[list[Path], typer.Argument(help="Images, tables or folders.")],
+    mask: Annotated[
+        Path | None, typer.Option(help="One volume's outline, taken as accepted.")
+    ] = None,
+    spacing: Spacing = None,
+    as_json: Json = False,
+) -> None:
+    """Add images by reference, creating the study if need be. A moved image is found again."""
+    from trusviewer.cli.inputs import read_input
+    from trusviewer.formats.discovery import discover
+    from trusviewer.formats.sources import Source
+    from trusviewer.session.importing import add_checked, add_with_outline
+    from trusviewer.session.settings import Settings
+    from trusviewer.study.study import Study
+
+    target, found = Study(path), discover(paths)
+    for entry in found.entries if spacing else ():
+        if entry.source:
+            with about(entry.source.path):
+                read_input(entry.source, spacing)
+    if mask is None:
+        with progress_bar("Adding") as progress:
+            scans = add_checked(target, found.entries, found.problems, progress)
+    elif found.problems or len(found.entries) != 1:
+        raise TrusError(next(iter(found.problems), "--mask goes with exactly one volume"))
+    else:
+        scans = [
+            add_with_outline(target, found.entries[0], Source(mask), Settings.load().author_name)
+        ]
+    if scans:
+        show({"study": str(path), "added": len(scans), **target.summary()}, as_json, as_lines)
+    finish(found.problems)
+
+
+@study.command()
+def export(
+    path: StudyFile,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    also: Annotated[
+        list[Ending] | None, typer.Option(help="Write each accepted outline in this format too.")
+    ] = None,
+    keep_identity: Annotated[
+        bool,
+        typer.Option(
+            "--keep-identity", help="Name the patient in DICOM SEG, for the hospital's archive."
+        ),
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Write images, accepted outlines, needles and tables, with no patient's name or id."""
+    from trusviewer.session.study_export import StudyExport
+    from trusviewer.study.study import Study
+
+    with progress_bar("Exporting") as progress:
+        done = StudyExport(Study(path), folder, tuple(also or ()), keep_identity).run(progress)
+    result = {"folder": str(folder), "images": len(done.cases), "masks": done.masks}
+    show(
+        result | {"for_training": sum(case["train"] == "yes" for case in done.cases)},
+        as_json,
+        as_lines,
+    )
+    finish(done.problems)

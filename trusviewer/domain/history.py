@@ -1,0 +1,174 @@
+"""A person's annotations of one image, as a list of differences that can be undone."""
+
+import zlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.volume import bounding_box
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """The voxels of one mask that an edit flips. Applying it twice undoes it."""
+
+    layer: str
+    corner_zyx: tuple[int, ...]
+    shape_zyx: tuple[int, ...]
+    bits: bytes
+    """Packed eight to a byte, and deflated."""
+
+    @classmethod
+    def of(cls, layer: str, box: Box, flipped: NDArray[np.bool_]) -> Self | None:
+        tight = bounding_box(flipped)
+        if tight is None:
+            return None
+        corner = tuple(
+            int(outer.start + inner.start) for outer, inner in zip(box, tight, strict=True)
+        )
+        return cls(
+            layer,
+            corner,
+            flipped[tight].shape,
+            zlib.compress(np.packbits(flipped[tight]).tobytes(), 1),
+        )
+
+    def apply(self, mask: NDArray[np.bool_]) -> int:
+        """Return the change in the number of true voxels."""
+        packed = np.frombuffer(zlib.decompress(self.bits), np.uint8)
+        flipped = np.unpackbits(packed, count=prod(self.shape_zyx)).reshape(self.shape_zyx)
+        part = mask[
+            tuple(slice(a, a + n) for a, n in zip(self.corner_zyx, self.shape_zyx, strict=True))
+        ]
+        before = np.count_nonzero(part)
+        part ^= flipped.view(bool)
+        return int(np.count_nonzero(part) - before)
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    label: str
+    author: str
+    time: str
+    """ISO 8601, in UTC."""
+    fields: dict[str, tuple[Any, Any]]
+    """For each field that it changes, the JSON value before and after. None is absent."""
+    patches: tuple[Patch, ...]
+
+
+@dataclass(frozen=True)
+class History:
+    edits: tuple[Edit, ...] = ()
+    position: int = 0
+    """How many of them are in force; the rest have been undone."""
+
+    @property
+    def last(self) -> Edit | None:
+        return self.edits[self.position - 1] if self.position else None
+
+    @property
+    def undone(self) -> Edit | None:
+        return self.edits[self.position] if self.position < len(self.edits) else None
+
+    def value(self, key: str) -> Any:
+        changes = (
+            edit.fields[key][1] for edit in self.edits[: self.position][::-1] if key in edit.fields
+        )
+        return next(changes, None)
+
+
+class Annotations:
+    """The state that a history leads to. Changes show at once, and `finish` makes them one edit.
+
+    A field's value is replaced, never changed in place.
+    """
+
+    def __init__(self, shape_zyx: tuple[int, ...], history: History) -> None:
+        self.shape_zyx, self.history = shape_zyx, history
+        self.fields: dict[str, Any] = {}
+        self.version = 0
+        """Counts every change, finished or not."""
+        self._masks: dict[str, NDArray[np.bool_]] = {}
+        self._counts: dict[str, int] = {}
+        self._old_fields: dict[str, Any] = {}
+        self._patches: list[Patch] = []
+        for edit in history.edits[: history.position]:
+            self._apply(edit, forward=True)
+
+    def mask(self, layer: str) -> NDArray[np.bool_]:
+        """The live array. Change it only through `paint`."""
+        if layer not in self._masks:
+            self._masks[layer], self._counts[layer] = np.zeros(self.shape_zyx, bool), 0
+        return self._masks[layer]
+
+    def count(self, layer: str) -> int:
+        return self._counts.get(layer, 0)
+
+    def set(self, key: str, value: Any) -> None:
+        if value != self.fields.get(key):
+            self._old_fields.setdefault(key, self.fields.get(key))
+            self.fields[key] = value
+            self.version += 1
+
+    def paint(self, layer: str, values: NDArray[np.bool_], box: Box | None = None) -> None:
+        """Give a box of a mask, or all of it, these values."""
+        self.add_patch(self.difference(layer, values, box))
+
+    def difference(
+        self, layer: str, values: NDArray[np.bool_], box: Box | None = None
+    ) -> Patch | None:
+        box = box or tuple(slice(0, size) for size in self.shape_zyx)
+        return Patch.of(layer, box, self.mask(layer)[box] ^ values)
+
+    def add_patch(self, patch: Patch | None) -> None:
+        if patch:
+            self._patches.append(patch)
+            self._flip(patch)
+
+    @property
+    def changed_keys(self) -> frozenset[str]:
+        """The fields and layers that the unfinished edit has changed."""
+        fields = [key for key, old in self._old_fields.items() if old != self.fields[key]]
+        return frozenset(fields + [patch.layer for patch in self._patches])
+
+    def finish(self, label: str, author: str) -> bool:
+        """Return whether there was anything to make an edit of."""
+        fields = {
+            k: (old, self.fields[k]) for k, old in self._old_fields.items() if old != self.fields[k]
+        }
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        edit, position = (
+            Edit(label, author, time, fields, tuple(self._patches)),
+            self.history.position,
+        )
+        self._old_fields, self._patches = {}, []
+        if edit.fields or edit.patches:
+            self.history = History((*self.history.edits[:position], edit), position + 1)
+        return bool(edit.fields or edit.patches)
+
+    def undo(self) -> None:
+        if edit := self.history.last:
+            self._apply(edit, forward=False)
+            self.history = History(self.history.edits, self.history.position - 1)
+
+    def redo(self) -> None:
+        if edit := self.history.undone:
+            self._apply(edit, forward=True)
+            self.history = History(self.history.edits, self.history.position + 1)
+
+    def _apply(self, edit: Edit, forward: bool) -> None:
+        self.fields |= {key: values[forward] for key, values in edit.fields.items()}
+        self.version += 1
+        for patch in edit.patches:
+            self._flip(patch)
+
+    def _flip(self, patch: Patch) -> None:
+        change = patch.apply(self.mask(patch.layer))
+        self._counts[patch.layer] += change
+        self.version += 1

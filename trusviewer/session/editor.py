@@ -1,0 +1,189 @@
+"""Every change that a person makes. Call from the GUI thread only.
+
+A drag changes the annotations many times, and shows at once; `finish` makes it one edit and saves.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from trusviewer.domain.history import Annotations
+from trusviewer.domain.needle import Needle
+from trusviewer.domain.shapes import Stamp
+from trusviewer.domain.surface import Surface
+from trusviewer.domain.volume import Review
+from trusviewer.session.case import Case
+from trusviewer.session.loading import Outline, outline_of
+from trusviewer.session.planes import Canvas
+from trusviewer.session.tasks import Lane, Task
+from trusviewer.study import markup
+
+if TYPE_CHECKING:
+    from trusviewer.session.session import Session
+
+
+class Editor:
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self._open: tuple[Case, str] | None = None
+        self._awaited: list[Case] = []
+        self._meshing: dict[Case, Task] = {}
+
+    def begin(self, case: Case, label: str) -> Annotations:
+        """Start an edit, or go on with the one of that name."""
+        if self._open != (case, label):
+            self.finish()
+            self._open = case, label
+        assert case.annotations is not None
+        return case.annotations
+
+    def progress(self, case: Case) -> None:
+        case.check_score()
+        case.moved.emit()
+
+    def finish(self, keep_review: bool = False) -> None:
+        opened, self._open = self._open, None
+        if opened is None or (annotations := opened[0].annotations) is None:
+            return
+        case, label = opened
+        changed = annotations.changed_keys - {markup.CALIPERS}
+        # Acceptance is of an exact state, and "no needle" ends when one is drawn.
+        settled = annotations.fields.get(markup.REVIEW) in (Review.ACCEPTED, Review.NO_NEEDLE)
+        if changed and settled and not keep_review:
+            annotations.set(markup.REVIEW, None)
+        if annotations.finish(label, self._session.settings.author_name):
+            self._after(case, changed)
+
+    def undo(self, case: Case, forward: bool = False) -> None:
+        self.finish()
+        if (annotations := case.annotations) is None:
+            return
+        if edit := annotations.history.undone if forward else annotations.history.last:
+            (annotations.redo if forward else annotations.undo)()
+            self._after(case, frozenset([*edit.fields, *(patch.layer for patch in edit.patches)]))
+
+    def _after(self, case: Case, changed: frozenset[str]) -> None:
+        self._session.keeper.save(case)
+        if markup.key(markup.NEEDLE, case.time_index) in changed:
+            self._session.models.follow_needle(case)
+        if markup.key(markup.GLAND) in changed:
+            self.remesh(case)
+        case.announce()
+
+    def remesh(self, case: Case) -> None:
+        """The worker reads the live mask. If that changes meanwhile, a later mesh replaces this."""
+        if old := self._meshing.pop(case, None):
+            old.cancel()
+        if case.volume and (drawn := case.drawn):
+
+            def done(surface: Surface | None) -> None:
+                del self._meshing[case]
+                case.drawn_surface = surface if case.loaded else None
+                case.announce()
+
+            work = lambda _: outline_of(drawn.mask, "").surface  # noqa: E731
+            self._meshing[case] = self._session.tasks.start(
+                Lane.SHAPE, "", work, done, self._session.complain
+            )
+
+    def set_field(self, case: Case, label: str, key: str, value: Any) -> None:
+        self.begin(case, label).set(key, value)
+        self.progress(case)
+
+    def set_band(self, case: Case, needle: Needle, label: str = "Move the needle") -> None:
+        assert case.frame is not None
+        self.set_field(
+            case,
+            label,
+            markup.key(markup.NEEDLE, case.time_index),
+            markup.band_field(needle, case.frame),
+        )
+
+    def own_layer(self, case: Case, layer: str, label: str) -> str:
+        """Begin an edit of a layer, which starts from what is on show. Returns the layer's key."""
+        annotations, name = self.begin(case, label), markup.key(layer, case.time_index)
+        if layer == markup.GLAND and annotations.fields.get(name) is None:
+            self.adopt(case, case.outline, label)
+        elif layer == markup.NEEDLE and annotations.fields.get(name) != markup.PAINTED:
+            frame, needle = case.frame, case.needle
+            assert frame is not None
+            annotations.paint(name, markup.needle_layer(needle, frame))
+            annotations.set(name, markup.PAINTED)
+        return name
+
+    def adopt(self, case: Case, outline: Outline | None, label: str) -> None:
+        """Make a copy of an outline the person's. The original stays beside it."""
+        annotations, name = self.begin(case, label), markup.key(markup.GLAND, case.time_index)
+        field: dict[str, Any] = {"origin": "Drawn here"}
+        if outline:
+            annotations.paint(name, case.on_show(outline.mask))
+            began = f"Began as the outline {outline.origin[0].lower()}{outline.origin[1:]}"
+            field = {"origin": began, "model": outline.mask.made_by}
+            case.drawn_surface = outline.surface
+        annotations.set(name, field)
+
+    def stamp(
+        self, case: Case, layer: str, canvas: Canvas, stamp: Stamp, value: bool, label: str
+    ) -> None:
+        """Set or clear some pixels of one plane."""
+        (window, chosen), name = stamp, self.own_layer(case, layer, label)
+        annotations, box = self.begin(case, label), canvas.box_zyx(window)
+        part = annotations.mask(name)[box].copy()
+        canvas.plane.cut(part, 0)[chosen] = value
+        annotations.paint(name, part, box)
+        self.progress(case)
+
+    def set_review(self, case: Case, review: Review) -> bool:
+        """Accepting takes what is on show as the person's own. Returns whether there was any."""
+        needle, outline, label = case.needle, case.outline, f"Mark as {review}"
+        annotations = self.begin(case, label)
+        if review is Review.ACCEPTED:
+            elsewhere = case.frame and any(
+                t != case.time_index for t in markup.annotated_times(annotations)
+            )
+            if not (needle or outline or case.tracks or elsewhere):
+                self._session.complain(
+                    "There is nothing to accept: draw on it first"
+                    + ", or press X for no needle" * bool(case.frame)
+                )
+                return False
+            if outline:
+                self.own_layer(case, markup.GLAND, label)
+            if isinstance(needle, Needle):
+                if annotations.fields.get(markup.key(markup.NEEDLE, case.time_index)) is None:
+                    self.set_band(case, needle, label)
+            elif needle:
+                self.own_layer(case, markup.NEEDLE, label)
+        elif review is Review.NO_NEEDLE:
+            for time_index in {case.time_index, *markup.annotated_times(annotations)}:
+                annotations.set(markup.key(markup.NEEDLE, time_index), markup.NO_NEEDLE)
+        annotations.set(markup.REVIEW, None if review is Review.UNREVIEWED else review.value)
+        self.finish(keep_review=True)
+        return True
+
+    def review_and_go_on(self, case: Case, review: Review) -> None:
+        if self.set_review(case, review) and (upcoming := self._session.next_unreviewed()):
+            self._session.select(upcoming)
+
+    def awaits(self, case: Case) -> bool:
+        return case in self._awaited
+
+    def once_loaded(self, cases: list[Case], change: Callable[[Case], None]) -> None:
+        """Change cases that may not be in memory, one at a time so that they need not all fit."""
+        if not cases:
+            return
+        session, (case, *rest) = self._session, cases
+
+        def then() -> None:
+            self._awaited.remove(case)
+            if case.annotations:
+                change(case)
+                self.finish()
+            else:
+                session.complain(
+                    f"{case.title} was not changed: {case.load_error or 'it has no image'}"
+                )
+            self.once_loaded(rest, change)
+
+        self._awaited.append(case)
+        session.load(case)
+        session.after_loading(then)

@@ -1,0 +1,121 @@
+"""Writes one image's annotations to a file. Runs on a worker thread, on data that nobody edits."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import Vector3
+from trusviewer.domain.history import Annotations
+from trusviewer.domain.needle import Needle
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats.needles_out import (
+    MARKUPS_ENDING,
+    NeedleLine,
+    write_markups,
+    write_needle_table,
+)
+from trusviewer.formats.reading import DICOM, reader_of
+from trusviewer.formats.sources import Entry, Source
+from trusviewer.formats.surfaces_out import SURFACE_ENDINGS, write_surface
+from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
+from trusviewer.session.loading import outline_of
+from trusviewer.session.planes import Canvas
+from trusviewer.study import markup
+
+OUTLINE_ENDINGS = (*VOLUME_ENDINGS, ".seg.nrrd", ".png", ".dcm", *SURFACE_ENDINGS)
+NEEDLE_ENDINGS = (MARKUPS_ENDING, ".csv", *VOLUME_ENDINGS, ".png")
+
+
+def write_outline(
+    path: Path, mask: Mask, source: Source | None, keep_identity: bool = False
+) -> None:
+    """The gland alone, as a mask, a DICOM SEG or a surface, by the name's ending."""
+    check_name(path, OUTLINE_ENDINGS)
+    gland, ending = replace(mask, labels=None, segments=(), gland_segments=()), path.suffix.lower()
+    with about(path):
+        if ending in SURFACE_ENDINGS:
+            gland.grid.require_spacing_mm()
+            if (surface := outline_of(gland, "").surface) is None:
+                raise TrusError("only a 3D outline that is not empty has a surface")
+            remarks = ["simulated"] * gland.simulated + ["unoriented"] * (not gland.grid.oriented)
+            write_surface(path, surface, " ".join([*remarks, gland.review or ""]))
+        elif ending == ".dcm":
+            if source is None or reader_of(source.files[0]) != DICOM:
+                raise TrusError("a DICOM SEG needs a DICOM source image")
+            from trusviewer.formats.dicom.seg_out import write_seg
+
+            write_seg(path, gland, source.files, keep_identity)
+        else:
+            write(path, gland)
+
+
+def needle_lines(
+    name: str, entry: Entry, image: Volume | Frame, annotations: Annotations
+) -> list[NeedleLine]:
+    """A volume's tracks, or a frame's bands. A painted needle has no ends: it exports as a mask."""
+    review = markup.review_of(annotations.history)
+    found: list[tuple[str, Vector3, Vector3, float | None, Core | None]] = []
+    if isinstance(image, Volume):
+        for number, track in enumerate(markup.tracks(annotations, image, entry.cores), 1):
+            # A core's id may hold its patient's, so its site stands for it.
+            label = (
+                f"Core {number} {track.core.standard_site}".strip() if track.core else track.name
+            )
+            found.append((label, track.base_xyz, track.tip_xyz, None, track.core))
+    else:
+        for time in markup.annotated_times(annotations) or [0]:
+            if isinstance(needle := markup.needle(annotations, image, time), Needle):
+                canvas, width = (
+                    Canvas.of_frame(image, time),
+                    needle.width_mm if image.spacing_mm else None,
+                )
+                found.append(
+                    (
+                        "Needle",
+                        canvas.index_xyz(needle.entry_mm),
+                        canvas.index_xyz(needle.tip_mm),
+                        width,
+                        entry.core,
+                    )
+                )
+    return [
+        NeedleLine(
+            name,
+            label,
+            image.grid,
+            base,
+            tip,
+            markup.length_mm(image, base, tip),
+            width,
+            review,
+            str((core and core.grade) or ""),
+        )
+        for label, base, tip, width, core in found
+    ]
+
+
+def needle_mask(frame: Frame, annotations: Annotations, time_index: int) -> Mask | None:
+    if (needle := markup.needle(annotations, frame, time_index)) is None:
+        return None
+    inside = markup.needle_layer(needle, frame)
+    grid = replace(frame.grid, size_xyz=inside.shape[::-1])
+    return Mask(inside, grid, frame.simulated, markup.review_of(annotations.history))
+
+
+def write_needles(
+    path: Path, entry: Entry, image: Volume | Frame, annotations: Annotations, time_index: int
+) -> None:
+    check_name(path, NEEDLE_ENDINGS)
+    with about(path):
+        if path.name.lower().endswith((MARKUPS_ENDING, ".csv")):
+            if not (lines := needle_lines("", entry, image, annotations)):
+                raise TrusError(
+                    "there is no needle with a tip and an entry; a painted one exports as a mask"
+                )
+            (write_needle_table if path.suffix.lower() == ".csv" else write_markups)(path, lines)
+        elif isinstance(image, Frame) and (mask := needle_mask(image, annotations, time_index)):
+            write(path, mask)
+        else:
+            raise TrusError("only a frame's needle region exports as a mask")

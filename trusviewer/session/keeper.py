@@ -1,0 +1,125 @@
+"""Commits each edit to the study as it is made. Call from the GUI thread only."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from psygnal import Signal
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.history import History
+from trusviewer.formats.discovery import discover
+from trusviewer.session.case import Case
+from trusviewer.session.tasks import Lane
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Result, Study
+
+if TYPE_CHECKING:
+    from trusviewer.session.session import Session
+
+
+class Keeper:
+    changed = Signal()
+
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self.failed: dict[Case, str] = {}
+        """The cases whose edits are on screen only, and why."""
+        self.pending = 0
+
+    def in_background(self, work: Callable[[], object]) -> None:
+        self._session.tasks.start(
+            Lane.SAVE, "", lambda _: work(), lambda _: None, self._session.complain
+        )
+
+    def save(self, case: Case) -> None:
+        """A save writes all that the study lacks, so one that succeeds mends any that failed."""
+        if case.annotations is None:
+            return
+        study, scan_id, history = self._session.study, case.scan.id, case.annotations.history
+
+        def work() -> None:
+            if scan_id is None:
+                raise TrusError(f"{study.path}: the study could not take this image")
+            case.stored = study.save(scan_id, case.stored, history)
+
+        def ended(message: str) -> None:
+            self.pending -= 1
+            if message:
+                self.failed[case] = message
+            else:
+                case.saved = history
+                self.failed.pop(case, None)
+            self.changed.emit()
+
+        self.pending += 1
+        self._session.tasks.start(Lane.SAVE, "", lambda _: work(), lambda _: ended(""), ended)
+        self.changed.emit()
+
+    def retry(self) -> None:
+        for case in list(self.failed):
+            self.save(case)
+
+    def discard(self) -> None:
+        """Drop the edits that could not be saved, and show what the study holds."""
+        for case in list(self.failed):
+            del self.failed[case]
+            case.unload()
+            self._session.load(case)
+            case.announce()
+        self.changed.emit()
+
+    def save_result(self, case: Case, result: Result) -> None:
+        if (scan_id := case.scan.id) is not None:
+            study = self._session.study
+            self.in_background(lambda: study.save_result(scan_id, result))
+
+    def save_as(self, path: Path) -> None:
+        """Carry on in a copy of the study that also holds the edits that are on screen."""
+        session, study = self._session, self._session.study
+        session.editor.finish()
+        cases = list(session.cases)
+        unentered = {case: case.entry for case in cases if case.scan.id is None}
+
+        def work() -> tuple[Study, dict[Case, Scan]]:
+            copy = study.copy_to(path)
+            return copy, dict(zip(unentered, copy.add(list(unentered.values())), strict=True))
+
+        def done(answer: tuple[Study, dict[Case, Scan]]) -> None:
+            session.study, entered = answer
+            for case in cases:
+                case.scan = entered.get(case, case.scan)
+                if case.annotations and (case.unsaved or case.annotations.history.edits):
+                    self._rebase(case)
+            session.listed.emit()
+
+        session.tasks.start(Lane.SAVE, "Saving the study", lambda _: work(), done, session.complain)
+
+    def _rebase(self, case: Case) -> None:
+        """In the copy, what is on screen replaces what the old file held."""
+        study, scan_id = self._session.study, case.scan.id
+
+        def work() -> None:
+            assert scan_id is not None
+            case.stored = replace(
+                case.stored, revision=study.record(scan_id).revision, history=History()
+            )
+            study.note_image(scan_id, case.stored)
+
+        self.in_background(work)
+        self.save(case)
+
+    def relink(self, folder: Path) -> None:
+        session, study = self._session, self._session.study
+
+        def done(found: list[Scan]) -> None:
+            for case in session.enter(found):
+                case.load_error = ""
+                case.announce()
+            session.complain(f"{len(found)} missing image(s) were found in {folder}")
+            if session.current:
+                session.select(session.current)
+
+        work = lambda _: study.relink(discover([folder]).entries)  # noqa: E731
+        session.tasks.start(Lane.LOAD, "Looking for missing images", work, done, session.complain)

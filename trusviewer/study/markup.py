@@ -1,0 +1,133 @@
+"""What the fields and layers of a stored history mean. This is part of the study's format.
+
+Places are stored in pixels or voxels, so a new calibration moves nothing on the image.
+"""
+
+from dataclasses import dataclass, replace
+from math import dist, sqrt
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import Vector3, vector3
+from trusviewer.domain.history import Annotations, History
+from trusviewer.domain.needle import Needle, PaintedNeedle
+from trusviewer.domain.volume import Mask, Review, Volume
+
+REVIEW, TRACKS, CALIPERS = "review", "tracks", "calipers"
+GLAND, NEEDLE = "gland", "needle"
+NO_NEEDLE, PAINTED = {"kind": "none"}, {"kind": "painted"}
+Image = Volume | Frame
+
+
+def key(layer: str, time_index: int = 0) -> str:
+    """The name of both a layer's mask and the field that says what it is."""
+    return f"{layer}@{time_index}"
+
+
+def annotations_of(image: Image, history: History) -> Annotations:
+    """Masks are in the file's axis order. A frame has one for each picture that is drawn on."""
+    shape = image.grid.shape_zyx
+    return Annotations(shape if isinstance(image, Volume) else (1, *shape[1:]), history)
+
+
+def review_of(history: History) -> Review:
+    return Review(history.value(REVIEW) or Review.UNREVIEWED)
+
+
+def annotated_times(annotations: Annotations) -> list[int]:
+    keys = [name for name, value in annotations.fields.items() if value and "@" in name]
+    return sorted({int(name.partition("@")[2]) for name in keys})
+
+
+def layer_mask(annotations: Annotations, image: Image, name: str) -> Mask:
+    """A view of a live layer, on the image's grid."""
+    z, y, x = annotations.shape_zyx
+    return Mask(annotations.mask(name), replace(image.grid, size_xyz=(x, y, z)), image.simulated)
+
+
+def gland(annotations: Annotations, image: Image, time_index: int = 0) -> Mask | None:
+    """The person's outline, if they have one. Its field names the model that it began from."""
+    began = annotations.fields.get(name := key(GLAND, time_index))
+    if began is None:
+        return None
+    accepted = annotations.fields.get(REVIEW) == Review.ACCEPTED
+    review = Review.ACCEPTED if accepted else Review.UNREVIEWED
+    return replace(layer_mask(annotations, image, name), review=review, made_by=began.get("model"))
+
+
+def band_field(needle: Needle, frame: Frame) -> dict[str, Any]:
+    entry, tip = (np.divide(end, frame.step).tolist() for end in (needle.entry_mm, needle.tip_mm))
+    return {
+        "kind": "band",
+        "entry": entry,
+        "tip": tip,
+        "width": needle.width_mm / _mean_step(frame),
+    }
+
+
+def _mean_step(frame: Frame) -> float:
+    return sqrt(frame.step[0] * frame.step[1])
+
+
+def needle(
+    annotations: Annotations, frame: Frame, time_index: int
+) -> Needle | PaintedNeedle | None:
+    """The person's, else the frame's own. A band is in the units of `frame.step`."""
+    field = annotations.fields.get(name := key(NEEDLE, time_index))
+    if field is None:
+        return frame.needle_region
+    if field == NO_NEEDLE or (field == PAINTED and not annotations.count(name)):
+        return None
+    if field == PAINTED:
+        plane = annotations.mask(name)[0]
+        return PaintedNeedle(plane.T if frame.depth_first else plane)
+    (x0, z0), (x1, z1) = (np.multiply(field[end], frame.step).tolist() for end in ("entry", "tip"))
+    return Needle((x0, z0), (x1, z1), field["width"] * _mean_step(frame))
+
+
+def needle_layer(region: Needle | PaintedNeedle | None, frame: Frame) -> NDArray[np.bool_]:
+    inside = region.mask(frame.shape, frame.step) if region else np.zeros(frame.shape, bool)
+    return (inside.T if frame.depth_first else inside)[None]
+
+
+@dataclass(frozen=True)
+class Track:
+    """A needle in a volume, in voxel indices."""
+
+    name: str
+    base_xyz: Vector3
+    tip_xyz: Vector3
+    core: Core | None = None
+    drawn: bool = False
+    """Whether a person placed or moved it."""
+
+
+def tracks(annotations: Annotations, volume: Volume, cores: tuple[Core, ...]) -> list[Track]:
+    """The table's tracks, as a person has moved them, and then the person's own."""
+    found = {}
+    for core in cores if volume.grid.spacing_mm else ():
+        if core.track_lps:
+            base, tip = volume.grid.index_xyz(core.track_lps)
+            found[core.core_id] = Track(core.core_id, vector3(base), vector3(tip), core)
+    by_id = {core.core_id: core for core in cores}
+    for name, (base, tip) in (annotations.fields.get(TRACKS) or {}).items():
+        found[name] = Track(name, vector3(base), vector3(tip), by_id.get(name), drawn=True)
+    return list(found.values())
+
+
+def calipers(annotations: Annotations) -> list[tuple[Vector3, Vector3]]:
+    """Pairs of indices in file order. On a frame the third is time."""
+    return [(vector3(a), vector3(b)) for a, b in annotations.fields.get(CALIPERS) or []]
+
+
+def length_mm(image: Image, start_xyz: Vector3, end_xyz: Vector3) -> float | None:
+    if isinstance(image, Volume):
+        return dist(*image.grid.point_lps([start_xyz, end_xyz])) if image.grid.spacing_mm else None
+    across, down = (1, 0) if image.depth_first else (0, 1)
+    return image.distance_mm(
+        *((end[across] + 0.5, end[down] + 0.5) for end in (start_xyz, end_xyz))
+    )
