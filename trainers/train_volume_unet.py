@@ -8,13 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from trusviewer.domain.errors import TrusError
 from trusviewer.evaluation.metrics import dice
 from trusviewer.inference.card import GlandCard
 from trusviewer.inference.segment import predict_logits
 from trusviewer.inference.weights import build_network
 from trusviewer.nets.losses import soft_dice_loss
-from trusviewer.nets.volume_unet import POSES, SIZE_MULTIPLE, VolumeUNet
+from trusviewer.nets.volume_unet import POSES, VolumeUNet
 from trusviewer.training import glands
 from trusviewer.training.dataset import load_examples, split_by_patient
 from trusviewer.training.job import Job, run_program
@@ -25,14 +24,9 @@ NO_POSE = -1
 
 def train(job: Job) -> None:
     settings, device = job.settings, job.fabric.device
-    size = settings["crop_size"]
-    if size % SIZE_MULTIPLE or size < 2 * SIZE_MULTIPLE:
-        raise TrusError(
-            f"crop_size must be a multiple of {SIZE_MULTIPLE}, from {2 * SIZE_MULTIPLE}"
-        )
-    card = job.card(
-        GlandCard, sizes={"width": settings["width"]}, spacing_mm=settings["spacing_mm"]
-    )
+    size = settings["cube"]
+    sizes = {"width": settings["width"], "cube": size}
+    card = job.card(GlandCard, sizes=sizes, spacing_mm=settings["spacing_mm"])
     load = partial(glands.load_gland, spacing_mm=card.spacing_mm)
     examples = load_examples(job, load, glands.LAYOUT)
     split = split_by_patient(examples, settings["validation_share"], settings["seed"])

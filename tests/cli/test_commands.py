@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import subprocess
 import sys
@@ -14,8 +15,11 @@ from PIL import Image
 from scipy import io
 
 from tests.formats import dicom_files as files
-from tests.phantoms import box_surface, l_mask, noise_volume, rf_samples, write_stl
+from tests.phantoms import box_surface, l_mask, noise_volume, oblique_grid, rf_samples, write_stl
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.geometry import OrientationSource
 from trusviewer.formats.reading import read
+from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 
 MAIN = Path(__file__).parents[2] / "main.py"
@@ -128,6 +132,13 @@ def test_convert_drops_identity_and_overwrites_only_on_request(cli, tmp_path):
     assert "must end with" in cli("convert", out, tmp_path / "v.txt").refusal()
 
 
+def test_a_surface_of_an_unoriented_mask_does_not_reopen_oriented(cli, tmp_path):
+    for source, letters in ((OrientationSource.HEADER, "LPS"), (OrientationSource.MISSING, None)):
+        write(tmp_path / "m.nrrd", l_mask(replace(oblique_grid(), orientation_source=source)))
+        assert cli("convert", tmp_path / "m.nrrd", tmp_path / "m.stl", "--overwrite").status == 0
+        assert cli("info", tmp_path / "m.stl", "--json").json["orientation"] == letters
+
+
 def test_segment_writes_on_the_inputs_grid(cli, simulated_volumes, tmp_path):
     source, out = simulated_volumes / "images/sim7-00001.nii.gz", tmp_path / "gland.nrrd"
     result, mask = cli("segment", source, "-o", out, "--json").json, read(out)
@@ -196,3 +207,18 @@ def test_doctor_tries_each_part(cli):
     report = cli("doctor", "--json").json
     assert report["window"].startswith("works")
     assert (report["3d"], len(report["models"])) == ("works", 2)
+
+
+def test_a_damaged_header_gives_a_result_or_a_refusal_and_nothing_else(good_files, tmp_path):
+    chance, refused = random.Random(0), 0
+    for good in good_files:
+        for _ in range(60):
+            data = bytearray(good.read_bytes())
+            for _ in range(3):
+                data[chance.randrange(min(len(data), 400))] = chance.choice(b"\0\xff\x0e9- ")
+            (tmp_path / good.name).write_bytes(data)
+            try:
+                read(Source(tmp_path / good.name, "core" * (good.suffix == ".h5")))
+            except TrusError:
+                refused += 1
+    assert refused > 10 * len(good_files)

@@ -65,7 +65,7 @@ def export(folder, **changes):
 def matlab(path, version, **variables):
     path.parent.mkdir(parents=True, exist_ok=True)
     if version == "5":
-        io.savemat(path, variables)
+        io.savemat(path, variables, do_compression=True)
     else:
         with h5py.File(path, "w", userblock_size=512) as file:
             for name, value in variables.items():

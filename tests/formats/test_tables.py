@@ -53,6 +53,7 @@ def test_our_own_layout(cores):
         ),
         CLEAN.replace("3+4,12.5", '3 + 4 = 7,"12,5 %"'),
         CLEAN.replace("Benign,,", "BENIGN,NA,"),
+        CLEAN + "Total,,,,12.5,13\n",
     ],
 )
 def test_a_table_as_people_save_it_gives_the_clean_result(cores, text):
@@ -79,6 +80,11 @@ def test_a_table_as_people_save_it_gives_the_clean_result(cores, text):
 def test_an_ambiguous_table_names_the_cause(cores, old, new, reason):
     with pytest.raises(TrusError, match=reason):
         cores(CLEAN.replace(old, new))
+
+
+@pytest.mark.parametrize("text", ["1250.5", "1,250.5", "1.250,5", "1\xa0250,5", "1250,5"])
+def test_thousands_that_cannot_be_mistaken(cores, text):
+    assert cores(CLEAN.replace(",0.5", f',"{text}"'))[2].psa_ng_ml == 1250.5
 
 
 def test_the_tcia_layout(cores):

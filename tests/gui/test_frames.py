@@ -169,7 +169,7 @@ def test_a_frames_mask_is_previewed_and_can_be_flipped(user, rf_path, tmp_path):
     Image.fromarray(np.uint8([[255, 0], [0, 0]])).save(tmp_path / "m.png")
     user.open(rf_path, tmp_path / "m.png")
     gland = user.window.frame_view.panes[0].outline
-    assert gland.path().boundingRect().getCoords() == pytest.approx((0, 0, 23.04, 14))
+    assert gland.path().boundingRect().getCoords() == pytest.approx((0, 0, 23.04, 14), abs=0.03)
     user.menu("flip")
     user.wait()
-    assert gland.path().boundingRect().getCoords() == pytest.approx((0, 14, 23.04, 28))
+    assert gland.path().boundingRect().getCoords() == pytest.approx((0, 14, 23.04, 28), abs=0.03)

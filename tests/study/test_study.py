@@ -259,6 +259,38 @@ def test_a_seg_of_one_picture_and_none_of_an_unplaced_volume(cli, tmp_path):
     )
 
 
+def test_a_seg_of_an_enhanced_volume(cli, tmp_path):
+    item, volume = files.item, noise_volume()
+    grid = volume.grid
+    shared = item(
+        PixelMeasuresSequence=[item(PixelSpacing=[0.5, 0.21], SliceThickness=1.25)],
+        PlaneOrientationSequence=[
+            item(ImageOrientationPatient=np.round(grid.axes_lps[:2], 9).ravel().tolist())
+        ],
+    )
+    places = [grid.point_lps((0, 0, z)).round(6).tolist() for z in range(11, -1, -1)]
+    source = files.ultrasound(
+        volume.voxels_zyx[::-1],
+        SOPClassUID=files.uid.EnhancedUSVolumeStorage,
+        SharedFunctionalGroupsSequence=[shared],
+        PerFrameFunctionalGroupsSequence=[
+            item(PlanePositionSequence=[item(ImagePositionPatient=p)]) for p in places
+        ],
+    )
+    write(tmp_path / "m.nrrd", l_mask())
+    outcome = cli(
+        "convert",
+        tmp_path / "m.nrrd",
+        tmp_path / "s.dcm",
+        "--like",
+        files.save(tmp_path / "v.dcm", source),
+    )
+    assert (outcome.status, outcome.err) == (0, "")
+    assert np.array_equal(
+        read_outline(Source(tmp_path / "s.dcm"), volume).inside_zyx, l_mask().inside_zyx
+    )
+
+
 def test_text_in_a_table_is_never_a_formula(tmp_path):
     write_table(tmp_path / "t.csv", [{"a": "=1+1", "b": -2.5, "c": 'x,"y"'}])
     assert rows(tmp_path / "t.csv") == [{"a": "'=1+1", "b": "-2.5", "c": 'x,"y"'}]

@@ -10,7 +10,7 @@ from trusviewer.jobs.run import RunFolder, request_for
 from trusviewer.training.dataset import Example, split_by_patient
 from trusviewer.training.loop import warm_cosine
 
-TINY = ["width=4", "crop_size=24", "spacing_mm=4", "batch_size=2"]
+TINY = ["width=4", "cube=24", "spacing_mm=4", "batch_size=2"]
 
 
 def options(settings):

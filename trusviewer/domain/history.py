@@ -118,13 +118,17 @@ class Annotations:
 
     def paint(self, layer: str, values: NDArray[np.bool_], box: Box | None = None) -> None:
         """Give a box of a mask, or all of it, these values."""
-        self.add_patch(self.difference(layer, values, box))
-
-    def difference(
-        self, layer: str, values: NDArray[np.bool_], box: Box | None = None
-    ) -> Patch | None:
-        box = box or tuple(slice(0, size) for size in self.shape_zyx)
-        return Patch.of(layer, box, self.mask(layer)[box] ^ values)
+        mask = self.mask(layer)
+        if box is None:  # A large, empty mask is touched only where it changes.
+            box = (
+                tuple(slice(0, n) for n in mask.shape)
+                if self.count(layer)
+                else bounding_box(values)
+            )
+            if box is None:
+                return
+            values = values[box]
+        self.add_patch(Patch.of(layer, box, mask[box] ^ values))
 
     def add_patch(self, patch: Patch | None) -> None:
         if patch:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 class Surface:
     vertices_lps: NDArray[np.float64]
     triangles: NDArray[np.int64]
+    oriented: bool = True
+    """False for one made from an image whose axes were a placeholder."""
 
     @cached_property
     def volume_ml(self) -> float | None:

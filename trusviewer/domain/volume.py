@@ -86,6 +86,7 @@ def bounding_box(
         hits = np.flatnonzero(inside.any(axis=others))
         if not hits.size:
             return None
-        margin = margins[axis]
-        box.append(slice(max(int(hits[0]) - margin, 0), min(int(hits[-1]) + 1 + margin, length)))
+        first, end = int(hits[0]), int(hits[-1]) + 1
+        inside = inside[(slice(None),) * axis + (slice(first, end),)]  # Less for the next axis.
+        box.append(slice(max(first - margins[axis], 0), min(end + margins[axis], length)))
     return tuple(box)

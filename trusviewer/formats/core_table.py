@@ -37,6 +37,9 @@ _IDS = {"core_id", "core_specifier", "patient_id", "patient_specifier"}
 _GRADES = {"grade", "grade_group", "primary_grade"}
 _NUMBERS = {"pct_cancer", "cancer_length_mm", "psa", *_TRACK}
 _NOTHING = {"na", "n/a", "nan", "none", "null", "-", "#n/a"}
+_FOOTERS = {"total", "totals", "total:", "grand total", "sum", "mean", "average", "median"}
+_GROUPED = re.compile(r"\d{1,3}(([,.\s])\d{3})(\2\d{3})*(?!\2)[.,]\d+")
+"""Thousands are certain when another mark follows them: 1,250.5 or 1.250,5."""
 _MISSING_COORDINATE = 1000
 _MAX_FAULTS = 5
 
@@ -55,7 +58,9 @@ def read_cores(path: Path) -> CoreTable:
         "a patient_id or core_id, and a grade",
     )
     numbers = [cell for _, row in rows for name, cell in row.items() if name in _NUMBERS]
-    decimal_comma = any("," in cell and not _may_be_thousands(cell) for cell in numbers)
+    decimal_comma = any(
+        re.search(r",\d*$", cell) and not _may_be_thousands(cell) for cell in numbers
+    )
     # TCIA's layout has only the two patterns, and leaves them empty for a benign core.
     blank_is_benign = not columns & {"grade", "grade_group"}
 
@@ -63,6 +68,10 @@ def read_cores(path: Path) -> CoreTable:
     counts: Counter[str] = Counter()
     faults = []
     for number, cells in rows:
+        if not cells.keys() & _GRADES and any(
+            cells.get(name, "").lower() in _FOOTERS for name in _IDS
+        ):
+            continue
         try:
             core = _Row(cells, decimal_comma).core(blank_is_benign)
             counts[core.patient] += 1
@@ -147,7 +156,9 @@ class _Row:
         if not (text := self.text(column)):
             return None
         digits = text.removesuffix("%").strip().replace("\N{MINUS SIGN}", "-")
-        if column == "psa" and _may_be_thousands(digits) and not self.decimal_comma:
+        if grouped := _GROUPED.fullmatch(digits):
+            digits = digits.replace(grouped[2], "")
+        elif column == "psa" and _may_be_thousands(digits) and not self.decimal_comma:
             raise TrusError(f"psa {text!r} could be a decimal or thousands; write it with a point")
         if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", digits):
             raise TrusError(f"{column} {text!r} is not a number")

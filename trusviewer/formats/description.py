@@ -28,7 +28,8 @@ def describe(content: Content) -> dict[str, Any]:
     if isinstance(content, CoreTable):
         return facts | _cores(content.cores)
     if isinstance(content, Surface):
-        return facts | {"triangles": len(content.triangles), "volume_ml": content.volume_ml}
+        facts |= {"triangles": len(content.triangles), "volume_ml": content.volume_ml}
+        return facts | {"orientation": "LPS" if content.oriented else None}
     grid = content.grid
     axes = 2 if grid.size_xyz[2] == 1 else 3
     facts |= {

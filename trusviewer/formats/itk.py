@@ -65,6 +65,8 @@ def read_metaimage(path: Path) -> Raster:
     with _damage("MetaImage"):
         header = _header(path, rb"\A.*?ElementDataFile[^\n]*\n?", "=", "elementdatafile")
         fields = header.fields
+        if not fields.keys() >= {"ndims", "dimsize", "elementtype"}:
+            raise ValueError("no size or type")
         deflated = fields.get("compresseddata", "").lower() == "true"
         reader, dtype = _sized_reader(path, "MetaImageIO", header, deflated)
         if deflated:  # ITK ignores zlib's errors, and would return a damaged image as whole.
@@ -133,7 +135,7 @@ def _raster(reader: Any, values: NDArray[Any], mm_per_unit: float | None, orient
     affine[:dimensions, 3] = reader.GetOrigin()[:dimensions]
     affine[:3] *= mm_per_unit or 1.0
     x, y, z = (*size, 1, 1)[:3]
-    fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+    fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.isascii()}
     notes = Notes.parse(fields.get(NOTES_KEY))
     if segments := _slicer_segments(fields):
         notes = notes.model_copy(update={"kind": "mask", "segments": segments})

@@ -1,27 +1,25 @@
 """MATLAB files, v5 or v7.3, with `I` and `Q` or with `RF`: samples x lines x frames."""
 
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
-from scipy import io
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import MICRO_SHAPE, Frame, LazyPictures
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.formats import hdf5
-from trusviewer.formats.limits import check_iq_size, check_size
+from trusviewer.formats.limits import check_iq_size
+from trusviewer.formats.mat5 import load_v5
 from trusviewer.formats.raster import usable
 from trusviewer.formats.scanner_settings import ScannerSettings, read_settings
 from trusviewer.formats.sources import sibling
 from trusviewer.rf.iq import STANDARD_FOCI_MM, Acquisition, iq_to_rf
 
-_SIGNALS = ("i", "q", "rf")
+_SIGNALS = {"i", "q", "rf"}
 Shapes = dict[str, tuple[int, ...]]
 Planes = Callable[[str, int], NDArray[Any]]
 
@@ -93,10 +91,8 @@ def read_clinical(path: Path) -> dict[str, float]:
             items = {name: hdf5.child(struct, name) for name in struct}
             fields = {k: v[()] for k, v in items.items() if getattr(v, "size", 0) == 1}
     else:
-        with _v5_errors():
-            fields = io.loadmat(path, simplify_cells=True, variable_names=["metadata"]).get(
-                "metadata", {}
-            )
+        struct = load_v5(path, {"metadata"}).get("metadata", np.empty(0))
+        fields = {name: struct[name].flat[0] for name in struct.dtype.names or () if struct.size}
     arrays = {name: np.ravel(value) for name, value in fields.items()}
     return {
         name: float(a[0]) for name, a in arrays.items() if a.size == 1 and a.dtype.kind in "fiu"
@@ -115,27 +111,6 @@ def _open_hdf5(path: Path) -> tuple[Shapes, Planes]:
 
 def _open_v5(path: Path) -> tuple[Shapes, Planes]:
     """This format compresses each variable whole, so it cannot be read a frame at a time."""
-    with _v5_errors():
-        listed = {name: shape for name, shape, _ in io.whosmat(path) if name.lower() in _SIGNALS}
-        for shape in listed.values():
-            check_size(shape, 8)
-        loaded = io.loadmat(path, variable_names=list(listed))
-        arrays = {name.lower(): np.atleast_3d(usable(np.asarray(loaded[name]))) for name in listed}
-    shapes = {name.lower(): shape for name, shape in listed.items()}
-    return shapes, lambda key, index: arrays[key][..., index]
-
-
-@contextmanager
-def _v5_errors() -> Iterator[None]:
-    try:
-        yield
-    except (
-        io.matlab.MatReadError,
-        NotImplementedError,
-        ValueError,
-        TypeError,
-        OSError,
-        LookupError,
-        zlib.error,
-    ) as error:
-        raise TrusError("not a MATLAB file, or one that is damaged or cut short") from error
+    arrays = {name: usable(value) for name, value in load_v5(path, _SIGNALS).items() if value.size}
+    shapes = {name: array.shape for name, array in arrays.items()}
+    return shapes, lambda key, index: np.atleast_3d(arrays[key])[..., index]

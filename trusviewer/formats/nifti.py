@@ -1,6 +1,7 @@
 """NIfTI, through nibabel, which shows the sform, the qform and pixdim apart."""
 
 import logging
+import warnings
 import zlib
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ _NOTES_PREFIX = f"{NOTES_KEY}:".encode()
 _DAMAGED = (ImageFileError, HeaderDataError, EOFError, OSError, ValueError, KeyError, zlib.error)
 
 logging.getLogger("nibabel.global").disabled = True  # It narrates each header repair on stderr.
+warnings.filterwarnings("ignore", module="nibabel")
 
 
 def read_nifti(path: Path) -> Raster:

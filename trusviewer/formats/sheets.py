@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -115,7 +116,15 @@ def _xlsx_sheets(path: Path) -> Iterator[Iterator[list[str]]]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some writers record a size that leaves rows out.
                 sheets.append([[_shown(cell) for cell in row] for row in sheet.iter_rows()])
-    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, ParseError, EOFError) as error:
+    except (
+        zipfile.BadZipFile,
+        KeyError,
+        ValueError,
+        TypeError,
+        ParseError,
+        EOFError,
+        zlib.error,
+    ) as error:
         raise TrusError("not an xlsx workbook, or one that is damaged") from error
     return map(iter, sheets)
 

@@ -12,6 +12,7 @@ from trusviewer.formats.raster import usable
 MAX_STL_BYTES = 512 * 2**20
 TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 _HEADER_BYTES = 84
+UNORIENTED = "unoriented"
 
 
 def read_stl(path: Path) -> Surface:
@@ -34,4 +35,6 @@ def read_stl(path: Path) -> Surface:
     if b"SPACE=RAS" in data[:200]:
         points *= (-1, -1, 1)
     vertices, index = np.unique(points + 0.0, axis=0, return_inverse=True)
-    return Surface(vertices, index.reshape(-1, 3).astype(np.int64))
+    return Surface(
+        vertices, index.reshape(-1, 3).astype(np.int64), UNORIENTED.encode() not in data[:80]
+    )

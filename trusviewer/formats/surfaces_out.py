@@ -6,7 +6,7 @@ import numpy as np
 
 from trusviewer.domain.surface import Surface
 from trusviewer.formats.atomic import replacing
-from trusviewer.formats.stl import TRIANGLE
+from trusviewer.formats.stl import TRIANGLE, UNORIENTED
 
 SURFACE_ENDINGS = (".stl", ".ply")
 
@@ -16,7 +16,7 @@ def write_surface(path: Path, surface: Surface, remark: str = "") -> None:
     vertices, triangles = surface.vertices_lps, surface.triangles
     a, b, c = (vertices - vertices.mean(axis=0))[triangles.T]
     triangles = triangles if (a * np.cross(b, c)).sum() >= 0 else triangles[:, ::-1]
-    note = f"TRUS Viewer SPACE=LPS {remark}".strip()
+    note = f"TRUS Viewer SPACE=LPS {'' if surface.oriented else UNORIENTED} {remark}".strip()
     with replacing(path) as scratch:
         scratch.write_bytes(
             (_ply if path.suffix.lower() == ".ply" else _stl)(Surface(vertices, triangles), note)

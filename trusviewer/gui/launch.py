@@ -9,7 +9,7 @@ from pathlib import Path
 from types import TracebackType
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
-from PySide6.QtCore import QLoggingCategory, QSize, QTimer
+from PySide6.QtCore import QLoggingCategory, QSize, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from trusviewer.domain.errors import TrusError, one_line
@@ -27,6 +27,14 @@ def has_display() -> bool:
     return not sys.platform.startswith("linux") or any(os.environ.get(name) for name in names)
 
 
+def prepare(application: QApplication) -> GarbageCollector:
+    """Keep the returned collector for as long as the application runs."""
+    apply_theme(application)
+    # A worker must not keep the window waiting long, nor ever be the thread that frees a Qt object.
+    sys.setswitchinterval(0.0005)
+    return GarbageCollector(interval=2.0)
+
+
 def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str]:
     """Run the window until it closes. With a screenshot, return the problems that it showed."""
     if not has_display():
@@ -36,20 +44,19 @@ def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str
     if os.environ.get("QT_QPA_PLATFORM") == "offscreen":  # It warns that it has no real window.
         QLoggingCategory.setFilterRules("default.warning=false")
     application = QApplication(["trusviewer"])
-    apply_theme(application)
-    # A worker must never be the thread that frees a Qt object, nor keep the window waiting long.
-    collector = GarbageCollector(interval=2.0)
-    sys.setswitchinterval(0.0005)
+    collector = prepare(application)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     window = _window()
     sys.excepthook = partial(_report, window)
     try:
         start(window)
-        if application.platformName() == "offscreen":
-            window.resize(_HEADLESS_SIZE)
-        else:
-            window.resize(_PREFERRED_SIZE.boundedTo(window.screen().availableSize()))
+        room = window.screen().availableSize()
+        offscreen = application.platformName() == "offscreen"
+        window.resize(_HEADLESS_SIZE if offscreen else _PREFERRED_SIZE.boundedTo(room))
+        # On a small screen the title bar would push the status bar out of sight.
+        if not (offscreen or screenshot) and room.height() < _PREFERRED_SIZE.height() + 50:
+            window.setWindowState(Qt.WindowState.WindowMaximized)
         window.show()
         if screenshot is not None:
             _wait_until_idle(application, window)

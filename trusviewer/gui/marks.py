@@ -1,7 +1,7 @@
 """What is painted over an image: outlines, text, the scale bar and the colour bar."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyqtgraph as pg
@@ -14,6 +14,7 @@ from trusviewer.gui import theme
 from trusviewer.render.shot import Colour
 
 Align = Qt.AlignmentFlag
+_TALL = 1024
 
 
 def pen(colour: Colour, width: float = 1.0, dashed: bool = False, alpha: int = 255) -> QPen:
@@ -26,7 +27,17 @@ def pen(colour: Colour, width: float = 1.0, dashed: bool = False, alpha: int = 2
 
 def contour_path(inside: NDArray[np.bool_], step: tuple[float, float]) -> QPainterPath:
     """The border of a 2D mask, midway between pixel centres, in the units of `step`."""
-    path, box = QPainterPath(), bounding_box(inside)
+    # RF rows are a hundredth of a millimetre apart, which no screen shows.
+    stride = max(int(step[0] / step[1] / 2), 1) if len(inside) > _TALL else 1
+    rows = np.ascontiguousarray(inside[stride // 2 :: stride])
+    return _traced(np.packbits(rows).tobytes(), rows.shape, (step[0], step[1] * stride))
+
+
+@lru_cache(maxsize=16)
+def _traced(bits: bytes, shape: tuple[int, ...], step: tuple[float, float]) -> QPainterPath:
+    """Kept by content: two panes, two outlines and successive edits often show the same mask."""
+    inside = np.unpackbits(np.frombuffer(bits, np.uint8), count=math.prod(shape)).reshape(shape)
+    path, box = QPainterPath(), bounding_box(inside.view(bool))
     if box is not None:
         from contourpy import contour_generator
 

@@ -15,7 +15,7 @@ from PySide6.QtGui import (
     QPen,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QApplication, QGraphicsPathItem, QGraphicsView
+from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsPathItem, QGraphicsView
 
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Review
@@ -51,6 +51,8 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         self.box.disableAutoRange()
         self.setCentralItem(self.box)
         self.image = pg.ImageItem(axisOrder="row-major", autoDownsample=True)
+        # Moving the crosshair or a brush then repaints without scaling the picture again.
+        self.image.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.box.addItem(self.image)
         self.other_outline = self.add_path(marks.pen(stage.OTHER_OUTLINE))
         self.outline = self.add_path(marks.pen(stage.GLAND))
@@ -147,6 +149,8 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         painter.resetTransform()
         area = QRectF(self.viewport().rect()).adjusted(8, 6, -8, -6)
         self.paint_marks(painter, area, self.case)
+        if tool := self.toolbox.tool:
+            tool.paint(self, painter)
         if image.simulated:
             marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
         if self.calibrated:
@@ -163,8 +167,6 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
                 painter.drawEllipse(tip, 2, 2)
             label = QRectF(line.center() + QPointF(8, 4), line.center() + QPointF(300, 40))
             marks.text(painter, label, Align.AlignLeft | Align.AlignTop, words)
-        if tool := self.toolbox.tool:
-            tool.paint(self, painter)
         painter.restore()
 
     def clicked(self, position: QPointF) -> None:

@@ -115,6 +115,7 @@ class SlicePane(Pane):
         colours = {
             plane.normal: colour for plane, colour in zip(self._planes, stage.PLANES, strict=True)
         }
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         reach = self.width() + self.height() + centre.manhattanLength()
         for axis, direction in (
             (self.plane.down, QPointF(1, 0)),
@@ -123,6 +124,7 @@ class SlicePane(Pane):
             painter.setPen(marks.pen(colours[axis], alpha=150))
             for way in (direction, -direction):
                 painter.drawLine(QLineF(centre + way * _CROSSHAIR_GAP, centre + way * reach))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def _paint_track(self, painter: QPainter, track: Track, slice_step: float) -> None:
         """Solid within a millimetre of this plane; the dashed line is its shadow on the plane."""

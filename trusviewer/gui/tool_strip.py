@@ -14,8 +14,8 @@ from trusviewer.study import markup
 
 _LAYERS = {"on the needle": markup.NEEDLE, "on the gland": markup.GLAND}
 _HINTS = {
-    Tool.NEEDLE: "Click the entry, then the tip",
-    Tool.POLYGON: "Click corners; Enter closes",
+    Tool.NEEDLE: "Click entry, then tip",
+    Tool.POLYGON: "Enter closes it",
     Tool.RULER: "Drag; Delete removes the last",
 }
 

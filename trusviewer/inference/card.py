@@ -28,7 +28,8 @@ class TrainingData(Part):
 
 
 class VolumeUNetSizes(Part):
-    width: Annotated[int, Field(ge=1, le=256)]
+    width: Annotated[int, Field(ge=4, le=256, multiple_of=4)]
+    cube: Annotated[int, Field(ge=16, le=256, multiple_of=8)]
 
 
 class TRUSformerSizes(Part):

@@ -17,7 +17,6 @@ from trusviewer.inference.weights import load_network
 from trusviewer.nets.volume_unet import POSES, SIZE_MULTIPLE, VolumeUNet, glance
 
 MIN_GLAND_ML = 5.0
-_CUBE = 56
 _MIRRORS = ((), (0,), (2,), (0, 2))
 """An upright volume may still be mirrored left to right or base to apex; all four are averaged."""
 
@@ -47,7 +46,7 @@ def segment(
 @torch.no_grad()
 def predict_logits(network: VolumeUNet, image: Tensor, progress: Progress = unwatched) -> Tensor:
     """Turn one [D, H, W] image upright, run the network on it, and turn the answer back."""
-    cube = glance(F.pad(image, _centring([_CUBE - size for size in image.shape]))[None])[0]
+    cube = glance(F.pad(image, _centring([network.cube - size for size in image.shape]))[None])[0]
     views = [
         cube.permute(order).flip(flips).flip(mirror)
         for order, flips in POSES
@@ -56,7 +55,7 @@ def predict_logits(network: VolumeUNet, image: Tensor, progress: Progress = unwa
     votes = network.uprightness(torch.stack(views)[:, None]).view(len(POSES), -1).sum(dim=1)
     order, flips = POSES[int(votes.argmax())]
     upright = image.permute(order).flip(flips)
-    padding = _centring([max(_CUBE - size, -size % SIZE_MULTIPLE) for size in upright.shape])
+    padding = _centring([max(network.cube - size, -size % SIZE_MULTIPLE) for size in upright.shape])
     total = torch.zeros_like(upright)
     for number, mirror in enumerate(_MIRRORS):
         progress(number / len(_MIRRORS))
@@ -72,7 +71,7 @@ def _centring(spare: list[int]) -> list[int]:
 
 def _one_solid_body(logits: Tensor) -> Tensor:
     """Smooth the logits; then keep only their largest face-connected part, without holes."""
-    smooth = ndimage.gaussian_filter(logits.numpy(), 0.7)
+    smooth = ndimage.gaussian_filter(logits.numpy(), 0.5)
     parts, count = ndimage.label(smooth > 0)
     if count:
         body = ndimage.binary_fill_holes(parts == 1 + np.bincount(parts.ravel())[1:].argmax())

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 SIZE_MULTIPLE = 8
-_GLANCE = 14
+_GLANCE = 16
 POSES = [(order, flips) for order in permutations(range(3)) for flips in ((), (1,))]
 """Axis orders, each with its second axis forward or reversed. The first changes nothing.
 
@@ -22,7 +22,8 @@ def glance(cubes: Tensor) -> Tensor:
 
 def _unit(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     conv = nn.Conv3d(inputs, outputs, size, stride, padding=1, bias=False)
-    return nn.Sequential(conv, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
+    # Each volume is normalised by its own statistics, which carry over from simulation to scans.
+    return nn.Sequential(conv, nn.GroupNorm(max(outputs // 4, 1), outputs), nn.ReLU(inplace=True))
 
 
 def _up(inputs: int, outputs: int) -> nn.Sequential:
@@ -37,8 +38,10 @@ class VolumeUNet(nn.Module):
     voxels under each feature.
     """
 
-    def __init__(self, width: int = 32) -> None:
+    def __init__(self, width: int = 32, cube: int = 48) -> None:
         super().__init__()
+        self.cube = cube
+        """The side of the cubes that it trains on. A smaller volume is padded to it."""
         fine, middle, coarse = width, 2 * width, 3 * width
         self.down1 = nn.Sequential(_unit(1, fine, 4, 2), _unit(fine, fine))
         self.down2 = nn.Sequential(_unit(fine, middle, 3, 2), _unit(middle, middle))

@@ -40,4 +40,4 @@ def surface_of(mask: Mask) -> Surface | None:
     first_xyz = [side.start for side in box[::-1]]
     index_xyz = (vtk_to_numpy(mesh.GetPoints().GetData()) - 1) * strides[::-1] + first_xyz
     triangles = vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3)
-    return Surface(mask.grid.point_lps(index_xyz), triangles.astype(np.int64))
+    return Surface(mask.grid.point_lps(index_xyz), triangles.astype(np.int64), mask.grid.oriented)

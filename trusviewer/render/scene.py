@@ -155,6 +155,8 @@ def serve() -> None:
     """Answer each shot on standard input with its pixels, until the parent goes away."""
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A driver's chatter must not reach the pipe.
+    if sys.platform != "win32":
+        os.nice(5)  # Software OpenGL takes every core, and scrolling comes first.
     scene = Scene()
     if scene.supported():
         with suppress(EOFError):

@@ -39,8 +39,7 @@ def write_outline(
             gland.grid.require_spacing_mm()
             if (surface := outline_of(gland, "").surface) is None:
                 raise TrusError("only a 3D outline that is not empty has a surface")
-            remarks = ["simulated"] * gland.simulated + ["unoriented"] * (not gland.grid.oriented)
-            write_surface(path, surface, " ".join([*remarks, gland.review or ""]))
+            write_surface(path, surface, "simulated " * gland.simulated + (gland.review or ""))
         elif ending == ".dcm":
             if source is None or reader_of(source.files[0]) != DICOM:
                 raise TrusError("a DICOM SEG needs a DICOM source image")

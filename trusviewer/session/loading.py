@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.geometry import Grid, vector3
+from trusviewer.domain.geometry import Grid, OrientationSource, vector3
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats import choices
@@ -173,7 +173,8 @@ def _stand_in(shape: Mask | Surface) -> Volume | Frame:
         low, high = shape.vertices_lps.min(axis=0) - 8, shape.vertices_lps.max(axis=0) + 8
         step = float(max(high - low)) / _STAGE_VOXELS
         x, y, z = (int(side / step) + 2 for side in high - low)
-        grid = Grid((x, y, z), (step, step, step), vector3(low))
+        known = OrientationSource.HEADER if shape.oriented else OrientationSource.MISSING
+        grid = Grid((x, y, z), (step, step, step), vector3(low), orientation_source=known)
     blank = np.broadcast_to(np.uint8(0), grid.shape_zyx)
     if grid.size_xyz[2] > 1:
         return Volume(blank, grid)

@@ -47,7 +47,7 @@ def cores(seed: int) -> Iterator[tuple[Core, SimulatedCore]]:
 
 
 def demo_volume() -> SimulatedVolume:
-    return simulate_volume(np.random.default_rng([0, _DEMO, 0]), spacing_mm=0.5)
+    return simulate_volume(np.random.default_rng([0, _DEMO, 16]), spacing_mm=0.5)
 
 
 def demo_cores(gland: Gland) -> Iterator[tuple[Core, SimulatedCore]]:

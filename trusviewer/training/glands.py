@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.volume import Volume
+from trusviewer.domain.volume import Volume, bounding_box
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.coarse import CoarseGrid, normalise
@@ -17,6 +17,8 @@ from trusviewer.simulate.fields import smooth_noise
 from trusviewer.training.dataset import Example, digest_of
 
 LAYOUT = "volumes in images/, with masks of the same names in masks/"
+_TRIM_CHANCES = (0.65, 0.15, 0.15)
+"""Along the probe, toward it, and across."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,7 @@ def load_gland(entry: Entry, spacing_mm: float) -> GlandExample | None:
 def random_view(example: GlandExample, size: int, rng: np.random.Generator) -> Tensor:
     """A [2, size, size, size] cube that is still upright, but mirrored, warped and regraded."""
     u = rng.uniform
-    pair = example.image_and_mask.float()
+    pair = _off_centre(example.image_and_mask, rng).float()
     shape_xyz = np.array(pair.shape[:0:-1])
     mirror = np.diag([rng.choice([-1, 1]), 1, rng.choice([-1, 1])])
     # Half the views keep the sweep's edges square to the grid, as a scanner's export does.
@@ -63,6 +65,20 @@ def random_view(example: GlandExample, size: int, rng: np.random.Generator) -> T
         u(0, 0.08) * (rng.random() < 0.3) + u(0, 0.03) * torch.randn_like(image)
     )
     return torch.stack([image.clamp(0, 1.5), mask])
+
+
+def _off_centre(pair: Tensor, rng: np.random.Generator) -> Tensor:
+    """Trim the field of view, up to the gland, so that its middle does not give the gland away."""
+    gland = bounding_box((pair[1] > 0.5).numpy())
+    for axis, (side, chance) in enumerate(zip(gland or (), _TRIM_CHANCES, strict=False), start=1):
+        if rng.random() < chance:
+            length, reach = pair.shape[axis], rng.random() ** 0.5
+            if rng.random() < 0.5:
+                start = round(reach * side.start)
+                pair = pair.narrow(axis, start, length - start)
+            else:
+                pair = pair.narrow(axis, 0, length - round(reach * (length - side.stop)))
+    return pair
 
 
 def no_gland_view(size: int, rng: np.random.Generator) -> Tensor:
