@@ -150,3 +150,17 @@ def test_a_calibration_travels_in_the_study(new_user, scan, private_user_folders
     new_user().open(scan)
     shutil.rmtree(private_user_folders / "data/trusviewer/choices")
     assert new_user().open(scan).volume.grid.spacing_mm == (0.3, 0.3, 0.3)
+
+
+def test_removing_a_case_asks_first_and_leaves_its_file(user, scan, monkeypatch):
+    user.open(scan)
+    dab(user)
+    asked, buttons = [], QMessageBox.StandardButton
+    for answer, left in ((buttons.Cancel, 1), (buttons.Discard, 0)):
+        monkeypatch.setattr(
+            QMessageBox, "question", lambda *a, answer=answer: asked.append(a[2]) or answer
+        )
+        user.menu("remove")
+        assert (len(user.session.cases), len(user.session.study.scans())) == (left, left)
+    assert ("its 1 edit(s)" in asked[0], "Drop a scan" in user.window.notice.text()) == (True, True)
+    assert (user.open(scan).outline, user.case.scan.export_name) == (None, "case00002")

@@ -63,7 +63,13 @@ def test_a_result_is_unreviewed_and_names_its_model(model, volume):
 
 def test_axis_order_padding_and_number_type_hardly_matter(model, volume):
     plain = segment(volume, model, CPU).inside_zyx
-    changed = np.pad(volume.voxels_zyx.transpose(2, 0, 1)[::-1], 30, "minimum") / 255 - 3
+    changed = (
+        np.pad(
+            volume.voxels_zyx.transpose(2, 0, 1)[::-1], 30, constant_values=volume.voxels_zyx.min()
+        )
+        / 255
+        - 3
+    )
     again = segment(volume_of(changed), model, CPU).inside_zyx[30:-30, 30:-30, 30:-30]
     assert dice(again[::-1].transpose(1, 2, 0), plain) > 0.93
 

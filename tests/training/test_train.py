@@ -55,7 +55,7 @@ def test_a_bad_setting_is_refused_before_anything_is_written(cli, tmp_path, sett
 def test_a_trained_classifier_scores_and_its_card_names_no_patient(cli, simulated_cores, tmp_path):
     run, settings = (
         tmp_path / "mine",
-        ["epochs=1", "roi_rows=32", "roi_columns=16", "backbone_width=4"],
+        ["epochs=1", "roi_rows=32", "roi_columns=32", "backbone_width=4"],
     )
     trained = cli(
         "train",

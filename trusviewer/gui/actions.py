@@ -99,6 +99,7 @@ def _table(window: "Window") -> list[Action]:
         Action("all", FILE, "Show &everything in this study", "", lambda: window.open([session.study.path])),
         Action("save_as", FILE, "Save the study &as…", "Ctrl+Shift+S", ask(dialogs.save_study_as)),
         Action("relink", FILE, "&Relink missing images…", "", ask(dialogs.relink)),
+        Action("remove", FILE, "Re&move this case from the study…", "", ask(dialogs.remove_case), anything),
         Action("export", FILE, "Export the study for &training…", "", ask(dialogs.export_study)),
         Action("quit", FILE, "&Quit", "Ctrl+Q", window.close),
 

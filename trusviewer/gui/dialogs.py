@@ -15,7 +15,7 @@ from trusviewer.domain.progress import Progress
 from trusviewer.formats.sources import Source
 from trusviewer.gui.calibrate_dialog import CalibrateDialog, DrawnLine
 from trusviewer.session import export, needles, outlines
-from trusviewer.session.study_export import StudyExport, case_name
+from trusviewer.session.study_export import StudyExport
 from trusviewer.session.tasks import Lane
 from trusviewer.study import markup
 from trusviewer.study.study import Study
@@ -103,6 +103,15 @@ def save_study_as(window: "Window") -> None:
         window.session.keeper.save_as(chosen[0])
 
 
+def remove_case(window: "Window") -> None:
+    def agreed(edits: int) -> bool:
+        question = f"Remove this case and its {edits} edit(s) from the study? Its image file stays."
+        return _discards(window, "Remove the case", question)
+
+    if case := window.session.current:
+        window.session.keeper.remove(case, agreed)
+
+
 def relink(window: "Window") -> None:
     if name := QFileDialog.getExistingDirectory(window, "Where are the images now?"):
         window.session.keeper.relink(Path(name))
@@ -113,7 +122,9 @@ def export_outline(window: "Window") -> None:
     if case is None or (outline := case.outline) is None:
         return
     kinds = _OUTLINES + _SURFACES * bool(case.volume)
-    if chosen := _ask_to_write(window, "Export the outline", f"{case_name(case.scan)}_mask", kinds):
+    if chosen := _ask_to_write(
+        window, "Export the outline", f"{case.scan.export_name}_mask", kinds
+    ):
         (path, kind), source = chosen, case.entry.source
         mask = replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy())
         _export(
@@ -128,7 +139,7 @@ def export_needles(window: "Window") -> None:
     kinds = _NEEDLES + _MASKS * bool(case.frame)
     entry, history, time = case.entry, case.annotations.history, case.time_index
     if chosen := _ask_to_write(
-        window, "Export the needles", f"{case_name(case.scan)}_needles", kinds
+        window, "Export the needles", f"{case.scan.export_name}_needles", kinds
     ):
         path = chosen[0]
         _export(
@@ -193,11 +204,18 @@ def calibrate(window: "Window") -> None:
 
 
 def may_lose_edits(window: "Window") -> bool:
-    buttons, count = QMessageBox.StandardButton, len(window.session.keeper.failed)
-    question = f"The edits to {count} image(s) could not be saved. Discard them?"
-    return buttons.Discard == QMessageBox.question(
-        window, "Unsaved edits", question, buttons.Discard | buttons.Cancel, buttons.Cancel
+    count = len(window.session.keeper.failed)
+    return _discards(
+        window, "Unsaved edits", f"The edits to {count} image(s) could not be saved. Discard them?"
     )
+
+
+def _discards(window: "Window", title: str, question: str) -> bool:
+    buttons = QMessageBox.StandardButton
+    answer = QMessageBox.question(
+        window, title, question, buttons.Discard | buttons.Cancel, buttons.Cancel
+    )
+    return answer == buttons.Discard
 
 
 def about(window: "Window") -> None:

@@ -126,6 +126,7 @@ class Findings(QWidget):
         self._export.setVisible(bool(mask and volume))
         self.flip.setVisible(bool(mask and frame and image and not image.simulated))
         self.needle.say(wording.needle(case) if case and frame and image else "")
+        self._review_heading.setText(f"Review ({case.scan.export_name} in exports)" if case else "")
         self.review.say(wording.review(case) if case and image else "")
         for widget in (self._review_heading, self._review_buttons):
             widget.setVisible(image is not None)

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 )
 
 from trusviewer.domain.shapes import Point
+from trusviewer.gui.case_view import CaseView
 from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.frame_pane import FramePane
-from trusviewer.session.case import Case
 from trusviewer.session.display import Heatmap
 from trusviewer.session.session import Session
 
@@ -26,13 +26,9 @@ RANGE_LIMITS_DB = (20, 90)
 _DEFAULT_INTERVAL_MS = 100
 
 
-class FrameView(QWidget):
-    position_changed = Signal(str)
-
+class FrameView(CaseView):
     def __init__(self, session: Session, toolbox: Toolbox) -> None:
-        super().__init__()
-        self._session = session
-        self._case: Case | None = None
+        super().__init__(session)
         self._maximised: FramePane | None = None
         self.panes = [FramePane(session.display, toolbox) for _ in range(2)]
         self._pair = QBoxLayout(QBoxLayout.Direction.TopToBottom)
@@ -67,15 +63,6 @@ class FrameView(QWidget):
         column.addLayout(self._pair, 1)
         column.addWidget(self._transport)
         self.setFocusProxy(self.panes[0])
-
-    def show_case(self, case: Case | None) -> None:
-        if case is not self._case:
-            if self._case:
-                self._case.moved.disconnect(self._refresh)
-            self._case = case
-            if case:
-                case.moved.connect(self._refresh)
-        self._refresh()
 
     def _refresh(self) -> None:
         case, display = self._case, self._session.display

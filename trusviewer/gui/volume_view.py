@@ -2,25 +2,21 @@
 
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QGridLayout, QMenu, QWidget
 
 from trusviewer.domain.shapes import Point
+from trusviewer.gui.case_view import CaseView
 from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.slice_pane import SlicePane
 from trusviewer.gui.stage_pane import StagePane
 from trusviewer.session import calibration, wording
-from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 
 
-class VolumeView(QWidget):
-    position_changed = Signal(str)
-
+class VolumeView(CaseView):
     def __init__(self, session: Session, toolbox: Toolbox) -> None:
-        super().__init__()
-        self._session = session
-        self._case: Case | None = None
+        super().__init__(session)
         self.panes = [SlicePane(session.display, toolbox, number) for number in range(3)]
         self.stage = StagePane(session)
         self._maximised: QWidget | None = None
@@ -39,15 +35,6 @@ class VolumeView(QWidget):
             pane.edge_clicked.connect(self._ask_side)
         self._arrange()
         self.setFocusProxy(self.panes[0])
-
-    def show_case(self, case: Case | None) -> None:
-        if case is not self._case:
-            if self._case:
-                self._case.moved.disconnect(self._refresh)
-            self._case = case
-            if case:
-                case.moved.connect(self._refresh)
-        self._refresh()
 
     def _refresh(self) -> None:
         for cell in self._cells:

@@ -13,6 +13,8 @@ from trusviewer.formats.documents import read_document
 CARD_FILE, WEIGHTS_FILE = "card.json", "weights.safetensors"
 CARD_VERSION = 1
 Width = Annotated[int, Field(ge=1, le=2048)]
+RoiSide = Annotated[int, Field(ge=32, le=2048)]
+"""The backbone halves an ROI five times, and bfloat16 kernels go wrong on what is left of less."""
 
 
 class Part(BaseModel):
@@ -86,7 +88,7 @@ class CoreCard(Card):
     sizes: TRUSformerSizes
     spacing_mm: tuple[float, float]
     """Of the frames that it trained on: across, then down."""
-    roi_shape: tuple[Width, Width]
+    roi_shape: tuple[RoiSide, RoiSide]
     min_coverage: float = Field(gt=0, le=1)
     threshold: float = Field(default=0.5, gt=0, lt=1)
     trained_positions: list[str]

@@ -30,6 +30,9 @@ def segment(
         raise NoGlandError(f"no gland found: this is {volume.modality}, not ultrasound")
     coarse = CoarseGrid.of(volume, card.spacing_mm)
     image = normalise(coarse.shrink(volume.voxels_zyx, lambda done: progress(0.2 * done)))
+    # Anatomy is still like itself two coarse voxels away; noise is not.
+    if not torch.corrcoef(torch.stack([image[2:].flatten(), image[:-2].flatten()]))[0, 1] > 0.3:
+        raise NoGlandError("no gland found: the volume holds only noise")
     network = cast(VolumeUNet, load_network(model, device))
     logits = predict_logits(
         network, image.to(device), lambda done: progress(0.2 + 0.7 * done)

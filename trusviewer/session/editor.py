@@ -33,6 +33,7 @@ class Editor:
         if self._open != (case, label):
             self.finish()
             self._open = case, label
+            self._session.display.overlays = True  # No edit is made unseen.
         assert case.annotations is not None
         return case.annotations
 

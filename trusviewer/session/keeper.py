@@ -13,7 +13,7 @@ from trusviewer.formats.discovery import discover
 from trusviewer.session.case import Case
 from trusviewer.session.tasks import Lane
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Result, Study
+from trusviewer.study.study import Record, Result, Study
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
@@ -109,6 +109,32 @@ class Keeper:
 
         self.in_background(work)
         self.save(case)
+
+    def remove(self, case: Case, agreed: Callable[[int], bool]) -> None:
+        """Take a case out of the study, if losing that many edits is `agreed`. Its file stays."""
+        session, study, scan_id = self._session, self._session.study, case.scan.id
+
+        def ask(record: Record) -> None:
+            def work(_: object) -> None:
+                if scan_id:
+                    study.remove(scan_id, record)
+
+            if agreed(len(record.history.edits)):
+                session.tasks.start(Lane.SAVE, "", work, removed, session.complain)
+
+        def removed(_: object) -> None:
+            self.failed.pop(case, None)
+            self.changed.emit()
+            session.drop(case)
+
+        session.editor.finish()
+        session.tasks.start(
+            Lane.SAVE,
+            "",
+            lambda _: study.record(scan_id) if scan_id else Record(),
+            ask,
+            session.complain,
+        )
 
     def relink(self, folder: Path) -> None:
         session, study = self._session, self._session.study

@@ -115,6 +115,21 @@ class Session:
         self.listed.emit()
         return cases
 
+    def drop(self, case: Case) -> None:
+        """Take a case off the worklist."""
+        for task in filter(None, (case.loading, case.running)):
+            task.cancel()
+        if case in self.cases:
+            index, self.cases = (
+                self.cases.index(case),
+                [each for each in self.cases if each is not case],
+            )
+            self.current = None if case is self.current else self.current
+            self.listed.emit()
+            self.selected.emit()
+            if self.cases and self.current is None:
+                self.select(self.cases[min(index, len(self.cases) - 1)])
+
     def select(self, case: Case) -> None:
         self.editor.finish()
         previous, self.current = self.current, case

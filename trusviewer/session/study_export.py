@@ -71,7 +71,7 @@ class StudyExport:
         image, annotations = restored.loaded.image, restored.annotations
         if image is None or annotations is None:
             return
-        name, key = case_name(scan), scan.entry.patient or scan.id
+        name, key = scan.export_name, scan.entry.patient or scan.id
         patient = f"patient{self._patients.setdefault(key, len(self._patients) + 1):04d}"
         review = markup.review_of(annotations.history)
         if isinstance(image, Volume):
@@ -162,7 +162,3 @@ class StudyExport:
                 "train": "yes" if train else "no",
             }
         )
-
-
-def case_name(scan: Scan) -> str:
-    return f"case{scan.id or 0:05d}"

@@ -28,6 +28,11 @@ class Scan:
     """Its file has since been replaced by another image."""
 
     @property
+    def export_name(self) -> str:
+        """It stands for the file's name, which may be a patient's."""
+        return f"case{self.id or 0:05d}"
+
+    @property
     def missing(self) -> bool:
         source = self.entry.source
         return self.superseded or (source is not None and not source.files[0].exists())
@@ -121,7 +126,7 @@ def _updated(old: Entry, new: Entry) -> Entry:
         new.source,
         new.patient if new.core or new.cores else old.patient or new.patient,
         new.core or old.core,
-        new.outline or old.outline,
+        new.outline or (old.outline if old.outline and old.outline.path.exists() else None),
         new.cores or old.cores,
         new.targets or old.targets,
     )

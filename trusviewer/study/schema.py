@@ -14,7 +14,7 @@ _BUSY_SECONDS = 10
 _TABLES = """
 CREATE TABLE patients (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE scans (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused: another window may still hold it
     patient INTEGER NOT NULL REFERENCES patients,
     name TEXT NOT NULL,
     lookup TEXT NOT NULL,  -- its name and its file's, or its patient and series if it has no file

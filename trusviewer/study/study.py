@@ -24,6 +24,8 @@ from trusviewer.study.markup import review_of
 from trusviewer.study.scans import Scan
 from trusviewer.study.schema import FORMAT_VERSION, connect, transaction
 
+_CONFLICT = "another window has edited this image, and its work is not overwritten"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -110,6 +112,17 @@ class Study:
             scans.store(db, self._folder, replace(scan, superseded=True))
             return scans.add(db, self._folder, [scan.entry], only_relink=False)[0]
 
+    def remove(self, scan_id: int, seen: Record) -> None:
+        """Forget an image and its annotations, unless they have changed since `seen` was read."""
+        with transaction(self.path, write=True) as db:
+            for table in ("edits", "cores", "results"):
+                db.execute(f"DELETE FROM {table} WHERE scan = ?", [scan_id])
+            if not db.execute(
+                "DELETE FROM scans WHERE id = ? AND revision = ?", [scan_id, seen.revision]
+            ).rowcount:
+                raise TrusError(_CONFLICT)
+            db.execute("DELETE FROM patients WHERE id NOT IN (SELECT patient FROM scans)")
+
     def record(self, scan_id: int) -> Record:
         with transaction(self.path) as db:
             row = db.execute("SELECT * FROM scans WHERE id = ?", [scan_id]).fetchone()
@@ -146,9 +159,7 @@ class Study:
                 [history.position, review_of(history), scan_id, seen.revision],
             )
             if not changed.rowcount:
-                raise TrusError(
-                    "another window has edited this image, and its work is not overwritten"
-                )
+                raise TrusError(_CONFLICT)
             _note_image(db, scan_id, seen)  # Edits are never stored without the image's identity.
             pairs = enumerate(zip(seen.history.edits, history.edits, strict=False))
             shorter = min(len(seen.history.edits), len(history.edits))
