@@ -164,3 +164,26 @@ def test_removing_a_case_asks_first_and_leaves_its_file(user, scan, monkeypatch)
         assert (len(user.session.cases), len(user.session.study.scans())) == (left, left)
     assert ("its 1 edit(s)" in asked[0], "Drop a scan" in user.window.notice.text()) == (True, True)
     assert (user.open(scan).outline, user.case.scan.export_name) == (None, "case00002")
+
+
+def test_an_open_study_notices_an_annotated_image_that_changed(new_user, scan):
+    user = new_user()
+    user.open(scan)
+    dab(user)
+    write(scan, noise_volume())
+    again = new_user()
+    again.menu("all")
+    assert [case.scan.superseded for case in again.session.cases] == [True, False]
+    assert (again.case.outline, again.case.volume.grid.size_xyz) == (None, (20, 30, 12))
+
+
+def test_pathology_never_passes_to_another_image_or_table(user, scan, tmp_path):
+    (table := scan.with_name("t.csv")).write_text("patient_id,grade\nv,4+4\n1,3+4\n1,3+3\n")
+    assert len(user.open(scan, table).entry.cores) == 1
+    write(scan, noise_volume())
+    assert user.open(scan).entry.cores == ()
+
+    (other := tmp_path / "t.csv").write_text("patient_id,core_id,grade\n1,a,Benign\n")
+    assert [str(core.grade) for core in user.open(other).entry.cores] == ["Benign"]
+    table.write_text("patient_id,grade\n1,4+3\n")
+    assert [str(core.grade) for core in user.open(table).entry.cores] == ["4+3"]

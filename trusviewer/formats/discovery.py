@@ -173,5 +173,5 @@ def _serves_another(path: Path) -> bool:
     if name in (arrays.CACHE_GLAND, "bmode.npy"):
         return sibling(path, arrays.CACHE_IMAGE) is not None
     if name.endswith(".iq.xml"):
-        return "VXMLs" in path.parts[-3:] or sibling(path, f"{stem(path)}.mat") is not None
+        return "VXMLs" in path.parts[-3:] or path.with_name(f"{stem(path)}.mat").exists()
     return name == arrays.CACHE_NEEDLE or (name.endswith(".mat") and "Metadata" in path.parts[-3:])

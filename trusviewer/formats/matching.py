@@ -38,7 +38,7 @@ def matched(
     for table, rows in tables.items():
         # With one table there is no doubt whose it is; with several, each keeps to its folder.
         reach = table.parent if len(tables) > 1 else None
-        entries = _with_rows(entries, [core for core in rows if not core.series_uid], reach)
+        entries = _with_rows(entries, [core for core in rows if not core.series_uid], reach, table)
     return [replace(e, patient=e.core.patient) if e.core else e for e in entries]
 
 
@@ -82,7 +82,9 @@ def _within(source: Source | None, folder: Path | None) -> bool:
     return source is not None and (folder is None or source.path.absolute().is_relative_to(folder))
 
 
-def _with_rows(entries: list[Entry], cores: Iterable[Core], reach: Path | None) -> list[Entry]:
+def _with_rows(
+    entries: list[Entry], cores: Iterable[Core], reach: Path | None, table: Path
+) -> list[Entry]:
     """A frame is named by its core's id, and a volume by its patient's."""
     by_id: dict[str, list[Core]] = defaultdict(list)
     by_patient: dict[str, list[Core]] = defaultdict(list)
@@ -102,5 +104,8 @@ def _with_rows(entries: list[Entry], cores: Iterable[Core], reach: Path | None) 
             result.append(entry)
     for rows in by_patient.values():
         if unshown := tuple(core for core in rows if core not in shown):
-            result.append(Entry("Biopsy", None, rows[0].patient, cores=unshown))
+            # Named by its table, since two tables may use one id for different patients.
+            result.append(
+                Entry(f"{table.parent.name}/{table.name}", None, rows[0].patient, cores=unshown)
+            )
     return result

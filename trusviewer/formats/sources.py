@@ -1,5 +1,6 @@
 """Where an image is, and what belongs with it. Nothing here holds pixels."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,4 +50,6 @@ def sibling(path: Path, name: str) -> Path | None:
     """The file of that name beside `path`, in whatever letter case it was saved."""
     if (exact := path.with_name(name)).is_file():
         return exact
-    return next((each for each in path.parent.iterdir() if each.name.lower() == name.lower()), None)
+    wanted = name.lower()
+    with os.scandir(path.parent) as listing:
+        return next((Path(each.path) for each in listing if each.name.lower() == wanted), None)

@@ -109,7 +109,9 @@ class Findings(QWidget):
         self.orient.setVisible(bool(volume))
 
         is_rf = bool(frame and frame.is_rf)
-        self.heading.say("Gland volume" if volume else "Cancer probability" if is_rf else "")
+        labelled = case and case.outline and len(case.outline.mask.gland_segments) > 1
+        measure = "Labelled volume" if labelled else "Gland volume"
+        self.heading.say(measure if volume else "Cancer probability" if is_rf else "")
         figure, state, credit = ("", "", "")
         if case and (volume or is_rf):
             figure, state, credit = self._gland(case) if volume else self._core(case)

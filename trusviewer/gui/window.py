@@ -99,7 +99,7 @@ class Window(QMainWindow):
         for part in (self.worklist, centre, panel):
             splitter.addWidget(part)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([240, 850, 270])
+        splitter.setSizes([275, 815, 270])
         self.setCentralWidget(splitter)
         self.setStatusBar(self.status)
 

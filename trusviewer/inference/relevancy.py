@@ -1,4 +1,4 @@
-"""How much each ROI contributed to one class (Chefer et al., 2021, as TRUSformer uses it)."""
+"""How much each ROI contributed to one class, by gradient-weighted attention."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""CoordDR-UNet: a dilated-residual U-Net with coordinate attention (Vesal et al., 2022).
+"""CoordDR-UNet: a dilated-residual U-Net with coordinate attention.
 
 Attribute names and positions follow the keys of the authors' checkpoint.
 """

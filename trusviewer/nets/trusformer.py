@@ -1,4 +1,4 @@
-"""TRUSformer: a transformer over the ROIs of one biopsy core (Gilany et al., 2023)."""
+"""TRUSformer: a transformer over the ROIs of one biopsy core."""
 
 import torch
 from torch import Tensor, nn

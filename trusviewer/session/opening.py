@@ -8,6 +8,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.session.loading import Loaded, load, with_outline_from
+from trusviewer.session.records import CHANGED
 from trusviewer.study.scans import Scan
 from trusviewer.study.schema import is_study
 from trusviewer.study.study import Study
@@ -29,7 +30,8 @@ def open_paths(study: Study, paths: Sequence[Path], image_on_show: bool) -> Open
     if len(studies) > 1:
         raise TrusError("a window shows one study at a time")
     study = Study(studies[0]) if studies else study
-    known = study.scans() if studies else []
+    if studies:
+        study.check()
     paths = [path for path in paths if path not in studies]
     found = discover(paths)
     opened, entries = Opened(study, found.problems), found.entries
@@ -55,7 +57,11 @@ def open_paths(study: Study, paths: Sequence[Path], image_on_show: bool) -> Open
             entry.targets,
         ):
             opened.loaded.pop(entry.source, None)
-    opened.scans += [scan for scan in known if scan.id not in {each.id for each in opened.scans}]
+    for scan in opened.scans:
+        if scan.displaced and scan.entry.source:
+            opened.problems.append(f"{scan.entry.source.path}: {CHANGED}")
+    added = {scan.id for scan in opened.scans}
+    opened.scans += [scan for scan in (study.scans() if studies else ()) if scan.id not in added]
     return opened
 
 

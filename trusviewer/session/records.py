@@ -17,6 +17,7 @@ from trusviewer.study.scans import Scan
 from trusviewer.study.study import Record, Study
 
 HOW_TO_RELINK = "Its annotations are kept; File > Relink missing images finds the original"
+CHANGED = f"it has changed since it was annotated. {HOW_TO_RELINK}"
 
 
 class ChangedImageError(TrusError):
@@ -36,8 +37,8 @@ class Restored:
 def restore(study: Study, scan: Scan, loaded: Loaded | None = None) -> Restored:
     source = scan.entry.source
     if source and scan.missing:
-        why = "it has changed since it was annotated" if scan.superseded else "it is missing"
-        raise TrusError(f"{source.path}: {why}. {HOW_TO_RELINK}")
+        why = CHANGED if scan.superseded else f"it is missing. {HOW_TO_RELINK}"
+        raise TrusError(f"{source.path}: {why}")
     loaded = loaded or load(scan.entry)
     if not (source and loaded.stamp and loaded.image and loaded.has_image):
         return Restored(loaded, Record())
@@ -49,9 +50,14 @@ def restore(study: Study, scan: Scan, loaded: Loaded | None = None) -> Restored:
         )
         digest = unchanged or digest_of(source, loaded.stored)
         if stored.history.edits and digest != stored.digest:
-            raise ChangedImageError(f"it has changed since it was annotated. {HOW_TO_RELINK}")
+            raise ChangedImageError(CHANGED)
         if loaded.chosen is None and stored.choices and digest == stored.digest:
             loaded = with_choices(loaded, stored.choices)  # They were made on another machine.
+    if stored.digest not in (None, digest):
+        notice = (
+            f"{source.path}: it has changed since it was added; check its pathology and outline"
+        )
+        loaded = replace(loaded, problems=(*loaded.problems, notice))
     record = replace(
         stored,
         digest=digest,

@@ -103,6 +103,10 @@ class Session:
         known = {case.scan.id or case.entry: case for case in self.cases}
         cases = []
         for scan in scans:
+            if scan.displaced and (old := known.get(scan.displaced)):
+                old.scan = replace(old.scan, superseded=True)
+                if not old.unsaved:
+                    old.unload()
             if (case := known.get(scan.id or scan.entry)) is None:
                 case = known[scan.id or scan.entry] = Case(scan)
                 case.changed.connect(self.case_changed)

@@ -55,4 +55,4 @@ def identity(entry: Entry) -> tuple[str, object]:
         first = min(source.files).resolve()
         return f"{entry.name}:{first.name}", (entry.source is None, first, source.member)
     series = entry.cores[0].series_uid if entry.cores else ""
-    return f"{entry.patient}:{series}", None
+    return series or f"{entry.name}:{entry.patient}", None

@@ -26,6 +26,8 @@ class Scan:
     review: Review = Review.UNREVIEWED
     superseded: bool = False
     """Its file has since been replaced by another image."""
+    displaced: int | None = None
+    """As it is added: the annotated scan whose file this one's image has replaced."""
 
     @property
     def export_name(self) -> str:
@@ -76,13 +78,19 @@ def add(
 
     scans = []
     for entry in entries:
-        old = _same_file(db, folder, entry) or _found_again(
-            db, folder, entry, lost_of_size, only_relink
-        )
-        if old is not None:
-            scans.append(store(db, folder, replace(old, entry=_updated(old.entry, entry))))
+        old, displaced = _same_file(db, folder, entry), None
+        if old and _has_changed(db, old):  # Nothing that was known of the old image holds for this.
+            if db.execute("SELECT 1 FROM edits WHERE scan = ?", [old.id]).fetchone():
+                displaced = store(db, folder, replace(old, superseded=True)).id
+                old = None
+            else:
+                db.execute("UPDATE scans SET digest = NULL, choices = NULL WHERE id = ?", [old.id])
+                old = replace(old, entry=entry)
+        if old := old or _found_again(db, folder, entry, lost_of_size, only_relink):
+            scan = replace(old, entry=_updated(old.entry, entry))
+            scans.append(store(db, folder, replace(scan, displaced=displaced)))
         elif not only_relink:
-            scans.append(store(db, folder, Scan(None, entry)))
+            scans.append(store(db, folder, Scan(None, entry, displaced=displaced)))
     return scans
 
 
@@ -90,6 +98,17 @@ def _same_file(db: sqlite3.Connection, folder: Path, entry: Entry) -> Scan | Non
     key = identity(entry)
     candidates = select(db, folder, "lookup = ? AND NOT superseded", key[0])
     return next((scan for scan in candidates if identity(scan.entry) == key), None)
+
+
+def _has_changed(db: sqlite3.Connection, scan: Scan) -> bool:
+    """An image that is known by its pixels is checked when it is read, not here."""
+    known = db.execute("SELECT digest, changed_ns, bytes FROM scans WHERE id = ?", [scan.id])
+    (digest, *stamp), source = known.fetchone(), scan.entry.source
+    if not (digest and source) or known_by_pixels(source):
+        return False
+    if not all(path.exists() for path in source.files):
+        return True
+    return tuple(stamp) != stamp_of(source) and digest != digest_of(source, None)
 
 
 def _found_again(
@@ -118,9 +137,6 @@ def _found_again(
 
 def _updated(old: Entry, new: Entry) -> Entry:
     """Opening an image without its table or its mask does not unlink them."""
-    if not (new.source or new.outline):
-        rows = {core.core_id: core for core in (*old.cores, *new.cores)}
-        return replace(old, cores=tuple(rows.values()))
     return Entry(
         new.name,
         new.source,

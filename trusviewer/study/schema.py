@@ -17,7 +17,7 @@ CREATE TABLE scans (
     id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused: another window may still hold it
     patient INTEGER NOT NULL REFERENCES patients,
     name TEXT NOT NULL,
-    lookup TEXT NOT NULL,  -- its name and its file's, or its patient and series if it has no file
+    lookup TEXT NOT NULL,  -- its name and its file's; with no file, its series or its table
     links TEXT NOT NULL,  -- JSON: the image, its outline and its targets
     digest TEXT, bytes INTEGER, changed_ns INTEGER,
     superseded INTEGER NOT NULL DEFAULT 0,  -- its file now holds another image

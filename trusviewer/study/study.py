@@ -89,6 +89,11 @@ class Study:
             },
         }
 
+    def check(self) -> None:
+        """Refuse a file that this release cannot open."""
+        with transaction(self.path):
+            pass
+
     def scans(self) -> list[Scan]:
         with transaction(self.path) as db:
             return scans.select(db, self._folder)
