@@ -17,7 +17,8 @@ One of them turns any volume upright: along the probe, toward the probe, then ac
 
 def glance(cubes: Tensor) -> Tensor:
     """The few voxels in which the shape of a sweep shows which way up it is."""
-    return F.adaptive_avg_pool3d(cubes, _GLANCE)
+    # On the CPU, because not every backend has this pooling.
+    return F.adaptive_avg_pool3d(cubes.cpu(), _GLANCE).to(cubes.device)
 
 
 def _unit(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -69,7 +70,8 @@ class VolumeUNet(nn.Module):
         )
 
     def gland_logits(self, volume: Tensor) -> Tensor:
-        fine = self.down1(volume.contiguous(memory_format=torch.channels_last_3d))
+        layout = torch.contiguous_format if volume.is_mps else torch.channels_last_3d
+        fine = self.down1(volume.contiguous(memory_format=layout))
         middle = self.down2(fine)
         coarse = self.down3(middle)
         for block in self.context:
