@@ -95,7 +95,7 @@ def simulate_core(
     lost = _ACINI_LOST[grade.group or 2] if grade.cancer else u(-0.1, 0.1)
     acinar *= 1 - lost * nodule
     # At equal power, even speckle looks brighter than sparse echoes; the last term undoes that.
-    level_db += (u(-3.5, 2) - 2.2 * lost) * nodule
+    level_db += (u(-3.5, 2) - 3.6 * lost) * nodule
     level_db -= 14 * inside(_noise(rng, u(1, 2.5)) + u(2.4, 3.4), 0.15)  # Ducts and cysts.
 
     outside = inside(-capsule_mm, 0.25)
