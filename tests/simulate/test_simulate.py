@@ -40,8 +40,8 @@ def test_a_lesion_differs_in_its_scatterer_statistics():
     assert stats.skew(local[core.labels == GLAND]) > 1.5 * stats.skew(local[core.labels == LESION])
 
 
-def test_the_table_tells_the_truth_and_brightness_does_not(simulated_cores):
-    labels, brightness, on_guide = [], [], 0
+def test_the_table_tells_the_truth(simulated_cores):
+    on_guide = 0
     for entry in discover([simulated_cores]).entries:
         frame = read(entry.source)
         assert (frame.shape, frame.simulated) == (MICRO_SHAPE, True)
@@ -53,7 +53,16 @@ def test_the_table_tells_the_truth_and_brightness_does_not(simulated_cores):
         assert share == pytest.approx(entry.core.involvement_percent or 0, abs=1)
         assert (share > 0) == entry.core.grade.cancer
         on_guide += frame.needle == scanner_guide()
-        labels.append(entry.core.grade.significant)
-        brightness.append(envelope(frame.pixels[0])[needle].mean())
     assert 12 < on_guide < 36
-    assert 0.35 < auroc(labels, brightness) < 0.65
+
+
+def test_brightness_does_not_give_cancer_away():
+    """It takes 200 cores for the AUROC's own spread to be well under the margin."""
+    labels, brightness = [], []
+    for core, made in islice(cohort.cores(7), 200):
+        needle = made.frame.needle.mask(MICRO_SHAPE, MICRO_SPACING_MM)
+        inside = envelope(made.frame.pixels[0][:, ::4])[needle[:, ::4]]
+        labels.append(core.grade.significant)
+        brightness.append((inside.mean(), np.log1p(inside).mean()))
+    scores = [auroc(labels, column) for column in np.transpose(brightness)]
+    assert scores == pytest.approx([0.5, 0.5], abs=0.15)
