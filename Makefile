@@ -40,4 +40,5 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$$(command -v xvfb-run >/dev/null && echo xvfb-run --auto-servernum) $(BIN)/pytest
+	$$(command -v xvfb-run >/dev/null && echo xvfb-run --auto-servernum) $(BIN)/pytest \
+		--numprocesses 2 --dist loadgroup

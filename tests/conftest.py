@@ -88,3 +88,11 @@ def cli(capfd):
         return Outcome(stopped.value.code, *capfd.readouterr())
 
     return run
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Windows on one screen take each other's focus, so one worker runs them all."""
+    for item in items:
+        if item.path.parent.name == "gui":
+            item.add_marker(pytest.mark.xdist_group("screen"))

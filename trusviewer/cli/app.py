@@ -2,36 +2,17 @@
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from pkgutil import iter_modules
 
 import typer
 
 from trusviewer import __version__
-from trusviewer.cli import (
-    classify,
-    convert,
-    demo,
-    doctor,
-    info,
-    segment,
-    simulate,
-    study,
-    train,
-    view,
-)
+from trusviewer.cli import commands
 from trusviewer.cli.output import complain
 from trusviewer.domain.errors import TrusError
 
-COMMANDS = (
-    view.view,
-    demo.demo,
-    info.info,
-    convert.convert,
-    segment.segment,
-    classify.classify,
-    simulate.simulate,
-    train.train,
-    doctor.doctor,
-)
+COMMANDS = [module.name for module in iter_modules(commands.__path__)]
 
 app = typer.Typer(
     help="Prostate ultrasound: view, segment and score. With no command, PATHs open in the window."
@@ -40,9 +21,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in COMMANDS:
-    app.command()(_command)
-app.add_typer(study.study)
+for _name in COMMANDS:
+    _command = getattr(import_module(f"{commands.__name__}.{_name}"), _name)
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command)
+    else:
+        app.command()(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -50,12 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if words == ["--version"]:
         print(f"trusviewer {__version__}")
         return
-    if not words or words[0] not in {
-        "-h",
-        "--help",
-        "study",
-        *(command.__name__ for command in COMMANDS),
-    }:
+    if not words or words[0] not in {"-h", "--help", *COMMANDS}:
         words.insert(0, "view")
     try:
         app(words, prog_name="trusviewer")

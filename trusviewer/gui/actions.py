@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QMenu
 
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Review
-from trusviewer.gui import dialogs
+from trusviewer.gui import dialogs, workspaces
 from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
 from trusviewer.session import calibration, needles, outlines
 from trusviewer.session.case import Case
@@ -86,6 +86,9 @@ def _table(window: "Window") -> list[Action]:
         choose = do(calibration.set_orientation, None if letters is None else Orientation(letters))
         return Action(name, ORIENTATION_MENU, text, "", choose, on_volume)
 
+    def workspace(name: str, keys: str) -> Action:
+        return Action(name, VIEW, f"{name} workspace", keys, lambda: window.workspaces.open(name), None, lambda: window.workspaces.name == name)
+
     def refine(name: str, text: str, keys: str) -> Action:
         return Action(name, GLAND, text, keys, do(outlines.refine, text.replace("&", ""), name), outlined)
 
@@ -138,6 +141,7 @@ def _table(window: "Window") -> list[Action]:
         Action("next", REVIEW, "Ne&xt case", "PgDown", partial(session.step_case, 1), anything),
         Action("previous", REVIEW, "&Previous case", "PgUp", partial(session.step_case, -1), anything),
 
+        *(workspace(name, f"Ctrl+{number}") for number, name in enumerate(workspaces.NAMES, 1)),
         Action("forward", VIEW, "&Next slice or frame", "Up Right", lambda: window.view.step(1), shown),
         Action("back", VIEW, "&Previous slice or frame", "Down Left", lambda: window.view.step(-1), shown),
         switch("playing", "Pla&y", "Space", cine),
@@ -175,7 +179,7 @@ def _table(window: "Window") -> list[Action]:
 
 class Actions:
     def __init__(self, window: "Window") -> None:
-        self._session, self._table = window.session, _table(window)
+        self._window, self._table = window, _table(window)
         self.menus: dict[str, QMenu] = {}
         self.by_name: dict[str, QAction] = {}
         for row in self._table:
@@ -202,7 +206,9 @@ class Actions:
         self.refresh()
 
     def refresh(self) -> None:
-        case = self._session.current
+        # No key may edit a case that is out of sight.
+        in_sight = self._window.workspaces.name == workspaces.REVIEW
+        case = self._window.session.current if in_sight else None
         for row in self._table:
             self.by_name[row.name].setEnabled(row.needs is None or bool(case and row.needs(case)))
             if row.checked:

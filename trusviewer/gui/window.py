@@ -26,6 +26,7 @@ from trusviewer.gui.theme import Text
 from trusviewer.gui.tool_strip import ToolStrip
 from trusviewer.gui.volume_view import VolumeView
 from trusviewer.gui.worklist import Worklist
+from trusviewer.gui.workspaces import REVIEW, Workspaces
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.demo import demo_paths
@@ -100,7 +101,9 @@ class Window(QMainWindow):
             splitter.addWidget(part)
         splitter.setStretchFactor(1, 1)
         splitter.setSizes([275, 815, 270])
-        self.setCentralWidget(splitter)
+        self.workspaces = Workspaces(self, splitter, self._refresh)
+        self.menuBar().setCornerWidget(self.workspaces.tabs)
+        self.setCentralWidget(self.workspaces)
         self.setStatusBar(self.status)
 
     @property
@@ -111,6 +114,7 @@ class Window(QMainWindow):
 
     def open(self, paths: Sequence[Path]) -> None:
         self.banner.clear()
+        self.workspaces.open(REVIEW)
         self.session.open(paths, self.views.setFocus)
 
     def open_demo(self) -> None:

@@ -1,5 +1,5 @@
+from trusviewer.cli.commands.view import open_window
 from trusviewer.cli.options import Screenshot
-from trusviewer.cli.view import open_window
 
 
 def demo(screenshot: Screenshot = None) -> None:
