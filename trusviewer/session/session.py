@@ -45,6 +45,8 @@ class Session:
         self.keeper, self.editor, self.models = Keeper(self), Editor(self), Models(self)
         self.cases: list[Case] = []
         self.current: Case | None = None
+        self.walk: list[Case] | None = None
+        """When set, `step_case` follows it. Choosing a case outside it clears it."""
         self._in_memory: list[Case] = []
         self._stepping: Task | None = None
         self._wanted_time = 0
@@ -94,6 +96,7 @@ class Session:
             return False
         self.models.cancel()
         self.study, self.cases, self._in_memory, self.current = study, [], [], None
+        self.walk = None
         self.listed.emit()
         self.selected.emit()
         return True
@@ -129,6 +132,7 @@ class Session:
                 [each for each in self.cases if each is not case],
             )
             self.current = None if case is self.current else self.current
+            self.walk = self.walk and [each for each in self.walk if each is not case]
             self.listed.emit()
             self.selected.emit()
             if self.cases and self.current is None:
@@ -137,6 +141,8 @@ class Session:
     def select(self, case: Case) -> None:
         self.editor.finish()
         previous, self.current = self.current, case
+        if self.walk is not None and case not in self.walk:
+            self.walk = None
         if self._stepping:
             self._stepping.cancel()
         if (
@@ -153,10 +159,10 @@ class Session:
             self.load(upcoming)
 
     def step_case(self, steps: int) -> None:
-        if self.current and 0 <= (index := self.cases.index(self.current) + steps) < len(
-            self.cases
-        ):
-            self.select(self.cases[index])
+        order = self.walk or self.cases
+        index = order.index(self.current) + steps if self.current in order else 0
+        if 0 <= index < len(order):
+            self.select(order[index])
 
     def next_unreviewed(self) -> Case | None:
         """The next case after the current one, going round, that has an image to review."""
