@@ -14,8 +14,8 @@ from trusviewer.formats.reading import read
 from trusviewer.inference.card import DEFAULT_CORE_MODEL, Model, TrainingData
 from trusviewer.inference.classify import classify, prepare_rois
 from trusviewer.inference.device import choose_device
-from trusviewer.inference.relevancy import relevancy
 from trusviewer.inference.resize import resize_planes
+from trusviewer.nets.relevancy import relevancy
 
 CPU = torch.device("cpu")
 
@@ -118,7 +118,7 @@ def test_damaged_and_newer_models_are_refused(model, frame, tmp_path):
     (folder / "weights.safetensors").write_bytes(b"nonsense")
     with pytest.raises(TrusError, match="weights are damaged"):
         classify(frame, Model.find(tmp_path), CPU)
-    (folder / "card.json").write_text(json.dumps({"format_version": 2}))
+    (folder / "card.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(TrusError, match="needs a newer"):
         Model.find(folder)
 

@@ -4,10 +4,12 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from trusviewer.nets.coorddr import CoordDRUNet, CoordinateAttention
-from trusviewer.nets.losses import soft_dice_loss
+from trusviewer.nets.core import AttentionMIL, RoiClassifier, projector
+from trusviewer.nets.dafnet import DAFNet
 from trusviewer.nets.resnet import ResNet10
 from trusviewer.nets.trusformer import EncoderBlock, TRUSformer
-from trusviewer.nets.volume_unet import VolumeUNet
+from trusviewer.nets.unets import NestedUNet, UNet
+from trusviewer.nets.volume_unet import POSES, VolumeUNet
 
 
 def parameters(network):
@@ -54,7 +56,7 @@ def test_trusformer_has_the_papers_size():
     assert parameters(network.aggregator.blocks[0]) == 527_104
     assert macs(ResNet10(), torch.zeros(1, 1, 256, 256)) == 1_058_013_184
     bag = torch.zeros(55, 512), torch.zeros(55, 2, dtype=torch.long)
-    assert macs(network.aggregator, *bag) == 371_825_152
+    assert macs(network.aggregator, *bag) + 2 * 256 == 371_825_152  # The head is run apart.
 
 
 def test_a_block_is_torchs_post_norm_encoder_layer():
@@ -78,11 +80,51 @@ def test_the_volume_head_puts_each_eighth_in_its_place():
     network = VolumeUNet(4).eval()
     nn.init.zeros_(network.head.weight)
     network.head.bias.data = torch.arange(8.0)
-    logits = network.gland_logits(torch.zeros(1, 1, 8, 16, 24))
+    logits = network(torch.zeros(1, 1, 8, 16, 24))
     assert logits.shape == (1, 1, 8, 16, 24)
     assert logits[0, 0, 2:4, 6:8, 10:12].flatten().tolist() == list(range(8))
 
 
-def test_soft_dice_by_hand():
-    loss = soft_dice_loss(torch.tensor([0.5, 1, 0.5]), torch.tensor([1.0, 1, 0]))
-    assert loss.item() == pytest.approx(1 - (2 * 1.5 + 1) / (2 + 2 + 1))
+def test_a_pose_is_undone():
+    array = torch.arange(48.0).view(2, 2, 3, 4)
+    assert len({tuple(pose.turn(array).flatten().tolist()) for pose in POSES}) == 12
+    assert all(torch.equal(pose.undo(pose.turn(array)), array) for pose in POSES)
+
+
+@pytest.mark.parametrize(
+    ("build", "count", "giga_macs"),
+    [
+        (UNet, 2_143_938, 3.888),
+        (lambda: UNet(attention=True), 2_167_371, 3.973),
+        (NestedUNet, 9_163_362, 10.777),
+        (lambda: CoordDRUNet(attention=False), 3_353_858 - 320, 4.329),  # Less the unused layer.
+        (lambda: CoordDRUNet(levels=4), 13_508_930 - 320, None),
+        (DAFNet, 28_918_390, 490.3),
+    ],
+)
+def test_the_baselines_have_the_published_sizes(build, count, giga_macs):
+    with torch.device("meta"):
+        network = build()
+        images = torch.zeros((1, 1, 80, 160, 128) if build is DAFNet else (1, 3, 128, 160))
+        assert parameters(network) == count
+        assert giga_macs is None or macs(network, images) / 1e9 == pytest.approx(
+            giga_macs, rel=3e-4
+        )
+
+
+def test_the_core_baselines_have_the_published_sizes():
+    backbone, head, attention = 4_899_520, 512 * 2 + 2, 512 * 128 + 128
+    assert parameters(projector()) == 790_016
+    assert parameters(RoiClassifier()) == backbone + head
+    assert parameters(AttentionMIL()) == backbone + head + attention + 129
+    assert parameters(AttentionMIL(gated=True)) == backbone + head + 2 * attention + 129
+
+
+def test_an_roi_model_averages_probabilities_and_an_evidential_one_uses_alpha():
+    outputs = torch.tensor([[0.0, 0], [-5, 3]])
+    for evidential, second in ((False, torch.tensor(8.0).sigmoid().item()), (True, 4 / 5)):
+        network = RoiClassifier(1, evidential)
+        network.head = nn.Identity()
+        reading = network.read(outputs, None)
+        assert reading.log_probabilities.exp()[1].item() == pytest.approx((0.5 + second) / 2)
+        assert network.roi_maps(reading)[1].tolist() == pytest.approx([0.5, second])

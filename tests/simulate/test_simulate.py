@@ -1,5 +1,3 @@
-from itertools import islice
-
 import numpy as np
 import pytest
 from scipy import ndimage, stats
@@ -17,13 +15,13 @@ from trusviewer.simulate.scanner import Scanner
 
 
 def test_a_seed_gives_the_same_patient_and_another_seed_does_not():
-    first, again, other = (next(cohort.volumes(seed))[1].volume.voxels_zyx for seed in (3, 3, 4))
+    first, again, other = (cohort.volume(seed, 0)[1].volume.voxels_zyx for seed in (3, 3, 4))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
 
 def test_volumes_vary_and_each_holds_one_gland():
-    made = [each for _, each in islice(cohort.volumes(0), 8)]
+    made = [cohort.volume(0, number)[1] for number in range(8)]
     assert {each.gland.probe.end_fire for each in made} == {True, False}
     assert len({each.volume.grid.size_xyz for each in made}) == 8
     for each in made:
@@ -59,7 +57,7 @@ def test_the_table_tells_the_truth(simulated_cores):
 def test_brightness_does_not_give_cancer_away():
     """It takes 200 cores for the AUROC's own spread to be well under the margin."""
     labels, brightness = [], []
-    for core, made in islice(cohort.cores(7), 200):
+    for core, made in (each for n in range(50) for each in cohort.patient_cores(7, n)):
         needle = made.frame.needle.mask(MICRO_SHAPE, MICRO_SPACING_MM)
         inside = envelope(made.frame.pixels[0][:, ::4])[needle[:, ::4]]
         labels.append(core.grade.significant)

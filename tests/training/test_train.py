@@ -1,129 +1,167 @@
+"""Training through real child processes."""
+
 import json
 import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
 
 import pytest
-from safetensors.numpy import load_file
+import torch
+from safetensors.torch import load_file
 
-from trusviewer.domain.errors import TrusError
-from trusviewer.jobs import process
-from trusviewer.jobs.run import RunFolder, request_for
-from trusviewer.training.dataset import Example, split_by_patient
-from trusviewer.training.loop import warm_cosine
-
-TINY = ["width=4", "cube=24", "spacing_mm=4", "batch_size=2"]
-
-
-def options(settings):
-    return [word for setting in settings for word in ("--set", setting)]
+from tests.training.tiny import options, tiny
+from trusviewer.bundled import bundled, child_environment
+from trusviewer.inference.card import Model
+from trusviewer.jobs.history import History, State
+from trusviewer.jobs.run import RunFolder
+from trusviewer.training.runner import carry_out
 
 
-def test_the_schedule_by_hand():
-    assert [warm_cosine(done, 0.2) for done in (0.1, 0.2, 0.6, 1)] == pytest.approx(
-        [0.5, 1, 0.5, 0]
-    )
-
-
-def test_no_patient_is_on_both_sides():
-    split = split_by_patient([Example(f"p{n % 10}", True, "") for n in range(40)], 0.2, seed=1)
-    sides = [{each.patient for each in side} for side in (split.training, split.validation)]
-    assert (len(sides[0]), len(sides[1]), sides[0] & sides[1]) == (8, 2, set())
-    with pytest.raises(TrusError, match="two patients"):
-        split_by_patient([Example("p", True, "")] * 3, 0.2, seed=1)
-
-
-def test_every_listed_recipe_has_epochs(cli):
-    listed = cli("train", "--list", "--json").json
-    assert {each["name"] for each in listed} == {"gland-compact", "trusformer-compact"}
-    assert all(each["settings"]["epochs"] > 0 for each in listed)
+def weights(run):
+    return load_file(run / "model/weights.safetensors")
 
 
 @pytest.mark.parametrize(
     ("setting", "reason"),
-    [("epoch=1", "no setting"), ("epochs=0", "1 or more"), ("learning_rate=nan", "a number")],
+    [
+        ("epoch=1", "no setting"),
+        ("epochs=0", "1 or more"),
+        ("learning_rate=nan", "a number"),
+        ("method=magic", "one of distil"),
+        ("teacher=trusformer-compact", "cannot outline"),
+        ("old_data=/no/such", "no such folder"),
+    ],
 )
 def test_a_bad_setting_is_refused_before_anything_is_written(cli, tmp_path, setting, reason):
     run = tmp_path / "run"
     assert (
         reason
-        in cli(
-            "train", "gland-compact", "--data", tmp_path, "--out", run, "--set", setting
-        ).refusal()
+        in cli("train", "adapt", "--data", tmp_path, "--out", run, "--set", setting).refusal()
     )
     assert not run.exists()
 
 
-def test_a_trained_classifier_scores_and_its_card_names_no_patient(cli, simulated_cores, tmp_path):
-    run, settings = (
-        tmp_path / "mine",
-        ["epochs=1", "roi_rows=32", "roi_columns=32", "backbone_width=4"],
-    )
-    trained = cli(
+def test_a_killed_run_resumes_to_the_same_weights(cli, train, simulated_cores, tmp_path):
+    changes = ["epochs=6", "pretrain_epochs=4", "validate_every=3"]
+    whole, killed = train("trusformer", simulated_cores, *changes), RunFolder(tmp_path / "killed")
+    words = [
         "train",
-        "trusformer-compact",
+        "trusformer",
+        "--preset",
+        "compact",
         "--data",
         simulated_cores,
         "--out",
-        run,
-        "--json",
-        *options(settings),
-    )
-    assert trained.json["trained_on"] == "44 simulated cores only"
-    assert "SIM7" not in (run / "model/card.json").read_text() + (run / "events.jsonl").read_text()
-    scores = json.loads(cli("classify", simulated_cores, "--model", run, "--json").out)
-    assert sum(0 < score.get("cancer_probability", 0) < 1 for score in scores) >= 44
-    assert (
-        "not empty"
-        in cli("train", "trusformer-compact", "--data", simulated_cores, "--out", run).refusal()
-    )
-
-
-def test_a_stopped_run_resumes_to_the_same_weights(cli, simulated_volumes, tmp_path):
-    whole, stopped, settings = (
-        tmp_path / "whole",
-        RunFolder(tmp_path / "stopped"),
-        [*TINY, "epochs=30"],
-    )
-    assert (
-        cli(
-            "train",
-            "gland-compact",
-            "--data",
-            simulated_volumes,
-            "--out",
-            whole,
-            *options(settings),
-        ).status
-        == 0
-    )
-
-    stopped.ask_for(request_for(None, "gland-compact", simulated_volumes, settings), resume=False)
-    events = process.train(stopped)
-    next(event for event in events if event["event"] == "epoch")
-    assert "already running" in cli("train", "--out", stopped.path, "--resume").refusal()
-    events.close()
-    assert not stopped.model.exists()
+        killed.path,
+    ]
+    command = [
+        sys.executable,
+        "-m",
+        "trusviewer",
+        *words,
+        *options([*tiny("trusformer"), *changes]),
+    ]
+    history = History(killed)
+    with subprocess.Popen(command, env=child_environment(), stderr=subprocess.DEVNULL) as process:
+        while not history.epochs[""] and process.poll() is None:
+            time.sleep(0.01)
+            history.read()
+        assert history.state is State.RUNNING
+        process.kill()
     assert (
         "keeps its recipe"
-        in cli("train", "--out", stopped.path, "--resume", "--set", "width=8").refusal()
+        in cli("train", "-o", killed.path, "--resume", "--set", "width=8").refusal()
     )
-    assert cli("train", "--out", stopped.path, "--resume").status == 0
-    first, second = (load_file(run / "model/weights.safetensors") for run in (whole, stopped.path))
-    assert all((first[key] == second[key]).all() for key in first)
+    assert "not empty" in cli(*words).refusal()
+    assert cli("train", "--out", killed.path, "--resume", "--prepare").status == 0
+    assert (history.state, killed.model.exists()) == (State.INTERRUPTED, False)
+    assert carry_out(killed)
+    first, second = weights(whole.path), weights(killed.path)
+    assert all(torch.equal(first[key], second[key]) for key in first)
+    assert Model.find("killed").folder == killed.model
 
 
-def test_two_processes_train_one_model(cli, simulated_volumes, tmp_path):
-    run = tmp_path / "run"
-    arguments = ("--data", simulated_volumes, "--out", run, "--devices", 2, "--device", "cpu")
-    outcome = cli("train", "gland-compact", *arguments, "--json", *options([*TINY, "epochs=2"]))
-    assert outcome.json["trained_on"] == "5 simulated volumes only"
+def test_two_processes_match_one_with_vicregs_statistics_shared(
+    cli, train, simulated_cores, tmp_path, monkeypatch
+):
+    """A CPU has no shared batch norm, so the backbone's norms are frozen here."""
+    monkeypatch.setenv("TRUSVIEWER_FLOAT32", "1")
+    changes = [
+        "epochs=2",
+        "batch_size=8",
+        "frozen_norms=true",
+        "optimizer=novograd",
+        "test_share=0",
+    ]
+    one, two = train("vicreg", simulated_cores, *changes), RunFolder(tmp_path / "two")
+    arguments = ("--data", simulated_cores, "--out", two.path, "--devices", 2, "--device", "cpu")
+    outcome = cli(
+        "train",
+        "vicreg",
+        "--preset",
+        "compact",
+        *arguments,
+        "--json",
+        *options([*tiny("vicreg"), *changes]),
+    )
+    assert outcome.json["trained_on"].endswith("simulated cores only")
     assert outcome.err.count("epoch ") == 2
-    assert "Starting with 2 processes" in (run / "log.txt").read_text()
+    assert "Starting with 2 processes" in two.log.read_text()
+    losses = [
+        [event["loss"] for event in History(run).read() if "loss" in event] for run in (one, two)
+    ]
+    assert losses[1] == pytest.approx(losses[0], rel=1e-3)
+    first, second = weights(one.path), weights(two.path)
+    assert all(
+        torch.allclose(first[key], second[key], atol=2e-4) for key in first if "backbone" in key
+    )
 
 
-def test_all_problems_in_the_data_are_listed_at_once(cli, simulated_volumes, tmp_path):
+def test_changed_data_stops_a_resumed_run(cli, train, simulated_volumes, tmp_path):
     data = shutil.copytree(simulated_volumes, tmp_path / "data")
-    (data / "masks/sim7-00001.nii.gz").unlink()
-    (data / "images/sim7-00004.nii.gz").write_bytes(b"junk")
-    line = cli("train", "gland-compact", "--data", data, "--out", tmp_path / "run").refusal()
-    assert "sim7-00001.nii.gz: it has no mask" in line
-    assert "sim7-00004.nii.gz: not a NIfTI" in line
+    run = train("gland-compact", data, "test_share=0")
+    for folder in ("images", "masks"):
+        (data / folder / "sim7-00002.nii.gz").unlink()
+    assert cli("train", "--out", run.path, "--resume", "--prepare", "--set", "epochs=2").status == 0
+    assert not carry_out(run)
+    assert "has changed" in run.problems.read_text()
+
+
+def test_a_version_1_run_opens_and_resumes(cli, tmp_path):
+    stored = shutil.copytree(Path(__file__).parent / "version-1", tmp_path / "stored")
+    run, history = RunFolder(stored / "run"), History(RunFolder(stored / "run"))
+    history.read()
+    assert (history.state, len(history.epochs[""])) == (State.FINISHED, 2)
+    assert Model.find(run.path).card.credit == "v1run, trained on 3 simulated volumes only"
+    more = ("--resume", "--prepare", "--data", stored / "data", "--set", "epochs=3")
+    assert cli("train", "--out", run.path, *more).status == 0
+    assert carry_out(run)
+    assert [event["epoch"] for event in history.read() if "epoch" in event] == [3]
+    # The same volume validates: one more small step hardly moves its score.
+    assert history.epochs[""][3]["validation"]["dice"] == pytest.approx(0.144, abs=0.01)
+
+
+def test_the_slurm_template_prepares_a_run_and_starts_its_tasks(simulated_volumes, tmp_path):
+    for name, body in {
+        "trusviewer": f'exec {sys.executable} -m trusviewer "$@"',
+        "srun": 'echo "$@"',
+    }.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    slurm = {"SLURM_NTASKS_PER_NODE": "4", "SLURM_NNODES": "2", "PATH": f"{tmp_path}:/usr/bin:/bin"}
+    command = [
+        "bash",
+        bundled("trainers") / "slurm.sbatch",
+        "unet",
+        simulated_volumes,
+        tmp_path / "run",
+    ]
+    for _ in ("submitted", "requeued"):
+        out = subprocess.check_output(
+            [*command, "--set", "epochs=3"], env=child_environment() | slurm, text=True
+        )
+        assert out.endswith(f"python -m trusviewer.training {tmp_path / 'run'}\n")
+    request = json.loads((tmp_path / "run/run.json").read_text())
+    assert (request["devices"], request["nodes"], request["settings"]["epochs"]) == (4, 2, 3)

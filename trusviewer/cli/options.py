@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
+from trusviewer.jobs.recipes import Preset
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing file.")]
 ModelName = Annotated[
-    str | None, typer.Option("--model", help="A bundled model's name, or a model or run folder.")
+    str | None, typer.Option("--model", help="A name from `models list`, or a model or run folder.")
 ]
 Device = Annotated[
     str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Default: the window's setting.")
@@ -25,4 +27,10 @@ Screenshot = Annotated[
 ]
 TimeIndex = Annotated[
     int | None, typer.Option("--frame", min=0, help="Which frame of several, counted from 0.")
+]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
+]
+PresetName = Annotated[
+    Preset | None, typer.Option("--preset", help="The paper's sizes, or ones for a laptop's CPU.")
 ]

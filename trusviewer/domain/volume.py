@@ -47,6 +47,40 @@ class Segment:
 
 
 @dataclass(frozen=True, eq=False)
+class Appraisal:
+    """What a model thinks of its own outline, and of how the volume lies."""
+
+    confidence: float
+    """The Dice that the outline would score if the model's own probabilities were the truth."""
+    doubt_zyx: NDArray[np.uint8]
+    """A coarse map over `box_zyx`: 0 where the model is sure, 255 where it is evenly split."""
+    box_zyx: tuple[slice, ...]
+    along_probe: int
+    """The file axis that crosses the axial slices."""
+    toward_probe: tuple[int, bool]
+    """The file axis of depth, and whether the probe is at its high end."""
+
+    def doubt_indices(self, axis_zyx: int, length: int) -> NDArray[np.int64]:
+        """For each voxel along an axis, its index in the coarse map; -1 outside the map."""
+        side, count = self.box_zyx[axis_zyx], self.doubt_zyx.shape[axis_zyx]
+        share = (np.arange(length) + 0.5 - side.start) / (side.stop - side.start)
+        return np.where((share > 0) & (share < 1), share * count, -1).astype(np.int64)
+
+    @property
+    def doubtful_slices(self) -> list[int]:
+        """Up to three axial slices, well apart, with the largest area in doubt; worst first."""
+        axis = 2 - self.along_probe
+        area = np.moveaxis(self.doubt_zyx, axis, 0).sum(axis=(1, 2), dtype=float)
+        side, apart = self.box_zyx[axis], int((area > area.max() / 10).sum()) // 5 + 1
+        slices: list[int] = []
+        while len(slices) < 3 and area.any():
+            worst = int(area.argmax())
+            slices.append(side.start + int((worst + 0.5) * (side.stop - side.start) / len(area)))
+            area[max(worst - apart, 0) : worst + apart + 1] = 0
+        return slices
+
+
+@dataclass(frozen=True, eq=False)
 class Mask:
     inside_zyx: NDArray[np.bool_]
     """The gland."""
@@ -60,6 +94,7 @@ class Mask:
     """[layer, z, y, x], kept when the file holds more than one structure."""
     segments: tuple[Segment, ...] = ()
     gland_segments: tuple[Segment, ...] = ()
+    appraisal: Appraisal | None = None
 
     @cached_property
     def volume_ml(self) -> float | None:

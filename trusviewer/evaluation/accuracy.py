@@ -9,9 +9,10 @@ import torch
 from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.metrics import auroc, dice
+from trusviewer.evaluation.metrics import auroc, dice, hd95_mm, sensitivity
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read, read_outline
+from trusviewer.formats.sources import Entry
 from trusviewer.inference.card import Model
 from trusviewer.inference.classify import classify
 from trusviewer.inference.score import CoreScore
@@ -20,23 +21,37 @@ from trusviewer.inference.segment import segment
 PARTLY_INVOLVED_PERCENT = 80
 
 
+def outline_scores(predicted: Mask | None, truth: Mask) -> dict[str, float | None]:
+    """Finding no gland scores a Dice of 0 and no distance; it is never left out."""
+    if predicted is None:
+        return {"dice": 0.0, "hd95_mm": None, "sensitivity": 0.0, "volume_error": None}
+    ours, theirs = predicted.inside_zyx, truth.inside_zyx
+    return {
+        "dice": dice(ours, theirs),
+        "hd95_mm": hd95_mm(ours, theirs, truth.grid.require_spacing_mm()[::-1]),
+        "sensitivity": sensitivity(ours, theirs),
+        "volume_error": (predicted.volume_ml or 0) / truth.volume_ml - 1
+        if truth.volume_ml
+        else None,
+    }
+
+
+def score_volume(entry: Entry, model: Model, device: torch.device) -> dict[str, float | None]:
+    assert entry.source
+    assert entry.outline
+    volume = cast(Volume, read(entry.source))
+    try:
+        mask = segment(volume, model, device)
+    except NoGlandError:
+        mask = None
+    confidence = mask.appraisal.confidence if mask and mask.appraisal else None
+    return outline_scores(mask, read_outline(entry.outline, volume)) | {"confidence": confidence}
+
+
 def gland_accuracy(folder: Path, model: Model, device: torch.device) -> list[dict[str, Any]]:
-    """A row a volume. Finding no gland scores 0; it is never left out."""
-    rows = []
-    for entry in discover([folder]).entries:
-        if entry.source and entry.outline:
-            volume = cast(Volume, read(entry.source))
-            truth = read_outline(entry.outline, volume)
-            try:
-                mask = segment(volume, model, device)
-                found = {
-                    "dice": dice(mask.inside_zyx, truth.inside_zyx),
-                    "volume_ml": mask.volume_ml,
-                }
-            except NoGlandError:
-                found = {"dice": 0.0, "volume_ml": None}
-            rows.append({"id": entry.name, **found, "true_ml": truth.volume_ml})
-    return rows
+    """A row a volume."""
+    entries = [entry for entry in discover([folder]).entries if entry.source and entry.outline]
+    return [{"id": entry.name, **score_volume(entry, model, device)} for entry in entries]
 
 
 def core_accuracy(folder: Path, model: Model, device: torch.device) -> dict[str, Any]:

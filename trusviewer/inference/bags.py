@@ -1,17 +1,22 @@
 """Which ROIs of a frame a classifier may score. No torch, so a refusal is instant."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
-from trusviewer.inference.card import CoreCard
+from trusviewer.inference.card import CoreCard, Model
 from trusviewer.rf.rois import Positions, RoiGrid
 
 SPACING_TOLERANCE = 0.03
 NO_NEEDLE = "the frame has no needle region"
 HOW_TO_TRAIN = "trusviewer train trusformer-compact --data YOUR_CORES --out RUN"
+
+
+class UntrainedPositionError(TrusError):
+    """The transformer has no embedding for part of the needle. An ROI-scale model needs none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,8 @@ def same_sampling(first: tuple[float, float], second: tuple[float, float]) -> bo
 
 def scorable_bag(frame: Frame, card: CoreCard) -> Bag:
     """The frame's bag, or a refusal where a score from this model would be invented."""
+    if card.architecture == "backbone":
+        raise TrusError(f"not scored: {card.name} is a backbone that was trained with no labels")
     if card.simulated_only and not frame.simulated:
         raise TrusError(
             f"not scored: {card.name} was trained only on simulation, and this frame is not marked "
@@ -51,6 +58,22 @@ def scorable_bag(frame: Frame, card: CoreCard) -> Bag:
     if not same_sampling(bag.grid.spacing_mm, card.spacing_mm):
         ours, theirs = (f"{x:.4g} x {z:.4g} mm" for x, z in (bag.grid.spacing_mm, card.spacing_mm))
         raise TrusError(f"not scored: its samples are {ours}, and {card.name} trained on {theirs}")
+    if card.architecture == "trusformer":
+        _check_positions(bag, card)
+    return bag
+
+
+def roi_scale_model(frame: Frame) -> Model | None:
+    """The newest listed model that may score this frame wherever its needle lies."""
+    for model in reversed(Model.listed([])):
+        if isinstance(model.card, CoreCard) and model.card.roi_scale:
+            with suppress(TrusError):
+                scorable_bag(frame, model.card)
+                return model
+    return None
+
+
+def _check_positions(bag: Bag, card: CoreCard) -> None:
     trained = {
         (row, column)
         for row, marks in enumerate(card.trained_positions)
@@ -58,8 +81,7 @@ def scorable_bag(frame: Frame, card: CoreCard) -> Bag:
         if mark == "#"
     }
     if untrained := sum((row, column) not in trained for row, column in bag.positions.tolist()):
-        raise TrusError(
+        raise UntrainedPositionError(
             f"not scored: {untrained} of the needle's {len(bag.positions)} ROIs lie where "
             f"{card.name} never saw one in training"
         )
-    return bag

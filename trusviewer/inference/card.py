@@ -1,17 +1,19 @@
 """The JSON card beside a model's weights. It decides what input the model may score. No torch."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, model_validator
 
-from trusviewer.bundled import bundled
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import read_document
+from trusviewer.inference.library import folders_named, model_folders
+from trusviewer.inference.patients import SeenPatients
 
 CARD_FILE, WEIGHTS_FILE = "card.json", "weights.safetensors"
-CARD_VERSION = 1
+CARD_VERSION = 2
 Width = Annotated[int, Field(ge=1, le=2048)]
 RoiSide = Annotated[int, Field(ge=32, le=2048)]
 """The backbone halves an ROI five times, and bfloat16 kernels go wrong on what is left of less."""
@@ -32,10 +34,38 @@ class TrainingData(Part):
 class VolumeUNetSizes(Part):
     width: Annotated[int, Field(ge=4, le=256, multiple_of=4)]
     cube: Annotated[int, Field(ge=16, le=256, multiple_of=8)]
+    glance: Literal[16, 32] = 16
 
 
-class TRUSformerSizes(Part):
+class SliceNetSizes(Part):
+    slices: Literal[1, 3, 5, 7, 9]
+    filters: Annotated[int, Field(ge=2, le=128)]
+    levels: Annotated[int, Field(ge=1, le=5)]
+    dimensions: Literal[2, 3]
+
+
+class Preparation(Part):
+    """How a volume becomes a stack of axial slices, and how their answers become a mask."""
+
+    rows: Width
+    columns: Width
+    slice_mm: float = Field(ge=0, le=10)
+    """0 keeps the file's own slices."""
+    depth: Width
+    """The number of slices that a 3D network sees, in place of `slice_mm`."""
+    style: Literal["paper", "authors"] = "paper"
+    """The paper keeps the aspect and interpolates. Its code stretches by nearest neighbour."""
+    clahe: bool
+    postprocess: Literal["median", "smooth", "none"]
+    refine: bool = False
+    """Whether it sees only the surroundings of the default model's outline, and adds to that."""
+
+
+class BackboneSizes(Part):
     backbone_width: Annotated[int, Field(ge=1, le=256)]
+
+
+class TRUSformerSizes(BackboneSizes):
     width: Width
     blocks: Annotated[int, Field(ge=1, le=48)]
     heads: Width
@@ -50,26 +80,35 @@ class TRUSformerSizes(Part):
 
 
 class Card(Part):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     name: str
     trained_on: TrainingData
     recipe: str
     settings: dict[str, JsonValue]
     validation: dict[str, float | None] = {}
     """Scores on the patients that chose the checkpoint, so somewhat optimistic."""
+    test: dict[str, float | None] = {}
+    """Scores on patients that took no part in training or in that choice."""
     notes: str = ""
+    started_from: str = ""
+    """The credit of the backbone or the teacher that training began with."""
+    imported_from: str = ""
+    """Whose weights these are, if they were trained elsewhere, on data that is not known."""
+    data_digest: str = ""
+    seen: SeenPatients = SeenPatients()
 
     @property
     def simulated_only(self) -> bool:
-        return self.trained_on.real == 0
+        return self.trained_on.real == 0 and not self.imported_from
 
     @property
     def training_summary(self) -> str:
         data, noun = self.trained_on, "volumes" if isinstance(self, GlandCard) else "cores"
         if self.simulated_only:
             return f"{data.simulated:,} simulated {noun} only"
-        simulated = f" and {data.simulated:,} simulated" if data.simulated else ""
-        return f"{data.real:,} real{simulated} {noun}"
+        kinds = {"real": data.real, "simulated": data.simulated}
+        counts = " and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+        return ", then ".join(filter(None, [self.imported_from, counts and f"{counts} {noun}"]))
 
     @property
     def credit(self) -> str:
@@ -77,15 +116,44 @@ class Card(Part):
         return f"{self.name}, trained on {self.training_summary}"
 
 
-class GlandCard(Card):
+class VolumeCard(Card):
     architecture: Literal["volume-unet"] = "volume-unet"
     sizes: VolumeUNetSizes
     spacing_mm: float = Field(ge=0.5, le=5)
 
 
+class SliceCard(Card):
+    architecture: Literal[
+        "coorddr-unet", "dr-unet", "unet", "attention-unet", "nested-unet", "dafnet"
+    ]
+    sizes: SliceNetSizes
+    preparation: Preparation
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        sizes, stack, solid = self.sizes, self.preparation, self.sizes.dimensions == 3
+        if solid and sizes.slices != 1:
+            raise ValueError("a 3D network needs slices=1")
+        if self.architecture == "dafnet" and not solid:
+            raise ValueError("DAFNet needs dimensions=3")
+        step = 2**sizes.levels
+        for side in (stack.rows, stack.columns, *[stack.depth] * solid):
+            if side % step or side < 2 * step:
+                raise ValueError(
+                    f"rows, columns and depth must be multiples of {step}, over {step}"
+                )
+        return self
+
+
+GlandCard = VolumeCard | SliceCard
+
+
 class CoreCard(Card):
-    architecture: Literal["trusformer"] = "trusformer"
-    sizes: TRUSformerSizes
+    architecture: Literal[
+        "trusformer", "attention-mil", "gated-mil", "roi", "evidential-roi", "backbone"
+    ] = "trusformer"
+    """A `backbone` was pre-trained with no labels, and cannot score."""
+    sizes: TRUSformerSizes | BackboneSizes
     spacing_mm: tuple[float, float]
     """Of the frames that it trained on: across, then down."""
     roi_shape: tuple[RoiSide, RoiSide]
@@ -94,9 +162,22 @@ class CoreCard(Card):
     trained_positions: list[str]
     """A map of the position table, a string a row: `#` where training placed an ROI."""
 
+    @property
+    def roi_scale(self) -> bool:
+        """Whether it scores each ROI alone, wherever that lies."""
+        return self.architecture in ("roi", "evidential-roi")
 
-_ANY_CARD: TypeAdapter[GlandCard | CoreCard] = TypeAdapter(
-    Annotated[GlandCard | CoreCard, Field(discriminator="architecture")]
+    @property
+    def map_name(self) -> str:
+        """What its value for each ROI is."""
+        if self.architecture == "trusformer":
+            return "relevancy"
+        return "ROI probability" if self.roi_scale else "attention weight"
+
+
+AnyCard = VolumeCard | SliceCard | CoreCard
+ANY_CARD: TypeAdapter[AnyCard] = TypeAdapter(
+    Annotated[AnyCard, Field(discriminator="architecture")]
 )
 
 
@@ -105,18 +186,31 @@ class Model:
     """A model on disk, known by its card; its weights are loaded when it first runs."""
 
     folder: Path
-    card: GlandCard | CoreCard
+    card: AnyCard
 
     @classmethod
     def find(cls, name_or_folder: str | Path) -> Self:
-        """Open a bundled model by name, or a model folder, or a run folder that holds one."""
+        """Open a model folder, a run folder that holds one, or a listed model by its name."""
         given = Path(name_or_folder)
-        for folder in (given, given / "model", bundled("resources") / "models" / given):
+        for folder in chain((given, given / "model"), folders_named(str(given))):
             if (folder / CARD_FILE).is_file():
                 with about(folder / CARD_FILE):
-                    card = read_document(folder / CARD_FILE, _ANY_CARD, CARD_VERSION)
+                    card = read_document(folder / CARD_FILE, ANY_CARD, CARD_VERSION)
                 return cls(folder.resolve(), card)
-        raise TrusError(f"{given}: not a bundled model's name, or a folder with a {CARD_FILE}")
+        raise TrusError(
+            f"{given}: not a name from `trusviewer models list`, or a folder with a {CARD_FILE}"
+        )
+
+    @classmethod
+    def listed(cls, problems: list[str]) -> list[Self]:
+        """Every bundled, imported and trained model. One that is damaged goes in `problems`."""
+        models = []
+        for folder in model_folders():
+            try:
+                models += [cls.find(folder)] if (folder / CARD_FILE).is_file() else []
+            except TrusError as error:
+                problems.append(str(error))
+        return models
 
     @property
     def gland_card(self) -> GlandCard:

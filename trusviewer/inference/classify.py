@@ -10,14 +10,11 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.inference.bags import scorable_bag
 from trusviewer.inference.card import Model
-from trusviewer.inference.relevancy import relevancy
+from trusviewer.inference.device import batch_size
 from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.weights import load_network
-from trusviewer.nets.trusformer import BENIGN, CANCER, TRUSformer
-
-_BATCH_PIXELS = 8 * 256 * 256
-"""A batch this small stays in a CPU's cache, and lets Cancel answer quickly."""
+from trusviewer.nets.core import CANCER, CoreNetwork
 
 
 def prepare_rois(rois: Tensor, shape: tuple[int, int]) -> Tensor:
@@ -45,22 +42,28 @@ def classify(
     rois = torch.from_numpy(bag.grid.cut(frame.pixels[time_index], bag.positions))
     if flat := int((rois.amax(dim=(1, 2)) == rois.amin(dim=(1, 2))).sum()):
         raise TrusError(f"not scored: {flat} of the needle's {len(rois)} ROIs hold no signal")
-    network = cast(TRUSformer, load_network(model, device))
+    network = cast(CoreNetwork, load_network(model, device))
+    features = roi_features(network, rois, card.roi_shape, progress)
+    with torch.enable_grad():
+        positions = torch.from_numpy(bag.positions).to(device)
+        reading = network.read(features.requires_grad_(), positions)
+        maps = network.roi_maps(reading)
+    if not reading.log_probabilities.isfinite().all():
+        raise TrusError(f"not scored: {card.name} gave a result that is not a number")
+    benign, cancer, pooled = (each.detach().cpu().numpy() for each in (*maps, reading.pooled))
+    probability = float(reading.log_probabilities.detach()[CANCER].exp())
+    return CoreScore(probability, bag, benign, cancer, card, time_index, pooled)
 
-    batches = rois.split(max(_BATCH_PIXELS // (card.roi_shape[0] * card.roi_shape[1]), 1))
+
+@torch.no_grad()
+def roi_features(
+    network: CoreNetwork, rois: Tensor, shape: tuple[int, int], progress: Progress = unwatched
+) -> Tensor:
+    """The backbone's features for raw ROIs, on the network's device."""
+    like = next(network.backbone.parameters())
+    batches = rois.split(batch_size(like.device, shape[0] * shape[1]))
     features = []
     for number, batch in enumerate(batches):
         progress(number / len(batches))
-        features.append(network.backbone(prepare_rois(batch.to(device), card.roi_shape)))
-
-    with torch.enable_grad():
-        positions = torch.from_numpy(bag.positions).to(device)
-        logits, attentions = network.aggregator(torch.cat(features).requires_grad_(), positions)
-        benign, cancer = (
-            relevancy(attentions, torch.autograd.grad(logits[label], attentions, retain_graph=True))
-            for label in (BENIGN, CANCER)
-        )
-    if not logits.isfinite().all():
-        raise TrusError(f"not scored: {card.name} gave a result that is not a number")
-    probability = float(logits.detach().softmax(dim=0)[CANCER])
-    return CoreScore(probability, bag, benign.cpu().numpy(), cancer.cpu().numpy(), card, time_index)
+        features.append(network.backbone(prepare_rois(batch.to(like.device), shape).to(like)))
+    return torch.cat(features).float()

@@ -1,4 +1,4 @@
-"""Takes a volume to the coarse, normalised grid of a whole-volume model, and its answer back."""
+"""Takes a volume to the coarse, normalised grid of a model, and its answer back."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,59 +11,111 @@ from torch import Tensor
 from trusviewer.domain.errors import NoGlandError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.volume import Volume, bounding_box
-from trusviewer.inference.resize import resize_matrix, resize_planes
+from trusviewer.inference.resize import interpolation_matrix, resize_matrix, resize_planes
 
 MAX_FIELD_MM = 220
 MIN_FIELD_MM = 15
-_SLAB = 16
-"""Slices converted to float at a time, which bounds memory on large volumes."""
+CPU = torch.device("cpu")
+Box = tuple[slice, ...]
+
+
+def lengths(box: Box) -> tuple[int, ...]:
+    return tuple(side.stop - side.start for side in box)
+
+
+def field_mm(volume: Volume, box: Box) -> NDArray[np.float64]:
+    return np.multiply(lengths(box), volume.grid.require_spacing_mm()[::-1])
+
+
+def imaged_box(volume: Volume) -> Box:
+    """The part of a volume that is not blank padding, if that is the size of a TRUS sweep."""
+    voxels = volume.voxels_zyx
+    blank = voxels.min()
+    along, across = (bounding_box(voxels.max(axis=axes) > blank) for axes in ((1, 2), 0))
+    if along is None or across is None:
+        raise NoGlandError("no gland found: the volume is blank")
+    field = field_mm(volume, along + across)
+    if not MIN_FIELD_MM <= min(field) <= max(field) <= MAX_FIELD_MM:
+        spans = " x ".join(f"{length:.0f}" for length in field[::-1])
+        raise NoGlandError(
+            f"no gland found: the image spans {spans} mm, and a TRUS volume spans "
+            f"{MIN_FIELD_MM} to {MAX_FIELD_MM} mm on each axis"
+        )
+    return along + across
 
 
 @dataclass(frozen=True)
 class CoarseGrid:
-    """The imaged part of a volume (without blank padding), at about a model's voxel size."""
+    """A box of a volume, divided into another number of voxels."""
 
     source_shape_zyx: tuple[int, ...]
-    box_zyx: tuple[slice, ...]
+    box_zyx: Box
     shape_zyx: tuple[int, ...]
 
     @classmethod
     def of(cls, volume: Volume, spacing_mm: float) -> Self:
-        voxels, spacing_zyx = volume.voxels_zyx, volume.grid.require_spacing_mm()[::-1]
-        box = bounding_box(voxels > voxels.min())
-        if box is None:
-            raise NoGlandError("no gland found: the volume is blank")
-        field_mm = [(s.stop - s.start) * step for s, step in zip(box, spacing_zyx, strict=True)]
-        if not MIN_FIELD_MM <= min(field_mm) <= max(field_mm) <= MAX_FIELD_MM:
-            field = " x ".join(f"{length:.0f}" for length in field_mm[::-1])
-            raise NoGlandError(
-                f"no gland found: the image spans {field} mm, and a TRUS volume spans "
-                f"{MIN_FIELD_MM} to {MAX_FIELD_MM} mm on each axis"
-            )
-        return cls(voxels.shape, box, tuple(round(length / spacing_mm) for length in field_mm))
+        box = imaged_box(volume)
+        shape = tuple(round(length / spacing_mm) for length in field_mm(volume, box))
+        return cls(volume.voxels_zyx.shape, box, shape)
 
-    def shrink(self, voxels_zyx: NDArray[Any], progress: Progress = unwatched) -> Tensor:
+    def shrink(
+        self, voxels_zyx: NDArray[Any], device: torch.device = CPU, progress: Progress = unwatched
+    ) -> Tensor:
         source, (depth, rows, columns) = voxels_zyx[self.box_zyx], self.shape_zyx
-        slabs = []
-        for start in range(0, len(source), _SLAB):
+        kind = np.uint8 if source.dtype in (np.uint8, np.bool_) else np.float32
+        step, slabs = _slab_slices(device, source[0].size), []
+        for start in range(0, len(source), step):
             progress(start / len(source))
-            slab = torch.from_numpy(source[start : start + _SLAB].astype(np.float32, order="C"))
-            slabs.append(resize_planes(slab, (rows, columns)))
-        return torch.tensordot(resize_matrix(len(source), depth), torch.cat(slabs), dims=1)
+            slab = torch.from_numpy(np.require(source[start : start + step], kind, ["C", "W"]))
+            slabs.append(resize_planes(slab.to(device).float(), (rows, columns)))
+        if depth == len(source):
+            return torch.cat(slabs)
+        return torch.tensordot(resize_matrix(len(source), depth, device), torch.cat(slabs), dims=1)
+
+    def onto(self, values_zyx: Tensor, other: "CoarseGrid") -> Tensor:
+        """Interpolate this grid's values at the voxels of another grid over the same volume."""
+        for axis, (mine, theirs) in enumerate(zip(self.box_zyx, other.box_zyx, strict=True)):
+            count, wanted = self.shape_zyx[axis], other.shape_zyx[axis]
+            places = (
+                theirs.start + (np.arange(wanted) + 0.5) * (theirs.stop - theirs.start) / wanted
+            )
+            indices = (places - mine.start) * count / (mine.stop - mine.start) - 0.5
+            weights = interpolation_matrix(count, indices, values_zyx.device)
+            # Contracting the first axis appends the new one, so the axes end in their own order.
+            values_zyx = torch.tensordot(values_zyx, weights, dims=([0], [1]))
+        return values_zyx
+
+    def source_box(self, part: Box) -> Box:
+        """The source's voxels under some of this grid's."""
+        scales = np.divide(lengths(self.box_zyx), self.shape_zyx)
+        return tuple(
+            slice(
+                side.start + int(span.start * scale),
+                min(side.start + int(np.ceil(span.stop * scale)), side.stop),
+            )
+            for side, span, scale in zip(self.box_zyx, part, scales, strict=True)
+        )
 
     def positive_part(self, logits_zyx: Tensor) -> NDArray[np.bool_]:
         """Where the interpolated logits are above 0, on the source's whole grid."""
         inside = np.zeros(self.source_shape_zyx, bool)
-        target = inside[self.box_zyx]
-        deep = torch.tensordot(resize_matrix(len(logits_zyx), len(target)), logits_zyx, dims=1)
-        for start in range(0, len(target), _SLAB):
-            slab = deep[start : start + _SLAB]
-            if slab.max() > 0:
-                target[start : start + _SLAB] = (resize_planes(slab, target.shape[1:]) > 0).numpy()
+        if near := bounding_box((logits_zyx > 0).cpu().numpy(), (1, 1, 1)):
+            deep, *across = box = self.source_box(near)
+            step = 4 * _slab_slices(logits_zyx.device, inside[box][0].size)
+            for start in range(deep.start, deep.stop, step):
+                slab = (slice(start, min(start + step, deep.stop)), *across)
+                fine = CoarseGrid(self.source_shape_zyx, slab, lengths(slab))
+                inside[slab] = (self.onto(logits_zyx, fine) > 0).cpu().numpy()
         return inside
+
+
+def _slab_slices(device: torch.device, slice_voxels: int) -> int:
+    """How many slices are held as floats at a time, which bounds memory on large volumes."""
+    return max((2**20 if device.type == "cpu" else 2**24) // slice_voxels, 1)
 
 
 def normalise(image: Tensor) -> Tensor:
     """Map the darkest 2% to 0 and the 99.5th percentile to 1, whatever the number type or gain."""
-    black, white = np.percentile(image.numpy(), [2, 99.5]).tolist()
+    step = int((image.numel() / 400_000) ** (1 / 3)) + 1
+    black, white = np.percentile(image[::step, ::step, ::step].cpu().numpy(), [2, 99.5]).tolist()
     return ((image - black) / ((white - black) or 1)).clamp(0, 1.5)

@@ -1,10 +1,14 @@
 """Which processor runs the networks."""
 
+import os
 import re
 
 import torch
 
 from trusviewer.domain.errors import TrusError
+
+FLOAT32_VARIABLE = "TRUSVIEWER_FLOAT32"
+"""Set it to compute in float32 on any hardware."""
 
 
 def available_devices() -> list[str]:
@@ -26,7 +30,14 @@ def choose_device(setting: str = "auto") -> torch.device:
 
 def fast_at_bfloat16(device: torch.device) -> bool:
     """Whether the hardware has bfloat16 instructions. Emulated, it is slower than float32."""
+    if os.environ.get(FLOAT32_VARIABLE):
+        return False
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     features = torch.cpu.get_capabilities()
     return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def batch_size(device: torch.device, pixels_each: int) -> int:
+    """On a CPU, few enough pictures to stay in its cache and let Cancel answer quickly."""
+    return max((2**17 if device.type == "cpu" else 2**23) // pixels_each, 1)

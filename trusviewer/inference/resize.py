@@ -4,12 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
 
 @lru_cache(maxsize=64)
-def resize_matrix(old: int, new: int) -> Tensor:
+def resize_matrix(old: int, new: int, device: torch.device | None = None) -> Tensor:
     """The [new, old] weights of linear resizing over the same extent, with mirrored edges.
 
     A shrinking axis is first smoothed by a Gaussian of sigma = (old / new - 1) / 2 samples.
@@ -22,13 +23,18 @@ def resize_matrix(old: int, new: int) -> Tensor:
             np.eye(old), (old / new - 1) / 2, axis=0, mode="mirror"
         )
     with torch.inference_mode(False):  # Cached tensors are shared with training.
-        return torch.tensor(weights, dtype=torch.float32)
+        return torch.tensor(weights, dtype=torch.float32, device=device)
 
 
 def resize_planes(planes: Tensor, shape: tuple[int, int]) -> Tensor:
     """Resize the last two axes."""
-    rows, columns = (
-        resize_matrix(old, new).to(planes.device)
-        for old, new in zip(planes.shape[-2:], shape, strict=True)
-    )
-    return rows @ (planes @ columns.T)
+    (old_rows, old_columns), (rows, columns) = planes.shape[-2:], shape
+    if columns != old_columns:
+        planes = planes @ resize_matrix(old_columns, columns, planes.device).T
+    return planes if rows == old_rows else resize_matrix(old_rows, rows, planes.device) @ planes
+
+
+def interpolation_matrix(count: int, places: NDArray[np.float64], device: torch.device) -> Tensor:
+    """The [places, count] weights that read `count` samples at fractional indices."""
+    weights = (1 - abs(places.clip(0, count - 1)[:, None] - np.arange(count))).clip(0)
+    return torch.tensor(weights, dtype=torch.float32, device=device)

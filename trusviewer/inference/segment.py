@@ -4,79 +4,98 @@ from typing import cast
 
 import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor
-from torch.nn import functional as F
 
 from trusviewer.domain.errors import NoGlandError
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.domain.volume import Mask, Review, Volume
-from trusviewer.inference.card import Model
-from trusviewer.inference.coarse import CoarseGrid, normalise
+from trusviewer.domain.volume import Appraisal, Mask, Review, Volume, bounding_box
+from trusviewer.inference import cleaning
+from trusviewer.inference.card import DEFAULT_GLAND_MODEL, Model, SliceCard
+from trusviewer.inference.coarse import Box, CoarseGrid, field_mm
+from trusviewer.inference.slices import Slicing, grown, stack_logits
 from trusviewer.inference.weights import load_network
-from trusviewer.nets.volume_unet import POSES, SIZE_MULTIPLE, VolumeUNet, glance
+from trusviewer.inference.whole_volume import Overview, Prediction
+from trusviewer.nets.gland import GlandNetwork
+from trusviewer.nets.volume_unet import Pose
 
 MIN_GLAND_ML = 5.0
-_MIRRORS = ((), (0,), (2,), (0, 2))
-"""An upright volume may still be mirrored left to right or base to apex; all four are averaged."""
+_DOUBT_VOXEL_MM = 1.5
 
 
 def segment(
     volume: Volume, model: Model, device: torch.device, progress: Progress = unwatched
 ) -> Mask:
-    """Return an unreviewed mask on the volume's own grid. The header's orientation is not used."""
+    """Return an unreviewed mask on the volume's own grid, with the model's appraisal of it."""
     card = model.gland_card
-    if volume.modality not in ("", "US", "OT"):
-        raise NoGlandError(f"no gland found: this is {volume.modality}, not ultrasound")
-    coarse = CoarseGrid.of(volume, card.spacing_mm)
-    image = normalise(coarse.shrink(volume.voxels_zyx, lambda done: progress(0.2 * done)))
-    # Anatomy is still like itself two coarse voxels away; noise is not.
-    if not torch.corrcoef(torch.stack([image[2:].flatten(), image[:-2].flatten()]))[0, 1] > 0.3:
-        raise NoGlandError("no gland found: the volume holds only noise")
-    network = cast(VolumeUNet, load_network(model, device))
-    logits = predict_logits(
-        network, image.to(device), lambda done: progress(0.2 + 0.7 * done)
-    ).cpu()
+    finder = Model.find(DEFAULT_GLAND_MODEL) if isinstance(card, SliceCard) else model
+    overview = Overview.of(volume, finder, device, lambda done: progress(0.2 * done))
 
+    def predicting(done: float) -> None:
+        progress(0.2 + 0.7 * done)
+
+    if isinstance(card, SliceCard):
+        pose = overview.slicing_pose(volume)
+        found = _by_slices(volume, model, overview, pose, predicting)
+    else:
+        pose, found = overview.pose, _smoothed(overview.predict(predicting))
     progress(0.9)
-    inside = coarse.positive_part(_one_solid_body(logits))
-    mask = Mask(inside, volume.grid, volume.simulated, Review.UNREVIEWED, card.credit)
-    if (mask.volume_ml or 0) < MIN_GLAND_ML:
-        raise NoGlandError(f"no gland found by {card.credit}")
-    return mask
+    _gland_box(volume, found, card.credit)
+    inside, appraisal = found.grid.positive_part(found.logits_zyx), _appraise(volume, found, pose)
+    return Mask(
+        inside, volume.grid, volume.simulated, Review.UNREVIEWED, card.credit, appraisal=appraisal
+    )
 
 
-@torch.no_grad()
-def predict_logits(network: VolumeUNet, image: Tensor, progress: Progress = unwatched) -> Tensor:
-    """Turn one [D, H, W] image upright, run the network on it, and turn the answer back."""
-    cube = glance(F.pad(image, _centring([network.cube - size for size in image.shape]))[None])[0]
-    views = [
-        cube.permute(order).flip(flips).flip(mirror)
-        for order, flips in POSES
-        for mirror in _MIRRORS
-    ]
-    votes = network.uprightness(torch.stack(views)[:, None]).view(len(POSES), -1).sum(dim=1)
-    order, flips = POSES[int(votes.argmax())]
-    upright = image.permute(order).flip(flips)
-    padding = _centring([max(network.cube - size, -size % SIZE_MULTIPLE) for size in upright.shape])
-    total = torch.zeros_like(upright)
-    for number, mirror in enumerate(_MIRRORS):
-        progress(number / len(_MIRRORS))
-        logits = network.gland_logits(F.pad(upright.flip(mirror), padding)[None, None])[0, 0]
-        total += F.pad(logits.float(), [-side for side in padding]).flip(mirror)
-    return total.flip(flips).permute(np.argsort(order).tolist()) / len(_MIRRORS)
+def _smoothed(found: Prediction) -> Prediction:
+    return Prediction(found.grid, cleaning.smoothed(found.logits_zyx), found.probability_zyx)
 
 
-def _centring(spare: list[int]) -> list[int]:
-    """torch's padding list that adds (or, if negative, removes) these lengths evenly."""
-    return [side for total in spare[::-1] for side in (total // 2, total - total // 2)]
+def _by_slices(
+    volume: Volume, model: Model, overview: Overview, pose: Pose, progress: Progress
+) -> Prediction:
+    card, device = cast(SliceCard, model.card), overview.image_zyx.device
+    box, first = overview.grid.box_zyx, None
+    if card.preparation.refine:
+        first = _smoothed(overview.predict(lambda _: progress(0)))
+        box = grown(_gland_box(volume, first, card.credit), box, volume)
+    slicing = Slicing.of(volume, card, pose, box)
+    network = cast(GlandNetwork, load_network(model, device))
+    stack = slicing.image(volume, device).numpy()
+    logits = stack_logits(network, card, stack, slicing.slice_mm, progress)
+    probability = slicing.back(logits).sigmoid()
+    if first:
+        probability = (probability + first.grid.onto(first.probability_zyx, slicing.grid)) / 2
+        logits = pose.turn(probability.logit(1e-4))
+    if card.preparation.postprocess == "median":
+        logits = cleaning.median_filtered(logits, slicing.slice_mm)
+    elif card.preparation.postprocess == "smooth":
+        logits = cleaning.smoothed(logits)
+    return Prediction(
+        slicing.grid, pose.undo(logits) if first else slicing.back(logits), probability
+    )
 
 
-def _one_solid_body(logits: Tensor) -> Tensor:
-    """Smooth the logits; then keep only their largest face-connected part, without holes."""
-    smooth = ndimage.gaussian_filter(logits.numpy(), 0.5)
-    parts, count = ndimage.label(smooth > 0)
-    if count:
-        body = ndimage.binary_fill_holes(parts == 1 + np.bincount(parts.ravel())[1:].argmax())
-        smooth = np.where(body, abs(smooth), -abs(smooth))
-    return torch.from_numpy(smooth)
+def _gland_box(volume: Volume, found: Prediction, credit: str) -> Box:
+    """Where in the volume the gland is, if there is one."""
+    inside = (found.logits_zyx > 0).cpu().numpy()
+    box = bounding_box(inside)
+    millilitres = inside.mean() * field_mm(volume, found.grid.box_zyx).prod() / 1000
+    if box is None or millilitres < MIN_GLAND_ML:
+        raise NoGlandError(f"no gland found by {credit}")
+    return found.grid.source_box(box)
+
+
+def _appraise(volume: Volume, found: Prediction, pose: Pose) -> Appraisal:
+    grid, probability, inside = found.grid, found.probability_zyx, found.logits_zyx > 0
+    confidence = 2 * (probability * inside).sum() / (probability.sum() + inside.sum())
+    shape = np.minimum(np.ceil(field_mm(volume, grid.box_zyx) / _DOUBT_VOXEL_MM), grid.shape_zyx)
+    coarse = CoarseGrid(grid.source_shape_zyx, grid.box_zyx, tuple(map(int, shape)))
+    doubt: Tensor = grid.onto(4 * probability * (1 - probability), coarse)
+    along, depth, _ = (2 - axis for axis in pose.order)
+    return Appraisal(
+        float(confidence),
+        (255 * doubt).byte().cpu().numpy(),
+        grid.box_zyx,
+        along,
+        (depth, not pose.reversed_depth),
+    )

@@ -1,7 +1,9 @@
 """Builds the network that a card describes, and loads or saves its weights."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -11,49 +13,92 @@ from torch import Tensor, nn
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.documents import write_document
-from trusviewer.inference.card import (
-    CARD_FILE,
-    WEIGHTS_FILE,
-    Card,
-    Model,
-    TRUSformerSizes,
-    VolumeUNetSizes,
-)
+from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE, AnyCard, Model
+from trusviewer.inference.device import fast_at_bfloat16
+from trusviewer.nets.coorddr import CoordDRUNet
+from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
+from trusviewer.nets.dafnet import DAFNet
 from trusviewer.nets.trusformer import TRUSformer
+from trusviewer.nets.unets import NestedUNet, UNet
 from trusviewer.nets.volume_unet import VolumeUNet
 
-Sizes = VolumeUNetSizes | TRUSformerSizes
+M = TypeVar("M", bound=nn.Module)
+_NETWORKS: dict[str, Callable[..., nn.Module]] = {
+    "volume-unet": VolumeUNet,
+    "coorddr-unet": CoordDRUNet,
+    "dr-unet": partial(CoordDRUNet, attention=False),
+    "unet": UNet,
+    "attention-unet": partial(UNet, attention=True),
+    "nested-unet": NestedUNet,
+    "dafnet": lambda filters, **_: DAFNet(filters),
+    "trusformer": TRUSformer,
+    "attention-mil": AttentionMIL,
+    "gated-mil": partial(AttentionMIL, gated=True),
+    "roi": RoiClassifier,
+    "evidential-roi": partial(RoiClassifier, evidential=True),
+    "backbone": RoiClassifier,
+}
+_MODELS_IN_MEMORY = 4
+_loaded: dict[object, nn.Module] = {}
 
 
-def build_network(sizes: Sizes) -> nn.Module:
-    network = VolumeUNet if isinstance(sizes, VolumeUNetSizes) else TRUSformer
-    return network(**sizes.model_dump())
+def build_network(card: AnyCard) -> nn.Module:
+    try:
+        return _NETWORKS[card.architecture](**card.sizes.model_dump())
+    except TypeError as error:
+        raise TrusError(f"the card's sizes are not those of {card.architecture}") from error
 
 
-def load_network(model: Model, device: torch.device) -> nn.Module:
-    """The model's network in evaluation mode. It is kept until its file changes."""
+def read_network(model: Model) -> nn.Module:
+    """A new copy of the model's network, in float32 on the CPU."""
     path = model.folder / WEIGHTS_FILE
     with about(path):
-        stat = path.stat()
-        return _load(path, (stat.st_mtime_ns, stat.st_size), model.card.sizes, device)
+        network = build_network(model.card)
+        try:
+            weights = load(path.read_bytes())
+        except SafetensorError as error:
+            raise TrusError("the weights are damaged") from error
+        return with_weights(network, weights)
 
 
-@lru_cache(maxsize=3)
-def _load(path: Path, stamp: tuple[int, int], sizes: Sizes, device: torch.device) -> nn.Module:
-    network = build_network(sizes)
+def with_weights(network: M, weights: dict[str, Tensor]) -> M:
     try:
-        weights = load(path.read_bytes())
         network.load_state_dict(weights)
-    except (SafetensorError, RuntimeError) as error:
+    except RuntimeError as error:
         raise TrusError("the weights are damaged, or do not fit the model's card") from error
     if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise TrusError("the weights hold values that are not numbers")
-    return network.eval().requires_grad_(False).to(device)
+    return network
 
 
-def save_model(folder: Path, card: Card, weights: dict[str, Tensor]) -> None:
+def load_network(model: Model, device: torch.device) -> nn.Module:
+    """The model's network, made ready to predict. It is kept until its file changes."""
+    path, reduced = model.folder / WEIGHTS_FILE, fast_at_bfloat16(device)
+    with about(path):
+        stat = path.stat()
+    key = path, stat.st_mtime_ns, stat.st_size, model.card.sizes, device, reduced
+    if (network := _loaded.pop(key, None)) is None:
+        network = laid_out(read_network(model).eval().requires_grad_(False), device)
+        if reduced:  # Relevancy's gradients, after the backbone, need float32.
+            (network.backbone if isinstance(network, CoreNetwork) else network).bfloat16()
+    _loaded[key] = network
+    for old in list(_loaded)[:-_MODELS_IN_MEMORY]:
+        _loaded.pop(old, None)
+    return network
+
+
+def laid_out(network: M, device: torch.device) -> M:
+    """Move a network to a device, with channels last, which convolves and pools far faster."""
+    for module in network.to(device).modules():
+        if isinstance(module, nn.Conv2d):
+            module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
+        elif isinstance(module, nn.Conv3d) and device.type != "mps":
+            module.weight.data = module.weight.data.to(memory_format=torch.channels_last_3d)
+    return network
+
+
+def save_model(folder: Path, card: AnyCard, weights: dict[str, Tensor]) -> None:
     """The card goes last, so a folder with a card always has its weights."""
-    folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / WEIGHTS_FILE) as path:
         path.write_bytes(save({key: value.cpu().contiguous() for key, value in weights.items()}))
     write_document(folder / CARD_FILE, card)

@@ -1,42 +1,104 @@
-"""Starts a run's trainer as a child process, and follows what it reports."""
+"""Supervises a run's trainer: queues it, starts it, stops it, and records how it ended."""
 
-import json
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 
-from trusviewer.bundled import bundled, child_environment
-from trusviewer.domain.errors import TrusError
-from trusviewer.jobs.recipes import find_recipe
-from trusviewer.jobs.run import Event, RunFolder
+from trusviewer.bundled import child_environment
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.inference.library import known_runs
+from trusviewer.jobs.history import History, State
+from trusviewer.jobs.run import SUPERVISOR, Event, RunFolder
+
+SUPERVISED = "--supervised"
+_KILLED = (-9, 137)
 
 
-def train(run: RunFolder) -> Iterator[Event]:
-    """Run the trainer and yield its events. Closing the iterator stops it."""
-    program = bundled("trainers") / find_recipe(run.request().recipe).program
-    with run.log.open("ab") as log, run.events.open("rb") as events:
-        events.seek(0, os.SEEK_END)
-        child = subprocess.Popen(
-            [sys.executable, str(program), str(run.path.resolve())],
+def enqueue(run: RunFolder) -> None:
+    """Leave the run to a supervisor of its own, which outlives this process."""
+    run.remember()
+    run.report("queued", at=time.time())
+    with about(run.log), run.log.open("ab") as log:
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "trusviewer.jobs", str(run.path.resolve())],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=subprocess.STDOUT,
             env=child_environment(),
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+
+
+def stop(run: RunFolder) -> None:
+    """Ask the run's supervisor, in whatever process, to stop it."""
+    with about(run.path):
+        run.stop_mark.touch()
+
+
+def train(run: RunFolder, queued: bool = False, threads: int = 0) -> Iterator[Event]:
+    """Run the trainer and yield its events. Closing the iterator stops it."""
+    history = History(run)
+    history.read()
+    with about(run.path), run.claimed(SUPERVISOR), run.log.open("ab") as log:
+        if queued:
+            _wait_for_turn(history)
+        if run.stop_mark.exists():
+            run.report("stopped")
+            raise TrusError("stopped before it began")
+        run.report("started")
+        # The trainer ends when this pipe closes, so it never outlives its supervisor.
+        child = subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "trusviewer.training",
+                str(run.path.resolve()),
+                SUPERVISED,
+            ],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            env=child_environment() | ({"OMP_NUM_THREADS": str(threads)} if threads else {}),
+        )
+        ended = False
         try:
-            ended, unfinished = False, b""
-            while not ended:
+            while not (ended or run.stop_mark.exists()):
                 time.sleep(0.1)
                 ended = child.poll() is not None
-                *lines, unfinished = (unfinished + events.read()).split(b"\n")
-                for event in map(json.loads, lines):
-                    if event["event"] == "error":
-                        raise TrusError(event["message"])
-                    yield event
+                yield from history.read()
         finally:
-            child.terminate()
-            child.wait()
-    if child.returncode:
-        raise TrusError(f"the trainer stopped with status {child.returncode}; see {run.log}")
+            child.kill()
+            child.communicate()
+            history.read()
+            if history.last["event"] not in ("done", "error"):
+                _record_end(run, child.returncode if ended else None)
+        history.read()
+        if history.state is not State.FINISHED:
+            stopped = history.state is State.STOPPED
+            raise TrusError("stopped; continue with --resume" if stopped else history.failure)
+
+
+def _record_end(run: RunFolder, status: int | None) -> None:
+    if status is None:
+        run.report("stopped")
+    elif status in _KILLED:
+        run.refuse("the trainer was killed, as the system does when memory runs out")
+    else:
+        last_words = run.log.read_text(errors="replace").strip().rpartition("\n")[2][:200]
+        run.refuse(f"the trainer crashed with status {status}; its log ends: {last_words}")
+
+
+def _wait_for_turn(mine: History) -> None:
+    """Wait for the runs that were running or queued when this one joined the queue."""
+    others = [History(RunFolder(path)) for path in known_runs() if path != mine.run.path.resolve()]
+
+    def ahead(other: History) -> bool:
+        other.read()
+        state = other.state
+        return other.last["at"] < mine.last["at"] if state is State.QUEUED else state.active
+
+    while (others := list(filter(ahead, others))) and not mine.run.stop_mark.exists():
+        time.sleep(0.5)

@@ -1,16 +1,22 @@
-"""A recipe is a TOML file in trainers/: a program's name and its default settings."""
+"""A recipe is a TOML file in trainers/: a program, its default settings, and a compact preset.
 
-import math
+It may build on others, named by `base`. A file whose name starts with `_` is only for that.
+"""
+
 import tomllib
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from typing import Any
 
 from trusviewer.bundled import bundled
 from trusviewer.domain.errors import TrusError
+from trusviewer.jobs.settings import Settings
 
-Setting = bool | int | float
-_SWITCHES = {"true": True, "false": False}
+
+class Preset(StrEnum):
+    DEFAULT = "default"
+    COMPACT = "compact"
 
 
 @dataclass(frozen=True)
@@ -18,44 +24,32 @@ class Recipe:
     name: str
     description: str
     program: str
-    settings: dict[str, Setting]
+    reads: str
+    """`cores` or `volumes`."""
+    settings: Settings
+    compact: Settings
+    """The changes that make it practical on a laptop's CPU."""
+    architecture: str = ""
+
+    def preset(self, which: Preset) -> Settings:
+        return self.settings | self.compact if which is Preset.COMPACT else dict(self.settings)
 
 
+def _read(name: str) -> dict[str, Any]:
+    own = tomllib.loads((bundled("trainers") / f"{name}.toml").read_text(encoding="utf-8"))
+    merged: dict[str, Any] = {"settings": {}, "compact": {}}
+    for layer in (*map(_read, own.pop("base", [])), own):
+        merged |= layer | {key: merged[key] | layer.get(key, {}) for key in ("settings", "compact")}
+    return merged
+
+
+@cache
 def recipes() -> dict[str, Recipe]:
-    paths = sorted(bundled("trainers").glob("*.toml"))
-    return {p.stem: Recipe(p.stem, **tomllib.loads(p.read_text(encoding="utf-8"))) for p in paths}
+    names = sorted(path.stem for path in bundled("trainers").glob("[!_]*.toml"))
+    return {name: Recipe(name, **_read(name)) for name in names}
 
 
 def find_recipe(name: str) -> Recipe:
     if recipe := recipes().get(name):
         return recipe
     raise TrusError(f"there is no recipe {name!r}; choose {', '.join(recipes())}")
-
-
-def with_changes(settings: dict[str, Setting], changes: Iterable[str]) -> dict[str, Setting]:
-    """Apply `KEY=VALUE` changes. A value must be of its default's type."""
-    changed = dict(settings)
-    for change in changes:
-        key, _, text = (part.strip() for part in change.partition("="))
-        if key not in settings:
-            raise TrusError(f"there is no setting {key!r}; choose {', '.join(settings)}")
-        changed[key] = _parse(key, text, type(settings[key]))
-    return changed
-
-
-def _parse(key: str, text: str, kind: type[Setting]) -> Setting:
-    least, beyond = 0, math.inf
-    if kind is bool:
-        wanted = "true or false"
-    elif kind is int:
-        least = 0 if key == "seed" else 1
-        wanted = f"a whole number, {least} or more"
-    elif key.endswith(("_share", "dropout")):
-        beyond, wanted = 1, "a number from 0 to under 1"
-    else:
-        wanted = "a number, 0 or more"
-    with suppress(KeyError, ValueError):
-        value = _SWITCHES[text.lower()] if kind is bool else kind(text)
-        if least <= value < beyond:
-            return value
-    raise TrusError(f"{key} must be {wanted}, not {text!r}")

@@ -5,27 +5,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import read_document, write_document
-from trusviewer.jobs.recipes import Setting, find_recipe, with_changes
+from trusviewer.inference.library import remember_run
+from trusviewer.jobs.request import RUN_VERSION, Request
 
-RUN_VERSION = 1
 Event = dict[str, Any]
-_OWN_FILES = {"run.json", "events.jsonl", "log.txt", ".lock"}
-
-
-class Request(BaseModel):
-    format_version: Literal[1] = 1
-    recipe: str
-    data: Path
-    settings: dict[str, Setting]
-    device: str = "auto"
-    devices: int = 1
+CHECKPOINT, MODEL, SPLIT, TEST, TRIALS = (
+    "checkpoint.pt",
+    "model",
+    "split.json",
+    "test.json",
+    "trials",
+)
+TRAINER, SUPERVISOR = ".lock", ".supervised"
+"""The files that the two processes of a run lock. The system lets go if one dies."""
+_UNTRAINED = {"run.json", "events.jsonl", "log.txt", "problems.txt", ".stop", SPLIT}
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,8 @@ class RunFolder:
     path: Path
 
     @property
-    def checkpoint(self) -> Path:
-        return self.path / "checkpoint.pt"
-
-    @property
     def model(self) -> Path:
-        return self.path / "model"
+        return self.path / MODEL
 
     @property
     def events(self) -> Path:
@@ -47,6 +43,23 @@ class RunFolder:
     @property
     def log(self) -> Path:
         return self.path / "log.txt"
+
+    @property
+    def sample(self) -> Path:
+        return self.path / "sample.png"
+
+    @property
+    def problems(self) -> Path:
+        """The last refusal. It may name files, and so patients, which no log may."""
+        return self.path / "problems.txt"
+
+    @property
+    def stop_mark(self) -> Path:
+        return self.path / ".stop"
+
+    def trial(self, seed: int, fold: int) -> Path:
+        """The folder of any seed or fold but the first, which uses the run's own."""
+        return self.path / TRIALS / f"seed-{seed}-fold-{fold + 1}"
 
     def request(self) -> Request:
         path = self.path / "run.json"
@@ -57,42 +70,46 @@ class RunFolder:
         """Record the request. A new run may reuse only a folder in which nothing was trained."""
         with about(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
-            if not resume and {entry.name for entry in self.path.iterdir()} - _OWN_FILES:
+            names = {entry.name for entry in self.path.iterdir()} - {TRAINER, SUPERVISOR}
+            if not resume and names and (names - _UNTRAINED or "run.json" not in names):
                 raise TrusError("not empty; choose another folder, or continue with --resume")
-            with self.claimed():
+            with self.claimed(SUPERVISOR), self.claimed(TRAINER):
                 write_document(self.path / "run.json", request)
                 self.events.touch()
+                for stale in (self.stop_mark, self.problems, *[self.path / SPLIT] * (not resume)):
+                    stale.unlink(missing_ok=True)
+
+    def remember(self) -> None:
+        remember_run(self.path)
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Hold the folder against other trainers. The system lets go if the process dies."""
+    def claimed(self, lock_name: str, wait_s: float = 2) -> Iterator[None]:
+        """The wait outlasts another process's look at the lock, and a killed trainer's end."""
         try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+            lock = FileLock(self.path / lock_name).acquire(timeout=wait_s)
         except Timeout as error:
             raise TrusError("a trainer is already running in this folder") from error
         with lock:
             yield
 
+    @property
+    def busy(self) -> bool:
+        try:
+            with self.claimed(SUPERVISOR, 0), self.claimed(TRAINER, 0):
+                return False
+        except TrusError:
+            return True
+
     def report(self, event: str, **fields: object) -> None:
-        with self.events.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"event": event, **fields}) + "\n")
+        # The leading line break parts it from half a line that a killed writer may have left.
+        with about(self.events), self.events.open("a", encoding="utf-8") as file:
+            file.write(
+                "\n" * (event in ("queued", "started"))
+                + json.dumps({"event": event, **fields})
+                + "\n"
+            )
 
-
-def request_for(
-    resumed: RunFolder | None, recipe: str | None, data: Path | None, changes: list[str]
-) -> Request:
-    """A new request, or a resumed run's, in which only `epochs` and the data's place may change."""
-    if data is not None and not data.exists():
-        raise TrusError(f"{data}: no such folder")
-    if resumed is None:
-        if recipe is None or data is None:
-            raise TrusError("a new run needs a RECIPE and --data; --list shows the recipes")
-        settings = with_changes(find_recipe(recipe).settings, changes)
-        return Request(recipe=recipe, data=data.resolve(), settings=settings)
-    old = resumed.request()
-    settings = with_changes(old.settings, changes)
-    if recipe not in (None, old.recipe) or settings | {"epochs": 0} != old.settings | {"epochs": 0}:
-        raise TrusError(
-            f"{resumed.path}: a resumed run keeps its recipe and settings, but for epochs"
-        )
-    return old.model_copy(update={"settings": settings, "data": (data or old.data).resolve()})
+    def refuse(self, message: str) -> None:
+        with about(self.problems):
+            self.problems.write_text(message, encoding="utf-8")
+        self.report("error")

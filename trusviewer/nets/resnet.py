@@ -1,6 +1,5 @@
 """TRUSformer's ROI encoder: ResNet-18 with one basic block a stage and one input channel."""
 
-import torch
 from torch import Tensor, nn
 
 
@@ -39,6 +38,3 @@ class ResNet10(nn.Sequential):
             nn.Flatten(),
         )
         self.features = 8 * width
-        for module in self.modules():
-            if isinstance(module, nn.Conv2d):  # Channels-last pools and convolves far faster.
-                module.weight.data = module.weight.data.to(memory_format=torch.channels_last)

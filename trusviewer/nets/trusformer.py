@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from trusviewer.nets.resnet import ResNet10
+from trusviewer.nets.core import BENIGN, CANCER, CoreNetwork, Reading
+from trusviewer.nets.relevancy import relevancy
 
 POSITION_TABLE = (28, 46)
-BENIGN, CANCER = 0, 1
 
 
 class EncoderBlock(nn.Module):
@@ -41,7 +41,7 @@ class EncoderBlock(nn.Module):
 
 
 class Aggregator(nn.Module):
-    """One core's ROI features and positions to its two logits."""
+    """One core's ROI features and positions to one vector, which `head` turns into logits."""
 
     def __init__(
         self, features: int, width: int, blocks: int, heads: int, mlp_width: int, dropout: float
@@ -55,16 +55,16 @@ class Aggregator(nn.Module):
         self.head = nn.Linear(width, 2)
 
     def forward(self, features: Tensor, positions: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Return the logits, and each block's attention from first to last."""
+        """Return the mean token, and each block's attention from first to last."""
         tokens = self.projection(features) + self.position_table[positions[:, 0], positions[:, 1]]
         attentions = []
         for block in self.blocks:
             tokens, attention = block(tokens)
             attentions.append(attention)
-        return self.head(tokens.mean(dim=0)), attentions
+        return tokens.mean(dim=0), attentions
 
 
-class TRUSformer(nn.Module):
+class TRUSformer(CoreNetwork):
     """The defaults are the paper's sizes."""
 
     def __init__(
@@ -76,13 +76,20 @@ class TRUSformer(nn.Module):
         mlp_width: int = 512,
         dropout: float = 0.2,
     ) -> None:
-        super().__init__()
-        self.backbone = ResNet10(backbone_width)
+        super().__init__(backbone_width)
         self.aggregator = Aggregator(
             self.backbone.features, width, blocks, heads, mlp_width, dropout
         )
 
-    def forward(self, rois: Tensor, positions: Tensor, bag_sizes: list[int]) -> Tensor:
-        """[cores, 2] logits for several cores whose ROIs are concatenated."""
-        bags = zip(self.backbone(rois).split(bag_sizes), positions.split(bag_sizes), strict=True)
-        return torch.stack([self.aggregator(*bag)[0] for bag in bags])
+    def read(self, features: Tensor, positions: Tensor) -> Reading:
+        pooled, attentions = self.aggregator(features, positions)
+        return Reading(self.aggregator.head(pooled).float().log_softmax(dim=0), pooled, attentions)
+
+    def roi_maps(self, reading: Reading) -> tuple[Tensor, Tensor]:
+        """Relevancy. The reading must have been made with gradients on."""
+        logits, attentions = self.aggregator.head(reading.pooled), reading.maps
+        benign, cancer = (
+            relevancy(attentions, torch.autograd.grad(logits[label], attentions, retain_graph=True))
+            for label in (BENIGN, CANCER)
+        )
+        return benign, cancer

@@ -1,24 +1,39 @@
 """A compact 3D U-Net that sees a whole volume at once."""
 
 from itertools import permutations
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from trusviewer.nets.gland import GlandNetwork
+from trusviewer.nets.losses import soft_dice_loss
+
 SIZE_MULTIPLE = 8
-_GLANCE = 16
-POSES = [(order, flips) for order in permutations(range(3)) for flips in ((), (1,))]
-"""Axis orders, each with its second axis forward or reversed. The first changes nothing.
-
-One of them turns any volume upright: along the probe, toward the probe, then across.
-"""
 
 
-def glance(cubes: Tensor) -> Tensor:
-    """The few voxels in which the shape of a sweep shows which way up it is."""
-    # On the CPU, because not every backend has this pooling.
-    return F.adaptive_avg_pool3d(cubes.cpu(), _GLANCE).to(cubes.device)
+class Pose(NamedTuple):
+    """Turns an array's last three axes upright: along the probe, toward the probe, then across."""
+
+    order: tuple[int, ...]
+    reversed_depth: bool
+
+    def turn(self, array: Tensor) -> Tensor:
+        turned = array.movedim([axis - 3 for axis in self.order], [-3, -2, -1])
+        return turned.flip(-2) if self.reversed_depth else turned
+
+    def undo(self, upright: Tensor) -> Tensor:
+        turned = upright.flip(-2) if self.reversed_depth else upright
+        return turned.movedim([-3, -2, -1], [axis - 3 for axis in self.order])
+
+    @property
+    def crosswise(self) -> "Pose":
+        return Pose(self.order[::-1], self.reversed_depth)
+
+
+POSES = [Pose(order, flip) for order in permutations(range(3)) for flip in (False, True)]
+"""One of them turns any volume upright. The first changes nothing."""
 
 
 def _unit(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -31,7 +46,7 @@ def _up(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Conv3d(inputs, outputs, 1), nn.Upsample(scale_factor=2))
 
 
-class VolumeUNet(nn.Module):
+class VolumeUNet(GlandNetwork):
     """Finds which way up a volume is, and outlines the gland in an upright one.
 
     Inputs are [batch, 1, D, H, W], and each size must divide by 8. It works at half the input's
@@ -39,10 +54,11 @@ class VolumeUNet(nn.Module):
     voxels under each feature.
     """
 
-    def __init__(self, width: int = 32, cube: int = 48) -> None:
+    def __init__(self, width: int = 32, cube: int = 48, glance: int = 16) -> None:
         super().__init__()
         self.cube = cube
         """The side of the cubes that it trains on. A smaller volume is padded to it."""
+        self._glance = glance
         fine, middle, coarse = width, 2 * width, 3 * width
         self.down1 = nn.Sequential(_unit(1, fine, 4, 2), _unit(fine, fine))
         self.down2 = nn.Sequential(_unit(fine, middle, 3, 2), _unit(middle, middle))
@@ -54,29 +70,40 @@ class VolumeUNet(nn.Module):
         self.up1, self.merge1 = _up(middle, fine), _unit(fine, fine)
         self.head = nn.Conv3d(fine, 8, 1)
         self.uprightness = nn.Sequential(
-            *(_unit(1, 16), _unit(16, 32, 3, 2), _unit(32, 32, 3, 2)),
+            _unit(1, 16) if glance == 16 else _unit(1, 16, 4, 2),
+            *(_unit(16, 32, 3, 2), _unit(32, 32, 3, 2)),
             *(nn.Flatten(), nn.Linear(32 * 4**3, 1)),
         )
 
-    def forward(self, cubes: Tensor) -> tuple[Tensor, Tensor]:
-        """For training: gland logits, and [batch, 12] logits of how upright each pose looks."""
-        posed = [
-            cube.permute(order).flip(flips)
-            for cube in glance(cubes)[:, 0]
-            for order, flips in POSES
-        ]
-        return self.gland_logits(cubes), self.uprightness(torch.stack(posed)[:, None]).view(
-            len(cubes), -1
-        )
+    @property
+    def last_layer(self) -> nn.Module:
+        return self.head
 
-    def gland_logits(self, volume: Tensor) -> Tensor:
-        layout = torch.contiguous_format if volume.is_mps else torch.channels_last_3d
-        fine = self.down1(volume.contiguous(memory_format=layout))
+    def pose_logits(self, cubes: Tensor) -> Tensor:
+        """[batch, 12]: how upright each pose makes each cube look, at a glance."""
+        pooled = cubes.cpu() if cubes.is_mps else cubes  # MPS lacks this pooling.
+        small = F.adaptive_avg_pool3d(pooled.float(), self._glance).to(cubes)
+        posed = torch.stack([pose.turn(small) for pose in POSES], dim=1)
+        return self.uprightness(posed.flatten(0, 1)).view(len(cubes), -1).float()
+
+    def encode(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
+        fine = self.down1(images)
         middle = self.down2(fine)
         coarse = self.down3(middle)
         for block in self.context:
             coarse = coarse + block(coarse)
-        middle = self.merge2(F.relu(middle + self.up2(coarse)))
+        return coarse, [fine, middle]
+
+    def decode(self, z: Tensor, skips: list[Tensor]) -> Tensor:
+        fine, middle = skips
+        middle = self.merge2(F.relu(middle + self.up2(z)))
         eighths: Tensor = self.head(self.merge1(F.relu(fine + self.up1(middle))))
         interleaved = eighths.unflatten(1, (2, 2, 2)).permute(0, 4, 1, 5, 2, 6, 3)
-        return interleaved.reshape(volume.shape)
+        return interleaved.reshape(len(z), 1, *(2 * size for size in fine.shape[2:]))
+
+    def gland_logits(self, output: Tensor) -> Tensor:
+        return output.float()
+
+    def loss(self, output: Tensor, truth: Tensor) -> Tensor:
+        entropy = F.binary_cross_entropy_with_logits(output.float(), truth)
+        return entropy + soft_dice_loss(output.float().sigmoid(), truth)

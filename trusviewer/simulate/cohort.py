@@ -1,7 +1,6 @@
 """Simulated patients. Each depends on the seed and its own number alone, not on the count."""
 
 from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from trusviewer.domain.pathology import Grade
 from trusviewer.simulate.cores import SimulatedCore, Tissue, random_needle, simulate_core
 from trusviewer.simulate.gland import Gland
 from trusviewer.simulate.scanner import Scanner
-from trusviewer.simulate.volumes import SimulatedVolume, simulate_volume
+from trusviewer.simulate.volumes import ANY_SITE, SimulatedVolume, Site, simulate_volume
 
 CENTRES = 5
 CORES_A_PATIENT = 4
@@ -23,27 +22,25 @@ DEMO_PATIENT = "SIM-DEMO"
 _DEMO_GRADES = {"LBL": "4+3", "LML": "4+4", "LMM": "3+4", "LAL": "3+4", "RAM": "3+3"}
 
 
-def volumes(seed: int) -> Iterator[tuple[str, SimulatedVolume]]:
-    for number in count(1):
-        rng = np.random.default_rng([seed, _VOLUMES, number])
-        yield f"sim{seed}-{number:05d}", simulate_volume(rng)
+def volume(seed: int, number: int, site: Site = ANY_SITE) -> tuple[str, SimulatedVolume]:
+    rng = np.random.default_rng([seed, _VOLUMES, number + 1])
+    return f"sim{seed}-{number + 1:05d}", simulate_volume(rng, site=site)
 
 
-def cores(seed: int) -> Iterator[tuple[Core, SimulatedCore]]:
-    """Cores from five centres. Half lie on the scanner's guide; 45% hold significant cancer."""
-    for number in count():
-        centre = f"SIM{seed}{'ABCDE'[number % CENTRES]}"
-        scanner = Scanner.random(np.random.default_rng([seed, _SCANNERS, number % CENTRES]))
-        rng = np.random.default_rng([seed, _PATIENTS, number])
-        tissue, patient = Tissue.random(rng), f"{centre}-{number + 1:04d}"
-        for site in rng.choice(SITES, CORES_A_PATIENT, replace=False).tolist():
-            grade = Grade.parse(rng.choice(list(_GRADES), p=list(_GRADES.values())))
-            needle = random_needle(rng) if rng.random() < 0.5 else None
-            made = simulate_core(rng, scanner, tissue, grade, needle)
-            yield (
-                Core(f"{patient}_{site}", patient, centre, site, grade, made.involvement_percent),
-                made,
-            )
+def patient_cores(seed: int, number: int) -> Iterator[tuple[Core, SimulatedCore]]:
+    """From one of five centres. Half lie on the scanner's guide; 45% hold significant cancer."""
+    centre = f"SIM{seed}{'ABCDE'[number % CENTRES]}"
+    scanner = Scanner.random(np.random.default_rng([seed, _SCANNERS, number % CENTRES]))
+    rng = np.random.default_rng([seed, _PATIENTS, number])
+    tissue, patient = Tissue.random(rng), f"{centre}-{number + 1:04d}"
+    for site in rng.choice(SITES, CORES_A_PATIENT, replace=False).tolist():
+        grade = Grade.parse(rng.choice(list(_GRADES), p=list(_GRADES.values())))
+        needle = random_needle(rng) if rng.random() < 0.5 else None
+        made = simulate_core(rng, scanner, tissue, grade, needle)
+        yield (
+            Core(f"{patient}_{site}", patient, centre, site, grade, made.involvement_percent),
+            made,
+        )
 
 
 def demo_volume() -> SimulatedVolume:

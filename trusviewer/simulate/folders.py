@@ -1,44 +1,52 @@
 """Writes simulated data in the folder layouts that `train` reads."""
 
-from collections.abc import Iterable
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.core_table import METADATA_FILE, write_cores
 from trusviewer.formats.writing import write
+from trusviewer.parallel import mapped
 from trusviewer.simulate import cohort
 from trusviewer.simulate.cores import SimulatedCore
+from trusviewer.simulate.volumes import ANY_SITE, Site
 
 
 def write_volume_folder(
-    folder: Path, count: int, seed: int, progress: Progress = unwatched
+    folder: Path, count: int, seed: int, progress: Progress = unwatched, site: Site = ANY_SITE
 ) -> None:
-    for number, (name, made) in enumerate(islice(cohort.volumes(seed), count)):
-        progress(number / count)
-        write(folder / "images" / f"{name}.nii.gz", made.volume)
-        write(folder / "masks" / f"{name}.nii.gz", made.mask)
+    list(mapped(partial(_write_volume, folder.absolute(), seed, site), range(count), progress))
 
 
 def write_core_folder(folder: Path, count: int, seed: int, progress: Progress = unwatched) -> None:
-    _write_cores(folder, islice(cohort.cores(seed), count), count, progress)
+    firsts = range(0, count, cohort.CORES_A_PATIENT)
+    patients = mapped(partial(_write_patient, folder.absolute(), seed, count), firsts, progress)
+    write_cores(folder / METADATA_FILE, list(chain.from_iterable(patients)))
 
 
 def write_demo(folder: Path, progress: Progress = unwatched) -> None:
-    made = cohort.demo_volume()
+    made, cores = cohort.demo_volume(), []
     write(folder / "images" / f"{cohort.DEMO_PATIENT}.nii", made.volume)
-    _write_cores(folder, cohort.demo_cores(made.gland), 12, progress)
-
-
-def _write_cores(
-    folder: Path, made: Iterable[tuple[Core, SimulatedCore]], count: int, progress: Progress
-) -> None:
-    cores: list[Core] = []
-    for core, simulated in made:
-        progress(len(cores) / count)
-        name = f"{core.core_id}.nrrd"
-        write(folder / "frames" / name, simulated.frame)
-        write(folder / "labels" / name, simulated.mask)
-        cores.append(core)
+    for number, pair in enumerate(cohort.demo_cores(made.gland)):
+        progress(number / 12)
+        cores.append(_write_core(folder, *pair))
     write_cores(folder / METADATA_FILE, cores)
+
+
+def _write_volume(folder: Path, seed: int, site: Site, number: int) -> None:
+    name, made = cohort.volume(seed, number, site)
+    write(folder / "images" / f"{name}.nii.gz", made.volume)
+    write(folder / "masks" / f"{name}.nii.gz", made.mask)
+
+
+def _write_patient(folder: Path, seed: int, count: int, first: int) -> list[Core]:
+    made = cohort.patient_cores(seed, first // cohort.CORES_A_PATIENT)
+    return [_write_core(folder, *pair) for pair in islice(made, count - first)]
+
+
+def _write_core(folder: Path, core: Core, made: SimulatedCore) -> Core:
+    write(folder / "frames" / f"{core.core_id}.nrrd", made.frame)
+    write(folder / "labels" / f"{core.core_id}.nrrd", made.mask)
+    return core

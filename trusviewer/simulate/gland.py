@@ -14,7 +14,7 @@ from trusviewer.simulate.probe import Points, Probe
 
 @dataclass(frozen=True, eq=False)
 class Gland:
-    """A tapered, lumpy superellipsoid, dented from behind by the probe."""
+    """A tapered, flared, lumpy superellipsoid, dented from behind by the probe."""
 
     probe: Probe
     wall_mm: float
@@ -23,35 +23,45 @@ class Gland:
     semi_axes_mm: Vector3
     turn: NDArray[np.float32]
     squareness: float
-    taper: tuple[float, float, float]
-    """Widening toward the base, widening toward the back, and the base's forward lean."""
+    taper: tuple[float, float]
+    """How much wider, and how much taller, it grows toward the base."""
+    flare: tuple[float, float]
+    """Widening toward the back, and how much more of that there is toward the base."""
+    lean: tuple[float, float]
+    """How far forward the base lies, and how much both ends curve forward."""
     lumps: NDArray[np.float32]
     """Rows of a wave vector, a phase and an amplitude."""
-    median_lobe: float
+    lobes: NDArray[np.float32]
+    """Rows of a centre and a radius, mirrored left and right: a median lobe, or horns."""
 
     @classmethod
     def random(cls, rng: np.random.Generator, probe: Probe) -> Self:
         u = rng.uniform
-        volume_ml = float(np.clip(rng.lognormal(np.log(42), 0.38), 15, 130))
-        proportions = np.array([u(1.15, 1.6), u(0.85, 1.05), u(1.05, 1.5)])
+        volume_ml = float(np.clip(rng.lognormal(np.log(41), 0.42), 15, 150))
+        rounder = 0.12 * np.log(volume_ml / 41)  # A gland enlarges mostly forward.
+        proportions = np.array([u(1.1, 1.55), u(0.88, 1.08) + rounder, u(1.05, 1.45)])
         semi = proportions * (volume_ml * 1000 / (4.3 * proportions.prod())) ** (1 / 3)
-        wall = u(2.5, 10)
-        ahead = probe.radius_mm + wall + semi[1] * u(0.65, 0.95)
-        pitch = u(-35, 35) if probe.end_fire else u(-14, 14)
+        wall = u(2.5, 10.5)
+        ahead = probe.radius_mm + wall + semi[1] * u(0.72, 1.02)
+        pitch = u(-35, 35) if probe.end_fire else u(-16, 16)
         turn = Rotation.from_euler("xyz", [pitch, u(-8, 8), u(-10, 10)], degrees=True).as_matrix()
-        lumps = np.c_[rng.normal(0, 2.0, (6, 3)), u(0, 2 * np.pi, 6), u(0, 0.035, 6)]
+        lumps = np.c_[rng.normal(0, 2.2, (8, 3)), u(0, 2 * np.pi, 8), u(0, 0.035, 8)]
+        median_lobe = (0, u(-0.4, 0.2), u(0.75, 0.95), u(0.25, 0.45))
+        horns = (u(0.45, 0.8), u(0.35, 0.65), u(0.35, 0.7), u(0.25, 0.42))
         if rng.random() < 0.9:  # An operator usually sweeps until the whole gland is covered.
-            probe = probe.widened(np.arctan2(semi[0], ahead) * u(1.1, 1.45))
+            probe = probe.widened(np.arctan2(semi[0], ahead - 0.55 * semi[1]) * u(0.95, 1.25))
         return cls(
             probe,
             wall,
             (rng.normal(0, 2.5), -ahead, rng.normal(0, 5)),
             vector3(semi),
             turn.astype(np.float32),
-            u(1.9, 2.6),
-            (u(0.02, 0.26), u(-0.03, 0.28), u(-0.05, 0.2)),
+            u(1.9, 2.7),
+            (u(0.08, 0.4), u(0.02, 0.25)),
+            (u(-0.08, 0.18), u(0, 0.33)),
+            (u(-0.08, 0.18), u(-0.05, 0.2)),
             lumps.astype(np.float32),
-            u(0.25, 0.45) if rng.random() < 0.15 else 0.0,
+            np.array([median_lobe, horns], np.float32)[rng.random(2) < (0.15, 0.5)],
         )
 
     def own_axes(self, points: Points) -> Points:
@@ -66,19 +76,20 @@ class Gland:
     def distance_mm(self, points: Points) -> Field:
         """Roughly the signed distance to the capsule: negative inside."""
         x, y, z = self.own_axes(points)
-        girth = 1 + self.taper[0] * np.tanh(1.3 * z)
+        rise = np.tanh(1.3 * z)
+        flare = 1 + (self.flare[0] + self.flare[1] * rise) * np.tanh(1.3 * y)
         bent = (
-            x / (girth * (1 + self.taper[1] * np.tanh(1.3 * y))),
-            (y + self.taper[2] * np.tanh(z)) / girth,
+            x / ((1 + self.taper[0] * rise) * flare),
+            (y + self.lean[0] * rise + self.lean[1] * rise**2) / (1 + self.taper[1] * rise),
             z,
         )
         radius = sum(abs(axis) ** self.squareness for axis in bent) ** (1 / self.squareness)
         for kx, ky, kz, phase, amplitude in self.lumps:
             radius += amplitude * np.cos(kx * x + ky * y + kz * z + phase)
         radius -= 1
-        if self.median_lobe:
-            lobe = np.sqrt(x**2 + (y + 0.1) ** 2 + (z - 0.9) ** 2) - self.median_lobe
-            radius = -np.logaddexp(-12 * radius, -12 * lobe) / 12
+        for across, back, up, size in self.lobes:
+            lobe = np.sqrt((abs(x) - across) ** 2 + (y - back) ** 2 + (z - up) ** 2) - size
+            radius = (radius + lobe - np.sqrt((radius - lobe) ** 2 + 0.012)) / 2
         capsule = radius * float(np.mean(self.semi_axes_mm))
         dent = self.probe.radius_mm + self.wall_mm - self.probe.range_mm(points)
         return np.asarray((capsule + dent + np.sqrt((capsule - dent) ** 2 + 6)) / 2, np.float32)

@@ -17,10 +17,13 @@ class Pelvis:
         self.x, self.y, self.z = gland.own_axes(points)
         self.distance_mm = gland.distance_mm(points)
         self.depth_mm = self._probe.beam_axes()[2] - self._probe.radius_mm
+        self.facing = np.gradient(self.distance_mm, self._probe.step_mm, axis=2)
+        """Near 1 or -1 where the beam meets the capsule squarely, and 0 where it grazes."""
         self._warp = self.noise(9)
         self._level = rng.uniform(0.28, 0.6)
         self.fluid: Field = np.zeros(self._probe.shape, np.float32)
         """1 in the bladder, where sound is not attenuated."""
+        self.catheter: Field = self.fluid
 
     def noise(self, grain_mm: float, stretch: tuple[float, float] = (1, 1)) -> Field:
         """Unit noise, its blobs optionally drawn out along the sweep and across the beams."""
@@ -39,9 +42,12 @@ class Pelvis:
         soft = inside(self.distance_mm, u(2, 5))
         weak = inside(self.noise(18) + u(-0.3, 1.5) - u(0, 1.2) * self.z**2, 0.5)
         image = blend(image, self._parenchyma(), blend(sharp, soft, weak))
-        if self._rng.random() < 0.5:
+        if self._rng.random() < 0.4:
             rim = band(self.distance_mm - u(-0.8, 0.8), u(0.7, 1.6)) * (1 - weak)
-            image += rim * u(-0.16, 0.14)
+            image += rim * u(-0.16, 0.1)
+        if self._rng.random() < 0.7:  # The capsule and the fascia over it are mirrors.
+            squarely = abs(self.facing).clip(0, 1) ** u(1, 4) * inside(self.noise(9) - u(0, 1), 0.7)
+            image += u(0.05, 0.3) * squarely * band(self.distance_mm - u(0.3, 1.8), u(0.8, 1.8))
         return self._urethra(self._bladder(image))
 
     def _blob(self, centre: tuple[float, float, float], size: tuple[float, float, float]) -> Field:
@@ -55,11 +61,14 @@ class Pelvis:
     def _surroundings(self) -> Field:
         """Streaky fat hugs the gland; farther out the pelvis is usually dark."""
         u = self._rng.uniform
-        streaks = self.noise(u(1.4, 3), (u(1, 4), u(1.2, 3.5)))
+        streaks = self.noise(u(0.9, 2.6), (u(1.2, 5), u(1.5, 4.5)))
         patches = self.noise(u(7, 16))
         far = self._level * u(0.1, 1.0) * (1 + u(0.1, 0.4) * self.noise(14))
         far += u(0.02, 0.12) * streaks * inside(patches, 0.8)
-        fat = self._level + u(-0.14, 0.28) + u(0.03, 0.15) * patches + u(0.02, 0.14) * streaks
+        fat = self._level + u(-0.14, 0.26) + u(0.03, 0.15) * patches + u(0.03, 0.16) * streaks
+        # Sheets of fascia lie round the gland like the skins of an onion.
+        skins = np.cos(self.distance_mm * u(0.7, 1.8) + u(1, 3) * self._warp)
+        fat += u(0, 0.1) * skins * inside(patches, 1)
         reach = u(2, 11) * np.exp(u(0.2, 0.7) * self.noise(16))
         # Fat is brightest in front, where the beam meets it squarely, and beside the rectum.
         reach += (
@@ -74,21 +83,29 @@ class Pelvis:
         grain = self.noise(3)
         organs = (
             ((u(0.3, 0.7), u(0.4, 0.75), u(1.2, 1.5)), (u(0.4, 0.7), u(0.18, 0.35), u(0.4, 0.7))),
-            ((u(1.0, 1.4), u(-0.3, 0.3), u(-1.0, -0.4)), (u(0.2, 0.4), u(0.6, 1.1), u(0.7, 1.3))),
+            ((u(0.75, 1.3), u(-0.3, 0.4), u(-1.1, -0.4)), (u(0.2, 0.5), u(0.6, 1.1), u(0.6, 1.3))),
             ((0.0, u(-0.1, 0.4), u(-1.45, -1.15)), (u(0.2, 0.4), u(0.25, 0.5), u(0.4, 0.7))),
             ((u(0, 0.5), u(-1.5, -1.1), u(-0.7, 0.3)), (u(0.15, 0.4), u(0.1, 0.25), u(0.2, 0.6))),
         )  # Seminal vesicles, levator ani, sphincter, and the veins in front.
         for centre, size in organs:
             if self._rng.random() < 0.75:
-                tissue = self._level * u(0.25, 1.0) + u(0.01, 0.08) * grain
-                image = blend(image, tissue, self._blob(centre, size) * u(0.5, 1))
+                tissue = self._level * u(0.25, 1.05) + u(0.01, 0.08) * grain
+                apart = inside(u(-1, 2.5) - self.distance_mm, 0.8)  # Fat may lie between.
+                image = blend(image, tissue, self._blob(centre, size) * apart * u(0.5, 1))
+        if self._rng.random() < 0.5:  # A bright wedge of fat between the base and the rectum.
+            wedge = self._blob((0, u(0.7, 1.1), u(0.9, 1.4)), (u(0.8, 1.6), u(0.3, 0.6), u(0.5, 1)))
+            image = blend(image, self._level + u(0.1, 0.4) + 0.06 * grain, wedge * u(0.5, 1))
         return image
 
     def _rectal_wall(self, image: Field) -> Field:
         u = self._rng.uniform
         layers = self.noise(u(0.7, 1.4), (u(8, 30), u(10, 40)))
-        wall = self._level + u(0, 0.35) + u(0.05, 0.2) * layers
-        return blend(image, wall, inside(self.depth_mm - self._gland.wall_mm - u(-1, 1.5), 0.8))
+        wall = self._level + u(-0.03, 0.35) + u(0.04, 0.2) * layers
+        # Toward the anus the wall thickens, and its muscle climbs to the apex.
+        thickness = self._gland.wall_mm + u(-1, 1.5) + u(0, 8) * inside(self.z + u(0.8, 1.3), 0.4)
+        image = blend(image, wall, inside(self.depth_mm - thickness, 0.8))
+        muscle = band(self.depth_mm - thickness * u(0.5, 0.9), u(0.6, 1.6))
+        return np.asarray(image * (1 - u(0, 0.6) * (self._rng.random() < 0.5) * muscle))
 
     def _parenchyma(self) -> Field:
         u = self._rng.uniform
@@ -101,7 +118,7 @@ class Pelvis:
         inner = outer - 0.55 * contrast + u(0.01, 0.12) * self.noise(u(2.5, 7))
         image = blend(outer + 0.45 * contrast + u(-0.03, 0.14) * np.tanh(self.y), inner, lobes)
         image -= u(0, 0.22) * 4 * lobes * (1 - lobes) * (self._rng.random() < 0.5)
-        stroma = self._blob((0, u(-1, -0.6), u(0, 0.7)), (u(0.25, 0.7), u(0.3, 0.6), u(0.5, 1)))
+        stroma = self._blob((0, u(-1, -0.6), u(-0.4, 0.7)), (u(0.25, 0.7), u(0.3, 0.6), u(0.5, 1)))
         neck = self._blob((0, u(-0.5, 0.1), u(0.6, 1)), (u(0.2, 1), u(0.4, 1), u(0.3, 0.7)))
         image *= (1 - u(0, 0.65) * stroma) * (1 - u(0, 0.7) * neck)
         if self._rng.random() < 0.5:  # Dark lesions and cysts.
@@ -125,6 +142,12 @@ class Pelvis:
         width, height, _ = self._gland.semi_axes_mm
         off_mm = np.hypot((self.x - u(-0.06, 0.06)) * width, course * height)
         image *= 1 - u(0, 0.55) * band(off_mm, u(1.5, 5))
-        if self._rng.random() < 0.4:  # A catheter's two walls.
-            image += u(0.1, 0.45) * band(off_mm - u(1, 2.5), 0.8) * band(self.x * width, 2.5)
+        if self._rng.random() < 0.45:  # A catheter's two walls, which run on into the bladder.
+            self.catheter = band(off_mm - u(0.5, 2.5), 0.8) * band(self.x * width, u(1.5, 2.5))
+            image += u(0.1, 0.45) * self.catheter * inside(self._warp - u(0, 2), 0.6)
+        if self._rng.random() < 0.3:  # Debris in the bladder, or its far wall's echo.
+            debris = self._blob((0, u(-0.2, 0.5), u(1.2, 1.7)), (u(0.3, 1), u(0.1, 0.3), 0.6))
+            image += (
+                u(0.1, 0.4) * debris * inside(1 - self.distance_mm, 1) * (1 + self.noise(2) / 2)
+            )
         return image

@@ -35,9 +35,9 @@ class Probe:
         if end_fire:
             half = u(0.95, 1.35)
             return cls(True, u(8, 12), u(62, 88), (-half, half), (-half, half), step_mm)
-        half, lean, length = u(0.55, 1.15), u(-0.1, 0.1), round(u(56, 84))
+        half, lean, length = u(0.5, 1.15), u(-0.12, 0.12), round(u(54, 88))
         fan = (lean - half, lean + half)
-        return cls(False, u(7.5, 11), u(58, 82), fan, (-length / 2, length / 2), step_mm)
+        return cls(False, u(7.5, 11), u(56, 86), fan, (-length / 2, length / 2), step_mm)
 
     def widened(self, half_angle_rad: float) -> Self:
         """This probe with a side-fire sweep of at least the given half angle."""

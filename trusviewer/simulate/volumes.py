@@ -19,12 +19,29 @@ class SimulatedVolume:
     gland: Gland
 
 
-def simulate_volume(rng: np.random.Generator, spacing_mm: float | None = None) -> SimulatedVolume:
+@dataclass(frozen=True)
+class Site:
+    """What the volumes of one hospital have in common."""
+
+    end_fire: bool | None = None
+    """None for either kind of probe."""
+    scanner: int = 0
+    """A number that fixes the beam width, speckle, gain and grey map. 0 draws them afresh."""
+
+
+ANY_SITE = Site()
+
+
+def simulate_volume(
+    rng: np.random.Generator, spacing_mm: float | None = None, site: Site = ANY_SITE
+) -> SimulatedVolume:
     """Scan a random pelvis with a random probe. The voxel size is random unless given."""
     step_mm = round(rng.uniform(0.7, 1.1), 2)
-    gland = Gland.random(rng, Probe.random(rng, rng.random() < 0.35, spacing_mm or step_mm))
+    end_fire = rng.random() < 0.35 if site.end_fire is None else site.end_fire
+    gland = Gland.random(rng, Probe.random(rng, end_fire, spacing_mm or step_mm))
     probe, pelvis = gland.probe, Pelvis(rng, gland)
-    beams = _display(rng, probe, pelvis, _shadow(rng, probe, pelvis, pelvis.echoes()))
+    echoes = _swept(rng, probe, _shadow(rng, probe, pelvis, pelvis.echoes()))
+    beams = _display(np.random.default_rng(site.scanner or rng), probe, pelvis, echoes)
 
     grid = probe.grid(rng)
     points = grid_points(grid)
@@ -45,8 +62,8 @@ def _shadow(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field
         image = image + u(0.25, 0.6) * stones
         loss_per_mm += u(0, 0.3) * stones
     if rng.random() < 0.6:  # Refraction where the beam grazes the capsule.
-        grazing = band(np.gradient(pelvis.distance_mm, probe.step_mm, axis=2), 0.3)
-        loss_per_mm += u(0, 0.06) * grazing * band(pelvis.distance_mm, 1.5)
+        loss_per_mm += u(0, 0.06) * band(pelvis.facing, 0.3) * band(pelvis.distance_mm, 1.5)
+    loss_per_mm += u(-0.05, 0.2) * pelvis.catheter
     if rng.random() < 0.6:  # The pubic bone.
         bone = band(pelvis.distance_mm - u(7, 18), 1.5) * inside(pelvis.y + 0.8, 0.2)
         bone *= inside(pelvis.z - u(-0.6, 0.3), 0.2)
@@ -70,22 +87,33 @@ def _shadow(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field
     return np.asarray(image, dtype=np.float32)
 
 
+def _swept(rng: np.random.Generator, probe: Probe, image: Field) -> Field:
+    """A volume is made of planes taken one after another, between which things move."""
+    u, planes = rng.uniform, image.shape[1]
+    grain = [u(1, 4) / probe.step_mm]
+    image = image * (1 + u(0, 0.07) * smooth_noise(rng, [planes], grain))[:, None]
+    shifts_mm = u(0, 0.6) * (rng.random() < 0.4) * smooth_noise(rng, [planes], grain)
+    depths = np.arange(image.shape[2]) + np.rint(shifts_mm / probe.step_mm).astype(int)[:, None]
+    return np.asarray(image[:, np.arange(planes)[:, None], depths.clip(0, image.shape[2] - 1)])
+
+
 def _display(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field) -> Field:
     """What the scanner makes of the echoes: beam width, speckle, gain and grey map."""
     u = rng.uniform
     depth_mm, per_mm = pelvis.depth_mm, 1 / probe.step_mm
     image = ndimage.gaussian_filter(image, (u(0.2, 0.8) * per_mm, u(0.2, 1) * per_mm, 0.3))
-    image *= 1 + u(0, 0.14) * pelvis.noise(u(1.5, 4), (u(1, 2.5), u(1, 2.5)))
-    image *= 1 + u(0.03, 0.16) * pelvis.noise(u(0.5, 1.1), (u(1, 2), u(1, 2.5)))
+    image *= 1 + u(0, 0.11) * pelvis.noise(u(1.5, 4), (u(1, 2.5), u(1, 2.5)))
+    image *= 1 + u(0.02, 0.16) * pelvis.noise(u(0.5, 1.1), (u(1, 2), u(1, 2.5)))
     relative_depth = depth_mm / depth_mm.max()
     image *= np.exp(u(-0.5, 0.6) * (relative_depth - 0.35) + u(0, 0.12) * pelvis.noise(30))
     # Depth gain lifts the noise floor into a smooth haze, which drowns weak echoes.
-    haze = u(0.02, 0.12) + u(0, 0.5) * (rng.random() < 0.55) * relative_depth ** u(0.7, 2)
+    haze = u(0.02, 0.12) + u(0, 0.45) * (rng.random() < 0.5) * relative_depth ** u(0.7, 2)
     image = np.cbrt(image.clip(0) ** 3 + haze**3)
     if rng.random() < 0.7:  # The probe's cover: bright rings with dark gel between.
         gel_mm = u(1, 4.5)
         rings = band(depth_mm - u(0.3, 1), 0.6) * u(0.3, 0.9) + u(0, 0.15)
         image = blend(image, rings, inside(depth_mm - gel_mm, 0.4))
         image += band(depth_mm - gel_mm - 0.5, 0.6) * u(0, 0.35)
+    gain, gamma = u(0.75, 1.2), u(0.8, 1.4)
     image += u(0, 0.015) * rng.standard_normal(image.shape, dtype=np.float32)
-    return np.asarray((image * u(0.75, 1.2)).clip(0, 1) ** u(0.8, 1.4), dtype=np.float32)
+    return np.asarray((image * gain).clip(0, 1) ** gamma, dtype=np.float32)

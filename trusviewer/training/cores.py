@@ -1,40 +1,52 @@
-"""Biopsy cores as bags of ROIs. Frames stay on disk and are read as they are drawn."""
+"""Biopsy cores as bags of ROIs. Only the strip of each frame under its needle is kept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
-import torch
-from scipy import signal
-from torch import Tensor
+from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.formats.reading import read
-from trusviewer.formats.sources import Entry, Source
+from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag
-from trusviewer.inference.classify import prepare_rois
+from trusviewer.inference.patients import marks_of
 from trusviewer.nets.trusformer import POSITION_TABLE
-from trusviewer.rf.rois import Positions
+from trusviewer.rf.rois import Positions, RoiGrid
 from trusviewer.training.dataset import Example, digest_of
 
 LAYOUT = "RF frames in frames/CORE_ID.nrrd, with their grades in metadata.csv"
-_ENVELOPE_FILTER = signal.butter(3, 0.1)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class CoreExample(Example):
-    source: Source
     bag: Bag
-    significant: bool
+    significant: bool | None
+    """None where there is no grade, which serves for pre-training alone."""
 
-    def rois(self, positions: Positions) -> Tensor:
-        frame = cast(Frame, read(self.source))
-        return torch.from_numpy(self.bag.grid.cut(frame.pixels[0], positions))
+    @property
+    def stratum(self) -> tuple[str, bool]:
+        return self.entry.core.centre if self.entry.core else "", bool(self.significant)
+
+    @property
+    def involvement_percent(self) -> float | None:
+        return self.entry.core.involvement_percent if self.entry.core else None
+
+    @property
+    def strip(self) -> Bag:
+        """The same ROIs, on the grid of `pixels`."""
+        rows, columns = self.pixels.shape
+        positions = self.bag.positions
+        return Bag(RoiGrid((rows, columns), self.bag.grid.spacing_mm), positions - positions.min(0))
+
+    def rois(self, numbers: Positions | slice) -> NDArray[np.float32]:
+        strip = self.strip
+        return strip.grid.cut(self.pixels, strip.positions[numbers])
 
 
-def load_core(entry: Entry, min_coverage: float) -> CoreExample | None:
+def load_core(entry: Entry, min_coverage: float, graded: bool, placed: bool) -> CoreExample | None:
+    """`graded` requires a grade, and `placed` a needle within TRUSformer's table of positions."""
     if entry.source is None:
         if not entry.cores:
             return None
@@ -43,17 +55,40 @@ def load_core(entry: Entry, min_coverage: float) -> CoreExample | None:
     frame = read(entry.source)
     if not isinstance(frame, Frame):
         return None
-    if entry.core is None:
-        raise TrusError("it has no row in metadata.csv")
-    significant = entry.core.grade.significant if entry.core.grade else None
-    if significant is None:
-        raise TrusError("it has no grade")
+    significant = entry.core.grade.significant if entry.core and entry.core.grade else None
+    if graded and significant is None:
+        raise TrusError("it has no grade" if entry.core else "it has no row in metadata.csv")
     bag = needle_bag(frame, min_coverage)
-    if (bag.positions >= POSITION_TABLE).any():
+    if placed and (bag.positions >= POSITION_TABLE).any():
         raise TrusError("its needle lies beyond the 28 x 46 mm that TRUSformer's positions cover")
-    sample = np.ascontiguousarray(frame.pixels[0][::16]).tobytes()
-    digest = digest_of([sample, bag.positions.tobytes(), bytes([significant])])
-    return CoreExample(entry.patient, frame.simulated, digest, entry.source, bag, significant)
+    first, last = (bag.grid.window(*at) for at in (bag.positions.min(0), bag.positions.max(0)))
+    strip = frame.pixels[0][first[0].start : last[0].stop, first[1].start : last[1].stop]
+    if not np.isfinite(strip).all():
+        raise TrusError("its needle region holds values that are not numbers")
+    involvement = entry.core and entry.core.involvement_percent
+    label = digest_of([bag.positions.tobytes(), repr((significant, involvement)).encode()])
+    marks = marks_of(entry.patient, frame)
+    return CoreExample(entry, frame.simulated, marks, label, strip, bag, significant)
+
+
+def papers_selection(
+    cores: Sequence[CoreExample], min_involvement: float, balance: bool, seed: int
+) -> list[CoreExample]:
+    """Leave out cancers of `min_involvement` percent or less; then match the benign count.
+
+    A cancer of unknown involvement stays.
+    """
+
+    def too_slight(core: CoreExample) -> bool:
+        percent = core.involvement_percent
+        return bool(min_involvement) and percent is not None and percent <= min_involvement
+
+    cancers = [core for core in cores if core.significant and not too_slight(core)]
+    benign = [core for core in cores if core.significant is False]
+    if balance and cancers:
+        picks = np.random.default_rng(seed).permutation(len(benign))[: len(cancers)]
+        benign = [benign[pick] for pick in sorted(picks)]
+    return benign + cancers
 
 
 def position_map(examples: Sequence[CoreExample]) -> list[str]:
@@ -62,21 +97,3 @@ def position_map(examples: Sequence[CoreExample]) -> list[str]:
     for example in examples:
         marks[*example.bag.positions.T] = "#"
     return ["".join(row) for row in marks]
-
-
-def augmented_rois(rois: Tensor, shape: tuple[int, int], rng: np.random.Generator) -> Tensor:
-    """The authors' stage-2 augmentations round `prepare_rois`, drawn afresh for each ROI.
-
-    Their random crop is left out. The resized carrier lies near the sampling limit, so a second
-    resampling changes it, and a small network trained on crops fails on whole ROIs.
-    """
-    count, rows, _ = rois.shape
-    turn = torch.polar(torch.ones(count, 1, 1), 2 * torch.pi * torch.rand(count, 1, 1))
-    length = 2 ** (rows - 1).bit_length()
-    shifted = torch.fft.irfft(torch.fft.rfft(rois.mT, length) * turn)[..., :rows].mT
-    ripple = signal.lfilter(*_ENVELOPE_FILTER, rng.standard_normal((count, rows)))
-    views = prepare_rois(shifted * torch.from_numpy(1 + 0.2 * ripple).float()[..., None], shape)
-    invert, flip_rows, flip_columns = torch.rand(3, count, 1, 1, 1) < 0.5
-    views = torch.where(invert, 1 - views, views)
-    views = torch.where(flip_rows, views.flip(2), views)
-    return torch.where(flip_columns, views.flip(3), views)

@@ -1,49 +1,47 @@
-"""What all data sets do: check every case before training, and split by patient."""
+"""What all data sets do: check every case before training, and keep their pixels on disk."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import mmap
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.sources import Entry
-from trusviewer.inference.card import TrainingData
+from trusviewer.parallel import mapped
 from trusviewer.training.job import Job
 
-_LISTED_FAULTS = 20
+FAULT_SEPARATOR = " | "
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Example:
-    patient: str
+    entry: Entry
     simulated: bool
-    digest: str
-    """Of its pixels and its label, so that a resumed run notices changed data."""
+    marks: tuple[str, ...]
+    """What a model's card may know it by. The first is its image's fingerprint."""
+    label_digest: str
+    pixels: NDArray[Any]
+    """What training needs of the image. Once loaded, it is a view of a file."""
+    patient: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.patient = self.entry.patient or self.entry.name
+
+    @property
+    def stratum(self) -> tuple[str, bool]:
+        """Its centre and whether it holds cancer, of which every side of a split gets a share."""
+        return "", False
 
 
 T = TypeVar("T", bound=Example)
-
-
-@dataclass(frozen=True)
-class Split(Generic[T]):
-    training: list[T]
-    validation: list[T]
-
-    @property
-    def digest(self) -> str:
-        return digest_of(example.digest.encode() for example in self.training + self.validation)
-
-    @property
-    def summary(self) -> TrainingData:
-        simulated = sum(example.simulated for example in self.training)
-        patients = len({example.patient for example in self.training})
-        return TrainingData(
-            simulated=simulated, real=len(self.training) - simulated, patients=patients
-        )
 
 
 def digest_of(parts: Iterable[bytes]) -> str:
@@ -53,39 +51,51 @@ def digest_of(parts: Iterable[bytes]) -> str:
     return digest.hexdigest()
 
 
-def load_examples(job: Job, load: Callable[[Entry], T | None], layout: str) -> list[T]:
-    """Load every case in the job's data folder, or list all that are at fault.
+def load_examples(
+    job: Job, folder: Path, load: Callable[[Entry], T | None], layout: str
+) -> list[T]:
+    """Load every case in a folder, or list all that are at fault.
 
-    `load` returns None for an entry that is no concern of this recipe.
+    `load` returns None for an entry that is no concern of this recipe. Pixels go to a nameless
+    file, which the system maps into memory as needed and deletes when the process ends.
     """
-    folder: Path = job.request.data
-    with about(folder):
+    with about(folder), tempfile.TemporaryFile(dir=job.run.path) as shelf:
         found = discover([folder])
-        faults, examples, progress = list(found.problems), [], job.progress("Checking the data")
-        for number, entry in enumerate(found.entries):
-            progress(number / len(found.entries))
-            try:
-                with about(entry.source.path if entry.source else entry.name):
-                    example = load(entry) if entry.trainable else None
-                examples += [example] if example else []
-            except TrusError as error:
-                faults.append(str(error))
+        entries = [entry for entry in found.entries if entry.trainable]
+        faults = list(found.problems)
+        shelved: list[tuple[T, tuple[int, ...], np.dtype[Any], int]] = []
+        for each in mapped(partial(_checked, load), entries, job.progress("Checking the data")):
+            if isinstance(each, str):
+                faults.append(each)
+            elif each:
+                shelved.append((each, each.pixels.shape, each.pixels.dtype, shelf.tell()))
+                shelf.write(each.pixels.tobytes() + bytes(-each.pixels.nbytes % 8))
+                each.pixels = np.empty(0)
         if faults:
-            listed = " | ".join(faults[:_LISTED_FAULTS])
-            raise TrusError(f"{len(faults)} problem(s) in the data: {listed}")
-        if not examples:
+            raise TrusError(f"{len(faults)} problem(s) in the data: {FAULT_SEPARATOR.join(faults)}")
+        if not shelved:
             raise TrusError(f"no training cases; this recipe reads {layout}")
+        shelf.flush()
+        pixels = mmap.mmap(shelf.fileno(), 0, access=mmap.ACCESS_READ)
+    for example, shape, kind, offset in shelved:
+        example.pixels = np.ndarray(shape, kind, pixels, offset)
+    return _with_twins_joined([example for example, *_ in shelved])
+
+
+def _checked(load: Callable[[Entry], T | None], entry: Entry) -> T | str | None:
+    try:
+        with about(entry.source.path if entry.source else entry.name):
+            return load(entry)
+    except TrusError as error:
+        return str(error)
+
+
+def _with_twins_joined(examples: list[T]) -> list[T]:
+    """One image under two names is one patient, so that it cannot be on two sides of a split."""
+    first_with: dict[str, T] = {}
+    for example in examples:
+        kept, other = first_with.setdefault(example.marks[0], example).patient, example.patient
+        if kept != other:
+            for each in examples:
+                each.patient = kept if each.patient == other else each.patient
     return examples
-
-
-def split_by_patient(examples: Sequence[T], validation_share: float, seed: int) -> Split[T]:
-    """Hold out whole patients: the given share, and at least one on each side."""
-    patients = sorted({example.patient for example in examples})
-    if len(patients) < 2:
-        raise TrusError("training needs at least two patients: one to learn from, one to validate")
-    count = int(np.clip(round(validation_share * len(patients)), 1, len(patients) - 1))
-    held_out = set(np.random.default_rng(seed).permutation(patients)[:count].tolist())
-    return Split(
-        [example for example in examples if example.patient not in held_out],
-        [example for example in examples if example.patient in held_out],
-    )

@@ -1,82 +1,129 @@
-"""What a program in trainers/ is handed: its request, its devices, and a way to report."""
+"""What a program in trainers/ is handed: its settings, its devices, and a way to report."""
 
-import sys
+import runpy
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 from lightning_fabric import Fabric
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
+from torch import Tensor
 
-from trusviewer.domain.errors import TrusError
+from trusviewer.bundled import bundled
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.documents import validated
-from trusviewer.inference.card import Card
-from trusviewer.inference.device import choose_device, fast_at_bfloat16
-from trusviewer.inference.weights import save_model
-from trusviewer.jobs.run import RunFolder
+from trusviewer.inference.card import CARD_FILE, Card, Model
+from trusviewer.jobs.recipes import Recipe, find_recipe
+from trusviewer.jobs.request import Request
+from trusviewer.jobs.run import MODEL, RunFolder
+from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS
 
 C = TypeVar("C", bound=Card)
+_SHARED_WITH_PRETRAINING = (
+    *("seed", "folds", "split_seed", "test_share", "validation_share", "training_share"),
+    *("training_patients", "min_coverage", "min_involvement", "balance"),
+    *("roi_rows", "roi_columns", "backbone_width"),
+)
 
 
+@dataclass(frozen=True)
 class Job:
-    def __init__(self, run: RunFolder) -> None:
-        self.run, self.request = run, run.request()
-        self.settings: dict[str, Any] = dict(self.request.settings)
-        device, count = choose_device(self.request.device), self.request.devices
-        limit = {"cuda": torch.cuda.device_count(), "mps": 1}.get(device.type, count)
-        if count > limit or (count > 1 and device.index is not None):
-            raise TrusError(f"{count} devices were asked for, and {device} does not have that many")
-        self.fabric = Fabric(
-            accelerator=device.type,
-            devices=count if device.index is None else [device.index],
-            strategy="ddp" if count > 1 else "auto",
-            precision="bf16-mixed" if fast_at_bfloat16(device) else "32-true",
-        )
-        self.fabric.launch()
+    """One training: of one seed and one fold, or the pre-training before it."""
+
+    run: RunFolder
+    request: Request
+    fabric: Fabric
+    recipe: Recipe
+    settings: dict[str, Any]
+    folder: Path
+    fold: int = 0
+    part: str = ""
+    """Which of the run's trainings this is, in words."""
+    later_trials: int = 0
+    loaded: dict[object, Any] = field(default_factory=dict)
+    """The data, which all of a run's trainings share."""
+    notes: list[str] = field(default_factory=list, init=False)
+
+    def train(self) -> None:
+        """Run the recipe's program, unless an earlier try has finished it."""
+        if (self.folder / MODEL / CARD_FILE).exists() and (
+            Model.find(self.folder / MODEL).card.settings["epochs"] == self.settings["epochs"]
+        ):
+            return
         torch.manual_seed(self.settings["seed"])
+        runpy.run_path(str(bundled("trainers") / self.recipe.program))["train"](self)
+        self.fabric.barrier()
+
+    def given_model(self, setting: str) -> Model | None:
+        """The model that a setting names. Of a run with several, that of this seed and fold."""
+        if not self.settings.get(setting):
+            return None
+        model = Model.find(self.settings[setting])
+        twin = RunFolder(model.folder.parent).trial(self.settings["seed"], self.fold) / MODEL
+        return Model.find(twin) if (twin / CARD_FILE).exists() else model
+
+    def backbone(self) -> Model | None:
+        """The backbone that was given, or else one that VICReg trains now on the same split."""
+        if given := self.given_model("backbone"):
+            return given
+        if not (epochs := self.settings.get("pretrain_epochs")):
+            return None
+        recipe, folder = find_recipe("vicreg"), self.folder / "pretraining"
+        shared = {key: self.settings[key] for key in _SHARED_WITH_PRETRAINING}
+        settings = recipe.preset(self.request.preset) | shared | {"epochs": epochs}
+        part = ", ".join(filter(None, [self.part, "pre-training"]))
+        replace(self, recipe=recipe, settings=settings, folder=folder, part=part).train()
+        torch.manual_seed(self.settings["seed"])
+        return Model.find(folder / MODEL)
+
+    @property
+    def is_pretraining(self) -> bool:
+        return self.recipe.name != self.request.recipe
+
+    def gathered(self, rows: Tensor) -> Tensor:
+        """Every process's rows of a batch. Gradients flow back to each."""
+        if self.fabric.world_size == 1:
+            return rows
+        everyones = self.fabric.all_gather(rows.float().contiguous(), sync_grads=True)
+        assert isinstance(everyones, Tensor)
+        return everyones.flatten(0, 1)
 
     def report(self, event: str, **fields: object) -> None:
         if self.fabric.is_global_zero:
             self.run.report(event, **fields)
 
-    def progress(self, stage: str) -> Progress:
-        """A `Progress` that reports at most once a second."""
-        last = -1.0
+    def note(self, text: str) -> None:
+        """Tell the user something that the model's card will repeat."""
+        self.notes.append(text)
+        self.report("note", text=text)
+
+    def progress(self, stage: str, begun_at: float = 0, timed: bool = False) -> Progress:
+        """A `Progress` that reports at most once a second, and if `timed`, the time left."""
+        start = last = time.monotonic()
+        words = ", ".join(filter(None, [stage, self.part]))
+        self.report("progress", stage=words, fraction=round(begun_at, 3))
 
         def report(fraction: float) -> None:
             nonlocal last
-            if time.monotonic() - last >= 1:
-                last = time.monotonic()
-                self.report("progress", stage=stage, fraction=round(fraction, 3))
+            if (now := time.monotonic()) - last >= 1 and fraction > begun_at:
+                last, whole_s = now, (now - start) / (fraction - begun_at)
+                later = self.later_trials + self.is_pretraining
+                left = {"seconds_left": round(whole_s * (1 - fraction + later))} if timed else {}
+                self.report("progress", stage=words, fraction=round(fraction, 3), **left)
 
         return report
 
+    def chosen(self, kind: type[BaseModel]) -> dict[str, Any]:
+        """The settings that are fields of a part of a card."""
+        return {name: self.settings[name] for name in kind.model_fields if name in self.settings}
+
     def card(self, kind: type[C], **fields: object) -> C:
         """The card of the model to come. Making it first checks the settings that it holds."""
-        run = {"name": self.run.path.name, "recipe": self.request.recipe, "settings": self.settings}
+        private = (*MODEL_SETTINGS, *FOLDER_SETTINGS)  # A path may name a person.
+        settings = {key: value for key, value in self.settings.items() if key not in private}
+        name = self.run.path.name + (f" ({self.part})" if self.folder != self.run.path else "")
+        run = {"name": name, "recipe": self.recipe.name, "settings": settings}
         untrained = {"trained_on": {"simulated": 0, "real": 0, "patients": 0}}
         return validated(TypeAdapter(kind), run | untrained | fields)
-
-    def save(self, card: Card, weights: dict[str, torch.Tensor], **results: object) -> None:
-        if self.fabric.is_global_zero:
-            save_model(self.run.model, card.model_copy(update=results), weights)
-
-
-def run_program(program: Callable[[Job], None]) -> None:
-    """The `main` of a trainer, whose one argument is its run folder."""
-    run = RunFolder(Path(sys.argv[1]).resolve())
-    try:
-        job = Job(run)
-        with run.claimed() if job.fabric.is_global_zero else nullcontext():
-            program(job)
-        job.report("done")
-    except (MemoryError, torch.OutOfMemoryError):
-        run.report("error", message="training ran out of memory; try a smaller batch_size")
-        sys.exit(1)
-    except TrusError as error:
-        run.report("error", message=str(error))
-        sys.exit(1)

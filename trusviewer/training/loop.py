@@ -1,11 +1,12 @@
-"""The training loop: schedule, checkpoints, resuming and choosing the best epoch."""
+"""The training loop: updates, validation, checkpoints, resuming and choosing the best epoch."""
 
 import math
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -13,88 +14,176 @@ from torch import Tensor, nn
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
+from trusviewer.inference.weights import laid_out
+from trusviewer.jobs.run import CHECKPOINT
+from trusviewer.training.draws import Draws
 from trusviewer.training.job import Job
+from trusviewer.training.optimisers import OPTIMISERS, plateau_factor, rate_factor
 
+B = TypeVar("B")
 Scores = dict[str, float | None]
+_LEAST_UPDATES = 6
+_NAN_CHECK_STEPS = 20
+"""Reading a loss makes the processor wait for the GPU."""
+
+
+class Rate(NamedTuple):
+    part: nn.Module
+    peak: float
+    warmup_share: float
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(Generic[B]):
     """What differs between training methods."""
 
     network: nn.Module
-    rates: dict[nn.Module, float]
-    """The peak learning rate of each part of the network."""
-    training_cases: int
-    batch_loss: Callable[[nn.Module, np.random.Generator], Tensor]
-    """Draws one batch of `batch_size` cases and returns its loss."""
-    validate: Callable[[nn.Module], Scores]
-    merit: Callable[[Scores], list[float]]
-    """Orders validation scores; the epoch with the greatest is kept."""
-    data_digest: str
+    draws_an_epoch: int
+    draw: Callable[[Draws], B]
+    loss: Callable[[B], Tensor]
+    """Runs in mixed precision, where the hardware has it."""
+    validate: Callable[[], Scores]
+    """Gives a `loss`, and a `dice` or an `auroc` that comes before it in choosing the epoch."""
+    rates: Sequence[Rate] = ()
+    """By default, the settings' one rate for the whole network."""
+    in_evaluation: Sequence[nn.Module] = ()
+    """Parts whose norms keep their running statistics."""
 
 
-def warm_cosine(done: float, warmup: float) -> float:
-    """The learning rate's factor: up from 0 in a line until `warmup`, then a cosine down to 0."""
-    if done < warmup:
-        return done / warmup
-    return (1 + math.cos(math.pi * (done - warmup) / (1 - warmup))) / 2
+def merit(scores: Scores) -> list[float]:
+    """AUROC is rounded, so that noise in a saturated score does not outvote the loss."""
+    return [scores.get("dice") or round(scores.get("auroc") or 0, 2), -(scores.get("loss") or 0)]
 
 
-def fit(job: Job, method: Method) -> tuple[dict[str, Tensor], Scores]:
-    """Train, and return the best epoch's weights and validation scores.
+class _Step(nn.Module):
+    """Makes a whole loss one `forward`, which is what Fabric wraps for precision and processes."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, loss: Callable[[], Tensor]) -> Tensor:
+        return loss()
+
+
+def fit(job: Job, method: Method[B]) -> Scores:
+    """Train, leave the best epoch's weights in the network, and return its validation scores.
 
     Every epoch seeds itself, so a run resumed from a checkpoint follows the same path.
     """
-    settings, fabric, network = job.settings, job.fabric, method.network
-    groups = [{"params": part.parameters()} for part in method.rates]
-    optimizer = torch.optim.AdamW(groups, weight_decay=settings["weight_decay"])
-    epochs = settings["epochs"]
-    wrapped, stepper = fabric.setup(network, optimizer)
-    state = _restore(job, method, optimizer)
-    steps = math.ceil(method.training_cases / (settings["batch_size"] * fabric.world_size))
-
-    for epoch in range(state["epochs_done"], epochs):
-        rng = np.random.default_rng([settings["seed"], epoch, fabric.global_rank])
-        torch.manual_seed(int(rng.integers(2**63)))
-        progress, total = job.progress(f"Epoch {epoch + 1} of {epochs}"), 0.0
-        wrapped.train()
-        for step in range(steps):
-            done = (epoch * steps + step + 0.5) / (epochs * steps)
-            progress(done)
-            for group, rate in zip(optimizer.param_groups, method.rates.values(), strict=True):
-                group["lr"] = rate * warm_cosine(done, settings["warmup_share"])
-            loss = method.batch_loss(wrapped, rng)
-            if not loss.isfinite():
-                raise TrusError(f"the loss became NaN in epoch {epoch + 1}; lower learning_rate")
-            stepper.zero_grad()
-            fabric.backward(loss)
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            stepper.step()
-            total += loss.item() / steps
-
-        with torch.no_grad():
-            scores = method.validate(network.eval())
-        if "best_scores" not in state or method.merit(scores) >= method.merit(state["best_scores"]):
-            state |= {"best_scores": scores, "best_weights": deepcopy(network.state_dict())}
-        state |= {"epochs_done": epoch + 1, "weights": network.state_dict()}
-        if fabric.is_global_zero:
-            with replacing(job.run.checkpoint) as scratch:
-                torch.save(state | {"optimizer": optimizer.state_dict()}, scratch)
-        job.report("epoch", epoch=epoch + 1, epochs=epochs, loss=total, validation=scores)
-    return state["best_weights"], state["best_scores"]
+    loop = _Loop(job, method)
+    settings, state = job.settings, loop.state
+    epochs, patience = settings["epochs"], settings["patience"]
+    while (epoch := state["epochs_done"] + 1) <= epochs and not (
+        patience and state.get("best_epoch", epochs) + patience < epoch
+    ):
+        loss = loop.train_epoch(epoch - 1)
+        due = epoch % settings["validate_every"] == 0 or epoch == epochs
+        scores = loop.validate(epoch) if due else {}
+        state["epochs_done"] = epoch
+        loop.save()
+        job.report("epoch", part=job.part, epoch=epoch, epochs=epochs, loss=loss, validation=scores)
+    if "best_weights" not in state:  # Resumed with fewer epochs than it had between validations.
+        loop.validate(state["epochs_done"])
+    method.network.load_state_dict(state["best_weights"])
+    method.network.eval()
+    return dict(state["best_scores"])
 
 
-def _restore(job: Job, method: Method, optimizer: torch.optim.Optimizer) -> dict[str, Any]:
-    if not job.run.checkpoint.exists():
-        return {"epochs_done": 0, "data_digest": method.data_digest}
-    with about(job.run.checkpoint):
-        try:
-            state: dict[str, Any] = torch.load(job.run.checkpoint, "cpu", weights_only=True)
-        except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
-            raise TrusError("the checkpoint is damaged") from error
-    if state["data_digest"] != method.data_digest:
-        raise TrusError("the data has changed since this run began; start a new run")
-    method.network.load_state_dict(state["weights"])
-    optimizer.load_state_dict(state.pop("optimizer"))
-    return state
+class _Loop(Generic[B]):
+    def __init__(self, job: Job, method: Method[B]) -> None:
+        settings, fabric, network = job.settings, job.fabric, method.network
+        self._job, self._method = job, method
+        self._rates = method.rates or [
+            Rate(network, settings["learning_rate"], settings["warmup_share"])
+        ]
+        step: nn.Module = _Step(laid_out(network, fabric.device))
+        if fabric.world_size > 1 and fabric.device.type == "cuda":
+            step = nn.SyncBatchNorm.convert_sync_batchnorm(step)
+        groups = [{"params": rate.part.parameters()} for rate in self._rates]
+        kind = OPTIMISERS[settings["optimizer"]]
+        self._optimizer = kind(groups, weight_decay=settings["weight_decay"])
+        self._step, self._stepper = fabric.setup(step, self._optimizer)
+        self.state = self._restored()
+
+        self._share = math.ceil(settings["batch_size"] / fabric.world_size)
+        batch = self._share * fabric.world_size
+        self._steps = math.ceil(method.draws_an_epoch / batch)
+        wanted = round(settings["accumulate"] * settings["batch_size"] / batch)
+        self._accumulate = max(min(wanted, self._steps // _LEAST_UPDATES), 1)
+        begun_at = self.state["epochs_done"] / settings["epochs"]
+        self._progress = job.progress("Training", min(begun_at, 1), timed=True)
+
+    def train_epoch(self, epoch: int) -> float:
+        settings, fabric, method = self._job.settings, self._job.fabric, self._method
+        rng, rank = np.random.default_rng([settings["seed"], epoch]), fabric.global_rank
+        torch.manual_seed(int(rng.integers(2**62)) + rank)
+        mine = slice(rank * self._share, (rank + 1) * self._share)
+        draws = Draws(rng, self._share * fabric.world_size, fabric.device, mine, epoch)
+        self._step.train()
+        for part in method.in_evaluation:
+            part.eval()
+        total = torch.zeros((), device=fabric.device)
+        torch.backends.cudnn.benchmark = True
+        for first in range(0, self._steps, self._accumulate):
+            count = min(self._accumulate, self._steps - first)
+            for number in range(count):
+                self._progress((epoch + (first + number) / self._steps) / settings["epochs"])
+                with fabric.no_backward_sync(self._step, enabled=number < count - 1):
+                    loss = self._step(partial(method.loss, method.draw(draws)))
+                    fabric.backward(loss / count)
+                total += loss.detach()
+            self._update((epoch + (first + count / 2) / self._steps) / settings["epochs"])
+            if first % _NAN_CHECK_STEPS < count and not total.isfinite():
+                break
+        torch.backends.cudnn.benchmark = False  # Validation has too many sizes to tune for each.
+        if not all(each.isfinite().all() for each in (total, *method.network.parameters())):
+            raise TrusError(f"the loss became NaN in epoch {epoch + 1}; lower learning_rate")
+        return float(torch.as_tensor(fabric.all_reduce(total))) / self._steps
+
+    def _update(self, done: float) -> None:
+        settings = self._job.settings
+        schedule, lowered = settings["schedule"], self.state.get("plateau_factor", 1)
+        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate.peak * lowered * rate_factor(schedule, done, rate.warmup_share)
+        if settings["clip_norm"]:
+            nn.utils.clip_grad_norm_(self._method.network.parameters(), settings["clip_norm"])
+        self._stepper.step()
+        self._stepper.zero_grad()
+
+    def validate(self, epoch: int) -> Scores:
+        """One process validates, so that all agree on when to stop."""
+        settings, fabric, state = self._job.settings, self._job.fabric, self.state
+        self._step.eval()
+        with torch.no_grad(), fabric.autocast():
+            scores = fabric.broadcast(self._method.validate() if fabric.is_global_zero else {})
+        if "best_scores" not in state or merit(scores) >= merit(state["best_scores"]):
+            weights = deepcopy(self._method.network.state_dict())
+            state |= {"best_scores": scores, "best_weights": weights, "best_epoch": epoch}
+        if settings["schedule"] == "plateau" and scores.get("loss") is not None:
+            state["losses"] = [*state.get("losses", []), scores["loss"]]
+            patience = math.ceil(settings["plateau_epochs"] / settings["validate_every"])
+            state["plateau_factor"] = plateau_factor(state["losses"], patience)
+        return scores
+
+    def save(self) -> None:
+        if self._job.fabric.is_global_zero:
+            now = {
+                "weights": self._method.network.state_dict(),
+                "optimizer": self._optimizer.state_dict(),
+            }
+            with replacing(self._job.folder / CHECKPOINT) as scratch:
+                torch.save(self.state | now, scratch)
+
+    def _restored(self) -> dict[str, Any]:
+        path = self._job.folder / CHECKPOINT
+        if not path.exists():
+            return {"epochs_done": 0}
+        with about(path):
+            try:
+                state: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
+                self._method.network.load_state_dict(state.pop("weights"))
+                self._optimizer.load_state_dict(state.pop("optimizer"))
+            except (RuntimeError, EOFError, KeyError, pickle.UnpicklingError) as error:
+                raise TrusError("the checkpoint is damaged") from error
+        return state

@@ -14,21 +14,36 @@ class Kind(StrEnum):
     CORES = "cores"
 
 
+class Fire(StrEnum):
+    SIDE = "side-fire"
+    END = "end-fire"
+
+
 def simulate(
     kind: Kind,
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     count: Annotated[int, typer.Option(min=1, help="How many volumes or cores.")] = 20,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    probe: Annotated[Fire | None, typer.Option(help="For volumes. Default: both kinds.")] = None,
+    scanner: Annotated[
+        int, typer.Option(min=0, help="For volumes: a number over 0 fixes one scanner's look.")
+    ] = 0,
     as_json: Json = False,
 ) -> None:
     """Write simulated volumes with gland masks, or RF cores with their grades."""
     from trusviewer.simulate.folders import write_core_folder, write_volume_folder
+    from trusviewer.simulate.volumes import Site
 
+    if kind is Kind.CORES and (probe or scanner):
+        raise TrusError("--probe and --scanner are for volumes")
     with about(folder):
         if folder.exists() and any(folder.iterdir()):
             raise TrusError("not empty; simulated data must not mix with what is there")
     with progress_bar(f"Simulating {kind}") as progress:
-        write = write_volume_folder if kind is Kind.VOLUMES else write_core_folder
-        write(folder, count, seed, progress)
+        if kind is Kind.CORES:
+            write_core_folder(folder, count, seed, progress)
+        else:
+            site = Site(None if probe is None else probe is Fire.END, scanner)
+            write_volume_folder(folder, count, seed, progress, site)
     result = {"kind": kind, "folder": str(folder), "count": count, "seed": seed}
     show(result, as_json, lambda _: f"Wrote {count} simulated {kind} to {folder}")

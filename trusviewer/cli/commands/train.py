@@ -1,63 +1,127 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trusviewer.cli.options import Device, Json
-from trusviewer.cli.output import as_lines, progress_bar, show
-from trusviewer.domain.errors import TrusError
+from trusviewer.cli.options import Changes, Device, Json, PresetName
+from trusviewer.cli.output import Result, as_lines, progress_bar, show
+from trusviewer.domain.errors import TrusError, about
+
+if TYPE_CHECKING:
+    from trusviewer.jobs.run import RunFolder
 
 
 def train(
     recipe: Annotated[str | None, typer.Argument(help="A name from --list.")] = None,
     data: Annotated[Path | None, typer.Option(help="The training folder.")] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="The run folder.")] = None,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
-    ] = None,
+    preset: PresetName = None,
+    changes: Changes = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue from RUN's checkpoint.")
     ] = False,
     devices: Annotated[int | None, typer.Option(min=1, help="GPUs, or CPU processes.")] = None,
+    nodes: Annotated[int | None, typer.Option(min=1, help="With --prepare: machines.")] = None,
+    prepare: Annotated[
+        bool, typer.Option("--prepare", help="Only write RUN, for a cluster's scheduler to start.")
+    ] = False,
     device: Device = None,
-    list_recipes: Annotated[bool, typer.Option("--list", help="Show the recipes.")] = False,
+    list_recipes: Annotated[
+        bool, typer.Option("--list", help="Show the recipes, or what RECIPE's settings mean.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Train a model in a child process, and leave it in RUN/model."""
-    from dataclasses import asdict
-
-    from trusviewer.inference.card import Model
-    from trusviewer.jobs import process, recipes
-    from trusviewer.jobs.run import RunFolder, request_for
+    from trusviewer.jobs.recipes import Preset
+    from trusviewer.jobs.request import new_request, resumed_request
+    from trusviewer.jobs.run import RunFolder
     from trusviewer.session.settings import Settings
 
     if list_recipes:
-        listing = [asdict(each) for each in recipes.recipes().values()]
-        show(
-            listing,
-            as_json,
-            lambda r: f"{r['name']}: {r['description']}\n  " + _settings(r["settings"]),
-        )
+        _list(recipe, as_json)
         return
-    if out is None:
+    if out is None or not (resume or (recipe and data)):
         raise TrusError("train needs a RECIPE, --data and --out; --list shows the recipes")
     run = RunFolder(out)
-    request = request_for(run if resume else None, recipe, data, changes or [])
-    where = {"device": device or Settings.load().device, "devices": devices or request.devices}
+    if recipe and data and not resume:
+        request = new_request(recipe, data, preset or Preset.DEFAULT, changes or [])
+    else:
+        request = run.request()
+        with about(out):
+            if recipe not in (None, request.recipe) or preset not in (None, request.preset):
+                raise TrusError("a resumed run keeps its recipe and settings, but for epochs")
+            request = resumed_request(request, data, changes or [])
+    where = {
+        "device": device or Settings.load().device,
+        "devices": devices or request.devices,
+        "nodes": nodes or request.nodes,
+    }
     run.ask_for(request.model_copy(update=where), resume)
+    run.remember()
+    if prepare:
+        show({"run": str(out)}, as_json, lambda _: f"Start: python -m trusviewer.training {out}")
+        return
+    _follow(run)
+    _show_results(run, as_json)
 
+
+def _list(name: str | None, as_json: bool) -> None:
+    from dataclasses import asdict
+
+    from trusviewer.jobs.recipes import find_recipe, recipes
+    from trusviewer.jobs.settings import RULES, as_text
+
+    def words(recipe: Result) -> str:
+        lines = [f"{recipe['name']:<20}{recipe['description']}"]
+        for key, value in recipe["settings"].items() if name else ():
+            compact = recipe["compact"].get(key, value)
+            values = as_text(value) + (f" (compact: {as_text(compact)})" * (compact != value))
+            lines.append(f"  {f'{key}={values}':<48}{RULES[key].meaning}")
+        return "\n".join(lines)
+
+    show(
+        [asdict(each) for each in ([find_recipe(name)] if name else recipes().values())],
+        as_json,
+        words,
+    )
+
+
+def _follow(run: "RunFolder") -> None:
+    from trusviewer.jobs import process
+
+    notes = set()
     with progress_bar("Training") as progress:
         for event in process.train(run):
             if event["event"] == "progress":
                 progress(event["fraction"])
+            elif event["event"] == "note" and event["text"] not in notes:
+                notes.add(event["text"])
+                typer.echo(event["text"], err=True)
             elif event["event"] == "epoch":
-                scores = as_lines({"validation": event["validation"]})
-                line = f"epoch {event['epoch']}/{event['epochs']}  loss {event['loss']:.4f}"
-                typer.echo(f"{line}  {scores}", err=True)
-    card = Model.find(run.model).card
-    summary = {"model": str(run.model), "trained_on": card.training_summary}
-    show({**summary, "validation": card.validation}, as_json, as_lines)
+                parts = [
+                    event["part"],
+                    f"epoch {event['epoch']}/{event['epochs']}  loss {event['loss']:.4f}",
+                    as_lines({"validation": event["validation"]}) if event["validation"] else "",
+                ]
+                typer.echo("  ".join(filter(None, parts)), err=True)
 
 
-def _settings(settings: dict[str, object]) -> str:
-    return " ".join(f"{key}={str(value).lower()}" for key, value in settings.items())
+def _show_results(run: "RunFolder", as_json: bool) -> None:
+    from trusviewer.jobs.results import summary, trials_of
+
+    trials = trials_of(run)
+    card, spreads = trials[0].card, summary(trials)
+    result: Result = {
+        "model": str(run.model),
+        "trained_on": card.training_summary,
+        "validation": card.validation,
+        "trials": len(trials),
+        "test": {name: spread.mean for name, spread in spreads.items()},
+        "test_sd": {name: spread.sd for name, spread in spreads.items()},
+        "notes": card.notes,
+    }
+    readable = result | {
+        "test": {name: str(each) for name, each in spreads.items()},
+        "test_sd": None,
+    }
+    show(result, as_json, lambda _: as_lines({key: each for key, each in readable.items() if each}))

@@ -1,0 +1,209 @@
+import json
+import shutil
+from contextlib import suppress
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from trusviewer.domain.errors import NoGlandError, TrusError
+from trusviewer.formats.reading import read
+from trusviewer.inference.card import Model
+from trusviewer.inference.classify import classify
+from trusviewer.inference.segment import segment
+from trusviewer.inference.weights import read_network, save_model
+from trusviewer.jobs.history import History
+from trusviewer.jobs.recipes import recipes
+from trusviewer.jobs.results import summary, trials_of
+from trusviewer.jobs.settings import RULES
+
+CPU = torch.device("cpu")
+MAPS = {
+    **dict.fromkeys(["trusformer", "trusformer-compact"], "relevancy"),
+    **dict.fromkeys(["attention-mil", "gated-mil"], "attention weight"),
+    **dict.fromkeys(
+        ["vicreg", "roi-supervised", "edl-coteaching", "ssl-linear", "ssl-finetune"],
+        "ROI probability",
+    ),
+}
+GLAND_RECIPES = [
+    *("coorddr-unet", "coorddr-unet-2d", "coorddr-unet-3d", "unet", "unet-2d", "unet-3d"),
+    *("attention-unet", "nested-unet", "dr-unet", "dafnet", "gland-compact"),
+]
+
+
+def weights(folder):
+    return load_file(folder / "weights.safetensors")
+
+
+def changed(first, second):
+    return {key for key in first if not torch.equal(first[key].float(), second[key].float())}
+
+
+def test_every_recipe_is_listed_with_the_papers_defaults(cli):
+    listed = {each["name"]: each["settings"] for each in cli("train", "--list", "--json").json}
+    assert listed.keys() == {*MAPS, *GLAND_RECIPES, "adapt"}
+    epochs = [listed[name]["epochs"] for name in ("vicreg", "trusformer", "coorddr-unet")]
+    assert (epochs, listed["adapt"]["distillation"]) == ([200, 70, 500], 0.2)
+    assert {key for each in listed.values() for key in each} == RULES.keys()
+    assert all(each.compact.keys() <= each.settings.keys() for each in recipes().values())
+    assert "Lambda" in cli("train", "adapt", "--list").out
+
+
+@pytest.mark.parametrize("recipe", MAPS)
+def test_a_core_recipe_yields_a_model_that_scores(train, simulated_cores, recipe):
+    run = train(recipe, simulated_cores)
+    model, scores = Model.find(run.path), []
+    for path in sorted(simulated_cores.glob("frames/*"))[:6]:
+        with suppress(TrusError):  # A transformer refuses a needle that it never saw.
+            scores.append(classify(read(path), model, CPU))
+    assert scores
+    assert all(
+        0 < s.cancer_probability < 1 and len(s.cancer) == len(s.bag.positions) for s in scores
+    )
+    assert model.card.map_name == MAPS[recipe]
+    test = model.card.test
+    assert (
+        test["filtered_cores"] <= test["cores"] == 4 * (3 - ("compact" in recipe)) - test["refused"]
+    )
+    assert run.sample.exists()
+    texts = (path.read_text() for path in run.path.rglob("*.json*") if path.name != "run.json")
+    assert "SIM7" not in "".join(texts)
+
+
+@pytest.mark.parametrize("recipe", GLAND_RECIPES)
+def test_a_gland_recipe_yields_a_model_that_outlines(train, simulated_volumes, recipe):
+    run = train(recipe, simulated_volumes)
+    model = Model.find(run.path)
+    assert (model.card.trained_on.simulated, model.card.test["volumes"]) == (4, 1)
+    # After so little training it may find nothing, so its last layer is told to find everything.
+
+    network = read_network(model)
+    bias = network.last_layer.bias.data
+    bias[-1 if len(bias) == 2 else 0 :] = 50
+    save_model(model.folder, model.card, network.state_dict())
+    volume = read(next(simulated_volumes.glob("images/*")))
+    mask = segment(volume, model, CPU)
+    assert mask.grid == volume.grid
+    assert mask.inside_zyx.mean() > 0.6
+
+
+def test_a_slice_network_learns(train, simulated_volumes):
+    changes = ("filters=4", "epochs=3", "draws_per_case=100", "batch_size=16", "learning_rate=0.01")
+    card = Model.find(train("coorddr-unet", simulated_volumes, *changes).path).card
+    assert card.validation["dice"] > 0.45
+    assert card.test["dice"] > 0.45
+
+
+def test_the_other_augmentations_and_the_median_run(train, simulated_volumes):
+    losses = set()
+    for kind in ("paper", "authors", "none"):
+        changes = (f"augmentation={kind}", "postprocess=median", "schedule=plateau", "test_share=0")
+        history = History(train("unet", simulated_volumes, *changes, name=kind))
+        history.read()
+        losses.add(history.epochs[""][1]["loss"])
+    assert len(losses) == 3
+
+
+def test_a_linear_probe_leaves_its_backbone_and_no_pretrained_patient_is_tested(
+    train, simulated_cores
+):
+    backbone = train("vicreg", simulated_cores, "crop_area=0.5", name="backbone")
+    probe = train("ssl-linear", simulated_cores, f"backbone={backbone.path}", "test_share=0.75")
+    assert changed(weights(backbone.model), weights(probe.model)) == {"head.weight", "head.bias"}
+    first, second = (
+        json.loads((run.path / "split.json").read_text())["roles"] for run in (backbone, probe)
+    )
+    tested = [patient for patient, role in second.items() if role == "test"]
+    assert tested
+    assert {first[patient] for patient in tested} == {"test"}
+    assert str(backbone.path) not in (probe.model / "card.json").read_text()
+
+
+def test_frozen_norms_keep_their_statistics_and_still_learn(train, simulated_cores):
+    run = train(
+        "trusformer", simulated_cores, "frozen_norms=true", "batch_size=1", "accumulate=128"
+    )
+    before, after = weights(run.path / "pretraining/model"), weights(run.model)
+    moved = changed({key: value for key, value in before.items() if "backbone" in key}, after)
+    assert "backbone.0.1.weight" in moved
+    assert not [key for key in moved if "running" in key]
+
+
+def test_a_backbone_trained_with_no_labels_scores_nothing(train, simulated_cores, tmp_path):
+    shutil.copytree(simulated_cores / "frames", tmp_path / "data/frames")
+    model = Model.find(train("vicreg", tmp_path / "data").path)
+    assert list(model.card.validation) == ["loss"]
+    with pytest.raises(TrusError, match="trained with no labels"):
+        classify(read(next(simulated_cores.glob("frames/*"))), model, CPU)
+
+
+def test_folds_test_every_patient_once(train, simulated_cores):
+    trials = trials_of(train("roi-supervised", simulated_cores, "folds=2", "repeats=2"))
+    tested = [case for trial in trials for case in trial.cases]
+    assert (len(trials), len(tested), len(set(tested))) == (4, 96, 48)
+    assert summary(trials)["auroc"].sd is not None
+
+
+@pytest.mark.parametrize("teacher_recipe", ["gland-compact", "coorddr-unet"])
+def test_adapting_reports_both_sites_and_chains(train, simulated_volumes, teacher_recipe):
+    teacher = train(teacher_recipe, simulated_volumes, name="teacher")
+    common = (f"old_data={simulated_volumes}", "learning_rate=0.01")
+    first = train("adapt", simulated_volumes, f"teacher={teacher.path}", *common, name="first")
+    card = Model.find(first.path).card
+    assert {"dice_before", "dice", "old_site_1_dice_before", "old_site_1_dice"} <= card.test.keys()
+    assert card.test["dice_before"] == Model.find(teacher.path).card.test["dice"]
+    assert card.started_from.startswith("teacher, trained on")
+    assert "each file counts as one patient" in card.notes
+
+    last = train("adapt", simulated_volumes, f"teacher={first.path}", "method=last-layer", *common)
+    moved = changed(weights(first.model), weights(last.model))
+    assert {key.rpartition(".")[0] for key in moved} in ({"head"}, {"classifier"})
+
+
+def test_distillation_holds_the_student_near_its_teacher(train, simulated_volumes):
+
+    teacher = train("gland-compact", simulated_volumes, name="teacher")
+    image, drifts = torch.rand(1, 1, 24, 24, 24), []
+    for method in ("distil", "fine-tune"):
+        changes = (
+            f"method={method}",
+            "distillation=100",
+            "draws_per_case=20",
+            "learning_rate=0.003",
+        )
+        run = train("adapt", simulated_volumes, f"teacher={teacher.path}", *changes, name=method)
+        before, after = (
+            read_network(Model.find(each.path)).encode(image)[0] for each in (teacher, run)
+        )
+        drifts.append((after - before).square().mean().item())
+    assert drifts[0] < drifts[1] / 2
+
+
+def test_a_nan_loss_and_a_lack_of_memory_show_their_causes(train, simulated_cores, monkeypatch):
+    changes = ("learning_rate=1e18", "epochs=3", "schedule=constant")
+    assert "NaN" in train("roi-supervised", simulated_cores, *changes, fails=True)
+    monkeypatch.setattr("trusviewer.training.core_task.roi_views", lambda *_: torch.empty(2**50))
+    assert "out of memory" in train("roi-supervised", simulated_cores, name="big", fails=True)
+
+
+def test_all_problems_in_the_data_are_listed_at_once_and_stay_out_of_the_logs(
+    train, simulated_volumes, tmp_path
+):
+    data = shutil.copytree(simulated_volumes, tmp_path / "data")
+    (data / "masks/sim7-00001.nii.gz").unlink()
+    (data / "images/sim7-00004.nii.gz").write_bytes(b"junk")
+    line = train("gland-compact", data, fails=True)
+    assert "sim7-00001.nii.gz: it has no mask" in line
+    assert "sim7-00004.nii.gz: not a NIfTI" in line
+    assert "sim7" not in (tmp_path / "run/events.jsonl").read_text()
+
+
+def test_an_untrained_gland_model_may_find_nothing(train, simulated_volumes):
+
+    model = Model.find(train("unet", simulated_volumes, "test_share=0").path)
+    network = read_network(model)
+    network.last_layer.bias.data[0] = 50
+    save_model(model.folder, model.card, network.state_dict())
+    with pytest.raises(NoGlandError):
+        segment(read(next(simulated_volumes.glob("images/*"))), model, CPU)

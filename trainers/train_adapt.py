@@ -1,0 +1,79 @@
+"""Adapts a gland model to a new site, while a frozen copy holds it to what it knew."""
+
+from functools import partial
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.inference.card import Model, TrainingData
+from trusviewer.inference.weights import laid_out, read_network
+from trusviewer.jobs.request import folders_in
+from trusviewer.nets.gland import GlandNetwork
+from trusviewer.nets.losses import distillation_loss
+from trusviewer.nets.volume_unet import VolumeUNet
+from trusviewer.training import outcome
+from trusviewer.training.gland_task import GlandTask
+from trusviewer.training.glands import GlandExample
+from trusviewer.training.job import Job
+from trusviewer.training.loop import Scores
+from trusviewer.training.volume_views import Views
+
+INHERITED = {"architecture", "sizes", "spacing_mm", "preparation", "imported_from"}
+
+
+def train(job: Job) -> None:
+    if (source := job.given_model("teacher")) is None:
+        raise TrusError("adapt needs a teacher")
+    old, method = source.gland_card, job.settings["method"]
+    card = job.card(type(old), **old.model_dump(include=INHERITED), started_from=old.credit)
+    task = GlandTask(job, card, source)
+    old_sites = [task.examples_in(folder) for folder in folders_in(job.settings["old_data"])]
+
+    student, teacher = (cast(GlandNetwork, read_network(source)) for _ in range(2))
+    laid_out(teacher.eval(), job.fabric.device)
+    weight = job.settings["distillation"] if method == "distil" else 0
+    if method == "last-layer":
+        student.requires_grad_(False).last_layer.requires_grad_(True)
+    elif isinstance(student, VolumeUNet):
+        student.uprightness.requires_grad_(False)
+
+    def loss(views: Views) -> Tensor:
+        z, skips = student.encode(views.images)
+        segmentation = student.loss(student.decode(z, skips), views.truth)
+        if not weight:
+            return segmentation
+        with torch.no_grad():
+            teachers_z, _ = teacher.encode(views.images)
+        return segmentation + weight * distillation_loss(z, teachers_z)
+
+    validation = task.fit(student, loss, in_evaluation=[student] * (method == "last-layer"))
+    new = outcome.counted(task.split.training)
+    total = TrainingData(**{kind: count + getattr(new, kind) for kind, count in old.trained_on})
+    card = card.model_copy(update={"validation": validation, "trained_on": total})
+    test = partial(before_and_after, job, task, old_sites, source)
+    outcome.finish(job, card, student, task.split, test)
+
+
+def before_and_after(
+    job: Job, task: GlandTask, old_sites: list[list[GlandExample]], teacher: Model, student: Model
+) -> outcome.Tested:
+    """Each site is scored on patients that neither model trained on, where it has any."""
+    figures: Scores = {}
+    cases: dict[str, Scores] = {}
+    sites = {"": task.split.test or task.split.training}
+    if not task.split.test:
+        job.note("The new site's Dice is therefore on training volumes, and is optimistic.")
+    for number, examples in enumerate(old_sites, start=1):
+        seen = {each.patient for each in examples if student.card.seen.knows(each.marks)}
+        unseen = [each for each in examples if each.patient not in seen]
+        sites[f"old_site_{number}_"] = unseen or examples
+        if not unseen:
+            job.note(f"Old site {number}'s Dice is on training volumes, as it has no others.")
+    for prefix, examples in sites.items():
+        (before, _), (after, each) = (task.score(model, examples) for model in (teacher, student))
+        figures |= {f"{prefix}dice_before": before["dice"]}
+        figures |= {prefix + name: value for name, value in after.items()}
+        cases |= {prefix + case: scores for case, scores in each.items()}
+    return figures, cases

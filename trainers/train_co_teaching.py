@@ -1,0 +1,37 @@
+"""Two evidential networks, each learning from the ROIs that the other finds easiest."""
+
+from functools import partial
+from typing import cast
+
+from torch import Tensor, nn
+
+from trusviewer.nets.core import RoiClassifier
+from trusviewer.nets.losses import co_teaching_picks, evidential_losses
+from trusviewer.training.core_task import CoreTask, Rois
+from trusviewer.training.draws import Draws
+from trusviewer.training.job import Job
+from trusviewer.training.loop import Method, fit
+
+
+def train(job: Job) -> None:
+    task, settings = CoreTask(job), job.settings
+    pair = [cast(RoiClassifier, task.new_network()) for _ in range(2)]
+    for network in pair:  # An output that starts below 0 is no evidence, and has no gradient.
+        nn.init.ones_(network.head.bias)
+
+    def draw(draws: Draws) -> tuple[Rois, int]:
+        return task.draw_rois(draws), draws.epoch
+
+    def loss(batch: tuple[Rois, int]) -> Tensor:
+        (views, labels), epoch = batch
+        divergence = min(epoch / settings["anneal_epochs"], 1)
+        forget = settings["forget_share"] * min(epoch / settings["forget_epochs"], 1)
+        first, second = (evidential_losses(n.roi_outputs(views), labels, divergence) for n in pair)
+        for_second, for_first = (
+            co_teaching_picks(each, labels, forget) for each in (first, second)
+        )
+        taught = first[for_first], second[for_second]
+        return taught[0].sum() / max(len(for_first), 1) + taught[1].sum() / max(len(for_second), 1)
+
+    count, validate = task.roi_count(task.training), partial(task.validate, pair[0])
+    task.finish(pair[0], fit(job, Method(nn.ModuleList(pair), count, draw, loss, validate)))

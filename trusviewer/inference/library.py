@@ -1,0 +1,52 @@
+"""Where models are kept: bundled, imported by the user, or in the run folders that made them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import platformdirs
+
+from trusviewer.bundled import bundled
+from trusviewer.domain.errors import TrusError, about
+
+
+def user_folder(name: str) -> Path:
+    return platformdirs.user_data_path("trusviewer", appauthor=False) / name
+
+
+def remember_run(folder: Path) -> None:
+    """Appending one line needs no lock."""
+    listing = user_folder("runs.jsonl")
+    with about(listing):
+        listing.parent.mkdir(parents=True, exist_ok=True)
+        with listing.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(str(folder.resolve())) + "\n")
+
+
+def known_runs() -> list[Path]:
+    """The run folders that this user has started and that are still there, oldest first."""
+    listing = user_folder("runs.jsonl")
+    with about(listing):
+        lines = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
+    newest_first = dict.fromkeys(json.loads(line) for line in lines[::-1] if line.endswith('"'))
+    return [Path(each) for each in reversed(newest_first) if Path(each, "run.json").is_file()]
+
+
+def _kept() -> list[Path]:
+    return [
+        *sorted(bundled("resources").glob("models/*")),
+        *sorted(user_folder("models").glob("*")),
+    ]
+
+
+def model_folders() -> list[Path]:
+    return [*_kept(), *(run / "model" for run in known_runs())]
+
+
+def folders_named(name: str) -> Iterator[Path]:
+    """A bundled or imported model hides a run of its name. Two such runs are refused."""
+    yield from (folder for folder in _kept() if folder.name == name)
+    runs = [run for run in known_runs() if run.name == name and (run / "model").is_dir()]
+    if len(runs) > 1:
+        raise TrusError(f"{len(runs)} runs are named {name}; give the folder of one")
+    yield from (run / "model" for run in runs)

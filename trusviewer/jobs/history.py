@@ -1,0 +1,72 @@
+"""Follows a run's events, and says how it stands."""
+
+import json
+import time
+from collections import defaultdict
+from contextlib import suppress
+from enum import StrEnum
+
+from trusviewer.jobs.run import Event, RunFolder
+
+_START_UP_S = 30
+"""How long a queued run's supervisor may take to appear."""
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+
+    @property
+    def active(self) -> bool:
+        return self in (State.QUEUED, State.RUNNING)
+
+
+_ENDINGS = {"done": State.FINISHED, "stopped": State.STOPPED, "error": State.FAILED}
+
+
+class History:
+    def __init__(self, run: RunFolder) -> None:
+        self.run, self._read = run, 0
+        self.last: Event = {"event": ""}
+        self.progress: Event = {}
+        self.epochs: dict[str, dict[int, Event]] = defaultdict(dict)
+        """For each part of the run, such as its pre-training or a fold."""
+        self.notes: dict[str, None] = {}
+
+    def read(self) -> list[Event]:
+        """Take in the events that are new since the last call, and return them."""
+        fresh: list[Event] = []
+        with suppress(OSError), self.run.events.open("rb") as file:
+            file.seek(self._read)
+            for line in file.read().split(b"\n")[:-1]:
+                self._read += len(line) + 1
+                with suppress(ValueError):
+                    fresh.append(json.loads(line))
+        for event in fresh:
+            self.last = event
+            if event["event"] == "epoch":
+                self.epochs[event.get("part", "")][event["epoch"]] = event
+            elif event["event"] == "note":
+                self.notes[event["text"]] = None
+            else:
+                self.progress = event if event["event"] == "progress" else {}
+        return fresh
+
+    @property
+    def state(self) -> State:
+        if ending := _ENDINGS.get(self.last["event"]):
+            return ending
+        if self.last["event"] == "queued":
+            waiting = time.time() - self.last["at"] < _START_UP_S or self.run.busy
+            return State.QUEUED if waiting else State.INTERRUPTED
+        return State.RUNNING if self.run.busy else State.INTERRUPTED
+
+    @property
+    def failure(self) -> str:
+        with suppress(OSError):
+            return str(self.last.get("message") or self.run.problems.read_text(encoding="utf-8"))
+        return "it failed; see its log"

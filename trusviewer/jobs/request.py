@@ -1,0 +1,72 @@
+"""What a run was asked to do, as `run.json` stores it."""
+
+import os
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, model_validator
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.inference.card import Model
+from trusviewer.jobs.recipes import Preset, find_recipe
+from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS, Settings, with_changes
+
+RUN_VERSION = 2
+
+
+class Request(BaseModel):
+    format_version: Literal[1, 2] = 2
+    recipe: str
+    preset: Preset = Preset.DEFAULT
+    data: Path
+    settings: Settings
+    device: str = "auto"
+    devices: int = 1
+    nodes: int = 1
+
+    @model_validator(mode="after")
+    def _migrate(self) -> Self:
+        """Version 1 had no test set, and one warm-up. Its other settings are the recipes' own."""
+        if self.format_version == 1:
+            defaults = find_recipe(self.recipe).settings
+            then: Settings = {"test_share": 0.0}
+            if "aggregator_warmup_share" in defaults:
+                then["aggregator_warmup_share"] = self.settings.get("warmup_share", 0.0)
+            self.settings = defaults | then | self.settings
+        return self
+
+
+def new_request(recipe: str, data: Path, preset: Preset, changes: list[str]) -> Request:
+    settings = _located(with_changes(find_recipe(recipe).preset(preset), changes))
+    return Request(recipe=recipe, preset=preset, data=_folder(data), settings=settings)
+
+
+def resumed_request(old: Request, data: Path | None, changes: list[str]) -> Request:
+    """Only `epochs` and the data's place may change."""
+    others = [change for change in changes if change.partition("=")[0].strip() != "epochs"]
+    if _located(with_changes(old.settings, others)) != _located(old.settings):
+        raise TrusError("a resumed run keeps its recipe and settings, but for epochs")
+    settings = old.settings | {"epochs": with_changes(old.settings, changes)["epochs"]}
+    return old.model_copy(update={"settings": settings, "data": _folder(data or old.data)})
+
+
+def folders_in(setting: object) -> list[Path]:
+    return [Path(part) for part in str(setting).split(os.pathsep) if part]
+
+
+def _folder(path: Path) -> Path:
+    if not path.exists():
+        raise TrusError(f"{path}: no such folder")
+    return path.resolve()
+
+
+def _located(settings: Settings) -> Settings:
+    """Check the models and folders that the settings name, and give their full paths."""
+    located = dict(settings)
+    for key in filter(settings.get, MODEL_SETTINGS):
+        model = Model.find(name := str(settings[key]))
+        if (model.gland_card if key == "teacher" else model.core_card) and Path(name).exists():
+            located[key] = str(model.folder)
+    for key in filter(settings.get, FOLDER_SETTINGS):
+        located[key] = os.pathsep.join(str(_folder(each)) for each in folders_in(settings[key]))
+    return located

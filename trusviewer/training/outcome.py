@@ -1,0 +1,49 @@
+"""Ends a training: completes the card, scores the test set once, and saves the model."""
+
+import json
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from torch import nn
+
+from trusviewer.formats.atomic import replacing
+from trusviewer.inference.card import AnyCard, Model, TrainingData
+from trusviewer.inference.weights import save_model
+from trusviewer.jobs.run import MODEL, TEST
+from trusviewer.training.dataset import Example, T
+from trusviewer.training.job import Job
+from trusviewer.training.loop import Scores
+from trusviewer.training.splits import Split
+
+Tested = tuple[Scores, dict[str, Scores]]
+"""The test's figures, and each case's by its fingerprint."""
+
+
+def counted(examples: Sequence[Example]) -> TrainingData:
+    simulated = sum(example.simulated for example in examples)
+    patients = len({example.patient for example in examples})
+    return TrainingData(simulated=simulated, real=len(examples) - simulated, patients=patients)
+
+
+def finish(
+    job: Job, card: AnyCard, network: nn.Module, split: Split[T], test: Callable[[Model], Tested]
+) -> None:
+    """`test` gets the model as a user would load it. The model appears only once it is tested."""
+    if not job.fabric.is_global_zero:
+        return
+    used = split.training + split.validation
+    seen = split.seen_before.adding(mark for example in used for mark in example.marks)
+    card = card.model_copy(update={"seen": seen, "data_digest": split.data_digest})
+    if (job.folder / TEST).exists() and (job.folder / MODEL).exists():
+        job.note("Its test set was scored once before, and then the run was made longer.")
+    scores: Scores = {}
+    cases: dict[str, Scores] = {}
+    if not job.is_pretraining:
+        with tempfile.TemporaryDirectory() as scratch:
+            save_model(Path(scratch), card, network.state_dict())
+            scores, cases = test(Model.find(scratch))
+    with replacing(job.folder / TEST) as path:
+        path.write_text(json.dumps(cases), encoding="utf-8")
+    card = card.model_copy(update={"test": scores, "notes": " ".join(job.notes)})
+    save_model(job.folder / MODEL, card, network.state_dict())

@@ -1,0 +1,133 @@
+"""Divides patients between training, validation and the test, and saves that division."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal
+
+import numpy as np
+from pydantic import BaseModel, TypeAdapter
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.formats.digest import file_digest
+from trusviewer.formats.documents import read_document, write_document
+from trusviewer.inference.card import WEIGHTS_FILE, Model
+from trusviewer.inference.patients import SeenPatients
+from trusviewer.jobs.run import CHECKPOINT, SPLIT
+from trusviewer.training.dataset import T, digest_of
+from trusviewer.training.job import Job
+
+Role = Literal["training", "validation", "test", "unused"]
+Strata = dict[str, tuple[str, bool]]
+
+
+class SavedSplit(BaseModel):
+    format_version: Literal[1] = 1
+    data_digest: str
+    salt: str
+    roles: dict[str, Role]
+    """By the salted hash of each patient's id."""
+
+
+@dataclass(frozen=True)
+class Split(Generic[T]):
+    training: list[T]
+    validation: list[T]
+    test: list[T]
+    seen_before: SeenPatients
+    """By the model that training starts from."""
+    data_digest: str
+
+
+def _in_order(strata: Strata, seed: int) -> list[str]:
+    """Shuffled within each centre and class, so that evenly spaced picks are fair to all."""
+    shuffled: list[str] = np.random.default_rng(seed).permutation(sorted(strata)).tolist()
+    return sorted(shuffled, key=lambda patient: strata[patient])
+
+
+def _picks(strata: Strata, share: float, spare: int, seed: int) -> set[str]:
+    """That share of the patients: at least one, if `spare` can be left."""
+    count = min(max(round(share * len(strata)), share > 0), len(strata) - spare)
+    order, offset = _in_order(strata, seed), np.random.default_rng([seed, 1]).random()
+    return {order[int((n + offset) * len(order) / count)] for n in range(count)}
+
+
+def assign_roles(
+    strata: Strata, seen: set[str], settings: dict[str, int | float], fold: int = 0
+) -> dict[str, Role]:
+    """A patient whom the starting model has `seen` is never tested."""
+    seed, split_seed, folds = (int(settings[key]) for key in ("seed", "split_seed", "folds"))
+    needed = 1 + (settings["validation_share"] > 0)
+    if len(strata) < needed:
+        raise TrusError("training needs at least two patients: one to learn from, one to validate")
+    if folds > 1 and (folds > len(strata) or len(strata) * (folds - 1) // folds < needed):
+        raise TrusError(f"{len(strata)} patients are too few for {folds} folds")
+    if folds > 1:
+        test = set(_in_order(strata, split_seed)[fold::folds]) - seen
+    else:
+        test = _picks(strata, settings["test_share"], needed, split_seed) - seen
+    rest = {patient: stratum for patient, stratum in strata.items() if patient not in test}
+    validation = _picks(rest, settings["validation_share"], 1, seed)
+    pool = np.random.default_rng(seed).permutation(sorted(rest.keys() - validation)).tolist()
+    count = max(round(settings["training_share"] * len(pool)), 1)
+    training = pool[: min(count, int(settings["training_patients"]) or count)]
+    sides: dict[Role, Sequence[str] | set[str]] = {
+        "unused": pool,
+        "training": training,
+        "validation": validation,
+        "test": test,
+    }
+    return {patient: role for role, patients in sides.items() for patient in patients}
+
+
+def _version_1_roles(patients: list[str], share: float, seed: int) -> dict[str, Role]:
+    """The split of a run that was begun before splits were saved."""
+    count = int(np.clip(round(share * len(patients)), 1, len(patients) - 1))
+    order = np.random.default_rng(seed).permutation(sorted(patients)).tolist()
+    return {name: "validation" if n < count else "training" for n, name in enumerate(order)}
+
+
+def split_by_patient(job: Job, examples: Sequence[T], start: Model | None = None) -> Split[T]:
+    """The job's saved split, or a new one. `start` is the model that training begins with."""
+    parts = [(example.marks[0] + example.label_digest).encode() for example in examples]
+    parts += [file_digest(start.folder / WEIGHTS_FILE).encode()] if start else []
+    before = start.card.seen if start and start.card.seen.salt else SeenPatients.fresh()
+    saved = job.fabric.broadcast(
+        _saved_split(job, examples, before, digest_of(parts)) if job.fabric.is_global_zero else None
+    )
+    assert saved is not None
+    before = SeenPatients(salt=saved.salt, hashes=before.hashes)
+    sides: dict[Role, list[T]] = defaultdict(list)
+    for example in examples:
+        if (role := saved.roles.get(before.hashed(example.patient))) is None:
+            raise TrusError("the patients have changed since this run began; start a new run")
+        sides[role].append(example)
+
+    if not all(example.entry.patient for example in examples):
+        job.note("With no patient table, each file counts as one patient.")
+    if known := len({each.patient for each in examples if before.knows(each.marks)}):
+        job.note(f"The starting model had seen {known} of these patients; none of them is tested.")
+    if not sides["test"]:
+        job.note("No patient was held out for a test.")
+    return Split(sides["training"], sides["validation"], sides["test"], before, saved.data_digest)
+
+
+def _saved_split(job: Job, examples: Sequence[T], before: SeenPatients, digest: str) -> SavedSplit:
+    path, settings = job.folder / SPLIT, job.settings
+    if path.exists() and (job.folder / CHECKPOINT).exists():
+        with about(path):
+            saved = read_document(path, TypeAdapter(SavedSplit), 1)
+        if saved.data_digest != digest:
+            raise TrusError("the data or the starting model has changed since this run began")
+        return saved
+    strata: Strata = {}
+    for example in examples:
+        strata[example.patient] = max(strata.get(example.patient, ("", False)), example.stratum)
+    if job.request.format_version == 1:
+        roles = _version_1_roles(list(strata), settings["validation_share"], settings["seed"])
+    else:
+        seen = {example.patient for example in examples if before.knows(example.marks)}
+        roles = assign_roles(strata, seen, settings, job.fold)
+    hashed = dict(sorted((before.hashed(patient), role) for patient, role in roles.items()))
+    write_document(path, saved := SavedSplit(data_digest=digest, salt=before.salt, roles=hashed))
+    return saved
