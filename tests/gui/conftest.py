@@ -50,6 +50,13 @@ class User:
     def press(self, keys):
         QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
 
+    def type(self, field, text, enter=True):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        if enter:
+            QTest.keyClick(field, Qt.Key.Key_Return)
+
     def menu(self, name):
         action = self.window.commands.by_name[name]
         assert action.isEnabled()

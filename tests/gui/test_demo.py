@@ -26,14 +26,32 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
         user.window,
         sorted(user.session.cases, key=lambda c: bool(c.entry.core)),
     )
-    assert (user.case, len(volume.entry.cores), window.strip.count()) == (volume, 12, 12)
+    assert (user.case, len(volume.entry.cores), window.cores.topLevelItemCount()) == (
+        volume,
+        12,
+        12,
+    )
     assert volume.outline.surface.volume_ml > 10
-    assert "Simulated" in window.findings.simulated.text()
+    assert "Simulated" in window.panel.warning.text()
     assert all(core.scored.score.cancer.any() for core in cores)
-    assert window.findings.minimumSizeHint().height() < window.views.parent().height()
+    assert (window.size().toTuple(), window.panel.headline.text()) == (
+        (1366, 768),
+        "5 of 12 positive",
+    )
+    user.click(
+        window.panel.map, window.panel.map.to_screen(window.panel.map.figure.spots["SIM-DEMO_LBL"])
+    )
+    user.wait()
+    inset = window.volume_view.frame
+    assert (user.case, inset.case.title, inset.heat.isVisible()) == (volume, "SIM-DEMO_LBL", True)
+    assert not window.panel.tabs.currentWidget().verticalScrollBar().isVisible()
+    user.press("W")
+    user.wait()
+    assert (user.case.title, window.strip.count()) == ("SIM-DEMO_LBL", 12)
     user.click(window.strip, window.strip.visualItemRect(window.strip.item(7)).center())
     user.wait()
     assert (user.case, window.frame_view.panes[0].heat.isVisible()) == (cores[7], True)
+    assert user.session.reader.core_id == cores[7].title
 
 
 def test_a_screenshot_needs_no_display(tmp_path):
@@ -42,7 +60,7 @@ def test_a_screenshot_needs_no_display(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     picture = np.asarray(Image.open(tmp_path / "a.png").convert("L"))
     assert picture.shape == (768, 1366)
-    assert picture[100:300, 400:480].std() > 25
+    assert picture[100:300, 490:560].std() > 25
 
 
 def test_the_window_refuses_in_one_line(tmp_path):

@@ -48,7 +48,7 @@ def test_a_dropped_file_opens(user, tmp_path):
     QApplication.sendEvent(user.window, QDragEnterEvent(at.toPoint(), *common))
     QApplication.sendEvent(user.window, QDropEvent(at, *common))
     user.wait()
-    title = user.window.findings.title
+    title = user.window.panel.title
     assert (title.text(), title.textFormat()) == ("<b>v", Qt.TextFormat.PlainText)
     assert user.window.volume_view.isVisible()
 

@@ -163,22 +163,19 @@ def test_a_dropped_mask_goes_on_the_open_volume_or_is_refused(user, tmp_path):
 
 def test_a_tcia_download_opens_as_a_patient(user, tmp_path):
     case, window = user.open(tcia_folder(tmp_path)), user.window
-    assert (window.worklist.topLevelItemCount(), window.worklist.topLevelItem(0).childCount()) == (
-        1,
-        3,
-    )
-    assert (case.outline.volume_ml, len(case.loaded.targets)) == (pytest.approx(10.5**3 / 1000), 1)
-    assert window.findings.biopsy.text().splitlines() == [
-        "Cancer in 1 of 2 cores",
-        "LMM: 3+4 (group 2)",
-        "LMM: Benign",
+    assert [window.worklist.topLevelItem(n).text(0).partition("0007")[2] for n in range(3)] == [
+        " (1/2)",
+        " (2/2)",
+        " Surface",
     ]
+    assert (case.outline.volume_ml, len(case.loaded.targets)) == (pytest.approx(10.5**3 / 1000), 1)
+    assert window.panel.headline.text() == "1 of 2 positive"
+    user.press("PgDown")
+    user.wait()
+    assert (window.panel.headline.text(), len(user.case.tracks)) == ("0 of 1 positive", 1)
     user.press("PgDown")
     user.wait()
     assert (window.findings.figure.text(), window.findings.run.isVisible()) == ("5.8 mL", False)
-    user.press("PgDown")
-    user.wait()
-    assert window.notice.text() == "These cores have no image"
 
 
 @pytest.mark.real_data

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.pathology import Grade
@@ -11,6 +11,7 @@ from trusviewer.domain.pathology import Grade
 SITES = tuple(side + level + zone for side in "RL" for level in "BMA" for zone in "LM")
 """The 12-core map: right or left; base, mid or apex; lateral or medial."""
 TARGET = "Target"
+LEVELS, ZONES = {"B": "base", "M": "mid", "A": "apex"}, {"L": "lateral", "M": "medial"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,35 @@ class Core:
     psa_ng_ml: float | None = None
     series_uid: str = ""
     """The DICOM series of that volume."""
+    biopsy: str = ""
+    """The table's own name or date for the biopsy, where it gives one."""
+    gland_ml: float | None = None
+    table: str = field(default="", compare=False)
+    """The folder and file that list it."""
+    numbered: bool = field(default=False, compare=False)
+    """Whether its id was made from its place in the table."""
+    added: bool = False
+    """Whether a reader entered it, and no table lists it."""
+    original: "Core | None" = field(default=None, compare=False)
+    """As the table has it, where a reader has corrected it."""
+
+    @property
+    def positive(self) -> bool:
+        return bool(self.grade and self.grade.cancer)
+
+    @property
+    def side(self) -> str:
+        """`Left`, `Right` or empty, from its label."""
+        if self.site in SITES:
+            return "Left" if self.site[0] == "L" else "Right"
+        named = set(re.findall(r"[a-z]+", self.site.lower())) & {"left", "right"}
+        return named.pop().title() if len(named) == 1 else ""
+
+    @property
+    def site_in_words(self) -> str:
+        if self.site not in SITES:
+            return self.site
+        return f"{self.side} {LEVELS[self.site[1]]} {ZONES[self.site[2]]}"
 
     @property
     def standard_site(self) -> str:

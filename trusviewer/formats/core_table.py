@@ -30,12 +30,15 @@ _HEADINGS = {
     "cancer_length_mm": (),
     "psa": ("PSA (ng/mL)",),
     "series_uid": ("Series Instance UID (US)",),
+    "biopsy_id": ("biopsy number", "biopsy no"),
+    "biopsy_date": ("date of biopsy",),
+    "gland_ml": ("Prostate Volume (CC)", "prostate volume (mL)", "prostate volume"),
     **{name: (f"Bx {name} (US Coord)",) for name in _TRACK},
 }
 _COLUMNS = {column_key(text): name for name, more in _HEADINGS.items() for text in (name, *more)}
 _IDS = {"core_id", "core_specifier", "patient_id", "patient_specifier"}
 _GRADES = {"grade", "grade_group", "primary_grade"}
-_NUMBERS = {"pct_cancer", "cancer_length_mm", "psa", *_TRACK}
+_NUMBERS = {"pct_cancer", "cancer_length_mm", "psa", "gland_ml", *_TRACK}
 _NOTHING = {"na", "n/a", "nan", "none", "null", "-", "#n/a"}
 _FOOTERS = {"total", "totals", "total:", "grand total", "sum", "mean", "average", "median"}
 _GROUPED = re.compile(r"\d{1,3}(([,.\s])\d{3})(\2\d{3})*(?!\2)[.,]\d+")
@@ -66,6 +69,7 @@ def read_cores(path: Path) -> CoreTable:
 
     cores: dict[str, Core] = {}
     counts: Counter[str] = Counter()
+    owners: dict[str, str] = {}
     faults = []
     for number, cells in rows:
         if not cells.keys() & _GRADES and any(
@@ -76,9 +80,11 @@ def read_cores(path: Path) -> CoreTable:
             core = _Row(cells, decimal_comma).core(blank_is_benign)
             counts[core.patient] += 1
             core_id = core.core_id or f"{core.patient}_{counts[core.patient]:02d}"
-            if (key := f"{core.patient}\0{core_id}") in cores:
+            if core.series_uid and owners.setdefault(core.series_uid, core.patient) != core.patient:
+                raise TrusError("its series_uid is also another patient's")
+            if (key := "\0".join((core.patient, core.series_uid, core.biopsy, core_id))) in cores:
                 raise TrusError(f"the core {core_id} is listed twice")
-            cores[key] = replace(core, core_id=core_id)
+            cores[key] = replace(core, core_id=core_id, numbered=not core.core_id)
         except TrusError as error:
             faults.append(f"row {number}: {error}")
     if faults:
@@ -125,6 +131,10 @@ class _Row:
             length,
             self.number("psa", 0, 100_000),
             cell("series_uid", ""),
+            " ".join(filter(None, map(self.text, ("biopsy_id", "biopsy_date")))).removesuffix(
+                " 00:00:00"  # A workbook's date.
+            ),
+            self.number("gland_ml", 0, 2000) or None,
         )
 
     def text(self, column: str) -> str:
@@ -155,17 +165,24 @@ class _Row:
     def number(self, column: str, low: float, high: float) -> float | None:
         if not (text := self.text(column)):
             return None
-        digits = text.removesuffix("%").strip().replace("\N{MINUS SIGN}", "-")
-        if grouped := _GROUPED.fullmatch(digits):
-            digits = digits.replace(grouped[2], "")
-        elif column == "psa" and _may_be_thousands(digits) and not self.decimal_comma:
-            raise TrusError(f"psa {text!r} could be a decimal or thousands; write it with a point")
-        if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", digits):
-            raise TrusError(f"{column} {text!r} is not a number")
-        value = float(digits.replace(",", "."))
-        if not low <= value <= high:
-            raise TrusError(f"{column} {text!r} is outside {low:g} to {high:g}")
-        return value
+        return parse_number(column, text, low, high, self.decimal_comma)
+
+
+def parse_number(
+    name: str, text: str, low: float, high: float, decimal_comma: bool = False
+) -> float:
+    """A number as people type it, in a table or in the window."""
+    digits = text.removesuffix("%").strip().replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED.fullmatch(digits):
+        digits = digits.replace(grouped[2], "")
+    elif high >= 10_000 and low >= 0 and _may_be_thousands(digits) and not decimal_comma:
+        raise TrusError(f"{name} {text!r} could be a decimal or thousands; write it with a point")
+    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", digits):
+        raise TrusError(f"{name} {text!r} is not a number")
+    value = float(digits.replace(",", "."))
+    if not low <= value <= high:
+        raise TrusError(f"{name} {text!r} is outside {low:g} to {high:g}")
+    return value
 
 
 def write_cores(path: Path, cores: Sequence[Core]) -> None:

@@ -161,7 +161,9 @@ class _Search:
                     series[item.series_uid].append(Entry(item.name, item.source, item.patient))
         else:  # Beside DICOM, a metadata.csv is TCIA's list of downloads.
             self.found.problems += self._other_metadata
-        self.found.entries = matched(self._images, series, self._surfaces, self._tables)
+        self.found.entries = matched(
+            self._images, series, self._surfaces, self._tables, self.found.problems
+        )
         for folder, cases in self._cases.items():
             self.found.entries = [with_cases(each, folder, cases) for each in self.found.entries]
         return self.found

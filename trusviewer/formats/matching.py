@@ -19,12 +19,10 @@ def matched(
     series: Mapping[str, Sequence[Entry]],
     surfaces: Mapping[str, Entry],
     tables: Mapping[Path, Sequence[Core]],
+    problems: list[str],
 ) -> list[Entry]:
     """`series` and `surfaces` are keyed by DICOM series UID."""
-    biopsies: dict[str, list[Core]] = defaultdict(list)
-    for core in (core for cores in tables.values() for core in cores if core.series_uid):
-        biopsies[core.series_uid].append(core)
-
+    biopsies = _by_series(tables, problems)
     entries = _with_masks(images)
     for uid in {**series, **surfaces, **biopsies}:
         cores, shapes = tuple(biopsies.get(uid, ())), surfaces.get(uid, Entry("Biopsy", None))
@@ -38,8 +36,25 @@ def matched(
     for table, rows in tables.items():
         # With one table there is no doubt whose it is; with several, each keeps to its folder.
         reach = table.parent if len(tables) > 1 else None
-        entries = _with_rows(entries, [core for core in rows if not core.series_uid], reach, table)
+        name = f"{table.parent.name}/{table.name}"
+        entries = _with_rows(entries, [replace(core, table=name) for core in rows], reach)
     return [replace(e, patient=e.core.patient) if e.core else e for e in entries]
+
+
+def _by_series(tables: Mapping[Path, Sequence[Core]], problems: list[str]) -> dict[str, list[Core]]:
+    """A biopsy that two tables list, as a workbook and its CSV do, is counted once."""
+    biopsies: dict[str, list[Core]] = {}
+    for table, rows in tables.items():
+        own: dict[str, list[Core]] = defaultdict(list)
+        for core in rows:
+            if core.series_uid:
+                own[core.series_uid].append(core)
+        if disputed := sum(biopsies.setdefault(uid, cores) != cores for uid, cores in own.items()):
+            problems.append(
+                f"{table}: {disputed} of its biopsies differ from another table's, and were left"
+                " out; open one table at a time"
+            )
+    return biopsies
 
 
 def _core_name(name: str) -> str:
@@ -82,30 +97,33 @@ def _within(source: Source | None, folder: Path | None) -> bool:
     return source is not None and (folder is None or source.path.absolute().is_relative_to(folder))
 
 
-def _with_rows(
-    entries: list[Entry], cores: Iterable[Core], reach: Path | None, table: Path
-) -> list[Entry]:
-    """A frame is named by its core's id, and a volume by its patient's."""
+def _with_rows(entries: list[Entry], cores: Iterable[Core], reach: Path | None) -> list[Entry]:
+    """A frame is named by its core's id, and a volume by its patient's or as PATIENT_BIOPSY."""
     by_id: dict[str, list[Core]] = defaultdict(list)
-    by_patient: dict[str, list[Core]] = defaultdict(list)
+    biopsies: dict[tuple[str, str], list[Core]] = defaultdict(list)
     for core in cores:
         by_id[_core_name(core.core_id)].append(core)
-        by_patient[core.patient.lower()].append(core)
-    result, shown = [], set()
+        if not core.series_uid:
+            biopsies[core.patient.lower(), core.biopsy.lower()].append(core)
+    by_name: dict[str, list[list[Core]]] = defaultdict(list)
+    for (patient, biopsy), rows in biopsies.items():
+        for name in {patient, f"{patient}_{biopsy}" if biopsy else patient}:
+            by_name[name].append(rows)
+    result, framed, placed = [], set(), set()
     for entry in entries:
         name = _core_name(entry.name) if _within(entry.source, reach) else ""
         if len(by_id.get(name, ())) == 1:
             result.append(replace(entry, core=by_id[name][0]))
-            shown.add(by_id[name][0])
-        elif rows := by_patient.get(name):
+            framed.add(by_id[name][0])
+        elif len(by_name.get(name, ())) == 1:
+            (rows,) = by_name[name]
             result.append(replace(entry, cores=tuple(rows), patient=rows[0].patient))
-            shown.update(rows)
+            placed.update(rows)
         else:
             result.append(entry)
-    for rows in by_patient.values():
-        if unshown := tuple(core for core in rows if core not in shown):
+    for rows in biopsies.values():
+        # A frame shows its core, but not where the core's track lies.
+        if unshown := [c for c in rows if c not in placed and (c.track_lps or c not in framed)]:
             # Named by its table, since two tables may use one id for different patients.
-            result.append(
-                Entry(f"{table.parent.name}/{table.name}", None, rows[0].patient, cores=unshown)
-            )
+            result.append(Entry(rows[0].table, None, rows[0].patient, cores=tuple(unshown)))
     return result

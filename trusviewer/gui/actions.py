@@ -10,10 +10,11 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from trusviewer.domain.orientation import Orientation
+from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
-from trusviewer.gui import dialogs, workspaces
+from trusviewer.gui import dialogs, report_dialogs, workspaces
 from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
-from trusviewer.session import calibration, needles, outlines
+from trusviewer.session import calibration, needles, outlines, stage
 from trusviewer.session.case import Case
 from trusviewer.session.display import Tool
 
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
 FILE, EDIT, NEEDLE, GLAND, VIEW = "&File", "&Edit", "&Needle", "&Gland", "&View"
 IMAGE, MODEL, REVIEW, HELP = "&Image", "&Model", "&Review", "&Help"
 ORIENTATION_MENU, DEVICE_MENU = f"{IMAGE}/&Orientation", f"{MODEL}/&Device"
+BIOPSY = "&Biopsy"
+PRI_MUS_MENU, SORT_MENU, STAGE_MENU = (
+    f"{BIOPSY}/PRI-&MUS",
+    f"{REVIEW}/&Sort the worklist",
+    f"{VIEW}/3&D",
+)
 Needs = Callable[[Case], object]
 
 
@@ -41,7 +48,7 @@ class Action:
 
 _IN_VIEW_ONLY = {"forward", "back", "accept"}
 """Their keys are left to a field or a slider that has the focus."""
-_NEVER_REPEATED = {"accept", "no_needle", "flag", "copy_next"}
+_NEVER_REPEATED = {"accept", "no_needle", "flag", "copy_next", "sign", "blinded"}
 """A key that is held down must not run through frames that nobody has seen."""
 
 
@@ -54,6 +61,10 @@ def on_volume(case: Case) -> object: return case.annotations and case.volume
 def outlined(case: Case) -> object: return case.annotations and case.outline
 def needled(case: Case) -> object: return case.annotations and case.needle
 def cine(case: Case) -> object: return case.frame and len(case.frame.pixels) > 1
+def cored(case: Case) -> object: return case.biopsy and case.biopsy.cores
+def oriented(case: Case) -> object: return case.volume and case.volume.orientation.known_axes == 3
+def signable(case: Case) -> object:
+    return case.biopsy and not case.biopsy.hidden and (case.biopsy.main.loaded or case.biopsy.main.load_error)
 def runnable(case: Case) -> object:
     return case.annotations and not case.busy and (case.volume or (case.frame and case.frame.is_rf))
 
@@ -92,6 +103,21 @@ def _table(window: "Window") -> list[Action]:
     def refine(name: str, text: str, keys: str) -> Action:
         return Action(name, GLAND, text, keys, do(outlines.refine, text.replace("&", ""), name), outlined)
 
+    def pri_mus(score: int) -> Action:
+        def given() -> bool:
+            said = reader.biopsy and reader.biopsy.said
+            return bool(said and said.value(reader.core_id or WHOLE, Topic.PRI_MUS, session.settings.author_name) == score)
+
+        return Action(f"pri_mus_{score}", PRI_MUS_MENU, f"&{score}", f"Alt+{score}", partial(reader.score, score), scorable, given)
+
+    def scorable(case: Case) -> object: return reader.core_id or not cored(case)
+    def core_chosen(case: Case) -> object: return reader.core_id
+
+    def measure(case: Case) -> None:
+        display.tool = Tool.CALIPERS
+        outlines.show_diameters(case)
+
+    reader = session.reader
     sweep = "Side-fire sweep, probe last on axis 3: base last on axis 1,"
     bundled = partial(session.change_settings, gland_model=DEFAULT_GLAND_MODEL, core_model=DEFAULT_CORE_MODEL)
     return [
@@ -104,16 +130,20 @@ def _table(window: "Window") -> list[Action]:
         Action("relink", FILE, "&Relink missing images…", "", ask(dialogs.relink)),
         Action("remove", FILE, "Re&move this case from the study…", "", ask(dialogs.remove_case), anything),
         Action("export", FILE, "Export the study for &training…", "", ask(dialogs.export_study)),
+        Action("report", FILE, "Save the case re&port…", "Ctrl+P", ask(report_dialogs.save_report), anything),
+        Action("figures", FILE, "Export the figures of the &listed cases…", "Ctrl+Shift+E", ask(report_dialogs.export_worklist), anything),
+        Action("picture", FILE, "Save this pane as a p&icture…", "Ctrl+Shift+P", ask(report_dialogs.save_pane), lambda c: shown(c) or cored(c)),
         Action("quit", FILE, "&Quit", "Ctrl+Q", window.close),
 
-        Action("undo", EDIT, "&Undo", "Ctrl+Z", on_case(editor.undo), lambda c: c.annotations and c.annotations.history.last),
-        Action("redo", EDIT, "&Redo", "Ctrl+Shift+Z Ctrl+Y", on_case(editor.undo, True), lambda c: c.annotations and c.annotations.history.undone),
+        Action("undo", EDIT, "&Undo", "Ctrl+Z", reader.undo, lambda c: reader.undoable or (c.annotations and c.annotations.history.last)),
+        Action("redo", EDIT, "&Redo", "Ctrl+Shift+Z Ctrl+Y", partial(reader.undo, True), lambda c: reader.redoable or (c.annotations and c.annotations.history.undone)),
         tool(Tool.VIEW, "&View: crosshair, window and level", "V"),
         tool(Tool.NEEDLE, "&Needle", "N"),
         tool(Tool.BRUSH, "&Brush", "B"),
         tool(Tool.ERASER, "&Eraser", "E"),
         tool(Tool.POLYGON, "&Polygon", "P"),
         tool(Tool.RULER, "Ru&ler", "M"),
+        Action(Tool.CALIPERS, EDIT, "Ellipsoid &calipers", "D", on_case(measure), on_volume, lambda: display.tool is Tool.CALIPERS),
         Action("layer", EDIT, "Draw on the needle or the &gland", "L", display.swap_layer, on_frame),
         Action("smaller", EDIT, "&Smaller brush", "[", partial(display.scale_brush, 1 / 1.25)),
         Action("larger", EDIT, "L&arger brush", "]", partial(display.scale_brush, 1.25)),
@@ -132,7 +162,24 @@ def _table(window: "Window") -> list[Action]:
         refine("keep_largest", "&Keep the largest part", "K"),
         Action("flip", GLAND, "Flip &upside down", "", do(outlines.flip), lambda c: outlined(c) and c.frame),
         Action("again", GLAND, "Start &again from the other outline", "", do(outlines.start_again), lambda c: c.drawn and c.proposals),
+        Action("accept_here", GLAND, "A&ccept the outline", "A", on_case(editor.set_review, Review.ACCEPTED), lambda c: outlined(c) and c.review is not Review.ACCEPTED),
+        Action("reject", GLAND, "&Reject the outline", "J", do(outlines.reject), lambda c: outlined(c) and c.volume),
+        Action("reconsider", GLAND, "Res&tore the rejected outlines", "Shift+J", do(outlines.reconsider), lambda c: c.no_outline == "rejected"),
         Action("save", GLAND, "&Export…", "Ctrl+S", ask(dialogs.export_outline), lambda c: c.outline),
+
+        Action("next_core", BIOPSY, "&Next core", ".", partial(reader.step, 1), cored),
+        Action("previous_core", BIOPSY, "&Previous core", ",", partial(reader.step, -1), cored),
+        Action("swap", BIOPSY, "The core's &frame, or the whole biopsy", "W", reader.swap_view, lambda c: reader.frame_case),
+        *map(pri_mus, range(1, 6)),
+        Action("no_pri_mus", PRI_MUS_MENU, "&None", "Alt+0", partial(reader.score, None), scorable),
+        Action("pathology", BIOPSY, "&Enter the core's pathology", "Ctrl+E", lambda: window.panel.edit(window.panel.form.core.fields[Topic.GRADE]), core_chosen),
+        Action("psa", BIOPSY, "Enter the PS&A", "Ctrl+D", lambda: window.panel.edit(window.panel.form.psa), anything),
+        Action("notes", BIOPSY, "Write n&otes", "Ctrl+T", lambda: window.panel.edit(window.panel.form.notes), anything),
+        Action("add_core", BIOPSY, "Add a &core that no table lists", "Ins", reader.add_core, lambda c: c.loaded and not c.entry.core),
+        Action("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_id and not c.biopsy.hides(reader.core_id)),
+        Action("tab", BIOPSY, "Show the findings or the &image's details", "Ctrl+I", lambda: window.panel.tabs.setCurrentIndex(1 - window.panel.tabs.currentIndex()), anything),
+        Action("blinded", BIOPSY, "&Blinded reading", "Ctrl+B", lambda: session.change_settings(blinded=not session.settings.blinded), None, lambda: session.settings.blinded),
+        Action("sign", BIOPSY, "&Sign off, or reopen", "Ctrl+Return Ctrl+Enter", reader.sign_off, signable),
 
         Action("accept", REVIEW, "&Accept, and go to the next unreviewed", "Return Enter", window.confirm, editable),
         Action("no_needle", REVIEW, "&No needle, and go on", "X", on_case(editor.review_and_go_on, Review.NO_NEEDLE), on_frame),
@@ -140,6 +187,10 @@ def _table(window: "Window") -> list[Action]:
         Action("unreview", REVIEW, "Mark as not &reviewed", "U", on_case(editor.set_review, Review.UNREVIEWED), editable),
         Action("next", REVIEW, "Ne&xt case", "PgDown", partial(session.step_case, 1), anything),
         Action("previous", REVIEW, "&Previous case", "PgUp", partial(session.step_case, -1), anything),
+        Action("next_biopsy", REVIEW, "Next &biopsy", "Ctrl+PgDown", partial(session.step_biopsy, 1), anything),
+        Action("previous_biopsy", REVIEW, "Previous b&iopsy", "Ctrl+PgUp", partial(session.step_biopsy, -1), anything),
+        Action("search", REVIEW, "S&earch or filter the worklist", "Ctrl+F", lambda: window.worklist.search.setFocus(Qt.FocusReason.ShortcutFocusReason), anything),
+        *(Action(f"sort_{name}", SORT_MENU, f"By &{name.lower()}", "", partial(window.worklist.sort_by, column)) for column, name in enumerate(("Name", "Group", "Positive cores", "Review"))),
 
         *(workspace(name, f"Ctrl+{number}") for number, name in enumerate(workspaces.NAMES, 1)),
         Action("forward", VIEW, "&Next slice or frame", "Up Right", lambda: window.view.step(1), shown),
@@ -152,6 +203,8 @@ def _table(window: "Window") -> list[Action]:
         switch("other_outline", "The ot&her outline", "H"),
         switch("roi_grid", "ROI &grid", "Ctrl+G"),
         switch("slices_in_3d", "Slices in &3D", "3"),
+        switch("by_model", "Colour tracks by model s&core", "Y"),
+        *(Action(name, STAGE_MENU, name, f"F{key}", partial(window.volume_view.stage.look, name), oriented) for key, name in enumerate(stage.VIEWS, 3)),
         switch("probe_at_top", "Probe at the &top of RF frames", "T"),
 
         Action("calibrate", IMAGE, "&Calibrate…", "Ctrl+K", ask(dialogs.calibrate), editable),
@@ -164,6 +217,7 @@ def _table(window: "Window") -> list[Action]:
 
         Action("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
         Action("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
+        Action("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", session.models.batch.start, anything),
         Action("cancel", MODEL, "&Cancel", "Esc", window.cancel),
         Action("model", MODEL, "Use a trained &model…", "", ask(dialogs.choose_model)),
         Action("bundled", MODEL, "Use the &bundled models", "", bundled),

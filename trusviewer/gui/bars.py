@@ -80,7 +80,7 @@ class UnsavedBar(QFrame):
     def _refresh(self) -> None:
         reasons = dict.fromkeys(self._keeper.failed.values())
         self.text.setText(
-            f"The edits to {len(self._keeper.failed)} image(s) are not saved. {' '.join(reasons)}"
+            f"The edits to {len(self._keeper.failed)} case(s) are not saved. {' '.join(reasons)}"
         )
         self.setVisible(bool(reasons))
 
@@ -91,7 +91,8 @@ class StatusBar(QStatusBar):
         self._session = session
         self.position, self.task, self.device = Text(), QLabel(), QLabel()
         self.position.setWordWrap(False)
-        self.saved = QLabel()
+        self.saved, self.blinded = QLabel(), QLabel("Blinded reading    ")
+        self.blinded.setProperty("role", "warning")
         for label in (self.task, self.saved, self.device):
             label.setTextFormat(Qt.TextFormat.PlainText)
         self.progress, self.cancel = QProgressBar(textVisible=False), QPushButton("Cancel")
@@ -101,12 +102,22 @@ class StatusBar(QStatusBar):
         self.setFixedHeight(self.cancel.sizeHint().height() + 8)
         self.setSizeGripEnabled(False)
         self.addWidget(self.position, 1)
-        for widget in (self.task, self.progress, self.cancel, self.saved, self.device):
+        for widget in (
+            self.task,
+            self.progress,
+            self.cancel,
+            self.blinded,
+            self.saved,
+            self.device,
+        ):
             self.addPermanentWidget(widget)
         session.tasks.changed.connect(self._refresh)
         for signal in (session.settings_changed, session.keeper.changed, session.listed):
             signal.connect(self._refresh)
         self._refresh()
+
+    def say(self, words: str) -> None:
+        self.position.setText(words)
 
     def _refresh(self) -> None:
         session = self._session
@@ -120,4 +131,5 @@ class StatusBar(QStatusBar):
         keeper, name = session.keeper, session.study.path.name
         state = "NOT SAVED" if keeper.failed else "Saving" if keeper.pending else "Saved"
         self.saved.setText(f"{state} in {name}    " if session.cases else f"Study: {name}    ")
+        self.blinded.setVisible(session.settings.blinded)
         self.device.setText(f"Device: {session.models.device}  ")

@@ -1,4 +1,4 @@
-"""A row of the current patient's scored cores, each with its cancer relevancy."""
+"""A row of the open biopsy's scored frames, each with its cancer relevancy."""
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt
@@ -6,10 +6,10 @@ from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QListView, QListWidget, QListWidgetItem
 
 from trusviewer.gui import marks
-from trusviewer.gui.frame_pane import cells_rect, relevancy_image
+from trusviewer.report import looks
+from trusviewer.report.figure import grey
 from trusviewer.session import wording
 from trusviewer.session.case import Case
-from trusviewer.session.display import Heatmap
 from trusviewer.session.results import ScoredFrame
 from trusviewer.session.session import Session
 
@@ -34,9 +34,11 @@ class CoreStrip(QListWidget):
 
     def refresh(self) -> None:
         current, probe_at_top = self._session.current, self._session.display.probe_at_top
-        cases = self._session.patient_cases(current) if current else []
+        cases = current.biopsy.cases if current and current.biopsy and current.entry.core else []
         shown = [
-            (case, case.scored, wording.worklist_row(case)[1]) for case in cases if case.scored
+            (case, case.scored, wording.worklist_row(case)[1])
+            for case in cases
+            if case.scored and not case.hidden
         ]
         if shown != self._shown or probe_at_top != self._probe_at_top:
             self._shown, self._probe_at_top = shown, probe_at_top
@@ -73,13 +75,14 @@ def _thumbnail(scored: ScoredFrame, probe_at_top: bool, old: bool) -> QPixmap:
     width_mm, depth_mm = np.multiply(grid.frame_shape[::-1], grid.spacing_mm).tolist()
     scale = 2 * _MAX_WIDTH / width_mm
     picture = QImage(round(width_mm * scale), round(depth_mm * scale), QImage.Format.Format_RGB32)
-    grey = ((scored.thumbnail_db + 45) * (255 / 45)).clip(0, 255).astype(np.uint8)
     with QPainter(picture) as painter:
         painter.scale(scale, scale)
-        painter.drawImage(QRectF(0, 0, width_mm, depth_mm), marks.to_qimage(grey))
+        painter.drawImage(
+            QRectF(0, 0, width_mm, depth_mm), marks.to_qimage(grey(scored.thumbnail_db, -45, 0))
+        )
         painter.setOpacity(0 if old else 0.85)
         painter.drawImage(
-            cells_rect(scored.score.bag),
-            marks.to_qimage(relevancy_image(scored.score, Heatmap.CANCER)),
+            QRectF(*looks.cells_box_mm(scored.score.bag)),
+            marks.to_qimage(looks.relevancy_image(scored.score)),
         )
     return QPixmap.fromImage(picture if probe_at_top else picture.flipped(Qt.Orientation.Vertical))

@@ -32,6 +32,8 @@ Middle drag, or Shift + left drag: pan
 Right drag, or Ctrl + wheel: zoom
 Click, or Shift + move: crosshair
 Double-click: maximise a pane
+Comma and full stop: previous and next core
+Alt + 1 to 5: PRI-MUS
 
 Every edit is saved as it is made. The menus show every key."""
 _WITH_IDENTITY = "DICOM SEG that names the patient, for the hospital's archive (*.dcm)"
@@ -42,7 +44,7 @@ _NEEDLES = ("3D Slicer markups (*.mrk.json)", "Table (*.csv)")
 _STUDY = ("Study (*.trus)",)
 
 
-def _ask_to_write(
+def ask_to_write(
     window: "Window", title: str, name: str, kinds: tuple[str, ...]
 ) -> tuple[Path, str] | None:
     """The chosen kind's ending is added if the name lacks it. No open file may be chosen."""
@@ -50,7 +52,8 @@ def _ask_to_write(
     if not typed:
         return None
     endings = {each: each.rpartition("*")[2].rstrip(")") for each in kinds}
-    known = typed.lower().endswith((*endings.values(), ".nii", ".mha", ".png"))
+    others = (".nii", ".mha", ".png") * any(kind in _MASKS for kind in kinds)
+    known = typed.lower().endswith((*endings.values(), *others))
     path = Path(typed if known else typed + endings.get(kind, endings[kinds[0]]))
     if path.exists():
         entries = [case.entry for case in window.session.cases]
@@ -94,12 +97,12 @@ def open_needle_mask(window: "Window") -> None:
 
 
 def new_study(window: "Window") -> None:
-    if chosen := _ask_to_write(window, "New study", "study", _STUDY):
+    if chosen := ask_to_write(window, "New study", "study", _STUDY):
         window.session.open(lambda _: [Study.create(chosen[0]).path])
 
 
 def save_study_as(window: "Window") -> None:
-    if chosen := _ask_to_write(window, "Save the study as", "study", _STUDY):
+    if chosen := ask_to_write(window, "Save the study as", "study", _STUDY):
         window.session.keeper.save_as(chosen[0])
 
 
@@ -122,9 +125,7 @@ def export_outline(window: "Window") -> None:
     if case is None or (outline := case.outline) is None:
         return
     kinds = _OUTLINES + _SURFACES * bool(case.volume)
-    if chosen := _ask_to_write(
-        window, "Export the outline", f"{case.scan.export_name}_mask", kinds
-    ):
+    if chosen := ask_to_write(window, "Export the outline", f"{case.scan.export_name}_mask", kinds):
         (path, kind), source = chosen, case.entry.source
         mask = replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy())
         _export(
@@ -138,7 +139,7 @@ def export_needles(window: "Window") -> None:
         return
     kinds = _NEEDLES + _MASKS * bool(case.frame)
     entry, history, time = case.entry, case.annotations.history, case.time_index
-    if chosen := _ask_to_write(
+    if chosen := ask_to_write(
         window, "Export the needles", f"{case.scan.export_name}_needles", kinds
     ):
         path = chosen[0]
@@ -206,7 +207,7 @@ def calibrate(window: "Window") -> None:
 def may_lose_edits(window: "Window") -> bool:
     count = len(window.session.keeper.failed)
     return _discards(
-        window, "Unsaved edits", f"The edits to {count} image(s) could not be saved. Discard them?"
+        window, "Unsaved edits", f"The edits to {count} case(s) could not be saved. Discard them?"
     )
 
 

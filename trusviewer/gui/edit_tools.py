@@ -13,9 +13,9 @@ from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.needle import Needle, scanner_guide
 from trusviewer.domain.shapes import Point
 from trusviewer.gui import marks
-from trusviewer.session import needles, stage
+from trusviewer.report import looks
+from trusviewer.session import needles
 from trusviewer.session.case import Case
-from trusviewer.session.display import Tool
 from trusviewer.session.planes import Canvas
 from trusviewer.session.session import Session
 from trusviewer.study import markup
@@ -203,7 +203,7 @@ class NeedleTool(EditTool):
             return
         marks.handle(painter, start := pane.to_screen(pane.canvas.point(self._first)))
         if self.cursor and self.cursor[0] is pane:
-            painter.setPen(marks.pen(stage.NEEDLE, 1.5, dashed=True))
+            painter.setPen(marks.pen(looks.NEEDLE, 1.5, dashed=True))
             painter.drawLine(QLineF(start, QPointF(pane.to_screen(self.cursor[1]))))
 
 
@@ -259,31 +259,3 @@ class VolumeNeedle(NeedleTool):
             for track in self.case.tracks
             for end, index in enumerate((track.base_xyz, track.tip_xyz))
         ]
-
-
-class Toolbox:
-    """Hands every pane the one tool that is in use."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._held: tuple[object, EditTool | None] = (None, None)
-
-    @property
-    def tool(self) -> EditTool | None:
-        case, choice = self._session.current, self._session.display.tool
-        key = (case and case.annotations, case and case.time_index, choice)
-        if key != self._held[0]:
-            needle = VolumeNeedle if case and case.volume else FrameNeedle
-            kinds = {
-                Tool.NEEDLE: needle,
-                Tool.BRUSH: Brush,
-                Tool.ERASER: Eraser,
-                Tool.POLYGON: Polygon,
-                Tool.RULER: Ruler,
-            }
-            kind = kinds.get(choice)
-            self._held = (
-                key,
-                kind(self._session, case) if kind and case and case.annotations else None,
-            )
-        return self._held[1]

@@ -1,4 +1,4 @@
-"""The right-hand panel: what the image is, what was found in it, and its layers."""
+"""The Image tab: what the image is, what was found in it, and its layers."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFormLayout,
-    QHBoxLayout,
     QLabel,
     QMenu,
     QPushButton,
@@ -20,42 +19,25 @@ from PySide6.QtWidgets import (
 
 from trusviewer.domain.volume import Review
 from trusviewer.gui.frame_view import RANGE_LIMITS_DB
-from trusviewer.gui.theme import Text
+from trusviewer.gui.theme import Text, button_for, row_of
+from trusviewer.report import words
 from trusviewer.session import outlines, wording
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display, Heatmap
 from trusviewer.session.session import Session
 
-
-def _button(text: str, action: QAction) -> QPushButton:
-    button = QPushButton(text)
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys with the image.
-    button.setMinimumWidth(50)
-    button.clicked.connect(action.trigger)
-    button.setToolTip(action.shortcut().toString())
-    action.enabledChanged.connect(button.setEnabled)
-    button.setEnabled(action.isEnabled())
-    return button
-
-
-def _row(*widgets: QWidget) -> QWidget:
-    holder = QWidget()
-    row = QHBoxLayout(holder)
-    row.setContentsMargins(0, 0, 0, 0)
-    for widget in widgets:
-        row.addWidget(widget)
-    return holder
+_HIDDEN = "Hidden until you have given a PRI-MUS score"
 
 
 class Findings(QWidget):
     def __init__(self, session: Session, actions: dict[str, QAction], orientation: QMenu) -> None:
         super().__init__()
         self._session = session
-        self.title, self.simulated = Text(role="title"), Text(role="warning")
+        self.title = Text(role="strong")
         self.size_and_spacing, self.orientation = Text(role="quiet"), Text(role="quiet")
         self.orient = QPushButton("Orientation")
         self.orient.setMenu(orientation)
-        self._geometry_buttons = _row(_button("Calibrate…", actions["calibrate"]), self.orient)
+        self._geometry_buttons = row_of(button_for("Calibrate…", actions["calibrate"]), self.orient)
 
         self.heading, self.figure = Text(role="heading"), Text(role="figure")
         self.state, self.credit, self.refusal = (
@@ -63,16 +45,19 @@ class Findings(QWidget):
             Text(role="quiet"),
             Text(role="warning"),
         )
-        self.run = _button("", actions["run"])
+        self.run = button_for("", actions["run"])
         self.run.setProperty("role", "primary")
-        self._export = _button("Export…", actions["save"])
+        self._export = button_for("Export…", actions["save"])
         self.needle = Text(role="quiet")
         self._review_heading, self.review = Text("Review", "heading"), Text()
         self.accept, self.no_needle = (
-            _button("Accept", actions["accept"]),
-            _button("No needle", actions["no_needle"]),
+            button_for("Accept", actions["accept"]),
+            button_for("No needle", actions["no_needle"]),
         )
-        self._review_buttons = _row(self.accept, self.no_needle, _button("Flag", actions["flag"]))
+        self.reject = button_for("Reject", actions["reject"])
+        self._review_buttons = row_of(
+            self.accept, self.no_needle, self.reject, button_for("Flag", actions["flag"])
+        )
         self.segments = QComboBox()
         self.segments.setPlaceholderText("Several labels")
         self.segments.setSizeAdjustPolicy(
@@ -80,18 +65,24 @@ class Findings(QWidget):
         )
         self.segments.activated.connect(self._choose_segment)
         self._segments_of: object = None
-        self.flip = _button("Flip the mask upside down", actions["flip"])
+        self.flip = button_for("Flip the mask upside down", actions["flip"])
 
-        self._biopsy_heading, self.biopsy = Text("Pathology", "heading"), Text()
         self.layers = Layers(session.display)
         column = QVBoxLayout(self)
-        column.setSpacing(5)
-        about = (self.title, self.simulated, self.size_and_spacing, self.orientation)
+        column.setContentsMargins(6, 6, 6, 4)
+        column.setSpacing(4)
+        about = (self.title, self.size_and_spacing, self.orientation)
         result = (self.heading, self.figure, self.state, self.credit, self.refusal, self.needle)
         review = (self._review_heading, self.review, self._review_buttons)
         for widget in (
-            *(*about, self._geometry_buttons, *result, self.segments, _row(self.run, self._export)),
-            *(self.flip, *review, self.layers, self._biopsy_heading, self.biopsy),
+            *(
+                *about,
+                self._geometry_buttons,
+                *result,
+                self.segments,
+                row_of(self.run, self._export),
+            ),
+            *(self.flip, *review, self.layers),
         ):
             column.addWidget(widget)
         column.addStretch()
@@ -99,8 +90,8 @@ class Findings(QWidget):
     def show_case(self, case: Case | None) -> None:
         image = case.loaded.image if case and case.loaded and case.has_image else None
         volume, frame = case and case.volume, case and case.frame
-        self.title.say(case.title if case else "")
-        self.simulated.say("Simulated data, not a patient" if image and image.simulated else "")
+        named = self._session.reader.sheet and self._session.reader.sheet.patient
+        self.title.say(case.title if case and case.entry.source and case.title != named else "")
         self.size_and_spacing.say(
             wording.geometry(image) if image else "No image" if volume or frame else ""
         )
@@ -133,16 +124,17 @@ class Findings(QWidget):
         for widget in (self._review_heading, self._review_buttons):
             widget.setVisible(image is not None)
         self.no_needle.setVisible(bool(frame))
+        self.reject.setVisible(bool(volume))
         self._list_segments(case if mask else None)
         self.layers.setVisible(is_rf)
         self.layers.refresh(scored=bool(case and case.shown_score))
-        self.biopsy.say(wording.biopsy(case.entry) if case else "")
-        self._biopsy_heading.setVisible(bool(self.biopsy.text()))
 
     def _gland(self, case: Case) -> tuple[str, str, str]:
         outline = case.outline
         if outline is None:
-            return "", "", f"Model: {Path(self._session.settings.gland_model).name}"
+            why = "Outline rejected" * (case.no_outline == "rejected")
+            why = why or _HIDDEN * bool(case.model_outline and case.hidden)
+            return "", why, f"Model: {Path(self._session.settings.gland_model).name}"
         figure = "No volume" if outline.volume_ml is None else f"{outline.volume_ml:.1f} mL"
         other = f"\nThin line: {case.outlines[1].origin}" if len(case.outlines) > 1 else ""
         state = "Unreviewed" if outline.mask.review is Review.UNREVIEWED else ""
@@ -150,15 +142,15 @@ class Findings(QWidget):
 
     def _core(self, case: Case) -> tuple[str, str, str]:
         if (score := case.own_score) is None or case.frame is None:
-            return "", "", ""
+            return "", _HIDDEN * bool(case.scored and case.hidden), ""
         if case.score_is_old:
             return "", "Out of date: the needle or the scale has changed since it was scored", ""
         card, value = score.card, score.cancer_probability
         side = "At or above" if value >= card.threshold else "Below"
         credit = f"{side} the threshold of {card.threshold:g} for grade group 2 or higher."
         simulated = case.frame.simulated or card.simulated_only
-        state = "A simulated score is no evidence about patients" * simulated
-        return wording.probability(value), state, f"{credit} By {card.credit}."
+        state = words.NO_EVIDENCE * simulated
+        return words.probability(value, card.threshold), state, f"{credit} By {card.credit}."
 
     def _list_segments(self, case: Case | None) -> None:
         mask = (

@@ -1,20 +1,17 @@
 """A frame, with its needle, ROI grid, gland outline and one relevancy map."""
 
-import numpy as np
 import pyqtgraph as pg
-from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPainterPath
 
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.gui import marks, theme
-from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.marks import Align
 from trusviewer.gui.pane import Pane
+from trusviewer.gui.toolbox import Toolbox
 from trusviewer.inference.bags import Bag
-from trusviewer.inference.score import CoreScore
-from trusviewer.session import stage
+from trusviewer.report import looks
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display, Heatmap
 from trusviewer.session.planes import Canvas
@@ -22,27 +19,16 @@ from trusviewer.session.planes import Canvas
 _WHITE = (255, 255, 255)
 
 
-def cells_rect(bag: Bag) -> QRectF:
-    """The part of the frame that the ROI grid's cells cover, in mm."""
-    grid = bag.grid
-    (across, down), (height, width), (rows, columns) = grid.spacing_mm, grid.cell_shape, grid.cells
-    return QRectF(grid.first_column * across, 0, columns * width * across, rows * height * down)
-
-
-def relevancy_image(score: CoreScore, kind: Heatmap) -> NDArray[np.uint8]:
-    """One RGBA pixel a cell, on the scale that both classes share."""
-    values = score.cancer if kind is Heatmap.CANCER else score.benign
-    return marks.heat_image(score.bag.grid.cell_means(score.bag.positions, values), score.scale_top)
-
-
 class FramePane(Pane):
-    def __init__(self, display: Display, toolbox: Toolbox) -> None:
+    def __init__(self, display: Display, toolbox: Toolbox, inset: bool = False) -> None:
+        """An `inset` is too small for the ROI grid."""
         super().__init__(display, toolbox)
+        self.inset = inset
         self.heat = pg.ImageItem(axisOrder="row-major")
         self.heat.setZValue(1)
         self.box.addItem(self.heat, ignoreBounds=True)
         self.rois = self.add_path(marks.pen(_WHITE, alpha=40))
-        self.needle = self.add_path(marks.pen(stage.NEEDLE, 1.5))
+        self.needle = self.add_path(marks.pen(looks.NEEDLE, 1.5))
         self.bag: Bag | None = None
         self.kind = Heatmap.NONE
         self.hovered_roi: int | None = None
@@ -81,12 +67,13 @@ class FramePane(Pane):
         if score and self.kind is not Heatmap.NONE and self.is_new("heat", (score, kind)):
             # Repeated, so that smooth scaling leaves the cells' edges where they are.
             self.heat.setImage(
-                relevancy_image(score, kind).repeat(8, 0).repeat(8, 1), levels=(0, 255)
+                looks.relevancy_image(score, kind is Heatmap.CANCER).repeat(8, 0).repeat(8, 1),
+                levels=(0, 255),
             )
-            self.heat.setRect(cells_rect(score.bag))
+            self.heat.setRect(QRectF(*looks.cells_box_mm(score.bag)))
         self.heat.setOpacity(display.opacity)
         self.heat.setVisible(self.kind is not Heatmap.NONE)
-        self.rois.setVisible(display.overlays and display.roi_grid)
+        self.rois.setVisible(display.overlays and display.roi_grid and not self.inset)
         self.needle.setVisible(display.overlays)
         self.viewport().update()
 

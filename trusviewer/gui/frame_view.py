@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
 
 from trusviewer.domain.shapes import Point
 from trusviewer.gui.case_view import CaseView
-from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.frame_pane import FramePane
+from trusviewer.gui.toolbox import Toolbox
 from trusviewer.session.display import Heatmap
 from trusviewer.session.session import Session
 

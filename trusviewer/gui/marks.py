@@ -1,20 +1,23 @@
 """What is painted over an image: outlines, text, the scale bar and the colour bar."""
 
 import math
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPainterPathStroker, QPen
 
 from trusviewer.domain.volume import bounding_box
 from trusviewer.gui import theme
 from trusviewer.render.shot import Colour
+from trusviewer.report.figure import scale_bar_mm
+from trusviewer.report.looks import heat_colours
 
 Align = Qt.AlignmentFlag
 _TALL = 1024
+_CLICK_PIXELS = 6
 
 
 def pen(colour: Colour, width: float = 1.0, dashed: bool = False, alpha: int = 255) -> QPen:
@@ -58,13 +61,6 @@ def text(
         painter.drawText(area, align, words)
 
 
-def scale_bar_mm(mm_per_pixel: float, most_pixels: float) -> float:
-    """The longest of 1, 2 or 5 times a power of ten that fits."""
-    most = mm_per_pixel * most_pixels
-    power = 10.0 ** math.floor(math.log10(most))
-    return max(step * power for step in (1, 2, 5) if step * power <= most * (1 + 1e-9))
-
-
 def scale_bar(painter: QPainter, corner: QPointF, mm_per_pixel: float, most_pixels: float) -> None:
     """Drawn leftward from its lower right corner."""
     length_mm = scale_bar_mm(mm_per_pixel, most_pixels)
@@ -75,18 +71,6 @@ def scale_bar(painter: QPainter, corner: QPointF, mm_per_pixel: float, most_pixe
         painter.drawLines(lines)
     area = QRectF(corner.x() - 200, corner.y() - 28, 197, 20)
     text(painter, area, Align.AlignRight | Align.AlignBottom, f"{length_mm:g} mm")
-
-
-@cache
-def heat_colours() -> NDArray[np.uint8]:
-    """256 colours that grow steadily lighter, so that they also read in grey."""
-    return np.asarray(pg.colormap.get("inferno").getLookupTable(0.12, 1.0, 256, alpha=False))
-
-
-def heat_image(values: NDArray[np.float64], top: float) -> NDArray[np.uint8]:
-    """RGBA for values from 0 to `top`. NaN is clear."""
-    index = (np.nan_to_num(values) / top * 255).clip(0, 255).astype(np.uint8)
-    return np.dstack([heat_colours()[index], np.where(np.isnan(values), 0, 255).astype(np.uint8)])
 
 
 def to_qimage(pixels: NDArray[np.uint8]) -> QImage:
@@ -111,6 +95,28 @@ def colour_bar(painter: QPainter, area: QRectF, top: float) -> None:
     text(painter, beside, Align.AlignRight | Align.AlignTop, f"{top:.2g}")
     text(painter, beside, Align.AlignRight | Align.AlignBottom, "0")
     text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, "Relevancy")
+
+
+def distance(point: QPointF, line: QLineF) -> float:
+    way, offset = line.p2() - line.p1(), point - line.p1()
+    along = QPointF.dotProduct(offset, way) / (QPointF.dotProduct(way, way) or 1)
+    return QLineF(point, line.pointAt(min(max(along, 0), 1))).length()
+
+
+def nearest(point: QPointF, lines: dict[str, QLineF]) -> str | None:
+    """The name of the line that a click is on."""
+    name = min(lines, key=lambda name: distance(point, lines[name]), default=None)
+    return name if name and distance(point, lines[name]) <= _CLICK_PIXELS else None
+
+
+def selected(painter: QPainter, line: QLineF, width: float, number: int) -> None:
+    """A white border round a track, and its core's number at the tip."""
+    stroker, path = QPainterPathStroker(), QPainterPath(line.p1())
+    stroker.setWidth(width + 5)
+    stroker.setCapStyle(Qt.PenCapStyle.RoundCap)
+    path.lineTo(line.p2() + QPointF(0.1, 0))
+    painter.strokePath(stroker.createStroke(path).simplified(), pen((255, 255, 255), 1.5))
+    text(painter, QRectF(-20, -26, 40, 20).translated(line.p2()), Align.AlignCenter, str(number))
 
 
 def handle(painter: QPainter, centre: QPointF) -> None:

@@ -20,8 +20,10 @@ from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsPathItem, QG
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Review
 from trusviewer.gui import marks, theme, tools
-from trusviewer.gui.edit_tools import Polygon, Toolbox
+from trusviewer.gui.edit_tools import Polygon
 from trusviewer.gui.marks import Align
+from trusviewer.gui.toolbox import Toolbox
+from trusviewer.report import looks
 from trusviewer.session import stage, wording
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display
@@ -55,7 +57,7 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         self.image.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.box.addItem(self.image)
         self.other_outline = self.add_path(marks.pen(stage.OTHER_OUTLINE))
-        self.outline = self.add_path(marks.pen(stage.GLAND))
+        self.outline = self.add_path(marks.pen(looks.GLAND))
         self.setRenderHints(
             QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing
         )
@@ -107,7 +109,7 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
             self.outline.setPath(paths[0])
             self.other_outline.setPath(paths[1])
             dashed = bool(masks) and masks[0].review is Review.UNREVIEWED
-            self.outline.setPen(marks.pen(stage.GLAND, 1.5, dashed))
+            self.outline.setPen(marks.pen(looks.GLAND, 1.5, dashed))
 
     def reset_view(self) -> None:
         self.box.setRange(QRectF(0, 0, *self.canvas.extent), padding=0.01)
@@ -235,7 +237,7 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         event.ignore()
 
     def enterEvent(self, event: QEnterEvent) -> None:
-        self.setFocus()  # The arrow keys act on the pane under the mouse.
+        theme.take_keys(self)
 
     def leaveEvent(self, event: QEvent) -> None:
         self._follow_cursor(None)

@@ -10,13 +10,15 @@ from trusviewer.domain.geometry import Index3
 from trusviewer.domain.orientation import UNKNOWN, Orientation
 from trusviewer.domain.shapes import Point
 from trusviewer.gui import marks, theme
-from trusviewer.gui.edit_tools import Toolbox
 from trusviewer.gui.marks import Align
 from trusviewer.gui.pane import Pane
+from trusviewer.gui.toolbox import Toolbox
+from trusviewer.report.looks import Look
 from trusviewer.session import stage
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display, Tool
 from trusviewer.session.planes import Canvas, Plane, planes_for
+from trusviewer.session.reader import Reader
 from trusviewer.study.markup import Track
 
 _CROSSHAIR_GAP = 9
@@ -27,9 +29,9 @@ class SlicePane(Pane):
     edge_clicked = Signal(int, bool, QPoint)
     """A file axis, whether its high end is meant, and where on the screen to ask."""
 
-    def __init__(self, display: Display, toolbox: Toolbox, number: int) -> None:
+    def __init__(self, display: Display, toolbox: Toolbox, reader: Reader, number: int) -> None:
         super().__init__(display, toolbox)
-        self.number = number
+        self._reader, self.number = reader, number
         self._planes = planes_for(Orientation())
 
     @property
@@ -89,15 +91,27 @@ class SlicePane(Pane):
                 )
                 return
         super().clicked(position)
+        if self.case and self.display.overlays:
+            lines = {t.name: line for t in self.case.tracks if (line := self.track_line(t))}
+            if name := marks.nearest(position, lines):
+                self._reader.choose(name, aim=not self.case.has_image)
 
     def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
         if case.volume is None or case.crosshair_xyz is None:
             return
         if self.display.overlays:
-            self._paint_crosshair(painter, self.to_screen(self.canvas.point(case.crosshair_xyz)))
-            for track in case.tracks:
-                self._paint_track(painter, track, case.volume.grid.step_xyz[self.plane.normal])
+            if case.has_image or case.outline:
+                self._paint_crosshair(
+                    painter, self.to_screen(self.canvas.point(case.crosshair_xyz))
+                )
+            tracks = stage.tracks(case, self._reader.sheet, self.display.by_model)
+            for track, look in sorted(
+                tracks, key=lambda each: each[0].name == self._reader.core_id
+            ):
+                self._paint_track(painter, track, look)
         place = f"{self.canvas.index + 1} / {case.volume.grid.size_xyz[self.plane.normal]}"
+        if case.tracks and not case.has_image:
+            place = "No image: tracks projected"
         marks.text(
             painter,
             area,
@@ -105,7 +119,8 @@ class SlicePane(Pane):
             self.plane.title,
             stage.PLANES[self.number],
         )
-        marks.text(painter, area, Align.AlignLeft | Align.AlignBottom, place, theme.QUIET)
+        foot = area.adjusted(0, 0, 0, -17 * (len(place) > 12))  # Clear of the edge's letter.
+        marks.text(painter, foot, Align.AlignLeft | Align.AlignBottom, place, theme.QUIET)
         for edge, letter in self.letters().items():
             colour = theme.WARNING if letter == UNKNOWN else theme.TEXT
             marks.text(painter, self.edge_boxes()[edge], Align.AlignCenter, letter, colour)
@@ -126,20 +141,30 @@ class SlicePane(Pane):
                 painter.drawLine(QLineF(centre + way * _CROSSHAIR_GAP, centre + way * reach))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def _paint_track(self, painter: QPainter, track: Track, slice_step: float) -> None:
-        """Solid within a millimetre of this plane; the dashed line is its shadow on the plane."""
-        colour, radius = stage.TRACKS[stage.track_kind(track.core)]
-        whole = QLineF(
-            *(self.to_screen(self.canvas.point(end)) for end in (track.base_xyz, track.tip_xyz))
-        )
-        if track.drawn or self.display.tool is Tool.NEEDLE:
-            painter.setPen(marks.pen(colour, dashed=True))
-            painter.drawLine(whole)
-        start, end = (
-            each[self.plane.normal] - self.canvas.index for each in (track.base_xyz, track.tip_xyz)
-        )
-        slab = max(_TRACK_SLAB_MM / slice_step, 0.5)
+    def _shadow(self, track: Track) -> QLineF:
+        ends = track.base_xyz, track.tip_xyz
+        return QLineF(*(self.to_screen(self.canvas.point(end)) for end in ends))
+
+    def track_line(self, track: Track) -> QLineF | None:
+        """The part within a millimetre of this plane. With no image to cut, all of it."""
+        whole, normal = self._shadow(track), self.plane.normal
+        if not (self.case and self.case.volume and self.case.has_image):
+            return whole
+        start, end = (each[normal] - self.canvas.index for each in (track.base_xyz, track.tip_xyz))
+        slab = max(_TRACK_SLAB_MM / self.case.volume.grid.step_xyz[normal], 0.5)
         first, last = np.sort((np.array([-slab, slab]) - start) / (end - start or 1e-9)).clip(0, 1)
-        if first < last:
-            painter.setPen(marks.pen(colour, 2 + 3 * radius))
-            painter.drawLine(QLineF(whole.pointAt(first), whole.pointAt(last) + QPointF(0.1, 0)))
+        part = QLineF(whole.pointAt(first), whole.pointAt(last) + QPointF(0.1, 0))
+        return part if first < last else None
+
+    def _paint_track(self, painter: QPainter, track: Track, look: Look) -> None:
+        """The dashed line is its shadow on the plane."""
+        sheet, width = self._reader.sheet, 1 + 4.5 * look.radius_mm
+        row = sheet.row(track.name) if sheet and track.name == self._reader.core_id else None
+        if row or track.drawn or self.display.tool is Tool.NEEDLE:
+            painter.setPen(marks.pen(look.colour, dashed=True))
+            painter.drawLine(self._shadow(track))
+        if line := self.track_line(track):
+            painter.setPen(marks.pen(look.colour, width))
+            painter.drawLine(line)
+        if row:
+            marks.selected(painter, self._shadow(track), width, row.number)

@@ -1,12 +1,14 @@
 """The 3D pane: a plain widget that paints pictures drawn by a child process."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QEnterEvent,
     QImage,
     QMouseEvent,
     QPainter,
@@ -17,8 +19,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from trusviewer.domain.orientation import TOWARD, UNKNOWN
-from trusviewer.gui import marks, theme
+from trusviewer.gui import marks, stage_marks, theme
 from trusviewer.gui.marks import Align
 from trusviewer.render.renderer import Renderer
 from trusviewer.render.shot import Shot
@@ -42,29 +43,53 @@ class StagePane(QWidget):
         self._drawing = self._stale = False
         self._last = QPointF()
         self._shown: object = None
+        self._shot: Shot | None = None
+        self._tracks: stage.Tracks = []
+        self._aimed_at: object = None
+        self._fine: tuple[float, Callable[[], None]] | None = None
+        self._pressed = QPointF()
         self.setMinimumSize(120, 100)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_case(self, case: Case | None) -> None:
+        session, display = self._session, self._session.display
         if case is not self._case:
-            self._case, self.picture, self.camera = case, None, stage.Camera()
-            self.update()
-        display = self._session.display
+            self._case, self.picture = case, None
+            if case and case.biopsy is not self._aimed_at:
+                self._aimed_at, self.camera = case.biopsy, stage.Camera()
+        self._tracks = stage.tracks(case, session.reader.sheet, display.by_model) if case else []
+        view = case and case.has_image and (case.crosshair_xyz, case.levels, display.slices_in_3d)
+        if (shown := (self._solids_key(), view)) != self._shown:
+            self._shown = shown
+            self._redraw()
+        self.update()
+
+    def _solids_key(self) -> object:
+        case = self._case
         surface = case.outline.surface if case and case.outline else None
-        view = case and (
+        return case and (
             id(case),
             id(case.volume),
             surface,
-            case.tracks,
-            case.crosshair_xyz,
-            case.levels,
+            self._tracks,
+            self._session.display.overlays,
         )
-        if (shown := (view, display.overlays, display.slices_in_3d)) != self._shown:
-            self._shown = shown
-            self._redraw()
 
     def reset_view(self) -> None:
         self.camera = stage.Camera()
         self._redraw()
+
+    def look(self, view: str) -> None:
+        self.camera.azimuth, self.camera.elevation = stage.VIEWS[view]
+        self._redraw()
+
+    def draw_finely(self, scale: float, then: Callable[[], None]) -> None:
+        """Draw once at more pixels than the screen has."""
+        if self.failure:
+            self._session.complain(self.failure)
+        else:
+            self._fine = scale, then
+            self._redraw()
 
     def _half_height(self) -> float:
         assert self._case is not None
@@ -85,20 +110,11 @@ class StagePane(QWidget):
             or not self.isVisible()
         ):
             return
-        surface = case.outline.surface if case.outline else None
-        key = (
-            id(case),
-            case.volume.grid,
-            case.volume.orientation,
-            surface,
-            case.tracks,
-            display.overlays,
-        )
-        solids = (
-            None if key == self._solids_sent else stage.solids(case) if display.overlays else []
-        )
+        key, solids = self._solids_key(), None
+        if key != self._solids_sent:
+            solids = stage.solids(case, self._tracks) if display.overlays else []
         self._solids_sent, self._drawing = key, True
-        ratio = self.devicePixelRatioF()
+        (ratio, then), self._fine = self._fine or (self.devicePixelRatioF(), None), None
         shot = Shot(
             (round(self.width() * ratio), round(self.height() * ratio)),
             theme.STAGE,
@@ -112,8 +128,10 @@ class StagePane(QWidget):
         def done(pixels: NDArray[np.uint8]) -> None:
             self._drawing = False
             if case is self._case:
-                self.picture = marks.to_qimage(pixels)
+                self.picture, self._shot = marks.to_qimage(pixels), shot
                 self.update()
+                if then:
+                    then()
             if self._stale:
                 self._redraw()
 
@@ -136,37 +154,64 @@ class StagePane(QWidget):
                 target = QRectF(QPointF(), size.toSizeF())
                 target.moveCenter(QRectF(self.rect()).center())
                 painter.drawImage(target, self.picture)
-                self._paint_key(painter, area, self._case)
+                self._paint_marks(painter, area, self._case)
             painter.setPen(QColor(theme.QUIET))
             painter.drawText(
                 area.adjusted(30, 0, -30, 0),
                 Align.AlignCenter | Qt.TextFlag.TextWordWrap,
                 self.failure,
             )
-            marks.text(painter, area, Align.AlignLeft | Align.AlignTop, "3D")
+            marks.text(painter, area, Align.AlignLeft | Align.AlignTop, self._title())
 
-    def _paint_key(self, painter: QPainter, area: QRectF, case: Case) -> None:
-        """An arrow for each known patient axis, and what the tracks' colours mean."""
+    def _title(self) -> str:
+        angles = self.camera.azimuth, self.camera.elevation
+        return next(
+            (f"3D, {name.lower()}" for name, at in stage.VIEWS.items() if at == angles), "3D"
+        )
+
+    def track_lines(self) -> dict[str, QLineF]:
+        """Where each track is in the picture on show."""
+        shot, volume = self._shot, self._case and self._case.volume
+        if not (shot and volume and self.picture and self._session.display.overlays):
+            return {}
+        scale, middle = self.height() / 2 / shot.half_height, QRectF(self.rect()).center()
+        lines = {}
+        for track, _ in self._tracks:
+            seen = (stage.ends(volume, track) - shot.focus) @ shot.rotation[:2].T * scale
+            lines[track.name] = QLineF(*(middle + QPointF(x, -y) for x, y in seen.tolist()))
+        return lines
+
+    def _paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
         assert case.volume is not None
-        orientation, origin = case.volume.orientation, area.bottomLeft() + QPointF(34, -34)
-        for place, (axis, _) in enumerate(orientation.arrangement()):
-            if orientation.letters[axis] != UNKNOWN:
-                right, up, _ = self.camera.rotation[:, place].tolist()
-                painter.setPen(marks.pen((160, 166, 176)))
-                painter.drawLine(origin, origin + QPointF(right, -up) * 22)
-                label = QRectF(-10, -10, 20, 20).translated(origin + QPointF(right, -up) * 32)
-                marks.text(painter, label, Align.AlignCenter, TOWARD[place])
-        shown = {stage.track_kind(track.core) for track in case.tracks}
-        for row, kind in enumerate([kind for kind in stage.TRACKS if kind in shown][::-1]):
-            (colour, radius), line = stage.TRACKS[kind], area.adjusted(0, 0, -24, -17 * row)
-            marks.text(painter, line, Align.AlignRight | Align.AlignBottom, kind, theme.QUIET)
-            painter.setPen(marks.pen(colour, 5 * radius))
-            painter.drawLine(
-                line.bottomRight() + QPointF(9, -7), line.bottomRight() + QPointF(21, -7)
-            )
+        assert self._shot is not None
+        reader = self._session.reader
+        row = reader.sheet and reader.sheet.row(reader.core_id)
+        for track, look in self._tracks:
+            if (
+                row
+                and track.name == reader.core_id
+                and (line := self.track_lines().get(track.name))
+            ):
+                width = look.radius_mm * self.height() / self._shot.half_height
+                marks.selected(painter, line, width, row.number)
+        stage_marks.axes(painter, area, case.volume.orientation, self._shot.rotation)
+        if self._session.display.overlays:
+            targets = bool(case.loaded and case.loaded.targets)
+            stage_marks.legend(painter, area, {look for _, look in self._tracks}, targets)
+        if reader.sheet and reader.sheet.simulated:
+            marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._last = event.position()
+        self._last = self._pressed = event.position()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        clicked = (event.position() - self._pressed).manhattanLength() < 4
+        name = marks.nearest(event.position(), self.track_lines())
+        if clicked and name and event.button() == Qt.MouseButton.LeftButton:
+            self._session.reader.choose(name)
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        theme.take_keys(self)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._case is None or self._case.volume is None:

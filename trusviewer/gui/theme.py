@@ -1,8 +1,19 @@
 """The dark palette, and small widgets in its style."""
 
+import html
+
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication, QLabel, QSizePolicy
+from PySide6.QtGui import QAction, QColor, QPalette
+from PySide6.QtWidgets import (
+    QApplication,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
 
 BACKGROUND = (0, 0, 0)
 STAGE = (16, 18, 22)
@@ -11,6 +22,8 @@ TEXT, QUIET, WARNING, ACCENT = "#e4e6ea", "#a0a6b0", "#f0b64a", "#3574b8"
 _STYLE = f"""
 QLabel[role=heading] {{ color: {QUIET}; font-weight: 600; padding-top: 10px; }}
 QLabel[role=title] {{ font-size: 14px; font-weight: 600; }}
+QLabel[role=headline] {{ font-size: 19px; font-weight: 600; }}
+QLabel[role=strong] {{ font-weight: 600; }}
 QLabel[role=figure] {{ font-size: 26px; font-weight: 600; }}
 QLabel[role=quiet] {{ color: {QUIET}; }}
 QLabel[role=warning] {{ color: {WARNING}; }}
@@ -64,3 +77,40 @@ class Text(QLabel):
     def say(self, text: str) -> None:
         self.setText(text)
         self.setVisible(bool(text))
+
+    def set_role(self, role: str) -> None:
+        if role != self.property("role"):
+            self.setProperty("role", role)
+            self.style().polish(self)
+
+
+def plain_tip(text: str) -> str:
+    """A tool tip is always read as markup, if it looks like any."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
+
+
+def take_keys(pane: QWidget) -> None:
+    """Keys act on the pane under the mouse; but never the letters that are being typed."""
+    if not isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit):
+        pane.setFocus()
+
+
+def button_for(text: str, action: QAction) -> QPushButton:
+    button = QPushButton(text)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys with the image.
+    button.setMinimumWidth(50)
+    button.clicked.connect(action.trigger)
+    button.setToolTip(action.shortcut().toString())
+    action.enabledChanged.connect(button.setEnabled)
+    button.setEnabled(action.isEnabled())
+    return button
+
+
+def row_of(*widgets: QWidget) -> QWidget:
+    holder = QWidget()
+    row = QHBoxLayout(holder)
+    row.setContentsMargins(0, 0, 0, 0)
+    row.setSpacing(4)
+    for widget in widgets:
+        row.addWidget(widget)
+    return holder

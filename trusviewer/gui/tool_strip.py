@@ -17,6 +17,7 @@ _HINTS = {
     Tool.NEEDLE: "Click entry, then tip",
     Tool.POLYGON: "Enter closes it",
     Tool.RULER: "Drag; Delete removes the last",
+    Tool.CALIPERS: "Drag an end; Delete resets",
 }
 
 

@@ -1,31 +1,46 @@
-"""Three linked planes and the 3D pane."""
+"""Three linked planes and the 3D pane; below them, the selected core's tissue and its frame."""
 
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QGridLayout, QMenu, QWidget
+from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QWidget
 
 from trusviewer.domain.shapes import Point
 from trusviewer.gui.case_view import CaseView
-from trusviewer.gui.edit_tools import Toolbox
+from trusviewer.gui.figure_view import NeedlePane
+from trusviewer.gui.frame_pane import FramePane
 from trusviewer.gui.slice_pane import SlicePane
 from trusviewer.gui.stage_pane import StagePane
+from trusviewer.gui.toolbox import Toolbox
 from trusviewer.session import calibration, wording
+from trusviewer.session.display import Heatmap
 from trusviewer.session.session import Session
 
 
 class VolumeView(CaseView):
     def __init__(self, session: Session, toolbox: Toolbox) -> None:
         super().__init__(session)
-        self.panes = [SlicePane(session.display, toolbox, number) for number in range(3)]
+        self.panes = [
+            SlicePane(session.display, toolbox, session.reader, number) for number in range(3)
+        ]
         self.stage = StagePane(session)
+        self.needle, self.frame = (
+            NeedlePane(session),
+            FramePane(session.display, Toolbox(None), inset=True),
+        )
+        self.frame.double_clicked.connect(session.reader.swap_view)
+        self.frame.setToolTip("Double-click, or press W, to open this frame")
+        self._layout: object = None
         self._maximised: QWidget | None = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
-        self._cells: list[SlicePane | StagePane] = [*self.panes, self.stage]
-        for number, cell in enumerate(self._cells):
-            self._grid.addWidget(cell, *divmod(number, 2))
+        self._cells: list[SlicePane | StagePane | NeedlePane] = [
+            *self.panes,
+            self.stage,
+            self.needle,
+        ]
+        for cell in self._cells:
             cell.double_clicked.connect(partial(self.toggle_maximised, cell))
         for pane in self.panes:
             pane.stepped.connect(partial(self._step_pane, pane))
@@ -33,12 +48,23 @@ class VolumeView(CaseView):
             pane.hovered.connect(partial(self._hover, pane))
             pane.levels_dragged.connect(self._set_levels)
             pane.edge_clicked.connect(self._ask_side)
+        for widget in (*self._cells, self.frame):
+            widget.setParent(self)
+            widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        for column in (0, 1):
+            self._grid.setColumnStretch(column, 1)
         self._arrange()
         self.setFocusProxy(self.panes[0])
 
     def _refresh(self) -> None:
         for cell in self._cells:
             cell.show_case(self._case)
+        heatmap = self._session.display.heatmap
+        self.frame.show_case(
+            self._session.reader.frame_case if self._case else None,
+            Heatmap.CANCER if heatmap is Heatmap.BOTH else heatmap,
+        )
+        self._arrange()
 
     @property
     def active_pane(self) -> SlicePane:
@@ -50,21 +76,38 @@ class VolumeView(CaseView):
         self._step_pane(self.active_pane, steps)
 
     def reset_view(self) -> None:
-        for cell in self._cells:
+        for cell in (*self._cells, self.frame):
             cell.reset_view()
 
     def toggle_maximised(self, cell: QWidget | None = None) -> None:
-        under_mouse = self.stage if self.stage.underMouse() else self.active_pane
-        self._maximised = None if self._maximised else cell or under_mouse
+        in_use = next((each for each in self._cells if each.hasFocus()), self.active_pane)
+        self._maximised = None if self._maximised else cell or in_use
         self._arrange()
 
     def _arrange(self) -> None:
-        shown = [n for n, cell in enumerate(self._cells) if self._maximised in (None, cell)]
-        for number, cell in enumerate(self._cells):
-            cell.setVisible(number in shown)
-        for line in (0, 1):
-            self._grid.setRowStretch(line, int(any(n // 2 == line for n in shown)))
-            self._grid.setColumnStretch(line, int(any(n % 2 == line for n in shown)))
+        """The last row is there for a biopsy's cores, so that no pane moves as one is drawn."""
+        case = self._case
+        resliced = bool(case and case.has_image and case.biopsy and case.biopsy.cores)
+        framed = bool(case and case.biopsy and case.biopsy.frames)
+        if self._maximised is self.needle and not resliced:
+            self._maximised = None
+        if (layout := (resliced, framed, self._maximised)) == self._layout:
+            return
+        self._layout = layout
+        below: list[QWidget] = [*[self.needle] * resliced, *[self.frame] * framed]
+        shown: list[QWidget] = (
+            [self._maximised] if self._maximised else [*self.panes, self.stage, *below]
+        )
+        for cell in (*self._cells, self.frame):
+            self._grid.removeWidget(cell)
+            if cell not in shown:
+                cell.hide()
+        for number, widget in enumerate(shown):
+            alone = number == len(shown) - 1 and number % 2 == 0
+            self._grid.addWidget(widget, *divmod(number, 2), 1, 1 + alone)
+            widget.show()
+        for line, share in enumerate((7, 7, 5)):
+            self._grid.setRowStretch(line, share * (2 * line < len(shown)))
 
     def _step_pane(self, pane: SlicePane, steps: int) -> None:
         if self._case and self._case.crosshair_xyz:

@@ -6,8 +6,11 @@ from pathlib import Path
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QApplication,
+    QLineEdit,
     QMainWindow,
-    QScrollArea,
+    QPlainTextEdit,
     QSplitter,
     QStackedWidget,
     QVBoxLayout,
@@ -18,12 +21,14 @@ from trusviewer.domain.volume import Review
 from trusviewer.gui import dialogs
 from trusviewer.gui.actions import ORIENTATION_MENU, Actions
 from trusviewer.gui.bars import Banner, StatusBar, UnsavedBar
+from trusviewer.gui.case_panel import CasePanel
 from trusviewer.gui.core_strip import CoreStrip
-from trusviewer.gui.edit_tools import Toolbox
+from trusviewer.gui.core_table import CoreTable
 from trusviewer.gui.findings import Findings
 from trusviewer.gui.frame_view import FrameView
 from trusviewer.gui.theme import Text
 from trusviewer.gui.tool_strip import ToolStrip
+from trusviewer.gui.toolbox import Toolbox
 from trusviewer.gui.volume_view import VolumeView
 from trusviewer.gui.worklist import Worklist
 from trusviewer.gui.workspaces import REVIEW, Workspaces
@@ -70,6 +75,8 @@ class Window(QMainWindow):
         self.findings = Findings(
             session, self.commands.by_name, self.commands.menus[ORIENTATION_MENU]
         )
+        self.cores = CoreTable(session)
+        self.panel = CasePanel(session, self.commands.by_name, self.findings)
         self.tools = ToolStrip(session, self.commands.by_name)
         self.unsaved = UnsavedBar(session.keeper, self.commands.by_name["save_as"], self._discard)
         self._lay_out()
@@ -77,6 +84,10 @@ class Window(QMainWindow):
         for view in (self.volume_view, self.frame_view):
             view.position_changed.connect(self.status.position.setText)
         session.problems.connect(self.banner.add)
+        session.noted.connect(self.status.say)
+        session.reader.chosen.connect(self._refresh)
+        session.reader.changed.connect(self._refresh, max_args=0)
+        session.listed.connect(self._refresh)
         session.selected.connect(self._selected)
         session.case_changed.connect(self._case_changed)
         session.settings_changed.connect(self._refresh)
@@ -93,14 +104,20 @@ class Window(QMainWindow):
         column.addWidget(self.unsaved)
         column.addWidget(self.banner)
         column.addWidget(self.strip)
-        panel = QScrollArea(widgetResizable=True)
-        panel.setFrameShape(QScrollArea.Shape.NoFrame)
-        panel.setWidget(self.findings)
+        cases, lists = QWidget(), QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        column = QVBoxLayout(cases)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.worklist.bar)
+        column.addWidget(self.worklist)
+        lists.addWidget(cases)
+        lists.addWidget(self.cores)
+        lists.setSizes([390, 330])
         splitter = QSplitter(childrenCollapsible=False)
-        for part in (self.worklist, centre, panel):
+        for part in (lists, centre, self.panel):
             splitter.addWidget(part)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([275, 815, 270])
+        splitter.setSizes([345, 715, 298])
         self.workspaces = Workspaces(self, splitter, self._refresh)
         self.menuBar().setCornerWidget(self.workspaces.tabs)
         self.setCentralWidget(self.workspaces)
@@ -111,6 +128,14 @@ class Window(QMainWindow):
         return (
             self.frame_view if self.views.currentWidget() is self.frame_view else self.volume_view
         )
+
+    @property
+    def pane_in_use(self) -> QWidget:
+        """The one that last had the mouse or the keyboard."""
+        volume = self.volume_view
+        others = (self.panel.map, volume.stage, volume.needle, volume.frame)
+        focused = next((pane for pane in others if pane is self.focusWidget()), None)
+        return focused or (self.view.active_pane if self.view.isVisible() else self.panel.map)
 
     def open(self, paths: Sequence[Path]) -> None:
         self.banner.clear()
@@ -130,8 +155,10 @@ class Window(QMainWindow):
         self._refresh()
 
     def cancel(self) -> None:
-        """Escape drops a shape in progress, and otherwise stops background work."""
-        if not ((tool := self.toolbox.tool) and tool.cancel()):
+        """Escape leaves a text field, or drops a shape in progress, or stops background work."""
+        if isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit):
+            self.views.setFocus()
+        elif not ((tool := self.toolbox.tool) and tool.cancel()):
             self.session.cancel_work()
         self._refresh()
 
@@ -153,10 +180,8 @@ class Window(QMainWindow):
         self._refresh()
 
     def _case_changed(self, case: Case) -> None:
-        if case is self.session.current:
+        if case.biopsy is self.session.reader.biopsy:
             self._refresh()
-        else:
-            self.strip.refresh()
 
     def _refresh(self) -> None:
         case = self.session.current
@@ -173,9 +198,11 @@ class Window(QMainWindow):
         if page is not self.views.currentWidget():
             self.views.setCurrentWidget(page)
             self.views.setFocusProxy(page)
-            if not self.worklist.hasFocus():
+            if not isinstance(self.focusWidget(), QAbstractItemView | QLineEdit | QPlainTextEdit):
                 page.setFocus()
         self.findings.show_case(case)
+        self.panel.refresh()
+        self.cores.refresh()
         self.tools.setVisible(bool(self.session.cases))
         self.tools.refresh()
         self.strip.refresh()
@@ -189,10 +216,14 @@ class Window(QMainWindow):
         self.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
         event.acceptProposedAction()
 
-    def closeEvent(self, event: QCloseEvent) -> None:
+    def finish_saving(self) -> None:
         self.session.editor.finish()
+        self.session.reader.settle.emit()
         self.session.tasks.mark(Lane.SAVE)()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)  # The saves' answers.
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.finish_saving()
         if self.session.keeper.failed and not dialogs.may_lose_edits(self):
             event.ignore()
             return

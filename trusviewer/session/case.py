@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +10,17 @@ from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.geometry import Index3
+from trusviewer.domain.geometry import Index3, vector3
 from trusviewer.domain.history import Annotations, History
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats.sources import Entry
+from trusviewer.formats.trial import TRIAL_NAME
 from trusviewer.inference.bags import Bag, needle_bag
 from trusviewer.inference.score import CoreScore
 from trusviewer.rf.rois import MIN_COVERAGE
+from trusviewer.session import diameters
 from trusviewer.session.loading import Levels, Loaded, Outline
 from trusviewer.session.records import Restored
 from trusviewer.session.results import ScoredFrame, input_key
@@ -26,6 +28,9 @@ from trusviewer.session.tasks import Task
 from trusviewer.study import markup
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Record
+
+if TYPE_CHECKING:
+    from trusviewer.session.biopsy import Biopsy
 
 
 class Case:
@@ -38,6 +43,9 @@ class Case:
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
+        self.biopsy: Biopsy | None = None
+        self.simulated = False
+        """Known once its image has been read."""
         self.loaded: Loaded | None = None
         self.load_error = ""
         self.loading: Task | None = None
@@ -60,6 +68,7 @@ class Case:
         self.time_index = 0
         self.picture: NDArray[Any] | None = None
         self._bag: tuple[object, Bag | None] = (None, None)
+        self._diameters: tuple[object, diameters.Calipers] = (None, [])
 
     @property
     def entry(self) -> Entry:
@@ -67,7 +76,27 @@ class Case:
 
     @property
     def title(self) -> str:
-        return self.entry.core.core_id if self.entry.core else self.entry.name
+        core = self.entry.core
+        if core is None or core.added:
+            return self.entry.name
+        trial = TRIAL_NAME.fullmatch(core.core_id) if self.hidden else None
+        return trial["core"] if trial else core.core_id  # Such a name may end with the grade.
+
+    @property
+    def hidden(self) -> bool:
+        """Whether its pathology and model output wait for a blinded reader's score."""
+        biopsy, core = self.biopsy, self.entry.core
+        return biopsy is not None and (biopsy.hides(core.core_id) if core else biopsy.hidden)
+
+    @property
+    def last_edit(self) -> tuple[int, str]:
+        if self.annotations is None:
+            return self.scan.last_edit
+        history = self.annotations.history
+        return history.position, history.last.time if history.last else ""
+
+    def field(self, name: str) -> Any:
+        return self.annotations.fields.get(name) if self.annotations else None
 
     @property
     def image(self) -> Volume | Frame | None:
@@ -100,8 +129,29 @@ class Case:
     @property
     def proposals(self) -> list[Outline]:
         """The outlines that no person here has made: a model's and a file's, the newer first."""
-        pair = [self.loaded.outline if self.loaded else None, self.model_outline]
-        return [each for each in pair[:: -1 if self.model_first else 1] if each]
+        model = None if self.model_outline and self.hidden else self.model_outline
+        pair = [self.loaded.outline if self.loaded else None, model][
+            :: -1 if self.model_first else 1
+        ]
+        return [
+            each for each in pair if each and each.origin not in (self.field(markup.REJECTED) or ())
+        ]
+
+    @property
+    def no_outline(self) -> str:
+        """Why there is none, if there is none."""
+        return "rejected" if self.field(markup.REJECTED) else "none"
+
+    @property
+    def diameters(self) -> diameters.Calipers:
+        """A person's calipers, else the outline's."""
+        if placed := self.field(markup.DIAMETERS):
+            return [ends and (vector3(ends[0]), vector3(ends[1])) for ends in placed]
+        if self._diameters[0] != self.state:
+            volume, outline = self.volume, self.outline
+            found = volume and outline and diameters.of_outline(volume, outline.mask.inside_zyx)
+            self._diameters = self.state, found or [None] * 3
+        return self._diameters[1]
 
     @property
     def drawn(self) -> Outline | None:
@@ -139,7 +189,14 @@ class Case:
     def state(self) -> object:
         """Differs whenever what is drawn on the image may differ."""
         version = self.annotations and (self.annotations, self.annotations.version)
-        return self.loaded, self.model_outline, self.model_first, self.time_index, version
+        return (
+            self.loaded,
+            self.model_outline,
+            self.model_first,
+            self.time_index,
+            version,
+            self.hidden,
+        )
 
     @property
     def bag(self) -> Bag | None:
@@ -158,7 +215,7 @@ class Case:
     @property
     def own_score(self) -> CoreScore | None:
         """The score, if it is of the picture on show."""
-        score = self.scored.score if self.scored else None
+        score = self.scored.score if self.scored and not self.hidden else None
         return score if score and score.time_index == self.time_index else None
 
     @property
@@ -187,7 +244,8 @@ class Case:
             return
         if restored.record.digest != self.stored.digest:
             self.crosshair_xyz = self.levels = None
-        self.scored = restored.scored
+        image = restored.loaded.image
+        self.scored, self.simulated = restored.scored, bool(image and image.simulated)
         self.loaded, self.load_error, self.refusal = restored.loaded, "", ""
         self.annotations, self.stored, self.saved = (
             restored.annotations,
@@ -205,11 +263,11 @@ class Case:
 
     def unload(self) -> None:
         """Free the pixels and masks; the study has all that they came from."""
-        self.scan = replace(self.scan, review=self.review)
+        self.scan = replace(self.scan, review=self.review, last_edit=self.last_edit)
         self.loaded = self.picture = self.annotations = self.model_outline = self.drawn_surface = (
             None
         )
-        self._bag = None, None
+        self._bag, self._diameters = (None, None), (None, [])
 
     def move_crosshair(self, index_xyz: tuple[float, ...]) -> None:
         if self.volume:

@@ -28,6 +28,7 @@ class Tool(StrEnum):
     ERASER = "Eraser"
     POLYGON = "Polygon"
     RULER = "Ruler"
+    CALIPERS = "Calipers"
 
 
 @dataclass
@@ -49,6 +50,8 @@ class Display:
     """The brush's diameter in mm, or in tens of pixels on an uncalibrated image."""
     playing: bool = False
     other_outline: bool = True
+    by_model: bool = False
+    """Whether tracks are coloured by model score, and not by pathology."""
 
     def scale_brush(self, factor: float) -> None:
         self.brush_size = min(max(self.brush_size * factor, BRUSH_LIMITS[0]), BRUSH_LIMITS[1])

@@ -46,12 +46,13 @@ class Editor:
         if opened is None or (annotations := opened[0].annotations) is None:
             return
         case, label = opened
-        changed = annotations.changed_keys - {markup.CALIPERS}
+        changed = annotations.changed_keys - {markup.CALIPERS, markup.DIAMETERS}
         # Acceptance is of an exact state, and "no needle" ends when one is drawn.
         settled = annotations.fields.get(markup.REVIEW) in (Review.ACCEPTED, Review.NO_NEEDLE)
         if changed and settled and not keep_review:
             annotations.set(markup.REVIEW, None)
         if annotations.finish(label, self._session.settings.author_name):
+            self._session.reader.undoable, self._session.reader.redoable = [], []
             self._after(case, changed)
 
     def undo(self, case: Case, forward: bool = False) -> None:

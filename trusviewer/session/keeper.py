@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import History
 from trusviewer.formats.discovery import discover
+from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.tasks import Lane
+from trusviewer.study.biopsies import Log
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Record, Result, Study
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
+
+T = TypeVar("T")
 
 
 class Keeper:
@@ -24,8 +29,8 @@ class Keeper:
 
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self.failed: dict[Case, str] = {}
-        """The cases whose edits are on screen only, and why."""
+        self.failed: dict[Case | Biopsy, str] = {}
+        """The cases and biopsies whose edits are on screen only, and why."""
         self.pending = 0
 
     def in_background(self, work: Callable[[], object]) -> None:
@@ -44,34 +49,75 @@ class Keeper:
                 raise TrusError(f"{study.path}: the study could not take this image")
             case.stored = study.save(scan_id, case.stored, history)
 
+        self._commit(case, work, lambda _: setattr(case, "saved", history))
+
+    def save_statements(self, biopsy: Biopsy, displace: bool = False) -> None:
+        study, key, new = self._session.study, biopsy.key, biopsy.unsaved
+        seen, entered = None if displace else biopsy.stored, biopsy.main.scan.id is not None
+
+        def work() -> Log:
+            if not entered:
+                raise TrusError(f"{study.path}: the study could not take this case")
+            return study.state(key, seen, new)
+
+        self._commit(biopsy, work, partial(self._take_log, biopsy))
+
+    def _take_log(self, biopsy: Biopsy, log: Log) -> None:
+        shown, biopsy.stored = biopsy.said.log, log
+        biopsy.unsaved = tuple(each for each in biopsy.unsaved if each not in log)
+        if shown != (*log, *biopsy.unsaved):  # Another window has added to it.
+            biopsy.refresh()
+            self._session.reader.changed.emit(biopsy)
+
+    def _commit(
+        self, owner: Case | Biopsy, work: Callable[[], T], kept: Callable[[T], None]
+    ) -> None:
         def ended(message: str) -> None:
             self.pending -= 1
             if message:
-                self.failed[case] = message
+                self.failed[owner] = message
             else:
-                case.saved = history
-                self.failed.pop(case, None)
+                self.failed.pop(owner, None)
             self.changed.emit()
 
+        def done(answer: T) -> None:
+            kept(answer)
+            ended("")
+
         self.pending += 1
-        self._session.tasks.start(Lane.SAVE, "", lambda _: work(), lambda _: ended(""), ended)
+        self._session.tasks.start(Lane.SAVE, "", lambda _: work(), done, ended)
         self.changed.emit()
 
     def retry(self) -> None:
-        for case in list(self.failed):
-            self.save(case)
+        for owner in list(self.failed):
+            if isinstance(owner, Case):
+                self.save(owner)
+            else:
+                self.save_statements(owner)
 
     def discard(self) -> None:
         """Drop the edits that could not be saved, and show what the study holds."""
-        for case in list(self.failed):
-            del self.failed[case]
-            case.unload()
-            self._session.load(case)
-            case.announce()
+        session, study = self._session, self._session.study
+        for owner in list(self.failed):
+            del self.failed[owner]
+            if isinstance(owner, Case):
+                owner.unload()
+                session.load(owner)
+                owner.announce()
+                continue
+            owner.unsaved, session.reader.undoable, session.reader.redoable = (), [], []
+            self._take_log(owner, owner.stored)
+            session.tasks.start(
+                Lane.SAVE,
+                "",
+                partial(lambda key, _: study.statements(key), owner.key),
+                partial(self._take_log, owner),
+                session.complain,
+            )
         self.changed.emit()
 
-    def save_result(self, case: Case, result: Result) -> None:
-        if (scan_id := case.scan.id) is not None:
+    def save_result(self, scan_id: int | None, result: Result) -> None:
+        if scan_id is not None:
             study = self._session.study
             self.in_background(lambda: study.save_result(scan_id, result))
 
@@ -79,6 +125,8 @@ class Keeper:
         """Carry on in a copy of the study that also holds the edits that are on screen."""
         session, study = self._session, self._session.study
         session.editor.finish()
+        session.reader.settle.emit()
+        session.models.batch.stop()
         cases = list(session.cases)
         unentered = {case: case.entry for case in cases if case.scan.id is None}
 
@@ -92,7 +140,11 @@ class Keeper:
                 case.scan = entered.get(case, case.scan)
                 if case.annotations and (case.unsaved or case.annotations.history.edits):
                     self._rebase(case)
-            session.listed.emit()
+            session.regroup()
+            self.failed = {key: why for key, why in self.failed.items() if isinstance(key, Case)}
+            for biopsy in session.biopsies:
+                if biopsy.unsaved:
+                    self.save_statements(biopsy, displace=True)
 
         session.tasks.start(Lane.SAVE, "Saving the study", lambda _: work(), done, session.complain)
 
@@ -119,11 +171,15 @@ class Keeper:
                 if scan_id:
                     study.remove(scan_id, record)
 
-            if agreed(len(record.history.edits)):
+            last = case.biopsy and case.biopsy.cases == [case]
+            said = case.biopsy.said.log if case.biopsy and last else ()
+            if agreed(len(record.history.edits) + len(said)):
                 session.tasks.start(Lane.SAVE, "", work, removed, session.complain)
 
         def removed(_: object) -> None:
             self.failed.pop(case, None)
+            if case.biopsy and case.biopsy.cases == [case]:
+                self.failed.pop(case.biopsy, None)
             self.changed.emit()
             session.drop(case)
 

@@ -35,7 +35,7 @@ class Outline:
 @dataclass(frozen=True, eq=False)
 class Loaded:
     image: Volume | Frame | None
-    """With the user's choices applied. A blank volume stands in when there is only an outline."""
+    """With the user's choices applied. A blank volume stands in for outlines or tracks alone."""
     stored: Volume | Frame | Mask | None = None
     """As the file has it; None if there is no image file."""
     chosen: choices.Choices | None = None
@@ -55,7 +55,12 @@ class Loaded:
 def load(entry: Entry) -> Loaded:
     """A companion file that cannot be used is listed in `problems`, and the image still opens."""
     if entry.source is None:
-        return _with_companions(Loaded(None), entry)
+        loaded = _with_companions(Loaded(None), entry)
+        points = [end for core in entry.cores for end in core.track_lps or ()]
+        points += [vertex for target in loaded.targets for vertex in target.vertices_lps]
+        if loaded.image is None and points:
+            return replace(loaded, image=_blank(_grid_round(np.array(points), oriented=True)))
+        return loaded
     with about(entry.source.path):
         stamp, stored = stamp_of(entry.source), read_as_stored(entry.source)
         if isinstance(stored, Surface):
@@ -168,13 +173,19 @@ def _with_companions(loaded: Loaded, entry: Entry) -> Loaded:
 def _stand_in(shape: Mask | Surface) -> Volume | Frame:
     """A blank image for an outline to be shown on."""
     if isinstance(shape, Mask):
-        grid = shape.grid
-    else:
-        low, high = shape.vertices_lps.min(axis=0) - 8, shape.vertices_lps.max(axis=0) + 8
-        step = float(max(high - low)) / _STAGE_VOXELS
-        x, y, z = (int(side / step) + 2 for side in high - low)
-        known = OrientationSource.HEADER if shape.oriented else OrientationSource.MISSING
-        grid = Grid((x, y, z), (step, step, step), vector3(low), orientation_source=known)
+        return _blank(shape.grid)
+    return _blank(_grid_round(shape.vertices_lps, shape.oriented))
+
+
+def _grid_round(points_lps: NDArray[np.float64], oriented: bool) -> Grid:
+    low, high = points_lps.min(axis=0) - 8, points_lps.max(axis=0) + 8
+    step = float(max(high - low)) / _STAGE_VOXELS
+    x, y, z = (int(side / step) + 2 for side in high - low)
+    known = OrientationSource.HEADER if oriented else OrientationSource.MISSING
+    return Grid((x, y, z), (step, step, step), vector3(low), orientation_source=known)
+
+
+def _blank(grid: Grid) -> Volume | Frame:
     blank = np.broadcast_to(np.uint8(0), grid.shape_zyx)
     if grid.size_xyz[2] > 1:
         return Volume(blank, grid)

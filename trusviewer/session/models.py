@@ -4,11 +4,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trusviewer.domain.needle import PaintedNeedle
-from trusviewer.inference.card import GlandCard, Model
 from trusviewer.session import running
+from trusviewer.session.batch import Batch
 from trusviewer.session.case import Case
+from trusviewer.session.loading import rescaled
 from trusviewer.session.results import ScoredFrame
+from trusviewer.session.settings import Settings, model_setting
 from trusviewer.session.tasks import Lane
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ class Models:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._used = "", ""
+        self.batch = Batch(session)
 
     @property
     def device(self) -> str:
@@ -27,50 +29,51 @@ class Models:
         return self._used[1] if self._used[0] == setting else setting
 
     def use(self, name_or_folder: str | Path, remember: bool = True) -> None:
-        """Its card says whether it is for volumes or for cores."""
-        model = Model.find(name_or_folder)
-        key = "gland_model" if isinstance(model.card, GlandCard) else "core_model"
-        self._session.change_settings(remember, **{key: str(model.folder)})
+        self._session.change_settings(remember, **model_setting(name_or_folder))
 
     def run(self, case: Case) -> None:
         """Segment a volume, or score a frame, in place of any run of it that is under way."""
-        session, subject = self._session, None
+        session = self._session
         if case.running:
             case.running.cancel()
-        if case.loaded and case.stored.digest:
-            needle = case.needle
-            needle = (
-                PaintedNeedle(needle.inside.copy()) if isinstance(needle, PaintedNeedle) else needle
-            )
-            subject = running.Subject(case.loaded, case.stored.digest, case.time_index, needle)
-        request = running.Request(session.study, case.scan, subject, session.settings)
-
-        def failed(message: str) -> None:
-            case.refusal = message
-            case.announce()
-
-        def done(answer: running.Answer) -> None:
-            self._used = request.settings.device, answer.device
-            if case.loaded and case.stored.digest != answer.stored.image_digest:
-                failed("the file changed while the model was running")
-                return
-            if isinstance(answer.shown, ScoredFrame):
-                case.scored, case.score_is_old = answer.shown, False
-            else:
-                case.model_outline, case.model_first = answer.shown if case.loaded else None, True
-            case.refusal = ""
-            session.keeper.save_result(case, answer.stored)
-            case.announce()
-
+        request = running.Request(
+            session.study, case.scan, running.subject_of(case), session.settings
+        )
         verb = "Segmenting" if case.volume else "Classifying" if case.frame else "Running on"
-        work = partial(running.run, request)
-        case.running = session.tasks.start(Lane.MODEL, f"{verb} {case.title}", work, done, failed)
+        case.running = session.tasks.start(
+            Lane.MODEL,
+            f"{verb} {case.title}",
+            partial(running.run, request),
+            partial(self.deliver, case, settings=request.settings),
+            partial(self._refuse, case),
+        )
+        self.batch.give_way()
+        case.announce()
+
+    def deliver(self, case: Case, answer: running.Answer, settings: Settings) -> None:
+        self._used = settings.device, answer.device
+        if case.loaded and case.stored.digest != answer.stored.image_digest:
+            self._refuse(case, "the file changed while the model was running")
+            return
+        if isinstance(answer.shown, ScoredFrame):
+            case.scored, case.score_is_old = answer.shown, False
+        else:
+            shown = answer.shown
+            case.model_outline = rescaled(shown, case.image) if case.image else None
+            case.model_first = True
+        case.refusal = ""
+        self._session.keeper.save_result(case.scan.id, answer.stored)
+        case.announce()
+
+    def _refuse(self, case: Case, message: str) -> None:
+        case.refusal = message
         case.announce()
 
     def follow_needle(self, case: Case) -> None:
         """Score again where there was a score, or one is on its way, for another needle."""
         case.check_score()
-        if case.frame and (case.busy or (case.own_score and case.score_is_old)):
+        on_show = case.scored and case.scored.score.time_index == case.time_index
+        if case.frame and (case.busy or (on_show and case.score_is_old)):
             self.run(case)
         elif not case.score_is_old and case.scored:
             case.refusal = ""
@@ -85,6 +88,7 @@ class Models:
                 self.run(case)
 
     def cancel(self) -> None:
+        self.batch.stop()
         for case in self._session.cases:
             if case.running and case.busy:
                 case.running.cancel()

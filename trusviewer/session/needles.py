@@ -120,6 +120,10 @@ def delete(session: Session, case: Case) -> None:
     A table's track that was moved goes back to its place. A frame whose needle is deleted is still
     not reviewed: that differs from being marked as having no needle.
     """
+    if session.display.tool is Tool.CALIPERS:
+        session.editor.set_field(case, "Reset the calipers", markup.DIAMETERS, None)
+        session.editor.finish()
+        return
     field = markup.CALIPERS if session.display.tool is Tool.RULER else markup.TRACKS
     if case.frame and field == markup.TRACKS:
         _put(session, case, case.time_index, None, "Delete the needle")

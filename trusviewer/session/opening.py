@@ -20,6 +20,8 @@ class Opened:
     problems: list[str]
     scans: list[Scan] = field(default_factory=list)
     loaded: dict[Source, Loaded] = field(default_factory=dict)
+    companions: list[Scan] = field(default_factory=list)
+    """What else the study holds of the same patients' biopsies."""
     lone_outline: Source | None = None
     """A mask or a surface that is meant for the image on show."""
 
@@ -47,6 +49,7 @@ def open_paths(study: Study, paths: Sequence[Path], image_on_show: bool) -> Open
         return replace(opened, lone_outline=lone)
     try:
         opened.scans = study.add(entries) if entries else []
+        opened.companions = study.companions(opened.scans) if entries else []
     except TrusError as error:
         opened.problems.append(f"{error}. Edits are kept only after File > Save the study as")
         opened.scans = [Scan(None, entry) for entry in entries]

@@ -4,11 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import Patch
 from trusviewer.domain.volume import Segment, bounding_box
 from trusviewer.formats.align import upside_down
+from trusviewer.formats.core_table import parse_number
 from trusviewer.formats.sources import Source
+from trusviewer.session import diameters
 from trusviewer.session.case import Case
 from trusviewer.session.loading import Loaded, outline_of, with_outline_from
 from trusviewer.session.tasks import Lane
@@ -63,6 +67,55 @@ def start_again(session: "Session", case: Case) -> None:
     """Replace the person's outline by a copy of the model's or the file's. It can be undone."""
     session.editor.adopt(case, case.proposals[0], "Start again from the other outline")
     session.editor.finish()
+
+
+def reject(session: "Session", case: Case) -> None:
+    """Set aside every outline on show, so that no figure rests on one. It can be undone."""
+    annotations = session.editor.begin(case, "Reject the outline")
+    origins = {*(case.field(markup.REJECTED) or ()), *(each.origin for each in case.outlines)}
+    if case.drawn:
+        name = markup.key(markup.GLAND, case.time_index)
+        annotations.paint(name, np.zeros(annotations.shape_zyx, bool))
+        annotations.set(name, None)
+    annotations.set(markup.REJECTED, sorted(origins))
+    session.editor.finish()
+
+
+def reconsider(session: "Session", case: Case) -> None:
+    session.editor.begin(case, "Restore the rejected outlines").set(markup.REJECTED, None)
+    session.editor.finish()
+
+
+def set_diameter(session: "Session", case: Case, axis: int, ends: diameters.Caliper) -> None:
+    """The other two calipers become the person's too. `editor.finish` saves."""
+    calipers = [ends if n == axis else old for n, old in enumerate(case.diameters)]
+    placed = [each and [[*end] for end in each] for each in calipers]
+    session.editor.set_field(case, "Adjust the calipers", markup.DIAMETERS, placed)
+
+
+def type_diameter(session: "Session", case: Case, axis: int, text: str) -> None:
+    if not (case.volume and case.crosshair_xyz and case.annotations):
+        return
+    try:
+        case.volume.grid.require_spacing_mm()
+        length_mm = parse_number("the diameter", text, 1, 300)
+    except TrusError as error:
+        session.complain(f"Not entered: {error}")
+        case.announce()
+        return
+    ends = diameters.resized(case.volume, case.diameters[axis], axis, length_mm, case.crosshair_xyz)
+    set_diameter(session, case, axis, ends)
+    session.editor.finish()
+
+
+def show_diameters(case: Case) -> None:
+    """Put the axial and sagittal planes where the calipers are."""
+    if case.volume and case.crosshair_xyz:
+        (width, _, length), index = diameters.axes(case.volume), [*map(float, case.crosshair_xyz)]
+        for along, normal in ((width, length), (length, width)):
+            if ends := case.diameters[along]:
+                index[normal] = ends[0][normal]
+        case.move_crosshair(tuple(index))
 
 
 def flip(session: "Session", case: Case) -> None:

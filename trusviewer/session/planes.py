@@ -64,6 +64,10 @@ def index_to_stage(grid: Grid, orientation: Orientation) -> NDArray[np.float64]:
     return matrix
 
 
+def moved(matrix: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[np.float64]:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
 @dataclass(frozen=True)
 class Canvas:
     """The one plane that a pane shows. A point is across and down from its first corner."""

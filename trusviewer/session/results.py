@@ -36,8 +36,10 @@ def input_key(frame: Frame, needle: Needle | PaintedNeedle | None) -> str:
     return hashlib.sha256(region + repr(frame.spacing_mm).encode()).hexdigest()[:16]
 
 
-def thumbnail(picture: NDArray[Any]) -> NDArray[np.float32]:
-    for axis, wanted in enumerate(_THUMBNAIL_SHAPE):
+def thumbnail(
+    picture: NDArray[Any], shape: tuple[int, int] = _THUMBNAIL_SHAPE
+) -> NDArray[np.float32]:
+    for axis, wanted in enumerate(shape):
         starts = np.unique(np.linspace(0, picture.shape[axis], wanted, endpoint=False).astype(int))
         counts = np.diff(starts, append=picture.shape[axis])
         picture = np.add.reduceat(picture, starts, axis) / np.expand_dims(counts, 1 - axis)

@@ -11,6 +11,7 @@ from trusviewer.formats.digest import file_digest
 from trusviewer.inference.bags import NO_NEEDLE, scorable_bag
 from trusviewer.inference.card import WEIGHTS_FILE, Model
 from trusviewer.session import results
+from trusviewer.session.case import Case
 from trusviewer.session.loading import Loaded, Outline, outline_of, picture_of
 from trusviewer.session.records import restore
 from trusviewer.session.settings import Settings
@@ -42,6 +43,15 @@ class Answer:
     shown: Outline | results.ScoredFrame
     stored: Result
     device: str
+
+
+def subject_of(case: Case) -> Subject | None:
+    """Call on the thread that owns the case."""
+    if not (case.loaded and case.stored.digest):
+        return None
+    needle = case.needle
+    needle = PaintedNeedle(needle.inside.copy()) if isinstance(needle, PaintedNeedle) else needle
+    return Subject(case.loaded, case.stored.digest, case.time_index, needle)
 
 
 def run(request: Request, progress: Progress) -> Answer:

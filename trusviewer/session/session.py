@@ -13,6 +13,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Review
 from trusviewer.session import outlines
+from trusviewer.session.biopsy import Biopsy, grouped
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display
 from trusviewer.session.editor import Editor
@@ -20,8 +21,10 @@ from trusviewer.session.keeper import Keeper
 from trusviewer.session.loading import Loaded, picture_of
 from trusviewer.session.models import Models
 from trusviewer.session.opening import Opened, open_paths
+from trusviewer.session.reader import Reader
 from trusviewer.session.records import ChangedImageError, Restored, restore
 from trusviewer.session.settings import Settings
+from trusviewer.session.survey import Survey
 from trusviewer.session.tasks import Lane, Post, Task, Tasks
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
@@ -37,6 +40,8 @@ class Session:
     settings_changed = Signal()
     problems = Signal(list)
     """Lines for the user to read."""
+    noted = Signal(str)
+    """Something that went well."""
 
     def __init__(self, post: Post, settings: Settings) -> None:
         self.tasks, self.settings, self.study = Tasks(post), settings, Study.default()
@@ -44,7 +49,11 @@ class Session:
         self.display.events.probe_at_top.connect(lambda top: self.change_settings(probe_at_top=top))
         self.keeper, self.editor, self.models = Keeper(self), Editor(self), Models(self)
         self.cases: list[Case] = []
+        self.biopsies: list[Biopsy] = []
+        self.order: list[Case] | None = None
+        """The cases as the worklist has filtered and sorted them."""
         self.current: Case | None = None
+        self.reader, self._survey = Reader(self), Survey(self)
         self.walk: list[Case] | None = None
         """When set, `step_case` follows it. Choosing a case outside it clears it."""
         self._in_memory: list[Case] = []
@@ -76,11 +85,13 @@ class Session:
             return
         if opened.study.path != self.study.path and not self._leave_for(opened.study):
             return
-        cases = self.enter(opened.scans)
+        cases = self.enter([*opened.scans, *opened.companions])[: len(opened.scans)]
         if cases:
             first = next(
                 (case for case in cases if case.entry.source and case.entry.cores), cases[0]
             )
+            if first.biopsy and not first.entry.source:
+                first = first.biopsy.main
             if not first.unsaved:
                 source = first.entry.source
                 self.load(first, opened.loaded.get(source) if source else None, afresh=True)
@@ -89,6 +100,7 @@ class Session:
 
     def _leave_for(self, study: Study) -> bool:
         self.editor.finish()
+        self.reader.settle.emit()
         if self.keeper.failed:
             self.complain(
                 "Some edits are not saved. Save this study elsewhere before opening another"
@@ -97,7 +109,7 @@ class Session:
         self.models.cancel()
         self.study, self.cases, self._in_memory, self.current = study, [], [], None
         self.walk = None
-        self.listed.emit()
+        self.regroup()
         self.selected.emit()
         return True
 
@@ -114,13 +126,21 @@ class Session:
                 case = known[scan.id or scan.entry] = Case(scan)
                 case.changed.connect(self.case_changed)
                 self.cases.append(case)
+            if case.loaded and not case.entry.source and case.entry != scan.entry:
+                case.unload()  # Its stand-in was made to fit the old tracks.
             case.scan = scan
             cases.append(case)
-        # The worklist groups a patient's cases, and stepping through it follows the same order.
-        first = {case.entry.patient: n for n, case in reversed(list(enumerate(self.cases)))}
-        self.cases.sort(key=lambda case: (first[case.entry.patient], case.entry.core is not None))
-        self.listed.emit()
+        self.regroup()
         return cases
+
+    @property
+    def blind_reader(self) -> str | None:
+        return self.settings.author_name if self.settings.blinded else None
+
+    def regroup(self) -> None:
+        self.biopsies = grouped(self.cases, self.blind_reader)
+        self.cases, self.order = [case for each in self.biopsies for case in each.cases], None
+        self.listed.emit()
 
     def drop(self, case: Case) -> None:
         """Take a case off the worklist."""
@@ -133,13 +153,14 @@ class Session:
             )
             self.current = None if case is self.current else self.current
             self.walk = self.walk and [each for each in self.walk if each is not case]
-            self.listed.emit()
+            self.regroup()
             self.selected.emit()
             if self.cases and self.current is None:
                 self.select(self.cases[min(index, len(self.cases) - 1)])
 
     def select(self, case: Case) -> None:
         self.editor.finish()
+        self.reader.settle.emit()
         previous, self.current = self.current, case
         if self.walk is not None and case not in self.walk:
             self.walk = None
@@ -150,24 +171,36 @@ class Session:
             and previous is not case
             and previous.loading
             and not self.editor.awaits(previous)
+            and not (case.biopsy and previous is case.biopsy.main)
         ):
             previous.loading.cancel()
         self.display.playing = False
         self.load(case)
+        self.reader.follow(case)
         self.selected.emit()
         if upcoming := self.next_unreviewed():
             self.load(upcoming)
+        if case.biopsy:  # The findings need the volume and every score, whichever image is open.
+            self.load(case.biopsy.main)
+            self._survey.of(case.biopsy)
 
     def step_case(self, steps: int) -> None:
-        order = self.walk or self.cases
+        order = self.walk or self.order or self.cases
         index = order.index(self.current) + steps if self.current in order else 0
         if 0 <= index < len(order):
             self.select(order[index])
 
+    def step_biopsy(self, steps: int) -> None:
+        order = list(dict.fromkeys(case.biopsy for case in self.order or self.cases))
+        index = order.index(self.reader.biopsy) + steps if self.reader.biopsy in order else 0
+        if 0 <= index < len(order) and (biopsy := order[index]):
+            self.select(biopsy.main)
+
     def next_unreviewed(self) -> Case | None:
         """The next case after the current one, going round, that has an image to review."""
-        start = self.cases.index(self.current) if self.current else -1
-        for case in self.cases[start + 1 :] + self.cases[: max(start, 0)]:
+        order = self.order or self.cases
+        start = order.index(self.current) if self.current in order else -1
+        for case in order[start + 1 :] + order[: max(start, 0)]:
             reviewable = (
                 case.has_image if case.loaded else case.entry.source and not case.load_error
             )
@@ -216,8 +249,10 @@ class Session:
 
     def _hold(self, case: Case) -> None:
         self._in_memory = [*(other for other in self._in_memory if other is not case), case]
+        biopsy = self.reader.biopsy
+        needed = self.current, self.reader.frame_case, biopsy and biopsy.main
         for old in self._in_memory[:-_CASES_IN_MEMORY]:
-            if old is not self.current and not old.unsaved:
+            if old not in needed and not old.unsaved:
                 self._in_memory.remove(old)
                 old.unload()
 
@@ -274,7 +309,10 @@ class Session:
 
     def change_settings(self, remember: bool = True, **changes: object) -> None:
         """Only these changes are stored: not this run's `--model` or `--device`."""
-        self.settings = self.settings.model_copy(update=changes)
+        self.reader.settle.emit()
+        reader, self.settings = self.blind_reader, self.settings.model_copy(update=changes)
+        if reader != self.blind_reader:
+            self.regroup()
         self.settings_changed.emit()
         if remember:
             self.keeper.in_background(lambda: Settings.load().model_copy(update=changes).save())

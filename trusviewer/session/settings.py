@@ -9,13 +9,19 @@ from pydantic import BaseModel, TypeAdapter
 
 from trusviewer.domain.errors import about
 from trusviewer.formats.documents import read_document, write_document
-from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
+from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, GlandCard, Model
 
 SETTINGS_VERSION = 1
 
 
 def settings_path() -> Path:
     return platformdirs.user_config_path("trusviewer", appauthor=False) / "settings.json"
+
+
+def model_setting(name_or_folder: str | Path) -> dict[str, str]:
+    """Its card says whether it is for volumes or for cores."""
+    model = Model.find(name_or_folder)
+    return {"gland_model" if isinstance(model.card, GlandCard) else "core_model": str(model.folder)}
 
 
 class Settings(BaseModel):
@@ -25,6 +31,7 @@ class Settings(BaseModel):
     gland_model: str = DEFAULT_GLAND_MODEL
     core_model: str = DEFAULT_CORE_MODEL
     author: str = ""
+    blinded: bool = False
 
     @property
     def author_name(self) -> str:

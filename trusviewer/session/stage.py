@@ -5,36 +5,43 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.domain.core import Core
 from trusviewer.domain.surface import Surface
+from trusviewer.domain.volume import Volume
 from trusviewer.render.shot import Body, Colour, Sheet, Tube
+from trusviewer.report import looks
+from trusviewer.report import sheet as report
+from trusviewer.report.figure import grey
+from trusviewer.report.looks import Look
 from trusviewer.session.case import Case
-from trusviewer.session.planes import index_to_stage, planes_for
+from trusviewer.session.planes import index_to_stage, moved, planes_for
+from trusviewer.study.markup import Track
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-GLAND: Colour = (240, 228, 66)
 OTHER_OUTLINE: Colour = (0, 200, 150)
-TARGET: Colour = (204, 121, 167)
-NEEDLE: Colour = (86, 180, 233)
 PLANES: tuple[Colour, ...] = ((230, 159, 0), (86, 180, 233), (0, 158, 115))
-TRACKS: dict[str, tuple[Colour, float]] = {
-    "Group 2 or higher": ((213, 94, 0), 1.1),
-    "Group 1 or ungraded": ((230, 159, 0), 0.8),
-    "Benign": ((86, 180, 233), 0.5),
-    "No pathology": ((235, 235, 235), 0.35),
+VIEWS = {
+    "From the front": (0, 0),
+    "From the back": (np.pi, 0),
+    "From the left": (np.pi / 2, 0),
+    "From the right": (-np.pi / 2, 0),
+    "From the apex": (0, -np.pi / 2),
+    "From the base": (0, np.pi / 2),
 }
-"""Colour and radius in mm: thickness says the same as colour."""
+"""Azimuth and elevation. From the apex is as an axial image is read."""
 _MAX_TEXTURE = 256
+Tracks = list[tuple[Track, Look]]
 
 
-def track_kind(core: Core | None) -> str:
-    significant, lesser, benign, pending = TRACKS
-    if core is None or core.grade is None:
-        return pending
-    return significant if core.grade.significant else lesser if core.grade.cancer else benign
+def tracks(case: Case, sheet: report.Sheet | None, by_model: bool) -> Tracks:
+    look = looks.by_model if by_model else looks.by_pathology
+    return [(track, look(sheet.row(track.name) if sheet else None)) for track in case.tracks]
 
 
-def solids(case: Case) -> list[Body | Tube]:
+def ends(volume: Volume, track: Track) -> NDArray[np.float64]:
+    to_stage = index_to_stage(volume.grid, volume.orientation)
+    return moved(to_stage, np.array([track.base_xyz, track.tip_xyz]))
+
+
+def solids(case: Case, needles: Tracks) -> list[Body | Tube]:
     volume = case.volume
     if volume is None or case.loaded is None:
         return []
@@ -42,22 +49,16 @@ def solids(case: Case) -> list[Body | Tube]:
     from_lps = to_stage @ np.linalg.inv(volume.grid.affine_lps)
 
     def body(surface: Surface, colour: Colour, opacity: float) -> Body:
-        return Body(_moved(from_lps, surface.vertices_lps), surface.triangles, colour, opacity)
+        return Body(moved(from_lps, surface.vertices_lps), surface.triangles, colour, opacity)
 
-    tubes = [
-        Tube(
-            _moved(to_stage, np.array([track.base_xyz, track.tip_xyz])),
-            *TRACKS[track_kind(track.core)],
-        )
-        for track in case.tracks
+    found: list[Body | Tube] = [body(target, looks.TARGET, 1.0) for target in case.loaded.targets]
+    found += [
+        Tube(ends(volume, track), look.colour, look.radius_mm)
+        for track, look in needles
         if track.base_xyz != track.tip_xyz
     ]
-    found: list[Body | Tube] = [
-        *(body(target, TARGET, 1.0) for target in case.loaded.targets),
-        *tubes,
-    ]
     if case.outline and case.outline.surface:
-        found.append(body(case.outline.surface, GLAND, 0.55 if found else 1.0))
+        found.append(body(case.outline.surface, looks.GLAND, 0.4 if found else 1.0))
     return found
 
 
@@ -72,29 +73,20 @@ def sheets(case: Case) -> list[Sheet]:
         picture = picture[
             :: -(-picture.shape[0] // _MAX_TEXTURE), :: -(-picture.shape[1] // _MAX_TEXTURE)
         ]
-        grey = (
-            ((picture.astype(np.float32) - low) * (255 / (high - low)))
-            .clip(0, 255)
-            .astype(np.uint8)
-        )
         corners = np.full((3, 3), -0.5)
         corners[:, plane.normal] = index
         corners[1, plane.across] += volume.grid.size_xyz[plane.across]
         corners[2, plane.down] += volume.grid.size_xyz[plane.down]
-        found.append(Sheet(grey, _moved(matrix, corners), colour))
+        found.append(Sheet(grey(picture, low, high), moved(matrix, corners), colour))
     return found
-
-
-def _moved(matrix: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[np.float64]:
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 @dataclass
 class Camera:
-    """It starts in front of the patient, a little above and to their left."""
+    """It starts in front of the patient, toward their feet and a little to their left."""
 
-    azimuth: float = 0.95
-    elevation: float = 0.35
+    azimuth: float = 0.5
+    elevation: float = -0.6
     zoom: float = 1.0
     focus: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))
 

@@ -27,6 +27,7 @@ class Lane(Enum):
     SAVE = auto()
     SHAPE = auto()
     EXPORT = auto()
+    SURVEY = auto()
 
 
 class Task:

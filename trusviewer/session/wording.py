@@ -1,19 +1,18 @@
 """How facts about a case are put into words, for the worklist, the panel and the status bar."""
 
 import re
-from datetime import datetime
 
 import numpy as np
 
-from trusviewer.domain.core import Core
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Index3, Vector3
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.volume import Review, Volume
-from trusviewer.formats.sources import Entry
+from trusviewer.report import words
 from trusviewer.session.case import Case
 from trusviewer.study import markup
 
+probability = words.probability
 SIDES = {
     "L": "Patient's left",
     "R": "Patient's right",
@@ -22,19 +21,13 @@ SIDES = {
     "S": "Superior (base)",
     "I": "Inferior (apex)",
 }
-_TIMES = " \N{MULTIPLICATION SIGN} "
-
-
-def probability(value: float) -> str:
-    """No model is certain, so the ends are never rounded to 0 or 1."""
-    return "< 0.01" if value < 0.005 else "> 0.99" if value >= 0.995 else f"{value:.2f}"
 
 
 def worklist_row(case: Case) -> list[str]:
     """Its name, its result and its review."""
     entry, result = case.entry, ""
     if entry.core and entry.core.site:
-        name = f"{entry.core.site}  {entry.core.grade or ''}"
+        name = entry.core.site
     elif entry.source:
         name = "Volume" if case.title == entry.patient else case.title
     else:
@@ -45,9 +38,14 @@ def worklist_row(case: Case) -> list[str]:
         result = "error"
     elif case.refusal:
         result = "none"
+    elif case.scored and case.hidden:
+        result = "hidden"
     elif case.scored:
+        score = case.scored.score
         result = (
-            "old" if case.score_is_old else f"p {probability(case.scored.score.cancer_probability)}"
+            "old"
+            if case.score_is_old
+            else f"p {words.probability(score.cancer_probability, score.card.threshold)}"
         )
     elif (outline := case.outline) and outline.volume_ml is not None:
         result = f"{outline.volume_ml:.1f} mL"
@@ -59,8 +57,7 @@ def review(case: Case) -> str:
     last = case.annotations.history.last if case.annotations else None
     if last is None:
         return case.review.capitalize()
-    when = datetime.fromisoformat(last.time).astimezone().strftime("%Y-%m-%d %H:%M")
-    return f"{case.review.capitalize()}. Last edit by {last.author}, {when}"
+    return f"{case.review.capitalize()}. Last edit by {last.author}, {words.when(last.time)}"
 
 
 def length(image: Volume | Frame, start_xyz: Vector3, end_xyz: Vector3) -> str:
@@ -88,27 +85,6 @@ def needle(case: Case) -> str:
     )
 
 
-def pathology(core: Core) -> str:
-    grade = core.grade
-    if grade is None:
-        return "Pending"
-    group = f" (group {grade.group})" if grade.patterns else ""
-    share = f", {core.involvement_percent:.0f}%" if core.involvement_percent else ""
-    return f"{grade}{group}{share}"
-
-
-def biopsy(entry: Entry) -> str:
-    """A frame's core, or all the cores of a volume or a table."""
-    lines = [
-        f"{core.site or core.core_id}: {pathology(core)}"
-        for core in filter(None, (entry.core, *entry.cores))
-    ]
-    if entry.cores:
-        positive = sum(bool(core.grade and core.grade.cancer) for core in entry.cores)
-        lines.insert(0, f"Cancer in {positive} of {len(entry.cores)} cores")
-    return "\n".join(lines)
-
-
 def notice(case: Case | None) -> str:
     """What stands in place of an image."""
     if case is None:
@@ -118,7 +94,7 @@ def notice(case: Case | None) -> str:
             "Edits are saved as you make them. To look round first: File > Open the demo patient"
         )
     if case.loaded:
-        return "These cores have no image"
+        return "These cores have no image and no coordinates. The map shows their sites"
     return case.load_error or (
         "Loading…" if case.loading and case.loading.active else "Loading was cancelled"
     )
@@ -127,14 +103,14 @@ def notice(case: Case | None) -> str:
 def geometry(image: Volume | Frame) -> str:
     """Size, spacing and where that came from, in the file's axis order."""
     grid, axes = image.grid, 3 if isinstance(image, Volume) else 2
-    size = _TIMES.join(map(str, grid.size_xyz[:axes]))
+    size = words.TIMES.join(map(str, grid.size_xyz[:axes]))
     if isinstance(image, Frame):
         size = f"{'RF, ' * image.is_rf}{size}" + f", {len(image.pixels)} frames" * (
             len(image.pixels) > 1
         )
     if grid.spacing_mm is None:
         return f"{size}\n{sentence(grid.spacing_source)}"
-    spacing = _TIMES.join(f"{step:.5g}" for step in grid.spacing_mm[:axes])
+    spacing = words.TIMES.join(f"{step:.5g}" for step in grid.spacing_mm[:axes])
     return f"{size}\n{spacing} mm ({grid.spacing_source})"
 
 

@@ -18,6 +18,10 @@ from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.volume import Mask, Review, Volume
 
 REVIEW, TRACKS, CALIPERS = "review", "tracks", "calipers"
+DIAMETERS = "diameters"
+"""The ellipsoid's calipers: two ends, or None, for each of the file's three axes."""
+REJECTED = "rejected"
+"""The origins of the outlines that a person has rejected."""
 GLAND, NEEDLE = "gland", "needle"
 NO_NEEDLE, PAINTED = {"kind": "none"}, {"kind": "painted"}
 Image = Volume | Frame

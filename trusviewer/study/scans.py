@@ -2,19 +2,17 @@
 
 import json
 import sqlite3
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from trusviewer.domain.core import Core
-from trusviewer.domain.geometry import vector3
-from trusviewer.domain.pathology import Grade
+from trusviewer.domain.statements import Statements
 from trusviewer.domain.volume import Review
 from trusviewer.formats.digest import digest_of, known_by_pixels, stamp_of
 from trusviewer.formats.reading import read_as_stored
 from trusviewer.formats.sources import Entry
+from trusviewer.study import biopsies, cores
 from trusviewer.study.links import identity, linked, links_of
 
 
@@ -28,6 +26,14 @@ class Scan:
     """Its file has since been replaced by another image."""
     displaced: int | None = None
     """As it is added: the annotated scan whose file this one's image has replaced."""
+    last_edit: tuple[int, str] = (0, "")
+    """How many of its edits are in force, and the time of the last."""
+    said: biopsies.Log = ()
+    """Readers' statements about its biopsy. The entry's cores are corrected by them."""
+
+    @property
+    def biopsy_key(self) -> str:
+        return (biopsies.alone if self.superseded else biopsies.key_of)(self.id, self.entry)
 
     @property
     def export_name(self) -> str:
@@ -42,16 +48,20 @@ class Scan:
 
 def select(db: sqlite3.Connection, folder: Path, where: str = "1", *values: object) -> list[Scan]:
     """`where` is this package's own SQL; what users typed goes in `values`."""
-    cores: dict[int, dict[int, Core]] = defaultdict(dict)
-    joined = f"FROM scans JOIN cores ON cores.scan = scans.id WHERE {where} ORDER BY number"
-    for row in db.execute(f"SELECT cores.* {joined}", values):
-        cores[row["scan"]][row["number"]] = _core(row)
-    joined = f"FROM scans JOIN patients ON patients.id = patient WHERE {where} ORDER BY scans.id"
-    scans = []
-    for row in db.execute(f"SELECT scans.*, patients.name AS patient_name {joined}", values):
-        own = cores[row["id"]]
+    listed, scans = cores.select(db, where, *values), []
+    for row in db.execute(
+        "SELECT scans.*, patients.name AS patient_name, "
+        "(SELECT time FROM edits WHERE scan = scans.id AND number = position - 1) AS edited "
+        f"FROM scans JOIN patients ON patients.id = patient WHERE {where} ORDER BY scans.id",
+        values,
+    ):
+        own = listed[row["id"]]
         entry = Entry(
-            row["name"], None, row["patient_name"], own.pop(-1, None), cores=tuple(own.values())
+            row["name"],
+            None,
+            row["patient_name"],
+            own.pop(cores.OF_FRAME, None),
+            cores=tuple(own.values()),
         )
         scans.append(
             Scan(
@@ -59,6 +69,7 @@ def select(db: sqlite3.Connection, folder: Path, where: str = "1", *values: obje
                 linked(entry, row["links"], folder),
                 Review(row["review"]),
                 bool(row["superseded"]),
+                last_edit=(row["position"], row["edited"] or ""),
             )
         )
     return scans
@@ -77,7 +88,7 @@ def add(
         return {digests[s.id]: s for s in select(db, folder, "bytes = ?", size) if s.missing}
 
     scans = []
-    for entry in entries:
+    for entry in _keeping_ids(db, folder, entries):
         old, displaced = _same_file(db, folder, entry), None
         if old and _has_changed(db, old):  # Nothing that was known of the old image holds for this.
             if db.execute("SELECT 1 FROM edits WHERE scan = ?", [old.id]).fetchone():
@@ -88,10 +99,12 @@ def add(
                 old = replace(old, entry=entry)
         if old := old or _found_again(db, folder, entry, lost_of_size, only_relink):
             scan = replace(old, entry=_updated(old.entry, entry))
+            biopsies.carry(db, old.id, old.entry, scan.entry)
             scans.append(store(db, folder, replace(scan, displaced=displaced)))
         elif not only_relink:
             scans.append(store(db, folder, Scan(None, entry, displaced=displaced)))
-    return scans
+    _spread(db, folder, scans)
+    return as_read(db, scans)
 
 
 def _same_file(db: sqlite3.Connection, folder: Path, entry: Entry) -> Scan | None:
@@ -141,9 +154,11 @@ def _updated(old: Entry, new: Entry) -> Entry:
         new.name,
         new.source,
         new.patient if new.core or new.cores else old.patient or new.patient,
-        new.core or old.core,
+        old.core
+        if old.core and old.core.table and not (new.core and new.core.table)
+        else new.core or old.core,
         new.outline or (old.outline if old.outline and old.outline.path.exists() else None),
-        new.cores or old.cores,
+        biopsies.with_old_ids(old.cores, new.cores) or old.cores,
         new.targets or old.targets,
     )
 
@@ -167,46 +182,69 @@ def store(db: sqlite3.Connection, folder: Path, scan: Scan) -> Scan:
         values,
     )
     scan = replace(scan, id=scan.id or inserted.lastrowid)
-    db.execute("DELETE FROM cores WHERE scan = ?", [scan.id])
-    numbered = [(n, core) for n, core in enumerate((entry.core, *entry.cores), -1) if core]
-    db.executemany(
-        f"INSERT INTO cores VALUES ({', '.join('?' * 12)})",
-        [(scan.id, n, *_cells(c)) for n, c in numbered],
-    )
+    cores.store(db, scan.id, entry)
     return scan
 
 
-def _cells(core: Core) -> tuple[object, ...]:
-    grade = json.dumps(astuple(core.grade)) if core.grade else None
-    track = json.dumps(core.track_lps) if core.track_lps else None
-    names = (core.core_id, core.patient_id, core.centre, core.site)
-    return (
-        *names,
-        grade,
-        core.involvement_percent,
-        track,
-        core.cancer_length_mm,
-        core.psa_ng_ml,
-        core.series_uid,
-    )
+def as_read(db: sqlite3.Connection, scans: Sequence[Scan]) -> list[Scan]:
+    """With their readers' statements, and their cores corrected by those."""
+    keys = [scan.biopsy_key for scan in scans]
+    said = {key: Statements(log) for key, log in biopsies.logs(db, set(keys)).items()}
+    return [
+        replace(scan, entry=biopsies.corrected(scan.entry, said[key]), said=said[key].log)
+        if key in said
+        else scan
+        for scan, key in zip(scans, keys, strict=True)
+    ]
 
 
-def _core(row: sqlite3.Row) -> Core:
-    grade = track = None
-    if row["grade"]:
-        cancer, patterns, total, group = json.loads(row["grade"])
-        grade = Grade(cancer, patterns and tuple(patterns), total, group)
-    if row["track_lps"]:
-        base, tip = json.loads(row["track_lps"])
-        track = vector3(base), vector3(tip)
-    plain = (
-        "core_id",
-        "patient_id",
-        "centre",
-        "site",
-        "involvement_percent",
-        "cancer_length_mm",
-        "psa_ng_ml",
-        "series_uid",
-    )
-    return Core(grade=grade, track_lps=track, **{name: row[name] for name in plain})
+def companions(db: sqlite3.Connection, folder: Path, scans: Sequence[Scan]) -> list[Scan]:
+    """The other scans of the same biopsies."""
+    keys = {scan.biopsy_key for scan in scans}
+    return [scan for scan in of_same_patients(db, folder, scans) if scan.biopsy_key in keys]
+
+
+def of_same_patients(db: sqlite3.Connection, folder: Path, scans: Sequence[Scan]) -> list[Scan]:
+    """The other scans that have cores."""
+    ids = [scan.id or 0 for scan in scans]
+    patients = {scan.entry.patient for scan in scans if scan.entry.core or scan.entry.cores}
+    listed = "IN (SELECT value FROM json_each(?))"
+    where = f"patient IN (SELECT id FROM patients WHERE name {listed}) AND scans.id NOT {listed}"
+    others = select(db, folder, where, json.dumps(list(patients)), json.dumps(ids))
+    return [scan for scan in others if scan.entry.core or scan.entry.cores]
+
+
+def _keeping_ids(db: sqlite3.Connection, folder: Path, entries: Sequence[Entry]) -> list[Entry]:
+    """A biopsy may be here already under another scan: its table's, or its volume's."""
+    new = [Scan(None, entry) for entry in entries]
+    known = companions(db, folder, [scan for scan in new if scan.entry.cores])
+    old = {scan.biopsy_key: scan.entry.cores for scan in known if scan.entry.cores}
+    return [
+        replace(s.entry, cores=biopsies.with_old_ids(old[s.biopsy_key], s.entry.cores))
+        if s.entry.cores and s.biopsy_key in old
+        else s.entry
+        for s in new
+    ]
+
+
+def _spread(db: sqlite3.Connection, folder: Path, added: Sequence[Scan]) -> None:
+    """A table that is opened again without its images still brings their cores up to date."""
+    if not (others := companions(db, folder, added)):
+        return
+    newest = {
+        (scan.biopsy_key, core.core_id): core
+        for scan in added
+        for core in (scan.entry.core, *scan.entry.cores)
+        if core
+    }
+    # A series' rows always come together, so those that the table has lost go too.
+    whole = {
+        s.biopsy_key: s.entry.cores for s in added if s.entry.cores and s.entry.cores[0].series_uid
+    }
+    for scan in others:
+        old, key = scan.entry, scan.biopsy_key
+        own = old.core and newest.get((key, old.core.core_id), old.core)
+        listed = tuple(newest.get((key, core.core_id), core) for core in old.cores)
+        listed = whole.get(key, listed) if old.cores else listed
+        if (own, listed) != (old.core, old.cores):
+            cores.store(db, scan.id, replace(old, core=own, cores=listed))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"TRUS")
 _BUSY_SECONDS = 10
 
@@ -57,6 +57,28 @@ CREATE TABLE results (
 );
 """
 
+# Version 2 only adds. Version 1 did not record a core's table; where a patient is in several, the
+# names of the scans that have no image tell them apart.
+_VERSION_2 = """
+CREATE TABLE {home}.core_details (
+    scan INTEGER NOT NULL, number INTEGER NOT NULL,
+    biopsy TEXT NOT NULL, listed_in TEXT NOT NULL, gland_ml REAL,
+    PRIMARY KEY (scan, number), FOREIGN KEY (scan, number) REFERENCES cores ON DELETE CASCADE
+);
+CREATE TABLE {home}.statements (
+    id INTEGER PRIMARY KEY,
+    biopsy TEXT NOT NULL,  -- see biopsies.key_of
+    core_id TEXT NOT NULL, topic TEXT NOT NULL, value TEXT NOT NULL,  -- the value is JSON
+    author TEXT NOT NULL, time TEXT NOT NULL, blind INTEGER NOT NULL
+);
+CREATE INDEX {home}.statements_by_biopsy ON statements (biopsy)
+"""
+_TELL_TABLES_APART = """
+WITH bare AS (SELECT * FROM scans WHERE json_extract(links, '$.image') IS NULL)
+INSERT INTO core_details SELECT scan, number, '', name, NULL FROM cores JOIN bare ON id = scan
+WHERE series_uid = '' AND patient IN (SELECT patient FROM bare GROUP BY 1 HAVING count(*) > 1)
+"""
+
 
 def is_study(path: Path) -> bool:
     """By its first bytes, whatever its name."""
@@ -85,9 +107,9 @@ def transaction(
         try:
             with closing(connect(path, create)) as db:
                 db.row_factory = sqlite3.Row
-                db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA;")
+                db.executescript(f"PRAGMA foreign_keys = {write}; PRAGMA synchronous = EXTRA;")
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                _check_format(db, create)
+                _check_format(db, create, write)
                 yield db
                 db.execute("COMMIT")
         except sqlite3.Error as error:
@@ -96,7 +118,8 @@ def transaction(
             ) from error
 
 
-def _check_format(db: sqlite3.Connection, create: bool) -> None:
+def _check_format(db: sqlite3.Connection, create: bool, write: bool) -> None:
+    """A study of version 1 is migrated by its first write. Until then it is only read."""
     (application,), (version,) = (
         db.execute(f"PRAGMA {p}").fetchone() for p in ("application_id", "user_version")
     )
@@ -104,8 +127,13 @@ def _check_format(db: sqlite3.Connection, create: bool) -> None:
         for statement in _TABLES.split(";\n"):
             db.execute(statement)
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
     elif application != APPLICATION_ID:
         raise TrusError("not a TRUS Viewer study")
     elif version > FORMAT_VERSION:
         raise TrusError(f"study format {version} needs a newer TRUS Viewer; the file is untouched")
+    if version < FORMAT_VERSION:
+        for statement in _VERSION_2.format(home="main" if write else "temp").split(";\n"):
+            db.execute(statement)
+        db.execute(_TELL_TABLES_APART)
+        if write:
+            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

@@ -14,15 +14,16 @@ import platformdirs
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import Edit, History, Patch
+from trusviewer.domain.statements import Statement
 from trusviewer.domain.volume import Review
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.choices import Choices
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry
-from trusviewer.study import scans
+from trusviewer.study import biopsies, scans
 from trusviewer.study.markup import review_of
 from trusviewer.study.scans import Scan
-from trusviewer.study.schema import FORMAT_VERSION, connect, transaction
+from trusviewer.study.schema import connect, transaction
 
 _CONFLICT = "another window has edited this image, and its work is not overwritten"
 
@@ -71,18 +72,21 @@ class Study:
     def summary(self) -> dict[str, Any]:
         """Counts only."""
         known = self.scans()
+        with transaction(self.path) as db:
+            (version,) = db.execute("PRAGMA user_version").fetchone()
         images = [scan for scan in known if scan.entry.source]
         cores = {
-            (scan.entry.patient, core.core_id): core
+            (scan.biopsy_key, core.core_id): core
             for scan in known
             for core in (scan.entry.core, *scan.entry.cores)
             if core
         }
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": version,
             "patients": len({scan.entry.patient or scan.id for scan in known}),
             "images": len(images),
             "missing": sum(scan.missing for scan in images),
+            "biopsies": len({key for key, _ in cores}),
             "cores": len(cores),
             "review": {
                 state.value: sum(scan.review is state for scan in images) for state in Review
@@ -96,7 +100,37 @@ class Study:
 
     def scans(self) -> list[Scan]:
         with transaction(self.path) as db:
-            return scans.select(db, self._folder)
+            return scans.as_read(db, scans.select(db, self._folder))
+
+    def companions(self, known: Sequence[Scan]) -> list[Scan]:
+        """The rest of these patients' biopsies, without which figures would be wrong."""
+        with transaction(self.path) as db:
+            return scans.as_read(db, scans.of_same_patients(db, self._folder, known))
+
+    def statements(self, key: str) -> biopsies.Log:
+        with transaction(self.path) as db:
+            return biopsies.logs(db, [key]).get(key, ())
+
+    def state(self, key: str, seen: biopsies.Log | None, new: Sequence[Statement]) -> biopsies.Log:
+        """Add to a biopsy's statements, and return them all."""
+        with transaction(self.path, write=True) as db:
+            return biopsies.append(db, key, seen, new)
+
+    def changed_scans(self) -> set[int]:
+        """Those with an edit or a calibration, either of which may outdate a result."""
+        with transaction(self.path) as db:
+            rows = db.execute("SELECT id FROM scans WHERE revision OR choices IS NOT NULL")
+            return {scan_id for (scan_id,) in rows}
+
+    def latest_results(self) -> dict[int, tuple[str, Stamp]]:
+        """For each scan with a result for its image: the model's digest, and the file's stamp."""
+        with transaction(self.path) as db:
+            rows = db.execute(
+                "SELECT scan, model_digest, changed_ns, bytes FROM results JOIN scans ON "
+                "scans.id = scan AND digest = image_digest "
+                "WHERE results.id IN (SELECT max(id) FROM results GROUP BY scan)"
+            )
+            return {scan: (model, (changed, size)) for scan, model, changed, size in rows}
 
     def add(self, entries: Sequence[Entry]) -> list[Scan]:
         """Creates the study if there is none."""
@@ -120,6 +154,9 @@ class Study:
     def remove(self, scan_id: int, seen: Record) -> None:
         """Forget an image and its annotations, unless they have changed since `seen` was read."""
         with transaction(self.path, write=True) as db:
+            for scan in scans.select(db, self._folder, "scans.id = ?", scan_id):
+                if not scans.companions(db, self._folder, [scan]):
+                    db.execute("DELETE FROM statements WHERE biopsy = ?", [scan.biopsy_key])
             for table in ("edits", "cores", "results"):
                 db.execute(f"DELETE FROM {table} WHERE scan = ?", [scan_id])
             if not db.execute(

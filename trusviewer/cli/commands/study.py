@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
-from trusviewer.cli.options import Json, Spacing
+from trusviewer.cli.options import Device, Json, Spacing
 from trusviewer.cli.output import as_lines, finish, progress_bar, show
 from trusviewer.domain.errors import TrusError, about
 
-study = typer.Typer(name="study", help="Create, extend and export a study file.")
+study = typer.Typer(
+    name="study", help="Create and extend a study, run the models on it, or export it."
+)
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's file.")]
 
 
@@ -55,6 +57,32 @@ def add(
     if scans:
         show({"study": str(path), "added": len(scans), **target.summary()}, as_json, as_lines)
     finish(found.problems)
+
+
+@study.command()
+def run(
+    path: StudyFile,
+    model: Annotated[
+        list[str] | None, typer.Option(help="A gland or core model in place of the bundled one.")
+    ] = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Outline each volume and score each RF frame. Run again, it goes on where it stopped."""
+    from trusviewer.session.batch import Plan
+    from trusviewer.session.settings import Settings, model_setting
+    from trusviewer.study.study import Study
+
+    models = {key: value for name in model or () for key, value in model_setting(name).items()}
+    plan = Plan.of(
+        Study(path), Settings(device=device or Settings.load().device).model_copy(update=models)
+    )
+    with progress_bar("Running the models") as progress:
+        plan.run(progress)
+    show(
+        {"images": plan.total, "ran": plan.ran, "refused": plan.refused.total()}, as_json, as_lines
+    )
+    finish(plan.problems)
 
 
 @study.command()

@@ -1,0 +1,60 @@
+import pytest
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.findings import Findings, ellipsoid_ml
+from trusviewer.domain.pathology import Grade
+from trusviewer.report import words
+from trusviewer.report.sheet import Basis, Gland
+
+
+def findings(*cores):
+    pairs = [each.partition(":")[::2] for each in cores]
+    return Findings([Core("", "", "", site, Grade.parse(g) if g else None) for site, g in pairs])
+
+
+@pytest.mark.parametrize(
+    ("cores", "count", "highest", "side"),
+    [
+        (["LBL:3+3", "RAM:Benign"], "1 of 2", "1 (3+3)", "Left"),
+        (["LBL:3+4", "RAM:GS7"], "2 of 2", "2 or 3", "Both sides"),
+        (["RBL:4+3", "RAM:GS7"], "2 of 2", "3 (4+3)", "Right"),
+        (
+            ["LBL:3+3", "Target:Cancer"],
+            "2 of 2",
+            "1 (3+3); 1 ungraded",
+            "Left, and 1 with no side given",
+        ),
+        (["Target:Cancer"], "1 of 1", "Cancer, ungraded", "Not given"),
+        (["right anterior:5+4"], "1 of 1", "5 (5+4)", "Right"),
+        (["LBL:Benign", "RAM:"], "0 of 2, 1 pending", "None so far", ""),
+        (["LBL:Benign"], "0 of 1", "No cancer", ""),
+        (["LBL:"], "1 pending", "Pending", ""),
+    ],
+)
+def test_nothing_is_guessed(cores, count, highest, side):
+    found = findings(*cores)
+    assert (str(found.overall), words.highest(found), found.side) == (count, highest, side)
+
+
+def test_the_ellipsoid_and_which_volume_counts():
+    assert ellipsoid_ml([50, 35, 40]) == pytest.approx(36.65, abs=0.005)
+    outline = {"planimetric_ml": 30, "diameters_mm": (50, 35, 40)}
+    assert Gland(**outline, outline="unreviewed").used == (Basis.UNREVIEWED, 30)
+    assert Gland(**outline, outline="unreviewed", stated_ml=41).used == (Basis.TABLE, 41)
+    assert (
+        Gland(**outline, outline="unreviewed", stated_ml=41, measured=True).used[0]
+        is Basis.CALIPERS
+    )
+    assert Gland(**outline, outline="accepted", stated_ml=41, measured=True).used == (
+        Basis.ACCEPTED,
+        30,
+    )
+    assert Gland(**outline, outline="accepted", stated_ml=41, entered=True).used == (
+        Basis.ENTERED,
+        41,
+    )
+    assert Gland(diameters_mm=(50, 35, None), measured=True).used is None
+
+
+def test_a_score_is_not_rounded_across_its_threshold():
+    assert [words.probability(p, 0.5) for p in (0.4996, 0.5, 0.31)] == ["0.499", "0.50", "0.31"]

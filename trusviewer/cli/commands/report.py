@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trusviewer.cli.options import Json, Overwrite
+from trusviewer.cli.output import Result, finish, progress_bar, show
+from trusviewer.domain.errors import TrusError
+
+
+def report(
+    study: Annotated[Path, typer.Argument(help="The study's file.")],
+    patient: Annotated[
+        str | None, typer.Option(help="As the table spells it. A spreadsheet may be of everyone.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="A .pdf, .xlsx or .csv file.")
+    ] = None,
+    biopsy: Annotated[
+        int | None, typer.Option(help="One of the patient's biopsies, from 1. Default: each.")
+    ] = None,
+    keep_identity: Annotated[
+        bool, typer.Option("--keep-identity", help="Name patients in a spreadsheet and in JSON.")
+    ] = False,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Write a patient's case report, or its figures as a spreadsheet. It needs no display."""
+    from trusviewer.cli.inputs import check_free
+    from trusviewer.formats.sources import Source
+    from trusviewer.report.tables import biopsy_record, core_records
+    from trusviewer.session.reporting import Report
+    from trusviewer.session.settings import Settings
+    from trusviewer.study.study import Study
+
+    if output is None and not as_json:
+        raise TrusError("name the file to write with -o, or print the figures with --json")
+    if patient is None and (biopsy is not None or (output and output.suffix.lower() == ".pdf")):
+        raise TrusError("a PDF, or a --biopsy, is of one patient; name them with --patient")
+    if output:
+        check_free(output, overwrite, [Source(study)])
+    job = Report(Study(study), Settings.load().probe_at_top)
+    chosen = job.biopsies if patient is None else job.of_patient(patient, biopsy)
+    with progress_bar("Reporting") as progress:
+        sheets = job.write(output, chosen, keep_identity, progress)
+    result: Result = {"output": output and str(output)}
+    if as_json:
+        result["biopsies"] = [
+            biopsy_record(sheet, keep_identity) | {"core_table": core_records(sheet, keep_identity)}
+            for sheet in sheets
+        ]
+    show(result, as_json, lambda _: f"Wrote {output}: {len(sheets)} biopsy(s)")
+    finish(job.problems)

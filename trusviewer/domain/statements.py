@@ -1,0 +1,109 @@
+"""What readers have said of a biopsy. Nothing is overwritten: the latest statement counts."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.pathology import Grade
+
+WHOLE = ""
+"""In place of a core's id: the biopsy as a whole."""
+PENDING, ON_FRAME, ON_VOLUME = "Pending", "frame", "volume"
+Value = str | float | None
+_NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+
+
+class Topic(StrEnum):
+    """The values are part of the study's format."""
+
+    SITE = "site"
+    GRADE = "grade"
+    LENGTH = "cancer_length_mm"
+    INVOLVEMENT = "involvement_percent"
+    PRI_MUS = "pri_mus"
+    NOTE = "note"
+    PSA = "psa_ng_ml"
+    VOLUME = "gland_ml"
+    ADDED = "added"
+    """ON_FRAME or ON_VOLUME, for a core that no table lists."""
+    SIGNED = "signed"
+
+
+CORRECTIONS = (Topic.SITE, Topic.GRADE, Topic.LENGTH, Topic.INVOLVEMENT)
+
+
+@dataclass(frozen=True)
+class Statement:
+    core_id: str
+    topic: Topic
+    value: Value
+    """None withdraws the reader's word, so that the table's holds. An empty text is "not known"."""
+    author: str
+    time: str
+    """ISO 8601, in UTC."""
+    blind: bool = False
+    """Whether pathology and model output were hidden as it was made."""
+
+    @property
+    def slot(self) -> tuple[str, Topic, str]:
+        """Each reader has a PRI-MUS score of their own. All else is shared."""
+        return self.core_id, self.topic, self.author if self.topic is Topic.PRI_MUS else ""
+
+
+class Statements:
+    def __init__(self, log: Iterable[Statement] = ()) -> None:
+        self.log = tuple(dict.fromkeys(log))
+        self._latest = {statement.slot: statement for statement in self.log}
+
+    def latest(self, core_id: str, topic: Topic, reader: str = "") -> Statement | None:
+        found = self._latest.get((core_id, topic, reader if topic is Topic.PRI_MUS else ""))
+        return None if found is None or found.value is None else found
+
+    def value(self, core_id: str, topic: Topic, reader: str = "") -> Value:
+        found = self.latest(core_id, topic, reader)
+        return found.value if found else None
+
+    def standing(self, topic: Topic) -> list[Statement]:
+        return [s for s in self._latest.values() if s.topic is topic and s.value is not None]
+
+    def blind_score(self, score: Statement) -> int | None:
+        """That reader's first score of that core, if it was made before they saw the answer."""
+        first = next(each for each in self.log if each.slot == score.slot)
+        return int(first.value) if first.blind and first.value else None
+
+    def added(self, patient: str, kind: str | None = None) -> list[Core]:
+        return [
+            self.corrected(Core(each.core_id, patient, added=True))
+            for each in self.standing(Topic.ADDED)
+            if kind in (None, each.value)
+        ]
+
+    def corrected(self, core: Core) -> Core:
+        """The core as readers have it. Its `original` stays as the table has it."""
+        core = core.original or core
+        said = {t: v for t in CORRECTIONS if (v := self.value(core.core_id, t)) is not None}
+        if not said:
+            return core
+        grade = core.grade
+        if Topic.GRADE in said:
+            grade = None if said[Topic.GRADE] == PENDING else Grade.parse(str(said[Topic.GRADE]))
+
+        def amount(topic: Topic, listed: float | None) -> float | None:
+            value = said.get(topic, listed)
+            return float(value) if value and grade and grade.cancer else None
+
+        return replace(
+            core,
+            site=str(said.get(Topic.SITE, core.site)),
+            grade=grade,
+            cancer_length_mm=amount(Topic.LENGTH, core.cancer_length_mm),
+            involvement_percent=amount(Topic.INVOLVEMENT, core.involvement_percent),
+            original=core,
+        )
+
+
+def printable(text: str) -> str:
+    """Without the control characters that neither a workbook nor a page can hold."""
+    return _NOT_TEXT.sub("", text)

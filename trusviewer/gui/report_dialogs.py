@@ -1,0 +1,100 @@
+"""Signing off, and saving a report, a spreadsheet or a picture of a pane."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtWidgets import QAbstractScrollArea, QWidget
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress
+from trusviewer.formats.atomic import replacing
+from trusviewer.gui.dialogs import ask_to_write
+from trusviewer.gui.stage_pane import StagePane
+from trusviewer.session.reporting import Report
+from trusviewer.session.tasks import Lane
+
+if TYPE_CHECKING:
+    from trusviewer.gui.window import Window
+
+_NAMING = "Workbook that names the patient (*.xlsx)"
+_SPREADSHEETS = ("Workbook (*.xlsx)", "Table (*.csv)", _NAMING)
+_PNG_WIDTH, _DOTS_A_METRE = 1500, round(300 / 0.0254)
+
+
+def save_report(window: "Window") -> None:
+    if biopsy := window.session.reader.biopsy:
+        name = f"{biopsy.main.scan.export_name}_report"
+        _save(window, "Save the report", name, ("PDF report (*.pdf)", *_SPREADSHEETS), [biopsy.key])
+
+
+def export_worklist(window: "Window") -> None:
+    keys = [case.scan.biopsy_key for case in window.session.order or ()]
+    _save(window, "Export the figures of the listed cases", "findings", _SPREADSHEETS, keys)
+
+
+def _save(window: "Window", title: str, name: str, kinds: tuple[str, ...], keys: list[str]) -> None:
+    """It is made from the study, as the command makes it, so it must hold what is on screen."""
+    session, wanted = window.session, dict.fromkeys(keys)
+    window.finish_saving()
+    if session.keeper.failed or any(key.startswith("unsaved") for key in wanted):
+        session.complain("A report is of what the study holds; save the study elsewhere first")
+        return
+    if any(biopsy.hidden for biopsy in session.biopsies if biopsy.key in wanted):
+        session.complain("That would show what is hidden: score each core, or end blinded reading")
+        return
+    if not (chosen := ask_to_write(window, title, name, kinds)):
+        return
+    (path, kind), study, probe_at_top = chosen, session.study, session.display.probe_at_top
+
+    def work(progress: Progress) -> list[str]:
+        report = Report(study, probe_at_top)
+        stored = {biopsy.key: biopsy for biopsy in report.biopsies}
+        if not wanted or wanted.keys() - stored.keys():
+            raise TrusError("the study holds no such case; open the study again")
+        report.write(path, [stored[key] for key in wanted], kind == _NAMING, progress)
+        return report.problems
+
+    def done(problems: list[str]) -> None:
+        session.noted.emit(f"Wrote {path}")
+        if problems:
+            session.problems.emit(problems)
+
+    session.tasks.start(Lane.EXPORT, "Writing the report", work, done, session.complain)
+
+
+def save_pane(window: "Window") -> None:
+    """No pane shows a patient's id, and the file holds nothing but its pixels."""
+    pane, session = window.pane_in_use, window.session
+    if not (chosen := ask_to_write(window, "Save the pane", "figure", ("Picture (*.png)",))):
+        return
+    path, scale = chosen[0], max(_PNG_WIDTH / pane.width(), 1)
+
+    def write() -> None:
+        picture = _enlarged(pane, scale)
+
+        def work(_: Progress) -> None:
+            with replacing(path) as scratch:
+                if not picture.save(str(scratch), "PNG"):  # type: ignore[call-overload]
+                    raise TrusError("the picture could not be written")
+
+        wrote = lambda _: session.noted.emit(f"Wrote {path}")  # noqa: E731
+        session.tasks.start(Lane.SAVE, "Saving the picture", work, wrote, session.complain)
+
+    if isinstance(pane, StagePane):
+        pane.draw_finely(scale, write)
+    else:
+        write()
+
+
+def _enlarged(pane: QWidget, scale: float) -> QImage:
+    """Painted again at that scale, so that lines and letters are sharp in print."""
+    source = pane.viewport() if isinstance(pane, QAbstractScrollArea) else pane
+    picture = QImage(source.size() * scale, QImage.Format.Format_RGB32)
+    picture.setDevicePixelRatio(scale)
+    picture.fill(0)
+    with QPainter(picture) as painter:
+        source.render(painter, QPoint())
+    picture.setDotsPerMeterX(_DOTS_A_METRE)
+    picture.setDotsPerMeterY(_DOTS_A_METRE)
+    return picture

@@ -1,0 +1,44 @@
+"""Fonts for the PDF, and users' text made safe for its paragraphs."""
+
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import matplotlib
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfbase.ttfonts import TTFont
+
+from trusviewer.domain.statements import printable
+
+PLAIN, BOLD = "DejaVuSans", "DejaVuSans-Bold"
+_READERS_OWN = {"STSong-Light": "gbk", "HYSMyeongJo-Medium": "euc_kr"}
+"""Chinese, Japanese and Korean fonts that a PDF reader supplies, and what each can spell."""
+
+
+@cache
+def register() -> frozenset[int]:
+    """Returns the characters that the embedded font has."""
+    folder = Path(matplotlib.get_data_path(), "fonts", "ttf")
+    plain, bold = (TTFont(name, folder / f"{name}.ttf") for name in (PLAIN, BOLD))
+    for font in (plain, bold, *map(UnicodeCIDFont, _READERS_OWN)):
+        pdfmetrics.registerFont(font)
+    return frozenset(plain.face.charToGlyph) & frozenset(bold.face.charToGlyph)
+
+
+def literal(text: str) -> str:
+    """Paragraph markup that shows exactly this text. What no font has is named by its number."""
+
+    def font_of(character: str) -> str | None:
+        if ord(character) in register() or character in "\n\t":
+            return PLAIN
+        return next(
+            (f for f, code in _READERS_OWN.items() if character.encode(code, "ignore")), None
+        )
+
+    parts = []
+    for font, characters in groupby(printable(text), font_of):
+        run = escape("".join(c if font else f"[U+{ord(c):04X}]" for c in characters))
+        parts.append(f'<font name="{font}">{run}</font>' if font in _READERS_OWN else run)
+    return "".join(parts).replace("\n", "<br/>")

@@ -1,0 +1,157 @@
+"""A sheet's figures in words, the same in the window and in the PDF."""
+
+from datetime import datetime
+
+from trusviewer.domain.findings import Findings
+from trusviewer.report.sheet import Gland, PriMus, Row, Sheet
+
+HIDDEN = "Hidden"
+SIMULATED = "Simulated data, not a patient"
+NO_EVIDENCE = "A simulated score is no evidence about patients"
+TIMES = " \N{MULTIPLICATION SIGN} "
+Lines = dict[str, str]
+
+
+def probability(value: float, threshold: float | None = None) -> str:
+    """No model is certain, so the ends are never rounded to 0 or 1; nor across the threshold."""
+    if not 0.005 <= value < 0.995:
+        return "< 0.01" if value < 0.005 else "> 0.99"
+    crosses = threshold is not None and (round(value, 2) >= threshold) != (value >= threshold)
+    return f"{int(value * 1000) / 1000:.3f}" if crosses else f"{value:.2f}"
+
+
+def number(value: float | None) -> str:
+    return "" if value is None else f"{value:g}"
+
+
+def when(time: str) -> str:
+    return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def biopsy(sheet: Sheet) -> str:
+    place, count = sheet.biopsy
+    if count == 1:
+        return f"Biopsy {sheet.label}" * bool(sheet.label)
+    return f"Biopsy {place} of {count}" + f" ({sheet.label})" * bool(sheet.label)
+
+
+def pathology(row: Row) -> str:
+    grade = row.core.grade
+    if row.hidden or grade is None:
+        return HIDDEN if row.hidden else "Pending"
+    return f"{grade} GG{grade.group}" if grade.patterns else str(grade)
+
+
+def as_listed(row: Row) -> str:
+    """What the table had, where a reader has changed it."""
+    core, listed = row.core, row.core.original
+    if row.hidden or core.added or listed is None:
+        return "Added by a reader" * core.added
+    pairs = (
+        (core.site, listed.site, listed.site_in_words or "no site"),
+        (core.grade, listed.grade, str(listed.grade or "pending")),
+        (core.cancer_length_mm, listed.cancer_length_mm, f"{number(listed.cancer_length_mm)} mm"),
+        (
+            core.involvement_percent,
+            listed.involvement_percent,
+            f"{number(listed.involvement_percent)}%",
+        ),
+    )
+    old = [words for now, then, words in pairs if (now or None) != (then or None) and then]
+    if old:
+        return f"Corrected from {', '.join(old)}"
+    return "Entered by a reader" * any(now and not then for now, then, _ in pairs)
+
+
+def pri_mus(scores: tuple[PriMus, ...]) -> str:
+    def one(each: PriMus) -> str:
+        first = f" (blind {each.blind})" if each.blind not in (None, each.score) else ""
+        return f"{each.reader}: " * (len(scores) > 1) + f"{each.score}{first}"
+
+    return "; ".join(map(one, scores))
+
+
+def score(row: Row) -> str:
+    if row.probability is None or row.card is None:
+        return "old" * row.outdated
+    return probability(row.probability, row.card.threshold)
+
+
+def highest(findings: Findings) -> str:
+    count = findings.overall
+    if group := findings.highest_group:
+        grade = findings.worst and findings.worst.grade
+        patterns = f" ({grade})" if grade and grade.patterns else ""
+        return f"{group}{patterns}" + f"; {findings.ungraded} ungraded" * bool(findings.ungraded)
+    if count.positive:
+        return "Cancer, ungraded"
+    if count.pending:
+        return "Pending" if count.pending == count.total else "None so far"
+    return "No cancer"
+
+
+def cores(sheet: Sheet) -> Lines:
+    if sheet.hidden or not sheet.rows:
+        return {}
+    findings = sheet.findings
+    lines = {
+        "Positive cores": str(findings.overall),
+        "Systematic": str(findings.systematic),
+        "Targeted": str(findings.targeted),
+        "Other sites": str(findings.elsewhere) * bool(findings.elsewhere.total),
+        "Highest group": highest(findings),
+    }
+    if findings.positive:
+        unmeasured = sum(not core.cancer_length_mm for core in findings.positive)
+        longest = f"{number(findings.longest_mm)} mm" + f"; {unmeasured} not given" * bool(
+            unmeasured
+        )
+        lines["Longest cancer"] = longest if findings.longest_mm else "Not given"
+        lines["Side"] = findings.side
+    return {name: text for name, text in lines.items() if text}
+
+
+def planimetric(gland: Gland) -> str:
+    if gland.planimetric_ml is None:
+        return "Outline rejected" * (gland.outline == "rejected")
+    return f"{gland.planimetric_ml:.1f} mL, {gland.outline}"
+
+
+def ellipsoid(gland: Gland) -> str:
+    if gland.ellipsoid_ml is None:
+        return ""
+    source = "measured" if gland.measured else "automatic"
+    unreviewed = not gland.measured and gland.outline != "accepted"
+    return f"{gland.ellipsoid_ml:.1f} mL, {'unreviewed' if unreviewed else source}"
+
+
+def density(sheet: Sheet) -> str:
+    if sheet.psa_density is None or (used := sheet.gland.used) is None:
+        if sheet.psa_disputed:
+            return "None: the table's rows give different PSAs"
+        return "None: no PSA" if sheet.psa_ng_ml is None else "None: no volume"
+    return f"{sheet.psa_density:.3f} ng/mL/mL, by the {used[0]}"
+
+
+def gland(sheet: Sheet) -> Lines:
+    size, psa = sheet.gland, sheet.psa_ng_ml
+    axes = TIMES.join("WHL") if size.named else "File axes"
+    diameters = TIMES.join(f"{each or 0:.1f}" for each in size.diameters_mm)
+    source = "entered" if size.entered else "from the table"
+    lines = {
+        "Planimetric volume": planimetric(size),
+        "Ellipsoid volume": ellipsoid(size),
+        axes: f"{diameters} mm" * bool(size.ellipsoid_ml),
+        "Stated volume": f"{size.stated_ml:.2f} mL, {source}" if size.stated_ml else "",
+        "PSA": "" if psa is None else f"{number(psa)} ng/mL",
+        "PSA density": density(sheet),
+        "PRI-MUS": pri_mus(sheet.pri_mus),
+    }
+    return {name: text for name, text in lines.items() if text}
+
+
+def status(sheet: Sheet) -> str:
+    if (signature := sheet.signature) is None:
+        return "Not signed off"
+    by = f"by {signature.author}, {when(signature.time)}"
+    return f"Changed since it was signed off {by}" if sheet.changed_since else f"Signed off {by}"

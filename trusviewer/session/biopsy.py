@@ -1,0 +1,138 @@
+"""One patient on one occasion: its images, its cores, and what readers have said of them."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.statements import WHOLE, Statement, Statements, Topic
+from trusviewer.study.biopsies import Log, corrected
+
+if TYPE_CHECKING:
+    from trusviewer.session.case import Case
+
+
+class Biopsy:
+    """An image that has no cores is a biopsy by itself. Changed on one thread only."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+        self.cases: list[Case] = []
+        """The one that shows most of it comes first."""
+        self.stored: Log = ()
+        self.unsaved: Log = ()
+        self.said = Statements()
+        self.cores: dict[str, Core] = {}
+        self.frames: dict[str, Case] = {}
+        """By their core's id."""
+        self.place = (1, 1)
+        """Its number among its patient's biopsies, and how many there are."""
+        self.blind_reader: str | None = None
+
+    @property
+    def main(self) -> "Case":
+        return self.cases[0]
+
+    @property
+    def patient(self) -> str:
+        return self.main.entry.patient
+
+    @property
+    def label(self) -> str:
+        return next((core.biopsy for core in self.cores.values()), "")
+
+    @property
+    def first_id(self) -> int:
+        return min(case.scan.id or 0 for case in self.cases)
+
+    def refresh(self) -> None:
+        """Bring the cores, here and in each case, up to date with the statements."""
+        had, self.said = self.said.log, Statements((*self.stored, *self.unsaved))
+        for case in self.cases if had or self.said.log else ():
+            case.scan = replace(case.scan, entry=corrected(case.entry, self.said))
+        self.frames = {case.entry.core.core_id: case for case in self.cases if case.entry.core}
+        listed = [core for case in self.cases for core in case.entry.cores]
+        listed += [case.entry.core for case in self.cases if case.entry.core]
+        self.cores = {core.core_id: core for core in (*listed, *self.said.added(self.patient))}
+
+    def hides(self, core_id: str) -> bool:
+        reader = self.blind_reader
+        return reader is not None and self.said.latest(core_id, Topic.PRI_MUS, reader) is None
+
+    @property
+    def hidden(self) -> bool:
+        """What sums the cores up is hidden for as long as any one of them is."""
+        return self.blind_reader is not None and any(map(self.hides, self.cores or [WHOLE]))
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that a person signs: the cores, the statements, and the edits of the images.
+
+        Signatures store it, so it is part of the study's format.
+        """
+        cores = sorted(
+            json.dumps(
+                (
+                    (core.core_id, core.site, str(core.grade), core.track_lps),
+                    (core.cancer_length_mm, core.involvement_percent, core.psa_ng_ml),
+                )
+            )
+            for core in self.cores.values()
+        )
+        topics = (Topic.PRI_MUS, Topic.NOTE, Topic.PSA, Topic.VOLUME)
+        said = sorted(
+            json.dumps((each.core_id, topic.value, each.slot[2], each.value))
+            for topic in topics
+            for each in self.said.standing(topic)
+        )
+        edits = sorted(case.last_edit for case in self.cases if case.last_edit[0])
+        return hashlib.sha256(json.dumps((cores, said, edits)).encode()).hexdigest()[:16]
+
+    @property
+    def signature(self) -> Statement | None:
+        """Its value is the fingerprint and, after a space, the gland volume that was signed."""
+        return self.said.latest(WHOLE, Topic.SIGNED)
+
+
+def grouped(cases: Iterable["Case"], blind_reader: str | None = None) -> list[Biopsy]:
+    """Sort cases into biopsies, a patient's together. Each case is told its own."""
+    members: dict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        members[case.scan.biopsy_key].append(case)
+    patients: dict[str, list[Biopsy]] = defaultdict(list)
+    for key, own in members.items():
+        biopsy = _joined(key, own)
+        biopsy.blind_reader = blind_reader
+        patients[biopsy.patient].append(biopsy)
+    for biopsies in patients.values():
+        biopsies.sort(key=lambda biopsy: (not biopsy.cores, biopsy.first_id))
+        listed = [biopsy for biopsy in biopsies if biopsy.cores and biopsy.patient]
+        for number, biopsy in enumerate(listed, 1):
+            biopsy.place = number, len(listed)
+    return [biopsy for biopsies in patients.values() for biopsy in biopsies]
+
+
+def _joined(key: str, cases: Sequence["Case"]) -> Biopsy:
+    earlier = dict.fromkeys(case.biopsy for case in cases if case.biopsy)
+    biopsy = next((each for each in earlier if each.key == key), None) or Biopsy(key)
+    # A log only grows, so the longest is the latest.
+    biopsy.stored = max((biopsy.stored, *(case.scan.said for case in cases)), key=len)
+    for other in earlier:
+        if other.key.startswith("unsaved") and other is not biopsy:
+            biopsy.unsaved += other.unsaved
+    biopsy.cases = sorted(cases, key=_rank)
+    for case in cases:
+        case.biopsy = biopsy
+    biopsy.refresh()
+    return biopsy
+
+
+def _rank(case: "Case") -> tuple[int, int]:
+    entry = case.entry
+    if entry.core:
+        return 2, case.scan.id or 0
+    placed = entry.outline or any(core.track_lps for core in entry.cores)
+    return 0 if entry.source else 1 if placed else 3, case.scan.id or 0

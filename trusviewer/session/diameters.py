@@ -1,0 +1,58 @@
+"""The ellipsoid's three calipers. Places are voxel indices, and axes are the file's."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.geometry import Vector3, vector3
+from trusviewer.domain.volume import Volume, bounding_box
+
+Caliper = tuple[Vector3, Vector3]
+Calipers = list[Caliper | None]
+"""One for each file axis."""
+NAMES = ("Width", "Height", "Length")
+
+
+def axes(volume: Volume) -> list[int]:
+    """The file axes of width, height and length."""
+    return [axis for axis, _ in volume.orientation.arrangement()]
+
+
+def name(volume: Volume, axis: int) -> str:
+    known = volume.orientation.known_axes >= 2
+    return NAMES[axes(volume).index(axis)] if known else f"Axis {axis + 1}"
+
+
+def of_outline(volume: Volume, inside_zyx: NDArray[np.bool_]) -> Calipers:
+    """As a sonographer takes them: the longest chords of the largest axial and sagittal slices."""
+    found: Calipers = [None] * 3
+    if (box := bounding_box(inside_zyx)) is None:
+        return found
+    inside, corner = inside_zyx[box].T, np.array([side.start for side in box[::-1]])
+    width, height, length = axes(volume)
+    for along, normal in ((width, length), (height, length), (length, width)):
+        across = 3 - along - normal
+        slices = inside.transpose(normal, across, along)
+        index = _middle_largest(np.count_nonzero(slices, axis=(1, 2)))
+        rows = slices[index]
+        first, last = rows.argmax(axis=1), rows.shape[1] - rows[:, ::-1].argmax(axis=1)
+        row = _middle_largest((last - first) * rows.any(axis=1))
+        ends = np.zeros((2, 3))
+        ends[:, normal], ends[:, across], ends[:, along] = index, row, (first[row], last[row])
+        ends[:, along] -= 0.5  # A chord runs to its voxels' far faces.
+        found[along] = vector3(ends[0] + corner), vector3(ends[1] + corner)
+    return found
+
+
+def _middle_largest(values: NDArray[np.intp]) -> int:
+    largest = np.flatnonzero(values == values.max())
+    return int(largest[len(largest) // 2])
+
+
+def resized(
+    volume: Volume, old: Caliper | None, axis: int, length_mm: float, at_xyz: Vector3
+) -> Caliper:
+    """The same caliper at another length; or, with none, one along the axis through a point."""
+    ends = np.array(old) if old else np.add(at_xyz, np.outer([-1, 1], np.eye(3)[axis]))
+    middle, now_mm = ends.mean(axis=0), np.linalg.norm(np.diff(volume.grid.point_lps(ends), axis=0))
+    start, end = middle + (ends - middle) * length_mm / now_mm
+    return vector3(start), vector3(end)

@@ -1,0 +1,232 @@
+"""The selected core, and all that a reader enters of a biopsy. Call from the GUI thread only."""
+
+from datetime import UTC, datetime
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+from psygnal import Signal
+
+from trusviewer.domain.core import parse_site
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.pathology import Grade
+from trusviewer.domain.statements import (
+    CORRECTIONS,
+    ON_FRAME,
+    ON_VOLUME,
+    PENDING,
+    WHOLE,
+    Statement,
+    Topic,
+    Value,
+    printable,
+)
+from trusviewer.formats.core_table import parse_number
+from trusviewer.report.sheet import Sheet
+from trusviewer.session import summary
+from trusviewer.session.biopsy import Biopsy
+from trusviewer.session.case import Case
+
+if TYPE_CHECKING:
+    from trusviewer.session.session import Session
+
+Changes = dict[tuple[str, Topic], Value]
+MAX_NOTE = 10_000
+_NUMBERS = {
+    Topic.LENGTH: ("cancer length", 0, 200),
+    Topic.INVOLVEMENT: ("involvement", 0, 100),
+    Topic.PSA: ("PSA", 0, 100_000),
+    Topic.VOLUME: ("volume", 1, 2000),
+}
+
+
+class Reader:
+    chosen = Signal()
+    """Another core is selected."""
+    changed = Signal(object)
+    """What is said of a biopsy, or known of its scores."""
+    settle = Signal()
+    """Whatever is half typed must be entered now."""
+
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self._core_id: str | None = None
+        self._of: Biopsy | None = None
+        self._aim = False
+        self.undoable: list[Changes] = []
+        self.redoable: list[Changes] = []
+        """Entries made since this biopsy was opened, or since an image was last edited."""
+        self._sheet: Sheet | None = None
+        for signal in (session.case_changed, session.listed, self.changed):
+            signal.connect(self._forget_sheet)
+        session.case_changed.connect(self._take_aim)
+
+    def _forget_sheet(self) -> None:
+        self._sheet = None
+
+    @property
+    def sheet(self) -> Sheet | None:
+        if self.biopsy is None:
+            return None
+        self._sheet = self._sheet or summary.sheet_of(self.biopsy)
+        return self._sheet
+
+    @property
+    def biopsy(self) -> Biopsy | None:
+        return self._session.current.biopsy if self._session.current else None
+
+    @property
+    def core_id(self) -> str | None:
+        biopsy = self.biopsy
+        return self._core_id if biopsy and self._core_id in biopsy.cores else None
+
+    @property
+    def frame_case(self) -> Case | None:
+        return self.biopsy.frames.get(self.core_id) if self.biopsy and self.core_id else None
+
+    def follow(self, case: Case) -> None:
+        """A case has been opened."""
+        self._forget_sheet()
+        if case.biopsy is not self._of:
+            self._of, self._core_id, self.undoable, self.redoable = case.biopsy, None, [], []
+        if case.entry.core:
+            self._core_id = case.entry.core.core_id
+        elif frame := self.frame_case:
+            self._session.load(frame)
+        self._aim = True
+        self._take_aim(case)
+
+    def choose(self, core_id: str, aim: bool = True) -> None:
+        """Select a core everywhere. From a frame, that opens the core's own frame."""
+        session, biopsy = self._session, self.biopsy
+        if biopsy is None or session.current is None or core_id not in biopsy.cores:
+            return
+        self.settle.emit()
+        self._core_id, self._aim = core_id, aim
+        if session.current.entry.core or not (
+            session.current.volume or session.current is biopsy.main
+        ):
+            holder = next((case for case in biopsy.cases if not case.entry.core), biopsy.main)
+            session.select(biopsy.frames.get(core_id, holder))
+        elif frame := self.frame_case:
+            session.load(frame)
+        self._take_aim(session.current)
+        self.chosen.emit()
+
+    def step(self, steps: int) -> None:
+        if ids := list(self.biopsy.cores if self.biopsy else ()):
+            index = ids.index(self.core_id) + steps if self.core_id else 0
+            self.choose(ids[min(max(index, 0), len(ids) - 1)])
+
+    def swap_view(self) -> None:
+        """Between the selected core's frame and the whole biopsy."""
+        if (biopsy := self.biopsy) and (frame := self.frame_case):
+            self._session.select(biopsy.main if self._session.current is frame else frame)
+
+    def _take_aim(self, case: Case) -> None:
+        """Put the crosshair on the selected track, as soon as the volume has been read."""
+        if self._aim and case is self._session.current and case.volume:
+            self._aim = False
+            for track in case.tracks:
+                if track.name == self.core_id:
+                    case.move_crosshair(tuple(np.add(track.base_xyz, track.tip_xyz) / 2))
+
+    def enter(self, biopsy: Biopsy, core_id: str, topic: Topic, text: str) -> None:
+        """Take what was typed. It is refused, changing nothing, unless it makes sense."""
+        try:
+            self.say(biopsy, {(core_id, topic): _parsed(biopsy, core_id, topic, text)})
+        except TrusError as error:
+            self._session.complain(f"Not entered: {error}")
+            self.changed.emit(biopsy)
+
+    def score(self, pri_mus: int | None) -> None:
+        if (biopsy := self.biopsy) and (self.core_id or not biopsy.cores):
+            self.say(biopsy, {(self.core_id or WHOLE, Topic.PRI_MUS): pri_mus})
+
+    def restore_core(self) -> None:
+        """Go back to the table's row. For a core that a reader added, that is to none."""
+        if (biopsy := self.biopsy) and (core_id := self.core_id):
+            gone = (Topic.ADDED, Topic.PRI_MUS, Topic.NOTE) * biopsy.cores[core_id].added
+            self.say(biopsy, {(core_id, topic): None for topic in (*CORRECTIONS, *gone)})
+
+    def add_core(self) -> None:
+        """For a frame that has none, or for the first drawn needle that has none."""
+        case, biopsy = self._session.current, self.biopsy
+        if case and biopsy:
+            taken = {each.core_id for each in biopsy.said.log} | biopsy.cores.keys()
+            drawn = [track.name for track in case.tracks if track.name not in biopsy.cores]
+            name = next(iter(drawn), None) or next(
+                f"Core {n}" for n in count(1) if f"Core {n}" not in taken
+            )
+            own = case.frame and not biopsy.cores
+            changes: Changes = {(name, Topic.ADDED): ON_FRAME if own else ON_VOLUME}
+            if own:
+                reader = self._session.settings.author_name
+                changes[name, Topic.PRI_MUS] = biopsy.said.value(WHOLE, Topic.PRI_MUS, reader)
+                changes[WHOLE, Topic.PRI_MUS] = None
+            self.say(biopsy, changes)
+            self.choose(name)
+
+    def sign_off(self) -> None:
+        """Or withdraw a signature that stands."""
+        self._session.editor.finish()
+        self.settle.emit()
+        if biopsy := self.biopsy:
+            stands = biopsy.signature and not summary.changed_since_signed(biopsy)
+            self.say(biopsy, {(WHOLE, Topic.SIGNED): None if stands else summary.seal(biopsy)})
+
+    def say(self, biopsy: Biopsy, changes: Changes) -> None:
+        if (before := self._apply(biopsy, changes)) and biopsy is self._of:
+            self.undoable, self.redoable = [*self.undoable, before], []
+
+    def undo(self, forward: bool = False) -> None:
+        """The last entry if that is the last thing that was done; else the image's last edit."""
+        self.settle.emit()
+        source, other = (
+            (self.redoable, self.undoable) if forward else (self.undoable, self.redoable)
+        )
+        if source and self.biopsy:
+            other.append(self._apply(self.biopsy, source.pop()))
+        elif self._session.current:
+            self._session.editor.undo(self._session.current, forward)
+
+    def _apply(self, biopsy: Biopsy, changes: Changes) -> Changes:
+        """Returns what would take it back."""
+        author, time = self._session.settings.author_name, datetime.now(UTC).isoformat()
+        before = {key: biopsy.said.value(*key, author) for key in changes}
+        before = {key: old for key, old in before.items() if old != changes[key]}
+        biopsy.unsaved += tuple(
+            Statement(
+                core_id,
+                topic,
+                changes[core_id, topic],
+                author,
+                time,
+                biopsy.hides(core_id) if core_id else biopsy.hidden,
+            )
+            for core_id, topic in before
+        )
+        if before:
+            biopsy.refresh()
+            self._session.keeper.save_statements(biopsy)
+        self.changed.emit(biopsy)
+        return before
+
+
+def _parsed(biopsy: Biopsy, core_id: str, topic: Topic, text: str) -> Value:
+    text = printable(text).strip()
+    if topic is Topic.NOTE:
+        if len(text) > MAX_NOTE:
+            raise TrusError(f"a note may hold {MAX_NOTE:,} characters")
+        return text or None
+    if topic is Topic.SITE:
+        return parse_site(text)
+    if topic is Topic.GRADE:
+        return PENDING if text.lower() in ("", "pending") else str(Grade.parse(text))
+    if not text:  # An emptied PSA or volume goes back to the table's.
+        return "" if topic in CORRECTIONS else None
+    name, low, high = _NUMBERS[topic]
+    value = parse_number(name, text, low, high)
+    if topic in CORRECTIONS and value and not biopsy.cores[core_id].positive:
+        raise TrusError(f"{name} {text} needs a core with cancer; enter its grade first")
+    return value

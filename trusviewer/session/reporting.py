@@ -1,0 +1,128 @@
+"""Reports from what a study holds, for the window and the command line. Any thread may call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.formats.writing import check_name
+from trusviewer.report import looks
+from trusviewer.report.figure import Figure
+from trusviewer.report.sheet import Sheet
+from trusviewer.report.tables import write_spreadsheet
+from trusviewer.session import figures
+from trusviewer.session.biopsy import Biopsy, grouped
+from trusviewer.session.case import Case
+from trusviewer.session.records import restore
+from trusviewer.session.summary import sheet_of
+from trusviewer.study.study import Study
+
+ENDINGS = (".pdf", ".xlsx", ".csv")
+_IMAGE_SIZE, _HEAT_WIDTH = (220, 200), 210
+
+
+@dataclass
+class Report:
+    study: Study
+    probe_at_top: bool = True
+    problems: list[str] = field(default_factory=list)
+    """The images that could not be read. The report says that they are left out."""
+
+    def __post_init__(self) -> None:
+        self.biopsies = grouped(map(Case, self.study.scans()))
+        patients = dict.fromkeys(biopsy.patient or biopsy.key for biopsy in self.biopsies)
+        self._names = {key: f"patient{n:04d}" for n, key in enumerate(patients, 1)}
+
+    def of_patient(self, patient: str, number: int | None = None) -> list[Biopsy]:
+        """By the table's id, with or without its centre; or by a lone image's name."""
+
+        def ids(biopsy: Biopsy) -> set[str]:
+            return {core.patient_id for core in biopsy.cores.values()}
+
+        found = [b for b in self.biopsies if (b.patient or b.main.entry.name) == patient]
+        found = found or [biopsy for biopsy in self.biopsies if patient in ids(biopsy)]
+        with about(self.study.path):
+            if not found:
+                raise TrusError(f"it has no patient {patient!r}")
+            if len(names := sorted({biopsy.patient for biopsy in found})) > 1:
+                raise TrusError(f"several centres have that id; name one of {', '.join(names)}")
+            found = [biopsy for biopsy in found if biopsy.cores] or found
+            if number is not None and not 0 < number <= len(found):
+                raise TrusError(f"that patient has {len(found)} biopsy(s), so no biopsy {number}")
+        return found if number is None else [found[number - 1]]
+
+    def write(
+        self,
+        path: Path | None,
+        biopsies: Sequence[Biopsy],
+        keep_identity: bool = False,
+        progress: Progress = unwatched,
+    ) -> list[Sheet]:
+        """A PDF or a spreadsheet, by the name's ending. With no path, only the figures."""
+        if path:
+            check_name(path, ENDINGS)
+        as_pdf, sheets, pictures = path and path.suffix.lower() == ".pdf", [], []
+        scored = self.study.latest_results()
+        for number, biopsy in enumerate(biopsies):
+            progress(number / len(biopsies))
+            for case in biopsy.cases:
+                if as_pdf or case is biopsy.main or case.scan.id in scored:
+                    self._read(case)
+                    if case is not biopsy.main:
+                        case.unload()
+            sheets.append(sheet_of(biopsy, self._names[biopsy.patient or biopsy.key]))
+            if as_pdf:
+                pictures.append(self._pictures(biopsy, sheets[-1]))
+            for case in biopsy.cases:
+                case.unload()
+        progress(1)
+        if path and as_pdf:
+            from trusviewer.report.pdf import Page, write_pdf
+
+            write_pdf(path, [Page(s, *each) for s, each in zip(sheets, pictures, strict=True)])
+        elif path:
+            write_spreadsheet(path, sheets, keep_identity)
+        return sheets
+
+    def _read(self, case: Case) -> bool:
+        if not (case.loaded or case.load_error):
+            try:
+                case.take(restored := restore(self.study, case.scan))
+                self.problems += [p for p in restored.loaded.problems if p not in self.problems]
+            except TrusError as error:
+                case.load_error = str(error)
+                self.problems.append(str(error))
+        return case.loaded is not None
+
+    def _pictures(self, biopsy: Biopsy, sheet: Sheet) -> tuple[list[Figure], str, Figure | None]:
+        """The planes and the worst core; and the heatmap of the core with the highest score."""
+        main, worst, images, caption = biopsy.main, sheet.findings.worst, [], []
+        key = sheet.row(worst.core_id) if worst else next(iter(sheet.rows), None)
+        if main.volume:
+            images += figures.key_planes(main, sheet, _IMAGE_SIZE)
+            caption.append("Planes through the gland." if main.has_image else "There is no image.")
+            if main.outline:
+                style = "solid" if sheet.gland.outline == "accepted" else "dashed"
+                caption.append(f"The {sheet.gland.outline} outline is {style}.")
+            if main.tracks:
+                legend = looks.key(sheet.row(track.name) for track in main.tracks)
+                caption.append(f"Every track is projected onto each plane: {legend}.")
+            for track in main.tracks if main.has_image and key else ():
+                if key and track.name == key.core.core_id and track.base_xyz != track.tip_xyz:
+                    images.append(figures.along_needle(main, track, key, _IMAGE_SIZE))
+        frame = biopsy.frames.get(key.core.core_id) if key else main
+        if frame and len(images) < 4 and self._read(frame) and frame.frame:
+            title = f"Core {key.number}" if key else "Frame"
+            images.append(
+                figures.frame_figure(frame, title, _IMAGE_SIZE[0], False, self.probe_at_top)
+            )
+        if worst and key and images:
+            caption.append(f"Core {key.number} has the highest grade, or of those the most cancer.")
+        top = max(sheet.rows, key=lambda row: row.probability or -1, default=None)
+        heatmap = None
+        if top and top.probability is not None:
+            frame, title = biopsy.frames[top.core.core_id], f"Core {top.number}: cancer relevancy"
+            if self._read(frame) and frame.shown_score:
+                heatmap = figures.frame_figure(frame, title, _HEAT_WIDTH, True, self.probe_at_top)
+        return images, " ".join(caption), heatmap
