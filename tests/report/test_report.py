@@ -108,12 +108,14 @@ def test_a_spreadsheet_has_the_figures_and_no_identity_unless_asked(cli, study, 
         "5",
         "0.164",
     ]
-    assert (second["grade"], second["table_grade"], second["corrected"]) == (
+    assert (second["pathology"], second["table_pathology"], second["corrected"]) == (
         "4+5",
         "Benign",
         "True",
     )
     assert "P7" not in (tmp_path / "all.csv").read_text() + cli("report", study, "--json").out
+    cli("report", study, "--keep-identity", "-o", tmp_path / "data" / "figures.csv")
+    assert cli("study", "add", study, tmp_path / "data", "--json").json["cores"] == 4
     (named,) = cli("report", study, "--json", "--keep-identity").json["biopsies"]
     assert (named["patient"], named["core_table"][0]["core_id"]) == ("P7", LEFT)
     assert [named[k] for k in ("width_mm", "height_mm", "length_mm")] == pytest.approx(

@@ -5,7 +5,7 @@ import pytest
 
 from tests import biopsies
 from tests.biopsies import HEADINGS, LEFT, RIGHT, ROWS, records
-from tests.phantoms import noise_volume, rf_samples
+from tests.phantoms import noise_volume, oblique_grid, rf_samples
 from tests.report.test_report import say
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import SpacingSource
@@ -53,7 +53,7 @@ def test_a_stored_study_of_version_2_opens_whole(cli, tmp_path):
     wanted |= {"ellipsoid_ml": 36.65, "psa_density": 0.164, "stated_ml": 41, "case_note": "<b>=1+1"}
     assert {key: biopsy[key] for key in wanted} == wanted
     assert [
-        (c["grade"], c["table_grade"], c["pri_mus"], c["pri_mus_blind"])
+        (c["pathology"], c["table_pathology"], c["pri_mus"], c["pri_mus_blind"])
         for c in biopsy["core_table"]
     ] == [
         ("4+4", "3+4", 5, 4),
@@ -75,7 +75,7 @@ def test_a_correction_stays_on_its_core_when_the_table_is_sorted_and_extended(
     say(tmp_path / "s.trus", (RIGHT, Topic.GRADE, "5+5"), (LEFT, Topic.NOTE, "left"))
     add(["P7,LAM,Benign,,,6.0,,,,,,", *ROWS[::-1]])
     (biopsy,) = figures(cli, tmp_path / "s.trus")
-    assert {c["site"]: (c["grade"], c["note"]) for c in biopsy["core_table"]} == {
+    assert {c["site"]: (c["pathology"], c["note"]) for c in biopsy["core_table"]} == {
         "LAM": ("Benign", None),
         "RAM": ("Pending", None),
         "Target": ("3+3", None),
@@ -102,7 +102,7 @@ def test_later_pathology_and_corrections_reach_the_training_export(cli, tmp_path
     cli("study", "export", Study(study).copy_to(tmp_path / "copy.trus").path, tmp_path / "out")
     assert [row["grade"] for row in records(tmp_path / "out" / "metadata.csv")] == ["GG3", "GS8"]
     (biopsy,) = figures(cli, tmp_path / "copy.trus")
-    assert [core["table_grade"] for core in biopsy["core_table"]] == ["GG3", "Benign"]
+    assert [core["table_pathology"] for core in biopsy["core_table"]] == ["GG3", "Benign"]
 
 
 def test_an_image_keeps_its_notes_when_it_gains_a_table_or_moves(cli, tmp_path):
@@ -133,3 +133,14 @@ def test_a_series_is_counted_once_and_has_one_patient(cli, tmp_path):
     assert ["c.csv: 1 of its biopsies differ" in line for line in found.problems] == [True]
     shared = biopsies.table(tmp_path / "d.csv", ["P7,1,3+4", "P8,1,Benign"], headings)
     assert "row 3: its series_uid is also another patient's" in cli("info", shared).refusal()
+
+
+def test_what_was_said_of_an_image_does_not_pass_to_its_replacement(cli, tmp_path):
+    write(image := tmp_path / "v.nrrd", noise_volume())
+    cli("study", "add", study := tmp_path / "s.trus", image)
+    say(study, (WHOLE, Topic.PSA, 40.0))
+    write(image, noise_volume(oblique_grid((9, 9, 9))))
+    assert "changed since it was annotated" in cli("report", study, "-o", tmp_path / "r.csv").err
+    cli("study", "add", study, image)
+    assert [each["psa_ng_ml"] for each in figures(cli, study)] == [None]
+    assert [len(scan.said) for scan in Study(study).scans()] == [1, 0]

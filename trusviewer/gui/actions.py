@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.statements import WHOLE, Topic
@@ -117,7 +117,10 @@ def _table(window: "Window") -> list[Action]:
         display.tool = Tool.CALIPERS
         outlines.show_diameters(case)
 
-    reader = session.reader
+    def picture(name: str, text: str, keys: str, pane: Callable[[], QWidget], needs: Needs) -> Action:
+        return Action(name, f"{FILE}/Save a pane as a p&icture", text, keys, lambda: report_dialogs.save_pane(window, pane()), needs)
+
+    reader, volume = session.reader, window.volume_view
     sweep = "Side-fire sweep, probe last on axis 3: base last on axis 1,"
     bundled = partial(session.change_settings, gland_model=DEFAULT_GLAND_MODEL, core_model=DEFAULT_CORE_MODEL)
     return [
@@ -132,7 +135,12 @@ def _table(window: "Window") -> list[Action]:
         Action("export", FILE, "Export the study for &training…", "", ask(dialogs.export_study)),
         Action("report", FILE, "Save the case re&port…", "Ctrl+P", ask(report_dialogs.save_report), anything),
         Action("figures", FILE, "Export the figures of the &listed cases…", "Ctrl+Shift+E", ask(report_dialogs.export_worklist), anything),
-        Action("picture", FILE, "Save this pane as a p&icture…", "Ctrl+Shift+P", ask(report_dialogs.save_pane), lambda c: shown(c) or cored(c)),
+        picture("picture", "The pane under the &mouse", "Ctrl+Shift+P", lambda: window.pane_in_use, lambda c: shown(c) or cored(c)),
+        *(picture(f"picture_{name}", f"&{name}", "", partial(volume.panes.__getitem__, n), lambda c: c.volume) for n, name in enumerate(("Axial", "Sagittal", "Coronal"))),
+        picture("picture_3d", "&3D", "", lambda: volume.stage, lambda c: c.volume),
+        picture("picture_needle", "Along the &needle", "", lambda: volume.needle, lambda c: on_volume(c) and reader.core_id),
+        picture("picture_frame", "&Frame", "", lambda: volume.frame if window.view is volume else window.view.active_pane, lambda c: c.frame or reader.frame_case),
+        picture("picture_map", "C&ore map", "", lambda: window.panel.map, cored),
         Action("quit", FILE, "&Quit", "Ctrl+Q", window.close),
 
         Action("undo", EDIT, "&Undo", "Ctrl+Z", reader.undo, lambda c: reader.undoable or (c.annotations and c.annotations.history.last)),

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSignalBlocker, QTimer
-from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QFocusEvent, QKeyEvent
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit
 
 from trusviewer.session.reader import Reader
 
@@ -44,6 +44,21 @@ class Field(QLineEdit):
             self._enter(self.text())
 
 
+class Choice(QComboBox):
+    """While it has the focus, a letter chooses an entry and is no command."""
+
+    def event(self, event: QEvent) -> bool:
+        if (
+            event.type() == QEvent.Type.ShortcutOverride
+            and isinstance(event, QKeyEvent)
+            and event.text().isalpha()
+            and not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
+        ):
+            event.accept()
+            return True
+        return super().event(event)
+
+
 class Notes(QPlainTextEdit):
     """Also entered at each pause in typing."""
 
@@ -51,6 +66,7 @@ class Notes(QPlainTextEdit):
         super().__init__(placeholderText="Notes on the case", tabChangesFocus=True)
         self._enter: Enter | None = None
         self._subject: object = None
+        self._stored = ""
         self._typed = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self.setAcceptDrops(False)
         self.setMinimumHeight(40)
@@ -62,7 +78,8 @@ class Notes(QPlainTextEdit):
         if other := subject != self._subject:
             self.settle()
         self._subject, self._enter = subject, enter
-        if other or not (self._typed.isActive() or text == self.toPlainText().strip()):
+        changed, self._stored = text != self._stored, text  # A refused note stays, to be mended.
+        if other or (changed and not self._typed.isActive() and text != self.toPlainText().strip()):
             with QSignalBlocker(self):
                 self.setPlainText(text)
         self.setEnabled(enter is not None)

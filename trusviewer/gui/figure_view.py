@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QEnterEvent,
     QFont,
     QMouseEvent,
     QPainter,
@@ -45,6 +46,9 @@ class FigureView(QWidget):
     @property
     def figure(self) -> Figure:
         raise NotImplementedError
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        theme.take_keys(self)
 
     def _placement(self) -> QTransform:
         width, height = self.figure.size

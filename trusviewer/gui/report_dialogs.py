@@ -63,9 +63,12 @@ def _save(window: "Window", title: str, name: str, kinds: tuple[str, ...], keys:
     session.tasks.start(Lane.EXPORT, "Writing the report", work, done, session.complain)
 
 
-def save_pane(window: "Window") -> None:
+def save_pane(window: "Window", pane: QWidget) -> None:
     """No pane shows a patient's id, and the file holds nothing but its pixels."""
-    pane, session = window.pane_in_use, window.session
+    session = window.session
+    if not pane.isVisible():
+        session.complain("That pane is not on show")
+        return
     if not (chosen := ask_to_write(window, "Save the pane", "figure", ("Picture (*.png)",))):
         return
     path, scale = chosen[0], max(_PNG_WIDTH / pane.width(), 1)

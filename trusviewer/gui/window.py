@@ -139,6 +139,8 @@ class Window(QMainWindow):
 
     def open(self, paths: Sequence[Path]) -> None:
         self.banner.clear()
+        self.worklist.search.clear()
+        self.worklist.kind.setCurrentIndex(0)
         self.workspaces.open(REVIEW)
         self.session.open(paths, self.views.setFocus)
 

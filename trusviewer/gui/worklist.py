@@ -3,7 +3,6 @@
 from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QApplication,
-    QComboBox,
     QHBoxLayout,
     QHeaderView,
     QLineEdit,
@@ -12,6 +11,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from trusviewer.gui.fields import Choice
 from trusviewer.gui.theme import plain_tip
 from trusviewer.session import listing
 from trusviewer.session.biopsy import Biopsy
@@ -52,7 +52,7 @@ class Worklist(QTreeWidget):
 
         self.search = QLineEdit(placeholderText="Search (Ctrl+F)", clearButtonEnabled=True)
         self.search.setAcceptDrops(False)
-        self.kind, self.bar = QComboBox(), QWidget()
+        self.kind, self.bar = Choice(), QWidget()
         self.kind.addItems(list(listing.FILTERS))
         row = QHBoxLayout(self.bar)
         row.setContentsMargins(2, 2, 2, 2)

@@ -176,7 +176,7 @@ def _model_block(page: Page) -> Table:
         _text("Model output: not pathology, and not a reader's finding", _STRONG)
     ]
     if sheet.gland.outlined_by:
-        origin = f"Gland outline ({sheet.gland.outline}): begun by {sheet.gland.outlined_by}."
+        origin = f"The {sheet.gland.outline} outline began as one by {sheet.gland.outlined_by}."
         said.append(_text(origin, _SMALL))
     for card in sheet.cards:
         rows = [r for r in sheet.rows if r.card and r.card.credit == card.credit]

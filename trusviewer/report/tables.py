@@ -90,18 +90,19 @@ def core_records(sheet: Sheet, keep_identity: bool) -> list[Record]:
 
 
 def _core_record(row: Row, keep_identity: bool) -> Record:
+    """No column is called a grade, or a folder that holds this would open it as more cores."""
     core, grade, card = row.core, row.core.grade, row.card
     listed = core.original
     return {
         "core": row.number,
         **({"core_id": core.core_id} if keep_identity else {}),
         "site": (core.site if keep_identity else core.standard_site) or None,
-        "grade": str(grade or "Pending"),
-        "grade_group": grade and grade.group,
+        "pathology": str(grade or "Pending"),
+        "group": grade and grade.group,
         "cancer_length_mm": core.cancer_length_mm,
         "involvement_percent": core.involvement_percent,
         "corrected": bool(words.as_listed(row)),
-        "table_grade": None if core.added else str((listed or core).grade or "Pending"),
+        "table_pathology": None if core.added else str((listed or core).grade or "Pending"),
         "has_coordinates": row.located,
         **_pri_mus("", row.pri_mus),
         "note": row.note or None,

@@ -160,6 +160,8 @@ class Batch:
         case = next((case for case in session.cases if case.scan.id == scan.id), None)
         if isinstance(answer, str):
             plan.refuse(scan, answer)
+            if case:
+                session.models.refuse(case, answer)
         elif answer:
             plan.ran += 1
             if case:

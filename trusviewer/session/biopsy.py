@@ -109,7 +109,11 @@ def grouped(cases: Iterable["Case"], blind_reader: str | None = None) -> list[Bi
         patients[biopsy.patient].append(biopsy)
     for biopsies in patients.values():
         biopsies.sort(key=lambda biopsy: (not biopsy.cores, biopsy.first_id))
-        listed = [biopsy for biopsy in biopsies if biopsy.cores and biopsy.patient]
+        listed = [
+            biopsy
+            for biopsy in biopsies
+            if biopsy.cores and biopsy.patient and not biopsy.main.scan.superseded
+        ]
         for number, biopsy in enumerate(listed, 1):
             biopsy.place = number, len(listed)
     return [biopsy for biopsies in patients.values() for biopsy in biopsies]

@@ -45,7 +45,7 @@ class Models:
             f"{verb} {case.title}",
             partial(running.run, request),
             partial(self.deliver, case, settings=request.settings),
-            partial(self._refuse, case),
+            partial(self.refuse, case),
         )
         self.batch.give_way()
         case.announce()
@@ -53,7 +53,7 @@ class Models:
     def deliver(self, case: Case, answer: running.Answer, settings: Settings) -> None:
         self._used = settings.device, answer.device
         if case.loaded and case.stored.digest != answer.stored.image_digest:
-            self._refuse(case, "the file changed while the model was running")
+            self.refuse(case, "the file changed while the model was running")
             return
         if isinstance(answer.shown, ScoredFrame):
             case.scored, case.score_is_old = answer.shown, False
@@ -65,7 +65,7 @@ class Models:
         self._session.keeper.save_result(case.scan.id, answer.stored)
         case.announce()
 
-    def _refuse(self, case: Case, message: str) -> None:
+    def refuse(self, case: Case, message: str) -> None:
         case.refusal = message
         case.announce()
 

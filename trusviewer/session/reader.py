@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from trusviewer.session.session import Session
 
 Changes = dict[tuple[str, Topic], Value]
-MAX_NOTE = 10_000
+MAX_NOTE = 32_000
+"""A workbook's cell holds little more."""
 _NUMBERS = {
     Topic.LENGTH: ("cancer length", 0, 200),
     Topic.INVOLVEMENT: ("involvement", 0, 100),

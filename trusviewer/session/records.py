@@ -13,6 +13,7 @@ from trusviewer.formats.digest import digest_of, known_by_pixels
 from trusviewer.session import results
 from trusviewer.session.loading import Loaded, Outline, load, outline_of, picture_of, with_choices
 from trusviewer.study import markup
+from trusviewer.study.biopsies import alone
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Record, Study
 
@@ -49,7 +50,9 @@ def restore(study: Study, scan: Scan, loaded: Loaded | None = None) -> Restored:
             stored.digest if stored.stamp == loaded.stamp and not known_by_pixels(source) else None
         )
         digest = unchanged or digest_of(source, loaded.stored)
-        if stored.history.edits and digest != stored.digest:
+        if digest != stored.digest and (
+            stored.history.edits or (stored.digest and study.statements(alone(scan.id, scan.entry)))
+        ):
             raise ChangedImageError(CHANGED)
         if loaded.chosen is None and stored.choices and digest == stored.digest:
             loaded = with_choices(loaded, stored.choices)  # They were made on another machine.

@@ -30,9 +30,11 @@ class Report:
     """The images that could not be read. The report says that they are left out."""
 
     def __post_init__(self) -> None:
-        self.biopsies = grouped(map(Case, self.study.scans()))
-        patients = dict.fromkeys(biopsy.patient or biopsy.key for biopsy in self.biopsies)
-        self._names = {key: f"patient{n:04d}" for n, key in enumerate(patients, 1)}
+        self.biopsies = grouped(Case(scan) for scan in self.study.scans() if not scan.superseded)
+        # A patient's code is from the number of their first case, so it lasts as the study grows.
+        self._codes: dict[str, int] = {}
+        for biopsy in sorted(self.biopsies, key=lambda biopsy: biopsy.first_id):
+            self._codes.setdefault(biopsy.patient or biopsy.key, biopsy.first_id)
 
     def of_patient(self, patient: str, number: int | None = None) -> list[Biopsy]:
         """By the table's id, with or without its centre; or by a lone image's name."""
@@ -71,7 +73,7 @@ class Report:
                     self._read(case)
                     if case is not biopsy.main:
                         case.unload()
-            sheets.append(sheet_of(biopsy, self._names[biopsy.patient or biopsy.key]))
+            sheets.append(sheet_of(biopsy, f"P{self._codes[biopsy.patient or biopsy.key]:05d}"))
             if as_pdf:
                 pictures.append(self._pictures(biopsy, sheets[-1]))
             for case in biopsy.cases:

@@ -128,6 +128,7 @@ class Session:
                 self.cases.append(case)
             if case.loaded and not case.entry.source and case.entry != scan.entry:
                 case.unload()  # Its stand-in was made to fit the old tracks.
+                case.crosshair_xyz = None
             case.scan = scan
             cases.append(case)
         self.regroup()

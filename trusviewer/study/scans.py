@@ -91,7 +91,8 @@ def add(
     for entry in _keeping_ids(db, folder, entries):
         old, displaced = _same_file(db, folder, entry), None
         if old and _has_changed(db, old):  # Nothing that was known of the old image holds for this.
-            if db.execute("SELECT 1 FROM edits WHERE scan = ?", [old.id]).fetchone():
+            edited = db.execute("SELECT 1 FROM edits WHERE scan = ?", [old.id]).fetchone()
+            if edited or biopsies.logs(db, [biopsies.alone(old.id, old.entry)]):
                 displaced = store(db, folder, replace(old, superseded=True)).id
                 old = None
             else:

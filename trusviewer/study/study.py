@@ -79,7 +79,7 @@ class Study:
             (scan.biopsy_key, core.core_id): core
             for scan in known
             for core in (scan.entry.core, *scan.entry.cores)
-            if core
+            if core and not scan.superseded
         }
         return {
             "format_version": version,
