@@ -1,5 +1,6 @@
 """Adapts a gland model to a new site, while a frozen copy holds it to what it knew."""
 
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.inference.card import Model, TrainingData
+from trusviewer.inference.card import Model, SliceCard, TrainingData
 from trusviewer.inference.weights import laid_out, read_network
 from trusviewer.jobs.request import folders_in
 from trusviewer.nets.gland import GlandNetwork
@@ -28,6 +29,11 @@ def train(job: Job) -> None:
         raise TrusError("adapt needs a teacher")
     old, method = source.gland_card, job.settings["method"]
     card = job.card(type(old), **old.model_dump(include=INHERITED), started_from=old.credit)
+    if isinstance(old, SliceCard) and old.sizes.dimensions == 2:
+        counts, factor = ("batch_size", "draws_per_case"), job.settings["slices_per_draw"]
+        job = replace(
+            job, settings=job.settings | {key: job.settings[key] * factor for key in counts}
+        )
     task = GlandTask(job, card, source)
     old_sites = [task.examples_in(folder) for folder in folders_in(job.settings["old_data"])]
 
@@ -75,5 +81,7 @@ def before_and_after(
         (before, _), (after, each) = (task.score(model, examples) for model in (teacher, student))
         figures |= {f"{prefix}dice_before": before["dice"]}
         figures |= {prefix + name: value for name, value in after.items()}
+        if prefix:
+            figures[f"{prefix}forgetting"] = (before["dice"] or 0) - (after["dice"] or 0)
         cases |= {prefix + case: scores for case, scores in each.items()}
     return figures, cases

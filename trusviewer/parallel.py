@@ -7,15 +7,17 @@ from trusviewer.domain.progress import Progress
 
 A = TypeVar("A")
 R = TypeVar("R")
-_ITEMS_A_WORKER = 100
-"""A worker takes seconds to start."""
+_SECONDS_A_WORKER = 10
+"""Less work than this does not repay starting one."""
 
 
-def mapped(work: Callable[[A], R], items: Sequence[A], progress: Progress) -> Iterator[R]:
-    """`work` of each item, in order."""
+def mapped(
+    work: Callable[[A], R], items: Sequence[A], seconds_each: float, progress: Progress
+) -> Iterator[R]:
+    """`work` of each item, in order. A rough `seconds_each` sets the number of processes."""
     from joblib import Parallel, cpu_count, delayed
 
-    workers = min(cpu_count(), len(items) // _ITEMS_A_WORKER + 1)
+    workers = min(cpu_count(), int(len(items) * seconds_each / _SECONDS_A_WORKER) + 1)
     results = Parallel(workers, return_as="generator")(delayed(work)(item) for item in items)
     for number, result in enumerate(results):
         progress(number / len(items))

@@ -11,9 +11,10 @@ from trusviewer.training.runner import carry_out
 def train(tmp_path):
     """Trains in this process, which saves the seconds that a child takes to start."""
 
-    def run(recipe, data, *changes, name="run", fails=False):
+    def run(recipe, data, *changes, name="run", fails=False, device="auto"):
         folder = RunFolder(tmp_path / name)
-        folder.ask_for(new_request(recipe, data, Preset.COMPACT, [*tiny(recipe), *changes]), False)
+        request = new_request(recipe, data, Preset.COMPACT, [*tiny(recipe), *changes])
+        folder.ask_for(request.model_copy(update={"device": device}), resume=False)
         finished = carry_out(folder)
         if fails:
             assert not finished

@@ -98,7 +98,7 @@ def test_a_slice_network_learns(train, simulated_volumes):
 def test_the_other_augmentations_and_the_median_run(train, simulated_volumes):
     losses = set()
     for kind in ("paper", "authors", "none"):
-        changes = (f"augmentation={kind}", "postprocess=median", "schedule=plateau", "test_share=0")
+        changes = (f"augmentation={kind}", "postprocess=median", "schedule=plateau")
         history = History(train("unet", simulated_volumes, *changes, name=kind))
         history.read()
         losses.add(history.epochs[""][1]["loss"])

@@ -45,12 +45,15 @@ def test_a_bad_setting_is_refused_before_anything_is_written(cli, tmp_path, sett
 
 def test_a_killed_run_resumes_to_the_same_weights(cli, train, simulated_cores, tmp_path):
     changes = ["epochs=6", "pretrain_epochs=4", "validate_every=3"]
-    whole, killed = train("trusformer", simulated_cores, *changes), RunFolder(tmp_path / "killed")
+    whole, killed = (
+        train("trusformer", simulated_cores, *changes, device="cpu"),
+        RunFolder(tmp_path / "killed"),
+    )
     words = [
         "train",
         "trusformer",
-        "--preset",
-        "compact",
+        "--device=cpu",
+        "--preset=compact",
         "--data",
         simulated_cores,
         "--out",
@@ -65,7 +68,7 @@ def test_a_killed_run_resumes_to_the_same_weights(cli, train, simulated_cores, t
     ]
     history = History(killed)
     with subprocess.Popen(command, env=child_environment(), stderr=subprocess.DEVNULL) as process:
-        while not history.epochs[""] and process.poll() is None:
+        while "" not in history.epochs and process.poll() is None:
             time.sleep(0.01)
             history.read()
         assert history.state is State.RUNNING
@@ -75,7 +78,7 @@ def test_a_killed_run_resumes_to_the_same_weights(cli, train, simulated_cores, t
         in cli("train", "-o", killed.path, "--resume", "--set", "width=8").refusal()
     )
     assert "not empty" in cli(*words).refusal()
-    assert cli("train", "--out", killed.path, "--resume", "--prepare").status == 0
+    assert cli("train", "--out", killed.path, "--resume", "--prepare", "--device=cpu").status == 0
     assert (history.state, killed.model.exists()) == (State.INTERRUPTED, False)
     assert carry_out(killed)
     first, second = weights(whole.path), weights(killed.path)
@@ -95,7 +98,7 @@ def test_two_processes_match_one_with_vicregs_statistics_shared(
         "optimizer=novograd",
         "test_share=0",
     ]
-    one, two = train("vicreg", simulated_cores, *changes), RunFolder(tmp_path / "two")
+    one, two = train("vicreg", simulated_cores, *changes, device="cpu"), RunFolder(tmp_path / "two")
     arguments = ("--data", simulated_cores, "--out", two.path, "--devices", 2, "--device", "cpu")
     outcome = cli(
         "train",

@@ -4,7 +4,7 @@ _TINY = {
     **{"epochs": 1, "batch_size": 4, "draws_per_case": 1},
     **{"roi_rows": 32, "roi_columns": 32, "backbone_width": 4, "blocks": 1, "width": 4},
     **{"cube": 24, "spacing_mm": 4, "filters": 2, "rows": 32, "columns": 32, "depth": 16},
-    "slice_mm": 4,
+    **{"slice_mm": 4, "slices_per_draw": 2},
 }
 
 

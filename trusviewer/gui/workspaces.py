@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from trusviewer.gui.window import Window
 
 REVIEW = "Review"
-_MODULES: dict[str, str] = {}
+_MODULES = {"Train": "trusviewer.gui.train.workspace"}
 """Each has a `Workspace(window)`, imported when it is first shown so that the window opens fast."""
 NAMES = (REVIEW, *_MODULES)
 

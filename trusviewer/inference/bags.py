@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.needle import Needle
 from trusviewer.inference.card import CoreCard, Model
 from trusviewer.rf.rois import Positions, RoiGrid
 
@@ -27,6 +29,10 @@ class Bag:
     positions: Positions
 
 
+_along = lru_cache(maxsize=8)(RoiGrid.along)
+"""Most of a cohort's frames share the scanner's guide."""
+
+
 def needle_bag(frame: Frame, min_coverage: float) -> Bag:
     if not frame.is_rf:
         raise TrusError("this is a B-mode picture; TRUSformer scores RF frames only")
@@ -34,7 +40,9 @@ def needle_bag(frame: Frame, min_coverage: float) -> Bag:
     needle = frame.needle_region
     if needle is None:
         raise TrusError(NO_NEEDLE)
-    positions = grid.along(needle, min_coverage)
+    positions = (_along if isinstance(needle, Needle) else RoiGrid.along)(
+        grid, needle, min_coverage
+    )
     if not len(positions):
         raise TrusError(f"the needle covers no 5 mm ROI by {min_coverage:.0%} or more")
     return Bag(grid, positions)

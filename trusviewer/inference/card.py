@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, model
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import read_document
-from trusviewer.inference.library import folders_named, model_folders
+from trusviewer.inference.library import folders_named, kept_folders, model_folders
 from trusviewer.inference.patients import SeenPatients
 
 CARD_FILE, WEIGHTS_FILE = "card.json", "weights.safetensors"
@@ -213,6 +213,11 @@ class Model:
         return models
 
     @property
+    def handle(self) -> str:
+        """What to give `--model`: a name where that is certain to find it, or else its folder."""
+        return self.folder.name if self.folder in kept_folders() else str(self.folder)
+
+    @property
     def gland_card(self) -> GlandCard:
         if not isinstance(self.card, GlandCard):
             raise TrusError(f"the model {self.card.name} scores cores; it cannot outline a gland")
@@ -226,4 +231,5 @@ class Model:
 
 
 DEFAULT_GLAND_MODEL = "gland-compact"
+REFINING_GLAND_MODEL = "gland-coorddr"
 DEFAULT_CORE_MODEL = "trusformer-compact"

@@ -1,5 +1,6 @@
 """Scores the needle region of an RF frame. May be called from any one thread at a time."""
 
+from functools import lru_cache, partial
 from typing import cast
 
 import torch
@@ -11,6 +12,7 @@ from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.inference.bags import scorable_bag
 from trusviewer.inference.card import Model
 from trusviewer.inference.device import batch_size
+from trusviewer.inference.graphs import Replayed
 from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.weights import load_network
@@ -39,20 +41,34 @@ def classify(
 ) -> CoreScore:
     card = model.core_card
     bag = scorable_bag(frame, card)
-    rois = torch.from_numpy(bag.grid.cut(frame.pixels[time_index], bag.positions))
+    rois = torch.from_numpy(bag.grid.cut(frame.pixels[time_index], bag.positions)).to(device)
     if flat := int((rois.amax(dim=(1, 2)) == rois.amin(dim=(1, 2))).sum()):
         raise TrusError(f"not scored: {flat} of the needle's {len(rois)} ROIs hold no signal")
     network = cast(CoreNetwork, load_network(model, device))
     features = roi_features(network, rois, card.roi_shape, progress)
-    with torch.enable_grad():
-        positions = torch.from_numpy(bag.positions).to(device)
-        reading = network.read(features.requires_grad_(), positions)
-        maps = network.roi_maps(reading)
-    if not reading.log_probabilities.isfinite().all():
+    positions = torch.from_numpy(bag.positions).to(device)
+    logs, benign, cancer, pooled = (each.cpu() for each in _judge(network)(features, positions))
+    if not logs.isfinite().all():
         raise TrusError(f"not scored: {card.name} gave a result that is not a number")
-    benign, cancer, pooled = (each.detach().cpu().numpy() for each in (*maps, reading.pooled))
-    probability = float(reading.log_probabilities.detach()[CANCER].exp())
-    return CoreScore(probability, bag, benign, cancer, card, time_index, pooled)
+    probability = float(logs[CANCER].exp())
+    return CoreScore(
+        probability, bag, benign.numpy(), cancer.numpy(), card, time_index, pooled.numpy()
+    )
+
+
+def judged(network: CoreNetwork, features: Tensor, positions: Tensor) -> tuple[Tensor, ...]:
+    """A core's log probabilities, its benign and cancer maps, and its pooled features."""
+    with torch.enable_grad():
+        reading = network.read(features.detach().requires_grad_(), positions)
+        maps = network.roi_maps(reading)
+    return tuple(
+        each.detach().float() for each in (reading.log_probabilities, *maps, reading.pooled)
+    )
+
+
+@lru_cache(maxsize=2)
+def _judge(network: CoreNetwork) -> Replayed:
+    return Replayed(partial(judged, network))
 
 
 @torch.no_grad()

@@ -37,4 +37,4 @@ def median_filtered(stack_logits: Tensor, slice_mm: float) -> Tensor:
         # The median of 0s and 1s is whether their mean is over a half, which is far quicker.
         share = ndimage.uniform_filter(largest_part(inside[box]).astype(np.float32), window)
         inside[box] = largest_part(share > 0.5)
-    return torch.from_numpy(inside).to(stack_logits.device) - 0.5
+    return torch.from_numpy(inside).to(stack_logits) - 0.5

@@ -61,13 +61,15 @@ class CoarseGrid:
     def shrink(
         self, voxels_zyx: NDArray[Any], device: torch.device = CPU, progress: Progress = unwatched
     ) -> Tensor:
-        source, (depth, rows, columns) = voxels_zyx[self.box_zyx], self.shape_zyx
+        # Whole slices need no copy before they go to the device, so they are cropped there.
+        source, (depth, rows, columns) = voxels_zyx[self.box_zyx[0]], self.shape_zyx
         kind = np.uint8 if source.dtype in (np.uint8, np.bool_) else np.float32
         step, slabs = _slab_slices(device, source[0].size), []
         for start in range(0, len(source), step):
             progress(start / len(source))
             slab = torch.from_numpy(np.require(source[start : start + step], kind, ["C", "W"]))
-            slabs.append(resize_planes(slab.to(device).float(), (rows, columns)))
+            cropped = slab.to(device)[:, self.box_zyx[1], self.box_zyx[2]]
+            slabs.append(resize_planes(cropped.float(), (rows, columns)))
         if depth == len(source):
             return torch.cat(slabs)
         return torch.tensordot(resize_matrix(len(source), depth, device), torch.cat(slabs), dims=1)

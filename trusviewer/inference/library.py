@@ -1,6 +1,7 @@
 """Where models are kept: bundled, imported by the user, or in the run folders that made them."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,20 +33,26 @@ def known_runs() -> list[Path]:
     return [Path(each) for each in reversed(newest_first) if Path(each, "run.json").is_file()]
 
 
-def _kept() -> list[Path]:
-    return [
-        *sorted(bundled("resources").glob("models/*")),
-        *sorted(user_folder("models").glob("*")),
-    ]
+def kept_folders() -> list[Path]:
+    """The bundled models, then the imported ones."""
+    homes = bundled("resources") / "models", user_folder("models")
+    return [folder.resolve() for home in homes for folder in sorted(home.glob("[!.]*"))]
+
+
+def checked_name(name: str) -> str:
+    """A name that the user gave to a model or a run, which is also its folder's."""
+    if not re.fullmatch(r"\w([\w .+=-]{0,78}\w)?", name):
+        raise TrusError(f"{name!r} cannot name a folder; use letters, digits, spaces, - and _")
+    return name
 
 
 def model_folders() -> list[Path]:
-    return [*_kept(), *(run / "model" for run in known_runs())]
+    return [*kept_folders(), *(run / "model" for run in known_runs())]
 
 
 def folders_named(name: str) -> Iterator[Path]:
     """A bundled or imported model hides a run of its name. Two such runs are refused."""
-    yield from (folder for folder in _kept() if folder.name == name)
+    yield from (folder for folder in kept_folders() if folder.name == name)
     runs = [run for run in known_runs() if run.name == name and (run / "model").is_dir()]
     if len(runs) > 1:
         raise TrusError(f"{len(runs)} runs are named {name}; give the folder of one")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
@@ -38,6 +40,7 @@ _NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "evidential-roi": partial(RoiClassifier, evidential=True),
     "backbone": RoiClassifier,
 }
+_BATCH_NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
 _MODELS_IN_MEMORY = 4
 _loaded: dict[object, nn.Module] = {}
 
@@ -78,12 +81,21 @@ def load_network(model: Model, device: torch.device) -> nn.Module:
         stat = path.stat()
     key = path, stat.st_mtime_ns, stat.st_size, model.card.sizes, device, reduced
     if (network := _loaded.pop(key, None)) is None:
-        network = laid_out(read_network(model).eval().requires_grad_(False), device)
+        network = laid_out(_folded(read_network(model).eval()).requires_grad_(False), device)
         if reduced:  # Relevancy's gradients, after the backbone, need float32.
             (network.backbone if isinstance(network, CoreNetwork) else network).bfloat16()
     _loaded[key] = network
     for old in list(_loaded)[:-_MODELS_IN_MEMORY]:
         _loaded.pop(old, None)
+    return network
+
+
+def _folded(network: M) -> M:
+    """Make each convolution do the work of a batch norm that follows it."""
+    for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+        for place, (conv, norm) in enumerate(pairwise(list(layers))):
+            if isinstance(conv, nn.Conv2d | nn.Conv3d) and isinstance(norm, _BATCH_NORMS):
+                layers[place], layers[place + 1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
     return network
 
 

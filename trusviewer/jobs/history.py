@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections import defaultdict
 from contextlib import suppress
 from enum import StrEnum
 
@@ -33,7 +32,7 @@ class History:
         self.run, self._read = run, 0
         self.last: Event = {"event": ""}
         self.progress: Event = {}
-        self.epochs: dict[str, dict[int, Event]] = defaultdict(dict)
+        self.epochs: dict[str, dict[int, Event]] = {}
         """For each part of the run, such as its pre-training or a fold."""
         self.notes: dict[str, None] = {}
 
@@ -49,7 +48,7 @@ class History:
         for event in fresh:
             self.last = event
             if event["event"] == "epoch":
-                self.epochs[event.get("part", "")][event["epoch"]] = event
+                self.epochs.setdefault(event.get("part", ""), {})[event["epoch"]] = event
             elif event["event"] == "note":
                 self.notes[event["text"]] = None
             else:
@@ -70,3 +69,15 @@ class History:
         with suppress(OSError):
             return str(self.last.get("message") or self.run.problems.read_text(encoding="utf-8"))
         return "it failed; see its log"
+
+
+def epoch_line(event: Event) -> str:
+    scores = [
+        f"{name} {value:.4f}" for name, value in event["validation"].items() if value is not None
+    ]
+    parts = [
+        event.get("part", ""),
+        f"epoch {event['epoch']}/{event['epochs']}  loss {event['loss']:.4f}",
+        f"validation: {', '.join(scores)}" * bool(scores),
+    ]
+    return "  ".join(filter(None, parts))

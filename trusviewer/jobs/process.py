@@ -61,7 +61,7 @@ def train(run: RunFolder, queued: bool = False, threads: int = 0) -> Iterator[Ev
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=subprocess.STDOUT,
-            env=child_environment() | ({"OMP_NUM_THREADS": str(threads)} if threads else {}),
+            env=({"OMP_NUM_THREADS": str(threads)} if threads else {}) | child_environment(),
         )
         ended = False
         try:

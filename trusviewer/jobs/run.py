@@ -99,6 +99,8 @@ class RunFolder:
                 return False
         except TrusError:
             return True
+        except OSError:  # No trainer can be writing where no lock can be made.
+            return False
 
     def report(self, event: str, **fields: object) -> None:
         # The leading line break parts it from half a line that a killed writer may have left.

@@ -106,6 +106,7 @@ RULES = {
     "teacher": Rule("The gland model to adapt: a name or a run folder"),
     "method": _choice("How to adapt", "distil fine-tune last-layer"),
     "distillation": Rule("Lambda: the weight on keeping the teacher's features"),
+    "slices_per_draw": Rule("For a teacher of slices: multiplies batch_size and draws_per_case"),
     "old_data": Rule("Folders from earlier sites, parted as in PATH, to measure forgetting on"),
 }
 

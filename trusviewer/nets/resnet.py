@@ -18,8 +18,7 @@ class BasicBlock(nn.Module):
         self.shortcut = nn.Identity() if same_shape else _conv_norm(inputs, outputs, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
-        total: Tensor = self.second(self.first(x).relu_()) + self.shortcut(x)
-        return total.relu_()
+        return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
 
 
 class ResNet10(nn.Sequential):
@@ -28,8 +27,8 @@ class ResNet10(nn.Sequential):
     def __init__(self, width: int = 64) -> None:
         super().__init__(
             _conv_norm(1, width, 7, 2),
-            nn.ReLU(inplace=True),
             nn.MaxPool2d(3, 2, 1),
+            nn.ReLU(inplace=True),  # The same as before the pooling, on a quarter of the values.
             BasicBlock(width, width, 1),
             BasicBlock(width, 2 * width, 2),
             BasicBlock(2 * width, 4 * width, 2),

@@ -17,12 +17,14 @@ from trusviewer.simulate.volumes import ANY_SITE, Site
 def write_volume_folder(
     folder: Path, count: int, seed: int, progress: Progress = unwatched, site: Site = ANY_SITE
 ) -> None:
-    list(mapped(partial(_write_volume, folder.absolute(), seed, site), range(count), progress))
+    list(mapped(partial(_write_volume, folder.absolute(), seed, site), range(count), 0.3, progress))
 
 
 def write_core_folder(folder: Path, count: int, seed: int, progress: Progress = unwatched) -> None:
     firsts = range(0, count, cohort.CORES_A_PATIENT)
-    patients = mapped(partial(_write_patient, folder.absolute(), seed, count), firsts, progress)
+    patients = mapped(
+        partial(_write_patient, folder.absolute(), seed, count), firsts, 0.7, progress
+    )
     write_cores(folder / METADATA_FILE, list(chain.from_iterable(patients)))
 
 

@@ -14,7 +14,7 @@ from trusviewer.evaluation.metrics import auroc, classification_scores
 from trusviewer.formats.reading import read
 from trusviewer.inference.bags import same_sampling
 from trusviewer.inference.card import BackboneSizes, CoreCard, Model, TRUSformerSizes
-from trusviewer.inference.classify import classify, roi_features
+from trusviewer.inference.classify import classify, judged, roi_features
 from trusviewer.inference.weights import build_network, read_network
 from trusviewer.nets.core import CANCER, CoreNetwork
 from trusviewer.rf.bmode import envelope
@@ -190,12 +190,9 @@ class CoreTask:
 
     def _show_sample(self, network: CoreNetwork, core: CoreExample) -> None:
         features, strip = self.features(network, core), core.strip
-        with torch.enable_grad():
-            positions = torch.from_numpy(core.bag.positions).to(features.device)
-            reading = network.read(features.requires_grad_(), positions)
-            values = network.roi_maps(reading)[CANCER].detach().float().cpu().numpy()
-        top = 1 if self.card.roi_scale else values.max() or 1
-        probability = float(reading.log_probabilities.detach()[CANCER].exp())
+        positions = torch.from_numpy(core.bag.positions).to(features.device)
+        logs, _, values, _ = (each.cpu().numpy() for each in judged(network, features, positions))
+        top, probability = 1 if self.card.roi_scale else values.max() or 1, np.exp(logs[CANCER])
         truth = "cancer" if core.significant else "benign"
         caption = f"Truth {truth}; predicted {probability:.2f}. Orange: {self.card.map_name}"
         cells = strip.grid.cell_means(strip.positions, values / top)

@@ -64,7 +64,8 @@ def load_examples(
         entries = [entry for entry in found.entries if entry.trainable]
         faults = list(found.problems)
         shelved: list[tuple[T, tuple[int, ...], np.dtype[Any], int]] = []
-        for each in mapped(partial(_checked, load), entries, job.progress("Checking the data")):
+        progress = job.progress("Checking the data")
+        for each in mapped(partial(_checked, load), entries, 0.04, progress):
             if isinstance(each, str):
                 faults.append(each)
             elif each:

@@ -54,7 +54,8 @@ def load_gland(entry: Entry, card: GlandCard) -> GlandExample | None:
         box = imaged_box(volume)
         if card.preparation.refine:  # As the first stage's outline is never exact, nor is this box.
             rng = np.random.default_rng(np.count_nonzero(inside))
-            box = grown(gland, box, volume, REFINING_MARGIN_MM * rng.uniform(0.5, 1.5, (3, 2)))
+            widest = 8 if rng.random() < 0.25 else 1.5
+            box = grown(gland, box, volume, REFINING_MARGIN_MM * rng.uniform(0.5, widest, (3, 2)))
         slicing = Slicing.of(volume, card, pose, box)
         pair = torch.stack([slicing.image(volume), 255 * slicing.share(inside)])
         slice_mm = slicing.slice_mm

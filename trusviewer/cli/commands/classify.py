@@ -17,12 +17,12 @@ def classify(
     spacing: Spacing = None,
     as_json: Json = False,
 ) -> None:
-    """Score the needle region of an RF frame with TRUSformer."""
+    """Score the needle region of an RF frame, by default with TRUSformer."""
     from trusviewer.cli.inputs import checked_time, for_each, image_entries, read_input
     from trusviewer.domain.frame import Frame
     from trusviewer.formats.description import kind_of
     from trusviewer.formats.sources import Entry, Source
-    from trusviewer.inference.bags import scorable_bag
+    from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model, scorable_bag
     from trusviewer.inference.card import DEFAULT_CORE_MODEL, Model
     from trusviewer.session.settings import Settings
     from trusviewer.session.wording import probability
@@ -34,7 +34,12 @@ def classify(
         image = read_input(source, spacing)
         if not isinstance(image, Frame):
             raise TrusError(f"it is of the kind '{kind_of(image)}', and classify needs an RF frame")
-        scorable_bag(image, card)  # A refusal need not wait for torch.
+        try:
+            scorable_bag(image, card)  # A refusal need not wait for torch.
+        except UntrainedPositionError as error:
+            other = roi_scale_model(image)
+            advice = f"; an ROI-scale model can score it: --model {other.handle}" if other else ""
+            raise TrusError(f"{error}{advice}") from error
         from trusviewer.inference import classify as inference
         from trusviewer.inference.device import choose_device
 
@@ -51,6 +56,7 @@ def classify(
             "simulated": image.simulated,
             "frame": score.time_index,
             "device": str(where),
+            "map": card.map_name,
             "rois": [
                 {"row": row, "column": column, "benign": benign, "cancer": cancer}
                 for (row, column), benign, cancer in rois

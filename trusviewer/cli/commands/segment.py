@@ -61,10 +61,15 @@ def segment(
         where = choose_device(device or Settings.load().device)
         mask = inference.segment(volume, chosen, where, progress)
         write(mask_path(entry), mask)
+        appraisal = mask.appraisal
+        assert appraisal is not None
         return {
             "mask": str(mask_path(entry)),
             "volume_ml": mask.volume_ml,
             "review": mask.review,
+            "confidence": appraisal.confidence,
+            "probe_axis": appraisal.along_probe,
+            "doubtful_slices": appraisal.doubtful_slices,
             "model": card.name,
             "trained_on": card.training_summary,
             "simulated": volume.simulated,
@@ -72,6 +77,7 @@ def segment(
         }
 
     def words(result: Result) -> str:
-        return f"{result['mask']}: {result['volume_ml']:.1f} mL, unreviewed, by {card.credit}"
+        size = f"{result['volume_ml']:.1f} mL, confidence {result['confidence']:.2f}"
+        return f"{result['mask']}: {size}, unreviewed, by {card.credit}"
 
     for_each(entries, problems, work, as_json, words)

@@ -88,6 +88,7 @@ def _list(name: str | None, as_json: bool) -> None:
 
 def _follow(run: "RunFolder") -> None:
     from trusviewer.jobs import process
+    from trusviewer.jobs.history import epoch_line
 
     notes = set()
     with progress_bar("Training") as progress:
@@ -98,16 +99,11 @@ def _follow(run: "RunFolder") -> None:
                 notes.add(event["text"])
                 typer.echo(event["text"], err=True)
             elif event["event"] == "epoch":
-                parts = [
-                    event["part"],
-                    f"epoch {event['epoch']}/{event['epochs']}  loss {event['loss']:.4f}",
-                    as_lines({"validation": event["validation"]}) if event["validation"] else "",
-                ]
-                typer.echo("  ".join(filter(None, parts)), err=True)
+                typer.echo(epoch_line(event), err=True)
 
 
 def _show_results(run: "RunFolder", as_json: bool) -> None:
-    from trusviewer.jobs.results import summary, trials_of
+    from trusviewer.jobs.results import in_words, summary, trials_of
 
     trials = trials_of(run)
     card, spreads = trials[0].card, summary(trials)
@@ -120,8 +116,7 @@ def _show_results(run: "RunFolder", as_json: bool) -> None:
         "test_sd": {name: spread.sd for name, spread in spreads.items()},
         "notes": card.notes,
     }
-    readable = result | {
-        "test": {name: str(each) for name, each in spreads.items()},
-        "test_sd": None,
-    }
-    show(result, as_json, lambda _: as_lines({key: each for key, each in readable.items() if each}))
+    lines = as_lines(
+        {key: result[key] for key in ("model", "trained_on", "validation") if result[key]}
+    )
+    show(result, as_json, lambda _: "\n".join([lines, *in_words(trials)]))

@@ -1,0 +1,197 @@
+"""Inference and training beside plain float32 PyTorch, on the best device that there is."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from benchmarks import plain
+from benchmarks.measure import LARGE, SMALL, command, heading, row, timed, volume_files
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.evaluation.metrics import Inside, dice
+from trusviewer.formats.reading import read
+from trusviewer.formats.writing import write
+from trusviewer.inference import card as cards
+from trusviewer.inference.card import Model, SliceCard
+from trusviewer.inference.classify import classify, prepare_rois
+from trusviewer.inference.device import FLOAT32_VARIABLE, choose_device, fast_at_bfloat16
+from trusviewer.inference.segment import segment
+from trusviewer.inference.weights import laid_out, read_network, save_model
+from trusviewer.nets.coorddr import CoordDRUNet
+from trusviewer.nets.core import projector
+from trusviewer.nets.gland import GlandNetwork
+from trusviewer.nets.losses import vicreg_loss
+from trusviewer.nets.resnet import ResNet10
+from trusviewer.nets.trusformer import TRUSformer
+from trusviewer.simulate import cohort
+
+DEVICE = choose_device()
+ON_GPU = DEVICE.type != "cpu"
+
+
+@contextmanager
+def _in_float32() -> Iterator[None]:
+    os.environ[FLOAT32_VARIABLE] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[FLOAT32_VARIABLE]
+
+
+def _both(
+    name: str, work: Callable[[], object], peer: list[float], remark: Callable[[], str]
+) -> None:
+    repeats = 20 if ON_GPU else 5
+    row(name, timed(work, repeats, 1 + 2 * ON_GPU), peer, remark())
+    if fast_at_bfloat16(DEVICE):
+        with _in_float32():
+            row("The same in float32", timed(work, repeats, 1 + 2 * ON_GPU), peer, remark())
+
+
+def agreement(ours: Inside, theirs: Inside) -> str:
+    return f"Dice {dice(ours, theirs):.3f} with the peer's mask"
+
+
+def _papers_coorddr(folder: Path) -> Model:
+    """The bundled CoordDR-UNet's weights, used as in the paper: on every whole slice."""
+    bundled = Model.find(cards.REFINING_GLAND_MODEL)
+    card = cast(SliceCard, bundled.card)
+    whole = card.preparation.model_copy(
+        update={"refine": False, "slice_mm": 0, "postprocess": "median"}
+    )
+    save_model(
+        folder, card.model_copy(update={"preparation": whole}), read_network(bundled).state_dict()
+    )
+    return Model.find(folder)
+
+
+def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
+    heading(f"{' x '.join(map(str, size))} on {DEVICE}", "Plain float32")
+    source, ours, theirs = (
+        volume_files(scratch, size)[0],
+        scratch / "a.nii.gz",
+        scratch / "b.nii.gz",
+    )
+    paper, default = _papers_coorddr(scratch / "paper"), Model.find(cards.DEFAULT_GLAND_MODEL)
+    network = cast(GlandNetwork, read_network(paper).eval().to(DEVICE))
+    if ON_GPU:
+        volume = cast(Volume, read(source))
+        arrays = (network, volume.voxels_zyx, volume.grid.step_xyz)
+        expected = plain.segment_array(*arrays)
+        peer = timed(lambda: plain.segment_array(*arrays), 1, 0)
+        _both(
+            "Paper-size CoordDR-UNet, array to mask",
+            lambda: segment(volume, paper, DEVICE),
+            peer,
+            lambda: agreement(segment(volume, paper, DEVICE).inside_zyx, expected),
+        )
+        _both("Default model, array to mask", lambda: segment(volume, default, DEVICE), peer, str)
+        return
+    peer = timed(lambda: plain.segment_file(network, source, theirs), 2, 0)
+    _both(
+        "Paper-size CoordDR-UNet, file to file",
+        lambda: write(ours, segment(cast(Volume, read(source)), paper, DEVICE)),
+        peer,
+        lambda: agreement(*(cast(Mask, read(path)).inside_zyx for path in (ours, theirs))),
+    )
+    for name in (cards.DEFAULT_GLAND_MODEL, cards.REFINING_GLAND_MODEL):
+        words = ("segment", source, "-o", ours, "--overwrite", "--model", name)
+        row(f"`segment --model {name}`", timed(partial(command, *words)), peer, command(*words))
+
+
+def cores(scratch: Path) -> None:
+    """No trained weights of the paper's size exist, so these are random, with settled norms."""
+    heading(f"One core on {DEVICE}", "Plain float32")
+    frame = replace(next(cohort.patient_cores(3, 0))[1].frame, needle=None)  # So it has the guide.
+    bundled = Model.find(cards.DEFAULT_CORE_MODEL)
+    sizes = cards.TRUSformerSizes(
+        backbone_width=64, width=256, blocks=12, heads=8, mlp_width=512, dropout=0.2
+    )
+    torch.manual_seed(0)
+    network = TRUSformer()
+    with torch.no_grad():
+        for _ in range(20):
+            network.backbone(prepare_rois(torch.randn(2, 445, 55), (256, 256)))
+    changes = {
+        "sizes": sizes,
+        "roi_shape": (256, 256),
+    }
+    save_model(scratch / "core", bundled.card.model_copy(update=changes), network.state_dict())
+    paper = Model.find(scratch / "core")
+    expected = plain.score_core(network.eval().requires_grad_(False).to(DEVICE), frame)
+
+    def parity() -> str:
+        score = classify(frame, paper, DEVICE)
+        gap = abs(score.cancer_probability - expected)
+        return f"{len(score.cancer)} ROIs; probability within {gap:.4f}"
+
+    peer = timed(lambda: plain.score_core(network, frame), 20 if ON_GPU else 5)
+    _both(
+        "Paper-size TRUSformer, with both maps",
+        lambda: classify(frame, paper, DEVICE),
+        peer,
+        parity,
+    )
+    row("Bundled TRUSformer", timed(lambda: classify(frame, bundled, DEVICE), 20, 3))
+
+
+def _step_seconds(network: nn.Module, loss: Callable[[], Tensor], ours: bool) -> list[float]:
+    """Ours has what the training loop adds: channels last, and bfloat16 where that is fast."""
+    torch.backends.cudnn.benchmark = ours
+    optimiser = torch.optim.Adam(
+        (laid_out(network, DEVICE) if ours else network.to(DEVICE)).parameters()
+    )
+
+    def step() -> None:
+        with torch.autocast(DEVICE.type, torch.bfloat16, ours and fast_at_bfloat16(DEVICE)):
+            value = loss()
+        value.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        value.item()
+
+    return timed(step, *((20, 5) if ON_GPU else (3, 1)))
+
+
+def training() -> None:
+    heading(f"A training step on {DEVICE}", "Plain float32")
+    batch = 64 if ON_GPU else 16
+    slices, rois = (
+        torch.rand(shape, device=DEVICE) for shape in ((batch, 3, 128, 160), (64, 1, 256, 256))
+    )
+    places = torch.from_numpy(np.indices((4, 11)).reshape(2, -1).T).to(DEVICE)
+    coorddr, former, vicreg = CoordDRUNet(), TRUSformer(), nn.Sequential(ResNet10(), projector())
+    former.backbone.eval()
+    label = torch.ones(1, dtype=torch.long, device=DEVICE)
+    steps: dict[str, tuple[nn.Module, Callable[[], Tensor]]] = {
+        f"CoordDR-UNet, {batch} slices": (
+            coorddr,
+            lambda: coorddr.loss(coorddr(slices), slices[:, :1]),
+        ),
+        f"VICReg, {batch} ROIs": (
+            vicreg,
+            lambda: vicreg_loss(vicreg(rois[:batch]), vicreg(1 - rois[:batch])),
+        ),
+        "TRUSformer, a core of 44 ROIs": (
+            former,
+            lambda: F.nll_loss(former(rois[:44], places, [44]), label),
+        ),
+    }
+    for name, (network, loss) in steps.items():
+        peer = _step_seconds(network, loss, ours=False)
+        row(name, _step_seconds(network, loss, ours=True), peer)
+
+
+def run(scratch: Path) -> None:
+    for size in (SMALL, LARGE):
+        volumes(scratch, size)
+    cores(scratch)
+    training()

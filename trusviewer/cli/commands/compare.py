@@ -1,0 +1,67 @@
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trusviewer.cli.options import Changes, Device, Json, PresetName
+from trusviewer.cli.output import Result, finish, show
+from trusviewer.domain.errors import TrusError
+
+
+class Paper(StrEnum):
+    CORES = "cores"
+    GLANDS = "glands"
+
+
+def compare(
+    paper: Paper,
+    data: Annotated[Path, typer.Option(help="The training folder; for glands, the source site.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="For the runs, tables and plots.")],
+    preset: PresetName = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Trainings of each method.")] = 3,
+    changes: Changes = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="A recipe to include. The last is the reference.")
+    ] = None,
+    new_site: Annotated[
+        list[Path] | None, typer.Option(help="For glands: a site to adapt to, in order.")
+    ] = None,
+    sweep: Annotated[
+        str | None, typer.Option(metavar="KEY=A,B,C", help="Vary one setting of one method.")
+    ] = None,
+    parallel: Annotated[int, typer.Option(min=1, help="Runs at a time.")] = 1,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Rebuild a paper's comparison of methods, or sweep a setting. Run it again to resume."""
+    from trusviewer.jobs import comparison, tables
+    from trusviewer.jobs.recipes import Preset, find_recipe
+    from trusviewer.session.settings import Settings
+
+    reads = "cores" if paper is Paper.CORES else "volumes"
+    if new_site and paper is Paper.CORES:
+        raise TrusError("--new-site is for glands")
+    for name in only or []:
+        if find_recipe(name).reads != reads:
+            raise TrusError(f"the recipe {name} does not read {reads}")
+    subject = (paper.value, data.resolve(), [site.resolve() for site in new_site or []], only or [])
+    wanted = (
+        [comparison.sweep_table(*subject, sweep)] if sweep else comparison.paper_tables(*subject)
+    )
+    runs = comparison.Comparison(
+        out.resolve(),
+        preset or Preset.DEFAULT,
+        [f"repeats={seeds}", *(changes or [])],
+        device or Settings.load().device,
+    )
+    problems = runs.carry_out(wanted, parallel, partial(typer.echo, err=True))
+    results: list[Result] = []
+    for table in wanted:
+        if rows := tables.rows_of(runs, table):
+            tables.save(out, table, rows)
+            text = tables.as_markdown(table, rows)
+            results.append({"table": table.name, "rows": tables.as_records(rows), "text": text})
+    show(results, as_json, lambda result: str(result["text"]))
+    finish(problems)
