@@ -16,6 +16,7 @@ from trusviewer.inference.classify import classify, prepare_rois
 from trusviewer.inference.device import choose_device
 from trusviewer.inference.resize import resize_planes
 from trusviewer.nets.relevancy import relevancy
+from trusviewer.simulate import cohort
 
 CPU = torch.device("cpu")
 
@@ -136,3 +137,13 @@ def test_the_device_order(monkeypatch, cuda, mps, best):
 def test_cuda_gives_the_cpus_score(model, frame):
     on_cpu, on_gpu = (classify(frame, model, torch.device(name)) for name in ("cpu", "cuda"))
     assert on_gpu.cancer_probability == pytest.approx(on_cpu.cancer_probability, abs=0.01)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_a_cuda_graph_gives_each_core_its_own_score():
+    model, cuda = Model.find("trusformer-compact"), torch.device("cuda")
+    frames = [replace(made.frame, needle=None) for _, made in cohort.patient_cores(7, 0)]
+    for frame in frames:  # All on the guide, so the second is recorded and the rest are replayed.
+        ours, expected = classify(frame, model, cuda), classify(frame, model, CPU)
+        assert ours.cancer_probability == pytest.approx(expected.cancer_probability, abs=0.01)
+        assert ours.cancer == pytest.approx(expected.cancer, abs=0.1 * expected.scale_top)

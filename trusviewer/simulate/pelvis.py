@@ -92,6 +92,15 @@ class Pelvis:
                 tissue = self._level * u(0.25, 1.05) + u(0.01, 0.08) * grain
                 apart = inside(u(-1, 2.5) - self.distance_mm, 0.8)  # Fat may lie between.
                 image = blend(image, tissue, self._blob(centre, size) * apart * u(0.5, 1))
+        if self._rng.random() < 0.65:  # The levator's sling cups the apex, with fat beyond it.
+            gap, thickness = u(-0.5, 2), u(3, 9) * (1 + 0.25 * self._warp)
+            low = inside(self.z + u(0.1, 0.7), 0.25) * inside(u(0, 0.5) - abs(self.x), 0.2)
+            beyond = band(self.distance_mm - gap - thickness - 2, u(1.5, 4)) * low
+            sling = inside(gap - self.distance_mm, 0.8) * inside(
+                self.distance_mm - gap - thickness, 1
+            )
+            muscle = self._level * u(0.3, 0.9) + u(0.01, 0.07) * grain
+            image = blend(image + u(0, 0.25) * beyond, muscle, sling * low * u(0.6, 1))
         if self._rng.random() < 0.5:  # A bright wedge of fat between the base and the rectum.
             wedge = self._blob((0, u(0.7, 1.1), u(0.9, 1.4)), (u(0.8, 1.6), u(0.3, 0.6), u(0.5, 1)))
             image = blend(image, self._level + u(0.1, 0.4) + 0.06 * grain, wedge * u(0.5, 1))
@@ -121,6 +130,7 @@ class Pelvis:
         stroma = self._blob((0, u(-1, -0.6), u(-0.4, 0.7)), (u(0.25, 0.7), u(0.3, 0.6), u(0.5, 1)))
         neck = self._blob((0, u(-0.5, 0.1), u(0.6, 1)), (u(0.2, 1), u(0.4, 1), u(0.3, 0.7)))
         image *= (1 - u(0, 0.65) * stroma) * (1 - u(0, 0.7) * neck)
+        image *= 1 - max(u(-0.3, 0.45), 0) * inside(u(0.2, 0.7) - self.z, 0.3)  # A dim base.
         if self._rng.random() < 0.5:  # Dark lesions and cysts.
             image *= 1 - u(0.2, 0.6) * inside(self.noise(u(5, 12)) + u(1.5, 2.3), 0.3)
         return image
