@@ -123,3 +123,14 @@ def test_xlsx_cells_mean_what_they_show(tmp_path, cores):
     book.save(path)
     with pytest.raises(TrusError, match=r"row 4: .*date"):
         read(path)
+
+
+def test_a_number_may_carry_its_own_unit_and_no_other(tmp_path):
+    headings = "patient_id,grade,cancer_length_mm,psa,Prostate Volume (CC)\n"
+    (path := tmp_path / "t.csv").write_text(headings + "7,3+4,4.5 mm,6.2 ng/mL,41.5cc")
+    (core,) = read(path).cores
+    assert (core.cancer_length_mm, core.psa_ng_ml, core.gland_ml) == (4.5, 6.2, 41.5)
+    for amount in ("0.45 cm", "40%"):
+        path.write_text(headings + f"7,3+4,{amount},6.2,41.5")
+        with pytest.raises(TrusError, match=r"row 2: cancer_length_mm .* is not a number"):
+            read(path)

@@ -52,6 +52,10 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     user.wait()
     assert (user.case, window.frame_view.panes[0].heat.isVisible()) == (cores[7], True)
     assert user.session.reader.core_id == cores[7].title
+    sizes = window.views.size(), window.size()
+    user.press("B")
+    user.wait()
+    assert (window.views.size(), window.size()) == sizes
 
 
 def test_a_screenshot_needs_no_display(tmp_path):

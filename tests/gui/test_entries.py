@@ -1,5 +1,7 @@
 """What a reader enters, signs and reports."""
 
+from dataclasses import replace
+
 import openpyxl
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QEnterEvent
@@ -10,6 +12,9 @@ from tests import biopsies
 from tests.biopsies import NOTE, ROWS, pages
 from tests.gui.test_needles import small_frames
 from trusviewer.domain.statements import Topic
+from trusviewer.session.loading import outline_of
+from trusviewer.session.results import stored_mask
+from trusviewer.session.running import Answer
 
 
 def two_patients(folder):
@@ -122,3 +127,26 @@ def test_a_frame_with_no_table_can_be_given_a_core(user, tmp_path):
     assert (str(scan.entry.core.grade), user.window.cores.topLevelItem(0).text(5)) == ("GG2", "3")
     user.menu("restore_core")
     assert (user.case.entry.core, user.session.study.scans()[0].entry.core) == (None, None)
+
+
+def test_the_report_gives_the_outline_that_was_on_show(user, tmp_path, file_dialog):
+    case, form = user.open(biopsies.patient(tmp_path / "data")), user.window.panel.form
+    from_file = form.planimetric.text()
+    inside = case.outline.mask.inside_zyx.copy()
+    inside[30:] = False
+    mask = replace(case.outline.mask, inside_zyx=inside, made_by="a model")
+    answer = Answer(
+        outline_of(mask, "By a model"), stored_mask(mask, case.stored.digest, ""), "cpu"
+    )
+    user.session.models.deliver(case, answer, user.session.settings, asked_for=False)
+    assert form.planimetric.text() == from_file
+    user.session.models.deliver(case, answer, user.session.settings)
+    user.menu("sign")
+    file_dialog(tmp_path / "r.pdf")
+    user.menu("report")
+    (page,) = pages(tmp_path / "r.pdf")
+    assert form.planimetric.text() == f"{mask.volume_ml:.1f} mL, unreviewed" != from_file
+    assert (f"Planimetric volume {form.planimetric.text()}" in page, "Signed off by" in page) == (
+        True,
+        True,
+    )

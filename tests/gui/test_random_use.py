@@ -5,6 +5,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPointF
 from PySide6.QtWidgets import QApplication
 
+from tests.biopsies import HEADINGS, table
 from tests.formats.dicom_files import save, ultrasound
 from tests.gui.conftest import Button
 from tests.gui.test_needles import small_frames
@@ -14,6 +15,7 @@ from trusviewer.session.records import restore
 
 KEYS = "V N N B B E P M L [ ] Del G C I O K Return X F U PgDown PgUp Up Down Space R Z S H T Esc"
 KEYS += " Ctrl+Z Ctrl+Z Ctrl+Y Ctrl+R Ctrl+J"
+KEYS += " . . , W D D A J Shift+J Y F3 Ins Alt+2 Alt+0 Ctrl+B Ctrl+Return Ctrl+PgDown Ctrl+PgUp"
 
 
 def test_random_use_raises_nothing_and_the_study_holds_what_was_on_screen(user, tmp_path):
@@ -23,6 +25,10 @@ def test_random_use_raises_nothing_and_the_study_holds_what_was_on_screen(user, 
     write(tmp_path / "v_mask.nrrd", l_mask())
     write(tmp_path / "only-a-mask.nrrd", l_mask())
     save(tmp_path / "cine.dcm", ultrasound(noise_volume().voxels_zyx, FrameTime=5))
+    rows = ["v,one,LBL,3+4,-11,9,35,-9,19,44", "v,cine,RAM,Benign,,,,,,", "w,two,,,1,2,3,4,5,6"]
+    table(
+        tmp_path / "t.csv", rows, "patient_id,core_id,site,grade," + HEADINGS.partition("psa,")[2]
+    )
     user.open(tmp_path)
     count = int(os.environ.get("TRUSVIEWER_ACTIONS", 700))
     chance, last_seen = random.Random(count), {}
@@ -62,6 +68,8 @@ def test_random_use_raises_nothing_and_the_study_holds_what_was_on_screen(user, 
     assert user.window.close()
     assert not [line for line in user.window.banner.lines if "failed" in line]
     assert sum(len(seen.history.edits) for seen in last_seen.values()) > count / 20
+    for biopsy in user.session.biopsies:
+        assert user.session.study.statements(biopsy.key) == biopsy.said.log
     for case, seen in last_seen.items():
         stored = restore(user.session.study, case.scan).annotations
         assert {k: v for k, v in stored.fields.items() if v} == {

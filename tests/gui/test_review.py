@@ -54,6 +54,7 @@ def labels(figure):
 def test_a_left_core_is_on_the_patients_left_in_every_view(user, tmp_path, grid):
     user.open(biopsies.patient(tmp_path, grid) if grid else biopsies.table(tmp_path / "t.csv"))
     view, core_map = user.window.volume_view, user.window.panel.map
+    click_row(user, 3)
     click_row(user, 1)
     assert labels(core_map.figure)["R"][0] < labels(core_map.figure)["L"][0]
     assert across(core_map, looks.BENIGN) < 0.55 < across(core_map, looks.SIGNIFICANT)
@@ -73,7 +74,9 @@ def test_a_left_core_is_on_the_patients_left_in_every_view(user, tmp_path, grid)
                 item.pixels for item in view.needle.figure.items if isinstance(item, Picture)
             ]
             row, column = np.array(picture.shape) // 2
-            assert picture[row, column - 100 : column + 100] == pytest.approx(brightness, abs=6)
+            assert picture[row, round(0.75 * column) : round(1.25 * column)] == pytest.approx(
+                brightness, abs=6
+            )
             found = labels(view.needle.figure)
             assert found["A"][0] < found["Tip"][0] < found["18.0 mm"][0] < found["P"][0]
 
@@ -90,6 +93,7 @@ def test_clicking_a_core_anywhere_selects_it_everywhere(user, tmp_path):
         assert any(f"ore {number}" in text for text in labels(view.needle.figure))
         return user.session.reader.core_id, case.volume.grid.point_lps(case.crosshair_xyz)[::2]
 
+    assert selected()[0] == LEFT  # The worst.
     user.click(core_map, core_map.to_screen(core_map.figure.spots[TARGET]))
     assert selected() == (TARGET, pytest.approx([-24, -9], abs=0.6))
     user.click(view.stage, view.stage.track_lines()[LEFT].center())

@@ -30,7 +30,7 @@ _HEADINGS = {
     "cancer_length_mm": (),
     "psa": ("PSA (ng/mL)",),
     "series_uid": ("Series Instance UID (US)",),
-    "biopsy_id": ("biopsy number", "biopsy no"),
+    "biopsy_id": (),
     "biopsy_date": ("date of biopsy",),
     "gland_ml": ("Prostate Volume (CC)", "prostate volume (mL)", "prostate volume"),
     **{name: (f"Bx {name} (US Coord)",) for name in _TRACK},
@@ -39,6 +39,8 @@ _COLUMNS = {column_key(text): name for name, more in _HEADINGS.items() for text 
 _IDS = {"core_id", "core_specifier", "patient_id", "patient_specifier"}
 _GRADES = {"grade", "grade_group", "primary_grade"}
 _NUMBERS = {"pct_cancer", "cancer_length_mm", "psa", "gland_ml", *_TRACK}
+UNITS = {"pct_cancer": "%", "cancer_length_mm": "mm", "psa": "ng/ml", "gland_ml": "ml|cc|cm3"}
+"""What may follow a number. Any other unit is refused."""
 _NOTHING = {"na", "n/a", "nan", "none", "null", "-", "#n/a"}
 _FOOTERS = {"total", "totals", "total:", "grand total", "sum", "mean", "average", "median"}
 _GROUPED = re.compile(r"\d{1,3}(([,.\s])\d{3})(\2\d{3})*(?!\2)[.,]\d+")
@@ -165,14 +167,14 @@ class _Row:
     def number(self, column: str, low: float, high: float) -> float | None:
         if not (text := self.text(column)):
             return None
-        return parse_number(column, text, low, high, self.decimal_comma)
+        return parse_number(column, text, low, high, UNITS.get(column, ""), self.decimal_comma)
 
 
 def parse_number(
-    name: str, text: str, low: float, high: float, decimal_comma: bool = False
+    name: str, text: str, low: float, high: float, unit: str, decimal_comma: bool = False
 ) -> float:
     """A number as people type it, in a table or in the window."""
-    digits = text.removesuffix("%").strip().replace("\N{MINUS SIGN}", "-")
+    digits = re.sub(f"(?i)({unit})$", "", text).strip().replace("\N{MINUS SIGN}", "-")
     if grouped := _GROUPED.fullmatch(digits):
         digits = digits.replace(grouped[2], "")
     elif high >= 10_000 and low >= 0 and _may_be_thousands(digits) and not decimal_comma:

@@ -58,7 +58,7 @@ class CoreForm(QWidget):
         self._pri_mus.setVisible(bool(row or not sheet.rows))
         if row is None:
             self.title.say("")
-            self.remark.say("Choose a core on the map, or press ." * bool(sheet.rows))
+            self.remark.say("Choose a core on the map or in the table" * bool(sheet.rows))
             return
         core, model = row.core, words.score(row)
         self.title.say(f"Core {row.number}  {core.site_in_words}")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter
 
 from trusviewer.domain.geometry import Vector3
@@ -50,7 +50,7 @@ class Calipers(EditTool):
 
     def paint(self, pane: "Pane", painter: QPainter) -> None:
         """Dashed where the caliper lies in another slice."""
-        canvas, volume = pane.canvas, self.case.volume
+        canvas, volume, lengths = pane.canvas, self.case.volume, []
         for axis, ends in self._in(pane) if volume else ():
             assert volume is not None
             line = QLineF(*(pane.to_screen(canvas.point(end)) for end in ends))
@@ -59,9 +59,8 @@ class Calipers(EditTool):
             painter.drawLine(line)
             for tip in (line.p1(), line.p2()):
                 marks.handle(painter, tip)
-            level = abs(line.dx()) > abs(line.dy())
-            first = min(line.p1(), line.p2(), key=QPointF.x if level else QPointF.y)
-            corner = first + (QPointF(8, 5) if level else QPointF(9, -16))
-            text = f"{diameters.name(volume, axis)} {wording.length(volume, *ends)}"
-            box = QRectF(corner, corner + QPointF(300, 20))
-            marks.text(painter, box, marks.Align.AlignLeft | marks.Align.AlignTop, text)
+            lengths.append(f"{diameters.name(volume, axis)} {wording.length(volume, *ends)}")
+        below_title = QRectF(8, 24, pane.width(), pane.height())
+        marks.text(
+            painter, below_title, marks.Align.AlignLeft | marks.Align.AlignTop, "\n".join(lengths)
+        )

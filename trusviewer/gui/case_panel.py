@@ -30,7 +30,7 @@ class CasePanel(QWidget):
             scroller.setWidget(page)
             self.tabs.addTab(scroller, name)
         self._kind = ""
-        self._tab_for = {"biopsy": FINDINGS, "frame": IMAGE, "image": IMAGE}
+        self._tab_for = {"biopsy": FINDINGS, "frame": IMAGE, "image": IMAGE, "blind": FINDINGS}
         """The tab that was last used for each kind of case."""
         self.tabs.currentChanged.connect(lambda tab: self._tab_for.update({self._kind: tab}))
         self.status = Text(role="quiet")
@@ -69,6 +69,7 @@ class CasePanel(QWidget):
         self.sign.setText("Reopen" if sheet.signature and not sheet.changed_since else "Sign off")
         listed = any(not row.core.added for row in sheet.rows)
         kind = "image" if not listed else "frame" if case.entry.core else "biopsy"
+        kind = "blind" if self._session.settings.blinded else kind
         if kind != self._kind:
             self._kind = kind
             self.tabs.setCurrentIndex(self._tab_for[kind])
@@ -95,5 +96,7 @@ def _summary(sheet: Sheet) -> tuple[str, str]:
     taken += [f"Other sites {findings.elsewhere}"] * bool(taken and findings.elsewhere.total)
     highest = "Highest group " * bool(findings.highest_group) + lines["Highest group"]
     extent = [f"Longest cancer {lines['Longest cancer']}"] if findings.longest_mm else []
-    extent += [findings.side] * any(core.side for core in findings.positive)
+    extent += [f"Side: {findings.side.lower().removesuffix(' sides')}"] * any(
+        core.side for core in findings.positive
+    )
     return headline, "\n".join(filter(None, (". ".join(taken), highest, ". ".join(extent))))

@@ -14,7 +14,7 @@ from trusviewer.session.results import ScoredFrame
 from trusviewer.session.session import Session
 
 _ACROSS = 12
-_MIN_WIDTH, _MAX_WIDTH = 62, 130
+_MIN_WIDTH, _MAX_WIDTH = 56, 130
 
 
 class CoreStrip(QListWidget):

@@ -20,11 +20,13 @@ from PySide6.QtWidgets import QWidget
 from trusviewer.domain.shapes import Point
 from trusviewer.gui import marks, theme
 from trusviewer.render.shot import Colour
-from trusviewer.report import core_map
+from trusviewer.report import core_map, looks
 from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture
 from trusviewer.session import figures
 from trusviewer.session.case import Case
+from trusviewer.session.display import Tool
 from trusviewer.session.session import Session
+from trusviewer.study import markup
 
 
 def _colour(colour: Colour | None) -> QColor:
@@ -134,6 +136,7 @@ class NeedlePane(FigureView):
         super().__init__(session)
         self._case: Case | None = None
         self._made: tuple[object, Figure] = (None, Figure((1, 1)))
+        self._state: object = None
         self.setMinimumSize(120, 100)
 
     def show_case(self, case: Case | None) -> None:
@@ -148,11 +151,15 @@ class NeedlePane(FigureView):
         case, reader, size = self._case, self._session.reader, (self.width(), self.height())
         tracks = [t for t in case.tracks if t.base_xyz != t.tip_xyz] if case else []
         track = next((track for track in tracks if track.name == reader.core_id), None)
-        if reader.core_id is None:  # Then the needle that was last drawn or moved.
-            track = next((track for track in tracks[::-1] if track.drawn), None)
+        if self._session.display.tool is Tool.NEEDLE:  # The one that was last drawn or moved.
+            drawn = (case and case.field(markup.TRACKS)) or {}
+            track = next((t for t in tracks if [t.name] == list(drawn)[-1:]), track)
         row = reader.sheet.row(track.name if track else reader.core_id) if reader.sheet else None
         overlays = self._session.display.overlays
-        key = size, track, row, overlays, case and (case.state, case.levels)
+        if case and not (case.annotations and case.annotations.changed_keys):
+            self._state = case.state  # A brush stroke is shown here once it is finished.
+        named = row and (row.number, looks.by_pathology(row))
+        key = size, track, named, overlays, case and (self._state, case.levels)
         if key != self._made[0]:
             if case and track:
                 # A maximised pane is sampled no more finely than the eye needs.

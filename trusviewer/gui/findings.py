@@ -132,8 +132,7 @@ class Findings(QWidget):
     def _gland(self, case: Case) -> tuple[str, str, str]:
         outline = case.outline
         if outline is None:
-            why = "Outline rejected" * (case.no_outline == "rejected")
-            why = why or _HIDDEN * bool(case.model_outline and case.hidden)
+            why = {"rejected": "Outline rejected", "hidden": _HIDDEN}.get(case.no_outline, "")
             return "", why, f"Model: {Path(self._session.settings.gland_model).name}"
         figure = "No volume" if outline.volume_ml is None else f"{outline.volume_ml:.1f} mL"
         other = f"\nThin line: {case.outlines[1].origin}" if len(case.outlines) > 1 else ""

@@ -24,6 +24,8 @@ class FramePane(Pane):
         """An `inset` is too small for the ROI grid."""
         super().__init__(display, toolbox)
         self.inset = inset
+        self.notice = ""
+        """What it says while it has no frame."""
         self.heat = pg.ImageItem(axisOrder="row-major")
         self.heat.setZValue(1)
         self.box.addItem(self.heat, ignoreBounds=True)
@@ -43,6 +45,9 @@ class FramePane(Pane):
         ):
             self.show_nothing()
             self.bag = None
+            for item in (self.heat, self.rois, self.needle):
+                item.hide()
+            self.viewport().update()
             return
         self.case, self.canvas, score = (
             case,
@@ -76,6 +81,14 @@ class FramePane(Pane):
         self.rois.setVisible(display.overlays and display.roi_grid and not self.inset)
         self.needle.setVisible(display.overlays)
         self.viewport().update()
+
+    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+        super().drawForeground(painter, rect)
+        if self.case is None:
+            painter.resetTransform()
+            marks.text(
+                painter, QRectF(self.viewport().rect()), Align.AlignCenter, self.notice, theme.QUIET
+            )
 
     def _show_rois(self, bag: Bag | None) -> None:
         self.bag, self.hovered_roi, squares = bag, None, QPainterPath()

@@ -8,6 +8,7 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPainterPathStroker, QPen
+from PySide6.QtWidgets import QGraphicsPathItem
 
 from trusviewer.domain.volume import bounding_box
 from trusviewer.gui import theme
@@ -21,11 +22,15 @@ _CLICK_PIXELS = 6
 
 
 def pen(colour: Colour, width: float = 1.0, dashed: bool = False, alpha: int = 255) -> QPen:
-    made = QPen(
+    return QPen(
         QColor(*colour, alpha), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     )
-    made.setCosmetic(True)
-    return made
+
+
+def restyle(item: QGraphicsPathItem, style: QPen) -> None:
+    """A path in the image's units keeps its width on screen at any zoom."""
+    style.setCosmetic(True)
+    item.setPen(style)
 
 
 def contour_path(inside: NDArray[np.bool_], step: tuple[float, float]) -> QPainterPath:

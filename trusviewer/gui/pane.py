@@ -56,6 +56,7 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         # Moving the crosshair or a brush then repaints without scaling the picture again.
         self.image.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         self.box.addItem(self.image)
+        self.paths: list[QGraphicsPathItem] = []
         self.other_outline = self.add_path(marks.pen(stage.OTHER_OUTLINE))
         self.outline = self.add_path(marks.pen(looks.GLAND))
         self.setRenderHints(
@@ -80,10 +81,13 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
     def show_nothing(self) -> None:
         self.case, self._shown, self.canvas = None, {}, _BLANK
         self.image.clear()
+        for item in (self.outline, self.other_outline):
+            item.setPath(QPainterPath())
 
     def add_path(self, pen: QPen) -> QGraphicsPathItem:
         item = QGraphicsPathItem()
-        item.setPen(pen)
+        marks.restyle(item, pen)
+        self.paths.append(item)
         item.setZValue(2)
         self.box.addItem(item, ignoreBounds=True)
         return item
@@ -108,8 +112,9 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
             paths = [*(marks.contour_path(cut, canvas.step) for cut in cuts), *[QPainterPath()] * 2]
             self.outline.setPath(paths[0])
             self.other_outline.setPath(paths[1])
-            dashed = bool(masks) and masks[0].review is Review.UNREVIEWED
-            self.outline.setPen(marks.pen(looks.GLAND, 1.5, dashed))
+            unsure = (Review.UNREVIEWED, None) if case.volume else (Review.UNREVIEWED,)
+            dashed = bool(masks) and masks[0].review in unsure
+            marks.restyle(self.outline, marks.pen(looks.GLAND, 1.5, dashed))
 
     def reset_view(self) -> None:
         self.box.setRange(QRectF(0, 0, *self.canvas.extent), padding=0.01)

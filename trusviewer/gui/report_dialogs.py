@@ -3,14 +3,16 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint
-from PySide6.QtGui import QImage, QPainter
-from PySide6.QtWidgets import QAbstractScrollArea, QWidget
+from PySide6.QtGui import QImage, QPainter, QPen
+from PySide6.QtWidgets import QWidget
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.atomic import replacing
 from trusviewer.gui.dialogs import ask_to_write
+from trusviewer.gui.pane import Pane
 from trusviewer.gui.stage_pane import StagePane
+from trusviewer.session import outlines, summary
 from trusviewer.session.reporting import Report
 from trusviewer.session.tasks import Lane
 
@@ -36,6 +38,9 @@ def export_worklist(window: "Window") -> None:
 def _save(window: "Window", title: str, name: str, kinds: tuple[str, ...], keys: list[str]) -> None:
     """It is made from the study, as the command makes it, so it must hold what is on screen."""
     session, wanted = window.session, dict.fromkeys(keys)
+    in_memory = [each for each in session.biopsies if each.key in wanted and each.main.loaded]
+    for biopsy in in_memory:
+        outlines.pin(session, biopsy.main)
     window.finish_saving()
     if session.keeper.failed or any(key.startswith("unsaved") for key in wanted):
         session.complain("A report is of what the study holds; save the study elsewhere first")
@@ -47,8 +52,10 @@ def _save(window: "Window", title: str, name: str, kinds: tuple[str, ...], keys:
         return
     (path, kind), study, probe_at_top = chosen, session.study, session.display.probe_at_top
 
+    shown_ml = {each.key: summary.gland_of(each).planimetric_ml for each in in_memory}
+
     def work(progress: Progress) -> list[str]:
-        report = Report(study, probe_at_top)
+        report = Report(study, probe_at_top, shown_ml=shown_ml)
         stored = {biopsy.key: biopsy for biopsy in report.biopsies}
         if not wanted or wanted.keys() - stored.keys():
             raise TrusError("the study holds no such case; open the study again")
@@ -92,12 +99,19 @@ def save_pane(window: "Window", pane: QWidget) -> None:
 
 def _enlarged(pane: QWidget, scale: float) -> QImage:
     """Painted again at that scale, so that lines and letters are sharp in print."""
-    source = pane.viewport() if isinstance(pane, QAbstractScrollArea) else pane
+    source, paths = (pane.viewport(), pane.paths) if isinstance(pane, Pane) else (pane, [])
+    pens = {item: item.pen() for item in paths}
+    for item, pen in pens.items():  # Their widths are in the device's pixels.
+        wide = QPen(pen)
+        wide.setWidthF(pen.widthF() * scale)
+        item.setPen(wide)
     picture = QImage(source.size() * scale, QImage.Format.Format_RGB32)
     picture.setDevicePixelRatio(scale)
     picture.fill(0)
     with QPainter(picture) as painter:
         source.render(painter, QPoint())
+    for item, pen in pens.items():
+        item.setPen(pen)
     picture.setDotsPerMeterX(_DOTS_A_METRE)
     picture.setDotsPerMeterY(_DOTS_A_METRE)
     return picture

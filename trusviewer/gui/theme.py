@@ -28,7 +28,8 @@ QLabel[role=figure] {{ font-size: 26px; font-weight: 600; }}
 QLabel[role=quiet] {{ color: {QUIET}; }}
 QLabel[role=warning] {{ color: {WARNING}; }}
 QLabel[role=welcome] {{ color: {QUIET}; font-size: 15px; }}
-QPushButton, QToolButton {{ padding: 5px 8px; }}
+QPushButton {{ padding: 5px 8px; }}
+QToolButton {{ padding: 4px 0; }}
 QPushButton[role=primary]:enabled {{ background: {ACCENT}; color: white; font-weight: 600; }}
 QFrame[role=banner] {{ background: #4a3410; }}
 QFrame[role=alarm] {{ background: #7a1f1a; }}

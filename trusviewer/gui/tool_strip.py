@@ -17,7 +17,7 @@ _HINTS = {
     Tool.NEEDLE: "Click entry, then tip",
     Tool.POLYGON: "Enter closes it",
     Tool.RULER: "Drag; Delete removes the last",
-    Tool.CALIPERS: "Drag an end; Delete resets",
+    Tool.CALIPERS: "Drag ends; Delete resets",
 }
 
 
@@ -27,7 +27,7 @@ class ToolStrip(QWidget):
         self._session = session
         row = QHBoxLayout(self)
         row.setContentsMargins(2, 2, 2, 0)
-        row.setSpacing(3)
+        row.setSpacing(1)
         self.layer = QComboBox()
         self.layer.addItems(list(_LAYERS))
         self.layer.textActivated.connect(
@@ -41,8 +41,9 @@ class ToolStrip(QWidget):
         self.size_box.valueChanged.connect(self._set_size)
         self.hint = Text(role="quiet")
         self.hint.setWordWrap(False)
-        for tool in Tool:
-            row.addWidget(self._button(actions[tool], tool))
+        self._buttons = {tool: self._button(actions[tool], tool) for tool in Tool}
+        for button in self._buttons.values():
+            row.addWidget(button)
         for widget in (self.layer, self._size_label, self.size_box):
             row.addWidget(widget)
         row.addWidget(self.hint, 1)
@@ -55,6 +56,7 @@ class ToolStrip(QWidget):
         button = QToolButton(autoRaise=True)
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         button.setDefaultAction(action)
+        button.setFixedWidth(button.fontMetrics().horizontalAdvance(text) + 20)
         return button
 
     def _brush_scale(self) -> int:
@@ -65,6 +67,7 @@ class ToolStrip(QWidget):
         case, display, scale = self._session.current, self._session.display, self._brush_scale()
         brush = display.tool in (Tool.BRUSH, Tool.ERASER)
         band = case.needle if case and display.tool is Tool.NEEDLE else None
+        self._buttons[Tool.CALIPERS].setVisible(not (case and case.frame))
         self.layer.setVisible(bool(case and case.frame) and (brush or display.tool is Tool.POLYGON))
         self.layer.setCurrentIndex(list(_LAYERS.values()).index(display.layer))
         self._size_label.setText("  Size" if brush else "  Width")

@@ -60,10 +60,12 @@ class VolumeView(CaseView):
         for cell in self._cells:
             cell.show_case(self._case)
         heatmap = self._session.display.heatmap
-        self.frame.show_case(
-            self._session.reader.frame_case if self._case else None,
-            Heatmap.CANCER if heatmap is Heatmap.BOTH else heatmap,
+        frame = self._session.reader.frame_case if self._case else None
+        unread = "Its frame cannot be read" if frame and frame.load_error else "Loading…"
+        self.frame.notice = (
+            unread if frame else "No frame of this core" * bool(self._session.reader.core_id)
         )
+        self.frame.show_case(frame, Heatmap.CANCER if heatmap is Heatmap.BOTH else heatmap)
         self._arrange()
 
     @property

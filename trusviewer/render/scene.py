@@ -53,11 +53,14 @@ class Scene:
             for actor in self._solids:
                 renderer.RemoveActor(actor)
             self._front.RemoveAllViewProps()
-            self._solids = [_body(solid) for solid in shot.solids if isinstance(solid, Body)]
-            for actor in self._solids:
-                renderer.AddActor(actor)
-            for tube in (solid for solid in shot.solids if isinstance(solid, Tube)):
-                self._front.AddActor(_tube(tube))
+            self._solids = []
+            for solid in shot.solids:
+                actor = _body(solid) if isinstance(solid, Body) else _tube(solid)
+                if isinstance(solid, Tube) or solid.in_front:
+                    self._front.AddActor(actor)
+                else:
+                    self._solids.append(actor)
+                    renderer.AddActor(actor)
         while len(self._sheets) < len(shot.sheets):
             self._sheets.append(_SheetActors(renderer))
         for number, actors in enumerate(self._sheets):

@@ -15,6 +15,8 @@ class Body:
     triangles: NDArray[np.int64]
     colour: Colour
     opacity: float
+    in_front: bool = False
+    """Whether it is drawn with the needles, where no slice or gland tints it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ from trusviewer.report.sheet import Row, Sheet
 
 _MARGIN = 36
 _WIDTH = A4[0] - 2 * _MARGIN
-_MAP_WIDTH, _HEAT_WIDTH, _GAP = 225, 122, 4
+_MAP_WIDTH, _HEAT_WIDTH, _GAP = 225, 150, 4
 _RULE, _ALERT = ink((200, 203, 208)), ink((160, 60, 0))
 _BODY = ParagraphStyle("body", fontName=fonts.PLAIN, fontSize=8.5, leading=11)
 _STRONG = ParagraphStyle("strong", _BODY, fontName=fonts.BOLD)
@@ -195,6 +195,10 @@ def _model_block(page: Page) -> Table:
         said.append(_text("No core has a model score.", _SMALL))
     elif unscored:
         said.append(_text(f"No current score: core {', '.join(unscored)}.", _SMALL))
+    if page.heatmap:
+        said.append(
+            _text("Relevancy is a region's share in the score, not a probability.", _CAPTION)
+        )
     if any(card.simulated_only or sheet.simulated for card in sheet.cards):
         said.append(_text(f"{words.NO_EVIDENCE}.", _WARNING))
     picture, width = (

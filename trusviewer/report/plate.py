@@ -36,7 +36,11 @@ class Plate(Flowable):
         for item in figure.items:
             if isinstance(item, Picture):
                 left, top, width, height = item.box
-                image = ImageReader(Image.fromarray(item.pixels))
+                # Enlarged here, because a PDF reader shows a small picture's pixels as squares.
+                fine = round(2 * width), round(2 * height)
+                image = ImageReader(
+                    Image.fromarray(item.pixels).resize(fine, Image.Resampling.BILINEAR)
+                )
                 canvas.drawImage(image, left, -top - height, width, height, mask="auto")
             elif isinstance(item, Line):
                 self._line(item)

@@ -23,7 +23,7 @@ class Basis(StrEnum):
 class Gland:
     planimetric_ml: float | None = None
     outline: str = "none"
-    """`accepted`, `unreviewed`, `rejected` or `none`."""
+    """`accepted`, `unreviewed`, `rejected`, `hidden` or `none`."""
     outlined_by: str | None = None
     """The model that made the outline, or that a person's began from."""
     diameters_mm: tuple[float | None, ...] = (None, None, None)

@@ -113,7 +113,7 @@ def cores(sheet: Sheet) -> Lines:
 
 def planimetric(gland: Gland) -> str:
     if gland.planimetric_ml is None:
-        absent = {"rejected": "Outline rejected", "none": ""}
+        absent = {"rejected": "Outline rejected", "hidden": HIDDEN, "none": ""}
         return absent.get(gland.outline, "None: uncalibrated, or not a closed surface")
     return f"{gland.planimetric_ml:.1f} mL, {gland.outline}"
 

@@ -165,7 +165,7 @@ class Batch:
         elif answer:
             plan.ran += 1
             if case:
-                session.models.deliver(case, answer, plan.settings)
+                session.models.deliver(case, answer, plan.settings, asked_for=False)
                 session.models.follow_needle(case)
             else:
                 session.keeper.save_result(scan.id, answer.stored)

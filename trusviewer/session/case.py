@@ -68,6 +68,7 @@ class Case:
         self.time_index = 0
         self.picture: NDArray[Any] | None = None
         self._bag: tuple[object, Bag | None] = (None, None)
+        self._tracks: tuple[object, list[markup.Track]] = (None, [])
         self._diameters: tuple[object, diameters.Calipers] = (None, [])
 
     @property
@@ -140,7 +141,9 @@ class Case:
     @property
     def no_outline(self) -> str:
         """Why there is none, if there is none."""
-        return "rejected" if self.field(markup.REJECTED) else "none"
+        if self.field(markup.REJECTED):
+            return "rejected"
+        return "hidden" if self.model_outline and self.hidden else "none"
 
     @property
     def diameters(self) -> diameters.Calipers:
@@ -182,8 +185,11 @@ class Case:
     def tracks(self) -> list[markup.Track]:
         if self.volume is None:
             return []
-        annotations = self.annotations or markup.annotations_of(self.volume, History())
-        return markup.tracks(annotations, self.volume, self.entry.cores)
+        key = self.volume, self.entry.cores, self.field(markup.TRACKS)
+        if self._tracks[0] != key:  # Every pane asks, each time that it is painted.
+            annotations = self.annotations or markup.annotations_of(self.volume, History())
+            self._tracks = key, markup.tracks(annotations, self.volume, self.entry.cores)
+        return self._tracks[1]
 
     @property
     def state(self) -> object:
@@ -267,7 +273,7 @@ class Case:
         self.loaded = self.picture = self.annotations = self.model_outline = self.drawn_surface = (
             None
         )
-        self._bag, self._diameters = (None, None), (None, [])
+        self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])
 
     def move_crosshair(self, index_xyz: tuple[float, ...]) -> None:
         if self.volume:

@@ -45,8 +45,13 @@ class Cut:
         return offsets @ np.c_[self.right, self.down] * self.scale + np.divide(self.size, 2)
 
     def sample(self, values_zyx: NDArray[Any], outside: float) -> NDArray[np.float32]:
-        """Trilinear, one sample a figure unit."""
-        x, y = ((np.arange(round(side)) + 0.5 - side / 2) / self.scale for side in self.size)
+        """Trilinear, at two samples a voxel or one a figure unit, whichever are fewer."""
+        pitch = max(self.scale * min(self.volume.grid.step_xyz) / 2, 1)
+        counts = (max(round(side / pitch), 2) for side in self.size)
+        x, y = (
+            ((np.arange(count) + 0.5) / count - 0.5) * side / self.scale
+            for count, side in zip(counts, self.size, strict=True)
+        )
         points = self.centre + x[None, :, None] * self.right + y[:, None, None] * self.down
         to_index = np.linalg.inv(index_to_stage(self.volume.grid, self.volume.orientation))
         index, last = (
@@ -81,8 +86,10 @@ class Cut:
             from contourpy import contour_generator
 
             dashed = outline.mask.review is not Review.ACCEPTED
-            for line in contour_generator(z=self.sample(outline.mask.inside_zyx, 0)).lines(0.5):
-                figure.add(Line(np.asarray(line) + 0.5, looks.GLAND, 1.2, dashed))
+            inside = self.sample(outline.mask.inside_zyx, 0)
+            pitch = np.divide(self.size, inside.shape[::-1])
+            for line in contour_generator(z=inside).lines(0.5):
+                figure.add(Line((np.asarray(line) + 0.5) * pitch, looks.GLAND, 1.2, dashed))
         return figure
 
     def finish(self, figure: Figure, title: str) -> Figure:
@@ -170,10 +177,10 @@ def frame_figure(case: Case, title: str, width: float, heat: bool, probe_at_top:
         cells[..., 3] //= 4
         cells[..., 3] *= 3
         figure.add(Picture(cells, (left, (figure.size[1] - down) * flipped, across, down)))
-        bar = width - 14, 24, 8, figure.size[1] - 70
+        bar = 6, 26, 8, figure.size[1] - 56
         figure.add(Picture(looks.heat_colours()[::-1, None].repeat(2, 1), bar))
         for y, text in ((bar[1] + 4, "most"), (bar[1] + bar[3] - 4, "0")):
-            figure.add(Label((width - 18, y), text, looks.WHITE, 10, 1, plate=True))
+            figure.add(Label((19, y), text, looks.WHITE, 10, 0, plate=True))
     elif isinstance(needle := case.needle, Needle):
         border = needle.outline_mm() * scale * (1, way) + (0, figure.size[1] * flipped)
         figure.add(Line(border, looks.NEEDLE, 1.2))

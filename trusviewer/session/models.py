@@ -50,7 +50,10 @@ class Models:
         self.batch.give_way()
         case.announce()
 
-    def deliver(self, case: Case, answer: running.Answer, settings: Settings) -> None:
+    def deliver(
+        self, case: Case, answer: running.Answer, settings: Settings, asked_for: bool = True
+    ) -> None:
+        """An outline goes before a file's only if it was `asked_for` on this very case."""
         self._used = settings.device, answer.device
         if case.loaded and case.stored.digest != answer.stored.image_digest:
             self.refuse(case, "the file changed while the model was running")
@@ -60,7 +63,7 @@ class Models:
         else:
             shown = answer.shown
             case.model_outline = rescaled(shown, case.image) if case.image else None
-            case.model_first = True
+            case.model_first = asked_for
         case.refusal = ""
         self._session.keeper.save_result(case.scan.id, answer.stored)
         case.announce()

@@ -69,6 +69,17 @@ def start_again(session: "Session", case: Case) -> None:
     session.editor.finish()
 
 
+def pin(session: "Session", case: Case) -> None:
+    """Store which outline is on show, where the study would otherwise give another.
+
+    That is a model's that was put before a file's, or one segment of several. It stays unreviewed.
+    """
+    outline = case.outline if case.volume and case.annotations and not case.drawn else None
+    if outline and (len(outline.mask.segments) > 1 or (case.model_first and case.proposals[1:])):
+        session.editor.adopt(case, outline, "Keep the outline on show")
+        session.editor.finish()
+
+
 def reject(session: "Session", case: Case) -> None:
     """Set aside every outline on show, so that no figure rests on one. It can be undone."""
     annotations = session.editor.begin(case, "Reject the outline")
@@ -98,7 +109,7 @@ def type_diameter(session: "Session", case: Case, axis: int, text: str) -> None:
         return
     try:
         case.volume.grid.require_spacing_mm()
-        length_mm = parse_number("the diameter", text, 1, 300)
+        length_mm = parse_number("the diameter", text, 1, 300, "mm")
     except TrusError as error:
         session.complain(f"Not entered: {error}")
         case.announce()

@@ -7,38 +7,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 from psygnal import Signal
 
-from trusviewer.domain.core import parse_site
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.pathology import Grade
+from trusviewer.domain.findings import Findings
 from trusviewer.domain.statements import (
     CORRECTIONS,
     ON_FRAME,
     ON_VOLUME,
-    PENDING,
     WHOLE,
     Statement,
     Topic,
     Value,
-    printable,
 )
-from trusviewer.formats.core_table import parse_number
 from trusviewer.report.sheet import Sheet
-from trusviewer.session import summary
+from trusviewer.session import outlines, summary
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
+from trusviewer.session.typed import parsed
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
 
 Changes = dict[tuple[str, Topic], Value]
-MAX_NOTE = 32_000
-"""A workbook's cell holds little more."""
-_NUMBERS = {
-    Topic.LENGTH: ("cancer length", 0, 200),
-    Topic.INVOLVEMENT: ("involvement", 0, 100),
-    Topic.PSA: ("PSA", 0, 100_000),
-    Topic.VOLUME: ("volume", 1, 2000),
-}
 
 
 class Reader:
@@ -88,13 +77,18 @@ class Reader:
     def follow(self, case: Case) -> None:
         """A case has been opened."""
         self._forget_sheet()
+        self._aim = case.biopsy is self._of or bool(case.entry.core)
         if case.biopsy is not self._of:
             self._of, self._core_id, self.undoable, self.redoable = case.biopsy, None, [], []
+            if case.biopsy and case.entry.source and case.entry.cores:
+                # A volume opens on its worst core; but for a blinded reader that is a giveaway.
+                cores = list(case.biopsy.cores.values())
+                worst = None if case.biopsy.hidden else Findings(cores).worst
+                self._core_id = (worst or cores[0]).core_id
         if case.entry.core:
             self._core_id = case.entry.core.core_id
         elif frame := self.frame_case:
             self._session.load(frame)
-        self._aim = True
         self._take_aim(case)
 
     def choose(self, core_id: str, aim: bool = True) -> None:
@@ -135,7 +129,7 @@ class Reader:
     def enter(self, biopsy: Biopsy, core_id: str, topic: Topic, text: str) -> None:
         """Take what was typed. It is refused, changing nothing, unless it makes sense."""
         try:
-            self.say(biopsy, {(core_id, topic): _parsed(biopsy, core_id, topic, text)})
+            self.say(biopsy, {(core_id, topic): parsed(biopsy, core_id, topic, text)})
         except TrusError as error:
             self._session.complain(f"Not entered: {error}")
             self.changed.emit(biopsy)
@@ -173,6 +167,7 @@ class Reader:
         self._session.editor.finish()
         self.settle.emit()
         if biopsy := self.biopsy:
+            outlines.pin(self._session, biopsy.main)
             stands = biopsy.signature and not summary.changed_since_signed(biopsy)
             self.say(biopsy, {(WHOLE, Topic.SIGNED): None if stands else summary.seal(biopsy)})
 
@@ -212,22 +207,3 @@ class Reader:
             self._session.keeper.save_statements(biopsy)
         self.changed.emit(biopsy)
         return before
-
-
-def _parsed(biopsy: Biopsy, core_id: str, topic: Topic, text: str) -> Value:
-    text = printable(text).strip()
-    if topic is Topic.NOTE:
-        if len(text) > MAX_NOTE:
-            raise TrusError(f"a note may hold {MAX_NOTE:,} characters")
-        return text or None
-    if topic is Topic.SITE:
-        return parse_site(text)
-    if topic is Topic.GRADE:
-        return PENDING if text.lower() in ("", "pending") else str(Grade.parse(text))
-    if not text:  # An emptied PSA or volume goes back to the table's.
-        return "" if topic in CORRECTIONS else None
-    name, low, high = _NUMBERS[topic]
-    value = parse_number(name, text, low, high)
-    if topic in CORRECTIONS and value and not biopsy.cores[core_id].positive:
-        raise TrusError(f"{name} {text} needs a core with cancer; enter its grade first")
-    return value

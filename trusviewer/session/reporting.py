@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import isclose
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
@@ -28,6 +29,9 @@ class Report:
     probe_at_top: bool = True
     problems: list[str] = field(default_factory=list)
     """The images that could not be read. The report says that they are left out."""
+
+    shown_ml: dict[str, float | None] = field(default_factory=dict)
+    """By biopsy, the planimetric volume that a window shows. A report must not give another."""
 
     def __post_init__(self) -> None:
         self.biopsies = grouped(Case(scan) for scan in self.study.scans() if not scan.superseded)
@@ -74,6 +78,12 @@ class Report:
                     if case is not biopsy.main:
                         case.unload()
             sheets.append(sheet_of(biopsy, f"P{self._codes[biopsy.patient or biopsy.key]:05d}"))
+            stored_ml = sheets[-1].gland.planimetric_ml
+            if not isclose(self.shown_ml.get(biopsy.key, stored_ml) or 0, stored_ml or 0):
+                raise TrusError(
+                    f"the outline on show in {sheets[-1].name} is not the one that its files give;"
+                    " open it again with its image"
+                )
             if as_pdf:
                 pictures.append(self._pictures(biopsy, sheets[-1]))
             for case in biopsy.cases:
@@ -103,7 +113,7 @@ class Report:
         key = sheet.row(worst.core_id) if worst else next(iter(sheet.rows), None)
         if main.volume:
             images += figures.key_planes(main, sheet, _IMAGE_SIZE)
-            caption.append("Planes through the gland." if main.has_image else "There is no image.")
+            caption.append("Planes through the middle." if main.has_image else "There is no image.")
             if main.outline:
                 style = "solid" if sheet.gland.outline == "accepted" else "dashed"
                 caption.append(f"The {sheet.gland.outline} outline is {style}.")

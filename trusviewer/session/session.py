@@ -9,7 +9,6 @@ from typing import Any
 from numpy.typing import NDArray
 from psygnal import Signal
 
-from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Review
 from trusviewer.session import outlines
@@ -18,18 +17,16 @@ from trusviewer.session.case import Case
 from trusviewer.session.display import Display
 from trusviewer.session.editor import Editor
 from trusviewer.session.keeper import Keeper
-from trusviewer.session.loading import Loaded, picture_of
+from trusviewer.session.loading import picture_of
+from trusviewer.session.memory import Memory
 from trusviewer.session.models import Models
 from trusviewer.session.opening import Opened, open_paths
 from trusviewer.session.reader import Reader
-from trusviewer.session.records import ChangedImageError, Restored, restore
 from trusviewer.session.settings import Settings
 from trusviewer.session.survey import Survey
 from trusviewer.session.tasks import Lane, Post, Task, Tasks
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
-
-_CASES_IN_MEMORY = 3
 
 
 class Session:
@@ -56,7 +53,8 @@ class Session:
         self.reader, self._survey = Reader(self), Survey(self)
         self.walk: list[Case] | None = None
         """When set, `step_case` follows it. Choosing a case outside it clears it."""
-        self._in_memory: list[Case] = []
+        self._memory = Memory(self)
+        self.load = self._memory.load
         self._stepping: Task | None = None
         self._wanted_time = 0
 
@@ -107,7 +105,8 @@ class Session:
             )
             return False
         self.models.cancel()
-        self.study, self.cases, self._in_memory, self.current = study, [], [], None
+        self.study, self.cases, self.current = study, [], None
+        self._memory.clear()
         self.walk = None
         self.regroup()
         self.selected.emit()
@@ -209,59 +208,9 @@ class Session:
                 return case
         return None
 
-    def load(self, case: Case, loaded: Loaded | None = None, afresh: bool = False) -> None:
-        """Bring a case into memory, with what the study holds of it."""
-        if afresh and case.loading:
-            case.loading.cancel()
-        if case.loaded and not afresh:
-            self._hold(case)
-        elif not (case.loading and case.loading.active):
-            saved, study, scan = self.tasks.mark(Lane.SAVE), self.study, case.scan
-
-            def work(_: Progress) -> Restored | tuple[str, Scan]:
-                saved()
-                return _restore(study, scan, loaded)
-
-            case.loading = self.tasks.start(
-                Lane.LOAD,
-                "Loading" if case is self.current else "",
-                work,
-                partial(self._take, case),
-                partial(self._failed_to_load, case),
-            )
-
     def after_loading(self, then: Callable[[], None]) -> None:
         """The loading thread works in order, so an empty task ends after all that it holds."""
         self.tasks.start(Lane.LOAD, "", lambda _: None, lambda _: then(), self.complain)
-
-    def _take(self, case: Case, answer: Restored | tuple[str, Scan]) -> None:
-        if isinstance(answer, Restored):
-            case.take(answer)
-            self._hold(case)
-            if answer.loaded.problems:
-                self.problems.emit(list(answer.loaded.problems))
-            return
-        case.scan = replace(case.scan, superseded=True)
-        case.unload()
-        self._failed_to_load(case, answer[0])
-        (successor,) = self.enter([answer[1]])
-        if case is self.current:
-            self.select(successor)
-
-    def _hold(self, case: Case) -> None:
-        self._in_memory = [*(other for other in self._in_memory if other is not case), case]
-        biopsy = self.reader.biopsy
-        needed = self.current, self.reader.frame_case, biopsy and biopsy.main
-        for old in self._in_memory[:-_CASES_IN_MEMORY]:
-            if old not in needed and not old.unsaved:
-                self._in_memory.remove(old)
-                old.unload()
-
-    def _failed_to_load(self, case: Case, message: str) -> None:
-        case.load_error = message
-        case.announce()
-        if case is self.current:
-            self.complain(message)
 
     def patient_cases(self, case: Case) -> list[Case]:
         patient = case.entry.patient
@@ -313,18 +262,9 @@ class Session:
         self.reader.settle.emit()
         reader, self.settings = self.blind_reader, self.settings.model_copy(update=changes)
         if reader != self.blind_reader:
-            self.regroup()
+            for biopsy in self.biopsies:
+                biopsy.blind_reader = self.blind_reader
+            self.listed.emit()
         self.settings_changed.emit()
         if remember:
             self.keeper.in_background(lambda: Settings.load().model_copy(update=changes).save())
-
-
-def _restore(study: Study, scan: Scan, loaded: Loaded | None) -> Restored | tuple[str, Scan]:
-    """For a changed image: the words for its old scan, and the new scan that takes its file."""
-    try:
-        return restore(study, scan, loaded)
-    except ChangedImageError as error:
-        try:
-            return str(error), study.supersede(scan)
-        except TrusError:
-            raise error from None

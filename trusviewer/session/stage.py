@@ -48,10 +48,14 @@ def solids(case: Case, needles: Tracks) -> list[Body | Tube]:
     to_stage = index_to_stage(volume.grid, volume.orientation)
     from_lps = to_stage @ np.linalg.inv(volume.grid.affine_lps)
 
-    def body(surface: Surface, colour: Colour, opacity: float) -> Body:
-        return Body(moved(from_lps, surface.vertices_lps), surface.triangles, colour, opacity)
+    def body(surface: Surface, colour: Colour, opacity: float, in_front: bool = False) -> Body:
+        return Body(
+            moved(from_lps, surface.vertices_lps), surface.triangles, colour, opacity, in_front
+        )
 
-    found: list[Body | Tube] = [body(target, looks.TARGET, 1.0) for target in case.loaded.targets]
+    found: list[Body | Tube] = [
+        body(target, looks.TARGET, 0.6, in_front=True) for target in case.loaded.targets
+    ]
     found += [
         Tube(ends(volume, track), look.colour, look.radius_mm)
         for track, look in needles

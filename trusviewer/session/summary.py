@@ -67,7 +67,7 @@ def _measured(case: Case) -> Gland:
     if (volume := case.volume) is None:
         return Gland()
     outline, calipers = case.outline, case.diameters
-    accepted = outline and outline.mask.review is Review.ACCEPTED and case.drawn is not None
+    accepted = outline and outline.mask.review is Review.ACCEPTED
     return Gland(
         outline.volume_ml if outline else None,
         "accepted" if accepted else "unreviewed" if outline else case.no_outline,

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -13,14 +12,14 @@ from typing import Any
 import platformdirs
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.history import Edit, History, Patch
+from trusviewer.domain.history import History
 from trusviewer.domain.statements import Statement
 from trusviewer.domain.volume import Review
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.choices import Choices
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry
-from trusviewer.study import biopsies, scans
+from trusviewer.study import adding, biopsies, edits, scans
 from trusviewer.study.markup import review_of
 from trusviewer.study.scans import Scan
 from trusviewer.study.schema import connect, transaction
@@ -135,21 +134,21 @@ class Study:
     def add(self, entries: Sequence[Entry]) -> list[Scan]:
         """Creates the study if there is none."""
         with transaction(self.path, write=True, create=True) as db:
-            return scans.add(db, self._folder, entries, only_relink=False)
+            return adding.add(db, self._folder, entries, only_relink=False)
 
     def relink(self, entries: Sequence[Entry]) -> list[Scan]:
         """Point missing images at those of these entries that have their content."""
         with transaction(self.path, write=True) as db:
             lost = {scan.id for scan in scans.select(db, self._folder) if scan.missing}
             return [
-                s for s in scans.add(db, self._folder, entries, only_relink=True) if s.id in lost
+                s for s in adding.add(db, self._folder, entries, only_relink=True) if s.id in lost
             ]
 
     def supersede(self, scan: Scan) -> Scan:
         """Set a scan and its annotations aside, and return a new one for its file as it is."""
         with transaction(self.path, write=True) as db:
             scans.store(db, self._folder, replace(scan, superseded=True))
-            return scans.add(db, self._folder, [scan.entry], only_relink=False)[0]
+            return adding.add(db, self._folder, [scan.entry], only_relink=False)[0]
 
     def remove(self, scan_id: int, seen: Record) -> None:
         """Forget an image and its annotations, unless they have changed since `seen` was read."""
@@ -176,7 +175,7 @@ class Study:
                 row["digest"],
                 (row["changed_ns"], row["bytes"]),
                 Choices.model_validate_json(row["choices"]) if row["choices"] else None,
-                History(_edits(db, scan_id), row["position"]),
+                History(edits.select(db, scan_id), row["position"]),
                 row["revision"],
                 result
                 and Result(
@@ -208,7 +207,7 @@ class Study:
             kept = next((number for number, (old, new) in pairs if old is not new), shorter)
             db.execute("DELETE FROM edits WHERE scan = ? AND number >= ?", [scan_id, kept])
             for number, edit in enumerate(history.edits[kept:], kept):
-                _insert_edit(db, scan_id, number, edit)
+                edits.insert(db, scan_id, number, edit)
         return replace(seen, history=history, revision=seen.revision + 1)
 
     def save_result(self, scan_id: int, result: Result) -> None:
@@ -250,33 +249,4 @@ def _note_image(db: sqlite3.Connection, scan_id: int, record: Record) -> None:
         "UPDATE scans SET (digest, changed_ns, bytes, choices) = (?, ?, ?, coalesce(?, choices)) "
         "WHERE id = ?",
         [record.digest, *(record.stamp or (None, None)), choices, scan_id],
-    )
-
-
-def _edits(db: sqlite3.Connection, scan_id: int) -> tuple[Edit, ...]:
-    patches = defaultdict(list)
-    for row in db.execute("SELECT * FROM patches WHERE scan = ? ORDER BY rowid", [scan_id]):
-        corner, shape = (tuple(json.loads(row[key])) for key in ("corner", "shape"))
-        patches[row["edit"]].append(Patch(row["layer"], corner, shape, row["bits"]))
-    return tuple(
-        Edit(
-            row["label"],
-            row["author"],
-            row["time"],
-            json.loads(row["fields"]),
-            tuple(patches[row["number"]]),
-        )
-        for row in db.execute("SELECT * FROM edits WHERE scan = ? ORDER BY number", [scan_id])
-    )
-
-
-def _insert_edit(db: sqlite3.Connection, scan_id: int, number: int, edit: Edit) -> None:
-    cells = [scan_id, number, edit.label, edit.author, edit.time, json.dumps(edit.fields)]
-    db.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)", cells)
-    db.executemany(
-        "INSERT INTO patches VALUES (?, ?, ?, ?, ?, ?)",
-        [
-            (scan_id, number, p.layer, json.dumps(p.corner_zyx), json.dumps(p.shape_zyx), p.bits)
-            for p in edit.patches
-        ],
     )

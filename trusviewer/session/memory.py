@@ -1,0 +1,89 @@
+"""Brings cases into memory, and lets go of all but a few. Call from the GUI thread only."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress
+from trusviewer.session.case import Case
+from trusviewer.session.loading import Loaded
+from trusviewer.session.records import ChangedImageError, Restored, restore
+from trusviewer.session.tasks import Lane
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Study
+
+if TYPE_CHECKING:
+    from trusviewer.session.session import Session
+
+_CASES_IN_MEMORY = 3
+
+
+class Memory:
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self._in_memory: list[Case] = []
+
+    def clear(self) -> None:
+        self._in_memory = []
+
+    def load(self, case: Case, loaded: Loaded | None = None, afresh: bool = False) -> None:
+        """Bring a case into memory, with what the study holds of it."""
+        if afresh and case.loading:
+            case.loading.cancel()
+        if case.loaded and not afresh:
+            self._hold(case)
+        elif not (case.loading and case.loading.active):
+            saved, study, scan = self._session.tasks.mark(Lane.SAVE), self._session.study, case.scan
+
+            def work(_: Progress) -> Restored | tuple[str, Scan]:
+                saved()
+                return _restore(study, scan, loaded)
+
+            case.loading = self._session.tasks.start(
+                Lane.LOAD,
+                "Loading" if case is self._session.current else "",
+                work,
+                partial(self._take, case),
+                partial(self._failed_to_load, case),
+            )
+
+    def _take(self, case: Case, answer: Restored | tuple[str, Scan]) -> None:
+        if isinstance(answer, Restored):
+            case.take(answer)
+            self._hold(case)
+            if answer.loaded.problems:
+                self._session.problems.emit(list(answer.loaded.problems))
+            return
+        case.scan = replace(case.scan, superseded=True)
+        case.unload()
+        self._failed_to_load(case, answer[0])
+        (successor,) = self._session.enter([answer[1]])
+        if case is self._session.current:
+            self._session.select(successor)
+
+    def _hold(self, case: Case) -> None:
+        self._in_memory = [*(other for other in self._in_memory if other is not case), case]
+        biopsy = self._session.reader.biopsy
+        needed = self._session.current, self._session.reader.frame_case, biopsy and biopsy.main
+        for old in self._in_memory[:-_CASES_IN_MEMORY]:
+            if old not in needed and not old.unsaved:
+                self._in_memory.remove(old)
+                old.unload()
+
+    def _failed_to_load(self, case: Case, message: str) -> None:
+        case.load_error = message
+        case.announce()
+        if case is self._session.current:
+            self._session.complain(message)
+
+
+def _restore(study: Study, scan: Scan, loaded: Loaded | None) -> Restored | tuple[str, Scan]:
+    """For a changed image: the words for its old scan, and the new scan that takes its file."""
+    try:
+        return restore(study, scan, loaded)
+    except ChangedImageError as error:
+        try:
+            return str(error), study.supersede(scan)
+        except TrusError:
+            raise error from None
