@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -144,3 +146,17 @@ def test_what_was_said_of_an_image_does_not_pass_to_its_replacement(cli, tmp_pat
     cli("study", "add", study, image)
     assert [each["psa_ng_ml"] for each in figures(cli, study)] == [None]
     assert [len(scan.said) for scan in Study(study).scans()] == [1, 0]
+
+
+def test_two_tables_of_one_patient_stay_two_biopsies_from_version_1(cli, tmp_path):
+    for year, rows in (("2019", ROWS[:1]), ("2021", ROWS[1:])):
+        biopsies.table(tmp_path / "data" / year / "t.csv", rows)
+    cli("study", "add", study := tmp_path / "s.trus", tmp_path / "data")
+    with closing(sqlite3.connect(study)) as db:
+        db.executescript("DROP TABLE core_details; DROP TABLE statements; PRAGMA user_version = 1")
+    assert [each["cores"] for each in figures(cli, study)] == [1, 3]
+    say(study, (LEFT, Topic.GRADE, "5+5"))
+    assert [(each["cores"], each["highest_group"]) for each in figures(cli, study)] == [
+        (1, 5),
+        (3, 1),
+    ]

@@ -20,7 +20,7 @@ from vtkmodules.vtkIOPLY import vtkPLYReader
 from tests.formats import dicom_files as files
 from tests.formats.test_discovery import tcia_folder
 from tests.phantoms import l_mask, noise_volume, oblique_grid
-from tests.training.test_train import TINY, options
+from tests.training.tiny import options, tiny
 from trusviewer.bundled import child_environment
 from trusviewer.domain.needle import Needle
 from trusviewer.formats.discovery import discover
@@ -175,7 +175,7 @@ def test_an_export_has_accepted_masks_only_and_no_name_and_it_trains(
         "--out",
         tmp_path / "run",
         "--json",
-        *options([*TINY, "epochs=1"]),
+        *options(tiny("gland-compact")),
     )
     assert trained.json["trained_on"] == "1 simulated volumes only"
 

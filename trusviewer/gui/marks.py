@@ -114,14 +114,17 @@ def nearest(point: QPointF, lines: dict[str, QLineF]) -> str | None:
     return name if name and distance(point, lines[name]) <= _CLICK_PIXELS else None
 
 
-def selected(painter: QPainter, line: QLineF, width: float, number: int) -> None:
-    """A white border round a track, and its core's number at the tip."""
-    stroker, path = QPainterPathStroker(), QPainterPath(line.p1())
-    stroker.setWidth(width + 5)
-    stroker.setCapStyle(Qt.PenCapStyle.RoundCap)
-    path.lineTo(line.p2() + QPointF(0.1, 0))
-    painter.strokePath(stroker.createStroke(path).simplified(), pen((255, 255, 255), 1.5))
-    text(painter, QRectF(-20, -26, 40, 20).translated(line.p2()), Align.AlignCenter, str(number))
+def selected(
+    painter: QPainter, line: QLineF | None, width: float, tip: QPointF, number: int
+) -> None:
+    """A white border round as much of a track as is on show, and its core's number at its tip."""
+    if line:
+        stroker, path = QPainterPathStroker(), QPainterPath(line.p1())
+        stroker.setWidth(width + 5)
+        stroker.setCapStyle(Qt.PenCapStyle.RoundCap)
+        path.lineTo(line.p2() + QPointF(0.1, 0))
+        painter.strokePath(stroker.createStroke(path).simplified(), pen((255, 255, 255), 1.5))
+    text(painter, QRectF(-20, -24, 40, 20).translated(tip), Align.AlignCenter, str(number))
 
 
 def handle(painter: QPainter, centre: QPointF) -> None:

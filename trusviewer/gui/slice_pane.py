@@ -13,7 +13,7 @@ from trusviewer.gui import marks, theme
 from trusviewer.gui.marks import Align
 from trusviewer.gui.pane import Pane
 from trusviewer.gui.toolbox import Toolbox
-from trusviewer.report.looks import Look
+from trusviewer.report.looks import WHITE, Look
 from trusviewer.session import stage
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display, Tool
@@ -23,6 +23,8 @@ from trusviewer.study.markup import Track
 
 _CROSSHAIR_GAP = 9
 _TRACK_SLAB_MM = 1.0
+_A_DOT = QPointF(0.1, 0)
+"""A track that is seen end on has no length, and would not be drawn."""
 
 
 class SlicePane(Pane):
@@ -149,11 +151,11 @@ class SlicePane(Pane):
         """The part within a millimetre of this plane. With no image to cut, all of it."""
         whole, normal = self._shadow(track), self.plane.normal
         if not (self.case and self.case.volume and self.case.has_image):
-            return whole
+            return QLineF(whole.p1(), whole.p2() + _A_DOT)
         start, end = (each[normal] - self.canvas.index for each in (track.base_xyz, track.tip_xyz))
         slab = max(_TRACK_SLAB_MM / self.case.volume.grid.step_xyz[normal], 0.5)
         first, last = np.sort((np.array([-slab, slab]) - start) / (end - start or 1e-9)).clip(0, 1)
-        part = QLineF(whole.pointAt(first), whole.pointAt(last) + QPointF(0.1, 0))
+        part = QLineF(whole.pointAt(first), whole.pointAt(last) + _A_DOT)
         return part if first < last else None
 
     def _paint_track(self, painter: QPainter, track: Track, look: Look) -> None:
@@ -161,10 +163,10 @@ class SlicePane(Pane):
         sheet, width = self._reader.sheet, 1 + 4.5 * look.radius_mm
         row = sheet.row(track.name) if sheet and track.name == self._reader.core_id else None
         if row or track.drawn or self.display.tool is Tool.NEEDLE:
-            painter.setPen(marks.pen(look.colour, dashed=True))
+            painter.setPen(marks.pen(WHITE if row else look.colour, dashed=True))
             painter.drawLine(self._shadow(track))
         if line := self.track_line(track):
             painter.setPen(marks.pen(look.colour, width))
             painter.drawLine(line)
         if row:
-            marks.selected(painter, self._shadow(track), width, row.number)
+            marks.selected(painter, line, width, self._shadow(track).p2(), row.number)

@@ -193,7 +193,7 @@ class StagePane(QWidget):
                 and (line := self.track_lines().get(track.name))
             ):
                 width = look.radius_mm * self.height() / self._shot.half_height
-                marks.selected(painter, line, width, row.number)
+                marks.selected(painter, line, width, line.p2(), row.number)
         stage_marks.axes(painter, area, case.volume.orientation, self._shot.rotation)
         if self._session.display.overlays:
             targets = bool(case.loaded and case.loaded.targets)

@@ -99,7 +99,8 @@ def _template(sheet: Sheet) -> PageTemplate:
 def _story(page: Page) -> list[Flowable]:
     sheet = page.sheet
     signed = sheet.signature and not sheet.changed_since
-    about = filter(None, ("Prostate biopsy report", words.biopsy(sheet)))
+    order = "Biopsies are numbered as listed, not by date" * (sheet.biopsy[1] > 1)
+    about = filter(None, ("Prostate biopsy report", words.biopsy(sheet), order))
     head = Table(
         [
             [_text(sheet.patient or sheet.name, _TITLE), ""],
