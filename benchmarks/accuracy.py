@@ -1,4 +1,7 @@
-"""Measures the bundled models: python benchmarks/accuracy.py [FOLDER_OF_REAL_VOLUMES]
+"""Measures the bundled models.
+
+    python -m benchmarks.accuracy                      on simulated data
+    python -m benchmarks.accuracy FOLDER [A,B ...]     on real volumes; A and B are one patient
 
 The simulated patients come from seed 2, with scanners of their own. Training used seed 1.
 """
@@ -9,18 +12,21 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
+from scipy import stats
 
+from benchmarks.real_volumes import measure_real
 from trusviewer.domain.frame import Frame
 from trusviewer.evaluation.accuracy import core_accuracy, gland_accuracy
 from trusviewer.evaluation.metrics import auroc
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read
-from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
+from trusviewer.inference import card
+from trusviewer.inference.card import Model
 from trusviewer.inference.device import choose_device
 from trusviewer.rf.bmode import envelope
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 
-SEED, VOLUMES, CORES = 2, 60, 300
+SEED, VOLUMES, CORES = 2, 100, 300
 
 
 def brightness_auroc(folder: Path) -> dict[str, float | None]:
@@ -37,21 +43,30 @@ def brightness_auroc(folder: Path) -> dict[str, float | None]:
     return {k: v and max(v, 1 - v) for k, v in zip(("envelope", "log"), values, strict=True)}
 
 
-def main() -> None:
-    device, glands = choose_device(), Model.find(DEFAULT_GLAND_MODEL)
-    for folder in sys.argv[1:]:
-        rows = gland_accuracy(Path(folder), glands, device)
-        print(*rows, f"real volumes: mean Dice {np.mean([r['dice'] for r in rows]):.3f}", sep="\n")
-    with tempfile.TemporaryDirectory() as scratch:
-        write_volume_folder(volumes := Path(scratch, "volumes"), VOLUMES, SEED)
-        scores = [row["dice"] for row in gland_accuracy(volumes, glands, device)]
+def measure_simulated(scratch: Path) -> None:
+    write_volume_folder(volumes := scratch / "volumes", VOLUMES, SEED)
+    for name in (card.DEFAULT_GLAND_MODEL, card.REFINING_GLAND_MODEL):
+        rows = gland_accuracy(volumes, Model.find(name), choose_device())
+        scores = np.array([row["dice"] for row in rows])
+        sureness = np.array([row["confidence"] or 0 for row in rows])
+        quarters = [part.mean() for part in np.array_split(scores[sureness.argsort()], 4)]
+        print(f"{name}, {VOLUMES} volumes: mean Dice {scores.mean():.3f}, least {scores.min():.3f}")
         print(
-            f"{VOLUMES} simulated volumes: mean Dice {np.mean(scores):.3f}, least {min(scores):.3f}"
+            f"  rank correlation of confidence and Dice {stats.spearmanr(sureness, scores)[0]:.2f}"
         )
-        write_core_folder(cores := Path(scratch, "cores"), CORES, SEED)
-        print("simulated cores:", core_accuracy(cores, Model.find(DEFAULT_CORE_MODEL), device))
-        print("AUROC of mean brightness:", brightness_auroc(cores))
+        print("  mean Dice by quarter of confidence", np.round(quarters, 3))
+        print("  quartiles of confidence", np.percentile(sureness, [25, 50, 75]).round(3))
+    write_core_folder(cores := scratch / "cores", CORES, SEED)
+    for name in (card.DEFAULT_CORE_MODEL, "roi-compact"):
+        print(name, core_accuracy(cores, Model.find(name), choose_device()))
+    print("AUROC of mean brightness:", brightness_auroc(cores))
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        if sys.argv[1:]:
+            measure_real(
+                Path(sys.argv[1]), [each.split(",") for each in sys.argv[2:]], Path(folder)
+            )
+        else:
+            measure_simulated(Path(folder))

@@ -17,7 +17,8 @@ from benchmarks import plain
 from benchmarks.measure import LARGE, SMALL, command, heading, row, timed, volume_files
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.metrics import Inside, dice
-from trusviewer.formats.reading import read
+from trusviewer.formats.reading import read, read_shape
+from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 from trusviewer.inference import card as cards
 from trusviewer.inference.card import Model, SliceCard
@@ -100,7 +101,9 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
         "Paper-size CoordDR-UNet, file to file",
         lambda: write(ours, segment(cast(Volume, read(source)), paper, DEVICE)),
         peer,
-        lambda: agreement(*(cast(Mask, read(path)).inside_zyx for path in (ours, theirs))),
+        lambda: agreement(
+            *(cast(Mask, read_shape(Source(path))).inside_zyx for path in (ours, theirs))
+        ),
     )
     for name in (cards.DEFAULT_GLAND_MODEL, cards.REFINING_GLAND_MODEL):
         words = ("segment", source, "-o", ours, "--overwrite", "--model", name)

@@ -1,6 +1,7 @@
 """Takes a volume to the coarse, normalised grid of a model, and its answer back."""
 
 from dataclasses import dataclass
+from itertools import cycle, product
 from typing import Any, Self
 
 import numpy as np
@@ -27,21 +28,33 @@ def field_mm(volume: Volume, box: Box) -> NDArray[np.float64]:
     return np.multiply(lengths(box), volume.grid.require_spacing_mm()[::-1])
 
 
+def _unpadded(voxels_zyx: NDArray[Any]) -> Box | None:
+    """Peel off each outer plane that holds one value, whatever that is, until none does."""
+    limits, settled = [[0, length] for length in voxels_zyx.shape], 0
+    for axis, end in cycle(product(range(3), (0, 1))):
+        planes = np.moveaxis(voxels_zyx[tuple(slice(*pair) for pair in limits)], axis, 0)
+        inward = enumerate(planes[::-1] if end else planes)
+        blank = next((number for number, plane in inward if (plane != plane[0, 0]).any()), None)
+        if blank is None:
+            return None
+        limits[axis][end] += -blank if end else blank
+        if (settled := 1 if blank else settled + 1) == 6:
+            break
+    return tuple(slice(*pair) for pair in limits)
+
+
 def imaged_box(volume: Volume) -> Box:
     """The part of a volume that is not blank padding, if that is the size of a TRUS sweep."""
-    voxels = volume.voxels_zyx
-    blank = voxels.min()
-    along, across = (bounding_box(voxels.max(axis=axes) > blank) for axes in ((1, 2), 0))
-    if along is None or across is None:
+    if (box := _unpadded(volume.voxels_zyx)) is None:
         raise NoGlandError("no gland found: the volume is blank")
-    field = field_mm(volume, along + across)
+    field = field_mm(volume, box)
     if not MIN_FIELD_MM <= min(field) <= max(field) <= MAX_FIELD_MM:
         spans = " x ".join(f"{length:.0f}" for length in field[::-1])
         raise NoGlandError(
             f"no gland found: the image spans {spans} mm, and a TRUS volume spans "
             f"{MIN_FIELD_MM} to {MAX_FIELD_MM} mm on each axis"
         )
-    return along + across
+    return box
 
 
 @dataclass(frozen=True)

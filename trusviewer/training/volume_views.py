@@ -34,7 +34,7 @@ def volume_views(
     pairs, poses = [], []
     for example, rng in zip(draws.choice(examples), draws.generators(), strict=True):
         if rng.random() < no_gland:
-            pair, pose = _no_gland(size, rng), NO_POSE
+            pair, pose = _no_gland(example, size, rng), NO_POSE
         elif rng.random() < crosswise:  # For an end-fire cone, that mistake must do no harm.
             pair, pose = _off_centre(example, rng).swapaxes(1, 3), _CROSSWISE
         else:
@@ -94,13 +94,14 @@ def _off_centre(example: GlandExample, rng: np.random.Generator) -> NDArray[np.u
     return example.pixels[tuple(kept)]
 
 
-def _no_gland(size: int, rng: np.random.Generator) -> NDArray[np.uint8]:
-    """A box of texture, or of flat organs as CT and MRI show them, with an empty mask."""
-    shape = rng.integers(size // 2, size + 1, 3).tolist()
+def _no_gland(example: GlandExample, size: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+    """Texture, or flat organs as CT and MRI show them, in a box or a sweep. The mask is empty."""
+    swept = example.pixels[0] > 2 if rng.random() < 0.25 else None
+    shape = rng.integers(size // 2, size + 1, 3).tolist() if swept is None else swept.shape
     image = np.zeros(shape, np.float32)
     for grain in np.exp(rng.uniform(-0.5, 3.3, 3)):
         field = smooth_noise(rng, shape, [grain] * 3)
         image += rng.random() ** 2 * (2 * (field > rng.normal()) if rng.random() < 0.4 else field)
     black, white = np.percentile(image[::2, ::2, ::2], [rng.uniform(2, 50), 99.5])
     grey = WHITE * ((image - black) / (white - black + 1e-6)).clip(0, 1.5)
-    return np.stack([grey, np.zeros(shape)]).astype(np.uint8)
+    return np.stack([grey if swept is None else grey * swept, np.zeros(shape)]).astype(np.uint8)

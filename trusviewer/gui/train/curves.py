@@ -24,6 +24,8 @@ class Curves(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             plot.hideButtons()
             plot.showGrid(y=True, alpha=0.2)
             plot.setLabel("bottom", "Epoch")
+        self._plots[0].setLimits(yMin=0)
+        self._plots[1].setLimits(yMin=0, yMax=1.005)
         self._plots[0].addLegend(offset=(-5, 5))
         self.training = _curve(self._plots[0], "#ffb000", "o", "Training")
         self.validation = _curve(self._plots[0], "#56b4e9", "s", "Validation")

@@ -38,23 +38,41 @@ class SettingsForm(QWidget):
         ]
 
 
+class _ModelMenu(QComboBox):
+    def __init__(self, chosen: str, for_cores: bool) -> None:
+        super().__init__(minimumContentsLength=12)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._for_cores = for_cores
+        if for_cores:
+            self.addItem("None", "")
+        self._add_new_models()
+        self.setCurrentIndex(self.findData(chosen))
+
+    def showPopup(self) -> None:
+        """A job may have finished since the form was made."""
+        self._add_new_models()
+        super().showPopup()
+
+    def _add_new_models(self) -> None:
+        for model in Model.listed([]):
+            fits = isinstance(model.card, CoreCard) == self._for_cores
+            if fits and self.findData(model.handle) < 0:
+                self.addItem(model.card.name, model.handle)
+
+
 def _field(key: str, value: Setting) -> QCheckBox | QComboBox | QLineEdit:
     if isinstance(value, bool):
         box = QCheckBox()
         box.setChecked(value)
         return box
-    if not (RULES[key].choices or key in MODEL_SETTINGS):
+    if key in MODEL_SETTINGS:
+        return _ModelMenu(str(value), for_cores=key == "backbone")
+    if not RULES[key].choices:
         return QLineEdit(as_text(value))
-    menu = QComboBox(minimumContentsLength=12)
-    menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    menu = QComboBox()
     for choice in RULES[key].choices:
         menu.addItem(choice, choice)
-    if key == "backbone":
-        menu.addItem("None", "")
-    for model in Model.listed([]) if key in MODEL_SETTINGS else ():
-        if isinstance(model.card, CoreCard) == (key == "backbone"):
-            menu.addItem(model.card.name, model.handle)
-    menu.setCurrentIndex(menu.findData(value))
+    menu.setCurrentText(str(value))
     return menu
 
 
