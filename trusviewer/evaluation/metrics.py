@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage, spatial
 
 from trusviewer.domain.volume import bounding_box
 
@@ -23,22 +22,45 @@ def sensitivity(predicted: Inside, truth: Inside) -> float | None:
     return float(np.count_nonzero(predicted & truth) / total) if total else None
 
 
-def surface_points_mm(inside: Inside, spacing_mm: Sequence[float]) -> NDArray[np.float64]:
-    """The centres of the voxels with a face on the outside. Spacing is in the array's order."""
+def surface_indices(inside: Inside) -> NDArray[np.intp]:
+    """The voxels with a face on the outside. A single slice has a border, not two faces."""
+    from scipy import ndimage  # The window imports this module, and must not wait for SciPy.
+
     box = bounding_box(inside)
     if box is None:
-        return np.empty((0, inside.ndim))
-    surface = inside[box] & ~ndimage.binary_erosion(inside[box])
-    return (np.argwhere(surface) + [side.start for side in box]) * np.asarray(spacing_mm)
+        return np.empty((0, inside.ndim), np.intp)
+    faces = ndimage.generate_binary_structure(inside.ndim, 1)
+    faces = faces[tuple(slice(1, 2) if size == 1 else slice(None) for size in inside.shape)]
+    surface = inside[box] & ~ndimage.binary_erosion(inside[box], faces)
+    return np.argwhere(surface) + [side.start for side in box]
+
+
+def surface_points_mm(inside: Inside, spacing_mm: Sequence[float]) -> NDArray[np.float64]:
+    """The centres of the surface's voxels. Spacing is in the array's order."""
+    return surface_indices(inside) * np.asarray(spacing_mm, float)
+
+
+def nearest(points: ArrayLike, others: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """For each point: how far away the nearest of the others is, and which that is."""
+    from scipy import spatial
+
+    # Tight boxes round a hollow shell's points slow a search from far inside it.
+    return spatial.KDTree(others, 32, compact_nodes=False, balanced_tree=False).query(points)
+
+
+def pooled_distances_mm(ours: ArrayLike, theirs: ArrayLike) -> NDArray[np.float64]:
+    """From each of our points to their surface, and then from each of theirs to ours."""
+    return np.concatenate([nearest(ours, theirs)[0], nearest(theirs, ours)[0]])
+
+
+def hd95_of(distances_mm: ArrayLike) -> float:
+    return float(np.percentile(np.asarray(distances_mm), 95))
 
 
 def hd95_mm(predicted: Inside, truth: Inside, spacing_mm: Sequence[float]) -> float | None:
     """The 95th percentile of both directions' surface distances, pooled."""
     ours, theirs = (surface_points_mm(each, spacing_mm) for each in (predicted, truth))
-    if not (len(ours) and len(theirs)):
-        return None
-    both = [spatial.KDTree(to).query(points)[0] for points, to in ((ours, theirs), (theirs, ours))]
-    return float(np.percentile(np.concatenate(both), 95))
+    return hd95_of(pooled_distances_mm(ours, theirs)) if len(ours) and len(theirs) else None
 
 
 def auroc(positive: ArrayLike, scores: ArrayLike) -> float | None:

@@ -1,0 +1,189 @@
+"""What the window and the command line both read of a scored cohort."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from trusviewer.evaluation.cohort import TRAINED, Cohort, Rules, Sample, Subject
+from trusviewer.evaluation.columns import Column, finite, number_text
+from trusviewer.evaluation.resampling import MIN_PATIENTS, Estimate, Flags, Numbers, Rows
+
+COUNTED, DISAGREE = "Counted", "The models disagree"
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    form: str = ".3f"
+
+    def text(self, estimate: Estimate, signed: bool = False) -> tuple[str, str]:
+        """The value, and its interval if it has one."""
+        form = "+" * signed + self.form.lstrip("+") if signed else self.form
+        ends = [
+            "unbounded" if np.isinf(end) else format(end, form) for end in estimate.interval or ()
+        ]
+        return number_text(estimate.value, form), " to ".join(ends)
+
+
+def interval_json(estimate: Estimate) -> list[float | None] | None:
+    return [finite(end) for end in estimate.interval or ()] or None
+
+
+def estimates_json(estimates: dict[Measure, Estimate]) -> Summary:
+    values = {measure.key: finite(each.value) for measure, each in estimates.items()}
+    intervals = {measure.key: interval_json(each) for measure, each in estimates.items()}
+    return values | {"intervals": intervals}
+
+
+class Assessment(ABC):
+    """Never changed once made, so any thread may read it."""
+
+    noun: str
+    cohort: Cohort[Subject]
+    rules: Rules
+    sample: Sample
+
+    @abstractmethod
+    def estimates(self, which: int) -> dict[Measure, Estimate]: ...
+
+    @abstractmethod
+    def paired_tests(self) -> dict[str, tuple[str, float]]:
+        """By key: what each test is, and its p-value."""
+
+    @abstractmethod
+    def badness(self, which: int) -> Numbers:
+        """For each case, how badly a predictor did."""
+
+    @property
+    @abstractmethod
+    def disagreeing(self) -> Flags: ...
+
+    @property
+    @abstractmethod
+    def causes(self) -> Column:
+        """For each case, why it has no result."""
+
+    @abstractmethod
+    def _columns(self) -> list[Column]: ...
+
+    @abstractmethod
+    def _subsets(self) -> dict[str, Flags]: ...
+
+    @abstractmethod
+    def _cautions(self) -> list[str]: ...
+
+    @abstractmethod
+    def _model_summary(self, which: int) -> Summary: ...
+
+    @property
+    def models(self) -> range:
+        return range(len(self.cohort.predictors))
+
+    @property
+    def compares(self) -> bool:
+        return len(self.models) > 1
+
+    def differences(self) -> dict[Measure, Estimate]:
+        """The second predictor less the first."""
+        first, second = self.estimates(0), self.estimates(1)
+        return {measure: second[measure] - first[measure] for measure in first}
+
+    @cached_property
+    def subsets(self) -> dict[str, Flags]:
+        """Sets of cases that have a name."""
+        named = {COUNTED: self.sample.counted} | self._subsets()
+        if self.compares:
+            named[DISAGREE] = self.disagreeing
+        if self.cohort.trained.any():
+            named[TRAINED] = self.cohort.trained
+        return named | self.sample.left_out
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        cohort, reasons = self.cohort, self.sample.left_out
+        status = np.zeros(len(cohort), np.intp)
+        for place, flags in enumerate(reasons.values(), 1):
+            status[flags] = place
+        return [
+            Column("number", "No.", np.arange(1, len(cohort) + 1), form="d"),
+            cohort.names,
+            Column("trained_on", "Trained on", cohort.trained.astype(np.intp), ("", "yes")),
+            Column("left_out", "Left out", status, ("", *reasons)),
+            *self._columns(),
+        ]
+
+    def worst_first(self, rows: Rows, which: int = 0) -> Rows:
+        """Those that are left out go last."""
+        return rows[np.argsort(np.where(self.sample.counted, -self.badness(which), np.inf)[rows])]
+
+    def records(self, rows: Sequence[int] | Rows) -> list[Summary]:
+        return [{column.key: column.cell(row) for column in self.columns} for row in rows]
+
+    @property
+    def census(self) -> str:
+        sample = self.sample
+        words = f"Counted: {len(sample.rows):,} {self.noun} of {sample.patient_count:,} patients"
+        others = [f"{flags.sum():,} {why.lower()}" for why, flags in sample.left_out.items()]
+        return words + f". Left out: {', '.join(others)}" * bool(others)
+
+    @property
+    def why_none_count(self) -> str:
+        """With the commonest cause, which may name a file."""
+        counts = dict(zip(self.causes.labels or (), np.bincount(self.causes.values), strict=True))
+        cause = max(filter(None, counts), key=counts.__getitem__, default="")
+        return self.census + f" ({cause})" * bool(cause)
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """What a reader must know beside the numbers. No case is named."""
+        cohort, counted, lines = self.cohort, self.sample.counted, []
+        if simulated := int((cohort.simulated & counted).sum()):
+            share = "" if simulated == counted.sum() else f" in {simulated:,} {self.noun}"
+            lines.append(f"Simulated data{share}: no evidence about patients")
+        if trained := int((cohort.trained & counted).sum()):
+            lines.append(
+                f"{trained:,} {self.noun} that were trained on count, and flatter the score"
+            )
+        if not counted.any():
+            return [*lines, f"No {self.noun} are left to score"]
+        lines += self._cautions()
+        if self.sample.patient_count < MIN_PATIENTS:
+            lines.append(f"Intervals need {MIN_PATIENTS} patients")
+        if not all(each.records_training for each in cohort.predictors):
+            who = [
+                cohort.letter(n) for n, p in enumerate(cohort.predictors) if not p.records_training
+            ]
+            prefix = who[0] if len(who) == 1 else ""
+            lines.append(f"{prefix}Training patients are not recorded, so none can be left out")
+        return lines
+
+    def summary(self) -> Summary:
+        """The first predictor's results are at the top level, and the second's in `against`."""
+        cohort, sample = self.cohort, self.sample
+        models = [
+            {"model": each.name, "credit": each.credit}
+            | estimates_json(self.estimates(n))
+            | self._model_summary(n)
+            for n, each in enumerate(cohort.predictors)
+        ]
+        result = models[0] | {
+            "counted": len(sample.rows),
+            "patients": sample.patient_count,
+            "simulated": int((cohort.simulated & sample.counted).sum()),
+            "left_out": {why.lower(): int(flags.sum()) for why, flags in sample.left_out.items()},
+            "cautions": self.cautions,
+        }
+        if self.compares:
+            tests = self.paired_tests().items()
+            result["against"] = models[1]
+            result["difference"] = estimates_json(self.differences()) | {
+                "p_values": {key: finite(p) for key, (_, p) in tests},
+                "disagreeing": int(self.disagreeing.sum()),
+            }
+        return result

@@ -1,0 +1,145 @@
+"""What cohorts of cores and of glands share: their cases, and which of those count."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import numpy as np
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress
+from trusviewer.evaluation.columns import Column
+from trusviewer.evaluation.predictors import Predictor
+from trusviewer.evaluation.resampling import Flags, Rows
+from trusviewer.formats.discovery import Found, discover
+from trusviewer.formats.sources import Entry
+from trusviewer.study.schema import is_study
+
+if TYPE_CHECKING:
+    from trusviewer.evaluation.runner import Runner
+
+LETTERS = "AB"
+TRAINED, OUT_OF_SCOPE = "Trained on", "Outside the subset"
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One case, as it was when it was scored."""
+
+    entry: Entry
+    key: str
+    """Knows it by its content, for its tag."""
+    simulated: bool = False
+    trained: bool = False
+
+
+S = TypeVar("S", bound=Subject, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort(Generic[S]):
+    folder: Path
+    subjects: Sequence[S]
+    predictors: Sequence[Predictor]
+    """One, or two to compare."""
+    problems: list[str] = field(default_factory=list)
+    """Files that could not be read."""
+    remarks: list[str] = field(default_factory=list)
+    """What was passed over. These may name cases, so they go on no figure."""
+
+    def __len__(self) -> int:
+        return len(self.subjects)
+
+    @cached_property
+    def names(self) -> Column:
+        entries = [each.entry for each in self.subjects]
+        return Column.of_words(
+            "id", "Case", [e.core.core_id if e.core else e.name for e in entries]
+        )
+
+    @cached_property
+    def patients(self) -> Rows:
+        """A case whose patient is not known is a patient of its own."""
+        numbers: dict[object, int] = {}
+        owners = (each.entry.patient.casefold() or row for row, each in enumerate(self.subjects))
+        return np.array([numbers.setdefault(owner, len(numbers)) for owner in owners], np.intp)
+
+    @cached_property
+    def trained(self) -> Flags:
+        """Every case of a patient of whom either model saw any case."""
+        seen = np.array([each.trained for each in self.subjects], bool)
+        return np.isin(self.patients, self.patients[seen])
+
+    @cached_property
+    def simulated(self) -> Flags:
+        return np.array([each.simulated for each in self.subjects], bool)
+
+    def letter(self, which: int) -> str:
+        """`A: ` or `B: ` when two are compared."""
+        return f"{LETTERS[which]}: " if len(self.predictors) > 1 else ""
+
+    def per_model(self, key: str, title: str, which: int) -> tuple[str, str]:
+        """The key and the title of one model's column."""
+        return key + "_b" * which, self.letter(which) + title
+
+    @property
+    def credits(self) -> str:
+        return "; ".join(self.letter(n) + each.credit for n, each in enumerate(self.predictors))
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    include_trained: bool = False
+    papers_filter: bool = False
+    scope: Flags | None = None
+    """A subset to which every score is confined."""
+
+
+class Sample:
+    """The cases that count. Each of the others is left out for the first reason that fits it."""
+
+    def __init__(self, cohort: Cohort[Subject], rules: Rules, unusable: dict[str, Flags]) -> None:
+        reasons = dict(unusable)
+        if not rules.include_trained:
+            reasons = {TRAINED: cohort.trained} | reasons
+        if rules.scope is not None:
+            reasons = {OUT_OF_SCOPE: ~rules.scope} | reasons
+        self.counted = np.ones(len(cohort), bool)
+        self.left_out: dict[str, Flags] = {}
+        for reason, flags in reasons.items():
+            if (newly := flags & self.counted).any():
+                self.left_out[reason] = newly
+                self.counted &= ~newly
+        self.rows = np.flatnonzero(self.counted)
+        present = np.bincount(cohort.patients[self.rows]) > 0
+        self.patient_count = int(present.sum())
+        self.patients: Rows = (present.cumsum() - 1)[cohort.patients[self.rows]]
+        """Of `rows`, numbered from 0 with no gaps."""
+
+
+def found_in(folder: Path) -> Found:
+    if is_study(folder):
+        raise TrusError(f"{folder}: export the study for training, and analyse that folder")
+    found = discover([folder])
+    if not found.entries:
+        raise TrusError(next(iter(found.problems), f"{folder}: it holds no cases"))
+    return found
+
+
+def runners_for(predictors: Sequence[Predictor], device: str) -> list["Runner | None"]:
+    """Other tools' predictions need no torch."""
+    if not any(each.model for each in predictors):
+        return [None] * len(predictors)
+    from trusviewer.evaluation.runner import Runner
+
+    return [Runner(each.model, device) if each.model else None for each in predictors]
+
+
+def part_of(progress: Progress, number: int, count: int) -> Callable[[float], None]:
+    return lambda fraction: progress((number + fraction) / count)
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)

@@ -1,0 +1,129 @@
+"""Gathers a folder's true masks and each predictor's outlines. Use it on the model thread."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.domain.surface import Surface
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.evaluation.cache import content_key
+from trusviewer.evaluation.cohort import found_in, part_of, runners_for
+from trusviewer.evaluation.gland_cohort import GlandCohort, GlandSubject, Outlined, Packed
+from trusviewer.evaluation.mask_folders import paired_masks, stand_in, widened
+from trusviewer.evaluation.outlines import LongAxis, regional_scores
+from trusviewer.evaluation.predictors import Predictor
+from trusviewer.formats.align import outline_on
+from trusviewer.formats.discovery import Found
+from trusviewer.formats.reading import read, read_outline, read_shape
+from trusviewer.formats.sources import Entry, Source
+from trusviewer.inference.patients import fingerprint
+
+if TYPE_CHECKING:
+    from trusviewer.evaluation.runner import Runner
+
+
+def score_glands(
+    folder: Path,
+    predictors: Sequence[Predictor],
+    device: str = "auto",
+    progress: Progress = unwatched,
+    found: Found | None = None,
+) -> GlandCohort:
+    """`folder` holds images/ and masks/, or true masks alone."""
+    found = found or found_in(folder)
+    entries, problems = [e for e in found.entries if e.source and not e.core], list(found.problems)
+    remarks: list[str] = []
+    for predictor in predictors:
+        if predictor.scores_cores:
+            raise TrusError(f"{predictor.name}: not a gland model, nor a folder of masks")
+    if not any(entry.outline for entry in entries):
+        if not entries or any(each.model for each in predictors):
+            raise TrusError(
+                f"{folder}: needs volumes in images/, with masks of their names in masks/"
+            )
+        entries = [replace(entry, source=None, outline=entry.source) for entry in entries]
+    files = [
+        [] if each.model else paired_masks(each.path, folder, entries, problems, remarks)
+        for each in predictors
+    ]
+    runners, subjects = runners_for(predictors, device), []
+    for row, entry in enumerate(entries):
+        step = part_of(progress, row, len(entries))
+        step(0)
+        sources = [runner or paired[row] for runner, paired in zip(runners, files, strict=True)]
+        try:
+            subjects.append(_subject(entry, predictors, sources, problems, step))
+        except TrusError as error:
+            problems += [str(error)] if entry.outline else []
+            subjects.append(
+                GlandSubject(entry, content_key(entry.source, entry.outline), fault=str(error))
+            )
+    return GlandCohort(folder, subjects, predictors, problems, remarks)
+
+
+def read_volume(source: Source) -> Volume:
+    if not isinstance(volume := read(source), Volume):
+        raise TrusError(f"{source.path}: it is not a volume")
+    return volume
+
+
+def _subject(
+    entry: Entry,
+    predictors: Sequence[Predictor],
+    sources: Sequence["Runner | Source | None"],
+    problems: list[str],
+    progress: Progress,
+) -> GlandSubject:
+    if entry.outline is None:
+        raise TrusError("it has no true mask")
+    volume = read_volume(entry.source) if entry.source else stand_in(entry.outline)
+    truth = read_outline(entry.outline, volume)
+    if not truth.inside_zyx.any():
+        raise TrusError(f"{entry.outline.path}: the true mask is empty")
+    key = fingerprint(volume) if entry.source else content_key(np.packbits(truth.inside_zyx))
+    along_probe = None
+    outlines: list[tuple[Mask | Surface | None, str]] = []
+    for source in sources:
+        try:
+            if source is None:
+                outlines.append((None, "no prediction of this name"))
+            elif isinstance(source, Source):
+                outlines.append((read_shape(source), ""))
+            else:
+                mask, axis = source.segment(volume, progress)
+                along_probe = axis if along_probe is None else along_probe
+                outlines.append((mask, ""))
+        except TrusError as error:
+            problems += [str(error)] if isinstance(source, Source) else []
+            outlines.append((None, str(error)))
+    if entry.source is None:
+        volume, truth = widened(volume, truth, [shape for shape, _ in outlines if shape])
+    long_axis, answers = LongAxis.of(volume.orientation, along_probe), []
+    for source, (shape, failure) in zip(sources, outlines, strict=True):
+        inside = np.zeros(volume.grid.shape_zyx, bool)
+        try:
+            with about(source.path if isinstance(source, Source) else entry.name):
+                inside = outline_on(volume, shape).inside_zyx if shape else inside
+        except TrusError as error:
+            problems.append(failure := str(error))
+        failure = failure or ("" if inside.any() else "the prediction is empty")
+        answers.append(
+            Outlined(Packed.of(inside), regional_scores(inside, truth, long_axis), failure)
+        )
+    return GlandSubject(
+        entry,
+        key,
+        volume.simulated or truth.simulated,
+        any(each.trained_on(entry.patient, volume) for each in predictors),
+        volume.grid,
+        volume.orientation,
+        Packed.of(truth.inside_zyx),
+        truth.volume_ml,
+        long_axis,
+        tuple(answers),
+    )

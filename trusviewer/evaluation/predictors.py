@@ -1,0 +1,65 @@
+"""Where predictions come from: a model that runs here, or another tool's files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from trusviewer.domain.errors import about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.volume import Volume
+from trusviewer.formats.reading import TABLE, reader_of
+from trusviewer.inference.card import CARD_FILE, CoreCard, Model
+from trusviewer.inference.patients import marks_of
+
+DEFAULT_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True)
+class Predictor:
+    path: Path
+    model: Model | None = None
+    """None for a table of scores, or for masks."""
+
+    @classmethod
+    def of_model(cls, name_or_folder: str | Path) -> Self:
+        model = Model.find(name_or_folder)
+        return cls(model.folder, model)
+
+    @classmethod
+    def of_files(cls, path: Path) -> Self:
+        with about(path):
+            path.stat()
+        return cls(path)
+
+    @classmethod
+    def find(cls, name_or_path: str | Path) -> Self:
+        """A model by its name or folder, a table of scores, or a folder of masks."""
+        path = Path(name_or_path)
+        holds_model = any((folder / CARD_FILE).is_file() for folder in (path, path / "model"))
+        return cls(path) if path.exists() and not holds_model else cls.of_model(path)
+
+    @property
+    def scores_cores(self) -> bool:
+        if self.model:
+            return isinstance(self.model.card, CoreCard)
+        return self.path.is_file() and reader_of(self.path) == TABLE
+
+    @property
+    def name(self) -> str:
+        return self.model.card.name if self.model else self.path.name
+
+    @property
+    def credit(self) -> str:
+        """It goes on saved figures, so it names no file."""
+        return self.model.card.credit if self.model else "predictions from another tool"
+
+    @property
+    def threshold(self) -> float:
+        return self.model.core_card.threshold if self.model else DEFAULT_THRESHOLD
+
+    @property
+    def records_training(self) -> bool:
+        return bool(self.model and self.model.card.seen.hashes)
+
+    def trained_on(self, patient: str, image: Frame | Volume) -> bool:
+        return bool(self.model and self.model.card.seen.knows(marks_of(patient, image)))

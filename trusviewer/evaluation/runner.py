@@ -1,0 +1,77 @@
+"""Runs a model through the cache. It imports torch, so use it on the model thread."""
+
+from pathlib import Path
+
+import numpy as np
+
+import trusviewer
+from trusviewer.domain.errors import about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.progress import Progress
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.evaluation.cache import Arrays, cached, content_key
+from trusviewer.formats.digest import file_digest
+from trusviewer.inference.bags import scorable_bag
+from trusviewer.inference.card import DEFAULT_GLAND_MODEL, WEIGHTS_FILE, Model, SliceCard
+from trusviewer.inference.classify import classify
+from trusviewer.inference.device import choose_device, fast_at_bfloat16
+from trusviewer.inference.score import CoreScore
+from trusviewer.inference.segment import segment
+from trusviewer.inference.weights import load_network
+
+
+def _model_key(model: Model) -> str:
+    with about(weights := model.folder / WEIGHTS_FILE):
+        return content_key(model.card.model_dump_json(), file_digest(weights))
+
+
+def _code_key() -> str:
+    """An answer is not reused once the code that gave it has changed."""
+    root = Path(trusviewer.__file__).parent
+    files = (file for name in ("inference", "nets", "rf") for file in (root / name).glob("*.py"))
+    return content_key(*map(file_digest, sorted(files)))
+
+
+class Runner:
+    def __init__(self, model: Model, device: str) -> None:
+        self._model, self._device = model, choose_device(device)
+        # Damaged weights stop the analysis here. Later, they would count as the model's failures.
+        load_network(model, self._device)
+        finder = [Model.find(DEFAULT_GLAND_MODEL)] if isinstance(model.card, SliceCard) else []
+        arithmetic = self._device.type, fast_at_bfloat16(self._device)
+        self._key = content_key(*map(_model_key, [model, *finder]), arithmetic, _code_key())
+
+    def classify(self, frame: Frame, progress: Progress) -> CoreScore:
+        card = self._model.core_card
+        bag = scorable_bag(frame, card)
+
+        def compute() -> Arrays:
+            score = classify(frame, self._model, self._device, progress)
+            assert score.pooled is not None
+            return {
+                "probability": np.array(score.cancer_probability),
+                "maps": np.array([score.benign, score.cancer]),
+                "pooled": score.pooled,
+            }
+
+        key = content_key(frame.pixels[0], frame.spacing_mm, bag.positions)
+        kept = cached(self._key, key, compute)
+        benign, cancer = kept["maps"]
+        return CoreScore(float(kept["probability"]), bag, benign, cancer, card, 0, kept["pooled"])
+
+    def segment(self, volume: Volume, progress: Progress) -> tuple[Mask, int]:
+        """The outline, and the file axis that the model found to cross the axial slices."""
+
+        def compute() -> Arrays:
+            mask = segment(volume, self._model, self._device, progress)
+            assert mask.appraisal is not None
+            return {
+                "bits": np.packbits(mask.inside_zyx),
+                "axis": np.array(mask.appraisal.along_probe),
+            }
+
+        voxels = volume.voxels_zyx
+        key = content_key(voxels, volume.grid, volume.named_axes, volume.modality)
+        kept = cached(self._key, key, compute)
+        inside = np.unpackbits(kept["bits"], count=voxels.size).view(bool).reshape(voxels.shape)
+        return Mask(inside, volume.grid, volume.simulated), int(kept["axis"])
