@@ -1,0 +1,1 @@
+"""The Analyse workspace without Qt: its state, charts, pictures and exports."""

@@ -1,0 +1,89 @@
+"""Several pictures laid out as one, with the places that take a click."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.shapes import Point
+from trusviewer.evaluation.core_assessment import OUTCOMES, CoreAssessment
+from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture
+from trusviewer.report.looks import WHITE
+from trusviewer.session.analysis.chart import Pick, subset
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass
+class Board(Figure):
+    picks: list[tuple[Box, Pick]] = field(default_factory=list)
+
+    def place(self, figure: Figure, left: float, top: float) -> None:
+        for item in figure.items:
+            if isinstance(item, Picture):
+                x, y, width, height = item.box
+                self.add(replace(item, box=(x + left, y + top, width, height)))
+            elif isinstance(item, Line):
+                self.add(replace(item, points=np.add(item.points, (left, top))))
+            else:
+                self.add(replace(item, at=(item.at[0] + left, item.at[1] + top)))
+
+    def pick_at(self, x: float, y: float) -> Pick | None:
+        within = (p for (x0, y0, w, h), p in self.picks if 0 <= x - x0 <= w and 0 <= y - y0 <= h)
+        return next(within, None)
+
+
+def border(box: Box) -> list[Point]:
+    left, top, width, height = box
+    right, bottom = left + width, top + height
+    return [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+
+
+def contours(inside: NDArray[np.bool_]) -> list[NDArray[np.float64]]:
+    """A 2D mask's borders, as shares of its width and height."""
+    from contourpy import contour_generator
+
+    lines = contour_generator(z=np.pad(inside, 1).astype(np.float32)).lines(0.5)
+    return [(np.asarray(line) - 0.5) / inside.shape[::-1] for line in lines]
+
+
+def colour_bar(figure: Figure, colours: NDArray[Any], words: list[str]) -> None:
+    """Upright, at the right. The colours and the words run from the bottom."""
+    width, height = figure.size
+    top, length = 26, height - 58
+    figure.add(
+        Picture(
+            np.ascontiguousarray(colours[::-1, None].repeat(2, 1)), (width - 12, top, 7, length)
+        )
+    )
+    for y, text in zip(np.linspace(top + length - 4, top + 4, len(words)), words, strict=True):
+        figure.add(Label((width - 16, y), text, WHITE, 10, 1, plate=True))
+
+
+def confusion(assessment: CoreAssessment) -> Board:
+    """A matrix a model, one under the other."""
+    cell = 30 if assessment.compares else 62
+    block = 2 * cell + 26
+    board = Board((236, block * len(assessment.models) + 2))
+    for n in assessment.models:
+        top, letter = n * block + 22, assessment.cohort.letter(n)
+        board.add(Label((2, top - 11), letter[:1], size=12, anchor=0))
+        for k, (truth, call) in enumerate(
+            (("Benign or", "Called benign"), ("GG2 or", "Called cancer"))
+        ):
+            board.add(Label((105 + 86 * k, top - 11), call, QUIET))
+            for line, words in ((-6, truth), (6, "higher" if k else "GG1")):
+                board.add(Label((57, top + (k + 0.5) * cell + line), words, QUIET, anchor=1))
+        for place, count in enumerate(assessment.confusion(n)):
+            x, y, wrong = 62 + 86 * (place % 2), top + cell * (place // 2), place in (1, 2)
+            box = (x + 1, y + 1, 84, cell - 2)
+            board.add(Line(border(box), None, fill=(122, 58, 16) if wrong else (28, 70, 104)))
+            roomy = not assessment.compares
+            board.add(
+                Label((x + 43, y + cell / 2 - 8 * roomy), f"{count:,}", WHITE, 18 if roomy else 14)
+            )
+            if roomy:
+                board.add(Label((x + 43, y + cell / 2 + 13), OUTCOMES[place].lower(), WHITE, 10))
+            board.picks.append((box, subset(letter + OUTCOMES[place])))
+    return board

@@ -1,0 +1,119 @@
+"""One core's picture, and the words that go with it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.geometry import stretched
+from trusviewer.domain.shapes import Point
+from trusviewer.evaluation.core_assessment import OUTCOMES, CoreAssessment
+from trusviewer.evaluation.core_cohort import CoreSubject
+from trusviewer.evaluation.core_scoring import read_frame, read_gland
+from trusviewer.inference.patients import fingerprint
+from trusviewer.report import looks, words
+from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture, grey
+from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
+from trusviewer.session.analysis.boards import colour_bar, contours
+from trusviewer.session.loading import automatic_levels, picture_of
+from trusviewer.session.results import thumbnail
+
+_DETAIL = (420, 512)
+ASPECT = 28 / 46.08
+
+
+@dataclass(frozen=True, eq=False)
+class CoreScene:
+    """What is read from disk for a core's pictures. Lines are shares of the frame's size."""
+
+    picture: NDArray[np.uint8] | None = None
+    extent: Point = (1, ASPECT)
+    calibrated: bool = False
+    flipped: bool = False
+    needle: Sequence[NDArray[np.float64]] = ()
+    gland: Sequence[NDArray[np.float64]] = ()
+    notice: str = "Loading…"
+
+
+def core_scene(subject: CoreSubject, probe_at_top: bool) -> CoreScene:
+    """Runs on a worker thread."""
+    try:
+        frame = read_frame(subject.entry)
+    except TrusError:
+        return CoreScene(notice="Its frame cannot be read" if subject.entry.source else "No frame")
+    if fingerprint(frame) != subject.key:
+        return CoreScene(notice="Changed since it was scored")
+    picture, needle = picture_of(frame, 0), frame.needle_region
+    if frame.is_rf:
+        picture = grey(thumbnail(picture, _DETAIL), -DYNAMIC_RANGE_DB, 0)
+    elif picture.dtype != np.uint8:
+        picture = grey(picture, *automatic_levels(picture))
+    try:
+        gland = read_gland(subject.entry, frame)
+    except TrusError:  # It is among the cohort's problems already.
+        gland = None
+    masks = needle.mask(frame.shape, frame.step) if needle else None, gland
+    lines = [[] if mask is None else contours(stretched(mask, _DETAIL)) for mask in masks]
+    looks.heat_colours()  # So that the window never waits for Matplotlib.
+    flipped = frame.is_rf and not probe_at_top
+    return CoreScene(picture, frame.extent, bool(frame.spacing_mm), flipped, lines[0], lines[1], "")
+
+
+def panel(
+    scene: CoreScene, subject: CoreSubject, width: float, which: int = 0, cancer: bool | None = None
+) -> Figure:
+    """B-mode with needle and gland, and one class's map unless `cancer` is None."""
+    figure = Figure((width, width * ASPECT), dark=True)
+    if scene.picture is None:
+        figure.add(Label((width / 2, figure.size[1] / 2), scene.notice, QUIET))
+        return figure
+    scale = min(np.divide(figure.size, scene.extent).tolist())
+    size, way = np.multiply(scene.extent, scale), -1 if scene.flipped else 1
+    figure.add(Picture(scene.picture[::way], (0, 0, size[0], size[1])))
+    if cancer is not None and (score := subject.answers[which].maps):
+        left, _, across, down = np.multiply(looks.cells_box_mm(score.bag), scale).tolist()
+        cells = looks.relevancy_image(score, cancer).repeat(8, 0).repeat(8, 1)[::way]
+        cells[..., 3] = cells[..., 3] // 3 * 2
+        figure.add(Picture(cells, (left, (size[1] - down) * scene.flipped, across, down)))
+        colour_bar(figure, looks.heat_colours(), ["0", f"{score.scale_top:.2g}"])
+    for lines, colour, dashed in (
+        (scene.gland, looks.GLAND, True),
+        (scene.needle, looks.NEEDLE, False),
+    ):
+        for line in lines:
+            points = line * size * (1, way) + (0, size[1] * scene.flipped)
+            figure.add(Line(points, colour, 1.2, dashed))
+    if scene.calibrated and cancer is None:
+        figure.scale_bar(scale)
+    return figure
+
+
+def map_titles(assessment: CoreAssessment, which: int) -> dict[bool, str]:
+    """By whether it is the cancer class's. Attention is one map, which belongs to neither."""
+    model, letter = assessment.cohort.predictors[which].model, assessment.cohort.letter(which)
+    if model is None:
+        return {}
+    if model.core_card.architecture.endswith("-mil"):
+        return {True: f"{letter}{model.core_card.map_name.capitalize()}"}
+    name = model.core_card.map_name
+    return {False: f"{letter}Benign {name}", True: f"{letter}Cancer {name}"}
+
+
+def truth_words(subject: CoreSubject) -> str:
+    core = subject.core
+    share = f", {core.involvement_percent:.0f}%" if core.involvement_percent else ""
+    return f"{core.grade}{share}" if core.grade else "No grade"
+
+
+def call_words(assessment: CoreAssessment, row: int, which: int) -> str:
+    if math.isnan(score := assessment.cohort.scores[which, row]):
+        return "Not scored"
+    call = "Cancer" if assessment.called[which, row] else "Benign"
+    return f"{call}, {words.probability(score, assessment.thresholds[which])}"
+
+
+def outcome_words(assessment: CoreAssessment, row: int, which: int) -> str:
+    return (*OUTCOMES, "")[assessment.outcomes[which, row]]

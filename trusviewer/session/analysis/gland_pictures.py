@@ -1,0 +1,122 @@
+"""Pictures of an outline against its truth: a slice, and the surface coloured by distance."""
+
+import numpy as np
+
+from trusviewer.domain.orientation import TOWARD, UNKNOWN
+from trusviewer.domain.shapes import Point
+from trusviewer.evaluation.gland_cohort import GlandSubject
+from trusviewer.render.splat import splat
+from trusviewer.report import looks
+from trusviewer.report.figure import QUIET, WARNING, Figure, Label, Line, Picture, grey
+from trusviewer.session.analysis.boards import Board, colour_bar, contours
+from trusviewer.session.analysis.gland_scene import GlandScene, distance_colours
+from trusviewer.session.planes import Plane
+from trusviewer.session.stage import Camera
+
+
+def slice_figure(scene: GlandScene, which: int, plane: Plane, index: int, size: Point) -> Figure:
+    subject, figure = scene.subject, Figure(size, dark=True)
+    assert subject.grid is not None
+    ways = tuple(
+        slice(None, None, -1 if flip else 1) for flip in (plane.flip_down, plane.flip_across)
+    )
+    window = scene.box_zyx[2 - plane.down], scene.box_zyx[2 - plane.across]
+    truth, predicted = (
+        plane.cut(each, index)[window][ways] for each in (scene.truth, scene.predicted[which])
+    )
+    extent = np.take(subject.grid.step_xyz, (plane.across, plane.down)) * truth.shape[::-1]
+    scale = float(min(size / extent))
+    corner = (size - extent * scale) / 2
+    if scene.voxels_zyx is not None:
+        picture = grey(plane.cut(scene.voxels_zyx, index)[window][ways], *scene.levels)
+        left, top, width, height = np.r_[corner, extent * scale].tolist()
+        figure.add(Picture(picture, (left, top, width, height)))
+    styles = (truth, "Truth", looks.GLAND, False), (predicted, "Prediction", looks.NEEDLE, True)
+    for n, (inside, name, colour, dashed) in enumerate(styles):
+        figure.add(
+            *(
+                Line(corner + line * extent * scale, colour, 1.5, dashed)
+                for line in contours(inside)
+            )
+        )
+        figure.add(Line([(6, 29 + 15 * n), (22, 29 + 15 * n)], colour, 1.5, dashed))
+        figure.add(Label((27, 29 + 15 * n), name, colour, 10, 0, plate=True))
+    figure.letters(*(subject.orientation.letter(*end) for end in plane.edge_ends().values()))
+    if subject.grid.spacing_mm:
+        figure.scale_bar(scale)
+    return figure
+
+
+def surface_figure(
+    scene: GlandScene, which: int, camera: Camera, size: Point, fine: float = 1
+) -> Figure:
+    """Every model's surface has the same place, scale and colours. `fine` is pixels a unit."""
+    figure, shell = Figure(size, dark=True), scene.shells[which]
+    if shell is None:
+        figure.add(Label((size[0] / 2, size[1] / 2), "No surface to draw", QUIET))
+        return figure
+    every = np.vstack([each.vertices for each in scene.shells if each])
+    middle = (every.min(axis=0) + every.max(axis=0)) / 2
+    scale = 0.46 * min(size[0] - 30, size[1]) / np.linalg.norm(every - middle, axis=1).max()
+    seen = (shell.vertices - middle) @ camera.rotation.T * (scale * fine) * (1, -1, 1)
+    colours = np.full((len(seen), 3), 170.0)
+    if shell.distances_mm is not None:
+        colours = distance_colours()[
+            np.rint(127 * (1 + shell.distances_mm / scene.limit_mm)).astype(int)
+        ]
+    light = 0.55 + 0.45 * abs(shell.normals @ camera.rotation[2])
+    pixels = round(size[0] * fine), round(size[1] * fine)
+    centre = (size[0] - 30) * fine / 2, pixels[1] / 2, 0
+    figure.add(
+        Picture(
+            splat(seen + centre, shell.triangles, colours * light[:, None], pixels), (0, 0, *size)
+        )
+    )
+    if shell.distances_mm is not None:
+        limit = scene.limit_mm
+        colour_bar(
+            figure, distance_colours(), [f"-{limit} mm, inside", "0", f"+{limit} mm, outside"]
+        )
+    else:
+        why = (
+            "No prediction: this is the truth"
+            if scene.subject.answers[which].failure
+            else "Uncalibrated"
+        )
+        figure.add(Label((6, 29), why, WARNING, anchor=0, plate=True))
+    _compass(figure, scene.subject, camera)
+    return figure
+
+
+def _compass(figure: Figure, subject: GlandSubject, camera: Camera) -> None:
+    origin, orientation = np.array([34, figure.size[1] - 32]), subject.orientation
+    for place, (axis, _) in enumerate(orientation.arrangement()):
+        way = camera.rotation[:2, place] * (1, -1)
+        if orientation.letters[axis] != UNKNOWN and abs(way).sum() > 0.2:
+            x, y = (origin + 26 * way).tolist()
+            figure.add(
+                Line([origin, origin + 17 * way], QUIET), Label((x, y), TOWARD[place], looks.WHITE)
+            )
+
+
+def case_board(
+    scene: GlandScene, plane: Plane, index: int, size: Point, surfaces: list[Figure]
+) -> Board:
+    """A column a model, all at one slice: the outlines, above the surface."""
+    board, count = Board(size, dark=True), len(scene.predicted)
+    each = panel_size(size, count)
+    for n, surface in enumerate(surfaces):
+        letter = f"{'AB'[n]}: " * (count > 1)
+        cut, solid = (
+            slice_figure(scene, n, plane, index, each),
+            Figure(each, True, [*surface.items]),
+        )
+        cut.caption(f"{letter}Slice {index}", scene.subject.simulated)
+        solid.caption(f"{letter}Distance to the truth", False)
+        board.place(cut, n * (each[0] + 2), 0)
+        board.place(solid, n * (each[0] + 2), each[1] + 2)
+    return board
+
+
+def panel_size(size: Point, models: int) -> Point:
+    return (size[0] + 2) / models - 2, size[1] / 2 - 1

@@ -1,0 +1,62 @@
+"""Writes some of a cohort's cases as a folder that `train` reads. Runs on a worker thread."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.evaluation.cohort import Cohort, Subject
+from trusviewer.evaluation.core_cohort import CoreSubject
+from trusviewer.evaluation.core_scoring import read_frame
+from trusviewer.evaluation.gland_cohort import GlandSubject
+from trusviewer.evaluation.gland_scoring import read_volume
+from trusviewer.formats.case_table import CASES_FILE
+from trusviewer.formats.core_table import METADATA_FILE, write_cores
+from trusviewer.formats.reading import read_outline
+from trusviewer.formats.sheets import write_table
+from trusviewer.formats.writing import write
+from trusviewer.session.analysis.exports import new_folder
+
+
+def _trainable(subject: Subject) -> bool:
+    if isinstance(subject, CoreSubject):
+        labelled = bool(subject.core.grade and subject.core.grade.significant is not None)
+    else:
+        labelled = isinstance(subject, GlandSubject) and not subject.fault
+    return labelled and subject.entry.trainable and subject.entry.source is not None
+
+
+def write_training_set(
+    folder: Path, cohort: Cohort[Subject], rows: Sequence[int], progress: Progress = unwatched
+) -> int:
+    """Return how many cases were written: those with an image and a truth, and not held back.
+
+    Patients keep their ids, so that the new model knows them when it is analysed in its turn.
+    """
+    usable = [row for row in rows if _trainable(cohort.subjects[row])]
+    if not usable:
+        raise TrusError("none of these cases can be trained on; each needs its image and its truth")
+    cores, cases = [], []
+    with new_folder(folder, cohort.folder) as scratch:
+        for number, row in enumerate(usable):
+            progress(number / len(usable))
+            entry, name = cohort.subjects[row].entry, f"case{row + 1:06d}"
+            if entry.core:
+                frame = read_frame(entry)
+                write(
+                    scratch / "frames" / f"{name}.nrrd",
+                    replace(frame, pixels=frame.pixels[0][None]),
+                )
+                cores.append(replace(entry.core, core_id=name, track_lps=None))
+            elif entry.source and entry.outline:
+                volume = read_volume(entry.source)
+                write(scratch / "images" / f"{name}.nii.gz", volume)
+                write(scratch / "masks" / f"{name}.nii.gz", read_outline(entry.outline, volume))
+                if entry.patient:
+                    cases.append({"case": name, "patient_id": entry.patient})
+        if cores:
+            write_cores(scratch / METADATA_FILE, cores)
+        if cases:
+            write_table(scratch / CASES_FILE, cases)
+    return len(usable)

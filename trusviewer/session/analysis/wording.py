@@ -1,0 +1,109 @@
+"""An assessment's numbers in words, for the window and the command line."""
+
+import math
+
+from trusviewer.evaluation.assessment import Assessment, Measure
+from trusviewer.evaluation.core_assessment import CoreAssessment
+from trusviewer.evaluation.gland_assessment import PER_CASE, GlandAssessment
+from trusviewer.evaluation.resampling import Estimate
+from trusviewer.session.analysis.core_pictures import call_words, outcome_words, truth_words
+from trusviewer.session.wording import sentence
+
+
+def _line(measure: Measure, estimate: Estimate, signed: bool = False) -> str:
+    value, interval = measure.text(estimate, signed)
+    return f"{measure.title}: {value}" + f" ({interval})" * bool(interval)
+
+
+def _fact(title: str, text: str) -> str:
+    name, _, unit = title.partition(", ")
+    return f"{name} {text}" + f" {unit}" * bool(unit and text[-1].isdigit())
+
+
+def _p(value: float) -> str:
+    return (
+        "no p-value" if math.isnan(value) else "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+    )
+
+
+def comparison_lines(assessment: Assessment) -> list[str]:
+    return [
+        *(_line(*pair, signed=True) for pair in assessment.differences().items()),
+        *(f"{name}: {_p(p)}" for name, p in assessment.paired_tests().values()),
+        f"They disagree on {assessment.disagreeing.sum():,} {assessment.noun}",
+    ]
+
+
+def report(assessment: Assessment) -> str:
+    cohort, lines = assessment.cohort, [assessment.census, *_thresholds(assessment)]
+    for n, predictor in enumerate(cohort.predictors):
+        lines.append(cohort.letter(n) + (predictor.credit if predictor.model else predictor.name))
+        lines += [f"  {_line(*pair)}" for pair in assessment.estimates(n).items()]
+    if assessment.compares:
+        lines += [
+            "B less A, on the same cases",
+            *(f"  {line}" for line in comparison_lines(assessment)),
+        ]
+    return "\n".join([*lines, "Intervals are 95%, bootstrapped by patient", *assessment.cautions])
+
+
+def footer(assessment: Assessment) -> str:
+    """What goes under a saved figure."""
+    lines = [assessment.cohort.credits, *_thresholds(assessment), assessment.census]
+    return ". ".join(lines + assessment.cautions) + "."
+
+
+def _thresholds(assessment: Assessment) -> list[str]:
+    values = assessment.thresholds if isinstance(assessment, CoreAssessment) else ()
+    return [f"Threshold {' and '.join(f'{value:g}' for value in values)}"] if values else []
+
+
+def worst(assessment: Assessment, count: int) -> str:
+    """A line each for the worst cases."""
+    keys = {"score", "outcome", "pathology", "dice", "hd95_mm", "sensitivity", "failure"}
+    columns = [column for column in assessment.columns if column.key in keys]
+    lines = ["", "Worst first"]
+    for row in assessment.worst_first(assessment.sample.rows)[:count]:
+        facts = (_fact(each.title, text) for each in columns if (text := each.text(row)))
+        lines.append(f"  {assessment.cohort.names.text(row)}: {'; '.join(facts)}")
+    return "\n".join(lines)
+
+
+def case_lines(assessment: Assessment, row: int) -> list[str]:
+    cohort, lines = assessment.cohort, []
+    cells = {column.key: (column.title, column.text(row)) for column in assessment.columns}
+    if isinstance(assessment, CoreAssessment):
+        subject = assessment.cohort.subjects[row]
+        where = filter(None, (subject.core.centre, subject.core.site))
+        lines.append("; ".join([f"Truth: {truth_words(subject)}", *where]))
+    for n in assessment.models:
+        if isinstance(assessment, CoreAssessment):
+            outcome = outcome_words(assessment, row, n).lower()
+            first = [
+                f"Prediction: {call_words(assessment, row, n)}" + f" ({outcome})" * bool(outcome)
+            ]
+            keys = ["outside_gland"]
+        else:
+            first, keys = [], [measure.key for measure in PER_CASE]
+        pairs = (cells.get(cohort.per_model(key, "", n)[0], ("", "")) for key in keys)
+        facts = [_fact(title.removeprefix(cohort.letter(n)), text) for title, text in pairs if text]
+        lines += [cohort.letter(n) + "; ".join(first + facts)] if first or facts else []
+    return lines
+
+
+def case_warning(assessment: Assessment, row: int) -> str:
+    """That it was trained on, or is left out, or has no result; and why."""
+    cohort = assessment.cohort
+    lines = ["The patient was trained on"] * bool(cohort.trained[row])
+    lines += [
+        f"Left out: {why.lower()}"
+        for why, flags in assessment.sample.left_out.items()
+        if flags[row]
+    ]
+    lines.append(assessment.causes.text(row))
+    if isinstance(assessment, GlandAssessment):
+        answers = enumerate(assessment.cohort.subjects[row].answers)
+        lines += [
+            f"{cohort.letter(n)}Failed: {each.failure}" for n, each in answers if each.failure
+        ]
+    return ". ".join(sentence(line) for line in lines if line)
