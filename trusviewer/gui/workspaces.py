@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from trusviewer.gui.window import Window
 
 REVIEW = "Review"
-_MODULES = {"Train": "trusviewer.gui.train.workspace"}
+_MODULES = {
+    "Analyse": "trusviewer.gui.analyse.workspace",
+    "Train": "trusviewer.gui.train.workspace",
+}
 """Each has a `Workspace(window)`, imported when it is first shown so that the window opens fast."""
 NAMES = (REVIEW, *_MODULES)
 

@@ -1,0 +1,177 @@
+"""The workspace's menu: what leaves it, and what asks the user first."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
+
+from trusviewer.domain.progress import Progress
+from trusviewer.evaluation.core_assessment import CoreAssessment
+from trusviewer.evaluation.embedding import Embedding
+from trusviewer.gui.analyse.sources import ask_folder, ask_table
+from trusviewer.gui.workspaces import REVIEW
+from trusviewer.session.analysis.exports import ENDINGS, Results, save_drawing
+from trusviewer.session.analysis.handover import to_review
+from trusviewer.session.analysis.selection import EVERYTHING
+from trusviewer.session.analysis.state import Analysis
+from trusviewer.session.analysis.training_set import write_training_set
+from trusviewer.session.tasks import Lane
+
+if TYPE_CHECKING:
+    from trusviewer.gui.window import Window
+
+T = TypeVar("T")
+
+
+class Commands:
+    def __init__(self, window: "Window", analysis: Analysis) -> None:
+        self._window, self._analysis, selection = window, analysis, analysis.selection
+
+        def always() -> bool:
+            return True
+
+        def assessed() -> bool:
+            return analysis.assessment is not None
+
+        def on_case() -> bool:
+            return selection.current is not None
+
+        def of_cores() -> bool:
+            return isinstance(analysis.assessment, CoreAssessment)
+
+        self._table: list[tuple[str, str, str, Callable[[], object], Callable[[], bool]]] = [
+            (
+                "cohort",
+                "Open a &cohort's folder…",
+                "Ctrl+Alt+O",
+                partial(self._open, ask_folder),
+                always,
+            ),
+            ("table", "Open a cohort's ta&ble alone…", "", partial(self._open, ask_table), always),
+            ("again", "&Analyse again", "F5", self._again, lambda: analysis.folder is not None),
+            ("next", "&Next listed case", "PgDown", partial(selection.step, 1), on_case),
+            ("previous", "&Previous listed case", "PgUp", partial(selection.step, -1), on_case),
+            ("all", "&List all cases", "Ctrl+L", partial(selection.choose, EVERYTHING), assessed),
+            ("tag", "Ta&g this case…", "Ctrl+Shift+T", self._tag, on_case),
+            ("tag_all", "Tag the listed cases that have n&o tag…", "", self._tag_all, on_case),
+            (
+                "pin",
+                "Put &in the figure, or take out",
+                "Ctrl+Shift+F",
+                selection.toggle_pinned,
+                lambda: of_cores() and on_case(),
+            ),
+            (
+                "review",
+                "Annotate the listed cases in &Review",
+                "Ctrl+Shift+A",
+                self._review,
+                on_case,
+            ),
+            ("train", "&Train on the listed cases…", "", self._train, on_case),
+            ("save", "&Save the results…", "", self._save, assessed),
+            ("figure", "Save the paper's &figure…", "", self._save_figure, of_cores),
+        ]
+        self.menu = QMenu("&Analysis", window)
+        window.menuBar().insertMenu(window.menuBar().actions()[-1], self.menu)
+        self.by_name: dict[str, QAction] = {}
+        for name, text, keys, run, _ in self._table:
+            action = self.by_name[name] = self.menu.addAction(text)
+            action.setShortcut(QKeySequence(keys))
+            action.triggered.connect(lambda _=False, run=run: run())
+
+    def refresh(self, in_sight: bool) -> None:
+        """Out of sight, its keys are left to the other workspaces."""
+        self.menu.menuAction().setVisible(in_sight)
+        for name, _, _, _, needs in self._table:
+            self.by_name[name].setEnabled(in_sight and needs())
+
+    def _open(self, ask: Callable[["Window", str], Path | None]) -> None:
+        if path := ask(self._window, "A cohort with its truth"):
+            self._analysis.analyse(path)
+
+    def _again(self) -> None:
+        self._analysis.analyse(self._analysis.folder, self._analysis.predictors)
+
+    def _tag(self) -> None:
+        selection, assessment = self._analysis.selection, self._analysis.assessment
+        if assessment and (row := selection.current) is not None:
+            old = selection.tags.get(assessment.cohort.subjects[row].key, "")
+            cause, given = QInputDialog.getText(
+                self._window, "Tag", "Cause of the failure", text=old
+            )
+            if given:
+                selection.tag([row], cause)
+
+    def _tag_all(self) -> None:
+        selection, assessment = self._analysis.selection, self._analysis.assessment
+        assert assessment is not None
+        rows = [
+            r
+            for r in selection.rows.tolist()
+            if not selection.tags.get(assessment.cohort.subjects[r].key)
+        ]
+        cause, given = QInputDialog.getText(self._window, "Tag", f"Cause, for {len(rows):,} cases")
+        if given and cause.strip():
+            selection.tag(rows, cause)
+
+    def _review(self) -> None:
+        to_review(self._analysis, lambda: self._window.workspaces.open(REVIEW))
+
+    def _export(self, label: str, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
+        self._analysis.session.tasks.start(Lane.EXPORT, label, work, done, self._analysis.complain)
+
+    def _new_folder(self, title: str, name: str) -> Path | None:
+        """A folder that holds anything gets a new one inside it."""
+        folder = ask_folder(self._window, title)
+        if folder is None or not next(folder.glob("*"), None):
+            return folder
+        return next(path for n in count(1) if not (path := folder / f"{name}-{n}").exists())
+
+    def _train(self) -> None:
+        assessment, rows = self._analysis.assessment, self._analysis.selection.rows.tolist()
+        if assessment and (folder := self._new_folder("Where to write the cases", "cases")):
+
+            def done(written: int) -> None:
+                cast(Any, self._window.workspaces.open("Train")).use_data(folder)
+                self._say(f"Wrote {written:,} of the {len(rows):,} listed cases to {folder}")
+
+            self._export(
+                "Writing cases", partial(write_training_set, folder, assessment.cohort, rows), done
+            )
+
+    def _results(self) -> Results:
+        analysis, selection = self._analysis, self._analysis.selection
+        assert analysis.assessment is not None
+        embedding = analysis.embedding if isinstance(analysis.embedding, Embedding) else None
+        on_top = analysis.session.display.probe_at_top
+        return Results(
+            analysis.assessment, dict(selection.tags), selection.pinned, on_top, embedding
+        )
+
+    def _save(self) -> None:
+        if folder := self._new_folder("Where to save the table and figures", "results"):
+            work = partial(self._results().save, folder, ENDINGS[0])
+            self._export(
+                "Saving results", work, lambda _: self._say(f"Saved the results in {folder}")
+            )
+
+    def _save_figure(self) -> None:
+        kinds = ";;".join(f"{ending.upper()} (*.{ending})" for ending in ENDINGS)
+        name, _ = QFileDialog.getSaveFileName(
+            self._window, "Save the figure", "figure-2.png", kinds
+        )
+        if name:
+            results = self._results()
+            self._export(
+                "Saving the figure",
+                lambda _: save_drawing(Path(name), results.papers_figure(), results.assessment),
+                lambda _: self._say(f"Saved {name}"),
+            )
+
+    def _say(self, words: str) -> None:
+        self._analysis.session.noted.emit(words)

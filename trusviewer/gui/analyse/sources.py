@@ -1,0 +1,118 @@
+"""The bar that chooses the cohort, and one or two models or other tools' predictions."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtWidgets import QFileDialog, QLabel, QWidget
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.evaluation.predictors import Predictor
+from trusviewer.gui import theme
+from trusviewer.gui.analyse.widgets import Choice, line_of
+from trusviewer.inference.card import Model
+from trusviewer.session.analysis.state import Analysis
+
+_BLANKS = ("The model in use", "Nothing")
+_ASKING = ("Scores from another tool (CSV)…", "Masks from another tool…", "A model's folder…")
+
+
+def ask_folder(parent: QWidget, title: str) -> Path | None:
+    return Path(name) if (name := QFileDialog.getExistingDirectory(parent, title)) else None
+
+
+def ask_table(parent: QWidget, title: str) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title, "", "Tables (*.csv *.tsv *.xlsx)")
+    return Path(name) if name else None
+
+
+class Sources(QWidget):
+    def __init__(self, analysis: Analysis, actions: dict[str, QAction]) -> None:
+        super().__init__()
+        self._analysis, self.folder = analysis, theme.Text(role="strong")
+        self._listed: list[Predictor] = []
+        self._offered: list[list[Predictor]] = [[], []]
+        self.folder.setWordWrap(False)
+        self.choosers = [Choice(22), Choice(22)]
+        for which, chooser in enumerate(self.choosers):
+            chooser.activated.connect(partial(self._chosen, which))
+        texts = {"cohort": "Cohort…", "again": "Analyse", "save": "Save results…"}
+        self.buttons = {name: theme.button_for(text, actions[name]) for name, text in texts.items()}
+        cohort, *others = self.buttons.values()
+        first, second = self.choosers
+        row = line_of(
+            cohort,
+            self.folder,
+            QLabel("Model (A)"),
+            first,
+            QLabel("against (B)"),
+            second,
+            *others,
+            stretch=self.folder,
+        )
+        row.setContentsMargins(0, 0, 0, 0)
+        self.setLayout(row)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """A run may have finished in the Train workspace."""
+        problems: list[str] = []
+        self._listed = [Predictor(model.folder, model) for model in Model.listed(problems)]
+        if problems:
+            self._analysis.problems.emit(problems)
+        self.refresh()
+
+    def refresh(self) -> None:
+        analysis = self._analysis
+        self.folder.setText(str(analysis.folder or ""))
+        for which, chooser in enumerate(self.choosers):
+            chosen = analysis.predictors[which : which + 1]
+            # A second model must be of the first's kind, and so must any once a cohort is on show.
+            kind = analysis.predictors[:1] if which or analysis.assessment else []
+            suited = [
+                each
+                for each in self._listed
+                if all(each.scores_cores == k.scores_cores for k in kind)
+            ]
+            offered = self._offered[which] = list(
+                {each.path: each for each in suited + chosen}.values()
+            )
+            names = [_BLANKS[which], *(_name(each, offered) for each in offered), *_ASKING]
+            chooser.offer(names, 1 + offered.index(chosen[0]) if chosen else 0)
+        self.choosers[1].setEnabled(bool(analysis.predictors))
+
+    def _chosen(self, which: int, index: int) -> None:
+        analysis, offered = self._analysis, self._offered[which]
+        try:
+            chosen = (
+                offered[index - 1 : index]
+                if index <= len(offered)
+                else self._ask(index - len(offered) - 1)
+            )
+        except TrusError as error:
+            analysis.complain(str(error))
+            chosen = []
+        if index and not chosen:
+            self.refresh()
+        elif which:
+            analysis.analyse(analysis.folder, analysis.predictors[:1] + chosen)
+        else:
+            rivals = [
+                b
+                for b in analysis.predictors[1:]
+                for a in chosen
+                if a.scores_cores == b.scores_cores
+            ]
+            analysis.analyse(analysis.folder, chosen + rivals)
+
+    def _ask(self, way: int) -> list[Predictor]:
+        ask = ask_folder if way else ask_table
+        make: Callable[[Path], Predictor] = Predictor.of_model if way == 2 else Predictor.of_files
+        path = ask(self, _ASKING[way].removesuffix("…"))
+        return [make(path)] if path else []
+
+
+def _name(predictor: Predictor, among: list[Predictor]) -> str:
+    """Runs of one recipe may share a name."""
+    alike = sum(other.name == predictor.name for other in among) > 1
+    return f"{predictor.name} ({predictor.path.parent})" if alike else predictor.name

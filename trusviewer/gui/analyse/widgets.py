@@ -1,0 +1,54 @@
+"""Small controls that the workspace uses in several places."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from PySide6.QtCore import QObject, QSignalBlocker, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
+
+
+def button(text: str, run: Callable[[], object]) -> QPushButton:
+    made = QPushButton(text)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: run())
+    return made
+
+
+class Choice(QComboBox):
+    """Only a deliberate choice changes it: the wheel does not."""
+
+    def __init__(self, characters: int) -> None:
+        super().__init__()
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(characters)
+        self.setMaxVisibleItems(24)
+
+    def offer(self, names: list[str], current: int) -> None:
+        if names != [self.itemText(n) for n in range(self.count())]:
+            self.clear()
+            self.addItems(names)
+        self.setCurrentIndex(current)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+def line_of(*parts: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayout:
+    """None is a gap that takes the spare room."""
+    row = QHBoxLayout()
+    for part in parts:
+        if part is None:
+            row.addStretch(1)
+        else:
+            row.addWidget(part, int(part is stretch))
+    return row
+
+
+@contextmanager
+def silenced(*objects: QObject) -> Iterator[None]:
+    """While a control is made to show the state, it must not be heard as the user's wish."""
+    with ExitStack() as stack:
+        for each in objects:
+            stack.enter_context(QSignalBlocker(each))
+        yield

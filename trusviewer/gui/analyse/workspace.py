@@ -1,0 +1,156 @@
+"""The Analyse workspace: numbers and charts above a table, and the open case beside them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QShowEvent
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
+
+from trusviewer.evaluation.assessment import Assessment
+from trusviewer.evaluation.core_assessment import CoreAssessment
+from trusviewer.evaluation.core_cohort import FACTORS
+from trusviewer.evaluation.gland_assessment import PER_CASE
+from trusviewer.gui.analyse.case_pane import CasePane
+from trusviewer.gui.analyse.commands import Commands
+from trusviewer.gui.analyse.headline import Headline
+from trusviewer.gui.analyse.pages import ChoicePage, ComparePage, FeaturesPage, Page, ScoresPage
+from trusviewer.gui.analyse.picture_pages import FigurePage, GalleryPage
+from trusviewer.gui.analyse.sources import Sources
+from trusviewer.gui.analyse.table import CaseTable
+from trusviewer.gui.analyse.widgets import silenced
+from trusviewer.gui.bars import Banner
+from trusviewer.gui.theme import QUIET, Text
+from trusviewer.session.analysis import core_charts, gland_charts
+from trusviewer.session.analysis.state import Analysis
+from trusviewer.session.wording import sentence
+
+if TYPE_CHECKING:
+    from trusviewer.gui.window import Window
+
+_WELCOME = (
+    "Drop a cohort's folder here, to see where a model fails\n\n"
+    "Cores: frames/ with metadata.csv.  Glands: images/ with masks/\n\n"
+    "Another tool's scores or masks can stand in for a model"
+)
+_CORE_TABS, _GLAND_TABS = (
+    ("Scores", "Breakdown", "Errors", "Features", "Figure 2"),
+    ("Cases", "Thirds"),
+)
+
+
+class Workspace(QWidget):
+    def __init__(self, window: "Window") -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.setStyleSheet(f"QCheckBox::indicator:unchecked {{ border: 1px solid {QUIET}; }}")
+        analysis = self.analysis = Analysis(window.session)
+        self.commands = Commands(window, analysis)
+        actions = self.commands.by_name
+        self.sources, self.headline, self.banner = (
+            Sources(analysis, actions),
+            Headline(analysis),
+            Banner(),
+        )
+        self.table, self.case = CaseTable(analysis, actions), CasePane(analysis, actions)
+        self.notice, self.tabs = Text(role="welcome"), QTabWidget(documentMode=True)
+        self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        measures = [measure.title for measure in PER_CASE]
+        self.pages: dict[str, Page] = {
+            "Scores": ScoresPage(analysis),
+            "Breakdown": ChoicePage(
+                analysis, FACTORS, lambda a, n: core_charts.breakdown(a, FACTORS[n])
+            ),
+            "Errors": GalleryPage(analysis),
+            "Features": FeaturesPage(analysis),
+            "Figure 2": FigurePage(analysis, actions["figure"].trigger),
+            "Cases": ChoicePage(
+                analysis, measures, lambda a, n: gland_charts.by_case(a, PER_CASE[n])
+            ),
+            "Thirds": ChoicePage(
+                analysis, measures, lambda a, n: gland_charts.by_third(a, PER_CASE[n])
+            ),
+            "Compare": ComparePage(analysis),
+        }
+        for name, page in self.pages.items():
+            self.tabs.addTab(page, name)
+        self._lay_out()
+        self._cohort: object = None
+        self.tabs.currentChanged.connect(lambda _: self.refresh())
+        analysis.changed.connect(self.refresh)
+        analysis.problems.connect(self.banner.add)
+        window.session.display.events.probe_at_top.connect(self.refresh, max_args=0)
+        window.status.cancel.clicked.connect(lambda: analysis.cancel())
+        window.commands.by_name["cancel"].triggered.connect(
+            lambda: analysis.cancel() if self.isVisible() else None
+        )
+
+    def _lay_out(self) -> None:
+        rows, left = QSplitter(Qt.Orientation.Vertical), QWidget()
+        rows.addWidget(self.tabs)
+        rows.addWidget(self.table)
+        rows.setCollapsible(0, False)
+        rows.setSizes([330, 230])
+        column = QVBoxLayout(left)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(2)
+        column.addWidget(self.headline)
+        column.addWidget(rows, 1)
+        self._results, self._stack = QSplitter(childrenCollapsible=False), QStackedWidget()
+        self._results.addWidget(left)
+        self._results.addWidget(self.case)
+        self._results.setSizes([900, 450])
+        self._stack.addWidget(self.notice)
+        self._stack.addWidget(self._results)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(6, 4, 6, 0)
+        column.setSpacing(4)
+        column.addWidget(self.sources)
+        column.addWidget(self._stack, 1)
+        column.addWidget(self.banner)
+
+    def refresh(self) -> None:
+        analysis, assessment = self.analysis, self.analysis.assessment
+        self.commands.refresh(self.isVisible())
+        if not self.isVisible():
+            return
+        self.sources.refresh()
+        self._stack.setCurrentWidget(self._results if assessment else self.notice)
+        if assessment is None:
+            if analysis.busy():
+                self.banner.clear()
+            self.notice.setText(
+                "Analysing…" if analysis.busy() else sentence(analysis.failure or _WELCOME)
+            )
+            return
+        if assessment.cohort is not self._cohort:
+            self._cohort = assessment.cohort
+            self._offer_tabs(assessment)
+            self.table.view.setFocus()
+        self.headline.refresh(assessment)
+        self.table.refresh(assessment)
+        self.case.refresh(assessment)
+        cast(Page, self.tabs.currentWidget()).refresh(assessment)
+
+    def _offer_tabs(self, assessment: Assessment) -> None:
+        names = _CORE_TABS if isinstance(assessment, CoreAssessment) else _GLAND_TABS
+        offered = [self.pages[name] for name in (*names, *["Compare"] * assessment.compares)]
+        current = self.tabs.currentWidget()
+        with silenced(self.tabs):
+            for index, page in enumerate(self.pages.values()):
+                self.tabs.setTabVisible(index, page in offered)
+            self.tabs.setCurrentWidget(current if current in offered else offered[0])
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.refresh()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if [url.isLocalFile() for url in event.mimeData().urls()] == [True]:
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.analysis.analyse(Path(event.mimeData().urls()[0].toLocalFile()))
+        event.acceptProposedAction()
