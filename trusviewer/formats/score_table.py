@@ -55,6 +55,6 @@ def _probability(text: str) -> float | None:
         return None
     whole = 100 if text.endswith("%") else 1
     try:
-        return parse_number("the score", text, 0, whole) / whole
+        return parse_number("the score", text, 0, whole, "%") / whole
     except TrusError as error:
         raise TrusError(f"{error}; give a probability, such as 0.73 or 73%") from error
