@@ -18,6 +18,7 @@ from trusviewer.evaluation.predictors import Predictor
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
+from trusviewer.gui import theme
 from trusviewer.inference.library import user_folder
 from trusviewer.inference.patients import fingerprint
 from trusviewer.report.figure import Label, Picture
@@ -223,6 +224,9 @@ def test_the_matrix_and_its_selection_follow_the_slider(me, tabled, cli, file_di
 def test_points_on_curves_select_their_cores(me, tabled):
     me.analyse(*tabled)
     roc, _, calibration = me.tab("Scores").plots
+    picture = roc.canvas.viewport().grab().toImage()
+    empty = roc.canvas.to_screen(0.8, 0.2) * picture.devicePixelRatio()
+    assert picture.pixelColor(empty.toPoint()).getRgb()[:3] == theme.STAGE
     called = SCORES >= 0.5
     me.click_chart(roc, called[~TRUTH].mean(), called[TRUTH].mean())
     assert len(me.listed()) == called.sum()

@@ -51,8 +51,9 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             item.setOpts(x0=x0, x1=x1, y0=y0, y1=y0 + (y1 - y0) * solid, brush=brush, pen=pen)
         lines = [series for series in chart.series if not series.shape]
         for item, line in zip(self._some(pg.PlotCurveItem, len(lines)), lines, strict=True):
-            kept, style = hits.distinct(chart, line), 2 if line.label or line.pick else 1
-            pen = marks.pen(line.colour, style, line.dashed)
+            kept, width = hits.distinct(chart, line), 2 if line.label or line.pick else 1
+            dashes = Qt.PenStyle.DashLine if line.dashed else Qt.PenStyle.SolidLine
+            pen = pg.mkPen(line.colour, width=width, style=dashes)
             item.setData(line.x[kept], line.y[kept], pen=pen, connect="finite", antialias=True)
         dots = [series for series in chart.series if series.shape]
         for item, series in zip(self._some(pg.ScatterPlotItem, len(dots)), dots, strict=True):
