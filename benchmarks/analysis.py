@@ -1,7 +1,7 @@
 """Times the Analyse workspace: xvfb-run python benchmarks/analysis.py
 
-The cohorts have the TRUSformer trial's size and prevalence, and ten times that. Their scores and
-features are random numbers, since no model's speed is measured here.
+The large cohorts have the TRUSformer trial's size and prevalence, and ten times that. Their scores
+and features are random numbers, since no model's speed is measured on them.
 """
 
 import os
@@ -18,18 +18,24 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from trusviewer.domain.core import SITES, Core
+from trusviewer.domain.geometry import Grid
 from trusviewer.domain.pathology import Grade
+from trusviewer.domain.volume import Mask
 from trusviewer.evaluation.embedding import Embedding
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.formats.core_table import METADATA_FILE, write_cores
 from trusviewer.formats.sheets import write_table
+from trusviewer.formats.writing import write
 from trusviewer.gui.analyse.workspace import Workspace
 from trusviewer.gui.launch import prepare
 from trusviewer.gui.window import Window
 from trusviewer.session.analysis.chart import subset
 from trusviewer.session.settings import Settings
+from trusviewer.simulate.folders import write_core_folder
 
 CORES, PATIENTS = 6607, 578
+FRAMES = 100
+VOLUMES = (((81, 88, 118), 0.8), ((290, 448, 448), 0.2))
 GRADES = {"Benign": 5727, "GS7": 675, "GS8": 134, "GS9": 60, "GS10": 11}
 
 
@@ -118,6 +124,29 @@ def measure(window: Window, space: Workspace, folder: Path, cores: int) -> None:
     report("Click a centre's bar", click)
 
 
+def measure_files(window: Window, space: Workspace, folder: Path) -> None:
+    analysis, view = space.analysis, space.case.gland
+    print(f"{FRAMES} simulated frames, with the bundled model")
+    write_core_folder(folder / "frames", FRAMES, seed=2)
+    for name in ("Score, with importing torch", "Open again"):
+        analysis.analyse(folder / "frames", [])
+        wait(name, window, lambda: analysis.assessment)
+        wait("", window)
+    for shape, step_mm in VOLUMES:
+        print(f"One pair of masks of {shape[::-1]} voxels")
+        z, y, x = (step_mm * (axis - axis.mean()) for axis in np.ogrid[tuple(map(slice, shape))])
+        for name, shift_mm in (("true", 0), ("predicted", 4)):
+            inside = ((x - shift_mm) / 25) ** 2 + (y / 18) ** 2 + (z / 21) ** 2 < 1
+            write(folder / name / "a.nii.gz", Mask(inside, Grid(shape[::-1], (step_mm,) * 3)))
+        analysis.analyse(folder / "true", [Predictor(folder / "predicted")])
+        wait("Score", window, lambda: analysis.assessment)
+        wait("Show the slice and the surface", window)
+        report("Next slice", lambda n: view.slice.setValue(view.slice.maximum() // 2 + n))
+        QTest.mousePress(view, Qt.MouseButton.LeftButton, pos=QPoint(50, 400))
+        report("Turn the surface", lambda n: QTest.mouseMove(view, QPoint(55 + 5 * n, 400)))
+        QTest.mouseRelease(view, Qt.MouseButton.LeftButton)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for kind in ("CONFIG", "DATA", "CACHE"):
@@ -130,6 +159,7 @@ def main() -> None:
         for times in (1, 10):
             print(f"{CORES * times:,} cores of {PATIENTS * times:,} patients")
             measure(window, space, write_cohort(Path(scratch, str(times)), times), CORES * times)
+        measure_files(window, space, Path(scratch))
         window.close()
         collector.timer.stop()
 

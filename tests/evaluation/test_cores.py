@@ -15,9 +15,12 @@ from trusviewer.evaluation import runner
 from trusviewer.evaluation.cache import cache_folder
 from trusviewer.evaluation.cohort import Rules
 from trusviewer.evaluation.core_assessment import CoreSample
-from trusviewer.evaluation.core_scoring import outside_shares, score_cores
+from trusviewer.evaluation.core_reading import outside_shares
+from trusviewer.evaluation.core_scoring import score_cores
 from trusviewer.evaluation.predictors import Predictor
+from trusviewer.evaluation.stamps import Stamps
 from trusviewer.formats.reading import read
+from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 from trusviewer.inference.bags import needle_bag
 from trusviewer.inference.card import DEFAULT_CORE_MODEL, WEIGHTS_FILE, Model
@@ -215,10 +218,12 @@ def test_a_model_with_its_refusals_and_its_training_patients(
     assert 0 <= cases[cores[4].core_id]["outside_gland"] <= 1
 
     assert (evaluate(), len(runs)) == (result, 0)
+    for path in paths:  # The files' times no longer vouch for them, but their content does.
+        path.touch()
     kept = sorted(cache_folder().rglob("*.npz"))
-    assert len(kept) == 6
-    assert not any(b"SIM" in file.name.encode() + file.read_bytes()[:200] for file in kept)
-    kept[0].write_bytes(kept[0].read_bytes()[:-40])
+    assert not any("SIM" in f"{file.name}{dict(np.load(file))}" for file in kept)
+    by_content = next(file for file in kept if file.parent.name != "cores")
+    by_content.write_bytes(by_content.read_bytes()[:-40])
     assert (evaluate(), len(runs)) == (result, 1)
     write(paths[4], replace(frame := read(paths[4]), pixels=frame.pixels[0][None, ::-1]))
     assert (evaluate("--include-trained")["counted"], len(runs)) == (6, 1)
@@ -265,3 +270,29 @@ def test_saved_results_hold_the_same_numbers_and_figures_name_nobody(
         assert "Mr Smith" not in text
     assert "not empty" in cli(*command, out).refusal()
     assert "inside the cohort" in cli(*command, folder / "out").refusal()
+
+
+@pytest.mark.parametrize(
+    ("image", "companion"),
+    [
+        ("GS7/a.mat", "VXMLs/GS7/a.iq.xml"),
+        ("data/GS7/a.mat", "VXMLs/GS7/a.vxml"),
+        ("a.iq.bmode", "a.iq.xml"),
+        ("cache/a/image.npy", "needle_mask.npy"),
+        ("a.nrrd", "a.raw"),
+        ("a.nii", "a.nii"),
+    ],
+)
+def test_a_change_to_any_file_that_is_read_with_an_image_is_noticed(tmp_path, image, companion):
+    def key():
+        return Stamps().key([Source(root / image)])
+
+    root = tmp_path / "two" / "deep"
+    for name in (image, companion):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("old")
+    before = key()
+    (root / "metadata.csv").write_text("A table is always read again")
+    assert key() == before
+    (root / companion).write_text("newer")
+    assert key() != before

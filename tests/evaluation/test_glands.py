@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from tests.evaluation.cohorts import block, model_that_saw, write_masks
+from tests.phantoms import noise_volume
 from trusviewer.domain.geometry import SpacingSource, vector3
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.reading import read
+from trusviewer.formats.writing import write
 from trusviewer.inference.card import DEFAULT_GLAND_MODEL
 from trusviewer.inference.patients import fingerprint
 
@@ -47,6 +49,18 @@ def test_an_empty_or_missing_prediction_is_a_failure_in_every_figure(evaluate):
     assert result["mean_dice"] == pytest.approx(1 / 3)
 
 
+def test_unchanged_files_are_not_read_again_and_a_changed_one_is(
+    cli, evaluate, tmp_path, monkeypatch
+):
+    first = evaluate({"a": block(z=(3, 6)), "b": EMPTY}, dict.fromkeys("ab", block())).json
+    command = "evaluate", "masks", tmp_path / "ours", tmp_path / "true", "--json"
+    with monkeypatch.context() as patch:
+        patch.delattr("trusviewer.evaluation.gland_scoring.read_shape")
+        assert cli(*command).json == first
+    write_masks(tmp_path / "ours", {"a": block()})
+    assert cli(*command).json["mean_dice"] == 0.5
+
+
 def test_a_damaged_file_is_named_and_the_rest_are_scored(evaluate, tmp_path):
     (tmp_path / "ours").mkdir()
     (tmp_path / "ours" / "b.nii.gz").write_bytes(b"not a mask")
@@ -59,7 +73,7 @@ def test_a_damaged_file_is_named_and_the_rest_are_scored(evaluate, tmp_path):
         )
     ] == [True] * 2
     result = replace(outcome, status=0).json
-    assert (result["mean_dice"], result["left_out"]) == (0.5, {"without a usable truth": 1})
+    assert (result["mean_dice"], result["left_out"]) == (0.5, {"not scored": 1})
 
 
 def test_what_is_predicted_beyond_a_cropped_truth_counts(evaluate):
@@ -119,6 +133,21 @@ def test_a_model_scores_as_its_saved_masks_do(cli, tmp_path, simulated_volumes):
     assert (result["counted"], result["left_out"]) == (1, {"trained on": 1})
     assert (result["difference"]["mean_dice"], result["difference"]["median_hd95_mm"]) == (0, 0)
     assert list(result["regions"]) == ["apex", "mid", "base"]
+
+
+def test_finding_no_gland_is_a_failure_and_a_refusal_is_not(cli, tmp_path):
+    grids = {
+        "noise": block().grid,
+        "unscaled": replace(block().grid, spacing_source=SpacingSource.MISSING),
+    }
+    for name, grid in grids.items():
+        write(tmp_path / "images" / f"{name}.nrrd", noise_volume(grid))
+        write(tmp_path / "masks" / f"{name}.nrrd", block(grid=grid))
+    outcome = cli("evaluate", "glands", tmp_path, "--json")
+    assert "unscaled.nrrd: uncalibrated" in outcome.err
+    noise, unscaled = replace(outcome, status=0).json["cases"]
+    assert (noise["dice"], noise["failure"][:14]) == (0, "no gland found")
+    assert (unscaled["dice"], unscaled["left_out"]) == (None, "Not scored")
 
 
 @pytest.mark.real_data

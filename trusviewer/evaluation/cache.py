@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.atomic import replacing
+from trusviewer.formats.digest import file_digest
 
 CACHE_VERSION = 1
 Arrays = dict[str, NDArray[Any]]
@@ -30,19 +31,37 @@ def content_key(*parts: object) -> str:
     return digest.hexdigest()
 
 
+def code_key(*packages: str) -> str:
+    """An answer is not reused once the code that gave it has changed."""
+    root = Path(__file__).parents[1]
+    files = (file for name in packages for file in (root / name).rglob("*.py"))
+    return content_key(*map(file_digest, sorted(files)))
+
+
 def cache_folder() -> Path:
     return platformdirs.user_cache_path("trusviewer", appauthor=False) / f"results-{CACHE_VERSION}"
 
 
-def cached(model_key: str, input_key: str, compute: Callable[[], Arrays]) -> Arrays:
-    """A damaged entry is computed again, and a full disk costs only time."""
-    path = cache_folder() / model_key[:32] / f"{input_key[:32]}.npz"
+def _path(group: str, key: str) -> Path:
+    return cache_folder() / group[:32] / f"{key[:32]}.npz"
+
+
+def recall(group: str, key: str) -> Arrays | None:
+    """A damaged entry is as good as none."""
     with (
         suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error),
-        path.open("rb") as file,
+        _path(group, key).open("rb") as file,
     ):
         return dict(np.load(file, allow_pickle=False))
-    arrays = compute()
-    with suppress(TrusError), replacing(path) as scratch:
+    return None
+
+
+def keep(group: str, key: str, arrays: Arrays) -> Arrays:
+    """A full disk costs only time."""
+    with suppress(TrusError), replacing(_path(group, key)) as scratch:
         np.savez_compressed(scratch, allow_pickle=False, **arrays)
     return arrays
+
+
+def cached(group: str, key: str, compute: Callable[[], Arrays]) -> Arrays:
+    return recall(group, key) or keep(group, key, compute())

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from trusviewer.evaluation.runner import Runner
 
 LETTERS = "AB"
-TRAINED, OUT_OF_SCOPE = "Trained on", "Outside the subset"
+TRAINED, REFUSED, OUT_OF_SCOPE = "Trained on", "Not scored", "Outside the subset"
 
 
 @dataclass(frozen=True, eq=False)

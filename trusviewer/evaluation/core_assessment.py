@@ -8,7 +8,7 @@ import numpy as np
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.evaluation import resampling
 from trusviewer.evaluation.assessment import Assessment, Measure, Summary, interval_json
-from trusviewer.evaluation.cohort import Rules, Sample
+from trusviewer.evaluation.cohort import REFUSED, Rules, Sample
 from trusviewer.evaluation.columns import UNKNOWN, Column, finite
 from trusviewer.evaluation.core_cohort import CoreCohort
 from trusviewer.evaluation.involvement import PAPERS_CUT_PERCENT
@@ -20,7 +20,7 @@ SENSITIVITY = Measure("sensitivity", "Sensitivity")
 SPECIFICITY = Measure("specificity", "Specificity")
 OUTCOMES = ("True negative", "False positive", "False negative", "True positive")
 """In the order of 2 x truth + call."""
-ERRORS, REFUSED = "Errors", "Not scored"
+ERRORS = "Errors"
 BINS = 10
 
 

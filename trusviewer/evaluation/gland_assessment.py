@@ -6,7 +6,7 @@ import numpy as np
 
 from trusviewer.evaluation import resampling
 from trusviewer.evaluation.assessment import Assessment, Measure, Summary, estimates_json
-from trusviewer.evaluation.cohort import Rules, Sample
+from trusviewer.evaluation.cohort import REFUSED, Rules, Sample
 from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.gland_cohort import GlandCohort
 from trusviewer.evaluation.outlines import APEX, ENDS, MID, REGIONS, SCORES, WHOLE
@@ -35,7 +35,7 @@ class GlandAssessment(Assessment):
     def __init__(self, cohort: GlandCohort, rules: Rules) -> None:
         self.cohort, self.rules = cohort, rules
         unusable = np.array([bool(each.fault) for each in cohort.subjects])
-        self.sample = Sample(cohort, rules, {"Without a usable truth": unusable})
+        self.sample = Sample(cohort, rules, {REFUSED: unusable})
         grids = (each.grid for each in cohort.subjects)
         self._uncalibrated = np.array([bool(grid and not grid.spacing_mm) for grid in grids])
         self._draws = resampling.patient_draws(self.sample.patient_count)
@@ -92,7 +92,7 @@ class GlandAssessment(Assessment):
     @cached_property
     def causes(self) -> Column:
         faults = [each.fault for each in self.cohort.subjects]
-        return Column.of_words("fault", "Fault in the truth", faults)
+        return Column.of_words("refusal", "Why not scored", faults)
 
     def _columns(self) -> list[Column]:
         cohort = self.cohort

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from pydantic import with_config
 
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
@@ -40,9 +41,10 @@ class Outlined:
     """Why the outline is empty, if it is."""
 
 
+@with_config(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 @dataclass(frozen=True, eq=False)
 class GlandSubject(Subject):
-    """Its entry's `outline` is the truth. Without a usable one it has only a `fault`."""
+    """Its entry's `outline` is the truth. A case that cannot be scored has only a `fault`."""
 
     grid: Grid | None = None
     orientation: Orientation = field(default_factory=Orientation)

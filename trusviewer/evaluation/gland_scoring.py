@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.errors import NoGlandError, TrusError, about
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.cache import content_key
+from trusviewer.evaluation.cache import content_key, keep, recall
 from trusviewer.evaluation.cohort import found_in, part_of, runners_for
 from trusviewer.evaluation.gland_cohort import GlandCohort, GlandSubject, Outlined, Packed
 from trusviewer.evaluation.mask_folders import paired_masks, stand_in, widened
 from trusviewer.evaluation.outlines import LongAxis, regional_scores
 from trusviewer.evaluation.predictors import Predictor
+from trusviewer.evaluation.stamps import Stamps
 from trusviewer.formats.align import outline_on
 from trusviewer.formats.discovery import Found
 from trusviewer.formats.reading import read, read_outline, read_shape
@@ -25,6 +27,8 @@ from trusviewer.inference.patients import fingerprint
 
 if TYPE_CHECKING:
     from trusviewer.evaluation.runner import Runner
+
+_STORED = TypeAdapter(GlandSubject)
 
 
 def score_glands(
@@ -51,13 +55,13 @@ def score_glands(
         [] if each.model else paired_masks(each.path, folder, entries, problems, remarks)
         for each in predictors
     ]
-    runners, subjects = runners_for(predictors, device), []
+    runners, stamps, subjects = runners_for(predictors, device), Stamps(), []
     for row, entry in enumerate(entries):
         step = part_of(progress, row, len(entries))
         step(0)
         sources = [runner or paired[row] for runner, paired in zip(runners, files, strict=True)]
         try:
-            subjects.append(_subject(entry, predictors, sources, problems, step))
+            subjects.append(_remembered(stamps, entry, predictors, sources, problems, step))
         except TrusError as error:
             problems += [str(error)] if entry.outline else []
             subjects.append(
@@ -70,6 +74,30 @@ def read_volume(source: Source) -> Volume:
     if not isinstance(volume := read(source), Volume):
         raise TrusError(f"{source.path}: it is not a volume")
     return volume
+
+
+def _remembered(
+    stamps: Stamps,
+    entry: Entry,
+    predictors: Sequence[Predictor],
+    sources: Sequence["Runner | Source | None"],
+    problems: list[str],
+    progress: Progress,
+) -> GlandSubject:
+    """A case with a problem is read again each time, so that the problem is told again."""
+    files = [each if isinstance(each, Source) else None for each in sources]
+    models = [None if each is None or isinstance(each, Source) else each.key for each in sources]
+    key, known = (
+        stamps.key([entry.source, entry.outline, *files], entry.patient, models),
+        len(problems),
+    )
+    if kept := recall("glands", key):
+        return replace(_STORED.validate_json(kept["json"].item()), entry=entry)
+    subject = _subject(entry, predictors, sources, problems, progress)
+    if len(problems) == known:
+        nameless = replace(subject, entry=Entry("", None))
+        keep("glands", key, {"json": np.array(_STORED.dump_json(nameless))})
+    return subject
 
 
 def _subject(
@@ -89,18 +117,23 @@ def _subject(
     along_probe = None
     outlines: list[tuple[Mask | Surface | None, str]] = []
     for source in sources:
-        try:
-            if source is None:
-                outlines.append((None, "no prediction of this name"))
-            elif isinstance(source, Source):
+        if source is None:
+            outlines.append((None, "no prediction of this name"))
+        elif isinstance(source, Source):
+            try:
                 outlines.append((read_shape(source), ""))
-            else:
+            except TrusError as error:
+                problems.append(str(error))
+                outlines.append((None, str(error)))
+        else:
+            try:
                 mask, axis = source.segment(volume, progress)
                 along_probe = axis if along_probe is None else along_probe
                 outlines.append((mask, ""))
-        except TrusError as error:
-            problems += [str(error)] if isinstance(source, Source) else []
-            outlines.append((None, str(error)))
+            except NoGlandError as error:
+                outlines.append((None, str(error)))
+            except TrusError as error:  # A refusal, as of an uncalibrated volume, is no score.
+                raise TrusError(f"{entry.source and entry.source.path}: {error}") from error
     if entry.source is None:
         volume, truth = widened(volume, truth, [shape for shape, _ in outlines if shape])
     long_axis, answers = LongAxis.of(volume.orientation, along_probe), []

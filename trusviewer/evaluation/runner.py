@@ -1,15 +1,12 @@
 """Runs a model through the cache. It imports torch, so use it on the model thread."""
 
-from pathlib import Path
-
 import numpy as np
 
-import trusviewer
 from trusviewer.domain.errors import about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.cache import Arrays, cached, content_key
+from trusviewer.evaluation.cache import Arrays, cached, code_key, content_key
 from trusviewer.formats.digest import file_digest
 from trusviewer.inference.bags import scorable_bag
 from trusviewer.inference.card import DEFAULT_GLAND_MODEL, WEIGHTS_FILE, Model, SliceCard
@@ -25,13 +22,6 @@ def _model_key(model: Model) -> str:
         return content_key(model.card.model_dump_json(), file_digest(weights))
 
 
-def _code_key() -> str:
-    """An answer is not reused once the code that gave it has changed."""
-    root = Path(trusviewer.__file__).parent
-    files = (file for name in ("inference", "nets", "rf") for file in (root / name).glob("*.py"))
-    return content_key(*map(file_digest, sorted(files)))
-
-
 class Runner:
     def __init__(self, model: Model, device: str) -> None:
         self._model, self._device = model, choose_device(device)
@@ -39,7 +29,9 @@ class Runner:
         load_network(model, self._device)
         finder = [Model.find(DEFAULT_GLAND_MODEL)] if isinstance(model.card, SliceCard) else []
         arithmetic = self._device.type, fast_at_bfloat16(self._device)
-        self._key = content_key(*map(_model_key, [model, *finder]), arithmetic, _code_key())
+        self.key = content_key(
+            *map(_model_key, [model, *finder]), arithmetic, code_key("inference", "nets", "rf")
+        )
 
     def classify(self, frame: Frame, progress: Progress) -> CoreScore:
         card = self._model.core_card
@@ -55,7 +47,7 @@ class Runner:
             }
 
         key = content_key(frame.pixels[0], frame.spacing_mm, bag.positions)
-        kept = cached(self._key, key, compute)
+        kept = cached(self.key, key, compute)
         benign, cancer = kept["maps"]
         return CoreScore(float(kept["probability"]), bag, benign, cancer, card, 0, kept["pooled"])
 
@@ -72,6 +64,6 @@ class Runner:
 
         voxels = volume.voxels_zyx
         key = content_key(voxels, volume.grid, volume.named_axes, volume.modality)
-        kept = cached(self._key, key, compute)
+        kept = cached(self.key, key, compute)
         inside = np.unpackbits(kept["bits"], count=voxels.size).view(bool).reshape(voxels.shape)
         return Mask(inside, volume.grid, volume.simulated), int(kept["axis"])

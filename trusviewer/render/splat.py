@@ -7,8 +7,10 @@ from trusviewer.render.shot import Points
 
 
 def vertex_normals(vertices: Points, triangles: NDArray[np.int64]) -> Points:
+    """Outward, whichever way a closed mesh is wound."""
     a, b, c = vertices[triangles.T]
     faces, normals = np.cross(b - a, c - a), np.zeros_like(vertices)
+    faces *= np.sign((faces * a).sum())
     for corner in triangles.T:
         np.add.at(normals, corner, faces)
     return normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)

@@ -95,7 +95,7 @@ class FeaturesPage(ChoicePage):
         )
 
     def options(self) -> object:
-        return super().options(), self.analysis.embedding
+        return super().options(), self.analysis.embedding, self.analysis.busy("embedding")
 
     def draw(self, assessment: CoreAssessment) -> None:
         self.analysis.map_features()

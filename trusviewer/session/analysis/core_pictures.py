@@ -12,7 +12,7 @@ from trusviewer.domain.geometry import stretched
 from trusviewer.domain.shapes import Point
 from trusviewer.evaluation.core_assessment import OUTCOMES, CoreAssessment
 from trusviewer.evaluation.core_cohort import CoreSubject
-from trusviewer.evaluation.core_scoring import read_frame, read_gland
+from trusviewer.evaluation.core_reading import read_frame, read_gland
 from trusviewer.inference.patients import fingerprint
 from trusviewer.report import looks, words
 from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture, grey

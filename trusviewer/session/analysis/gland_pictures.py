@@ -64,13 +64,13 @@ def surface_figure(
         colours = distance_colours()[
             np.rint(127 * (1 + shell.distances_mm / scene.limit_mm)).astype(int)
         ]
-    light = 0.55 + 0.45 * abs(shell.normals @ camera.rotation[2])
+    facing = shell.normals @ camera.rotation[2]
+    light = 0.55 + 0.45 * facing.clip(0, 1)
+    in_front = shell.triangles[(facing > -0.1)[shell.triangles].any(axis=1)]
     pixels = round(size[0] * fine), round(size[1] * fine)
     centre = (size[0] - 30) * fine / 2, pixels[1] / 2, 0
     figure.add(
-        Picture(
-            splat(seen + centre, shell.triangles, colours * light[:, None], pixels), (0, 0, *size)
-        )
+        Picture(splat(seen + centre, in_front, colours * light[:, None], pixels), (0, 0, *size))
     )
     if shell.distances_mm is not None:
         limit = scene.limit_mm

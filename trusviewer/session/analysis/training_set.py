@@ -8,7 +8,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.evaluation.cohort import Cohort, Subject
 from trusviewer.evaluation.core_cohort import CoreSubject
-from trusviewer.evaluation.core_scoring import read_frame
+from trusviewer.evaluation.core_reading import read_frame
 from trusviewer.evaluation.gland_cohort import GlandSubject
 from trusviewer.evaluation.gland_scoring import read_volume
 from trusviewer.formats.case_table import CASES_FILE
