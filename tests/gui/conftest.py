@@ -1,15 +1,21 @@
 import gc
 import threading
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from trusviewer.child import here
+from trusviewer.formats.reading import read
+from trusviewer.formats.writing import write
 from trusviewer.gui.theme import apply_theme
 from trusviewer.gui.window import Window
+from trusviewer.render.renderer import Renderer
 from trusviewer.session import running
 from trusviewer.session.settings import Settings
 
@@ -19,9 +25,11 @@ Button, Modifier = Qt.MouseButton, Qt.KeyboardModifier
 class User:
     """Drives a real window with mouse and key events."""
 
-    def __init__(self, qtbot):
+    def __init__(self, qtbot, model_process=False):
         self.qtbot, self.window = qtbot, Window(Settings.load())
         self.session = self.window.session
+        if not model_process:  # Importing torch anew would cost each test seconds.
+            self.session.models.child.call = here
         self.window.resize(1366, 768)
         self.window.show()
         self.activate()
@@ -122,7 +130,7 @@ def new_user(qtbot, themed):
     """Opens a window each time that it is called, and fails a test that leaves a thread behind."""
     gc.disable()  # As in the application, where only the GUI thread collects.
     users = []
-    yield lambda: users.append(User(qtbot)) or users[-1]
+    yield lambda **how: users.append(User(qtbot, **how)) or users[-1]
     for user in users:
         user.window.stop_work()
         user.window.hide()
@@ -137,6 +145,19 @@ def new_user(qtbot, themed):
 @pytest.fixture
 def user(new_user):
     return new_user()
+
+
+@pytest.fixture
+def rf_path(simulated_cores, tmp_path):
+    frame = read(min((simulated_cores / "frames").iterdir()))
+    write(tmp_path / "core.nrrd", replace(frame, needle=None))
+    return tmp_path / "core.nrrd"
+
+
+@pytest.fixture
+def no_3d(monkeypatch):
+    """Spares a test that never looks at the 3D pane the second that its process takes to start."""
+    monkeypatch.setattr(Renderer, "draw", lambda *_: np.zeros((1, 1, 3), np.uint8))
 
 
 @pytest.fixture

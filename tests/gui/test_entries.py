@@ -13,7 +13,7 @@ from tests.biopsies import NOTE, ROWS, pages
 from tests.gui.test_needles import small_frames
 from trusviewer.domain.statements import Topic
 from trusviewer.session.loading import outline_of
-from trusviewer.session.results import stored_mask
+from trusviewer.session.results import stored_outline
 from trusviewer.session.running import Answer
 
 
@@ -136,7 +136,9 @@ def test_the_report_gives_the_outline_that_was_on_show(user, tmp_path, file_dial
     inside[30:] = False
     mask = replace(case.outline.mask, inside_zyx=inside, made_by="a model")
     answer = Answer(
-        outline_of(mask, "By a model"), stored_mask(mask, case.stored.digest, ""), "cpu"
+        outline := outline_of(mask, "By a model"),
+        stored_outline(outline, case.stored.digest, ""),
+        "cpu",
     )
     user.session.models.deliver(case, answer, user.session.settings, asked_for=False)
     assert form.planimetric.text() == from_file

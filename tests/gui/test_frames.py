@@ -12,19 +12,12 @@ from tests.phantoms import rf_samples
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.gui.calibrate_dialog import CalibrateDialog
-from trusviewer.gui.marks import heat_colours
+from trusviewer.report.looks import heat_colours
 from trusviewer.session import wording
 
 PICTURES = np.add.outer(np.arange(5) * 20, np.add.outer(np.arange(60), np.arange(120) // 2)).astype(
     np.uint8
 )
-
-
-@pytest.fixture
-def rf_path(simulated_cores, tmp_path):
-    frame = read(min((simulated_cores / "frames").iterdir()))
-    write(tmp_path / "core.nrrd", replace(frame, needle=None))
-    return tmp_path / "core.nrrd"
 
 
 def confirm(user, dialog):

@@ -4,7 +4,6 @@ import shutil
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
-from PySide6.QtWidgets import QFileDialog
 
 from tests.formats.test_discovery import tcia_folder
 from tests.phantoms import l_mask, noise_volume, oblique_grid
@@ -116,14 +115,13 @@ def test_closing_during_inference_stops_it(user, scans, slow_model):
     assert (case.outline, case.running.cancelled) == (None, True)
 
 
-def test_after_a_broken_model_the_old_result_is_marked_as_old(user, scans, tmp_path, monkeypatch):
+def test_after_a_broken_model_the_old_result_is_marked_as_old(user, scans, tmp_path):
     user.open(scans[0])
     user.press("Ctrl+R")
     user.wait()
     broken = shutil.copytree(Model.find("gland-compact").folder, tmp_path / "broken")
     os.truncate(broken / "weights.safetensors", 100)
-    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(broken))
-    user.window.commands.by_name["model"].trigger()
+    user.session.models.use(broken)
     user.press("Ctrl+R")
     user.wait()
     assert "damaged" in user.window.findings.refusal.text()

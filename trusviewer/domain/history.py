@@ -14,7 +14,7 @@ from trusviewer.domain.volume import bounding_box
 Box = tuple[slice, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Patch:
     """The voxels of one mask that an edit flips. Applying it twice undoes it."""
 

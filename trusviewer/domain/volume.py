@@ -60,6 +60,11 @@ class Appraisal:
     toward_probe: tuple[int, bool]
     """The file axis of depth, and whether the probe is at its high end."""
 
+    @property
+    def orientation(self) -> Orientation:
+        """A model knows neither base from apex nor left from right."""
+        return Orientation(along_probe=self.along_probe).naming(*self.toward_probe, "P")
+
     def doubt_indices(self, axis_zyx: int, length: int) -> NDArray[np.int64]:
         """For each voxel along an axis, its index in the coarse map; -1 outside the map."""
         side, count = self.box_zyx[axis_zyx], self.doubt_zyx.shape[axis_zyx]

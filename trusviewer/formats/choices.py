@@ -32,6 +32,8 @@ class Choices(BaseModel):
     spacing_mm: tuple[PositiveFloat, ...] | None = None
     """In file order: two for a frame, three for a volume."""
     axes: str | None = Field(default=None, pattern=r"^[LRPASI?]{3}$")
+    along_probe: Literal[0, 1, 2] | None = None
+    """Apart from `axes`, so that a release that does not know it still reads the rest."""
 
 
 def recall(source: Source, stored: Frame | Volume | Mask) -> Choices | None:
@@ -85,7 +87,9 @@ def applied(image: Image, choices: Choices | None) -> Image:
             changes = {"grid": replace(image.grid, step_xyz=steps, spacing_source=user)}
     if isinstance(image, Volume):
         changes["header_grid"] = image.grid if spacing else None
-        changes["named_axes"] = Orientation(choices.axes) if choices.axes else None
+        changes["named_axes"] = (
+            Orientation(choices.axes, choices.along_probe) if choices.axes else None
+        )
     return replace(image, **changes)
 
 

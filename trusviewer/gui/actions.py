@@ -14,7 +14,7 @@ from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.gui import dialogs, report_dialogs, workspaces
 from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
-from trusviewer.session import calibration, needles, outlines, stage
+from trusviewer.session import appraising, calibration, needles, outlines, stage
 from trusviewer.session.case import Case
 from trusviewer.session.display import Tool
 
@@ -170,6 +170,7 @@ def _table(window: "Window") -> list[Action]:
         refine("keep_largest", "&Keep the largest part", "K"),
         Action("flip", GLAND, "Flip &upside down", "", do(outlines.flip), lambda c: outlined(c) and c.frame),
         Action("again", GLAND, "Start &again from the other outline", "", do(outlines.start_again), lambda c: c.drawn and c.proposals),
+        Action("doubtful", GLAND, "Go to the next &doubtful slice", "Shift+Q", do(appraising.next_doubtful_slice), lambda c: (found := appraising.appraisal(c)) and found.doubt_zyx.any()),
         Action("accept_here", GLAND, "A&ccept the outline", "A", on_case(editor.set_review, Review.ACCEPTED), lambda c: outlined(c) and c.review is not Review.ACCEPTED),
         Action("reject", GLAND, "&Reject the outline", "J", do(outlines.reject), lambda c: outlined(c) and c.volume),
         Action("reconsider", GLAND, "Res&tore the rejected outlines", "Shift+J", do(outlines.reconsider), lambda c: c.no_outline == "rejected"),
@@ -209,6 +210,7 @@ def _table(window: "Window") -> list[Action]:
         Action("levels", VIEW, "Automatic &window and level", "Ctrl+J", window.automatic_levels, shown),
         switch("overlays", "&Overlays", "S"),
         switch("other_outline", "The ot&her outline", "H"),
+        switch("uncertainty", "The model's &uncertainty", "Q"),
         switch("roi_grid", "ROI &grid", "Ctrl+G"),
         switch("slices_in_3d", "Slices in &3D", "3"),
         switch("by_model", "Colour tracks by model s&core", "Y"),
@@ -216,6 +218,7 @@ def _table(window: "Window") -> list[Action]:
         switch("probe_at_top", "Probe at the &top of RF frames", "T"),
 
         Action("calibrate", IMAGE, "&Calibrate…", "Ctrl+K", ask(dialogs.calibrate), editable),
+        Action("arrange", ORIENTATION_MENU, "As the &model found the planes", "Ctrl+Shift+A", do(calibration.arrange_as_found), appraising.offered_planes),
         axes("sweep", f"{sweep} left not known", "S?P"),
         axes("sweep_left", f"{sweep} left last on axis 2", "SLP"),
         axes("sweep_right", f"{sweep} right last on axis 2", "SRP"),
@@ -224,10 +227,11 @@ def _table(window: "Window") -> list[Action]:
         axes("forget", "As the file has it", None),
 
         Action("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
+        Action("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.refusal and c.other_model),
         Action("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
         Action("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", session.models.batch.start, anything),
         Action("cancel", MODEL, "&Cancel", "Esc", window.cancel),
-        Action("model", MODEL, "Use a trained &model…", "", ask(dialogs.choose_model)),
+        Action("model", MODEL, "&Models…", "Ctrl+Shift+M", ask(dialogs.models)),
         Action("bundled", MODEL, "Use the &bundled models", "", bundled),
         device("auto", "&Automatic: CUDA, else Apple MPS, else CPU"),
         device("cuda", "CU&DA"),

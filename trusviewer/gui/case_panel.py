@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
+from trusviewer.gui.appraisal_box import PlanesOffer
 from trusviewer.gui.biopsy_form import BiopsyForm
 from trusviewer.gui.figure_view import CoreMap
 from trusviewer.gui.findings import Findings
@@ -29,6 +30,7 @@ class CasePanel(QWidget):
             scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             scroller.setWidget(page)
             self.tabs.addTab(scroller, name)
+        self.offer = PlanesOffer(actions["arrange"])
         self._kind = ""
         self._tab_for = {"biopsy": FINDINGS, "frame": IMAGE, "image": IMAGE, "blind": FINDINGS}
         """The tab that was last used for each kind of case."""
@@ -43,6 +45,7 @@ class CasePanel(QWidget):
         for widget in (self.title, self.warning, self.headline, self.figures, self.map):
             column.addWidget(widget)
         column.addWidget(self.tabs, 1)
+        column.addWidget(self.offer)
         column.addWidget(self.status)
         column.addWidget(self._ending)
 
@@ -50,6 +53,7 @@ class CasePanel(QWidget):
         case, reader = self._session.current, self._session.reader
         biopsy, sheet = reader.biopsy, reader.sheet
         self.map.refresh()
+        self.offer.show_case(case)
         for widget in (self.tabs, self._ending):
             widget.setVisible(sheet is not None)
         if case is None or biopsy is None or sheet is None:

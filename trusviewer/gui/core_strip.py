@@ -1,4 +1,4 @@
-"""A row of the open biopsy's scored frames, each with its cancer relevancy."""
+"""A row of the open biopsy's scored frames, each with its model's map."""
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt
@@ -6,7 +6,7 @@ from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QListView, QListWidget, QListWidgetItem
 
 from trusviewer.gui import marks
-from trusviewer.report import looks
+from trusviewer.report import looks, words
 from trusviewer.report.figure import grey
 from trusviewer.session import wording
 from trusviewer.session.case import Case
@@ -47,7 +47,8 @@ class CoreStrip(QListWidget):
                 name = (case.entry.core and case.entry.core.site) or case.title
                 icon = QIcon(picture := _thumbnail(scored, probe_at_top, case.score_is_old))
                 icon.addPixmap(picture, QIcon.Mode.Selected)  # A tint would change the colours.
-                self.addItem(QListWidgetItem(icon, f"{name}\n{result}"))
+                item = QListWidgetItem(icon, f"{name}\n{result}", self)
+                item.setToolTip(words.capital(words.map_title(scored.score.card)))
         self.setCurrentRow(
             next((row for row, (case, *_) in enumerate(shown) if case is current), -1)
         )

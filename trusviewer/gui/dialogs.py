@@ -10,7 +10,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from trusviewer import __version__
-from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.sources import Source
 from trusviewer.gui.calibrate_dialog import CalibrateDialog, DrawnLine
@@ -172,12 +171,10 @@ def export_study(window: "Window") -> None:
     session.tasks.start(Lane.EXPORT, "Exporting the study", work, done, session.complain)
 
 
-def choose_model(window: "Window") -> None:
-    if name := QFileDialog.getExistingDirectory(window, "Choose a run folder or a model folder"):
-        try:
-            window.session.models.use(Path(name))
-        except TrusError as error:
-            window.session.complain(str(error))
+def models(window: "Window") -> None:
+    from trusviewer.gui.models_dialog import ModelsDialog  # It brings the HTTP client.
+
+    ModelsDialog(window, window.session).open()
 
 
 def author(window: "Window") -> None:

@@ -18,8 +18,10 @@ from PySide6.QtWidgets import (
 )
 
 from trusviewer.domain.volume import Review
+from trusviewer.gui.appraisal_box import AppraisalBox
 from trusviewer.gui.frame_view import RANGE_LIMITS_DB
 from trusviewer.gui.theme import Text, button_for, row_of
+from trusviewer.inference.card import CoreCard
 from trusviewer.report import words
 from trusviewer.session import outlines, wording
 from trusviewer.session.case import Case
@@ -47,6 +49,8 @@ class Findings(QWidget):
         )
         self.run = button_for("", actions["run"])
         self.run.setProperty("role", "primary")
+        self.run_other = button_for("", actions["run_other"])
+        self.appraisal = AppraisalBox(session.display, actions)
         self._export = button_for("Export…", actions["save"])
         self.needle = Text(role="quiet")
         self._review_heading, self.review = Text("Review", "heading"), Text()
@@ -72,13 +76,15 @@ class Findings(QWidget):
         column.setContentsMargins(6, 6, 6, 4)
         column.setSpacing(4)
         about = (self.title, self.size_and_spacing, self.orientation)
-        result = (self.heading, self.figure, self.state, self.credit, self.refusal, self.needle)
+        result = (self.heading, self.figure, self.state, self.credit, self.appraisal)
+        refused = (self.refusal, self.run_other, self.needle)
         review = (self._review_heading, self.review, self._review_buttons)
         for widget in (
             *(
                 *about,
                 self._geometry_buttons,
                 *result,
+                *refused,
                 self.segments,
                 row_of(self.run, self._export),
             ),
@@ -113,6 +119,11 @@ class Findings(QWidget):
         self.refusal.say(
             f"{wording.sentence(case.refusal)}.{stale}" if case and case.refusal else ""
         )
+        self.appraisal.show_case(case)
+        other = case.other_model if case and case.refusal else ""
+        short = self.fontMetrics().elidedText(other, Qt.TextElideMode.ElideMiddle, 170)
+        self.run_other.setText(f"Score with {short.replace('&', '&&')}")
+        self.run_other.setVisible(bool(other))
         self.run.setVisible(image is not None and bool(volume or is_rf))
         self.run.setText("Running…" if case and case.busy else "Segment" if volume else "Classify")
         mask = case.outline.mask if case and case.outline and case.loaded else None
@@ -127,7 +138,7 @@ class Findings(QWidget):
         self.reject.setVisible(bool(volume))
         self._list_segments(case if mask else None)
         self.layers.setVisible(is_rf)
-        self.layers.refresh(scored=bool(case and case.shown_score))
+        self.layers.refresh(case.shown_score.card if case and case.shown_score else None)
 
     def _gland(self, case: Case) -> tuple[str, str, str]:
         outline = case.outline
@@ -181,8 +192,9 @@ class Layers(QWidget):
         super().__init__()
         self._display = display
         self.heatmap, self.probe, self.roi_grid = QComboBox(), QComboBox(), QCheckBox("ROI grid")
-        self.heatmap.addItems(list(Heatmap))
-        self.heatmap.textActivated.connect(lambda text: setattr(display, "heatmap", Heatmap(text)))
+        self.heatmap.activated.connect(
+            lambda _: setattr(display, "heatmap", Heatmap(self.heatmap.currentData()))
+        )
         self.probe.addItems(["At the bottom", "At the top"])
         self.probe.activated.connect(lambda index: setattr(display, "probe_at_top", bool(index)))
         self.roi_grid.clicked.connect(lambda on: setattr(display, "roi_grid", on))
@@ -190,19 +202,29 @@ class Layers(QWidget):
         self.dynamic_range = _slider(
             *RANGE_LIMITS_DB, lambda value: setattr(display, "dynamic_range_db", value)
         )
-        self._range_label = QLabel()
+        self.map_name, self._range_label = QLabel(), QLabel()
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow(Text("Display", "heading"))
-        form.addRow("Relevancy", self.heatmap)
+        form.addRow(self.map_name, self.heatmap)
         form.addRow("Opacity", self.opacity)
         form.addRow(self._range_label, self.dynamic_range)
         form.addRow("Probe", self.probe)
         form.addRow("", self.roi_grid)
 
-    def refresh(self, scored: bool) -> None:
-        display = self._display
-        self.heatmap.setCurrentText(display.heatmap)
+    def refresh(self, card: CoreCard | None) -> None:
+        """`card` is that of the score on show."""
+        display, scored = self._display, card is not None
+        self.map_name.setText(words.capital(card.map_name) if card else "Map")
+        self.heatmap.setToolTip(words.map_meaning(card) if card else "")
+        kinds = {kind: kind.value for kind in Heatmap}
+        if card and not words.has_class_maps(card):
+            kinds = {Heatmap.BOTH: "Shown", Heatmap.NONE: "None"}
+        if len(kinds) != self.heatmap.count():
+            self.heatmap.clear()
+            for kind, text in kinds.items():
+                self.heatmap.addItem(text, kind.value)
+        self.heatmap.setCurrentIndex(max(self.heatmap.findData(display.heatmap.value), 0))
         self.probe.setCurrentIndex(int(display.probe_at_top))
         self.roi_grid.setChecked(display.roi_grid)
         self._range_label.setText(f"Range {display.dynamic_range_db:.0f} dB")

@@ -1,4 +1,4 @@
-"""A frame, with its needle, ROI grid, gland outline and one relevancy map."""
+"""A frame, with its needle, ROI grid, gland outline and one of its model's maps."""
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
@@ -11,7 +11,7 @@ from trusviewer.gui.marks import Align
 from trusviewer.gui.pane import Pane
 from trusviewer.gui.toolbox import Toolbox
 from trusviewer.inference.bags import Bag
-from trusviewer.report import looks
+from trusviewer.report import looks, words
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display, Heatmap
 from trusviewer.session.planes import Canvas
@@ -101,20 +101,25 @@ class FramePane(Pane):
         if self.bag is None or self.hovered_roi is None or self.case is None:
             return ""
         (row, column), index = self.bag.positions[self.hovered_roi], self.hovered_roi
-        words, score = f"ROI row {row}, column {column}", self.case.shown_score
-        if score:
-            words += (
-                f"\nRelevancy: cancer {score.cancer[index]:.2g}, benign {score.benign[index]:.2g}"
-            )
-        return words
+        place = f"ROI row {row}, column {column}"
+        if (score := self.case.shown_score) is None:
+            return place
+        values = f"{score.cancer[index]:.2g}"
+        if score.card.roi_scale:
+            values = f"cancer {words.probability(score.cancer[index])}"
+            values += f", benign {words.probability(score.benign[index])}"
+        elif words.has_class_maps(score.card):
+            values = f"cancer {values}, benign {score.benign[index]:.2g}"
+        return f"{place}\n{words.capital(score.card.map_name)}: {values}"
 
     def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
         if (frame := case.frame) is None:
             return
         title = "B-mode" if frame.is_rf else ""
-        if self.kind is not Heatmap.NONE and case.shown_score:
-            title = f"{self.kind} relevancy"
-            marks.colour_bar(painter, area, case.shown_score.scale_top)
+        if self.kind is not Heatmap.NONE and (score := case.shown_score):
+            title = words.capital(words.map_title(score.card, self.kind is Heatmap.CANCER))
+            name, most = words.capital(score.card.map_name), f"{score.scale_top:.2g}"
+            marks.colour_bar(painter, area, looks.heat_colours(), name, "0", most)
         marks.text(painter, area, Align.AlignLeft | Align.AlignTop, title)
         if frame.is_rf:
             side = Align.AlignTop if self.display.probe_at_top else Align.AlignBottom

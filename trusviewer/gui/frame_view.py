@@ -1,4 +1,4 @@
-"""A frame or a cine: one pane, or two linked ones for the two relevancy maps."""
+"""A frame or a cine: one pane, or two linked ones for the two classes' maps."""
 
 import math
 from functools import partial
@@ -19,6 +19,7 @@ from trusviewer.domain.shapes import Point
 from trusviewer.gui.case_view import CaseView
 from trusviewer.gui.frame_pane import FramePane
 from trusviewer.gui.toolbox import Toolbox
+from trusviewer.report.words import has_class_maps
 from trusviewer.session.display import Heatmap
 from trusviewer.session.session import Session
 
@@ -67,7 +68,8 @@ class FrameView(CaseView):
     def _refresh(self) -> None:
         case, display = self._case, self._session.display
         # The panes stay as they are while a needle is being moved and scored again.
-        both = bool(case and case.own_score and display.heatmap is Heatmap.BOTH)
+        score = case.own_score if case else None
+        both = bool(score and has_class_maps(score.card) and display.heatmap is Heatmap.BOTH)
         first, second = self.panes
         appearing = both and second.case is None
         first.show_case(

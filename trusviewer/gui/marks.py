@@ -14,7 +14,6 @@ from trusviewer.domain.volume import bounding_box
 from trusviewer.gui import theme
 from trusviewer.render.shot import Colour
 from trusviewer.report.figure import scale_bar_mm
-from trusviewer.report.looks import heat_colours
 
 Align = Qt.AlignmentFlag
 _TALL = 1024
@@ -92,14 +91,17 @@ def to_qimage(pixels: NDArray[np.uint8]) -> QImage:
     ).copy()
 
 
-def colour_bar(painter: QPainter, area: QRectF, top: float) -> None:
+def colour_bar(
+    painter: QPainter, area: QRectF, colours: NDArray[np.uint8], name: str, least: str, most: str
+) -> None:
     """Upright, against the right edge of `area`."""
     bar = QRectF(area.right() - 12, area.top() + 44, 12, max(area.height() - 110, 20))
-    painter.drawImage(bar, to_qimage(heat_colours()[::-1, None]))
+    painter.fillRect(bar, QColor(0, 0, 0))
+    painter.drawImage(bar, to_qimage(colours[::-1, None]))
     beside = QRectF(area.left(), bar.top(), area.width() - 18, bar.height())
-    text(painter, beside, Align.AlignRight | Align.AlignTop, f"{top:.2g}")
-    text(painter, beside, Align.AlignRight | Align.AlignBottom, "0")
-    text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, "Relevancy")
+    text(painter, beside, Align.AlignRight | Align.AlignTop, most)
+    text(painter, beside, Align.AlignRight | Align.AlignBottom, least)
+    text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, name)
 
 
 def distance(point: QPointF, line: QLineF) -> float:

@@ -10,11 +10,12 @@ from trusviewer.domain.geometry import Index3
 from trusviewer.domain.orientation import UNKNOWN, Orientation
 from trusviewer.domain.shapes import Point
 from trusviewer.gui import marks, theme
+from trusviewer.gui.doubt_layer import DoubtLayer
 from trusviewer.gui.marks import Align
 from trusviewer.gui.pane import Pane
 from trusviewer.gui.toolbox import Toolbox
 from trusviewer.report.looks import WHITE, Look
-from trusviewer.session import stage
+from trusviewer.session import appraising, stage
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display, Tool
 from trusviewer.session.planes import Canvas, Plane, planes_for
@@ -35,6 +36,8 @@ class SlicePane(Pane):
         super().__init__(display, toolbox)
         self._reader, self.number = reader, number
         self._planes = planes_for(Orientation())
+        self.doubt = DoubtLayer()
+        self.box.addItem(self.doubt, ignoreBounds=True)
 
     @property
     def plane(self) -> Plane:
@@ -44,6 +47,7 @@ class SlicePane(Pane):
         """Redraw only what has changed."""
         if case is None or case.volume is None or case.crosshair_xyz is None or case.levels is None:
             self.show_nothing()
+            self.doubt.show_plane(None, self.canvas, 0)
             return
         self.case, volume = case, case.volume
         if self.is_new("volume", volume):
@@ -58,6 +62,10 @@ class SlicePane(Pane):
         if self.is_new("picture", (volume, self.canvas, case.levels)):
             self.show_picture(plane.cut(volume.voxels_zyx, index), case.levels)
         self.show_outlines(case)
+        doubts = self.display.uncertainty and self.display.overlays
+        appraisal = appraising.appraisal(case) if doubts else None
+        if self.is_new("doubt", appraisal and (appraisal, self.canvas)):
+            self.doubt.show_plane(appraisal, self.canvas, volume.grid.size_xyz[plane.normal])
         self.viewport().update()
 
     def index_at(self, point: Point) -> Index3:
@@ -111,6 +119,7 @@ class SlicePane(Pane):
                 tracks, key=lambda each: each[0].name == self._reader.core_id
             ):
                 self._paint_track(painter, track, look)
+        self.doubt.paint_legend(painter, area)
         place = f"{self.canvas.index + 1} / {case.volume.grid.size_xyz[self.plane.normal]}"
         if case.tracks and not case.has_image:
             place = "No image: tracks projected"

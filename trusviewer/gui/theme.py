@@ -33,7 +33,7 @@ QToolButton {{ padding: 4px 0; }}
 QPushButton[role=primary]:enabled {{ background: {ACCENT}; color: white; font-weight: 600; }}
 QFrame[role=banner] {{ background: #4a3410; }}
 QFrame[role=alarm] {{ background: #7a1f1a; }}
-QToolButton:checked {{ background: {ACCENT}; color: white; border: none; }}
+QToolButton:checked, QPushButton:checked {{ background: {ACCENT}; color: white; border: none; }}
 QTreeView, QListView {{ border: none; }}
 QStatusBar::item {{ border: none; }}
 """

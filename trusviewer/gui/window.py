@@ -235,4 +235,5 @@ class Window(QMainWindow):
     def stop_work(self) -> None:
         self.session.display.playing = False
         self.volume_view.stage.renderer.close()
+        self.session.models.child.close()
         self.session.tasks.close()

@@ -85,8 +85,8 @@ class Overview:
 
 
 def stated_pose(orientation: Orientation) -> Pose | None:
-    """The pose that the patient's axes imply, if the back and one more axis are known."""
-    if orientation.known_axes < 2 or not set("AP") & set(orientation.letters):
+    """The pose that the patient's axes imply, if the back and one more axis are placed."""
+    if not orientation.planes_known or not set("AP") & set(orientation.letters):
         return None
     across, (depth, backwards), along = orientation.arrangement()
     return Pose((2 - along[0], 2 - depth, 2 - across[0]), backwards)

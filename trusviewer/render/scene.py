@@ -1,9 +1,6 @@
-"""Draws shots offscreen. It runs as a child process, because a bad OpenGL driver is a crash."""
+"""Draws shots offscreen. Only the renderer's child process imports it."""
 
-import os
-import pickle
-import sys
-from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import vtkmodules.vtkRenderingOpenGL2  # noqa: F401  Registers the OpenGL classes.
@@ -154,19 +151,8 @@ def _tube(tube: Tube) -> vtkActor:
     return _actor(wall, tube.colour)
 
 
-def serve() -> None:
-    """Answer each shot on standard input with its pixels, until the parent goes away."""
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A driver's chatter must not reach the pipe.
-    if sys.platform != "win32":
-        os.nice(5)  # Software OpenGL takes every core, and scrolling comes first.
+@cache
+def only_scene() -> Scene | None:
+    """This process's scene, if it has the OpenGL for one."""
     scene = Scene()
-    if scene.supported():
-        with suppress(EOFError):
-            while True:
-                pickle.dump(scene.draw(pickle.load(sys.stdin.buffer)), replies)
-                replies.flush()
-
-
-if __name__ == "__main__":
-    serve()
+    return scene if scene.supported() else None

@@ -17,6 +17,8 @@ GLAND: Colour = (240, 228, 66)
 TARGET: Colour = (204, 121, 167)
 NEEDLE: Colour = (86, 180, 233)
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+DOUBT_COLOURS = np.array([(200, 90, 255, level * 3 // 4) for level in range(256)], np.uint8)
+"""One hue, far from the outline's yellow, that grows more opaque with the model's doubt."""
 
 
 @dataclass(frozen=True)

@@ -196,10 +196,8 @@ def _model_block(page: Page) -> Table:
         said.append(_text("No core has a model score.", _SMALL))
     elif unscored:
         said.append(_text(f"No current score: core {', '.join(unscored)}.", _SMALL))
-    if page.heatmap:
-        said.append(
-            _text("Relevancy is a region's share in the score, not a probability.", _CAPTION)
-        )
+    if page.heatmap and (top := sheet.top_scored) and top.card:
+        said.append(_text(words.map_meaning(top.card), _CAPTION))
     if any(card.simulated_only or sheet.simulated for card in sheet.cards):
         said.append(_text(f"{words.NO_EVIDENCE}.", _WARNING))
     picture, width = (

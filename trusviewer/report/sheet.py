@@ -112,5 +112,10 @@ class Sheet:
         cards = [row.card for row in self.rows if row.card]
         return list({(card.credit, card.threshold): card for card in cards}.values())
 
+    @property
+    def top_scored(self) -> Row | None:
+        scored = [row for row in self.rows if row.probability is not None]
+        return max(scored, key=lambda row: row.probability or 0, default=None)
+
     def row(self, core_id: str | None) -> Row | None:
         return next((row for row in self.rows if row.core.core_id == core_id), None)

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from trusviewer.domain.findings import Findings
+from trusviewer.inference.card import CoreCard
 from trusviewer.report.sheet import Gland, PriMus, Row, Sheet
 
 HIDDEN = "Hidden"
@@ -18,6 +19,27 @@ def probability(value: float, threshold: float | None = None) -> str:
         return "< 0.01" if value < 0.005 else "> 0.99"
     crosses = threshold is not None and (round(value, 2) >= threshold) != (value >= threshold)
     return f"{int(value * 1000) / 1000:.3f}" if crosses else f"{value:.2f}"
+
+
+def has_class_maps(card: CoreCard) -> bool:
+    """Attention is one map, which belongs to neither class."""
+    return card.roi_scale or card.architecture == "trusformer"
+
+
+def map_title(card: CoreCard, cancer: bool = True) -> str:
+    return f"{'cancer' if cancer else 'benign'} " * has_class_maps(card) + card.map_name
+
+
+def map_meaning(card: CoreCard) -> str:
+    if card.roi_scale:
+        return "An ROI probability is the model's score for that region alone, from 0 to 1."
+    if has_class_maps(card):
+        return "Relevancy is a region's share in the score, not a probability."
+    return "An attention weight is how much a region counted, for cancer or against it."
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def number(value: float | None) -> str:

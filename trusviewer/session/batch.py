@@ -4,8 +4,9 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from trusviewer.child import Caller, here
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.digest import file_digest, stamp_of
@@ -53,7 +54,9 @@ class Plan:
         waiting = [scan for scan in images if scan.id in changed or not answered(scan)]
         return cls(study, settings, digests, waiting, len(images))
 
-    def answer(self, scan: Scan, progress: Progress) -> running.Answer | None:
+    def answer(
+        self, scan: Scan, progress: Progress, call: Caller[Any] = here
+    ) -> running.Answer | None:
         """None for an image whose result is up to date, or that no model reads."""
         case = read_case(self.study, scan)
         result = case.stored.result
@@ -62,7 +65,7 @@ class Plan:
             return None
         if not (case.has_image and (case.volume or (case.frame and case.frame.is_rf))):
             return None
-        request = running.Request(self.study, scan, running.subject_of(case), self.settings)
+        request = running.Request(self.study, scan, running.subject_of(case), self.settings, call)
         return running.run(request, progress)
 
     def refuse(self, scan: Scan, message: str) -> None:
@@ -148,7 +151,7 @@ class Batch:
 
         def work(progress: Progress) -> running.Answer | None:
             saved()
-            return plan.answer(scan, progress)
+            return plan.answer(scan, progress, session.models.child.call)
 
         label = f"Study: image {plan.total - len(plan.waiting) + 1} of {plan.total}"
         ended = partial(self._ended, plan, scan)

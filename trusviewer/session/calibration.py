@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from trusviewer.domain.orientation import Orientation
 from trusviewer.formats import choices
+from trusviewer.session import appraising
 from trusviewer.session.case import Case
 from trusviewer.session.loading import rescaled, with_choices
 from trusviewer.session.session import Session
@@ -11,7 +12,13 @@ from trusviewer.session.session import Session
 
 def set_orientation(session: Session, case: Case, orientation: Orientation | None) -> None:
     """None goes back to the header's."""
-    _choose(session, case, axes=orientation and orientation.letters)
+    along_probe = orientation.along_probe if orientation else None
+    _choose(session, case, axes=orientation and orientation.letters, along_probe=along_probe)
+
+
+def arrange_as_found(session: Session, case: Case) -> None:
+    if offered := appraising.offered_planes(case):
+        set_orientation(session, case, offered)
 
 
 def trust_header(session: Session, case: Case) -> None:

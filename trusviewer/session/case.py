@@ -63,6 +63,8 @@ class Case:
         self.score_is_old = False
         self.refusal = ""
         """Why the last run gave no result. Any result that is still here is older than that."""
+        self.other_model = ""
+        """While there is a refusal: the name of a model that could score the needle instead."""
         self.crosshair_xyz: Index3 | None = None
         self.levels: Levels | None = None
         self.time_index = 0

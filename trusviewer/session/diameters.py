@@ -18,7 +18,7 @@ def axes(volume: Volume) -> list[int]:
 
 
 def name(volume: Volume, axis: int) -> str:
-    known = volume.orientation.known_axes >= 2
+    known = volume.orientation.planes_known
     return NAMES[axes(volume).index(axis)] if known else f"Axis {axis + 1}"
 
 

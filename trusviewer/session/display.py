@@ -50,6 +50,7 @@ class Display:
     """The brush's diameter in mm, or in tens of pixels on an uncalibrated image."""
     playing: bool = False
     other_outline: bool = True
+    uncertainty: bool = False
     by_model: bool = False
     """Whether tracks are coloured by model score, and not by pathology."""
 

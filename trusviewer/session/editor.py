@@ -12,7 +12,7 @@ from trusviewer.domain.shapes import Stamp
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Review
 from trusviewer.session.case import Case
-from trusviewer.session.loading import Outline, outline_of
+from trusviewer.session.loading import Outline, meshed
 from trusviewer.session.planes import Canvas
 from trusviewer.session.tasks import Lane, Task
 from trusviewer.study import markup
@@ -82,7 +82,7 @@ class Editor:
                 case.drawn_surface = surface if case.loaded else None
                 case.announce()
 
-            work = lambda _: outline_of(drawn.mask, "").surface  # noqa: E731
+            work = lambda _: meshed(drawn.mask)  # noqa: E731
             self._meshing[case] = self._session.tasks.start(
                 Lane.SHAPE, "", work, done, self._session.complain
             )
@@ -117,7 +117,10 @@ class Editor:
         annotations, name = self.begin(case, label), markup.key(markup.GLAND, case.time_index)
         field: dict[str, Any] = {"origin": "Drawn here"}
         if outline:
-            annotations.paint(name, case.on_show(outline.mask))
+            if outline.packed and not annotations.count(name):
+                annotations.add_patch(outline.as_patch(name))
+            else:
+                annotations.paint(name, case.on_show(outline.mask))
             began = f"Began as the outline {outline.origin[0].lower()}{outline.origin[1:]}"
             field = {"origin": began, "model": outline.mask.made_by}
             case.drawn_surface = outline.surface

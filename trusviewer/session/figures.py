@@ -161,7 +161,7 @@ def key_planes(case: Case, sheet: Sheet, size: Point) -> list[Figure]:
 
 
 def frame_figure(case: Case, title: str, width: float, heat: bool, probe_at_top: bool) -> Figure:
-    """A frame, with its cancer relevancy or else with its needle."""
+    """A frame, with its model's map or else with its needle."""
     frame, score = case.frame, case.shown_score
     assert frame is not None
     assert case.picture is not None
@@ -179,7 +179,8 @@ def frame_figure(case: Case, title: str, width: float, heat: bool, probe_at_top:
         figure.add(Picture(cells, (left, (figure.size[1] - down) * flipped, across, down)))
         bar = 6, 26, 8, figure.size[1] - 56
         figure.add(Picture(looks.heat_colours()[::-1, None].repeat(2, 1), bar))
-        for y, text in ((bar[1] + 4, "most"), (bar[1] + bar[3] - 4, "0")):
+        most = "1" if score.card.roi_scale else "most"
+        for y, text in ((bar[1] + 4, most), (bar[1] + bar[3] - 4, "0")):
             figure.add(Label((19, y), text, looks.WHITE, 10, 0, plate=True))
     elif isinstance(needle := case.needle, Needle):
         border = needle.outline_mm() * scale * (1, way) + (0, figure.size[1] * flipped)

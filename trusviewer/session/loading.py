@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, OrientationSource, vector3
+from trusviewer.domain.history import Patch
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats import choices
@@ -30,6 +31,12 @@ class Outline:
     surface: Surface | None
     volume_ml: float | None
     origin: str
+    packed: Patch | None = None
+    """Its voxels, where a worker has packed them, so that to copy or to store them is quick."""
+
+    def as_patch(self, layer: str) -> Patch | None:
+        """What turns an empty layer into this outline."""
+        return self.packed and replace(self.packed, layer=layer)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +109,8 @@ def rescaled(outline: Outline, image: Volume | Frame) -> Outline:
     if surface:
         index_xyz = outline.mask.grid.index_xyz(surface.vertices_lps)
         surface = Surface(grid.point_lps(index_xyz), surface.triangles)
-    return Outline(
-        mask, surface, mask.volume_ml if isinstance(image, Volume) else None, outline.origin
-    )
+    volume_ml = mask.volume_ml if isinstance(image, Volume) else None
+    return replace(outline, mask=mask, surface=surface, volume_ml=volume_ml)
 
 
 def with_outline_from(loaded: Loaded, source: Source) -> Loaded:
@@ -125,13 +131,18 @@ def automatic_levels(values: NDArray[Any]) -> Levels:
 
 
 def outline_of(mask: Mask, origin: str, exact: Surface | None = None) -> Outline:
+    packed = Patch.of("", (slice(0, None),) * 3, mask.inside_zyx)
     if exact is not None:
-        return Outline(mask, exact, exact.volume_ml, origin)
+        return Outline(mask, exact, exact.volume_ml, origin, packed)
+    return Outline(mask, meshed(mask), mask.volume_ml, origin, packed)
+
+
+def meshed(mask: Mask) -> Surface | None:
     if mask.grid.size_xyz[2] == 1:
-        return Outline(mask, None, None, origin)
+        return None
     from trusviewer.render.mesh import surface_of
 
-    return Outline(mask, surface_of(mask), mask.volume_ml, origin)
+    return surface_of(mask)
 
 
 def _placed(image: Volume | Frame, shape: Mask | Surface, source: Source) -> Outline:

@@ -4,6 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trusviewer.child import Child
+from trusviewer.domain.progress import Progress
+from trusviewer.inference.card import Model
 from trusviewer.session import running
 from trusviewer.session.batch import Batch
 from trusviewer.session.case import Case
@@ -21,6 +24,8 @@ class Models:
         self._session = session
         self._used = "", ""
         self.batch = Batch(session)
+        self.child = Child("the model's process stopped, perhaps for lack of memory")
+        """Torch runs there, since importing it holds up every other thread. `Lane.MODEL` only."""
 
     @property
     def device(self) -> str:
@@ -28,23 +33,43 @@ class Models:
         setting = self._session.settings.device
         return self._used[1] if self._used[0] == setting else setting
 
-    def use(self, name_or_folder: str | Path, remember: bool = True) -> None:
-        self._session.change_settings(remember, **model_setting(name_or_folder))
+    def use(self, name_or_folder: str | Path, remember: bool = True) -> Model:
+        model = Model.find(name_or_folder)
+        self._session.change_settings(remember, **model_setting(model.folder))
+        return model
 
-    def run(self, case: Case) -> None:
+    def run(self, case: Case, or_roi_scale: bool = False) -> None:
         """Segment a volume, or score a frame, in place of any run of it that is under way."""
         session = self._session
         if case.running:
             case.running.cancel()
         request = running.Request(
-            session.study, case.scan, running.subject_of(case), session.settings
+            session.study,
+            case.scan,
+            running.subject_of(case),
+            session.settings,
+            self.child.call,
+            or_roi_scale,
         )
+
+        def work(progress: Progress) -> running.Answer | running.OtherModelError:
+            try:
+                return running.run(request, progress)
+            except running.OtherModelError as refusal:
+                return refusal
+
+        def done(answer: running.Answer | running.OtherModelError) -> None:
+            if isinstance(answer, running.Answer):
+                self.deliver(case, answer, request.settings)
+            else:
+                self.refuse(case, str(answer), answer.model_name)
+
         verb = "Segmenting" if case.volume else "Classifying" if case.frame else "Running on"
         case.running = session.tasks.start(
             Lane.MODEL,
             f"{verb} {case.title}",
-            partial(running.run, request),
-            partial(self.deliver, case, settings=request.settings),
+            work,
+            done,
             partial(self.refuse, case),
         )
         self.batch.give_way()
@@ -68,8 +93,8 @@ class Models:
         self._session.keeper.save_result(case.scan.id, answer.stored)
         case.announce()
 
-    def refuse(self, case: Case, message: str) -> None:
-        case.refusal = message
+    def refuse(self, case: Case, message: str, other_model: str = "") -> None:
+        case.refusal, case.other_model = message, other_model
         case.announce()
 
     def follow_needle(self, case: Case) -> None:
@@ -77,7 +102,7 @@ class Models:
         case.check_score()
         on_show = case.scored and case.scored.score.time_index == case.time_index
         if case.frame and (case.busy or (on_show and case.score_is_old)):
-            self.run(case)
+            self.run(case, or_roi_scale=bool(case.scored and case.scored.score.card.roi_scale))
         elif not case.score_is_old and case.scored:
             case.refusal = ""
 

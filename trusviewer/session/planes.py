@@ -49,7 +49,7 @@ def planes_for(orientation: Orientation) -> list[Plane]:
     )
     planes = []
     for name, normal, across, down, flip_across, flip_down in layouts:
-        named = orientation.known_axes >= 2 or orientation.letters[normal] != UNKNOWN
+        named = orientation.planes_known or normal in orientation.places
         title = name if named else f"Along file axis {normal + 1}"
         planes.append(Plane(title, normal, across, down, flip_across, flip_down))
     return planes

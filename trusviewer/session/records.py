@@ -11,7 +11,15 @@ from trusviewer.domain.volume import Volume
 from trusviewer.formats.choices import Choices
 from trusviewer.formats.digest import digest_of, known_by_pixels
 from trusviewer.session import results
-from trusviewer.session.loading import Loaded, Outline, load, outline_of, picture_of, with_choices
+from trusviewer.session.loading import (
+    Loaded,
+    Outline,
+    load,
+    meshed,
+    outline_of,
+    picture_of,
+    with_choices,
+)
 from trusviewer.study import markup
 from trusviewer.study.biopsies import alone
 from trusviewer.study.scans import Scan
@@ -81,9 +89,7 @@ def _with_record(loaded: Loaded, record: Record) -> Restored:
     assert image is not None
     annotations = markup.annotations_of(image, record.history)
     drawn = markup.gland(annotations, image)
-    restored = Restored(
-        loaded, record, annotations, None, outline_of(drawn, "").surface if drawn else None
-    )
+    restored = Restored(loaded, record, annotations, None, meshed(drawn) if drawn else None)
     if result is None or result.image_digest != record.digest:
         return restored
     if isinstance(image, Volume):

@@ -8,7 +8,7 @@ from pathlib import Path
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.writing import check_name
-from trusviewer.report import looks
+from trusviewer.report import looks, words
 from trusviewer.report.figure import Figure
 from trusviewer.report.sheet import Sheet
 from trusviewer.report.tables import write_spreadsheet
@@ -131,10 +131,10 @@ class Report:
             )
         if worst and key and images:
             caption.append(f"Core {key.number} has the highest grade, or of those the most cancer.")
-        top = max(sheet.rows, key=lambda row: row.probability or -1, default=None)
         heatmap = None
-        if top and top.probability is not None:
-            frame, title = biopsy.frames[top.core.core_id], f"Core {top.number}: cancer relevancy"
+        if (top := sheet.top_scored) and top.card:
+            frame = biopsy.frames[top.core.core_id]
+            title = f"Core {top.number}: {words.map_title(top.card)}"
             if self._read(frame) and frame.shown_score:
                 heatmap = figures.frame_figure(frame, title, _HEAT_WIDTH, True, self.probe_at_top)
         return images, " ".join(caption), heatmap

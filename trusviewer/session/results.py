@@ -1,6 +1,8 @@
 """A model's answers, as a case holds them and as a study stores them."""
 
+import base64
 import hashlib
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +12,12 @@ from numpy.typing import NDArray
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.history import Patch
 from trusviewer.domain.needle import Needle, PaintedNeedle
-from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.domain.volume import Appraisal, Mask, Review, Volume
 from trusviewer.inference.bags import Bag
 from trusviewer.inference.card import CoreCard
 from trusviewer.inference.score import CoreScore
 from trusviewer.rf.rois import RoiGrid
+from trusviewer.session.loading import Outline
 from trusviewer.study.study import Result
 
 _THUMBNAIL_SHAPE = (78, 128)
@@ -46,27 +49,52 @@ def thumbnail(
     return picture.astype(np.float32)
 
 
-def stored_mask(mask: Mask, image_digest: str, model_digest: str) -> Result:
-    patch = Patch.of("", (slice(0, None),) * 3, mask.inside_zyx)
+def stored_outline(outline: Outline, image_digest: str, model_digest: str) -> Result:
+    mask, patch = outline.mask, outline.packed
     assert patch is not None
     facts = {"made_by": mask.made_by, "corner": patch.corner_zyx, "shape": patch.shape_zyx}
-    return Result(
-        0, image_digest, model_digest, facts | {"spacing_mm": mask.grid.spacing_mm}, patch.bits
+    appraisal = mask.appraisal and _stored_appraisal(mask.appraisal)
+    more = {"spacing_mm": mask.grid.spacing_mm, "appraisal": appraisal}
+    return Result(0, image_digest, model_digest, facts | more, patch.bits)
+
+
+def _stored_appraisal(appraisal: Appraisal) -> dict[str, Any]:
+    return {
+        "confidence": appraisal.confidence,
+        "doubt": base64.b64encode(zlib.compress(appraisal.doubt_zyx.tobytes())).decode(),
+        "shape": appraisal.doubt_zyx.shape,
+        "box": [(int(side.start), int(side.stop)) for side in appraisal.box_zyx],
+        "along_probe": appraisal.along_probe,
+        "toward_probe": appraisal.toward_probe,
+    }
+
+
+def _restored_appraisal(facts: dict[str, Any]) -> Appraisal:
+    doubt = np.frombuffer(zlib.decompress(base64.b64decode(facts["doubt"])), np.uint8)
+    return Appraisal(
+        facts["confidence"],
+        doubt.reshape(facts["shape"]),
+        tuple(slice(*side) for side in facts["box"]),
+        facts["along_probe"],
+        tuple(facts["toward_probe"]),
     )
 
 
 def restored_mask(result: Result, volume: Volume) -> Mask:
     inside, facts = np.zeros(volume.grid.shape_zyx, bool), result.facts
     Patch("", tuple(facts["corner"]), tuple(facts["shape"]), result.bits).apply(inside)
-    return Mask(inside, volume.grid, volume.simulated, Review.UNREVIEWED, facts["made_by"])
+    mask = Mask(inside, volume.grid, volume.simulated, Review.UNREVIEWED, facts["made_by"])
+    stored = facts.get("appraisal")
+    return replace(mask, appraisal=_restored_appraisal(stored) if stored else None)
 
 
 def stored_score(scored: ScoredFrame, image_digest: str, model_digest: str) -> Result:
     score = scored.score
-    card = score.card.model_copy(update={"trained_positions": [], "settings": {}, "notes": ""})
+    unneeded = {"trained_positions": [], "settings": {}, "notes": ""}
+    card = score.card.model_copy(update=unneeded)
     facts = {
         "input": scored.input_key,
-        "card": card.model_dump(mode="json"),
+        "card": card.model_dump(mode="json", exclude={"seen"}),
         "spacing_mm": score.bag.grid.spacing_mm,
         "cancer_probability": score.cancer_probability,
         "positions": score.bag.positions.tolist(),

@@ -1,18 +1,25 @@
-"""Runs the right model on a scan. Runs on the model thread, which is where torch is imported."""
+"""Runs the right model on a scan. Runs on the model thread."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
+from trusviewer.child import Caller, here
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.progress import Progress
-from trusviewer.domain.volume import Volume
 from trusviewer.formats.digest import file_digest
-from trusviewer.inference.bags import NO_NEEDLE, scorable_bag
+from trusviewer.inference.bags import (
+    NO_NEEDLE,
+    UntrainedPositionError,
+    roi_scale_model,
+    scorable_bag,
+)
 from trusviewer.inference.card import WEIGHTS_FILE, Model
-from trusviewer.session import results
+from trusviewer.session import networks, results
 from trusviewer.session.case import Case
-from trusviewer.session.loading import Loaded, Outline, outline_of, picture_of
+from trusviewer.session.loading import Loaded, Outline, picture_of
 from trusviewer.session.records import restore
 from trusviewer.session.settings import Settings
 from trusviewer.study import markup
@@ -36,6 +43,18 @@ class Request:
     subject: Subject | None
     """None for a case that is not in memory; the worker reads it."""
     settings: Settings
+    call: Caller[Any] = here
+    """Where torch runs."""
+    or_roi_scale: bool = False
+    """Whether an ROI-scale model may score a needle that lies where the chosen one cannot."""
+
+
+class OtherModelError(TrusError):
+    """The chosen model cannot score this needle, and the one named here can."""
+
+    def __init__(self, message: str, model_name: str = "") -> None:
+        super().__init__(message)
+        self.model_name = model_name
 
 
 @dataclass(frozen=True)
@@ -57,33 +76,50 @@ def subject_of(case: Case) -> Subject | None:
 def run(request: Request, progress: Progress) -> Answer:
     subject, settings = request.subject or _read(request), request.settings
     image = subject.loaded.image
-    assert image is not None
-    model = Model.find(settings.gland_model if isinstance(image, Volume) else settings.core_model)
     if isinstance(image, Frame):
-        image = replace(image, needle=subject.needle)
-        scorable_bag(image, model.core_card)  # A refusal need not wait for torch.
-        if subject.needle is None:
-            raise TrusError(NO_NEEDLE)
-
-    from trusviewer.inference.classify import classify
-    from trusviewer.inference.device import choose_device
-    from trusviewer.inference.segment import segment
-
-    device = choose_device(settings.device)
-    if isinstance(image, Volume):
-        mask = segment(image, model, device, progress)
-        stored = results.stored_mask(mask, subject.digest, file_digest(model.folder / WEIGHTS_FILE))
-        return Answer(outline_of(mask, f"By {mask.made_by}"), stored, str(device))
-    score = classify(image, model, device, progress, subject.time_index)
-    picture = (
-        picture_of(image, subject.time_index) if subject.time_index else subject.loaded.picture
+        return _score(request, subject, image, progress)
+    assert image is not None
+    model = Model.find(settings.gland_model)
+    outline, device = request.call(
+        partial(networks.outline, image, model, settings.device), progress
     )
+    stored = results.stored_outline(outline, subject.digest, _digest(model))
+    return Answer(outline, stored, device)
+
+
+def _score(request: Request, subject: Subject, whole: Frame, progress: Progress) -> Answer:
+    time = subject.time_index
+    frame = replace(whole, pixels=whole.pixels[time][None], needle=subject.needle)
+    model = _scoring_model(request, frame)  # A refusal need not wait for torch.
+    if subject.needle is None:
+        raise TrusError(NO_NEEDLE)
+    work = partial(networks.score, frame, model, request.settings.device)
+    score, device = request.call(work, progress)
+    picture = picture_of(frame, 0) if time else subject.loaded.picture
     assert picture is not None
     scored = results.ScoredFrame(
-        score, results.input_key(image, subject.needle), results.thumbnail(picture)
+        replace(score, time_index=time),
+        results.input_key(frame, subject.needle),
+        results.thumbnail(picture),
     )
-    stored = results.stored_score(scored, subject.digest, file_digest(model.folder / WEIGHTS_FILE))
-    return Answer(scored, stored, str(device))
+    return Answer(scored, results.stored_score(scored, subject.digest, _digest(model)), device)
+
+
+def _scoring_model(request: Request, frame: Frame) -> Model:
+    model = Model.find(request.settings.core_model)
+    try:
+        scorable_bag(frame, model.core_card)
+    except UntrainedPositionError as error:
+        if (other := roi_scale_model(frame)) is None:
+            raise
+        if not request.or_roi_scale:
+            raise OtherModelError(str(error), other.card.name) from error
+        return other
+    return model
+
+
+def _digest(model: Model) -> str:
+    return file_digest(model.folder / WEIGHTS_FILE)
 
 
 def _read(request: Request) -> Subject:

@@ -21,7 +21,7 @@ def settings_path() -> Path:
 def model_setting(name_or_folder: str | Path) -> dict[str, str]:
     """Its card says whether it is for volumes or for cores."""
     model = Model.find(name_or_folder)
-    return {"gland_model" if isinstance(model.card, GlandCard) else "core_model": str(model.folder)}
+    return {"gland_model" if isinstance(model.card, GlandCard) else "core_model": model.handle}
 
 
 class Settings(BaseModel):

@@ -76,7 +76,7 @@ def _measured(case: Case) -> Gland:
             markup.length_mm(volume, *ends) if (ends := calipers[axis]) else None
             for axis in diameters.axes(volume)
         ),
-        volume.orientation.known_axes >= 2,
+        volume.orientation.planes_known,
         bool(case.field(markup.DIAMETERS)),
     )
 

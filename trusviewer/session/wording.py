@@ -117,6 +117,9 @@ def geometry(image: Volume | Frame) -> str:
 def orientation(volume: Volume) -> str:
     if volume.named_axes is None:
         return f"Orientation {'from the ' * volume.grid.oriented}{volume.grid.orientation_source}"
+    if volume.named_axes.along_probe is not None:
+        sides = "Base and apex" + ", and left and right," * (volume.named_axes.known_axes < 2)
+        return f"Planes as the model found them. {sides} are not known"
     missing = 3 - volume.named_axes.known_axes
     return "Orientation set by the user" + f", {missing} of 3 axes still unknown" * bool(missing)
 

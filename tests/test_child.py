@@ -1,0 +1,58 @@
+import os
+import sys
+import threading
+from contextlib import closing
+from functools import partial
+
+import pytest
+
+from trusviewer.child import Child
+from trusviewer.domain.errors import CancelledError, NoGlandError, TrusError
+
+
+def work(how, progress):
+    print("chatter")
+    for step in range(4):
+        progress(step / 4)
+    if how == "crash":
+        os._exit(3)
+    if how == "hang":
+        sys.stdin.read()
+    if isinstance(how, Exception):
+        raise how
+    return os.getpid()
+
+
+def cancel(fraction):
+    raise CancelledError
+
+
+@pytest.fixture
+def child():
+    with closing(Child("it died")) as child:
+        yield child
+
+
+def test_one_process_outlasts_refusals_and_cancelling_and_is_replaced_after_a_crash(child):
+    seen, plain = [], partial(work, None)
+    first = child.call(plain, seen.append)
+    assert (first != os.getpid(), seen) == (True, [0, 0.25, 0.5, 0.75])
+    with pytest.raises(NoGlandError, match="none"):
+        child.call(partial(work, NoGlandError("none")))
+    with pytest.raises(RuntimeError, match="KeyError"):
+        child.call(partial(work, KeyError("bug")))
+    with pytest.raises(CancelledError):
+        child.call(plain, cancel)
+    assert child.call(plain) == first
+    with pytest.raises(TrusError, match="it died"):
+        child.call(partial(work, "crash"))
+    assert child.call(plain) != first
+
+
+def test_closing_ends_a_call_that_would_never_return(child):
+    closer = threading.Thread(target=child.close)
+    with pytest.raises(TrusError, match="it died"):
+        child.call(partial(work, "hang"), lambda fraction: fraction == 0.75 and closer.start())
+    closer.join()
+    with pytest.raises(TrusError):
+        child.call(partial(work, None))

@@ -1,0 +1,124 @@
+"""Runs functions in a child process, so that neither a crash nor a long import stops the caller."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any, TypeVar, cast
+
+from trusviewer.bundled import child_environment
+from trusviewer.domain.errors import CancelledError, TrusError, one_line
+from trusviewer.domain.progress import Progress, unwatched
+
+T = TypeVar("T")
+Caller = Callable[[Callable[[Progress], T], Progress], T]
+"""Has some work done, wherever that may be, and returns its answer."""
+
+
+def here(work: Callable[[Progress], T], progress: Progress) -> T:
+    """The `Caller` that needs no other process."""
+    return work(progress)
+
+
+class Child:
+    """`call` blocks, so use it from one worker thread. `close` may be called from any.
+
+    The process starts with the first call, and again with the one after a crash.
+    """
+
+    def __init__(self, if_it_dies: str, quiet: bool = False) -> None:
+        self._if_it_dies, self._quiet = if_it_dies, quiet
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed, self._lock = False, threading.Lock()
+
+    def call(self, work: Callable[[Progress], T], progress: Progress = unwatched) -> T:
+        """`work` and its answer are pickled. Its refusals, and a cancellation, are raised here."""
+        process = self._started()
+        requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+        try:
+            _send(requests, work)
+            while isinstance(reply := pickle.load(replies), float):
+                _send(requests, _goes_on(progress, reply))
+        except BaseException as error:  # Half a message may be left in a pipe.
+            self._stop()
+            if isinstance(error, OSError | EOFError | ValueError | pickle.UnpicklingError):
+                raise TrusError(self._if_it_dies) from error
+            raise
+        answer, failure = reply
+        if failure:
+            raise failure
+        return cast(T, answer)
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _started(self) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._closed:
+                raise TrusError(self._if_it_dies)
+            self._process = self._process or subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL if self._quiet else None,
+                env=child_environment(),
+            )
+            return self._process
+
+    def _stop(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process is not None:
+            process.kill()
+            with suppress(OSError), process:  # Leaving the block closes its pipes and waits.
+                pass
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)  # It writes an array without copying it.
+    pipe.flush()
+
+
+def _goes_on(progress: Progress, fraction: float) -> bool:
+    with suppress(CancelledError):
+        progress(fraction)
+        return True
+    return False
+
+
+def _attempt(work: Callable[[Progress], Any], progress: Progress) -> tuple[Any, Exception | None]:
+    try:
+        return work(progress), None
+    except (TrusError, CancelledError) as error:
+        return None, error
+    except Exception as error:  # Its own class might bring a large library into the parent.
+        traceback.print_tb(error.__traceback__)
+        return None, RuntimeError(f"{type(error).__name__}: {one_line(error)}")
+
+
+def _serve() -> None:
+    """Answer each request on standard input, until the parent goes away."""
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # A library's chatter must not reach the pipe.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.platform != "win32":
+        os.nice(5)  # Torch and software OpenGL take every core, and scrolling comes first.
+
+    def progress(fraction: float) -> None:
+        _send(replies, float(fraction))
+        if not pickle.load(requests):
+            raise CancelledError
+
+    with suppress(EOFError, BrokenPipeError), replies:
+        while True:
+            _send(replies, _attempt(pickle.load(requests), progress))
+
+
+if __name__ == "__main__":
+    _serve()
