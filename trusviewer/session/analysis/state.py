@@ -76,7 +76,7 @@ class Analysis:
         for task in self._tasks.values():
             task.cancel()
         self.assessment, self.failure, self.embedding = None, "", ""
-        self.rules = replace(self.rules, scope=None)
+        self.rules = replace(self.rules, scope=None, include_trained=False)
         self.selection.begin({})
         self.scenes.clear()
 
