@@ -35,7 +35,7 @@ def test_masks_pair_by_name_and_sensitivity_is_of_the_truth(evaluate):
     assert (worst["dice"], worst["hd95_mm"]) == pytest.approx((2 / 3, 3.75))
     assert (worst["dice_apex"], worst["dice_base"]) == (1, 0)
     assert (best["dice"], best["hd95_mm"]) == (1, 0)
-    assert "1 prediction(s) have no true mask: stray" in outcome.err
+    assert "1 prediction with no true mask: stray" in outcome.err
 
 
 def test_an_empty_or_missing_prediction_is_a_failure_in_every_figure(evaluate):

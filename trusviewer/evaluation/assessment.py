@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from trusviewer.evaluation.cohort import TRAINED, Cohort, Rules, Sample, Subject
-from trusviewer.evaluation.columns import Column, finite, number_text
+from trusviewer.evaluation.columns import Column, count_of, finite, number_text
 from trusviewer.evaluation.resampling import MIN_PATIENTS, Estimate, Flags, Numbers, Rows
 
 COUNTED, DISAGREE = "Counted", "The models disagree"
@@ -128,7 +128,8 @@ class Assessment(ABC):
     @property
     def census(self) -> str:
         sample = self.sample
-        words = f"Counted: {len(sample.rows):,} {self.noun} of {sample.patient_count:,} patients"
+        patients = count_of(sample.patient_count, "patient")
+        words = f"Counted: {count_of(len(sample.rows), self.noun)} of {patients}"
         others = [f"{flags.sum():,} {why.lower()}" for why, flags in sample.left_out.items()]
         return words + f". Left out: {', '.join(others)}" * bool(others)
 
@@ -144,14 +145,14 @@ class Assessment(ABC):
         """What a reader must know beside the numbers. No case is named."""
         cohort, counted, lines = self.cohort, self.sample.counted, []
         if simulated := int((cohort.simulated & counted).sum()):
-            share = "" if simulated == counted.sum() else f" in {simulated:,} {self.noun}"
+            share = "" if simulated == counted.sum() else f" in {count_of(simulated, self.noun)}"
             lines.append(f"Simulated data{share}: no evidence about patients")
         if trained := int((cohort.trained & counted).sum()):
             lines.append(
-                f"{trained:,} {self.noun} that were trained on count, and flatter the score"
+                f"The scores include {count_of(trained, self.noun)} of trained-on patients"
             )
         if not counted.any():
-            return [*lines, f"No {self.noun} are left to score"]
+            return [*lines, f"No {self.noun}s are left to score"]
         lines += self._cautions()
         if self.sample.patient_count < MIN_PATIENTS:
             lines.append(f"Intervals need {MIN_PATIENTS} patients")

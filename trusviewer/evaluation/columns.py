@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, SupportsInt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,10 @@ def number_text(value: float, form: str = ".3f") -> str:
     if math.isnan(value):
         return "undefined"
     return "failed" if math.isinf(value) else format(value, form)
+
+
+def count_of(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}" + "s" * (int(count) != 1)
 
 
 def finite(value: float) -> float | None:

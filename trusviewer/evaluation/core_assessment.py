@@ -94,7 +94,7 @@ class Group:
 
 
 class CoreAssessment(Assessment):
-    noun = "cores"
+    noun = "core"
     cohort: CoreCohort
     sample: CoreSample
 

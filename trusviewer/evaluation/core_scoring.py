@@ -7,6 +7,7 @@ from pathlib import Path
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.evaluation.cohort import found_in, part_of, runners_for, some_of
+from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.core_cohort import CoreCohort, Scored
 from trusviewer.evaluation.core_reading import CoreReader
 from trusviewer.evaluation.predictors import Predictor
@@ -37,7 +38,9 @@ def score_cores(
         wanted = "no cores; they need a metadata.csv with core_id, patient_id and grade"
         raise TrusError(next(iter(found.problems), f"{folder}: {wanted}"))
     if unlisted := [e.name for e in found.entries if e.source and not (e.core or e.cores)]:
-        remarks.append(f"{len(unlisted):,} image(s) have no row in the table: {some_of(unlisted)}")
+        remarks.append(
+            f"{count_of(len(unlisted), 'image')} with no row in the table: {some_of(unlisted)}"
+        )
     for predictor in predictors:
         if not predictor.scores_cores:
             raise TrusError(f"{predictor.name}: not a core classifier, nor a table of scores")
@@ -87,7 +90,7 @@ def _joined(path: Path, entries: Sequence[Entry], remarks: list[str]) -> list[Sc
                 f"{entries[0].name}"
             )
     if strangers:
-        remarks.append(f"{len(strangers):,} score(s) match no core: {some_of(strangers)}")
+        remarks.append(f"{count_of(len(strangers), 'score')} with no core: {some_of(strangers)}")
     return scores
 
 

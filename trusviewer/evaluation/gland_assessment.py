@@ -7,7 +7,7 @@ import numpy as np
 from trusviewer.evaluation import resampling
 from trusviewer.evaluation.assessment import Assessment, Measure, Summary, estimates_json
 from trusviewer.evaluation.cohort import REFUSED, Rules, Sample
-from trusviewer.evaluation.columns import Column
+from trusviewer.evaluation.columns import Column, count_of
 from trusviewer.evaluation.gland_cohort import GlandCohort
 from trusviewer.evaluation.outlines import APEX, ENDS, MID, REGIONS, SCORES, WHOLE
 from trusviewer.evaluation.resampling import Estimate, Flags, Numbers
@@ -29,7 +29,7 @@ def is_distance(measure: Measure) -> bool:
 
 
 class GlandAssessment(Assessment):
-    noun = "cases"
+    noun = "case"
     cohort: GlandCohort
 
     def __init__(self, cohort: GlandCohort, rules: Rules) -> None:
@@ -126,17 +126,17 @@ class GlandAssessment(Assessment):
         for n in self.models:
             if failed := self.failed(n).sum():
                 lines.append(
-                    f"{self.cohort.letter(n)}{failed:,} case(s) failed, and count as Dice 0"
+                    f"{self.cohort.letter(n)}{count_of(failed, 'case')} failed, at a Dice of 0"
                 )
         if count := (counted & self._uncalibrated).sum():
-            lines.append(f"{count:,} case(s) are uncalibrated, and have no distances")
+            lines.append(f"No distances for {count_of(count, 'uncalibrated case')}")
         if count := (self.has(ENDS) & ~self.has(APEX)).sum():
             lines.append(
-                f"In {count:,} case(s) apex cannot be told from base, so the ends are pooled"
+                f"In {count_of(count, 'case')} apex and base are not known, and are pooled"
             )
         if count := (counted & ~self.has(MID)).sum():
             lines.append(
-                f"In {count:,} case(s) the apex-base axis is not known, so there are no thirds"
+                f"In {count_of(count, 'case')} the long axis is not known, so there are no thirds"
             )
         return lines
 

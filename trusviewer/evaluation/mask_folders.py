@@ -14,6 +14,7 @@ from trusviewer.domain.geometry import Grid, vector3
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume, bounding_box
 from trusviewer.evaluation.cohort import found_in, some_of
+from trusviewer.evaluation.columns import count_of
 from trusviewer.formats import choices
 from trusviewer.formats.align import outline_on
 from trusviewer.formats.limits import check_size
@@ -50,7 +51,9 @@ def paired_masks(
             f"{path}: no mask in it is named like a true one, such as {entries[0].name}"
         )
     if strangers := [name for name, _ in masks if plain(name) not in wanted]:
-        remarks.append(f"{len(strangers):,} prediction(s) have no true mask: {some_of(strangers)}")
+        remarks.append(
+            f"{count_of(len(strangers), 'prediction')} with no true mask: {some_of(strangers)}"
+        )
     return [next(iter(by_name.get(plain(entry.name), ())), None) for entry in entries]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QVBoxLayout, QWidget
 
 from trusviewer.evaluation.assessment import DISAGREE, Assessment
@@ -85,6 +86,7 @@ class FeaturesPage(ChoicePage):
     def __init__(self, analysis: Analysis) -> None:
         super().__init__(analysis, core_charts.COLOURINGS, self._chart)
         self.notice = Text(role="welcome")
+        self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.row.addWidget(self.notice, 1)
         self.plots[0].setToolTip("Click a core, or drag a lasso round several")
 

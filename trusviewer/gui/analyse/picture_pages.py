@@ -82,8 +82,8 @@ class GalleryPage(_PicturePage):
             self.view.say("No errors among the listed cores")
             return
         self.caption.setText(
-            f"{letter}Errors {first + 1:,} to {first + len(scenes):,} of the {len(errors):,} "
-            "listed, most confident first"
+            f"{letter}Errors {first + 1:,} to {first + len(scenes):,} of {len(errors):,} "
+            "in the table, most confident first"
         )
         pick = partial(selection.within, letter + ERRORS)
         self.view.show_board(

@@ -48,17 +48,20 @@ def contours(inside: NDArray[np.bool_]) -> list[NDArray[np.float64]]:
     return [(np.asarray(line) - 0.5) / inside.shape[::-1] for line in lines]
 
 
-def colour_bar(figure: Figure, colours: NDArray[Any], words: list[str]) -> None:
-    """Upright, at the right. The colours and the words run from the bottom."""
+def colour_bar(figure: Figure, colours: NDArray[Any], words: list[str], left: bool = False) -> None:
+    """Upright, at one side. The colours and the words run from the bottom."""
     width, height = figure.size
     top, length = 26, height - 58
     figure.add(
         Picture(
-            np.ascontiguousarray(colours[::-1, None].repeat(2, 1)), (width - 12, top, 7, length)
+            np.ascontiguousarray(colours[::-1, None].repeat(2, 1)),
+            (5 if left else width - 12, top, 7, length),
         )
     )
     for y, text in zip(np.linspace(top + length - 4, top + 4, len(words)), words, strict=True):
-        figure.add(Label((width - 16, y), text, WHITE, 10, 1, plate=True))
+        figure.add(
+            Label((16 if left else width - 16, y), text, WHITE, 10, int(not left), plate=True)
+        )
 
 
 def confusion(assessment: CoreAssessment) -> Board:

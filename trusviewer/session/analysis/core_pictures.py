@@ -17,6 +17,7 @@ from trusviewer.inference.patients import fingerprint
 from trusviewer.report import looks, words
 from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture, grey
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
+from trusviewer.rf.rois import ROI_CELLS
 from trusviewer.session.analysis.boards import colour_bar, contours
 from trusviewer.session.loading import automatic_levels, picture_of
 from trusviewer.session.results import thumbnail
@@ -78,7 +79,8 @@ def panel(
         cells = looks.relevancy_image(score, cancer).repeat(8, 0).repeat(8, 1)[::way]
         cells[..., 3] = cells[..., 3] // 3 * 2
         figure.add(Picture(cells, (left, (size[1] - down) * scene.flipped, across, down)))
-        colour_bar(figure, looks.heat_colours(), ["0", f"{score.scale_top:.2g}"])
+        away = score.bag.positions[:, 1].mean() > (score.bag.grid.cells[1] - ROI_CELLS) / 2
+        colour_bar(figure, looks.heat_colours(), ["0", f"{score.scale_top:.2g}"], left=away)
     for lines, colour, dashed in (
         (scene.gland, looks.GLAND, True),
         (scene.needle, looks.NEEDLE, False),

@@ -3,6 +3,7 @@
 import math
 
 from trusviewer.evaluation.assessment import Assessment, Measure
+from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.core_assessment import CoreAssessment
 from trusviewer.evaluation.gland_assessment import PER_CASE, GlandAssessment
 from trusviewer.evaluation.resampling import Estimate
@@ -30,7 +31,7 @@ def comparison_lines(assessment: Assessment) -> list[str]:
     return [
         *(_line(*pair, signed=True) for pair in assessment.differences().items()),
         *(f"{name}: {_p(p)}" for name, p in assessment.paired_tests().values()),
-        f"They disagree on {assessment.disagreeing.sum():,} {assessment.noun}",
+        f"They disagree on {count_of(assessment.disagreeing.sum(), assessment.noun)}",
     ]
 
 
