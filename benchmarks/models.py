@@ -52,7 +52,7 @@ def _both(
 ) -> None:
     repeats = 20 if ON_GPU else 5
     row(name, timed(work, repeats, 1 + 2 * ON_GPU), peer, remark())
-    if fast_at_bfloat16(DEVICE):
+    if fast_at_bfloat16(DEVICE) and not ON_GPU:
         with _in_float32():
             row("The same in float32", timed(work, repeats, 1 + 2 * ON_GPU), peer, remark())
 
@@ -85,7 +85,7 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
     network = cast(GlandNetwork, read_network(paper).eval().to(DEVICE))
     if ON_GPU:
         volume = cast(Volume, read(source))
-        arrays = (network, volume.voxels_zyx, volume.grid.step_xyz)
+        arrays = (network, paper, volume)
         expected = plain.segment_array(*arrays)
         peer = timed(lambda: plain.segment_array(*arrays), 1, 0)
         _both(
@@ -96,7 +96,7 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
         )
         _both("Default model, array to mask", lambda: segment(volume, default, DEVICE), peer, str)
         return
-    peer = timed(lambda: plain.segment_file(network, source, theirs), 2, 0)
+    peer = timed(lambda: plain.segment_file(network, paper, source, theirs), 2, 0)
     _both(
         "Paper-size CoordDR-UNet, file to file",
         lambda: write(ours, segment(cast(Volume, read(source)), paper, DEVICE)),

@@ -1,51 +1,51 @@
 """The peers of the model benchmarks: each method as plain float32 PyTorch and SciPy."""
 
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
-import nibabel
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import ndimage
-from torch.nn import functional as F
 
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats.reading import read
+from trusviewer.formats.writing import write
 from trusviewer.inference.bags import needle_bag
+from trusviewer.inference.card import Model, SliceCard
 from trusviewer.inference.classify import judged, prepare_rois
-from trusviewer.inference.cleaning import largest_part
-from trusviewer.inference.coarse import normalise
+from trusviewer.inference.cleaning import largest_part, median_window
+from trusviewer.inference.coarse import imaged_box
+from trusviewer.inference.slices import Slicing
 from trusviewer.nets.core import CoreNetwork
 from trusviewer.nets.gland import GlandNetwork
+from trusviewer.nets.volume_unet import POSES
 
-_ROWS, _COLUMNS, _BATCH = 128, 160, 8
+_BATCH = 8
 
 
 @torch.no_grad()
-def segment_array(
-    network: GlandNetwork, voxels_zyx: NDArray[Any], spacing_xyz: tuple[float, ...]
-) -> NDArray[np.bool_]:
-    """Every slice, then the largest part and a 7 x 7 x 7 median. The volume must be upright."""
-    device, (_, height, width) = next(network.parameters()).device, voxels_zyx.shape
-    field = np.array([height * spacing_xyz[1], width * spacing_xyz[0]])
-    rows, columns = np.rint(field / max(field / (_ROWS, _COLUMNS))).astype(int).tolist()
-    top, left = (_ROWS - rows) // 2, (_COLUMNS - columns) // 2
-    slices = torch.from_numpy(voxels_zyx).to(device).float()[:, None]
-    small = F.interpolate(slices, (rows, columns), mode="bilinear", antialias=True)[:, 0]
-    stack = F.pad(
-        normalise(small).clamp(max=1), (left, _COLUMNS - columns - left, top, _ROWS - rows - top)
-    )
+def segment_array(network: GlandNetwork, model: Model, volume: Volume) -> NDArray[np.bool_]:
+    """Every slice of an upright volume, then the largest part and a median.
+
+    The resizing either way is the product's, so that the masks differ by its shortcuts alone.
+    """
+    device, card = next(network.parameters()).device, cast(SliceCard, model.card)
+    slicing = Slicing.of(volume, card, POSES[0], imaged_box(volume))
+    stack = slicing.image(volume, device).to(device) / 255
     near = (torch.arange(len(stack))[:, None] + torch.arange(-1, 2)).clamp(0, len(stack) - 1)
     labels = torch.cat([network(stack[some]).argmax(dim=1) for some in near.split(_BATCH)])
-    cleaned = ndimage.median_filter(largest_part(labels.cpu().numpy() > 0).astype(np.uint8), 7)
-    kept = torch.from_numpy(cleaned[:, None, top : top + rows, left : left + columns]).to(device)
-    return (F.interpolate(kept.float(), (height, width), mode="bilinear")[:, 0] > 0.5).cpu().numpy()
+    body = largest_part(labels.cpu().numpy() > 0).astype(np.uint8)
+    cleaned = ndimage.median_filter(body, median_window(slicing.slice_mm))
+    return slicing.grid.positive_part(
+        slicing.back(torch.from_numpy(cleaned - 0.5).float().to(device))
+    )
 
 
-def segment_file(network: GlandNetwork, source: Path, target: Path) -> None:
-    image = cast(nibabel.Nifti1Image, nibabel.load(source))
-    inside = segment_array(network, np.asarray(image.dataobj).T, image.header.get_zooms())
-    nibabel.save(nibabel.Nifti1Image(inside.T.astype(np.uint8), image.affine), target)
+def segment_file(network: GlandNetwork, model: Model, source: Path, target: Path) -> None:
+    volume = cast(Volume, read(source))
+    write(target, Mask(segment_array(network, model, volume), volume.grid))
 
 
 def score_core(network: CoreNetwork, frame: Frame) -> float:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.accuracy import outline_scores, score_volume
+from trusviewer.evaluation.accuracy import score_volume
+from trusviewer.evaluation.outlines import outline_scores
 from trusviewer.formats.case_table import CASES_FILE
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read, read_outline

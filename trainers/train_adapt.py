@@ -22,6 +22,8 @@ from trusviewer.training.loop import Scores
 from trusviewer.training.volume_views import Views
 
 INHERITED = {"architecture", "sizes", "spacing_mm", "preparation", "imported_from"}
+SPOT_CHECK = 10
+"""How many training volumes stand in for a site that has no others."""
 
 
 def train(job: Job) -> None:
@@ -55,7 +57,7 @@ def train(job: Job) -> None:
         return segmentation + weight * distillation_loss(z, teachers_z)
 
     validation = task.fit(student, loss, in_evaluation=[student] * (method == "last-layer"))
-    new = outcome.counted(task.split.training)
+    new = outcome.counted([each for each in task.split.training if not old.seen.knows(each.marks)])
     total = TrainingData(**{kind: count + getattr(new, kind) for kind, count in old.trained_on})
     card = card.model_copy(update={"validation": validation, "trained_on": total})
     test = partial(before_and_after, job, task, old_sites, source)
@@ -68,13 +70,13 @@ def before_and_after(
     """Each site is scored on patients that neither model trained on, where it has any."""
     figures: Scores = {}
     cases: dict[str, Scores] = {}
-    sites = {"": task.split.test or task.split.training}
+    sites = {"": task.split.test or task.split.training[:SPOT_CHECK]}
     if not task.split.test:
         job.note("The new site's Dice is therefore on training volumes, and is optimistic.")
     for number, examples in enumerate(old_sites, start=1):
         seen = {each.patient for each in examples if student.card.seen.knows(each.marks)}
         unseen = [each for each in examples if each.patient not in seen]
-        sites[f"old_site_{number}_"] = unseen or examples
+        sites[f"old_site_{number}_"] = unseen or examples[:SPOT_CHECK]
         if not unseen:
             job.note(f"Old site {number}'s Dice is on training volumes, as it has no others.")
     for prefix, examples in sites.items():

@@ -72,7 +72,7 @@ def test_the_biopsy_table_and_surface(cli, real_data, tmp_path):
     assert dice(read(tmp_path / "m.nrrd").inside_zyx, read(label_map).inside_zyx) > 0.99
 
 
-def test_segment_reaches_dice_080_with_no_flags(cli, real_data, tmp_path):
+def test_segment_reaches_dice_088_with_no_flags(cli, real_data, tmp_path):
     images, scores = sorted((real_data / "trus-volumes/images").iterdir()), []
     assert cli("segment", *images, "-o", tmp_path).status == 0
     for image in images:
@@ -86,7 +86,7 @@ def test_segment_reaches_dice_080_with_no_flags(cli, real_data, tmp_path):
             len({(i.GetSize(), i.GetSpacing(), i.GetOrigin(), i.GetDirection()) for i in pair}) == 1
         )
         scores.append(dice(made.get_fdata() > 0, truth.get_fdata()[..., 0] > 0))
-    assert np.mean(scores) >= 0.80
+    assert np.mean(scores) >= 0.88
 
 
 def test_no_result_is_invented(cli, real_data, tmp_path):
@@ -96,3 +96,9 @@ def test_no_result_is_invented(cli, real_data, tmp_path):
     )
     assert "only on simulation" in cli("classify", real_data / "rf/MouseLiverRF.mha").refusal()
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("spacing", ["0.8,0.8,2.5", "1,1,2"])
+def test_a_ct_shrunk_to_the_size_of_a_sweep_has_no_gland(cli, real_data, tmp_path, spacing):
+    words = ("segment", real_data / "slicer/CTChest4.nrrd", "-o", tmp_path / "m.nii")
+    assert "no gland" in cli(*words, "--spacing", spacing).refusal()

@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,10 +12,12 @@ from trusviewer.domain.errors import CancelledError, TrusError
 from trusviewer.domain.needle import Needle
 from trusviewer.evaluation.accuracy import core_accuracy
 from trusviewer.formats.reading import read
+from trusviewer.formats.writing import write
 from trusviewer.inference.card import DEFAULT_CORE_MODEL, Model, TrainingData
 from trusviewer.inference.classify import classify, prepare_rois
 from trusviewer.inference.device import choose_device
 from trusviewer.inference.resize import resize_planes
+from trusviewer.inference.weights import read_network, save_model
 from trusviewer.nets.relevancy import relevancy
 from trusviewer.simulate import cohort
 
@@ -147,3 +150,22 @@ def test_a_cuda_graph_gives_each_core_its_own_score():
         ours, expected = classify(frame, model, cuda), classify(frame, model, CPU)
         assert ours.cancer_probability == pytest.approx(expected.cancer_probability, abs=0.01)
         assert ours.cancer == pytest.approx(expected.cancer, abs=0.1 * expected.scale_top)
+
+
+def test_a_version_1_card_still_scores(model, frame, tmp_path):
+    shutil.copy(Path(__file__).parent / "version-1/card.json", tmp_path)
+    shutil.copy(model.folder / "weights.safetensors", tmp_path)
+    old, new = (classify(frame, each, CPU) for each in (Model.find(tmp_path), model))
+    assert (old.card.format_version, old.cancer_probability) == (1, new.cancer_probability)
+
+
+def test_an_roi_scale_model_is_offered_off_the_trained_positions(cli, model, frame, tmp_path):
+    write(path := tmp_path / "core.nrrd", frame)
+    narrow = model.card.model_copy(update={"trained_positions": ["#"]})
+    save_model(tmp_path / "narrow", narrow, read_network(model).state_dict())
+    refusal = cli("classify", path, "--model", tmp_path / "narrow").refusal()
+    assert refusal.endswith("can score it: --model roi-compact")
+    scored = cli("classify", path, "--model", "roi-compact", "--json").json
+    assert scored["map"] == "ROI probability"
+    each = [roi["cancer"] for roi in scored["rois"]]
+    assert scored["cancer_probability"] == pytest.approx(np.mean(each), abs=1e-5)

@@ -11,10 +11,10 @@ from trusviewer.domain.geometry import Grid
 from trusviewer.domain.volume import Review, Volume
 from trusviewer.evaluation.accuracy import gland_accuracy
 from trusviewer.evaluation.metrics import auroc, dice
-from trusviewer.inference.card import DEFAULT_GLAND_MODEL, Model
+from trusviewer.inference.card import DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL, Model
 from trusviewer.inference.coarse import CoarseGrid
 from trusviewer.inference.segment import segment
-from trusviewer.simulate.volumes import simulate_volume
+from trusviewer.simulate.volumes import Site, simulate_volume
 
 CPU = torch.device("cpu")
 
@@ -25,8 +25,13 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def volume():
-    return simulate_volume(np.random.default_rng(6), 0.8).volume
+def made():
+    return simulate_volume(np.random.default_rng(6), 0.8, Site(end_fire=False))
+
+
+@pytest.fixture
+def volume(made):
+    return made.volume
 
 
 def volume_of(voxels, spacing=(0.8, 0.8, 0.8)):
@@ -43,7 +48,7 @@ def test_metrics_by_hand():
 def test_the_coarse_grid_returns_a_shape_to_its_place():
     z, y, x = np.ogrid[:50, :90, :140]
     inside = ((x - 50) * 0.3 / 10) ** 2 + ((y - 55) * 0.5 / 12) ** 2 + ((z - 20) / 14) ** 2 < 1
-    voxels = np.pad(np.ones((40, 80, 120)), ((2, 8), (10, 0), (5, 15)))
+    voxels = np.pad(np.random.default_rng(0).random((40, 80, 120)), ((2, 8), (10, 0), (5, 15)))
     coarse = CoarseGrid.of(volume_of(voxels, (0.3, 0.5, 1.0)), 1.6)
     back = coarse.positive_part(coarse.shrink(inside) - 0.5)
     assert dice(back, inside) > 0.97
@@ -61,28 +66,71 @@ def test_a_result_is_unreviewed_and_names_its_model(model, volume):
     assert mask.made_by.endswith("simulated volumes only")
 
 
-def test_axis_order_padding_and_number_type_hardly_matter(model, volume):
-    plain = segment(volume, model, CPU).inside_zyx
-    changed = (
-        np.pad(
-            volume.voxels_zyx.transpose(2, 0, 1)[::-1], 30, constant_values=volume.voxels_zyx.min()
-        )
-        / 255
-        - 3
+def turned(order, flips):
+    return lambda voxels: np.flip(voxels.transpose(order), flips)
+
+
+def resampled(zoom):
+    return lambda voxels: ndimage.zoom(voxels, zoom, order=1, grid_mode=True, mode="nearest")
+
+
+CHANGES = {
+    "axes 1": (turned((2, 0, 1), (0,)), None, (1, 1, 1)),
+    "axes 2": (turned((1, 2, 0), (0, 1, 2)), None, (1, 1, 1)),
+    "axes 3": (turned((2, 1, 0), (1,)), None, (1, 1, 1)),
+    "padding": (lambda voxels: np.pad(voxels, ((40, 3), (0, 25), (60, 60))), None, (1, 1, 1)),
+    "bright padding": (lambda v: np.pad(v - 99.0, 9), lambda mask: np.pad(mask, 9), (1, 1, 1)),
+    "int16": (lambda voxels: voxels.astype(np.int16) * 100 - 9000, np.asarray, (1, 1, 1)),
+    "float": (lambda voxels: voxels / 255, np.asarray, (1, 1, 1)),
+    "1.5 mm": (resampled(0.8 / 1.5), None, (0.8 / 1.5,) * 3),
+    "0.15 mm": (resampled((1, 0.8 / 0.15, 0.6)), None, (1, 0.8 / 0.15, 0.6)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_dice_does_not_depend_on_how_a_volume_is_stored(model, made, change):
+    """Each changed volume's header claims the same axes, so the turned ones are wrong."""
+    of_image, of_mask, zoom = CHANGES[change]
+    before = dice(segment(made.volume, model, CPU).inside_zyx, made.mask.inside_zyx)
+    changed = volume_of(of_image(made.volume.voxels_zyx), tuple(0.8 / np.array(zoom[::-1])))
+    truth = (of_mask or of_image)(made.mask.inside_zyx * np.uint8(255)) > 127
+    assert dice(segment(changed, model, CPU).inside_zyx, truth) == pytest.approx(before, abs=0.02)
+
+
+@pytest.mark.parametrize("name", [DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL])
+def test_the_model_finds_the_probe_in_a_turned_volume(made, name):
+    turn = turned((1, 2, 0), (0,))  # The file's first axis now runs along the probe.
+    mask = segment(volume_of(turn(made.volume.voxels_zyx)), Model.find(name), CPU)
+    assert (mask.appraisal.along_probe, mask.appraisal.toward_probe) == (0, (2, False))
+    assert dice(mask.inside_zyx, turn(made.mask.inside_zyx)) > 0.85
+
+
+def test_confidence_falls_and_points_to_slices_that_are_hidden(model, made):
+    voxels, middle = (
+        made.volume.voxels_zyx.copy(),
+        int(ndimage.center_of_mass(made.mask.inside_zyx)[0]),
     )
-    again = segment(volume_of(changed), model, CPU).inside_zyx[30:-30, 30:-30, 30:-30]
-    assert dice(again[::-1].transpose(1, 2, 0), plain) > 0.93
+    voxels[middle + 5 :] = ndimage.gaussian_filter(voxels[middle + 5 :], 14)
+    clear, hidden = (
+        segment(each, model, CPU).appraisal for each in (made.volume, volume_of(voxels))
+    )
+    assert hidden.confidence < clear.confidence - 0.01
+    assert hidden.doubtful_slices[0] > middle + 5
 
 
-@pytest.mark.parametrize("kind", ["blank", "noise", "too wide", "mri"])
+@pytest.mark.parametrize("kind", ["blank", "noise", "too wide", "mri", "texture", "organs"])
 def test_no_gland_is_reported_where_there_is_none(model, volume, kind):
     noise = np.random.default_rng(0).integers(0, 256, (80, 90, 100), np.uint8)
+    z, y, x = np.ogrid[:80, :90, :100]
+    ball = np.hypot(np.hypot(z - 40, y - 45), x - 50) < 24
     other = {
-        "blank": volume_of(0 * noise),
-        "noise": volume_of(noise),
-        "too wide": volume_of(volume.voxels_zyx, (4, 4, 4)),
-        "mri": replace(volume, modality="MR"),
-    }[kind]
+        "blank": lambda: volume_of(0 * noise),
+        "noise": lambda: volume_of(noise),
+        "too wide": lambda: volume_of(volume.voxels_zyx, (4, 4, 4)),
+        "mri": lambda: replace(volume, modality="MR"),
+        "texture": lambda: volume_of(ndimage.gaussian_filter(noise.astype(float), 4)),
+        "organs": lambda: volume_of(noise / 8 + 150 * ball),
+    }[kind]()
     with pytest.raises(NoGlandError, match="no gland found"):
         segment(other, model, CPU)
 

@@ -128,3 +128,9 @@ def test_an_roi_model_averages_probabilities_and_an_evidential_one_uses_alpha():
         reading = network.read(outputs, None)
         assert reading.log_probabilities.exp()[1].item() == pytest.approx((0.5 + second) / 2)
         assert network.roi_maps(reading)[1].tolist() == pytest.approx([0.5, second])
+
+
+def test_narrow_rois_stay_in_float32_on_a_cpu():
+    with torch.autocast("cpu"):
+        kinds = [ResNet10(2)(torch.rand(2, 1, 128, width)).dtype for width in (32, 128)]
+    assert kinds == [torch.float32, torch.bfloat16]

@@ -1,21 +1,29 @@
 import json
 import shutil
+import tracemalloc
 from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
 from safetensors.torch import load_file
 
 from trusviewer.domain.errors import NoGlandError, TrusError
+from trusviewer.domain.progress import unwatched
+from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read
 from trusviewer.inference.card import Model
 from trusviewer.inference.classify import classify
+from trusviewer.inference.patients import marks_of
 from trusviewer.inference.segment import segment
 from trusviewer.inference.weights import read_network, save_model
 from trusviewer.jobs.history import History
 from trusviewer.jobs.recipes import recipes
 from trusviewer.jobs.results import summary, trials_of
 from trusviewer.jobs.settings import RULES
+from trusviewer.training.cores import load_core
+from trusviewer.training.dataset import load_examples
 
 CPU = torch.device("cpu")
 MAPS = {
@@ -111,12 +119,13 @@ def test_a_linear_probe_leaves_its_backbone_and_no_pretrained_patient_is_tested(
     backbone = train("vicreg", simulated_cores, "crop_area=0.5", name="backbone")
     probe = train("ssl-linear", simulated_cores, f"backbone={backbone.path}", "test_share=0.75")
     assert changed(weights(backbone.model), weights(probe.model)) == {"head.weight", "head.bias"}
-    first, second = (
-        json.loads((run.path / "split.json").read_text())["roles"] for run in (backbone, probe)
-    )
-    tested = [patient for patient, role in second.items() if role == "test"]
-    assert tested
-    assert {first[patient] for patient in tested} == {"test"}
+    tested = [trials_of(run)[0].cases.keys() for run in (backbone, probe)]
+    assert set() < tested[1] <= tested[0]
+    cards = [Model.find(run.path).card for run in (backbone, probe)]
+    assert cards[0].seen.salt != cards[1].seen.salt
+    for path in simulated_cores.glob("frames/*"):
+        marks = marks_of("", read(path))
+        assert cards[1].seen.knows(marks) != (marks[0][:16] in tested[1])
     assert str(backbone.path) not in (probe.model / "card.json").read_text()
 
 
@@ -207,3 +216,27 @@ def test_an_untrained_gland_model_may_find_nothing(train, simulated_volumes):
     save_model(model.folder, model.card, network.state_dict())
     with pytest.raises(NoGlandError):
         segment(read(next(simulated_volumes.glob("images/*"))), model, CPU)
+
+
+def test_a_cohorts_pixels_are_not_held_in_memory(simulated_cores, tmp_path):
+    job = SimpleNamespace(run=SimpleNamespace(path=tmp_path), progress=lambda _: unwatched)
+    load = partial(load_core, min_coverage=0.6, graded=True, placed=True)
+    load(discover([simulated_cores]).entries[0])  # Its imports are no part of the measure.
+    tracemalloc.start()
+    examples = load_examples(job, simulated_cores, load, "")
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    frame = read(examples[5].entry.source).pixels[0]
+    assert held < frame.nbytes
+    assert peak < 48 * frame.nbytes / 3
+    expected = examples[5].bag.grid.cut(frame, examples[5].bag.positions)
+    assert (examples[5].rois(slice(None)) == expected).all()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_one_image_under_two_names_is_one_patient(train, simulated_volumes, tmp_path):
+    data = shutil.copytree(simulated_volumes, tmp_path / "data")
+    for folder in ("images", "masks"):
+        shutil.copy(data / folder / "sim7-00001.nii.gz", data / folder / "again.nii.gz")
+    run = train("gland-compact", data, "test_share=0")
+    assert len(json.loads((run.path / "split.json").read_text())["roles"]) == 6

@@ -9,7 +9,8 @@ import torch
 from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.metrics import auroc, dice, hd95_mm, sensitivity
+from trusviewer.evaluation.metrics import auroc
+from trusviewer.evaluation.outlines import outline_scores
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
@@ -19,21 +20,6 @@ from trusviewer.inference.score import CoreScore
 from trusviewer.inference.segment import segment
 
 PARTLY_INVOLVED_PERCENT = 80
-
-
-def outline_scores(predicted: Mask | None, truth: Mask) -> dict[str, float | None]:
-    """Finding no gland scores a Dice of 0 and no distance; it is never left out."""
-    if predicted is None:
-        return {"dice": 0.0, "hd95_mm": None, "sensitivity": 0.0, "volume_error": None}
-    ours, theirs = predicted.inside_zyx, truth.inside_zyx
-    return {
-        "dice": dice(ours, theirs),
-        "hd95_mm": hd95_mm(ours, theirs, truth.grid.require_spacing_mm()[::-1]),
-        "sensitivity": sensitivity(ours, theirs),
-        "volume_error": (predicted.volume_ml or 0) / truth.volume_ml - 1
-        if truth.volume_ml
-        else None,
-    }
 
 
 def score_volume(entry: Entry, model: Model, device: torch.device) -> dict[str, float | None]:

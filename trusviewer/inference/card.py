@@ -16,7 +16,7 @@ CARD_FILE, WEIGHTS_FILE = "card.json", "weights.safetensors"
 CARD_VERSION = 2
 Width = Annotated[int, Field(ge=1, le=2048)]
 RoiSide = Annotated[int, Field(ge=32, le=2048)]
-"""The backbone halves an ROI five times, and bfloat16 kernels go wrong on what is left of less."""
+"""The backbone halves an ROI five times."""
 
 
 class Part(BaseModel):
@@ -120,6 +120,8 @@ class VolumeCard(Card):
     architecture: Literal["volume-unet"] = "volume-unet"
     sizes: VolumeUNetSizes
     spacing_mm: float = Field(ge=0.5, le=5)
+    least_probe_margin: float = Field(default=0, ge=0)
+    """In logits. An image that shows its probe's side less clearly than this is not a sweep."""
 
 
 class SliceCard(Card):

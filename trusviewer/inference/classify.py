@@ -26,10 +26,11 @@ def prepare_rois(rois: Tensor, shape: tuple[int, int]) -> Tensor:
     to its own maximum. A flat ROI becomes all 0.
     """
     resized = resize_planes(rois - rois.mean(dim=(1, 2), keepdim=True), shape).flatten(1)
-    deviation, mean = torch.std_mean(resized, dim=1, keepdim=True)
-    clipped = ((resized - mean) / deviation.clamp(min=1e-20)).clamp(-4, 4)
-    low, high = clipped.aminmax(dim=1, keepdim=True)
-    return ((clipped - low) / (high - low).clamp(min=1e-20)).view(-1, 1, *shape)
+    resized -= resized.mean(dim=1, keepdim=True)
+    limit = 4 * resized.norm(dim=1, keepdim=True) / (resized.shape[1] - 1) ** 0.5
+    low = resized.amin(dim=1, keepdim=True).maximum(-limit)
+    high = resized.amax(dim=1, keepdim=True).minimum(limit)
+    return resized.sub_(low).div_((high - low).clamp(min=1e-20)).clamp_(0, 1).view(-1, 1, *shape)
 
 
 def classify(

@@ -28,11 +28,14 @@ def smoothed(logits: Tensor) -> Tensor:
     return torch.from_numpy(smooth).to(logits.device)
 
 
+def median_window(slice_mm: float) -> tuple[int, int, int]:
+    return min(int(_MEDIAN_DEPTH_MM / slice_mm) | 1, MEDIAN_PIXELS), MEDIAN_PIXELS, MEDIAN_PIXELS
+
+
 def median_filtered(stack_logits: Tensor, slice_mm: float) -> Tensor:
     """The authors': the largest part, then a median. That can split it, so the largest again."""
     inside = (stack_logits > 0).cpu().numpy()
-    slices = min(int(_MEDIAN_DEPTH_MM / slice_mm) | 1, MEDIAN_PIXELS)
-    window = (slices, MEDIAN_PIXELS, MEDIAN_PIXELS)
+    window = median_window(slice_mm)
     if box := bounding_box(inside, window):
         # The median of 0s and 1s is whether their mean is over a half, which is far quicker.
         share = ndimage.uniform_filter(largest_part(inside[box]).astype(np.float32), window)

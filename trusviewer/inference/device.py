@@ -40,4 +40,4 @@ def fast_at_bfloat16(device: torch.device) -> bool:
 
 def batch_size(device: torch.device, pixels_each: int) -> int:
     """On a CPU, few enough pictures to stay in its cache and let Cancel answer quickly."""
-    return max((2**17 if device.type == "cpu" else 2**23) // pixels_each, 1)
+    return max((2**19 if device.type == "cpu" else 2**23) // pixels_each, 1)

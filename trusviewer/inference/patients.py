@@ -3,8 +3,7 @@
 import hashlib
 import hmac
 import re
-import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -42,10 +41,8 @@ class SeenPatients(BaseModel):
     salt: str = ""
     hashes: str = ""
     """Parted by spaces."""
-
-    @classmethod
-    def fresh(cls) -> Self:
-        return cls(salt=secrets.token_hex(16))
+    earlier: "SeenPatients | None" = None
+    """Those of the backbone or the teacher that it started from, under their own salt."""
 
     @cached_property
     def _known(self) -> frozenset[str]:
@@ -54,9 +51,10 @@ class SeenPatients(BaseModel):
     def hashed(self, mark: str) -> str:
         return hmac.new(self.salt.encode(), mark.encode(), "sha256").hexdigest()[:14]
 
-    def knows(self, marks: Iterable[str]) -> bool:
-        return any(self.hashed(mark) in self._known for mark in marks)
+    def knows(self, marks: Sequence[str]) -> bool:
+        own = any(self.hashed(mark) in self._known for mark in marks)
+        return own or bool(self.earlier and self.earlier.knows(marks))
 
     def adding(self, marks: Iterable[str]) -> Self:
         hashes = " ".join(sorted(self._known | set(map(self.hashed, marks))))
-        return type(self)(salt=self.salt, hashes=hashes)
+        return type(self)(salt=self.salt, hashes=hashes, earlier=self.earlier)

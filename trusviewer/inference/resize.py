@@ -29,6 +29,8 @@ def resize_matrix(old: int, new: int, device: torch.device | None = None) -> Ten
 def resize_planes(planes: Tensor, shape: tuple[int, int]) -> Tensor:
     """Resize the last two axes."""
     (old_rows, old_columns), (rows, columns) = planes.shape[-2:], shape
+    if rows < old_rows and columns > old_columns:  # Shrinking first leaves less to enlarge.
+        planes, old_rows = resize_matrix(old_rows, rows, planes.device) @ planes, rows
     if columns != old_columns:
         planes = planes @ resize_matrix(old_columns, columns, planes.device).T
     return planes if rows == old_rows else resize_matrix(old_rows, rows, planes.device) @ planes

@@ -19,6 +19,8 @@ from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.volume_unet import Pose
 
 MIN_GLAND_ML = 5.0
+REFINERS_SAY = 1 / 3
+"""Under a half, so that it moves the outline only where the first stage is unsure."""
 _DOUBT_VOXEL_MM = 1.5
 
 
@@ -64,7 +66,9 @@ def _by_slices(
     logits = stack_logits(network, card, stack, slicing.slice_mm, progress)
     probability = slicing.back(logits).sigmoid()
     if first:
-        probability = (probability + first.grid.onto(first.probability_zyx, slicing.grid)) / 2
+        probability = first.grid.onto(first.probability_zyx, slicing.grid).lerp(
+            probability, REFINERS_SAY
+        )
         logits = pose.turn(probability.logit(1e-4))
     if card.preparation.postprocess == "median":
         logits = cleaning.median_filtered(logits, slicing.slice_mm)

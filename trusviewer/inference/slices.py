@@ -133,7 +133,11 @@ def stack_logits(
 
     if card.sizes.dimensions == 3:
         return run([0])[0]
-    stride, size = max(int(_ANSWER_EVERY_MM / slice_mm), 1), batch_size(like.device, stack[0].size)
+    # A slice's features are at full resolution, so it takes the room of four times its pixels.
+    stride, size = (
+        max(int(_ANSWER_EVERY_MM / slice_mm), 1),
+        batch_size(like.device, 4 * stack[0].size),
+    )
     wanted = sorted({*range(0, len(stack), stride), len(stack) - 1})
     answers: dict[int, Tensor] = {}
 

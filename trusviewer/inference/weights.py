@@ -15,11 +15,12 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.documents import write_document
-from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE, AnyCard, Model
+from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE, AnyCard, CoreCard, Model
 from trusviewer.inference.device import fast_at_bfloat16
 from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
 from trusviewer.nets.dafnet import DAFNet
+from trusviewer.nets.resnet import LEAST_BFLOAT16_SIDE
 from trusviewer.nets.trusformer import TRUSformer
 from trusviewer.nets.unets import NestedUNet, UNet
 from trusviewer.nets.volume_unet import VolumeUNet
@@ -76,7 +77,7 @@ def with_weights(network: M, weights: dict[str, Tensor]) -> M:
 
 def load_network(model: Model, device: torch.device) -> nn.Module:
     """The model's network, made ready to predict. It is kept until its file changes."""
-    path, reduced = model.folder / WEIGHTS_FILE, fast_at_bfloat16(device)
+    path, reduced = model.folder / WEIGHTS_FILE, _predicts_in_bfloat16(model.card, device)
     with about(path):
         stat = path.stat()
     key = path, stat.st_mtime_ns, stat.st_size, model.card.sizes, device, reduced
@@ -88,6 +89,12 @@ def load_network(model: Model, device: torch.device) -> nn.Module:
     for old in list(_loaded)[:-_MODELS_IN_MEMORY]:
         _loaded.pop(old, None)
     return network
+
+
+def _predicts_in_bfloat16(card: AnyCard, device: torch.device) -> bool:
+    """A GPU predicts as fast in float32."""
+    narrow = isinstance(card, CoreCard) and min(card.roi_shape) < LEAST_BFLOAT16_SIDE
+    return device.type == "cpu" and not narrow and fast_at_bfloat16(device)
 
 
 def _folded(network: M) -> M:

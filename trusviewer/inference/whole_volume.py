@@ -34,6 +34,7 @@ class Prediction:
 class Overview:
     """A volume as a whole-volume model sees it."""
 
+    card: VolumeCard
     network: VolumeUNet
     grid: CoarseGrid
     image_zyx: Tensor
@@ -46,7 +47,8 @@ class Overview:
     ) -> Self:
         if volume.modality not in ("", "US", "OT"):
             raise NoGlandError(f"no gland found: this is {volume.modality}, not ultrasound")
-        grid = CoarseGrid.of(volume, cast(VolumeCard, model.card).spacing_mm)
+        card = cast(VolumeCard, model.card)
+        grid = CoarseGrid.of(volume, card.spacing_mm)
         image = normalise(grid.shrink(volume.voxels_zyx, device, progress))
         # Anatomy is still like itself two coarse voxels away; noise is not.
         if not torch.corrcoef(torch.stack([image[2:].flatten(), image[:-2].flatten()]))[0, 1] > 0.3:
@@ -58,12 +60,18 @@ class Overview:
             torch.stack([cube, cube.flip(0, 1, 2)])[:, None].to(_like(network))
         )
         return cls(
-            network, grid, image, (both[0] + both[1].view(-1, 2).flip(1).flatten()).cpu() / 2
+            card, network, grid, image, (both[0] + both[1].view(-1, 2).flip(1).flatten()).cpu() / 2
         )
 
     @property
     def pose(self) -> Pose:
         return POSES[int(self.pose_logits.argmax())]
+
+    @property
+    def probe_margin(self) -> float:
+        """How far the best pose leads every pose that puts the probe on another side."""
+        rivals = [pose not in (self.pose, self.pose.crosswise) for pose in POSES]
+        return float(self.pose_logits.max() - self.pose_logits[rivals].max())
 
     def slicing_pose(self, volume: Volume) -> Pose:
         """The pose whose slices are axial.
@@ -78,6 +86,8 @@ class Overview:
         return twin if unsure and stated_pose(volume.orientation) == twin else self.pose
 
     def predict(self, progress: Progress = unwatched) -> Prediction:
+        if self.probe_margin < self.card.least_probe_margin:
+            raise NoGlandError("no gland found: the volume does not look like a TRUS sweep")
         logits = self.pose.undo(
             mirrored_logits(self.network, self.pose.turn(self.image_zyx), progress)
         )

@@ -13,6 +13,8 @@ from trusviewer.jobs.run import SUPERVISOR, Event, RunFolder
 
 SUPERVISED = "--supervised"
 _KILLED = (-9, 137)
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+"""Or glibc hands each large tensor back to the system, and every step faults it in again."""
 
 
 def enqueue(run: RunFolder) -> None:
@@ -48,6 +50,7 @@ def train(run: RunFolder, queued: bool = False, threads: int = 0) -> Iterator[Ev
             run.report("stopped")
             raise TrusError("stopped before it began")
         run.report("started")
+        sharing = {"OMP_NUM_THREADS": str(threads)} if threads else {}
         # The trainer ends when this pipe closes, so it never outlives its supervisor.
         child = subprocess.Popen(
             [
@@ -61,7 +64,7 @@ def train(run: RunFolder, queued: bool = False, threads: int = 0) -> Iterator[Ev
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=subprocess.STDOUT,
-            env=({"OMP_NUM_THREADS": str(threads)} if threads else {}) | child_environment(),
+            env=_KEEP_FREED_MEMORY | sharing | child_environment(),
         )
         ended = False
         try:

@@ -10,6 +10,13 @@ from torch.nn import functional as F
 from trusviewer.nets.gland import GlandNetwork, Layers
 
 
+def _profile(x: Tensor, axis: int) -> Tensor:
+    """The mean over every spatial axis but one."""
+    if x.is_cpu and x.ndim == 4 and not x.requires_grad:  # There, pooling is thrice as fast.
+        return F.avg_pool2d(x, (1, x.shape[3]) if axis == 2 else (x.shape[2], 1))
+    return x.mean([other for other in range(2, x.ndim) if other != axis], keepdim=True)
+
+
 class CoordinateAttention(nn.Module):
     """Gates each row and each column (and in 3D, each slice) by what its mean holds."""
 
@@ -23,8 +30,7 @@ class CoordinateAttention(nn.Module):
             self.add_module(name, nn.Conv2d(hidden, channels, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        axes = range(2, x.ndim)
-        means = [x.mean([other for other in axes if other != axis], keepdim=True) for axis in axes]
+        means = [_profile(x, axis) for axis in range(2, x.ndim)]
         strip = torch.cat([mean.flatten(2) for mean in means], dim=2)[..., None]
         parts = F.hardswish(self.bn1(self.conv1(strip))).split(list(x.shape[2:]), dim=2)
         for name, part, mean in zip(self._gates, parts, means, strict=True):

@@ -1,6 +1,10 @@
 """TRUSformer's ROI encoder: ResNet-18 with one basic block a stage and one input channel."""
 
+import torch
 from torch import Tensor, nn
+
+LEAST_BFLOAT16_SIDE = 128
+"""On narrower ROIs, some CPUs' bfloat16 convolutions give NaN."""
 
 
 def _conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
@@ -37,3 +41,8 @@ class ResNet10(nn.Sequential):
             nn.Flatten(),
         )
         self.features = 8 * width
+
+    def forward(self, input: Tensor) -> Tensor:
+        reduced = torch.is_autocast_enabled("cpu") and min(input.shape[2:]) >= LEAST_BFLOAT16_SIDE
+        with torch.autocast("cpu", enabled=reduced):
+            return super().forward(input)  # type: ignore[no-untyped-call]

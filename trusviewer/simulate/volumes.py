@@ -11,6 +11,9 @@ from trusviewer.simulate.gland import Gland
 from trusviewer.simulate.pelvis import Pelvis
 from trusviewer.simulate.probe import Probe, grid_points
 
+OUTLINE_MM = 1.2
+"""Readers outline the gland along the capsule's bright echo, which lies this far outside it."""
+
 
 @dataclass(frozen=True)
 class SimulatedVolume:
@@ -48,7 +51,7 @@ def simulate_volume(
     image = np.maximum(probe.scan_convert(beams, points), 0)
     black = rng.uniform(0, 16) * (rng.random() < 0.5)
     voxels = np.rint(black + image * (255 - black)).astype(np.uint8)
-    mask = Mask(gland.distance_mm(points) < 0, grid, simulated=True)
+    mask = Mask(gland.distance_mm(points) < OUTLINE_MM, grid, simulated=True)
     return SimulatedVolume(Volume(voxels, grid, simulated=True), mask, gland)
 
 

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
+from trusviewer.evaluation.involvement import PAPERS_CUT_PERCENT
 from trusviewer.evaluation.metrics import auroc, classification_scores
 from trusviewer.formats.reading import read
 from trusviewer.inference.bags import same_sampling
@@ -26,8 +27,6 @@ from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores
 from trusviewer.training.roi_views import roi_views
 from trusviewer.training.splits import split_by_patient
-
-PAPERS_MIN_INVOLVEMENT = 40
 
 
 class Rois(NamedTuple):
@@ -219,7 +218,7 @@ class CoreTask:
                 scored[core] = classify(frame, model, self._job.fabric.device).cancer_probability
             except TrusError:  # As it would be for a user; counted below.
                 continue
-        least = settings["min_involvement"] or PAPERS_MIN_INVOLVEMENT
+        least = settings["min_involvement"] or PAPERS_CUT_PERCENT
         selected = cores.papers_selection(graded, least, True, settings["split_seed"])
         figures: Scores = {"refused": len(graded) - len(scored)}
         for prefix, among in (("", graded), ("filtered_", selected)):

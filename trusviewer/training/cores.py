@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
+from trusviewer.evaluation.involvement import too_slight
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag
@@ -78,12 +79,11 @@ def papers_selection(
 
     A cancer of unknown involvement stays.
     """
-
-    def too_slight(core: CoreExample) -> bool:
-        percent = core.involvement_percent
-        return bool(min_involvement) and percent is not None and percent <= min_involvement
-
-    cancers = [core for core in cores if core.significant and not too_slight(core)]
+    cancers = [
+        core
+        for core in cores
+        if core.significant and not too_slight(core.involvement_percent, min_involvement)
+    ]
     benign = [core for core in cores if core.significant is False]
     if balance and cancers:
         picks = np.random.default_rng(seed).permutation(len(benign))[: len(cancers)]

@@ -1,5 +1,6 @@
 """Divides patients between training, validation and the test, and saves that division."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -91,12 +92,12 @@ def split_by_patient(job: Job, examples: Sequence[T], start: Model | None = None
     """The job's saved split, or a new one. `start` is the model that training begins with."""
     parts = [(example.marks[0] + example.label_digest).encode() for example in examples]
     parts += [file_digest(start.folder / WEIGHTS_FILE).encode()] if start else []
-    before = start.card.seen if start and start.card.seen.salt else SeenPatients.fresh()
+    before = SeenPatients(salt=secrets.token_hex(16), earlier=start.card.seen if start else None)
     saved = job.fabric.broadcast(
         _saved_split(job, examples, before, digest_of(parts)) if job.fabric.is_global_zero else None
     )
     assert saved is not None
-    before = SeenPatients(salt=saved.salt, hashes=before.hashes)
+    before = SeenPatients(salt=saved.salt, earlier=before.earlier)
     sides: dict[Role, list[T]] = defaultdict(list)
     for example in examples:
         if (role := saved.roles.get(before.hashed(example.patient))) is None:

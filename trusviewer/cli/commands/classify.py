@@ -5,6 +5,7 @@ import typer
 
 from trusviewer.cli.options import Device, Json, ModelName, Spacing, TimeIndex
 from trusviewer.cli.output import Result
+from trusviewer.cli.startup import import_torch
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 
@@ -40,6 +41,7 @@ def classify(
             other = roi_scale_model(image)
             advice = f"; an ROI-scale model can score it: --model {other.handle}" if other else ""
             raise TrusError(f"{error}{advice}") from error
+        import_torch()
         from trusviewer.inference import classify as inference
         from trusviewer.inference.device import choose_device
 

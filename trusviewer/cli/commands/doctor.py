@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib import metadata
 
 from trusviewer import __version__
+from trusviewer.bundled import bundled
 from trusviewer.cli.options import Json
 from trusviewer.cli.output import Result, as_lines, show
 from trusviewer.domain.errors import one_line
@@ -66,10 +67,10 @@ def _three_d() -> str:
 def _models() -> list[str]:
     import torch
 
-    from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
+    from trusviewer.inference.card import Model
     from trusviewer.inference.weights import load_network
 
-    models = [Model.find(name) for name in (DEFAULT_GLAND_MODEL, DEFAULT_CORE_MODEL)]
+    models = [Model.find(folder) for folder in sorted(bundled("resources").glob("models/*"))]
     for model in models:
         load_network(model, torch.device("cpu"))
     return [model.card.credit for model in models]

@@ -6,6 +6,7 @@ import typer
 
 from trusviewer.cli.options import Device, Json, ModelName, Overwrite, Spacing
 from trusviewer.cli.output import Result
+from trusviewer.cli.startup import import_torch
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 
@@ -55,6 +56,7 @@ def segment(
         if not isinstance(volume, Volume):
             raise TrusError(f"it is of the kind '{kind_of(volume)}', and segment needs a 3D volume")
         volume.grid.require_spacing_mm()
+        import_torch()
         from trusviewer.inference import segment as inference
         from trusviewer.inference.device import choose_device
 
