@@ -40,5 +40,5 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$$(command -v xvfb-run >/dev/null && echo xvfb-run --auto-servernum) $(BIN)/pytest \
+	OMP_NUM_THREADS=1 $$(command -v xvfb-run >/dev/null && echo xvfb-run --auto-servernum) $(BIN)/pytest \
 		--numprocesses 2 --dist loadgroup

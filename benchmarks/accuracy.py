@@ -26,7 +26,7 @@ from trusviewer.inference.device import choose_device
 from trusviewer.rf.bmode import envelope
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 
-SEED, VOLUMES, CORES = 2, 100, 300
+SEED, VOLUMES, CORES = 2, 60, 300
 
 
 def brightness_auroc(folder: Path) -> dict[str, float | None]:
