@@ -143,3 +143,20 @@ def test_the_bundled_files_stay_under_25_megabytes():
 def test_cuda_gives_the_cpus_mask(model, volume):
     masks = [segment(volume, model, torch.device(name)).inside_zyx for name in ("cpu", "cuda")]
     assert dice(*masks) > 0.99
+
+
+def test_a_folder_in_the_working_directory_is_not_the_default_model(
+    cli, simulated_volumes, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / DEFAULT_GLAND_MODEL).mkdir()
+    (tmp_path / DEFAULT_GLAND_MODEL / "card.json").write_text("{}")
+    result = cli(
+        "segment", simulated_volumes / "images/sim7-00001.nii.gz", "-o", "m.nii", "--json"
+    ).json
+    assert (result["model"], result["probe_axis"], len(result["doubtful_slices"])) == (
+        DEFAULT_GLAND_MODEL,
+        2,
+        3,
+    )
+    assert 0.8 < result["confidence"] < 1

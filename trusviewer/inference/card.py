@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, model_validator
 
+from trusviewer.bundled import bundled
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import read_document
 from trusviewer.inference.library import folders_named, kept_folders, model_folders
@@ -202,6 +203,11 @@ class Model:
         raise TrusError(
             f"{given}: not a name from `trusviewer models list`, or a folder with a {CARD_FILE}"
         )
+
+    @classmethod
+    def bundled(cls, name: str) -> Self:
+        """Never a folder of that name in the working directory."""
+        return cls.find(bundled("resources") / "models" / name)
 
     @classmethod
     def listed(cls, problems: list[str]) -> list[Self]:

@@ -29,7 +29,7 @@ def segment(
 ) -> Mask:
     """Return an unreviewed mask on the volume's own grid, with the model's appraisal of it."""
     card = model.gland_card
-    finder = Model.find(DEFAULT_GLAND_MODEL) if isinstance(card, SliceCard) else model
+    finder = Model.bundled(DEFAULT_GLAND_MODEL) if isinstance(card, SliceCard) else model
     overview = Overview.of(volume, finder, device, lambda done: progress(0.2 * done))
 
     def predicting(done: float) -> None:

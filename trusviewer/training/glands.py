@@ -45,7 +45,7 @@ def load_gland(entry: Entry, card: GlandCard) -> GlandExample | None:
         raise TrusError("its mask is empty")
     # Only the simulator's headers are sure to be right. Other volumes are turned as in inference.
     pose = stated_pose(volume.orientation) if volume.simulated else None
-    pose = pose or Overview.of(volume, Model.find(DEFAULT_GLAND_MODEL), CPU).slicing_pose(volume)
+    pose = pose or Overview.of(volume, Model.bundled(DEFAULT_GLAND_MODEL), CPU).slicing_pose(volume)
     if isinstance(card, VolumeCard):
         grid, slice_mm = CoarseGrid.of(volume, card.spacing_mm), card.spacing_mm
         image, share = WHITE * normalise(grid.shrink(volume.voxels_zyx)), grid.shrink(inside)

@@ -28,7 +28,7 @@ def classify(
     from trusviewer.session.settings import Settings
     from trusviewer.session.wording import probability
 
-    chosen = Model.find(model or DEFAULT_CORE_MODEL)
+    chosen = Model.find(model) if model else Model.bundled(DEFAULT_CORE_MODEL)
     card = chosen.core_card
 
     def work(entry: Entry, source: Source, progress: Progress) -> Result:

@@ -31,7 +31,7 @@ def segment(
     from trusviewer.inference.card import DEFAULT_GLAND_MODEL, Model
     from trusviewer.session.settings import Settings
 
-    chosen = Model.find(model or DEFAULT_GLAND_MODEL)
+    chosen = Model.find(model) if model else Model.bundled(DEFAULT_GLAND_MODEL)
     card = chosen.gland_card
     entries, problems = image_entries(volumes)
     named_as_file = out.name.lower().endswith(VOLUME_ENDINGS) and not out.is_dir()

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,7 +58,8 @@ def train(
         "nodes": nodes or request.nodes,
     }
     run.ask_for(request.model_copy(update=where), resume)
-    run.remember()
+    with suppress(TrusError):  # A compute node's home may be read-only.
+        run.remember()
     if prepare:
         show({"run": str(out)}, as_json, lambda _: f"Start: python -m trusviewer.training {out}")
         return
