@@ -1,0 +1,80 @@
+"""This program's side of the comparison with napari. Each function runs in a new process."""
+
+import json
+import sys
+import threading
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+
+def launch(image_path: str, mask_path: str) -> None:
+    """The real command. Its pane is watched from when the command itself has imported it."""
+
+    def watch() -> None:
+        while not (
+            pane := getattr(sys.modules.get("trusviewer.gui.slice_pane"), "SlicePane", None)
+        ):
+            time.sleep(0.02)
+        from PySide6.QtCore import QTimer
+
+        from benchmarks.screen import SHOWN
+
+        paint = pane.paint_marks
+
+        def painted(self: Any, *arguments: object) -> None:
+            paint(self, *arguments)
+            if not self.outline.path().isEmpty():
+                pane.paint_marks = paint
+                QTimer.singleShot(0, partial(print, SHOWN, flush=True))
+
+        pane.paint_marks = painted
+
+    threading.Thread(target=watch, daemon=True).start()
+    from trusviewer.cli.app import main
+
+    main([image_path, mask_path])
+
+
+def volume(image_path: str, mask_path: str) -> dict[str, list[float]]:
+    from benchmarks.driver import MOVE, PRESS, RELEASE, Driver
+    from benchmarks.screen import across
+
+    with Driver() as user:
+        user.open(Path(image_path), Path(mask_path))
+        after, axial, seconds = user.paints.after, user.panes[0], {}
+        for pane in user.panes:
+            for alone in ("", " alone"):
+                user.case.centre_on_outline()
+                user.settle()
+                seconds[pane.plane.title.lower() + alone] = after(partial(user.wheel, pane))
+                user.window.volume_view.toggle_maximised(pane)
+        user.case.centre_on_outline()
+        for tool, name in (("View", "level"), ("Brush", "brush")):
+            user.do(tool)
+            user.settle()
+            if name == "brush":
+                seconds["first dab"] = after(lambda _: user.mouse(axial, PRESS, across(-1)), 1)
+            else:
+                user.mouse(axial, PRESS, across(-1))
+            seconds[name] = after(lambda number: user.mouse(axial, MOVE, across(number)))
+            seconds["release"] = after(lambda _: user.mouse(axial, RELEASE, 0.2), 1)
+    return seconds
+
+
+def frames(folder: str) -> dict[str, list[float]]:
+    from benchmarks.driver import Driver
+
+    with Driver() as user:
+        user.open(Path(folder))
+        seconds = []
+        for _ in user.session.cases[1:]:
+            user.settle()
+            seconds += user.paints.after(lambda _: user.do("next"), 1)
+            assert user.window.frame_view.panes[0].case is user.case
+    return {"next": seconds}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])), flush=True)

@@ -1,0 +1,48 @@
+"""Every speed figure: xvfb-run python -m benchmarks.speed [SECTION...] [--napari PYTHON]
+
+Run it on an idle Linux machine. It uses simulated data, and a user folder of its own.
+"""
+
+import argparse
+import os
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from multiprocessing import get_context
+from pathlib import Path
+
+SECTIONS = ("window", "heartbeat", "growth", "memory", "analysis", "models")
+
+
+def _run(section: str, scratch: Path, napari: Path | None) -> None:
+    with tempfile.TemporaryDirectory(dir=scratch) as home:
+        for kind in ("CONFIG", "DATA", "CACHE"):
+            os.environ[f"XDG_{kind}_HOME"] = str(Path(home, kind))
+        module = import_module(f"benchmarks.{section}")
+        if section == "analysis":
+            module.main()
+        elif section == "window":
+            module.run(scratch, napari)
+        else:
+            module.run(scratch)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument("--napari", type=Path, help="the Python of an environment that has napari")
+    parser.add_argument("--scratch", type=Path, help="keep the simulated inputs here, for reuse")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"there is no section {min(unknown)}")
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = (options.scratch or Path(temporary)).resolve()
+        scratch.mkdir(parents=True, exist_ok=True)
+        for section in options.sections or SECTIONS:
+            # A process each, so that none gains by what another has imported or cached.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                process.submit(_run, section, scratch, options.napari).result()
+
+
+if __name__ == "__main__":
+    main()
