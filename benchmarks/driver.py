@@ -30,7 +30,7 @@ class Driver(QObject):
         self.window, self.paints = Window(Settings()), screen.Paints()
         self.session, self.panes = self.window.session, self.window.volume_view.panes
         for pane in (*self.panes, *self.window.frame_view.panes):
-            pane.viewport().installEventFilter(self)
+            pane.installEventFilter(self)
         self.window.resize(*screen.SIZE)
         self.window.show()
 
@@ -69,11 +69,11 @@ class Driver(QObject):
         event = QWheelEvent(
             at, at, QPoint(), turn, _NONE, _NO_KEYS, Qt.ScrollPhase.NoScrollPhase, False
         )
-        QApplication.sendEvent(pane.viewport(), event)
+        QApplication.sendEvent(pane, event)
 
     def mouse(self, pane: Pane, kind: QEvent.Type, share: float) -> None:
         """Halfway down the image, and a share of the way across it."""
         width, height = pane.canvas.extent
         at = pane.to_screen((share * width, height / 2))
         button, held = _NONE if kind == MOVE else _LEFT, _NONE if kind == RELEASE else _LEFT
-        QApplication.sendEvent(pane.viewport(), QMouseEvent(kind, at, at, button, held, _NO_KEYS))
+        QApplication.sendEvent(pane, QMouseEvent(kind, at, at, button, held, _NO_KEYS))

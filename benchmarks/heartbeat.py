@@ -88,7 +88,7 @@ def run(scratch: Path) -> None:
 
         runs: list[RunFolder] = []
         order = training.Order(
-            "timed", "gland-compact", Preset.COMPACT, data, ["epochs=1000", "test_share=0"]
+            "timed", "gland-compact", Preset.COMPACT, data, ["epochs=40", "test_share=0"]
         )
         try:
             heart.during(

@@ -25,7 +25,7 @@ def launch(image_path: str, mask_path: str) -> None:
 
         def painted(self: Any, *arguments: object) -> None:
             paint(self, *arguments)
-            if not self.outline.path().isEmpty():
+            if not self.outline.path.isEmpty():
                 pane.paint_marks = paint
                 QTimer.singleShot(0, partial(print, SHOWN, flush=True))
 

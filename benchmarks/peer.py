@@ -60,7 +60,10 @@ def volume(image_path: str, mask_path: str) -> screen.Seconds:
     dims.current_step = middle.astype(int).tolist()
     labels.mode, labels.brush_size = "paint", round(4 / labels.scale[2])
     screen.rest(0.3)
-    seconds["first dab"], seconds["brush"] = paints.after(lambda _: paint(-1), 1), paints.after(paint)
+    seconds["first dab"], seconds["brush"] = (
+        paints.after(lambda _: paint(-1), 1),
+        paints.after(paint),
+    )
     return seconds
 
 

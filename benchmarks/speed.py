@@ -4,12 +4,15 @@ Run it on an idle Linux machine. It uses simulated data, and a user folder of it
 """
 
 import argparse
+import compileall
 import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
+
+import trusviewer
 
 SECTIONS = ("window", "heartbeat", "growth", "memory", "analysis", "models")
 
@@ -35,6 +38,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)}")
+    compileall.compile_dir(Path(trusviewer.__file__).parent, quiet=1)  # As installing it would.
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (options.scratch or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)

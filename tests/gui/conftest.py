@@ -22,12 +22,18 @@ from trusviewer.session.settings import Settings
 Button, Modifier = Qt.MouseButton, Qt.KeyboardModifier
 
 
+def surface(widget):
+    return widget.viewport() if hasattr(widget, "viewport") else widget
+
+
 class User:
     """Drives a real window with mouse and key events."""
 
-    def __init__(self, qtbot, model_process=False):
+    def __init__(self, qtbot, renderer, model_process=False):
         self.qtbot, self.window = qtbot, Window(Settings.load())
         self.session = self.window.session
+        if renderer:
+            self.window.volume_view.stage.renderer.call = renderer
         if not model_process:  # Importing torch anew would cost each test seconds.
             self.session.models.child.call = here
         self.window.resize(1366, 768)
@@ -81,8 +87,7 @@ class User:
     def mouse(
         self, pane, kind, at, button=Button.NoButton, held=Button.NoButton, keys=Modifier.NoModifier
     ):
-        target = pane.viewport() if hasattr(pane, "viewport") else pane
-        at = QPointF(at)
+        target, at = surface(pane), QPointF(at)
         QApplication.sendEvent(
             target, QMouseEvent(kind, at, target.mapToGlobal(at), button, held, keys)
         )
@@ -107,7 +112,7 @@ class User:
         event = QWheelEvent(
             at, at, QPoint(), turn, Button.NoButton, keys, Qt.ScrollPhase.NoScrollPhase, False
         )
-        QApplication.sendEvent(pane.viewport(), event)
+        QApplication.sendEvent(surface(pane), event)
 
     def choose(self, menu, words):
         """Click the entry of an open menu that holds these words."""
@@ -116,7 +121,7 @@ class User:
         self.activate()
 
     def colour(self, pane, point):
-        picture, at = pane.viewport().grab().toImage(), pane.to_screen(point)
+        picture, at = surface(pane).grab().toImage(), pane.to_screen(point)
         return picture.pixelColor((at * picture.devicePixelRatio()).toPoint())
 
 
@@ -125,12 +130,29 @@ def themed(qapp):
     apply_theme(qapp)
 
 
+@pytest.fixture(scope="session")
+def shared_renderer():
+    """One 3D process serves every test's window, since each would take a second to start."""
+    renderer, lock = Renderer(), threading.Lock()
+
+    def call(work):
+        with lock:
+            return renderer.call(work)
+
+    yield call
+    renderer.close()
+
+
 @pytest.fixture
-def new_user(qtbot, themed):
+def new_user(qtbot, themed, shared_renderer):
     """Opens a window each time that it is called, and fails a test that leaves a thread behind."""
     gc.disable()  # As in the application, where only the GUI thread collects.
     users = []
-    yield lambda **how: users.append(User(qtbot, **how)) or users[-1]
+    yield (
+        lambda renderer=shared_renderer, **how: (
+            users.append(User(qtbot, renderer, **how)) or users[-1]
+        )
+    )
     for user in users:
         user.window.stop_work()
         user.window.hide()

@@ -92,10 +92,10 @@ def test_confidence_outlasts_accepting_but_not_editing_or_blinding(new_user, sca
         False,
     )
     user.press("Ctrl+Z")
-    assert (box.confidence.text(), pane.doubt.isVisible()) == (CONFIDENCE, True)
+    assert (box.confidence.text(), pane.doubt.visible) == (CONFIDENCE, True)
     for keys in ("Ctrl+B", "J"):
         user.press(keys)
-        assert (box.confidence.text(), pane.doubt.isVisible()) == ("", False)
+        assert (box.confidence.text(), pane.doubt.visible) == ("", False)
         assert not user.window.panel.offer.isVisible()
         assert not user.window.commands.by_name["doubtful"].isEnabled()
         user.press("Ctrl+B")

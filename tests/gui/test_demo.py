@@ -43,14 +43,14 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     )
     user.wait()
     inset = window.volume_view.frame
-    assert (user.case, inset.case.title, inset.heat.isVisible()) == (volume, "SIM-DEMO_LBL", True)
+    assert (user.case, inset.case.title, inset.heat.visible) == (volume, "SIM-DEMO_LBL", True)
     assert not window.panel.tabs.currentWidget().verticalScrollBar().isVisible()
     user.press("W")
     user.wait()
     assert (user.case.title, window.strip.count()) == ("SIM-DEMO_LBL", 12)
     user.click(window.strip, window.strip.visualItemRect(window.strip.item(7)).center())
     user.wait()
-    assert (user.case, window.frame_view.panes[0].heat.isVisible()) == (cores[7], True)
+    assert (user.case, window.frame_view.panes[0].heat.visible) == (cores[7], True)
     assert user.session.reader.core_id == cores[7].title
     sizes = window.views.size(), window.size()
     user.press("B")

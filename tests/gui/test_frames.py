@@ -31,7 +31,7 @@ def test_b_mode_at_true_aspect_with_its_needle_and_rois(user, rf_path):
     size = pane.to_screen((46.08, 28)) - pane.to_screen((0, 0))
     assert size.x() / size.y() == pytest.approx(46.08 / 28, rel=1e-3)
     assert len(pane.bag.positions) == 56
-    assert pane.needle.path().boundingRect().getCoords() == pytest.approx(
+    assert pane.needle.path.boundingRect().getCoords() == pytest.approx(
         (21.8, 2.6, 46.08, 22.3), abs=0.1
     )
     user.press("T")
@@ -81,7 +81,7 @@ def test_a_real_frame_gets_no_score_and_is_told_how_to_train(user, rf_path):
     findings = user.window.findings
     user.click(findings.run)
     user.wait()
-    assert (findings.figure.text(), user.window.frame_view.panes[0].heat.isVisible()) == ("", False)
+    assert (findings.figure.text(), user.window.frame_view.panes[0].heat.visible) == ("", False)
     assert "trusviewer train" in findings.refusal.text()
 
 
@@ -98,7 +98,7 @@ def test_a_score_is_shown_only_on_its_own_frame(user, rf_path):
     for keys, scored in (("Ctrl+R", True), ("Right", False), ("Left", True)):
         user.press(keys)
         user.wait()
-        assert (bool(user.window.findings.figure.text()), pane.heat.isVisible()) == (scored, scored)
+        assert (bool(user.window.findings.figure.text()), pane.heat.visible) == (scored, scored)
 
 
 def test_a_cine_steps_and_plays_and_offers_no_volume(user, tmp_path):
@@ -108,7 +108,7 @@ def test_a_cine_steps_and_plays_and_offers_no_volume(user, tmp_path):
     for _ in range(3):
         user.wheel(view.panes[0], 1)
     user.wait()
-    assert np.array_equal(view.panes[0].image.image, PICTURES[3])
+    assert np.array_equal(view.panes[0].image.pixels, PICTURES[3])
     assert view.counter.text() == "4 / 5"
     seen = []
     case.changed.connect(lambda: seen.append(case.time_index))
@@ -150,7 +150,7 @@ def test_bare_rf_gets_its_needle_only_once_calibrated(user, tmp_path):
     np.save(tmp_path / "rf.npy", rf_samples())
     user.open(tmp_path / "rf.npy")
     pane = user.window.frame_view.panes[0]
-    assert (pane.bag, pane.needle.path().isEmpty()) == (None, True)
+    assert (pane.bag, pane.needle.path.isEmpty()) == (None, True)
     user.press("Ctrl+K")
     dialog = user.window.findChild(CalibrateDialog)
     user.click(dialog.standard)
@@ -162,7 +162,7 @@ def test_a_frames_mask_is_previewed_and_can_be_flipped(user, rf_path, tmp_path):
     Image.fromarray(np.uint8([[255, 0], [0, 0]])).save(tmp_path / "m.png")
     user.open(rf_path, tmp_path / "m.png")
     gland = user.window.frame_view.panes[0].outline
-    assert gland.path().boundingRect().getCoords() == pytest.approx((0, 0, 23.04, 14), abs=0.03)
+    assert gland.path.boundingRect().getCoords() == pytest.approx((0, 0, 23.04, 14), abs=0.03)
     user.menu("flip")
     user.wait()
-    assert gland.path().boundingRect().getCoords() == pytest.approx((0, 14, 23.04, 28), abs=0.03)
+    assert gland.path.boundingRect().getCoords() == pytest.approx((0, 14, 23.04, 28), abs=0.03)

@@ -115,7 +115,7 @@ def test_a_model_never_replaces_a_persons_outline(user, new_user, simulated_volu
         ] == [True] * 2
         assert (each.review, each.outline.mask.review) == ("accepted", "accepted")
     assert "gland-compact" in again.window.findings.credit.text()
-    assert not again.window.volume_view.panes[0].other_outline.path().isEmpty()
+    assert not again.window.volume_view.panes[0].other_outline.path.isEmpty()
     again.menu("again")
     assert (np.array_equal(gland(again), automatic), again.case.review) == (True, "unreviewed")
 
@@ -142,3 +142,24 @@ def test_an_exported_outline_reads_back_voxel_for_voxel(
         user.menu("save")
         assert taken in user.window.banner.lines[0]
         assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("ahead", [True, False])
+def test_a_first_stroke_never_changes_the_outline_that_it_copies(user, tmp_path, no_3d, ahead):
+    write(tmp_path / "v.nrrd", noise_volume())
+    write(tmp_path / "v_mask.nrrd", l_mask())
+    case, pane = user.open(tmp_path), user.window.volume_view.panes[0]
+    user.press("B")
+    if not ahead:
+        assert user.session.editor.spare.take(case.outline)
+    for _ in range(2):
+        user.stroke(pane, (3, 12), (3.5, 13))
+        drawn, original = (each.mask.inside_zyx for each in case.outlines)
+        assert np.array_equal(original, l_mask().inside_zyx)
+        assert (drawn >= original).all()
+        assert (
+            case.outline.volume_ml == case.volume.grid.volume_ml(drawn.sum()) > l_mask().volume_ml
+        )
+        user.press("Ctrl+Z")
+        user.wait()
+        assert (case.drawn, drawn.any()) == (None, False)

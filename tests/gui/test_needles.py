@@ -210,12 +210,12 @@ def test_an_edit_outdates_the_score_and_scores_again(user, simulated_cores, tmp_
     slow_model.clear()
     user.press("N")
     user.click_at(pane, (4, 8), (24, 20))
-    assert (findings.figure.text(), pane.heat.isVisible(), case.busy) == ("", False, True)
+    assert (findings.figure.text(), pane.heat.visible, case.busy) == ("", False, True)
     assert "Out of date" in findings.state.text()
     slow_model.set()
     user.wait()
     assert np.array_equal(case.shown_score.bag.positions, case.bag.positions)
-    assert pane.heat.isVisible()
+    assert pane.heat.visible
 
     user.press("Del")
     user.wait()
@@ -225,7 +225,7 @@ def test_an_edit_outdates_the_score_and_scores_again(user, simulated_cores, tmp_
     shown = findings.figure.text()
     assert (bool(shown), findings.refusal.text()) == (True, "")
     user.open(tmp_path / "a.nrrd")  # From the study, with no model run.
-    assert (findings.figure.text(), pane.heat.isVisible()) == (shown, True)
+    assert (findings.figure.text(), pane.heat.visible) == (shown, True)
 
 
 def test_a_track_is_placed_and_moved_in_any_plane_and_exported(user, tmp_path, file_dialog):

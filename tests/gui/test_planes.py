@@ -12,7 +12,8 @@ from PySide6.QtWidgets import QApplication
 
 from tests.gui.conftest import Button, Modifier
 from tests.phantoms import l_mask, noise_volume
-from trusviewer.domain.geometry import Grid, OrientationSource
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.writing import write
 from trusviewer.gui.marks import scale_bar_mm
@@ -77,7 +78,7 @@ def test_each_letter_is_on_the_side_that_it_names(user, tmp_path, axes):
     for pane in user.window.volume_view.panes:
         letters = pane.letters()
         assert "".join(letters.values()) == expected[pane.plane.title]
-        centre = QPointF(pane.viewport().rect().center())
+        centre = QPointF(pane.rect().center())
         for across, down in (
             ("left", "top"),
             ("left", "bottom"),
@@ -106,7 +107,7 @@ def test_a_click_picks_the_voxel_under_it(user, panes):
     user.move(sagittal, sagittal.to_screen((4.5, 3.5 * 2)), Modifier.ShiftModifier)
     assert user.case.crosshair_xyz == (7, 4, 3)
     assert user.window.status.position.text().startswith("L 6.5  P 8.0  S 11.0 mm")
-    assert np.array_equal(axial.image.image, user.case.volume.voxels_zyx[3])
+    assert np.array_equal(axial.image.pixels, user.case.volume.voxels_zyx[3])
 
 
 @pytest.mark.parametrize("scale", ["1.5", "2"])
@@ -206,8 +207,42 @@ def test_the_outline_is_drawn_round_its_voxels(user, tmp_path):
     write(tmp_path / "a.nii.gz", l_mask(GRID))
     case = user.open(tmp_path / "a.nii.gz", tmp_path / "b.nrrd")
     assert ([each.title for each in user.session.cases], case.crosshair_xyz[2]) == (["b"], 3)
-    path = user.window.volume_view.panes[0].outline.path()
+    path = user.window.volume_view.panes[0].outline.path
     assert path.boundingRect().getCoords() == (4 * 0.5, 3, 14 * 0.5, 17)
     assert user.window.findings.figure.text() == "0.1 mL"
     user.press("S")
-    assert user.window.volume_view.panes[0].outline.path().isEmpty()
+    assert user.window.volume_view.panes[0].outline.path.isEmpty()
+
+
+def test_what_is_left_on_the_screen_after_moves_is_what_a_full_repaint_gives(user, tmp_path, no_3d):
+    write(tmp_path / "b.nrrd", noise_volume(GRID))
+    write(tmp_path / "a.nii.gz", l_mask(GRID))
+    user.open(tmp_path / "a.nii.gz", tmp_path / "b.nrrd")
+    axial, *_ = panes = user.window.volume_view.panes
+    for keys, move in (
+        ("V", lambda: user.wheel(panes[1], 3)),
+        ("V", lambda: user.click_at(axial, (15, 20))),
+        ("V", lambda: user.stroke(axial, (5, 5), (9, 9))),
+        ("B", lambda: user.stroke(axial, (15, 20), (12, 22))),
+    ):
+        user.press(keys)
+        user.wait()
+        move()
+        user.wait()
+        screen = user.window.screen().grabWindow(user.window.winId()).toImage()
+        for pane in panes:
+            whole = pane.grab().toImage()
+            corner = pane.mapTo(user.window, pane.rect().topLeft()) * whole.devicePixelRatio()
+            shown = screen.copy(whole.rect().translated(corner)).convertToFormat(whole.format())
+            assert shown == whole
+
+
+def test_a_picture_finer_than_the_screen_is_averaged_and_stays_in_place(user, tmp_path):
+    stripes = np.zeros((1, 2999, 301), np.uint8)
+    stripes[0, 1500:, 150:] = 200 * (np.arange(1499) % 2)[:, None]
+    write(tmp_path / "fine.png", Frame(stripes, (0.1, 0.01), SpacingSource.HEADER))
+    user.open(tmp_path / "fine.png")
+    pane = user.window.frame_view.panes[0]
+    inside = [user.colour(pane, (16, depth)).red() for depth in np.linspace(15.2, 27, 40)]
+    assert inside == pytest.approx([100] * 40, abs=25)
+    assert [user.colour(pane, at).red() for at in ((16, 14.8), (14.8, 16))] == [0, 0]

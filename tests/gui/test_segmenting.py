@@ -51,7 +51,7 @@ def test_segment_shows_what_the_command_line_writes(user, scans, cli, tmp_path):
         "Unreviewed",
     )
     assert result["trained_on"] in findings.credit.text()
-    assert not any(pane.outline.path().isEmpty() for pane in view.panes)
+    assert not any(pane.outline.path.isEmpty() for pane in view.panes)
     assert yellow_pixels(view.stage) > 3000
 
     before = view.stage.picture
@@ -89,7 +89,7 @@ def test_a_late_result_lands_on_its_own_case(user, scans, slow_model):
         None,
         "",
     )
-    assert all(pane.outline.path().isEmpty() for pane in user.window.volume_view.panes)
+    assert all(pane.outline.path.isEmpty() for pane in user.window.volume_view.panes)
     assert first.loaded is None
     user.session.select(first)
     user.wait()
@@ -138,14 +138,15 @@ def test_the_device_setting_is_kept_and_obeyed(user, scans, monkeypatch):
     assert "no device 'mps'" in user.window.findings.refusal.text()
 
 
-def test_without_opengl_the_planes_still_work(user, scans, monkeypatch):
+def test_without_opengl_the_planes_still_work(new_user, scans, monkeypatch):
     monkeypatch.setenv("MESA_GL_VERSION_OVERRIDE", "2.1")
+    user = new_user(renderer=None)
     user.open(scans[0])
     user.press("Ctrl+R")
     user.wait()
     view = user.window.volume_view
     assert "OpenGL" in view.stage.failure
-    assert not view.panes[0].outline.path().isEmpty()
+    assert not view.panes[0].outline.path.isEmpty()
 
 
 def test_a_dropped_mask_goes_on_the_open_volume_or_is_refused(user, tmp_path):

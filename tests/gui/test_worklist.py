@@ -89,7 +89,7 @@ def test_blinded_reading_hides_each_answer_until_its_score(new_user, frames):
     assert [
         w for w in ("5+4", "'77", "'5'", f"{score}'", "Benign", "1 of 2") if w in on_screen()
     ] == []
-    assert (window.frame_view.panes[0].heat.isVisible(), window.strip.count()) == (False, 0)
+    assert (window.frame_view.panes[0].heat.visible, window.strip.count()) == (False, 0)
     assert {
         look(row)
         for row in user.session.reader.sheet.rows
@@ -106,7 +106,7 @@ def test_blinded_reading_hides_each_answer_until_its_score(new_user, frames):
         ["5+4 GG5", "", "77", "5", score],
         ["Hidden", "", "", "", ""],
     ]
-    assert (window.frame_view.panes[0].heat.isVisible(), window.panel.headline.text()) == (
+    assert (window.frame_view.panes[0].heat.visible, window.panel.headline.text()) == (
         True,
         "Blinded",
     )

@@ -14,19 +14,23 @@ from trusviewer.domain.errors import TrusError
 
 COMMANDS = [module.name for module in iter_modules(commands.__path__)]
 
-app = typer.Typer(
-    help="Prostate ultrasound: view, segment and score. With no command, PATHs open in the window."
-    "\n\nResearch software. Not a medical device.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _name in COMMANDS:
-    _command = getattr(import_module(f"{commands.__name__}.{_name}"), _name)
-    if isinstance(_command, typer.Typer):
-        app.add_typer(_command)
-    else:
-        app.command()(_command)
+
+def _app(names: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(
+        help="Prostate ultrasound: view, segment and score. With no command, PATHs open in the "
+        "window.\n\nResearch software. Not a medical device.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        callback=lambda: None,  # So that a lone command is still named on the command line.
+    )
+    for name in names:
+        command = getattr(import_module(f"{commands.__name__}.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command)
+        else:
+            app.command()(command)
+    return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -37,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not words or words[0] not in {"-h", "--help", *COMMANDS}:
         words.insert(0, "view")
     try:
-        app(words, prog_name="trusviewer")
+        _app(words[:1] if words[0] in COMMANDS else COMMANDS)(words, prog_name="trusviewer")
     except TrusError as error:
         complain(error)
         sys.exit(1)

@@ -82,7 +82,7 @@ class Frame:
         """Width and depth, in the units of `step`."""
         return self.shape[1] * self.step[0], self.shape[0] * self.step[1]
 
-    @property
+    @cached_property
     def needle_region(self) -> Needle | PaintedNeedle | None:
         """The file's needle; else the scanner's guide, on that scanner's 46 x 28 mm RF alone."""
         fits = self.is_rf and self.spacing_mm and np.allclose(self.extent, (46.08, 28), atol=0.5)

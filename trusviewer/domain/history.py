@@ -39,13 +39,15 @@ class Patch:
             zlib.compress(np.packbits(flipped[tight]).tobytes(), 1),
         )
 
+    @property
+    def box_zyx(self) -> Box:
+        return tuple(slice(a, a + n) for a, n in zip(self.corner_zyx, self.shape_zyx, strict=True))
+
     def apply(self, mask: NDArray[np.bool_]) -> int:
         """Return the change in the number of true voxels."""
         packed = np.frombuffer(zlib.decompress(self.bits), np.uint8)
         flipped = np.unpackbits(packed, count=prod(self.shape_zyx)).reshape(self.shape_zyx)
-        part = mask[
-            tuple(slice(a, a + n) for a, n in zip(self.corner_zyx, self.shape_zyx, strict=True))
-        ]
+        part = mask[self.box_zyx]
         before = np.count_nonzero(part)
         part ^= flipped.view(bool)
         return int(np.count_nonzero(part) - before)
@@ -96,6 +98,8 @@ class Annotations:
         """Counts every change, finished or not."""
         self._masks: dict[str, NDArray[np.bool_]] = {}
         self._counts: dict[str, int] = {}
+        self.reach: dict[str, Box] = {}
+        """For each layer, a box that holds all its true voxels. It never shrinks."""
         self._old_fields: dict[str, Any] = {}
         self._patches: list[Patch] = []
         for edit in history.edits[: history.position]:
@@ -134,6 +138,13 @@ class Annotations:
         if patch:
             self._patches.append(patch)
             self._flip(patch)
+
+    def fill(self, patch: Patch, patched: NDArray[np.bool_], count: int) -> None:
+        """`add_patch` for an empty layer, at no cost: it takes over a ready copy of the outcome."""
+        assert not self.count(patch.layer)
+        self._patches.append(patch)
+        self._masks[patch.layer], self._counts[patch.layer] = patched, count
+        self._note(patch)
 
     @property
     def changed_keys(self) -> frozenset[str]:
@@ -175,4 +186,11 @@ class Annotations:
     def _flip(self, patch: Patch) -> None:
         change = patch.apply(self.mask(patch.layer))
         self._counts[patch.layer] += change
+        self._note(patch)
+
+    def _note(self, patch: Patch) -> None:
+        sides = zip(patch.box_zyx, self.reach.get(patch.layer, patch.box_zyx), strict=True)
+        self.reach[patch.layer] = tuple(
+            slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in sides
+        )
         self.version += 1

@@ -25,7 +25,7 @@ class Volume:
     named_axes: Orientation | None = None
     """The user's word on orientation. It guides the display and leaves the grid alone."""
 
-    @property
+    @cached_property
     def orientation(self) -> Orientation:
         return self.named_axes or Orientation.of(self.grid)
 
@@ -120,13 +120,12 @@ def bounding_box(
     inside: NDArray[np.bool_], margins: Sequence[int] = (0, 0, 0)
 ) -> tuple[slice, ...] | None:
     """The smallest box that holds every true element, grown by `margins`. None if none is."""
-    box = []
-    for axis, length in enumerate(inside.shape):
-        others = tuple(other for other in range(inside.ndim) if other != axis)
-        hits = np.flatnonzero(inside.any(axis=others))
+    box, rest = [], inside
+    for length, margin in zip(inside.shape, margins, strict=False):
+        hits = np.flatnonzero(rest.any(axis=tuple(range(1, rest.ndim))))
         if not hits.size:
             return None
         first, end = int(hits[0]), int(hits[-1]) + 1
-        inside = inside[(slice(None),) * axis + (slice(first, end),)]  # Less for the next axis.
-        box.append(slice(max(first - margins[axis], 0), min(end + margins[axis], length)))
+        rest = np.asarray(rest[first:end].any(axis=0))  # The other axes need only its shadow.
+        box.append(slice(max(first - margin, 0), min(end + margin, length)))
     return tuple(box)

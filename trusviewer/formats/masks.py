@@ -14,11 +14,19 @@ _MAX_LABELS = 32
 _GLAND_NAME = re.compile(r"(whole[ _-]?)?(prostate|gland|prostate[ _-]?gland)", re.IGNORECASE)
 
 
+def _is_binary(values: NDArray[Any]) -> bool:
+    return bool(values.dtype == np.uint8 and values.max() == 1)
+
+
+def _nonzero_values(values: NDArray[Any]) -> NDArray[Any]:
+    return np.ones(1, np.uint8) if _is_binary(values) else np.unique(values[values != 0])
+
+
 def holds_labels(values: NDArray[Any]) -> bool:
     """Whether the values are 0 and 255, or 0 and a few small whole numbers."""
     for sample in (values.flat[:: max(values.size // 5000, 1) | 1], values):
         # The sample dismisses nearly every image before the whole array is looked at.
-        labels = np.unique(sample[sample != 0])
+        labels = _nonzero_values(sample)
         small = ((labels > 0) & (labels <= _MAX_LABELS) & (labels % 1 == 0)).all()
         if not (labels.tolist() == [255] or (small and len(labels) <= _MAX_LABELS // 2)):
             return False
@@ -37,7 +45,7 @@ def as_mask(raster: Raster) -> Mask:
     values, segments = (values, notes.segments) if notes.segments else _find_segments(values)
     if any(segment.layer >= len(values) for segment in segments):
         raise TrusError("its header lists segments in layers that it does not have")
-    inside = np.ascontiguousarray(values[0] > 0)
+    inside = np.ascontiguousarray(values[0].view(bool) if _is_binary(values) else values[0] > 0)
     facts = (raster.grid, notes.simulated, notes.review, notes.made_by)
     if len(segments) < 2 and len(values) == 1:
         return Mask(inside, *facts)
@@ -48,7 +56,7 @@ def as_mask(raster: Raster) -> Mask:
 
 
 def _find_segments(values: NDArray[Any]) -> tuple[NDArray[Any], tuple[Segment, ...]]:
-    found = [np.unique(layer[layer > 0]) for layer in values]
+    found = [labels[labels > 0] for labels in map(_nonzero_values, values)]
     if any(len(labels) > _MAX_LABELS or (labels % 1).any() for labels in found):
         # Probabilities or anti-aliased edges, which are cut at half.
         top = 1 if values.max() <= 1 else 255

@@ -11,10 +11,12 @@ import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
+from nibabel.volumeutils import apply_read_scaling
 from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import IDENTITY, OrientationSource, SpacingSource
+from trusviewer.formats.inflating import inflated
 from trusviewer.formats.limits import check_size, check_stored
 from trusviewer.formats.raster import NOTES_KEY, Notes, Raster, grid_from_affine
 
@@ -32,13 +34,11 @@ def read_nifti(path: Path) -> Raster:
     try:
         image: Any = nib.load(path, mmap=False)
         needed = check_size(image.shape, image.get_data_dtype().itemsize)
-        check_stored(needed, path.stat().st_size, deflated=path.suffix.lower() == ".gz")
+        deflated = path.suffix.lower() == ".gz"
+        check_stored(image.dataobj.offset + needed, path.stat().st_size, deflated)
         with ImageOpener(str(path)) as file:  # Unrepaired: loading turns a pixdim of 0 into 1.
             header = type(image.header).from_fileobj(file, check=False)
-            file.seek(0)
-            files = image.make_file_map({"image": file})
-            values = np.asarray(image.from_file_map(files, mmap=False).dataobj)
-            file.read(2**20)  # gzip compares its checksum only on reaching the end.
+        values = _inflate(path, image.dataobj, needed) if deflated else np.asarray(image.dataobj)
         affine, spacing, orientation = _geometry(header, image.header)
     except _DAMAGED as error:
         raise TrusError("not a NIfTI file, or one that is damaged or cut short") from error
@@ -51,6 +51,11 @@ def read_nifti(path: Path) -> Raster:
     grid = grid_from_affine((x, y, z), affine, notes, spacing, orientation)
     values = values.reshape((x, y, z, -1), order="F").T
     return Raster(values, grid, notes, min(len(image.shape), 3), colour=bool(colours))
+
+
+def _inflate(path: Path, layout: Any, needed: int) -> NDArray[Any]:
+    stored = inflated(path, layout.offset + needed)[layout.offset :].view(layout.dtype)
+    return apply_read_scaling(stored.reshape(layout.shape, order="F"), layout.slope, layout.inter)
 
 
 def _geometry(

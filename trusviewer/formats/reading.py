@@ -1,7 +1,8 @@
 """Reads any supported file. Each format's library is imported when it is first needed."""
 
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
@@ -96,8 +97,8 @@ def _decode(source: Source) -> Content | Raster:
     if reader == COHORT:
         return read_cohort_member(path, source.member)
     path.open("rb").close()  # So that a lack of permission is not reported as damage.
-    module, function = reader.split(":")
-    content: Content | Raster = getattr(import_module(f"trusviewer.formats.{module}"), function)(
-        path
-    )
-    return content
+    return imported(reader)(path)
+
+
+def imported(reader: str) -> Callable[[Path], Content | Raster]:
+    return resolve_name(f"trusviewer.formats.{reader}")

@@ -143,6 +143,11 @@ class NeedlePane(FigureView):
         self._case = case
         self.update()
 
+    def follow(self) -> None:
+        """After a move, which seldom changes what it shows."""
+        if self.isVisible() and self._made[1] is not self.figure:
+            self.update()
+
     def reset_view(self) -> None:
         """It always fits the needle."""
 

@@ -1,6 +1,5 @@
 """A frame, with its needle, ROI grid, gland outline and one of its model's maps."""
 
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPainterPath
 
@@ -26,11 +25,9 @@ class FramePane(Pane):
         self.inset = inset
         self.notice = ""
         """What it says while it has no frame."""
-        self.heat = pg.ImageItem(axisOrder="row-major")
-        self.heat.setZValue(1)
-        self.box.addItem(self.heat, ignoreBounds=True)
-        self.rois = self.add_path(marks.pen(_WHITE, alpha=40))
-        self.needle = self.add_path(marks.pen(looks.NEEDLE, 1.5))
+        self.heat = self.layers.picture()
+        self.rois = self.layers.line(marks.pen(_WHITE, alpha=40))
+        self.needle = self.layers.line(marks.pen(looks.NEEDLE, 1.5))
         self.bag: Bag | None = None
         self.kind = Heatmap.NONE
         self.hovered_roi: int | None = None
@@ -45,9 +42,7 @@ class FramePane(Pane):
         ):
             self.show_nothing()
             self.bag = None
-            for item in (self.heat, self.rois, self.needle):
-                item.hide()
-            self.viewport().update()
+            self.heat.visible = self.rois.visible = self.needle.visible = False
             return
         self.case, self.canvas, score = (
             case,
@@ -58,44 +53,36 @@ class FramePane(Pane):
         # Frames of one size keep the zoom, so an annotator sets it once for a whole sitting.
         if self.is_new("layout", frame.extent):
             self.reset_view()
-        self.box.invertY(display.probe_at_top or not frame.is_rf)
+        self.framing.upside_down = frame.is_rf and not display.probe_at_top
         rf_levels = (display.white_db - display.dynamic_range_db, display.white_db)
         levels = rf_levels if frame.is_rf else case.levels
-        if self.is_new("picture", (frame, case.time_index, levels)):
-            self.show_picture(case.picture, levels)
+        self.show_picture((frame, case.time_index), case.picture, levels)
         if self.is_new("needle", (case.state, score)):
-            self.needle.setPath(_needle_path(case.needle, frame))
+            self.needle.path = _needle_path(case.needle, frame)
             self._show_rois(score.bag if score else case.bag)
         self.show_outlines(case)
 
         self.kind = kind if score and display.overlays else Heatmap.NONE
         if score and self.kind is not Heatmap.NONE and self.is_new("heat", (score, kind)):
             # Repeated, so that smooth scaling leaves the cells' edges where they are.
-            self.heat.setImage(
-                looks.relevancy_image(score, kind is Heatmap.CANCER).repeat(8, 0).repeat(8, 1),
-                levels=(0, 255),
-            )
-            self.heat.setRect(QRectF(*looks.cells_box_mm(score.bag)))
-        self.heat.setOpacity(display.opacity)
-        self.heat.setVisible(self.kind is not Heatmap.NONE)
-        self.rois.setVisible(display.overlays and display.roi_grid and not self.inset)
-        self.needle.setVisible(display.overlays)
-        self.viewport().update()
+            cells = looks.relevancy_image(score, kind is Heatmap.CANCER).repeat(8, 0).repeat(8, 1)
+            self.heat.show(cells, QRectF(*looks.cells_box_mm(score.bag)))
+        self.heat.opacity, self.heat.visible = display.opacity, self.kind is not Heatmap.NONE
+        self.rois.visible = display.overlays and display.roi_grid and not self.inset
+        self.needle.visible = display.overlays
+        self.update()
 
-    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
-        super().drawForeground(painter, rect)
+    def paint_over(self, painter: QPainter) -> None:
+        super().paint_over(painter)
         if self.case is None:
-            painter.resetTransform()
-            marks.text(
-                painter, QRectF(self.viewport().rect()), Align.AlignCenter, self.notice, theme.QUIET
-            )
+            marks.text(painter, QRectF(self.rect()), Align.AlignCenter, self.notice, theme.QUIET)
 
     def _show_rois(self, bag: Bag | None) -> None:
         self.bag, self.hovered_roi, squares = bag, None, QPainterPath()
         if bag:
             for place in bag.positions:
                 squares.addRect(*bag.grid.box_mm(*place))
-        self.rois.setPath(squares)
+        self.rois.path = squares
 
     def roi_text(self) -> str:
         if self.bag is None or self.hovered_roi is None or self.case is None:
@@ -147,4 +134,6 @@ def _needle_path(needle: Needle | PaintedNeedle | None, frame: Frame) -> QPainte
     if isinstance(needle, PaintedNeedle):
         return marks.contour_path(needle.mask(frame.shape, frame.step), frame.step)
     whole.addRect(0, 0, *frame.extent)
-    return whole.intersected(pg.arrayToQPath(*needle.outline_mm().T))
+    band = QPainterPath()
+    band.addPolygon(marks.polygon(needle.outline_mm()))
+    return whole.intersected(band)

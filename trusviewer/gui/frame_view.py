@@ -131,7 +131,8 @@ class FrameView(CaseView):
     def _follow(self, leader: FramePane) -> None:
         other = self.panes[leader is self.panes[0]]
         if not leader.isHidden():
-            other.box.setRange(leader.box.targetRect(), padding=0)
+            other.framing.target = leader.framing.target
+            other.update()
 
     def _hover(self, pane: FramePane, point: Point | None) -> None:
         frame, words = self._case and self._case.frame, ""
@@ -139,7 +140,7 @@ class FrameView(CaseView):
         for each in self.panes:
             if each.hovered_roi != roi:
                 each.hovered_roi = roi
-                each.viewport().update()
+                each.update()
         if frame and point:
             column, row = (
                 math.floor(at / step) for at, step in zip(point, frame.step, strict=True)

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from types import TracebackType
 
-from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QLoggingCategory, QSize, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from trusviewer.domain.errors import TrusError, one_line
 from trusviewer.formats.atomic import replacing
+from trusviewer.gui.garbage import Collector
 from trusviewer.gui.theme import apply_theme
 from trusviewer.gui.window import Window
 from trusviewer.session.settings import Settings
@@ -27,12 +27,12 @@ def has_display() -> bool:
     return not sys.platform.startswith("linux") or any(os.environ.get(name) for name in names)
 
 
-def prepare(application: QApplication) -> GarbageCollector:
+def prepare(application: QApplication) -> Collector:
     """Keep the returned collector for as long as the application runs."""
     apply_theme(application)
-    # A worker must not keep the window waiting long, nor ever be the thread that frees a Qt object.
+    # A worker must not keep the window waiting long.
     sys.setswitchinterval(0.0005)
-    return GarbageCollector(interval=2.0)
+    return Collector()
 
 
 def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str]:

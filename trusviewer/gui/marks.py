@@ -2,13 +2,22 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
+from contourpy import contour_generator
 from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPainterPathStroker, QPen
-from PySide6.QtWidgets import QGraphicsPathItem
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QPainter,
+    QPainterPath,
+    QPainterPathStroker,
+    QPen,
+    QPolygonF,
+)
+from shiboken6 import VoidPtr
 
 from trusviewer.domain.volume import bounding_box
 from trusviewer.gui import theme
@@ -26,10 +35,13 @@ def pen(colour: Colour, width: float = 1.0, dashed: bool = False, alpha: int = 2
     )
 
 
-def restyle(item: QGraphicsPathItem, style: QPen) -> None:
-    """A path in the image's units keeps its width on screen at any zoom."""
-    style.setCosmetic(True)
-    item.setPen(style)
+def polygon(points: NDArray[np.float64]) -> QPolygonF:
+    """Filled through its memory, since a Python object for each point costs more than drawing."""
+    corners = QPolygonF()
+    corners.resize(len(points))
+    memory: Any = VoidPtr(corners.data(), points.size * 8, True)  # type: ignore[call-arg, arg-type]
+    np.frombuffer(memory, np.float64)[:] = points.ravel()
+    return corners
 
 
 def contour_path(inside: NDArray[np.bool_], step: tuple[float, float]) -> QPainterPath:
@@ -46,11 +58,10 @@ def _traced(bits: bytes, shape: tuple[int, ...], step: tuple[float, float]) -> Q
     inside = np.unpackbits(np.frombuffer(bits, np.uint8), count=math.prod(shape)).reshape(shape)
     path, box = QPainterPath(), bounding_box(inside.view(bool))
     if box is not None:
-        from contourpy import contour_generator
-
         for line in contour_generator(z=np.pad(inside[box], 1)).lines(0.5):
             points = np.add(np.asarray(line), (box[1].start - 0.5, box[0].start - 0.5)) * step
-            path.addPath(pg.arrayToQPath(points[:, 0], points[:, 1]))
+            turns = np.r_[True, np.diff(np.asarray(line), 2, axis=0).any(axis=1), True]
+            path.addPolygon(polygon(points[turns]))
     return path
 
 

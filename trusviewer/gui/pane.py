@@ -2,25 +2,24 @@
 
 from typing import Any
 
-import numpy as np
-import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QEnterEvent,
-    QKeyEvent,
     QMouseEvent,
     QPainter,
     QPainterPath,
-    QPen,
+    QPaintEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsPathItem, QGraphicsView
+from PySide6.QtWidgets import QApplication, QWidget
 
 from trusviewer.domain.shapes import Point
-from trusviewer.domain.volume import Review
+from trusviewer.domain.volume import Mask, Review
 from trusviewer.gui import marks, theme, tools
 from trusviewer.gui.edit_tools import Polygon
+from trusviewer.gui.framing import Framing
+from trusviewer.gui.layers import Layers
 from trusviewer.gui.marks import Align
 from trusviewer.gui.toolbox import Toolbox
 from trusviewer.report import looks
@@ -36,7 +35,7 @@ _WHITE = (255, 255, 255)
 _BLANK = Canvas(Plane("", 2, 0, 1, False, False), 0, (1, 1), (1.0, 1.0), False)
 
 
-class Pane(pg.GraphicsView):  # type: ignore[misc]
+class Pane(QWidget):
     stepped = Signal(int)
     picked = Signal(float, float)
     hovered = Signal(object)
@@ -47,24 +46,15 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
     """The user has panned or zoomed."""
 
     def __init__(self, display: Display, toolbox: Toolbox) -> None:
-        super().__init__(background=theme.BACKGROUND)
+        super().__init__()
         self.display, self.toolbox = display, toolbox
-        self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMouse=False, enableMenu=False)
-        self.box.disableAutoRange()
-        self.setCentralItem(self.box)
-        self.image = pg.ImageItem(axisOrder="row-major", autoDownsample=True)
-        # Moving the crosshair or a brush then repaints without scaling the picture again.
-        self.image.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
-        self.box.addItem(self.image)
-        self.paths: list[QGraphicsPathItem] = []
-        self.other_outline = self.add_path(marks.pen(stage.OTHER_OUTLINE))
-        self.outline = self.add_path(marks.pen(looks.GLAND))
-        self.setRenderHints(
-            QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing
-        )
-        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
-        self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
-        self.setAcceptDrops(False)  # The window takes them.
+        self.framing, self.layers = Framing(), Layers()
+        self.image = self.layers.picture()
+        self.other_outline = self.layers.line(marks.pen(stage.OTHER_OUTLINE))
+        self.outline = self.layers.line(marks.pen(looks.GLAND))
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
         self.setMinimumSize(120, 100)
         self.case: Case | None = None
         self.canvas, self.calibrated = _BLANK, False
@@ -80,60 +70,65 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
 
     def show_nothing(self) -> None:
         self.case, self._shown, self.canvas = None, {}, _BLANK
-        self.image.clear()
-        for item in (self.outline, self.other_outline):
-            item.setPath(QPainterPath())
+        self.image.show(None)
+        self.outline.path = self.other_outline.path = QPainterPath()
+        self.update()
 
-    def add_path(self, pen: QPen) -> QGraphicsPathItem:
-        item = QGraphicsPathItem()
-        marks.restyle(item, pen)
-        self.paths.append(item)
-        item.setZValue(2)
-        self.box.addItem(item, ignoreBounds=True)
-        return item
-
-    def show_picture(self, picture: NDArray[Any], levels: Levels) -> None:
-        self.levels = levels
-        self.image.setImage(np.ascontiguousarray(picture), levels=levels, autoLevels=False)
-        self.image.setRect(QRectF(0, 0, *self.canvas.extent))
+    def show_picture(self, of: object, picture: NDArray[Any], levels: Levels) -> None:
+        """`of` differs whenever the picture's values may."""
+        if self.is_new("picture", of):
+            self.image.show(picture, QRectF(0, 0, *self.canvas.extent))
+        self.levels = self.image.levels = levels
 
     def show_outlines(self, case: Case) -> None:
         """The outline that counts is dashed until it is accepted. The next one is drawn thinly."""
         canvas, display = self.canvas, self.display
-        if self.is_new("outlines", (canvas, case.state, display.overlays, display.other_outline)):
-            masks = [
-                each.mask
-                for each in case.outlines[: display.overlays * (1 + display.other_outline)]
-            ]
-            cuts = [
-                canvas.plane.cut(case.on_show(mask), canvas.index * canvas.layered)
-                for mask in masks
-            ]
-            paths = [*(marks.contour_path(cut, canvas.step) for cut in cuts), *[QPainterPath()] * 2]
-            self.outline.setPath(paths[0])
-            self.other_outline.setPath(paths[1])
-            unsure = (Review.UNREVIEWED, None) if case.volume else (Review.UNREVIEWED,)
-            dashed = bool(masks) and masks[0].review in unsure
-            marks.restyle(self.outline, marks.pen(looks.GLAND, 1.5, dashed))
+        if not self.is_new(
+            "outlines", (canvas, case.state, display.overlays, display.other_outline)
+        ):
+            return
+        shown = case.outlines[: display.overlays * (1 + display.other_outline)]
+        for place, layer in enumerate((self.outline, self.other_outline)):
+            outline = shown[place] if place < len(shown) else None
+            # A person's outline is a new object each time, so only it is traced during a stroke.
+            if self.is_new(f"outline {place}", outline and (canvas, outline)):
+                layer.path = self._border(case, outline.mask) if outline else QPainterPath()
+        unsure = (Review.UNREVIEWED, None) if case.volume else (Review.UNREVIEWED,)
+        dashed = bool(shown) and shown[0].mask.review in unsure
+        self.outline.pen = marks.pen(looks.GLAND, 1.5, dashed)
+
+    def _border(self, case: Case, mask: Mask) -> QPainterPath:
+        canvas = self.canvas
+        cut = canvas.plane.cut(case.on_show(mask), canvas.index * canvas.layered)
+        return marks.contour_path(cut, canvas.step)
 
     def reset_view(self) -> None:
-        self.box.setRange(QRectF(0, 0, *self.canvas.extent), padding=0.01)
+        self.framing.fit(self.canvas.extent)
+        self.update()
 
     def zoom(self, factor: float, about: QPointF) -> None:
-        if 1e-3 < self.box.viewRect().width() / factor / self.canvas.extent[0] < 100:
-            self.box.scaleBy((1 / factor, 1 / factor), center=self.to_image(about))
-            self.navigated.emit()
+        if 1e-3 < self.width() * self.units_per_pixel / factor / self.canvas.extent[0] < 100:
+            self.framing.zoom(factor, QPointF(*self.to_image(about)))
+            self._navigate()
+
+    def pan(self, start: QPointF, end: QPointF) -> None:
+        self.framing.pan(QPointF(*self.to_image(start)) - QPointF(*self.to_image(end)))
+        self._navigate()
+
+    def _navigate(self) -> None:
+        self.update()
+        self.navigated.emit()
 
     def to_image(self, position: QPointF) -> Point:
-        point = self.box.mapSceneToView(self.viewportTransform().inverted()[0].map(position))
+        point = self.framing.to_screen(self.size()).inverted()[0].map(QPointF(position))
         return point.x(), point.y()
 
     def to_screen(self, point: Point) -> QPointF:
-        return self.viewportTransform().map(self.box.mapViewToScene(QPointF(*point)))
+        return self.framing.to_screen(self.size()).map(QPointF(*point))
 
     @property
     def units_per_pixel(self) -> float:
-        return abs(self.to_image(QPointF(1, 0))[0] - self.to_image(QPointF(0, 0))[0])
+        return 1 / abs(self.framing.to_screen(self.size()).m11())
 
     def calipers(self) -> list[tuple[Point, Point, str]]:
         """Those that lie in this plane, with their lengths in words."""
@@ -149,12 +144,16 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
     def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
         """Subclasses paint here, in screen pixels."""
 
-    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self.layers.paint(painter, self.size(), self.framing.to_screen(self.size()))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self.paint_over(painter)
+
+    def paint_over(self, painter: QPainter) -> None:
         if self.case is None or (image := self.case.image) is None:
             return
-        painter.save()
-        painter.resetTransform()
-        area = QRectF(self.viewport().rect()).adjusted(8, 6, -8, -6)
+        area = QRectF(self.rect()).adjusted(8, 6, -8, -6)
         self.paint_marks(painter, area, self.case)
         if tool := self.toolbox.tool:
             tool.paint(self, painter)
@@ -174,7 +173,6 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
                 painter.drawEllipse(tip, 2, 2)
             label = QRectF(line.center() + QPointF(8, 4), line.center() + QPointF(300, 40))
             marks.text(painter, label, Align.AlignLeft | Align.AlignTop, words)
-        painter.restore()
 
     def clicked(self, position: QPointF) -> None:
         self.picked.emit(*self.to_image(position))
@@ -182,7 +180,7 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
     def _follow_cursor(self, position: QPointF | None) -> None:
         if tool := self.toolbox.tool:
             tool.cursor = None if position is None else (self, self.to_image(position))
-            self.viewport().update()
+            self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
@@ -216,7 +214,7 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
         drag, self._drag = self._drag, None
         if drag:
             drag.end(event.position(), self._dragged)
-            self.viewport().update()
+            self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         tool = self.toolbox.tool
@@ -237,9 +235,6 @@ class Pane(pg.GraphicsView):  # type: ignore[misc]
             self._wheel -= steps * _WHEEL_NOTCH
             self.stepped.emit(steps)
             self.hovered.emit(self.to_image(event.position()))
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        event.ignore()
 
     def enterEvent(self, event: QEnterEvent) -> None:
         theme.take_keys(self)

@@ -3,14 +3,13 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint
-from PySide6.QtGui import QImage, QPainter, QPen
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.atomic import replacing
 from trusviewer.gui.dialogs import ask_to_write
-from trusviewer.gui.pane import Pane
 from trusviewer.gui.stage_pane import StagePane
 from trusviewer.session import outlines, summary
 from trusviewer.session.reporting import Report
@@ -99,19 +98,11 @@ def save_pane(window: "Window", pane: QWidget) -> None:
 
 def _enlarged(pane: QWidget, scale: float) -> QImage:
     """Painted again at that scale, so that lines and letters are sharp in print."""
-    source, paths = (pane.viewport(), pane.paths) if isinstance(pane, Pane) else (pane, [])
-    pens = {item: item.pen() for item in paths}
-    for item, pen in pens.items():  # Their widths are in the device's pixels.
-        wide = QPen(pen)
-        wide.setWidthF(pen.widthF() * scale)
-        item.setPen(wide)
-    picture = QImage(source.size() * scale, QImage.Format.Format_RGB32)
+    picture = QImage(pane.size() * scale, QImage.Format.Format_RGB32)
     picture.setDevicePixelRatio(scale)
     picture.fill(0)
     with QPainter(picture) as painter:
-        source.render(painter, QPoint())
-    for item, pen in pens.items():
-        item.setPen(pen)
+        pane.render(painter, QPoint())
     picture.setDotsPerMeterX(_DOTS_A_METRE)
     picture.setDotsPerMeterY(_DOTS_A_METRE)
     return picture

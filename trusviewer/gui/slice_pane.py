@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, QSizeF, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QRegion
 
 from trusviewer.domain.geometry import Index3
 from trusviewer.domain.orientation import UNKNOWN, Orientation
@@ -37,14 +37,15 @@ class SlicePane(Pane):
         self._reader, self.number = reader, number
         self._planes = planes_for(Orientation())
         self.doubt = DoubtLayer()
-        self.box.addItem(self.doubt, ignoreBounds=True)
+        self.layers.pictures.append(self.doubt)
+        self._crosshair = QPointF()
 
     @property
     def plane(self) -> Plane:
         return self._planes[self.number]
 
-    def show_case(self, case: Case | None) -> None:
-        """Redraw only what has changed."""
+    def show_case(self, case: Case | None, only_moved: bool = False) -> None:
+        """Redraw only what has changed. `only_moved` is as in `Case.moved`."""
         if case is None or case.volume is None or case.crosshair_xyz is None or case.levels is None:
             self.show_nothing()
             self.doubt.show_plane(None, self.canvas, 0)
@@ -56,17 +57,23 @@ class SlicePane(Pane):
         self.canvas = Canvas.of_volume(volume.grid, plane, index)
         if self.is_new("layout", (case, plane, volume.grid)):
             self.calibrated = volume.grid.spacing_mm is not None
-            self.box.invertX(plane.flip_across)
-            self.box.invertY(not plane.flip_down)
+            self.framing.mirrored, self.framing.upside_down = plane.flip_across, plane.flip_down
             self.reset_view()
-        if self.is_new("picture", (volume, self.canvas, case.levels)):
-            self.show_picture(plane.cut(volume.voxels_zyx, index), case.levels)
+        self.show_picture((volume, self.canvas), plane.cut(volume.voxels_zyx, index), case.levels)
         self.show_outlines(case)
         doubts = self.display.uncertainty and self.display.overlays
         appraisal = appraising.appraisal(case) if doubts else None
         if self.is_new("doubt", appraisal and (appraisal, self.canvas)):
             self.doubt.show_plane(appraisal, self.canvas, volume.grid.size_xyz[plane.normal])
-        self.viewport().update()
+        fields = case.annotations and dict(case.annotations.fields)
+        if self.is_new("all", (self.layers.state, fields)) or not only_moved:
+            self.update()
+        elif (centre := self.to_screen(self.canvas.point(case.crosshair_xyz))) != self._crosshair:
+            self.update(self._under(centre) + self._under(self._crosshair))
+
+    def _under(self, crosshair: QPointF) -> QRegion:
+        x, y = round(crosshair.x()) - 2, round(crosshair.y()) - 2
+        return QRegion(x, 0, 5, self.height()) + QRegion(0, y, self.width(), 5)
 
     def index_at(self, point: Point) -> Index3:
         """The voxel under a point of this plane; it may lie outside the volume."""
@@ -81,7 +88,7 @@ class SlicePane(Pane):
         return {edge: orientation.letter(*end) for edge, end in self.plane.edge_ends().items()}
 
     def edge_boxes(self) -> dict[str, QRectF]:
-        width, height = self.viewport().width(), self.viewport().height()
+        width, height = self.width(), self.height()
         centres = {
             "left": (12, height / 2),
             "right": (width - 12, height / 2),
@@ -138,6 +145,7 @@ class SlicePane(Pane):
 
     def _paint_crosshair(self, painter: QPainter, centre: QPointF) -> None:
         """Each line has the colour of the plane that it stands for."""
+        self._crosshair = centre
         colours = {
             plane.normal: colour for plane, colour in zip(self._planes, stage.PLANES, strict=True)
         }

@@ -52,17 +52,21 @@ class StagePane(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_case(self, case: Case | None) -> None:
-        session, display = self._session, self._session.display
         if case is not self._case:
             self._case, self.picture = case, None
             if case and case.biopsy is not self._aimed_at:
                 self._aimed_at, self.camera = case.biopsy, stage.Camera()
+        self.follow()
+        self.update()
+
+    def follow(self) -> None:
+        """Have a new picture drawn, if the case has changed in a way that it would show."""
+        case, session, display = self._case, self._session, self._session.display
         self._tracks = stage.tracks(case, session.reader.sheet, display.by_model) if case else []
         view = case and case.has_image and (case.crosshair_xyz, case.levels, display.slices_in_3d)
         if (shown := (self._solids_key(), view)) != self._shown:
             self._shown = shown
             self._redraw()
-        self.update()
 
     def _solids_key(self) -> object:
         case = self._case

@@ -41,9 +41,7 @@ class WindowLevel(Drag):
 
 class Pan(Drag):
     def moved(self, position: QPointF, step: QPointF) -> None:
-        (x0, y0), (x1, y1) = self.pane.to_image(self.last), self.pane.to_image(position)
-        self.pane.box.translateBy(x=x0 - x1, y=y0 - y1)
-        self.pane.navigated.emit()
+        self.pane.pan(self.last, position)
 
 
 class Zoom(Drag):

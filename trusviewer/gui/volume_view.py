@@ -56,6 +56,13 @@ class VolumeView(CaseView):
         self._arrange()
         self.setFocusProxy(self.panes[0])
 
+    def _moved(self) -> None:
+        """It comes with every step of a drag or a scroll, so it repaints no more than it must."""
+        for pane in self.panes:
+            pane.show_case(self._case, only_moved=True)
+        self.stage.follow()
+        self.needle.follow()
+
     def _refresh(self) -> None:
         for cell in self._cells:
             cell.show_case(self._case)

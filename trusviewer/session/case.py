@@ -154,7 +154,15 @@ class Case:
             return [ends and (vector3(ends[0]), vector3(ends[1])) for ends in placed]
         if self._diameters[0] != self.state:
             volume, outline = self.volume, self.outline
-            found = volume and outline and diameters.of_outline(volume, outline.mask.inside_zyx)
+            box = outline and outline.packed and outline.packed.box_zyx
+            if self.annotations and self.drawn:
+                box = self.annotations.reach.get(markup.key(markup.GLAND))
+            found = (
+                volume
+                and outline
+                and box
+                and diameters.of_outline(volume, outline.mask.inside_zyx, box)
+            )
             self._diameters = self.state, found or [None] * 3
         return self._diameters[1]
 

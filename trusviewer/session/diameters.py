@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.geometry import Vector3, vector3
-from trusviewer.domain.volume import Volume, bounding_box
+from trusviewer.domain.history import Box
+from trusviewer.domain.volume import Volume
 
 Caliper = tuple[Vector3, Vector3]
 Calipers = list[Caliper | None]
@@ -22,17 +23,21 @@ def name(volume: Volume, axis: int) -> str:
     return NAMES[axes(volume).index(axis)] if known else f"Axis {axis + 1}"
 
 
-def of_outline(volume: Volume, inside_zyx: NDArray[np.bool_]) -> Calipers:
-    """As a sonographer takes them: the longest chords of the largest axial and sagittal slices."""
+def of_outline(volume: Volume, inside_zyx: NDArray[np.bool_], box: Box) -> Calipers:
+    """As a sonographer takes them: the longest chords of the largest axial and sagittal slices.
+
+    `box` holds the whole outline; to search a large volume for it would be a pause.
+    """
     found: Calipers = [None] * 3
-    if (box := bounding_box(inside_zyx)) is None:
-        return found
     inside, corner = inside_zyx[box].T, np.array([side.start for side in box[::-1]])
     width, height, length = axes(volume)
+    thickness = inside.view(np.uint8).sum(axis=height, dtype=np.uint16, keepdims=True)
+    if not thickness.any():
+        return found
     for along, normal in ((width, length), (height, length), (length, width)):
         across = 3 - along - normal
         slices = inside.transpose(normal, across, along)
-        index = _middle_largest(np.count_nonzero(slices, axis=(1, 2)))
+        index = _middle_largest(thickness.sum(axis=(along, across), dtype=np.intp))
         rows = slices[index]
         first, last = rows.argmax(axis=1), rows.shape[1] - rows[:, ::-1].argmax(axis=1)
         row = _middle_largest((last - first) * rows.any(axis=1))

@@ -14,6 +14,7 @@ from trusviewer.domain.volume import Review
 from trusviewer.session.case import Case
 from trusviewer.session.loading import Outline, meshed
 from trusviewer.session.planes import Canvas
+from trusviewer.session.spare import SpareCopy
 from trusviewer.session.tasks import Lane, Task
 from trusviewer.study import markup
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 class Editor:
     def __init__(self, session: "Session") -> None:
         self._session = session
+        self.spare = SpareCopy(session)
         self._open: tuple[Case, str] | None = None
         self._awaited: list[Case] = []
         self._meshing: dict[Case, Task] = {}
@@ -117,8 +119,11 @@ class Editor:
         annotations, name = self.begin(case, label), markup.key(markup.GLAND, case.time_index)
         field: dict[str, Any] = {"origin": "Drawn here"}
         if outline:
-            if outline.packed and not annotations.count(name):
-                annotations.add_patch(outline.as_patch(name))
+            patch = None if annotations.count(name) else outline.as_patch(name)
+            if patch and (copy := self.spare.take(outline)):
+                annotations.fill(patch, *copy)
+            elif patch:
+                annotations.add_patch(patch)
             else:
                 annotations.paint(name, case.on_show(outline.mask))
             began = f"Began as the outline {outline.origin[0].lower()}{outline.origin[1:]}"

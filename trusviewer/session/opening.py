@@ -1,11 +1,14 @@
 """Works out what a drop means, and enters it in the study. Runs on the loading thread."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.discovery import discover
+from trusviewer.formats.reading import COHORT, imported, reader_of
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.session.loading import Loaded, load, with_outline_from
 from trusviewer.session.records import CHANGED
@@ -26,7 +29,40 @@ class Opened:
     """A mask or a surface that is meant for the image on show."""
 
 
-def open_paths(study: Study, paths: Sequence[Path], image_on_show: bool) -> Opened:
+@dataclass
+class Read:
+    """What the files hold. Finding that out writes nothing, and needs no study."""
+
+    entries: list[Entry]
+    problems: list[str]
+    loaded: dict[Source, Loaded] = field(default_factory=dict)
+
+
+def read_paths(paths: Sequence[Path]) -> Read:
+    paths = [path for path in paths if not is_study(path)]
+    found = discover(paths)
+    read = Read(found.entries, found.problems)
+    if len(read.entries) <= 2 and not any(path.is_dir() for path in paths):
+        read.entries = _read_and_pair(read.entries, read)
+    return read
+
+
+def read_ahead(paths: Sequence[Path]) -> Future[Read]:
+    """Start reading while the window is still being imported and built."""
+    for path in filter(Path.is_file, paths[:2]):
+        # Two threads cannot import at once, but one can decompress while the other imports.
+        with suppress(OSError):
+            if (reader := reader_of(path)) and reader != COHORT:
+                imported(reader)
+    worker = ThreadPoolExecutor(1, "trusviewer-ahead")
+    future = worker.submit(read_paths, paths)
+    worker.shutdown(wait=False)
+    return future
+
+
+def open_paths(
+    study: Study, paths: Sequence[Path], image_on_show: bool, ahead: Future[Read] | None = None
+) -> Opened:
     """A study among the paths is opened, and the other paths are added to it."""
     studies = [path for path in paths if is_study(path)]
     if len(studies) > 1:
@@ -34,11 +70,9 @@ def open_paths(study: Study, paths: Sequence[Path], image_on_show: bool) -> Open
     study = Study(studies[0]) if studies else study
     if studies:
         study.check()
-    paths = [path for path in paths if path not in studies]
-    found = discover(paths)
-    opened, entries = Opened(study, found.problems), found.entries
-    if len(entries) <= 2 and not any(path.is_dir() for path in paths):
-        entries = _read_and_pair(entries, opened)
+    read = ahead.result() if ahead else read_paths(paths)
+    opened, entries = Opened(study, read.problems, loaded=dict(read.loaded)), read.entries
+    read.loaded.clear()  # Whoever holds the future must not keep the pixels for ever.
     lone = entries[0].source if len(entries) == 1 else None
     if (
         image_on_show
@@ -68,7 +102,7 @@ def open_paths(study: Study, paths: Sequence[Path], image_on_show: bool) -> Open
     return opened
 
 
-def _read_and_pair(entries: list[Entry], opened: Opened) -> list[Entry]:
+def _read_and_pair(entries: list[Entry], opened: Read) -> list[Entry]:
     """One or two files are read at once, so that an image and its mask open as one case."""
     images: list[Source] = []
     shapes: list[Source] = []

@@ -1,6 +1,7 @@
 """The study's worklist and the selected case. Call from the GUI thread only."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from trusviewer.session.keeper import Keeper
 from trusviewer.session.loading import picture_of
 from trusviewer.session.memory import Memory
 from trusviewer.session.models import Models
-from trusviewer.session.opening import Opened, open_paths
+from trusviewer.session.opening import Opened, Read, open_paths
 from trusviewer.session.reader import Reader
 from trusviewer.session.settings import Settings
 from trusviewer.session.survey import Survey
@@ -66,12 +67,14 @@ class Session:
         find: Sequence[Path] | Callable[[Progress], Sequence[Path]],
         then: Callable[[], None] = lambda: None,
         label: str = "Opening",
+        ahead: Future[Read] | None = None,
     ) -> None:
         """Open a study, or add files to this one. A lone mask or surface goes on the open image."""
         study, host = self.study, self.current if self.current and self.current.has_image else None
 
         def work(progress: Progress) -> Opened:
-            return open_paths(study, find(progress) if callable(find) else find, host is not None)
+            paths = find(progress) if callable(find) else find
+            return open_paths(study, paths, host is not None, ahead)
 
         self.tasks.start(Lane.LOAD, label, work, partial(self._add, host, then), self.complain)
 

@@ -1,3 +1,4 @@
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -33,6 +34,11 @@ def view(
 
         calibrate_all(paths, spacing)
 
+    gc.disable()  # It would only slow the imports. The window does its own collecting.
+    from trusviewer.session.opening import read_ahead
+
+    ahead = read_ahead(paths)
+
     def start(window: "Window") -> None:
         session = window.session
         if model:
@@ -40,9 +46,13 @@ def view(
         if device:
             session.change_settings(remember=False, device=device)
         if paths:
-            session.open(paths, session.models.run_on_patient if run else window.views.setFocus)
+            then = session.models.run_on_patient if run else window.views.setFocus
+            session.open(paths, then, ahead=ahead)
 
-    open_window(start, screenshot)
+    try:
+        open_window(start, screenshot)
+    finally:
+        gc.enable()
 
 
 def open_window(start: "Callable[[Window], None]", screenshot: Path | None) -> None:
