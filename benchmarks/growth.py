@@ -72,7 +72,7 @@ def _adding(folder: Path, times: int) -> Work:
 
 def _opening(user: Driver, folder: Path, times: int) -> Work:
     study, names = _table_study(folder, 100 * times), count()
-    copies = [study.copy_to(folder / f"{number}.trus").path for number in range(3)]
+    copies = [study.copy_to(folder / f"{number}.trus").path for number in range(2)]
     return lambda: user.open(copies[next(names)])
 
 
@@ -106,7 +106,7 @@ def run(scratch: Path) -> None:
             for name, setting in settings.items():
                 # The first run of the usual size takes the imports, and is not counted.
                 usual, tenfold = (
-                    min(timed(setting(Path(tempfile.mkdtemp(dir=root)), times), 2, times == 1))
+                    timed(setting(Path(tempfile.mkdtemp(dir=root)), times), 1, times == 1)[0]
                     for times in (1, 10)
                 )
                 cells = name, spread([usual]), spread([tenfold]), f"{tenfold / usual:.1f}x"

@@ -13,7 +13,7 @@ FRAMES = 12
 
 
 def rf_frames(scratch: Path) -> Path:
-    """One biopsy's cores, with their table."""
+    """A few biopsies' cores, with their table."""
     if not (folder := scratch / "biopsy").exists():
         write_core_folder(folder, FRAMES, seed=3)
         for label in (folder / "labels").iterdir():

@@ -126,7 +126,7 @@ class Session:
                     old.unload()
             if (case := known.get(scan.id or scan.entry)) is None:
                 case = known[scan.id or scan.entry] = Case(scan)
-                case.changed.connect(self.case_changed)
+                case.changed.connect(self.case_changed, check_nargs=False)  # That check is slow.
                 self.cases.append(case)
             if case.loaded and not case.entry.source and case.entry != scan.entry:
                 case.unload()  # Its stand-in was made to fit the old tracks.
