@@ -31,7 +31,7 @@ _ROWS = {
     "brush": "Brush: a move",
     "release": "Brush: release, which saves",
 }
-_LAUNCHES, _ROUNDS = 3, 2
+_LAUNCHES = 3
 
 
 class Viewer:
@@ -73,7 +73,7 @@ def _volume(napari: Path | None, paths: tuple[Path, Path]) -> None:
     ours, theirs = _compare(napari, lambda viewer, _: viewer.run("launch", *paths), _LAUNCHES)
     peaks = f"peak {ours.peak_gb:.2f} GB" + f"; napari {theirs.peak_gb:.2f} GB" * bool(napari)
     row(_ROWS["launch"], ours.seconds["launch"], theirs.seconds["launch"], peaks)
-    ours, theirs = _compare(napari, lambda viewer, _: viewer.run("volume", *paths), _ROUNDS)
+    ours, theirs = _compare(napari, lambda viewer, _: viewer.run("volume", *paths), 1)
     for name, words in list(_ROWS.items())[1:]:
         row(words, ours.seconds[name], theirs.seconds[name])
 

@@ -11,10 +11,11 @@ _PIECE = 2**22
 _GZIP = zlib.MAX_WBITS | 16
 
 
-def inflated(path: Path, count: int) -> NDArray[np.uint8]:
-    """Its first `count` bytes. Its checksum is compared, unless much more than that follows."""
+def inflated(path: Path, start: int, count: int) -> NDArray[np.uint8]:
+    """`count` of its bytes. Its checksum is compared, unless much more than that follows."""
     contents, filled = np.empty(count, np.uint8), 0
-    for piece in _pieces(path):
+    for whole in _pieces(path):
+        piece, start = whole[start:], max(start - len(whole), 0)
         wanted = contents[filled : filled + len(piece)]
         wanted[:] = np.frombuffer(piece, np.uint8, len(wanted))
         if (filled := filled + len(piece)) > count + _PIECE:

@@ -54,7 +54,7 @@ def read_nifti(path: Path) -> Raster:
 
 
 def _inflate(path: Path, layout: Any, needed: int) -> NDArray[Any]:
-    stored = inflated(path, layout.offset + needed)[layout.offset :].view(layout.dtype)
+    stored = inflated(path, layout.offset, needed).view(layout.dtype)
     return apply_read_scaling(stored.reshape(layout.shape, order="F"), layout.slope, layout.inter)
 
 
