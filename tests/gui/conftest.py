@@ -128,6 +128,7 @@ class User:
 @pytest.fixture(scope="session")
 def themed(qapp):
     apply_theme(qapp)
+    gc.freeze()  # The collection after each test then passes over what has been imported.
 
 
 @pytest.fixture(scope="session")
