@@ -15,7 +15,7 @@ from trusviewer.jobs.results import Spread, Trial, summary, trials_of
 
 HEADINGS = {
     "filtered_auroc": "AUROC, filtered",
-    "filtered_average_precision": "Precision, filtered",
+    "filtered_average_precision": "Average precision, filtered",
     "filtered_sensitivity": "Sensitivity, filtered",
     "filtered_specificity": "Specificity, filtered",
     "auroc": "AUROC, all",
