@@ -13,7 +13,6 @@ from tests.evaluation import cohorts
 from tests.gui.conftest import Button
 from trusviewer.domain.pathology import Grade
 from trusviewer.domain.volume import Volume
-from trusviewer.evaluation import runner
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read
@@ -332,13 +331,8 @@ def test_a_selection_goes_to_training(me, framed, tmp_path, file_dialog):
     assert facts(tmp_path / "cases-1") == facts(framed[0], me.listed()) != {}
 
 
-def test_a_cancelled_or_failed_run_leaves_no_old_numbers(me, framed, monkeypatch, tmp_path):
-    def endless(frame, model, device, progress):
-        while True:
-            progress(0.5)
-
+def test_a_cancelled_or_failed_run_leaves_no_old_numbers(me, framed, tmp_path):
     me.analyse(*framed)
-    monkeypatch.setattr(runner, "classify", endless)
     me.analysis.analyse(framed[0], [])
     assert not me.space.headline.isVisible()
     me.click(me.user.window.status.cancel)

@@ -27,7 +27,7 @@ class Runner:
         self._model, self._device = model, choose_device(device)
         # Damaged weights stop the analysis here. Later, they would count as the model's failures.
         load_network(model, self._device)
-        finder = [Model.find(DEFAULT_GLAND_MODEL)] if isinstance(model.card, SliceCard) else []
+        finder = [Model.bundled(DEFAULT_GLAND_MODEL)] if isinstance(model.card, SliceCard) else []
         arithmetic = self._device.type, fast_at_bfloat16(self._device)
         self.key = content_key(
             *map(_model_key, [model, *finder]), arithmetic, code_key("inference", "nets", "rf")

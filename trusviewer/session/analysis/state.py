@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,11 +63,8 @@ class Analysis:
         self.folder, self.predictors = folder, list(kept if predictors is None else predictors)
         if folder is not None:
             chosen, settings = list(self.predictors), self.session.settings
-            rules = self.rules
-
-            def work(progress: Progress) -> tuple[Assessment, dict[str, str]]:
-                return _run(folder, chosen, predictors is None, settings, rules, progress)
-
+            run = partial(_run, folder, chosen, predictors is None, settings, self.rules)
+            work = partial(self.session.models.child.call, run)
             start = self.session.tasks.start
             self._tasks["run"] = start(Lane.MODEL, "Analysing", work, self._take, self._fail)
         self.changed.emit()
