@@ -61,7 +61,7 @@ def cores_of(folder):
 def model_that_saw(folder, name, marks):
     model = Model.find(name)
     shutil.copytree(model.folder, folder)
-    changes = {"name": folder.name, "seen": SeenPatients.fresh().adding(marks)}
+    changes = {"name": folder.name, "seen": SeenPatients(salt="a test").adding(marks)}
     write_document(folder / CARD_FILE, model.card.model_copy(update=changes))
     return folder
 

@@ -25,7 +25,8 @@ def prepare_rois(rois: Tensor, shape: tuple[int, int]) -> Tensor:
     Each ROI is resized, standardised, clipped to 4 deviations and stretched from its own minimum
     to its own maximum. A flat ROI becomes all 0.
     """
-    resized = resize_planes(rois - rois.mean(dim=(1, 2), keepdim=True), shape).flatten(1)
+    with torch.autocast(rois.device.type, enabled=False):  # Validation calls this in bfloat16.
+        resized = resize_planes(rois - rois.mean(dim=(1, 2), keepdim=True), shape).flatten(1)
     resized -= resized.mean(dim=1, keepdim=True)
     limit = 4 * resized.norm(dim=1, keepdim=True) / (resized.shape[1] - 1) ** 0.5
     low = resized.amin(dim=1, keepdim=True).maximum(-limit)

@@ -8,6 +8,7 @@ from typing import Any
 
 from psygnal import Signal
 
+from trusviewer.child import here
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.cohort import Rules, found_in
@@ -64,7 +65,9 @@ class Analysis:
         if folder is not None:
             chosen, settings = list(self.predictors), self.session.settings
             run = partial(_run, folder, chosen, predictors is None, settings, self.rules)
-            work = partial(self.session.models.child.call, run)
+            # Only a model needs torch, and a large cohort is slow to send between processes.
+            only_files = predictors and not any(each.model for each in predictors)
+            work = partial(here if only_files else self.session.models.child.call, run)
             start = self.session.tasks.start
             self._tasks["run"] = start(Lane.MODEL, "Analysing", work, self._take, self._fail)
         self.changed.emit()
