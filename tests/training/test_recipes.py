@@ -22,6 +22,7 @@ from trusviewer.jobs.history import History
 from trusviewer.jobs.recipes import recipes
 from trusviewer.jobs.results import summary, trials_of
 from trusviewer.jobs.settings import RULES
+from trusviewer.nets.gland import GlandNetwork
 from trusviewer.training.cores import load_core
 from trusviewer.training.dataset import load_examples
 
@@ -240,3 +241,12 @@ def test_one_image_under_two_names_is_one_patient(train, simulated_volumes, tmp_
         shutil.copy(data / folder / "sim7-00001.nii.gz", data / folder / "again.nii.gz")
     run = train("gland-compact", data, "test_share=0")
     assert len(json.loads((run.path / "split.json").read_text())["roles"]) == 6
+
+
+def test_a_small_gland_network_trains_in_float32_on_a_cpu(train, simulated_volumes, monkeypatch):
+    kinds, loss = set(), GlandNetwork.loss
+    monkeypatch.setattr(
+        GlandNetwork, "loss", lambda *given: kinds.add(given[1].dtype) or loss(*given)
+    )
+    train("unet-3d", simulated_volumes, "test_share=0", device="cpu")
+    assert kinds == {torch.float32}

@@ -15,7 +15,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.documents import write_document
-from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE, AnyCard, CoreCard, Model
+from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE, AnyCard, CoreCard, Model, VolumeCard
 from trusviewer.inference.device import fast_at_bfloat16
 from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
@@ -42,6 +42,7 @@ _NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "backbone": RoiClassifier,
 }
 _BATCH_NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
+_LEAST_BFLOAT16_DEPTH = 48
 _MODELS_IN_MEMORY = 4
 _loaded: dict[object, nn.Module] = {}
 
@@ -93,8 +94,18 @@ def load_network(model: Model, device: torch.device) -> nn.Module:
 
 def _predicts_in_bfloat16(card: AnyCard, device: torch.device) -> bool:
     """A GPU predicts as fast in float32."""
-    narrow = isinstance(card, CoreCard) and min(card.roi_shape) < LEAST_BFLOAT16_SIDE
-    return device.type == "cpu" and not narrow and fast_at_bfloat16(device)
+    return device.type == "cpu" and suits_cpu_bfloat16(card) and fast_at_bfloat16(device)
+
+
+def suits_cpu_bfloat16(card: AnyCard) -> bool:
+    """On feature maps a few samples wide, a CPU's bfloat16 convolutions now and then give NaN."""
+    if isinstance(card, CoreCard):
+        return min(card.roi_shape) >= LEAST_BFLOAT16_SIDE
+    if isinstance(card, VolumeCard):
+        return card.sizes.cube >= _LEAST_BFLOAT16_DEPTH
+    stack = card.preparation
+    deep = card.sizes.dimensions == 2 or stack.depth >= _LEAST_BFLOAT16_DEPTH
+    return deep and min(stack.rows, stack.columns) >= LEAST_BFLOAT16_SIDE
 
 
 def _folded(network: M) -> M:
