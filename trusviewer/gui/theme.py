@@ -35,6 +35,7 @@ QFrame[role=banner] {{ background: #4a3410; }}
 QFrame[role=alarm] {{ background: #7a1f1a; }}
 QToolButton:checked, QPushButton:checked {{ background: {ACCENT}; color: white; border: none; }}
 QTreeView, QListView {{ border: none; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {QUIET}; }}
 QStatusBar::item {{ border: none; }}
 """
 

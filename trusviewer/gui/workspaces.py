@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from trusviewer.gui.window import Window
 
 REVIEW = "Review"
+_SHOWS_PATHOLOGY = "Analyse"
 _MODULES = {
     "Analyse": "trusviewer.gui.analyse.workspace",
     "Train": "trusviewer.gui.train.workspace",
@@ -28,6 +29,11 @@ class Workspaces(QStackedWidget):
         for name in NAMES:
             self.tabs.addTab(name)
         self.tabs.currentChanged.connect(lambda index: self.open(NAMES[index]))
+        window.session.settings_changed.connect(self._keep_blind)
+
+    def _keep_blind(self) -> None:
+        if self.name == _SHOWS_PATHOLOGY and self._window.session.settings.blinded:
+            self.open(self.name)
 
     @property
     def name(self) -> str:
@@ -35,6 +41,9 @@ class Workspaces(QStackedWidget):
 
     def open(self, name: str) -> QWidget:
         """Show a workspace, and return it."""
+        if name == _SHOWS_PATHOLOGY and self._window.session.settings.blinded:
+            self._window.session.complain(f"{name} shows pathology; turn blinded reading off first")
+            name = REVIEW
         if name not in self._pages:
             self._pages[name] = import_module(_MODULES[name]).Workspace(self._window)
             self.addWidget(self._pages[name])

@@ -20,7 +20,7 @@ from trusviewer.gui.analyse.sources import Sources
 from trusviewer.gui.analyse.table import CaseTable
 from trusviewer.gui.analyse.widgets import silenced
 from trusviewer.gui.bars import Banner
-from trusviewer.gui.theme import QUIET, Text
+from trusviewer.gui.theme import Text
 from trusviewer.session.analysis import core_charts, gland_charts
 from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.wording import sentence
@@ -43,7 +43,6 @@ class Workspace(QWidget):
     def __init__(self, window: "Window") -> None:
         super().__init__()
         self.setAcceptDrops(True)
-        self.setStyleSheet(f"QCheckBox::indicator:unchecked {{ border: 1px solid {QUIET}; }}")
         analysis = self.analysis = Analysis(window.session)
         self.commands = Commands(window, analysis)
         actions = self.commands.by_name
