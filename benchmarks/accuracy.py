@@ -20,9 +20,13 @@ from trusviewer.evaluation.accuracy import core_accuracy, gland_accuracy
 from trusviewer.evaluation.metrics import auroc
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read
-from trusviewer.inference import card
-from trusviewer.inference.card import Model
 from trusviewer.inference.device import choose_device
+from trusviewer.inference.model import (
+    DEFAULT_CORE_MODEL,
+    DEFAULT_GLAND_MODEL,
+    REFINING_GLAND_MODEL,
+    Model,
+)
 from trusviewer.rf.bmode import envelope
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 
@@ -45,7 +49,7 @@ def brightness_auroc(folder: Path) -> dict[str, float | None]:
 
 def measure_simulated(scratch: Path) -> None:
     write_volume_folder(volumes := scratch / "volumes", VOLUMES, SEED)
-    for name in (card.DEFAULT_GLAND_MODEL, card.REFINING_GLAND_MODEL):
+    for name in (DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL):
         rows = gland_accuracy(volumes, Model.find(name), choose_device())
         scores = np.array([row["dice"] for row in rows])
         sureness = np.array([row["confidence"] or 0 for row in rows])
@@ -57,7 +61,7 @@ def measure_simulated(scratch: Path) -> None:
         print("  mean Dice by quarter of confidence", np.round(quarters, 3))
         print("  quartiles of confidence", np.percentile(sureness, [25, 50, 75]).round(3))
     write_core_folder(cores := scratch / "cores", CORES, SEED)
-    for name in (card.DEFAULT_CORE_MODEL, "roi-compact"):
+    for name in (DEFAULT_CORE_MODEL, "roi-compact"):
         print(name, core_accuracy(cores, Model.find(name), choose_device()))
     print("AUROC of mean brightness:", brightness_auroc(cores))
 

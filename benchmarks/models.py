@@ -20,10 +20,15 @@ from trusviewer.evaluation.metrics import Inside, dice
 from trusviewer.formats.reading import read, read_shape
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
-from trusviewer.inference import card as cards
-from trusviewer.inference.card import Model, SliceCard
+from trusviewer.inference.card import SliceCard
 from trusviewer.inference.classify import classify, prepare_rois
 from trusviewer.inference.device import FLOAT32_VARIABLE, choose_device, fast_at_bfloat16
+from trusviewer.inference.model import (
+    DEFAULT_CORE_MODEL,
+    DEFAULT_GLAND_MODEL,
+    REFINING_GLAND_MODEL,
+    Model,
+)
 from trusviewer.inference.segment import segment
 from trusviewer.inference.weights import laid_out, read_network, save_model
 from trusviewer.nets.coorddr import CoordDRUNet
@@ -63,7 +68,7 @@ def agreement(ours: Inside, theirs: Inside) -> str:
 
 def _papers_coorddr(folder: Path) -> Model:
     """The bundled CoordDR-UNet's weights, used as in the paper: on every whole slice."""
-    bundled = Model.find(cards.REFINING_GLAND_MODEL)
+    bundled = Model.find(REFINING_GLAND_MODEL)
     card = cast(SliceCard, bundled.card)
     whole = card.preparation.model_copy(
         update={"refine": False, "slice_mm": 0, "postprocess": "median"}
@@ -81,7 +86,7 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
         scratch / "a.nii.gz",
         scratch / "b.nii.gz",
     )
-    paper, default = _papers_coorddr(scratch / "paper"), Model.find(cards.DEFAULT_GLAND_MODEL)
+    paper, default = _papers_coorddr(scratch / "paper"), Model.find(DEFAULT_GLAND_MODEL)
     network = cast(GlandNetwork, read_network(paper).eval().to(DEVICE))
     if ON_GPU:
         volume = cast(Volume, read(source))
@@ -105,7 +110,7 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
             *(cast(Mask, read_shape(Source(path))).inside_zyx for path in (ours, theirs))
         ),
     )
-    for name in (cards.DEFAULT_GLAND_MODEL, cards.REFINING_GLAND_MODEL):
+    for name in (DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL):
         words = ("segment", source, "-o", ours, "--overwrite", "--model", name)
         row(f"`segment --model {name}`", timed(partial(command, *words)), peer, command(*words))
 
@@ -114,7 +119,7 @@ def cores(scratch: Path) -> None:
     """No trained weights of the paper's size exist, so these are random, with settled norms."""
     heading(f"One core on {DEVICE}", "Plain float32")
     frame = replace(next(cohort.patient_cores(3, 0))[1].frame, needle=None)  # So it has the guide.
-    bundled = Model.find(cards.DEFAULT_CORE_MODEL)
+    bundled = Model.find(DEFAULT_CORE_MODEL)
     sizes = cards.TRUSformerSizes(
         backbone_width=64, width=256, blocks=12, heads=8, mlp_width=512, dropout=0.2
     )

@@ -13,10 +13,11 @@ from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.inference.bags import needle_bag
-from trusviewer.inference.card import Model, SliceCard
+from trusviewer.inference.card import SliceCard
 from trusviewer.inference.classify import judged, prepare_rois
 from trusviewer.inference.cleaning import largest_part, median_window
 from trusviewer.inference.coarse import imaged_box
+from trusviewer.inference.model import Model
 from trusviewer.inference.slices import Slicing
 from trusviewer.nets.core import CoreNetwork
 from trusviewer.nets.gland import GlandNetwork

@@ -14,8 +14,8 @@ from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sheets import write_table
 from trusviewer.formats.sources import Entry
-from trusviewer.inference.card import DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL, Model
 from trusviewer.inference.device import choose_device
+from trusviewer.inference.model import DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL, Model
 from trusviewer.inference.patients import fingerprint
 from trusviewer.jobs import process
 from trusviewer.jobs.recipes import Preset

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.inference.card import Model, SliceCard, TrainingData
+from trusviewer.inference.card import SliceCard, TrainingData
+from trusviewer.inference.model import Model
 from trusviewer.inference.weights import laid_out, read_network
 from trusviewer.jobs.request import folders_in
 from trusviewer.nets.gland import GlandNetwork

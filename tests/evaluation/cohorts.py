@@ -12,7 +12,8 @@ from trusviewer.domain.volume import Mask
 from trusviewer.formats.core_table import read_cores, write_cores
 from trusviewer.formats.documents import write_document
 from trusviewer.formats.writing import write
-from trusviewer.inference.card import CARD_FILE, Model
+from trusviewer.inference.card import CARD_FILE
+from trusviewer.inference.model import Model
 from trusviewer.inference.patients import SeenPatients
 
 

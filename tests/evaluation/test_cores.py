@@ -23,7 +23,8 @@ from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 from trusviewer.inference.bags import needle_bag
-from trusviewer.inference.card import DEFAULT_CORE_MODEL, WEIGHTS_FILE, Model
+from trusviewer.inference.card import WEIGHTS_FILE
+from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
 from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.score import CoreScore
 

@@ -9,7 +9,7 @@ from trusviewer.domain.geometry import SpacingSource, vector3
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
-from trusviewer.inference.card import DEFAULT_GLAND_MODEL
+from trusviewer.inference.model import DEFAULT_GLAND_MODEL
 from trusviewer.inference.patients import fingerprint
 
 EMPTY = block(z=(0, 0))

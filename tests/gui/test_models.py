@@ -13,8 +13,9 @@ from trusviewer.domain.needle import Needle
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.gui.models_dialog import ModelsDialog
-from trusviewer.inference.card import DEFAULT_CORE_MODEL, BackboneSizes, Model
+from trusviewer.inference.card import BackboneSizes
 from trusviewer.inference.library import user_folder
+from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
 from trusviewer.inference.patients import SeenPatients
 from trusviewer.inference.weights import build_network, save_model
 from trusviewer.session.settings import Settings

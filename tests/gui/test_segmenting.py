@@ -9,7 +9,7 @@ from tests.formats.test_discovery import tcia_folder
 from tests.phantoms import l_mask, noise_volume, oblique_grid
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
-from trusviewer.inference.card import Model
+from trusviewer.inference.model import Model
 from trusviewer.render.mesh import surface_of
 from trusviewer.session.settings import Settings
 

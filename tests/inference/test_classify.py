@@ -13,9 +13,10 @@ from trusviewer.domain.needle import Needle
 from trusviewer.evaluation.accuracy import core_accuracy
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
-from trusviewer.inference.card import DEFAULT_CORE_MODEL, Model, TrainingData
+from trusviewer.inference.card import TrainingData
 from trusviewer.inference.classify import classify, prepare_rois
 from trusviewer.inference.device import choose_device
+from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
 from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.weights import read_network, save_model
 from trusviewer.nets.relevancy import relevancy

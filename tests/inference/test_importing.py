@@ -13,9 +13,9 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.volume import Volume
 from trusviewer.inference import published
-from trusviewer.inference.card import Model
 from trusviewer.inference.cleaning import largest_part, median_filtered
 from trusviewer.inference.importing import download_model, import_checkpoint
+from trusviewer.inference.model import Model
 from trusviewer.inference.slices import Slicing, network_input
 from trusviewer.inference.weights import read_network
 from trusviewer.nets.coorddr import CoordDRUNet

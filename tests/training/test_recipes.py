@@ -13,8 +13,8 @@ from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.progress import unwatched
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read
-from trusviewer.inference.card import Model
 from trusviewer.inference.classify import classify
+from trusviewer.inference.model import Model
 from trusviewer.inference.patients import marks_of
 from trusviewer.inference.segment import segment
 from trusviewer.inference.weights import read_network, save_model

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 
 from tests.training.tiny import options, tiny
 from trusviewer.bundled import bundled, child_environment
-from trusviewer.inference.card import Model
+from trusviewer.inference.model import Model
 from trusviewer.jobs.history import History, State
 from trusviewer.jobs.run import RunFolder
 from trusviewer.training.runner import carry_out

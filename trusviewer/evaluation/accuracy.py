@@ -14,8 +14,8 @@ from trusviewer.evaluation.outlines import outline_scores
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
-from trusviewer.inference.card import Model
 from trusviewer.inference.classify import classify
+from trusviewer.inference.model import Model
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.segment import segment
 

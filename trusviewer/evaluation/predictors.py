@@ -8,7 +8,8 @@ from trusviewer.domain.errors import about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.reading import TABLE, reader_of
-from trusviewer.inference.card import CARD_FILE, CoreCard, Model
+from trusviewer.inference.card import CARD_FILE, CoreCard
+from trusviewer.inference.model import Model
 from trusviewer.inference.patients import marks_of
 
 DEFAULT_THRESHOLD = 0.5

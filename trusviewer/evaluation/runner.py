@@ -9,9 +9,10 @@ from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.cache import Arrays, cached, code_key, content_key
 from trusviewer.formats.digest import file_digest
 from trusviewer.inference.bags import scorable_bag
-from trusviewer.inference.card import DEFAULT_GLAND_MODEL, WEIGHTS_FILE, Model, SliceCard
+from trusviewer.inference.card import WEIGHTS_FILE, SliceCard
 from trusviewer.inference.classify import classify
 from trusviewer.inference.device import choose_device, fast_at_bfloat16
+from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.segment import segment
 from trusviewer.inference.weights import load_network

@@ -13,7 +13,7 @@ from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.gui import dialogs, report_dialogs, workspaces
-from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
+from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
 from trusviewer.session import appraising, calibration, needles, outlines, stage
 from trusviewer.session.case import Case
 from trusviewer.session.display import Tool

@@ -22,7 +22,8 @@ from PySide6.QtWidgets import (
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.gui.theme import Text, row_of
-from trusviewer.inference.card import CoreCard, Model
+from trusviewer.inference.card import CoreCard
+from trusviewer.inference.model import Model
 from trusviewer.inference.published import download, published
 from trusviewer.session import catalogue, networks
 from trusviewer.session.session import Session

@@ -9,7 +9,8 @@ import numpy as np
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle
-from trusviewer.inference.card import CoreCard, Model
+from trusviewer.inference.card import CoreCard
+from trusviewer.inference.model import Model
 from trusviewer.rf.rois import Positions, RoiGrid
 
 SPACING_TOLERANCE = 0.03

@@ -10,9 +10,9 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.inference.bags import scorable_bag
-from trusviewer.inference.card import Model
 from trusviewer.inference.device import batch_size
 from trusviewer.inference.graphs import Replayed
+from trusviewer.inference.model import Model
 from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.weights import load_network

@@ -10,8 +10,9 @@ from torch import Tensor
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.documents import validated
-from trusviewer.inference.card import ANY_CARD, CARD_FILE, Model
+from trusviewer.inference.card import ANY_CARD, CARD_FILE
 from trusviewer.inference.library import checked_name, kept_folders, user_folder
+from trusviewer.inference.model import Model
 from trusviewer.inference.published import MAX_CHECKPOINT_BYTES, PUBLISHED, blob_hash, download
 from trusviewer.inference.weights import build_network, save_model, with_weights
 

@@ -10,8 +10,9 @@ from trusviewer.domain.errors import NoGlandError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.volume import Appraisal, Mask, Review, Volume, bounding_box
 from trusviewer.inference import cleaning
-from trusviewer.inference.card import DEFAULT_GLAND_MODEL, Model, SliceCard
+from trusviewer.inference.card import SliceCard
 from trusviewer.inference.coarse import Box, CoarseGrid, field_mm
+from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
 from trusviewer.inference.slices import Slicing, grown, stack_logits
 from trusviewer.inference.weights import load_network
 from trusviewer.inference.whole_volume import Overview, Prediction

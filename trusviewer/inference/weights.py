@@ -15,8 +15,9 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.documents import write_document
-from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE, AnyCard, CoreCard, Model, VolumeCard
+from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE, AnyCard, CoreCard, VolumeCard
 from trusviewer.inference.device import fast_at_bfloat16
+from trusviewer.inference.model import Model
 from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
 from trusviewer.nets.dafnet import DAFNet

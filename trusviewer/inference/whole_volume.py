@@ -11,8 +11,9 @@ from trusviewer.domain.errors import NoGlandError
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.volume import Volume
-from trusviewer.inference.card import Model, VolumeCard
+from trusviewer.inference.card import VolumeCard
 from trusviewer.inference.coarse import CoarseGrid, normalise
+from trusviewer.inference.model import Model
 from trusviewer.inference.weights import load_network
 from trusviewer.nets.volume_unet import POSES, SIZE_MULTIPLE, Pose, VolumeUNet
 

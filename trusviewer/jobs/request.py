@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, model_validator
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.inference.card import Model
+from trusviewer.inference.model import Model
 from trusviewer.jobs.recipes import Preset, find_recipe
 from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS, Settings, with_changes
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trusviewer.domain.errors import about
-from trusviewer.inference.card import CARD_FILE, AnyCard, Model
+from trusviewer.inference.card import CARD_FILE, AnyCard
+from trusviewer.inference.model import Model
 from trusviewer.jobs.run import MODEL, TEST, TRIALS, RunFolder
 
 _UNITS = {"mm": "mm"} | dict.fromkeys(("volumes", "failures", "cores", "refused"), "count")

@@ -10,7 +10,8 @@ from trusviewer.child import Caller, here
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.digest import file_digest, stamp_of
-from trusviewer.inference.card import WEIGHTS_FILE, Model
+from trusviewer.inference.card import WEIGHTS_FILE
+from trusviewer.inference.model import Model
 from trusviewer.session import running
 from trusviewer.session.settings import Settings
 from trusviewer.session.survey import read_case

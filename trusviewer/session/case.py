@@ -26,8 +26,8 @@ from trusviewer.session.records import Restored
 from trusviewer.session.results import ScoredFrame, input_key
 from trusviewer.session.tasks import Task
 from trusviewer.study import markup
+from trusviewer.study.records import Record
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Record
 
 if TYPE_CHECKING:
     from trusviewer.session.biopsy import Biopsy

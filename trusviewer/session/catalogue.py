@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.inference.card import AnyCard, CoreCard, Model
+from trusviewer.inference.card import AnyCard, CoreCard
+from trusviewer.inference.model import Model
 from trusviewer.session.settings import Settings
 
 _NAMES = {"dice": "Dice", "hd95_mm": "HD95 (mm)", "auroc": "AUROC"}

@@ -15,8 +15,9 @@ from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.tasks import Lane
 from trusviewer.study.biopsies import Log
+from trusviewer.study.records import Record, Result
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Record, Result, Study
+from trusviewer.study.study import Study
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session

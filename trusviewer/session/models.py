@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from trusviewer.child import Child
 from trusviewer.domain.progress import Progress
-from trusviewer.inference.card import Model
+from trusviewer.inference.model import Model
 from trusviewer.session import running
 from trusviewer.session.batch import Batch
 from trusviewer.session.case import Case

@@ -5,7 +5,7 @@ from pathlib import Path
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Volume
-from trusviewer.inference.card import Model
+from trusviewer.inference.model import Model
 from trusviewer.inference.score import CoreScore
 from trusviewer.session.loading import Outline, outline_of
 

@@ -22,8 +22,9 @@ from trusviewer.session.loading import (
 )
 from trusviewer.study import markup
 from trusviewer.study.biopsies import alone
+from trusviewer.study.records import Record
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Record, Study
+from trusviewer.study.study import Study
 
 HOW_TO_RELINK = "Its annotations are kept; File > Relink missing images finds the original"
 CHANGED = f"it has changed since it was annotated. {HOW_TO_RELINK}"

@@ -18,7 +18,7 @@ from trusviewer.inference.card import CoreCard
 from trusviewer.inference.score import CoreScore
 from trusviewer.rf.rois import RoiGrid
 from trusviewer.session.loading import Outline
-from trusviewer.study.study import Result
+from trusviewer.study.records import Result
 
 _THUMBNAIL_SHAPE = (78, 128)
 

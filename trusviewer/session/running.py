@@ -16,15 +16,17 @@ from trusviewer.inference.bags import (
     roi_scale_model,
     scorable_bag,
 )
-from trusviewer.inference.card import WEIGHTS_FILE, Model
+from trusviewer.inference.card import WEIGHTS_FILE
+from trusviewer.inference.model import Model
 from trusviewer.session import networks, results
 from trusviewer.session.case import Case
 from trusviewer.session.loading import Loaded, Outline, picture_of
 from trusviewer.session.records import restore
 from trusviewer.session.settings import Settings
 from trusviewer.study import markup
+from trusviewer.study.records import Result
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Result, Study
+from trusviewer.study.study import Study
 
 
 @dataclass(frozen=True)

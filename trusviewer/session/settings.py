@@ -9,7 +9,8 @@ from pydantic import BaseModel, TypeAdapter
 
 from trusviewer.domain.errors import about
 from trusviewer.formats.documents import read_document, write_document
-from trusviewer.inference.card import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, GlandCard, Model
+from trusviewer.inference.card import GlandCard
+from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
 
 SETTINGS_VERSION = 1
 

@@ -14,8 +14,9 @@ from trusviewer.evaluation.involvement import PAPERS_CUT_PERCENT
 from trusviewer.evaluation.metrics import auroc, classification_scores
 from trusviewer.formats.reading import read
 from trusviewer.inference.bags import same_sampling
-from trusviewer.inference.card import BackboneSizes, CoreCard, Model, TRUSformerSizes
+from trusviewer.inference.card import BackboneSizes, CoreCard, TRUSformerSizes
 from trusviewer.inference.classify import classify, judged, roi_features
+from trusviewer.inference.model import Model
 from trusviewer.inference.weights import build_network, read_network
 from trusviewer.nets.core import CANCER, CoreNetwork
 from trusviewer.rf.bmode import envelope

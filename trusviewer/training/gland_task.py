@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 from trusviewer.evaluation.accuracy import score_volume
 from trusviewer.evaluation.metrics import dice
-from trusviewer.inference.card import GlandCard, Model, VolumeCard
+from trusviewer.inference.card import GlandCard, VolumeCard
+from trusviewer.inference.model import Model
 from trusviewer.inference.slices import stack_logits
 from trusviewer.inference.weights import suits_cpu_bfloat16
 from trusviewer.inference.whole_volume import mirrored_logits

@@ -10,8 +10,9 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.volume import Volume, bounding_box
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
-from trusviewer.inference.card import DEFAULT_GLAND_MODEL, GlandCard, Model, VolumeCard
+from trusviewer.inference.card import GlandCard, VolumeCard
 from trusviewer.inference.coarse import CPU, CoarseGrid, imaged_box, normalise
+from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
 from trusviewer.inference.patients import marks_of
 from trusviewer.inference.slices import REFINING_MARGIN_MM, Slicing, grown
 from trusviewer.inference.whole_volume import Overview, stated_pose

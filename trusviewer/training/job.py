@@ -14,7 +14,8 @@ from torch import Tensor
 from trusviewer.bundled import bundled
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.documents import validated
-from trusviewer.inference.card import CARD_FILE, Card, Model
+from trusviewer.inference.card import CARD_FILE, Card
+from trusviewer.inference.model import Model
 from trusviewer.jobs.recipes import Recipe, find_recipe
 from trusviewer.jobs.request import Request
 from trusviewer.jobs.run import MODEL, RunFolder

@@ -8,7 +8,8 @@ from pathlib import Path
 from torch import nn
 
 from trusviewer.formats.atomic import replacing
-from trusviewer.inference.card import AnyCard, Model, TrainingData
+from trusviewer.inference.card import AnyCard, TrainingData
+from trusviewer.inference.model import Model
 from trusviewer.inference.weights import save_model
 from trusviewer.jobs.run import MODEL, TEST
 from trusviewer.training.dataset import Example, T

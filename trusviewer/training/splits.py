@@ -12,7 +12,8 @@ from pydantic import BaseModel, TypeAdapter
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.digest import file_digest
 from trusviewer.formats.documents import read_document, write_document
-from trusviewer.inference.card import WEIGHTS_FILE, Model
+from trusviewer.inference.card import WEIGHTS_FILE
+from trusviewer.inference.model import Model
 from trusviewer.inference.patients import SeenPatients
 from trusviewer.jobs.run import CHECKPOINT, SPLIT
 from trusviewer.training.dataset import T, digest_of

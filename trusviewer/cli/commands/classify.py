@@ -24,7 +24,7 @@ def classify(
     from trusviewer.formats.description import kind_of
     from trusviewer.formats.sources import Entry, Source
     from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model, scorable_bag
-    from trusviewer.inference.card import DEFAULT_CORE_MODEL, Model
+    from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
     from trusviewer.session.settings import Settings
     from trusviewer.session.wording import probability
 

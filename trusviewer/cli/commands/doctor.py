@@ -67,7 +67,7 @@ def _three_d() -> str:
 def _models() -> list[str]:
     import torch
 
-    from trusviewer.inference.card import Model
+    from trusviewer.inference.model import Model
     from trusviewer.inference.weights import load_network
 
     models = [Model.find(folder) for folder in sorted(bundled("resources").glob("models/*"))]

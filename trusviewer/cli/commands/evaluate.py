@@ -65,7 +65,7 @@ def cores(
     from trusviewer.evaluation.core_assessment import CoreAssessment, CoreSample
     from trusviewer.evaluation.core_scoring import score_cores
     from trusviewer.evaluation.predictors import Predictor
-    from trusviewer.inference.card import DEFAULT_CORE_MODEL
+    from trusviewer.inference.model import DEFAULT_CORE_MODEL
 
     if model and scores:
         raise TrusError("give --model or --scores; --against compares two")
@@ -118,7 +118,7 @@ def glands(
 ) -> None:
     """Run a gland model on a folder, and score it as `masks` does."""
     from trusviewer.evaluation.predictors import Predictor
-    from trusviewer.inference.card import DEFAULT_GLAND_MODEL
+    from trusviewer.inference.model import DEFAULT_GLAND_MODEL
 
     first = Predictor.of_model(model or DEFAULT_GLAND_MODEL)
     prepared = _prepared(data, first, against, out, device, spacing)

@@ -9,7 +9,7 @@ from trusviewer.cli.output import Result, complain, progress_bar, show
 from trusviewer.domain.errors import TrusError
 
 if TYPE_CHECKING:
-    from trusviewer.inference.card import Model
+    from trusviewer.inference.model import Model
 
 models = typer.Typer(name="models", help="List, import and download models.", no_args_is_help=True)
 
@@ -17,7 +17,7 @@ models = typer.Typer(name="models", help="List, import and download models.", no
 @models.command("list")
 def list_models(as_json: Json = False) -> None:
     """Show the bundled models, the imported ones, and those of your finished runs."""
-    from trusviewer.inference.card import Model
+    from trusviewer.inference.model import Model
 
     problems: list[str] = []
     show([_described(model) for model in Model.listed(problems)], as_json, _words)

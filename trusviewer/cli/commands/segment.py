@@ -28,7 +28,7 @@ def segment(
     from trusviewer.formats.description import kind_of
     from trusviewer.formats.sources import Entry, Source
     from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
-    from trusviewer.inference.card import DEFAULT_GLAND_MODEL, Model
+    from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
     from trusviewer.session.settings import Settings
 
     chosen = Model.find(model) if model else Model.bundled(DEFAULT_GLAND_MODEL)

@@ -11,7 +11,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.gui import theme
 from trusviewer.gui.analyse.widgets import Choice, line_of
-from trusviewer.inference.card import Model
+from trusviewer.inference.model import Model
 from trusviewer.session.analysis.state import Analysis
 
 _BLANKS = ("The model in use", "Nothing")

@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
-from trusviewer.inference.card import CoreCard, Model
+from trusviewer.inference.card import CoreCard
+from trusviewer.inference.model import Model
 from trusviewer.jobs.settings import MODEL_SETTINGS, RULES, Setting, Settings, as_text
 
 _USUAL = (

@@ -1,0 +1,77 @@
+"""Finds a model on disk, and reads its card. No torch."""
+
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+from trusviewer.bundled import bundled
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.formats.documents import read_document
+from trusviewer.inference.card import (
+    ANY_CARD,
+    CARD_FILE,
+    CARD_VERSION,
+    AnyCard,
+    CoreCard,
+    GlandCard,
+)
+from trusviewer.inference.library import folders_named, kept_folders, model_folders
+
+DEFAULT_GLAND_MODEL = "gland-compact"
+REFINING_GLAND_MODEL = "gland-coorddr"
+DEFAULT_CORE_MODEL = "trusformer-compact"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model on disk, known by its card; its weights are loaded when it first runs."""
+
+    folder: Path
+    card: AnyCard
+
+    @classmethod
+    def find(cls, name_or_folder: str | Path) -> Self:
+        """Open a model folder, a run folder that holds one, or a listed model by its name."""
+        given = Path(name_or_folder)
+        for folder in chain((given, given / "model"), folders_named(str(given))):
+            if (folder / CARD_FILE).is_file():
+                with about(folder / CARD_FILE):
+                    card = read_document(folder / CARD_FILE, ANY_CARD, CARD_VERSION)
+                return cls(folder.resolve(), card)
+        raise TrusError(
+            f"{given}: not a name from `trusviewer models list`, or a folder with a {CARD_FILE}"
+        )
+
+    @classmethod
+    def bundled(cls, name: str) -> Self:
+        """Never a folder of that name in the working directory."""
+        return cls.find(bundled("resources") / "models" / name)
+
+    @classmethod
+    def listed(cls, problems: list[str]) -> list[Self]:
+        """Every bundled, imported and trained model. One that is damaged goes in `problems`."""
+        models = []
+        for folder in model_folders():
+            try:
+                models += [cls.find(folder)] if (folder / CARD_FILE).is_file() else []
+            except TrusError as error:
+                problems.append(str(error))
+        return models
+
+    @property
+    def handle(self) -> str:
+        """What to give `--model`: a name where that is certain to find it, or else its folder."""
+        return self.folder.name if self.folder in kept_folders() else str(self.folder)
+
+    @property
+    def gland_card(self) -> GlandCard:
+        if not isinstance(self.card, GlandCard):
+            raise TrusError(f"the model {self.card.name} scores cores; it cannot outline a gland")
+        return self.card
+
+    @property
+    def core_card(self) -> CoreCard:
+        if not isinstance(self.card, CoreCard):
+            raise TrusError(f"the model {self.card.name} outlines glands; it cannot score a core")
+        return self.card
