@@ -20,7 +20,7 @@ from trusviewer.evaluation.metrics import Inside, dice
 from trusviewer.formats.reading import read, read_shape
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
-from trusviewer.inference.card import SliceCard
+from trusviewer.inference.card import SliceCard, TRUSformerSizes
 from trusviewer.inference.classify import classify, prepare_rois
 from trusviewer.inference.device import FLOAT32_VARIABLE, choose_device, fast_at_bfloat16
 from trusviewer.inference.model import (
@@ -120,7 +120,7 @@ def cores(scratch: Path) -> None:
     heading(f"One core on {DEVICE}", "Plain float32")
     frame = replace(next(cohort.patient_cores(3, 0))[1].frame, needle=None)  # So it has the guide.
     bundled = Model.find(DEFAULT_CORE_MODEL)
-    sizes = cards.TRUSformerSizes(
+    sizes = TRUSformerSizes(
         backbone_width=64, width=256, blocks=12, heads=8, mlp_width=512, dropout=0.2
     )
     torch.manual_seed(0)
