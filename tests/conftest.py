@@ -7,6 +7,7 @@ import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
+from trusviewer import faults
 from trusviewer.cli.app import main
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 
@@ -29,13 +30,32 @@ settings.load_profile("quick")
 def private_user_folders(tmp_path_factory, monkeypatch):
     """No test, nor a process that it starts, touches the real user's settings."""
     home = tmp_path_factory.mktemp("home")
-    for kind in ("config", "data", "cache"):
+    for kind in ("config", "data", "cache", "state"):
         folder = home / kind
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder))
+        finder = "user_log_path" if kind == "state" else f"user_{kind}_path"
+        below = "log" if kind == "state" else ""
         monkeypatch.setattr(
-            platformdirs, f"user_{kind}_path", lambda name, folder=folder, **_: folder / name
+            platformdirs, finder, lambda name, at=folder, below=below, **_: at / name / below
         )
     return home
+
+
+@pytest.fixture(autouse=True)
+def take_log(private_user_folders, monkeypatch):
+    """An unexpected error in any process fails the test, unless the test takes it from the log."""
+    path = faults.log_path()
+    monkeypatch.setenv(faults.DEBUG_VARIABLE, "1")
+
+    def take():
+        text = path.read_text(encoding="utf-8") if path.is_file() else ""
+        if text:
+            path.unlink()
+        return text
+
+    yield take
+    if logged := take():
+        pytest.fail(f"An unexpected error was logged:\n{logged}", pytrace=False)
 
 
 @pytest.fixture(scope="session")

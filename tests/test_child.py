@@ -8,6 +8,7 @@ import pytest
 
 from trusviewer.child import Child
 from trusviewer.domain.errors import CancelledError, NoGlandError, TrusError
+from trusviewer.faults import ExplainedError
 
 
 def work(how, progress):
@@ -33,14 +34,17 @@ def child():
         yield child
 
 
-def test_one_process_outlasts_refusals_and_cancelling_and_is_replaced_after_a_crash(child):
+def test_one_process_outlasts_refusals_and_cancelling_and_is_replaced_after_a_crash(
+    child, take_log
+):
     seen, plain = [], partial(work, None)
     first = child.call(plain, seen.append)
     assert (first != os.getpid(), seen) == (True, [0, 0.25, 0.5, 0.75])
     with pytest.raises(NoGlandError, match="none"):
         child.call(partial(work, NoGlandError("none")))
-    with pytest.raises(RuntimeError, match="KeyError"):
+    with pytest.raises(ExplainedError, match="KeyError"):
         child.call(partial(work, KeyError("bug")))
+    assert "in work" in take_log()
     with pytest.raises(CancelledError):
         child.call(plain, cancel)
     assert child.call(plain) == first

@@ -6,14 +6,14 @@ import signal
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, TypeVar, cast
 
 from trusviewer.bundled import child_environment
-from trusviewer.domain.errors import CancelledError, TrusError, one_line
+from trusviewer.domain.errors import CancelledError, TrusError
 from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.faults import ExplainedError, explain, watch
 
 T = TypeVar("T")
 Caller = Callable[[Callable[[Progress], T], Progress], T]
@@ -59,6 +59,8 @@ class Child:
         self._stop()
 
     def _started(self) -> subprocess.Popen[bytes]:
+        if (idle := self._process) and idle.poll() is not None:  # As when memory ran short.
+            self._stop()
         with self._lock:
             if self._closed:
                 raise TrusError(self._if_it_dies)
@@ -98,14 +100,14 @@ def _attempt(work: Callable[[Progress], Any], progress: Progress) -> tuple[Any, 
     except (TrusError, CancelledError) as error:
         return None, error
     except Exception as error:  # Its own class might bring a large library into the parent.
-        traceback.print_tb(error.__traceback__)
-        return None, RuntimeError(f"{type(error).__name__}: {one_line(error)}")
+        return None, ExplainedError(explain(error))
 
 
 def _serve() -> None:
     """Answer each request on standard input, until the parent goes away."""
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library's chatter must not reach the pipe.
+    watch()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.platform != "win32":
         os.nice(5)  # Torch and software OpenGL take every core, and scrolling comes first.

@@ -6,17 +6,18 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from types import TracebackType
 
-from PySide6.QtCore import QLoggingCategory, QSize, Qt, QTimer
+from PySide6.QtCore import QLoggingCategory, QSize, Qt, QTimer, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from trusviewer.domain.errors import TrusError, one_line
+from trusviewer.domain.errors import TrusError
+from trusviewer.faults import watch
 from trusviewer.formats.atomic import replacing
 from trusviewer.gui.garbage import Collector
 from trusviewer.gui.theme import apply_theme
 from trusviewer.gui.window import Window
 from trusviewer.session.settings import Settings
+from trusviewer.session.wording import sentence
 
 _PREFERRED_SIZE = QSize(1680, 1000)
 _HEADLESS_SIZE = QSize(1366, 768)
@@ -35,20 +36,20 @@ def prepare(application: QApplication) -> Collector:
     return Collector()
 
 
+def report_to(window: Window) -> None:
+    """Qt carries on after an exception in a handler, so the user has to be told of it."""
+    session = window.session
+    watch(lambda words: session.tasks.post(partial(session.complain, sentence(words))))
+
+
 def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str]:
     """Run the window until it closes. With a screenshot, return the problems that it showed."""
-    if not has_display():
-        if screenshot is None:
-            raise TrusError("there is no display to open the window on; --screenshot needs none")
-        os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    if os.environ.get("QT_QPA_PLATFORM") == "offscreen":  # It warns that it has no real window.
-        QLoggingCategory.setFilterRules("default.warning=false")
-    application = QApplication(["trusviewer"])
+    application = _application(needs_display=screenshot is None)
     collector = prepare(application)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     window = _window()
-    sys.excepthook = partial(_report, window)
+    report_to(window)
     try:
         start(window)
         room = window.screen().availableSize()
@@ -67,17 +68,29 @@ def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str
         application.exec()
         return []
     finally:
-        sys.excepthook = sys.__excepthook__
+        watch()
         window.stop_work()
         collector.timer.stop()
 
 
-def _report(
-    window: Window, kind: type[BaseException], error: BaseException, trace: TracebackType | None
-) -> None:
-    """Qt carries on after an exception in a handler, so the user has to be told of it."""
-    sys.__excepthook__(kind, error, trace)
-    window.banner.add([f"Unexpected error: {kind.__name__}: {one_line(error)[:200]}"])
+def _application(needs_display: bool) -> QApplication:
+    """Qt aborts if it finds no way to draw, so the last that it is offered cannot fail."""
+    native = {"win32": "windows", "darwin": "cocoa"}.get(sys.platform)
+    servers = {"wayland": "WAYLAND_DISPLAY", "xcb": "DISPLAY"}
+    running = ";".join(name for name, variable in servers.items() if os.environ.get(variable))
+    wanted = os.environ.get("QT_QPA_PLATFORM") or native or running
+    warnings: list[str] = []
+    qInstallMessageHandler(lambda _, __, words: warnings.append(words.partition("\n")[0]))
+    application = QApplication(["trusviewer", "-platform", f"{wanted};offscreen"])
+    qInstallMessageHandler(None)
+    if application.platformName() == "offscreen":
+        if needs_display and "offscreen" not in wanted:
+            why = f" (Qt: {warnings[0].strip()})" if warnings else ""
+            raise TrusError(
+                f"there is no display to open the window on{why}; --screenshot needs none"
+            )
+        QLoggingCategory.setFilterRules("default.warning=false")  # That it has no real window.
+    return application
 
 
 def _window() -> Window:

@@ -230,10 +230,7 @@ class StagePane(QWidget):
                 (up * step.y() - right * step.x()) * 2 * self._half_height() / self.height()
             )
         else:
-            camera.azimuth -= step.x() / 100
-            camera.elevation = min(
-                max(camera.elevation + step.y() / 100, -math.pi / 2), math.pi / 2
-            )
+            camera.turn(step.x(), step.y())
         self._redraw()
 
     def wheelEvent(self, event: QWheelEvent) -> None:

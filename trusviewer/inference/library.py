@@ -1,8 +1,10 @@
 """Where models are kept: bundled, imported by the user, or in the run folders that made them."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -16,21 +18,38 @@ def user_folder(name: str) -> Path:
 
 
 def remember_run(folder: Path) -> None:
-    """Appending one line needs no lock."""
+    _note_run(str(folder.resolve()))
+
+
+def forget_run(folder: Path) -> None:
+    """Take it off the list until it is remembered again. Its folder is not touched."""
+    _note_run({"forget": str(folder.resolve())})
+
+
+def _note_run(note: object) -> None:
+    """Appending needs no lock. The first break ends any half line that a full disk has left."""
     listing = user_folder("runs.jsonl")
     with about(listing):
         listing.parent.mkdir(parents=True, exist_ok=True)
         with listing.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(str(folder.resolve())) + "\n")
+            file.write(f"\n{json.dumps(note)}\n")
 
 
 def known_runs() -> list[Path]:
     """The run folders that this user has started and that are still there, oldest first."""
     listing = user_folder("runs.jsonl")
     with about(listing):
-        lines = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
-    newest_first = dict.fromkeys(json.loads(line) for line in lines[::-1] if line.endswith('"'))
-    return [Path(each) for each in reversed(newest_first) if Path(each, "run.json").is_file()]
+        lines = listing.read_bytes().splitlines() if listing.exists() else []
+    runs: dict[str, None] = {}
+    for line in filter(None, lines):
+        with suppress(ValueError):  # A damaged line must not hide the others.
+            match json.loads(line):
+                case str(folder):
+                    runs[folder] = runs.pop(folder, None)
+                case {"forget": str(folder)}:
+                    runs.pop(folder, None)
+    # `Path.is_file` raises for a folder that may not be entered.
+    return [Path(each) for each in runs if os.path.isfile(Path(each, "run.json"))]  # noqa: PTH113
 
 
 def kept_folders() -> list[Path]:

@@ -94,6 +94,10 @@ class Camera:
     zoom: float = 1.0
     focus: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))
 
+    def turn(self, right_px: float, down_px: float) -> None:
+        self.azimuth -= right_px / 100
+        self.elevation = min(max(self.elevation + down_px / 100, -np.pi / 2), np.pi / 2)
+
     @property
     def rotation(self) -> NDArray[np.float64]:
         """Rows: the screen's right, its up, and the direction toward the viewer."""

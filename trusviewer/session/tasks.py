@@ -1,7 +1,6 @@
 """Background work. Call everything here from the GUI thread; answers arrive on it too."""
 
 import threading
-import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
@@ -10,8 +9,9 @@ from typing import Any, TypeVar
 
 from psygnal import Signal
 
-from trusviewer.domain.errors import CancelledError, TrusError, one_line
+from trusviewer.domain.errors import CancelledError, TrusError
 from trusviewer.domain.progress import Progress
+from trusviewer.faults import explain
 
 T = TypeVar("T")
 Post = Callable[[Callable[[], None]], None]
@@ -54,7 +54,7 @@ class Tasks:
     changed = Signal()
 
     def __init__(self, post: Post) -> None:
-        self._post = post
+        self.post = post
         self._workers = {lane: ThreadPoolExecutor(1, f"trusviewer-{lane.name}") for lane in Lane}
         self._unfinished: dict[Task, Lane] = {}
         self._closed = False
@@ -108,7 +108,7 @@ class Tasks:
                 raise CancelledError
             if fraction - task.fraction >= 0.01:
                 task.fraction = fraction
-                self._post(self.changed.emit)
+                self.post(self.changed.emit)
 
         answer = None
         try:
@@ -119,16 +119,16 @@ class Tasks:
         except TrusError as error:
             answer = partial(failed, str(error))
         except Exception as error:  # A bug, or no memory: the user is told and the window goes on.
-            traceback.print_tb(error.__traceback__)
-            answer = partial(
-                failed, f"{task.label} failed: {type(error).__name__}: {one_line(error)}"
-            )
-        self._post(partial(self._deliver, task, answer))
+            answer = partial(failed, f"{task.label or 'A task'} failed: {explain(error)}")
+        self.post(partial(self._deliver, task, answer))
 
     def _deliver(self, task: Task, answer: Callable[[], None] | None) -> None:
         del self._unfinished[task]
         task.ended = True
-        if not self._closed:
+        if self._closed:
+            return
+        try:
             if answer and not task.cancelled:
                 answer()
+        finally:
             self.changed.emit()

@@ -1,0 +1,109 @@
+"""Errors that no code expected: the words for the user, and the log.
+
+An exception's message, a path or a variable may hold a patient's name. So the log and the words
+are made only of names from the source code: of classes, modules and functions.
+"""
+
+import errno
+import os
+import platform
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+import platformdirs
+
+from trusviewer import __version__
+from trusviewer.domain.errors import TrusError, one_line
+
+DEBUG_VARIABLE = "TRUSVIEWER_DEBUG"
+NO_MEMORY = "there is not enough memory; close other programs, and try again"
+MAX_LOG_BYTES = 2**19
+_MAX_FRAMES = 60
+_ALLOCATORS_WORDS = ("DefaultCPUAllocator", "bad_alloc", "Failed to allocate", "out of memory")
+"""Torch, ITK, OpenCV and CUDA raise errors of general kinds."""
+
+
+class ExplainedError(Exception):
+    """An unexpected error that another process has logged and worded."""
+
+
+def log_path() -> Path:
+    return platformdirs.user_log_path("trusviewer", appauthor=False) / "errors.log"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return any(
+        isinstance(each, MemoryError)
+        or getattr(each, "errno", None) == errno.ENOMEM
+        or any(words in str(each) for words in _ALLOCATORS_WORDS)
+        for each in _causes(error)
+    )
+
+
+def explain(error: BaseException) -> str:
+    """One line for the user about any error. One that is not a refusal is logged too."""
+    if isinstance(error, TrusError | ExplainedError):
+        return one_line(error)
+    if os.environ.get(DEBUG_VARIABLE):
+        traceback.print_exception(error)
+    try:
+        _log(error)
+        where = f"It is logged in {log_path()}"
+    except OSError:
+        where = f"It could not be logged in {log_path()}"
+    if is_out_of_memory(error):
+        return NO_MEMORY
+    return f"an unexpected error occurred ({_kind(_causes(error)[0])}). {where}"
+
+
+def _print(words: str) -> None:
+    print(f"trusviewer: {words}", file=sys.stderr)
+
+
+def watch(tell: Callable[[str], object] = _print) -> None:
+    """Have `tell` called, on the thread at fault, in place of Python's printing a traceback."""
+
+    def uncaught(error: BaseException | None) -> None:
+        if isinstance(error, Exception):  # Not Ctrl+C, nor an exit.
+            tell(explain(error))
+
+    sys.excepthook = lambda _, error, __: uncaught(error)
+    threading.excepthook = lambda hooked: uncaught(hooked.exc_value)
+    sys.unraisablehook = lambda hooked: uncaught(hooked.exc_value)
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    """The first cause first."""
+    found = [error]
+    while (cause := found[0].__cause__) and cause not in found:
+        found.insert(0, cause)
+    return found
+
+
+def _kind(error: BaseException) -> str:
+    number = error.errno if isinstance(error, OSError) else None
+    return type(error).__name__ + (f": {os.strerror(number)}" if number else "")
+
+
+def _log(error: BaseException) -> None:
+    """Not by `logging`, which prints the error's message when the disk is full."""
+    lines = [
+        f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC, TRUS Viewer {__version__}, "
+        f"Python {platform.python_version()}, {sys.platform}"
+    ]
+    for each in _causes(error):
+        lines += [
+            f"  {frame.f_globals.get('__name__')}:{line} in {frame.f_code.co_qualname}"
+            for frame, line in list(traceback.walk_tb(each.__traceback__))[-_MAX_FRAMES:]
+        ]
+        lines.append(_kind(each))
+    path = log_path()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and path.stat().st_size > MAX_LOG_BYTES:
+        path.replace(path.with_suffix(".old.log"))
+    with path.open("a", encoding="utf-8") as file:
+        file.write("\n".join(lines) + "\n\n")
