@@ -44,7 +44,7 @@ def report_to(window: Window) -> None:
 
 def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str]:
     """Run the window until it closes. With a screenshot, return the problems that it showed."""
-    application = _application(needs_display=screenshot is None)
+    application = open_application(needs_display=screenshot is None)
     collector = prepare(application)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
@@ -73,7 +73,7 @@ def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str
         collector.timer.stop()
 
 
-def _application(needs_display: bool) -> QApplication:
+def open_application(needs_display: bool) -> QApplication:
     """Qt aborts if it finds no way to draw, so the last that it is offered cannot fail."""
     native = {"win32": "windows", "darwin": "cocoa"}.get(sys.platform)
     servers = {"wayland": "WAYLAND_DISPLAY", "xcb": "DISPLAY"}
