@@ -5,13 +5,11 @@ from pathlib import Path
 
 from trusviewer.cli.output import Result, finish, progress_bar, show
 from trusviewer.domain.errors import TrusError, about
-from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
-from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats import choices
 from trusviewer.formats.discovery import discover
-from trusviewer.formats.reading import Content, read, read_as_stored
+from trusviewer.formats.reading import Content, read
 from trusviewer.formats.sources import Entry, Source
+from trusviewer.session.inputs import read_with_spacing
 
 FILE_SPACING = "file"
 
@@ -20,16 +18,8 @@ def read_input(source: Source, spacing: str | None) -> Content:
     """A given spacing is remembered for the image; `file` forgets it."""
     if spacing is None:
         return read(source)
-    spacing_mm = None if spacing.lower() == FILE_SPACING else choices.parse_spacing(spacing)
-    stored = read_as_stored(source)
-    if not isinstance(stored, Frame | Volume | Mask):
-        return stored
-    chosen = (choices.recall(source, stored) or choices.Choices()).model_copy(
-        update={"spacing_mm": spacing_mm}
-    )
-    image = choices.applied(stored, chosen)
-    choices.remember(source, stored, chosen)
-    return image
+    given = None if spacing.lower() == FILE_SPACING else spacing
+    return read_with_spacing(source, given, remember=True)
 
 
 def calibrate_all(paths: Sequence[Path], spacing: str) -> None:
@@ -84,23 +74,3 @@ def check_free(path: Path, overwrite: bool, inputs: Sequence[Source]) -> None:
             raise TrusError(f"the output {path} is an input")
         if not overwrite:
             raise TrusError(f"the output {path} exists; --overwrite replaces it")
-
-
-def one_source(path: Path, core: str | None) -> Source:
-    found = discover([path])
-    members = [e.source for e in found.entries if e.source and e.source.member]
-    sources = (
-        [each for each in members if core in (None, each.member)] if members else found.sources
-    )
-    if found.problems or not sources:
-        raise TrusError(next(iter(found.problems), f"{path}: it has no core {core!r}"))
-    if len(sources) > 1:
-        hint = "choose one with --core" if members else "name one of them"
-        raise TrusError(f"{path}: it holds {len(sources)} images or tables; {hint}")
-    return sources[0]
-
-
-def checked_time(frame: Frame, index: int | None) -> int:
-    if (index or 0) >= len(frame.pixels):
-        raise TrusError(f"it has {len(frame.pixels)} frame(s), counted from 0")
-    return index or 0

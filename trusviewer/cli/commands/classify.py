@@ -19,12 +19,13 @@ def classify(
     as_json: Json = False,
 ) -> None:
     """Score the needle region of an RF frame, by default with TRUSformer."""
-    from trusviewer.cli.inputs import checked_time, for_each, image_entries, read_input
+    from trusviewer.cli.inputs import for_each, image_entries, read_input
     from trusviewer.domain.frame import Frame
     from trusviewer.formats.description import kind_of
     from trusviewer.formats.sources import Entry, Source
     from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model, scorable_bag
     from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
+    from trusviewer.session.inputs import checked_time
     from trusviewer.session.settings import Settings
     from trusviewer.session.wording import probability
 

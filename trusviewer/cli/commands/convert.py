@@ -31,7 +31,7 @@ def convert(
     """Write an image or a mask in another format, with its geometry and no patient identity."""
     from dataclasses import replace
 
-    from trusviewer.cli.inputs import check_free, checked_time, one_source, read_input
+    from trusviewer.cli.inputs import check_free, read_input
     from trusviewer.domain.frame import Frame
     from trusviewer.domain.volume import Mask, Volume
     from trusviewer.formats.align import upside_down
@@ -40,6 +40,7 @@ def convert(
     from trusviewer.formats.writing import check_name, write
     from trusviewer.rf.bmode import bmode_picture
     from trusviewer.session.export import OUTLINE_ENDINGS, write_outline
+    from trusviewer.session.inputs import checked_time, one_source
 
     check_name(out, OUTLINE_ENDINGS)
     given, host = one_source(source, None if like else core), like and one_source(like, core)

@@ -1,3 +1,5 @@
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,14 +9,12 @@ import typer
 from trusviewer.cli.options import Device, Json, ModelName, Spacing
 from trusviewer.cli.output import complain, finish, progress_bar, show
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress
 
 if TYPE_CHECKING:
-    from trusviewer.evaluation.assessment import Assessment
-    from trusviewer.evaluation.core_cohort import CoreCohort
-    from trusviewer.evaluation.predictors import Predictor
+    from trusviewer.session.analysis.evaluation import Evaluation
 
 evaluate = typer.Typer(name="evaluate", help="Score a model, or another tool, against the truth.")
-_WORST_SHOWN = 5
 
 
 class Ending(StrEnum):
@@ -61,28 +61,23 @@ def cores(
     as_json: Json = False,
 ) -> None:
     """AUROC, average precision, sensitivity and specificity of a core classifier."""
-    from trusviewer.evaluation.cohort import Rules
-    from trusviewer.evaluation.core_assessment import CoreAssessment, CoreSample
-    from trusviewer.evaluation.core_scoring import score_cores
-    from trusviewer.evaluation.predictors import Predictor
-    from trusviewer.inference.model import DEFAULT_CORE_MODEL
+    from trusviewer import api
 
-    if model and scores:
-        raise TrusError("give --model or --scores; --against compares two")
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise TrusError("--threshold is a probability, from 0 to 1")
     if core and not out:
         raise TrusError("--core chooses the cores of a figure, so it needs --out")
-    first = (
-        Predictor.of_files(scores) if scores else Predictor.of_model(model or DEFAULT_CORE_MODEL)
-    )
-    predictors, where = _prepared(data, first, against, out, device, spacing)
-    with progress_bar("Scoring") as progress:
-        cohort = score_cores(data, predictors, where, progress)
-    sample = CoreSample(cohort, Rules(include_trained, papers_filter))
-    thresholds = tuple(each.threshold if threshold is None else threshold for each in predictors)
-    assessment = CoreAssessment(sample, thresholds, sample.resampled())
-    _report(assessment, out, ending, as_json, _rows_named(cohort, core or []))
+    with _scoring(data, out, spacing) as progress:
+        result = api.evaluate_cores(
+            data,
+            model,
+            scores=scores,
+            against=against,
+            threshold=threshold,
+            papers_filter=papers_filter,
+            include_trained=include_trained,
+            device=device,
+            progress=progress,
+        )
+    _report(result, out, ending, as_json, core or ())
 
 
 @evaluate.command()
@@ -98,10 +93,18 @@ def masks(
     as_json: Json = False,
 ) -> None:
     """Dice, HD95 and volume error of masks. A missing or empty one counts as a failure."""
-    from trusviewer.evaluation.predictors import Predictor
+    from trusviewer import api
 
-    prepared = _prepared(true, Predictor.of_files(predicted), against, out, device, spacing)
-    _report(_assess_glands(true, *prepared, include_trained), out, ending, as_json)
+    with _scoring(true, out, spacing) as progress:
+        result = api.evaluate_glands(
+            true,
+            masks=predicted,
+            against=against,
+            include_trained=include_trained,
+            device=device,
+            progress=progress,
+        )
+    _report(result, out, ending, as_json)
 
 
 @evaluate.command()
@@ -117,89 +120,43 @@ def glands(
     as_json: Json = False,
 ) -> None:
     """Run a gland model on a folder, and score it as `masks` does."""
-    from trusviewer.evaluation.predictors import Predictor
-    from trusviewer.inference.model import DEFAULT_GLAND_MODEL
+    from trusviewer import api
 
-    first = Predictor.of_model(model or DEFAULT_GLAND_MODEL)
-    prepared = _prepared(data, first, against, out, device, spacing)
-    _report(_assess_glands(data, *prepared, include_trained), out, ending, as_json)
+    with _scoring(data, out, spacing) as progress:
+        result = api.evaluate_glands(
+            data,
+            model,
+            against=against,
+            include_trained=include_trained,
+            device=device,
+            progress=progress,
+        )
+    _report(result, out, ending, as_json)
 
 
-def _prepared(
-    data: Path,
-    first: "Predictor",
-    against: str | None,
-    out: Path | None,
-    device: str | None,
-    spacing: str | None,
-) -> tuple[list["Predictor"], str]:
-    """The predictors and the device, once all that can be refused before a long run has been."""
+@contextmanager
+def _scoring(data: Path, out: Path | None, spacing: str | None) -> Iterator[Progress]:
+    """An output that cannot be used is refused before the long run."""
     from trusviewer.cli.inputs import calibrate_all
-    from trusviewer.evaluation.predictors import Predictor
     from trusviewer.session.analysis.exports import check_new
-    from trusviewer.session.settings import Settings
 
-    predictors = [first, Predictor.find(against)] if against else [first]
     if out:
         check_new(out, data)
     if spacing:
         calibrate_all([data], spacing)
-    return predictors, device or Settings.load().device
-
-
-def _assess_glands(
-    data: Path, predictors: list["Predictor"], device: str, include_trained: bool
-) -> "Assessment":
-    from trusviewer.evaluation.cohort import Rules
-    from trusviewer.evaluation.gland_assessment import GlandAssessment
-    from trusviewer.evaluation.gland_scoring import score_glands
-
     with progress_bar("Scoring") as progress:
-        return GlandAssessment(
-            score_glands(data, predictors, device, progress), Rules(include_trained)
-        )
-
-
-def _rows_named(cohort: "CoreCohort", names: list[str]) -> list[int]:
-    from trusviewer.session.analysis.core_boards import FIGURE_CORES
-
-    if len(names) > FIGURE_CORES:
-        raise TrusError(f"the figure holds {FIGURE_CORES} cores at most")
-    rows = {cohort.names.text(row).casefold(): row for row in range(len(cohort))}
-    if unknown := [name for name in names if name.casefold() not in rows]:
-        raise TrusError(f"{cohort.folder}: it has no core {unknown[0]}")
-    return [rows[name.casefold()] for name in names]
+        yield progress
 
 
 def _report(
-    assessment: "Assessment",
-    out: Path | None,
-    ending: Ending,
-    as_json: bool,
-    chosen: list[int] | None = None,
+    result: "Evaluation", out: Path | None, ending: Ending, as_json: bool, cores: Sequence[str] = ()
 ) -> None:
-    from trusviewer.evaluation.tags import read_tags
-    from trusviewer.session.analysis import wording
-    from trusviewer.session.analysis.exports import Results, case_records
-    from trusviewer.session.settings import Settings
-
-    cohort = assessment.cohort
-    if not assessment.sample.counted.any():
-        hint = "; --include-trained counts those" * bool(cohort.trained.any())
-        raise TrusError(f"{cohort.folder}: {assessment.why_none_count}{hint}")
-    problems = list(cohort.problems)
-    tags = read_tags((each.key for each in cohort.subjects), problems)
     if out:
         with progress_bar("Drawing") as progress:
-            Results(assessment, tags, chosen or (), Settings.load().probe_at_top).save(
-                out, ending, progress
-            )
-    result = assessment.summary() | ({"cases": case_records(assessment, tags)} if as_json else {})
+            result.save(out, ending, cores=cores, progress=progress)
     show(
-        result,
-        as_json,
-        lambda _: wording.report(assessment) + wording.worst(assessment, _WORST_SHOWN),
+        result.summary | {"cases": result.cases} if as_json else {}, as_json, lambda _: str(result)
     )
-    for remark in cohort.remarks:
+    for remark in result.remarks:
         complain(TrusError(remark))
-    finish(problems)
+    finish(result.problems)
