@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $$(command -v xvfb-run >/dev/null && echo xvfb-run --auto-servernum) \
+	$(BIN)/pytest
 
 # What Qt and VTK load at run time, and a virtual screen for the tests.
 SYSTEM_PACKAGES := python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 \
@@ -7,7 +9,7 @@ SYSTEM_PACKAGES := python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontcon
 	libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 libxcb-xkb1 \
 	libxkbcommon-x11-0 libwayland-cursor0 libwayland-egl1 xauth xvfb
 
-.PHONY: install system-packages demo lint test
+.PHONY: install system-packages demo lint test screenshots
 
 install: system-packages .venv/installed
 
@@ -40,5 +42,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	OMP_NUM_THREADS=1 $$(command -v xvfb-run >/dev/null && echo xvfb-run --auto-servernum) $(BIN)/pytest \
-		--numprocesses 2 --dist loadgroup
+	$(PYTEST) --numprocesses 2 --dist loadgroup
+
+screenshots: install
+	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/walks

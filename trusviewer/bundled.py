@@ -1,21 +1,29 @@
-"""Where this installation is: its bundled files, and how a child process finds it."""
+"""Where this installation is: its bundled files, and how another process starts or finds it."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Literal
 
+ICON = "trusviewer.svg"
+_PACKAGE = Path(__file__).resolve().parent
+_IN_CHECKOUT = not (_PACKAGE / "_bundled").is_dir()
+
 
 def bundled(folder: Literal["resources", "trainers"]) -> Path:
-    """Return the folder: under `_bundled/` in a wheel, beside the package in a checkout."""
-    package = Path(__file__).resolve().parent
-    installed = package / "_bundled" / folder
-    return installed if installed.is_dir() else package.parent / folder
+    """Return the folder: beside the package in a checkout, under `_bundled/` in a wheel."""
+    return _PACKAGE.parent / folder if _IN_CHECKOUT else _PACKAGE / "_bundled" / folder
+
+
+def own_command() -> list[str]:
+    """Starts this installation from any folder, whatever is on the PATH."""
+    program = [str(_PACKAGE.parent / "main.py")] if _IN_CHECKOUT else ["-P", "-m", "trusviewer"]
+    return [sys.executable, *program]
 
 
 def child_environment() -> dict[str, str]:
     """Lets a child process import this package, even from a checkout that was never installed."""
-    root = Path(__file__).resolve().parent.parent
-    if not (root / "main.py").is_file():
+    if not _IN_CHECKOUT:
         return dict(os.environ)
-    paths = filter(None, [str(root), os.environ.get("PYTHONPATH")])
+    paths = filter(None, [str(_PACKAGE.parent), os.environ.get("PYTHONPATH")])
     return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}

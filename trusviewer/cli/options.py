@@ -7,10 +7,22 @@ import typer
 
 from trusviewer.jobs.recipes import Preset
 
+
+def _model_names() -> list[str]:
+    from trusviewer.inference.library import kept_folders
+
+    return [folder.name for folder in kept_folders()]
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing file.")]
 ModelName = Annotated[
-    str | None, typer.Option("--model", help="A name from `models list`, or a model or run folder.")
+    str | None,
+    typer.Option(
+        "--model",
+        help="A name from `models list`, or a model or run folder.",
+        autocompletion=_model_names,
+    ),
 ]
 Device = Annotated[
     str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Default: the window's setting.")

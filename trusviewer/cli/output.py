@@ -6,20 +6,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from trusviewer.domain.errors import TrusError, one_line
 from trusviewer.domain.progress import Progress, unwatched
 
 Result = dict[str, Any]
 
 
-def complain(error: BaseException) -> None:
-    print(f"trusviewer: {one_line(error)}", file=sys.stderr)
+def complain(problem: str) -> None:
+    print("trusviewer:", *problem.split(), file=sys.stderr)
 
 
 def finish(problems: Sequence[str]) -> None:
     """End with status 1, and a line for each, if anything was refused."""
     for problem in problems:
-        complain(TrusError(problem))
+        complain(problem)
     if problems:
         sys.exit(1)
 

@@ -1,45 +1,21 @@
 """The window's questions to the user."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
-from trusviewer import __version__
-from trusviewer.domain.progress import Progress
 from trusviewer.formats.sources import Source
 from trusviewer.gui.calibrate_dialog import CalibrateDialog, DrawnLine
-from trusviewer.session import export, needles, outlines
-from trusviewer.session.study_export import StudyExport
-from trusviewer.session.tasks import Lane
-from trusviewer.study import markup
+from trusviewer.session import needles, outlines
 from trusviewer.study.study import Study
 
 if TYPE_CHECKING:
     from trusviewer.gui.window import Window
 
-_ABOUT = f"""TRUS Viewer {__version__}
-Research software. It is not a medical device, and is not for diagnosis or treatment.
-
-Wheel or arrows: slice or frame
-Left drag: window and level; in 3D, turn
-Middle drag, or Shift + left drag: pan
-Right drag, or Ctrl + wheel: zoom
-Click, or Shift + move: crosshair
-Double-click: maximise a pane
-Comma and full stop: previous and next core
-Alt + 1 to 5: PRI-MUS
-
-Every edit is saved as it is made. The menus show every key."""
-_WITH_IDENTITY = "DICOM SEG that names the patient, for the hospital's archive (*.dcm)"
-_MASKS = ("NIfTI mask (*.nii.gz)", "NRRD mask (*.nrrd)")
-_OUTLINES = (*_MASKS, "3D Slicer segmentation (*.seg.nrrd)", "DICOM SEG (*.dcm)", _WITH_IDENTITY)
-_SURFACES = ("STL surface (*.stl)", "PLY surface (*.ply)")
-_NEEDLES = ("3D Slicer markups (*.mrk.json)", "Table (*.csv)")
+MASKS = ("NIfTI mask (*.nii.gz)", "NRRD mask (*.nrrd)")
 _STUDY = ("Study (*.trus)",)
 
 
@@ -51,7 +27,7 @@ def ask_to_write(
     if not typed:
         return None
     endings = {each: each.rpartition("*")[2].rstrip(")") for each in kinds}
-    others = (".nii", ".mha", ".png") * any(kind in _MASKS for kind in kinds)
+    others = (".nii", ".mha", ".png") * any(kind in MASKS for kind in kinds)
     known = typed.lower().endswith((*endings.values(), *others))
     path = Path(typed if known else typed + endings.get(kind, endings[kinds[0]]))
     if path.exists():
@@ -65,12 +41,6 @@ def ask_to_write(
             window.session.complain(f"{path}: {why}")
             return None
     return path, kind
-
-
-def _export(window: "Window", path: Path, work: Callable[[], None]) -> None:
-    session = window.session
-    done = lambda _: window.status.position.setText(f"Wrote {path}")  # noqa: E731
-    session.tasks.start(Lane.SAVE, "Exporting", lambda _: work(), done, session.complain)
 
 
 def open_files(window: "Window") -> None:
@@ -119,58 +89,6 @@ def relink(window: "Window") -> None:
         window.session.keeper.relink(Path(name))
 
 
-def export_outline(window: "Window") -> None:
-    case = window.session.current
-    if case is None or (outline := case.outline) is None:
-        return
-    kinds = _OUTLINES + _SURFACES * bool(case.volume)
-    if chosen := ask_to_write(window, "Export the outline", f"{case.scan.export_name}_mask", kinds):
-        (path, kind), source = chosen, case.entry.source
-        mask = replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy())
-        _export(
-            window, path, lambda: export.write_outline(path, mask, source, kind == _WITH_IDENTITY)
-        )
-
-
-def export_needles(window: "Window") -> None:
-    case = window.session.current
-    if case is None or case.annotations is None or (image := case.image) is None:
-        return
-    kinds = _NEEDLES + _MASKS * bool(case.frame)
-    entry, history, time = case.entry, case.annotations.history, case.time_index
-    if chosen := ask_to_write(
-        window, "Export the needles", f"{case.scan.export_name}_needles", kinds
-    ):
-        path = chosen[0]
-        _export(
-            window,
-            path,
-            lambda: export.write_needles(
-                path, entry, image, markup.annotations_of(image, history), time
-            ),
-        )
-
-
-def export_study(window: "Window") -> None:
-    session = window.session
-    if not (name := QFileDialog.getExistingDirectory(window, "Choose an empty folder")):
-        return
-    job, saved = StudyExport(session.study, Path(name)), session.tasks.mark(Lane.SAVE)
-
-    def work(progress: Progress) -> StudyExport:
-        saved()
-        return job.run(progress)
-
-    def done(_: StudyExport) -> None:
-        window.status.position.setText(
-            f"Wrote {len(job.cases)} images and {job.masks} accepted outlines to {name}"
-        )
-        if job.problems:
-            session.problems.emit(job.problems)
-
-    session.tasks.start(Lane.EXPORT, "Exporting the study", work, done, session.complain)
-
-
 def models(window: "Window") -> None:
     from trusviewer.gui.models_dialog import ModelsDialog  # It brings the HTTP client.
 
@@ -214,7 +132,3 @@ def _discards(window: "Window", title: str, question: str) -> bool:
         window, title, question, buttons.Discard | buttons.Cancel, buttons.Cancel
     )
     return answer == buttons.Discard
-
-
-def about(window: "Window") -> None:
-    QMessageBox.about(window, "TRUS Viewer", _ABOUT)

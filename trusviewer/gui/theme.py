@@ -3,7 +3,7 @@
 import html
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QColor, QPalette
+from PySide6.QtGui import QAction, QColor, QIcon, QPalette
 from PySide6.QtWidgets import (
     QApplication,
     QHBoxLayout,
@@ -15,9 +15,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from trusviewer.bundled import ICON, bundled
+
 BACKGROUND = (0, 0, 0)
 STAGE = (16, 18, 22)
 TEXT, QUIET, WARNING, ACCENT = "#e4e6ea", "#a0a6b0", "#f0b64a", "#3574b8"
+LINK = "#8ab8ee"
 
 _STYLE = f"""
 QLabel[role=heading] {{ color: {QUIET}; font-weight: 600; padding-top: 10px; }}
@@ -31,16 +34,21 @@ QLabel[role=welcome] {{ color: {QUIET}; font-size: 15px; }}
 QPushButton {{ padding: 5px 8px; }}
 QToolButton {{ padding: 4px 0; }}
 QPushButton[role=primary]:enabled {{ background: {ACCENT}; color: white; font-weight: 600; }}
+QPushButton[role=link] {{ border: none; text-align: left; color: {LINK}; }}
+QPushButton[role=link]:hover, QPushButton[role=link]:focus {{ background: #30343b; }}
 QFrame[role=banner] {{ background: #4a3410; }}
 QFrame[role=alarm] {{ background: #7a1f1a; }}
 QToolButton:checked, QPushButton:checked {{ background: {ACCENT}; color: white; border: none; }}
 QTreeView, QListView {{ border: none; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {QUIET}; }}
+QRadioButton::indicator:unchecked {{ border: 1px solid {QUIET}; border-radius: 7px; }}
 QStatusBar::item {{ border: none; }}
 """
 
 
 def apply_theme(application: QApplication) -> None:
+    application.setWindowIcon(QIcon(str(bundled("resources") / ICON)))
+    application.setDesktopFileName("trusviewer")  # Wayland finds the icon by it.
     application.setStyle("Fusion")
     role, palette = QPalette.ColorRole, QPalette(QColor("#30343b"), QColor("#22252a"))
     colours = {
@@ -71,9 +79,8 @@ class Text(QLabel):
         self.setProperty("role", role)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         policy = self.sizePolicy()
-        policy.setHorizontalPolicy(
-            QSizePolicy.Policy.Ignored
-        )  # A long name must not widen a panel.
+        # A long name must not widen a panel.
+        policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
         self.setSizePolicy(policy)
 
     def say(self, text: str) -> None:

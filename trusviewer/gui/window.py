@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QSettings
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -11,48 +11,38 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMainWindow,
     QPlainTextEdit,
-    QSplitter,
     QStackedWidget,
-    QVBoxLayout,
     QWidget,
 )
 
+from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Review
 from trusviewer.gui import dialogs
-from trusviewer.gui.actions import ORIENTATION_MENU, Actions
+from trusviewer.gui.action_table import ORIENTATION_MENU
+from trusviewer.gui.actions import Actions
 from trusviewer.gui.bars import Banner, StatusBar, UnsavedBar
 from trusviewer.gui.case_panel import CasePanel
 from trusviewer.gui.core_strip import CoreStrip
 from trusviewer.gui.core_table import CoreTable
 from trusviewer.gui.findings import Findings
 from trusviewer.gui.frame_view import FrameView
+from trusviewer.gui.layout import Layout
+from trusviewer.gui.mailbox import Mailbox
+from trusviewer.gui.recent import RecentStudies
 from trusviewer.gui.theme import Text
 from trusviewer.gui.tool_strip import ToolStrip
 from trusviewer.gui.toolbox import Toolbox
 from trusviewer.gui.volume_view import VolumeView
+from trusviewer.gui.welcome import Welcome
 from trusviewer.gui.worklist import Worklist
 from trusviewer.gui.workspaces import REVIEW, Workspaces
-from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.demo import demo_paths
 from trusviewer.session.display import Display
 from trusviewer.session.loading import automatic_levels
 from trusviewer.session.session import Session
-from trusviewer.session.settings import Settings
+from trusviewer.session.settings import Settings, settings_path
 from trusviewer.session.tasks import Lane
-
-
-class _Mailbox(QObject):
-    """Carries calls from worker threads to the GUI thread."""
-
-    posted = Signal(object)
-
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self.posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
-
-    def _call(self, call: Callable[[], None]) -> None:
-        call()
 
 
 class Window(QMainWindow):
@@ -60,18 +50,18 @@ class Window(QMainWindow):
         super().__init__()
         self.setWindowTitle("TRUS Viewer (research use only)")
         self.setAcceptDrops(True)
-        session = self.session = Session(_Mailbox(self).posted.emit, settings)
+        session = self.session = Session(Mailbox(self).posted.emit, settings)
         self.banner, self.status = Banner(), StatusBar(session)
         self.worklist, self.strip = Worklist(session), CoreStrip(session)
         self.toolbox = Toolbox(session)
         self.volume_view = VolumeView(session, self.toolbox)
         self.frame_view = FrameView(session, self.toolbox)
-        self.notice = Text(role="welcome")
-        self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.views = QStackedWidget()
-        for page in (self.notice, self.volume_view, self.frame_view):
-            self.views.addWidget(page)
+        self.views, self.recent = QStackedWidget(), RecentStudies(self)
         self.commands = Actions(self)
+        self.notice = Text(role="welcome")
+        self.welcome = Welcome(self.notice, self.commands.by_name, self.recent)
+        for page in (self.welcome, self.volume_view, self.frame_view):
+            self.views.addWidget(page)
         self.findings = Findings(
             session, self.commands.by_name, self.commands.menus[ORIENTATION_MENU]
         )
@@ -79,7 +69,13 @@ class Window(QMainWindow):
         self.panel = CasePanel(session, self.commands.by_name, self.findings)
         self.tools = ToolStrip(session, self.commands.by_name)
         self.unsaved = UnsavedBar(session.keeper, self.commands.by_name["save_as"], self._discard)
-        self._lay_out()
+        self.panels = Layout(self)
+        self.workspaces = Workspaces(self, self.panels.columns, self._refresh)
+        self.menuBar().setNativeMenuBar(False)  # A system's own bar has no corner for the tabs.
+        self.menuBar().setCornerWidget(self.workspaces.tabs)
+        self.setCentralWidget(self.workspaces)
+        self.setStatusBar(self.status)
+        self._store: QSettings | None = None
 
         for view in (self.volume_view, self.frame_view):
             view.position_changed.connect(self.status.position.setText)
@@ -94,34 +90,12 @@ class Window(QMainWindow):
         session.display.events.connect(self._refresh, max_args=0)
         self._refresh()
 
-    def _lay_out(self) -> None:
-        centre = QWidget()
-        column = QVBoxLayout(centre)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(2)
-        column.addWidget(self.tools)
-        column.addWidget(self.views, 1)
-        column.addWidget(self.unsaved)
-        column.addWidget(self.banner)
-        column.addWidget(self.strip)
-        cases, lists = QWidget(), QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        column = QVBoxLayout(cases)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.worklist.bar)
-        column.addWidget(self.worklist)
-        lists.addWidget(cases)
-        lists.addWidget(self.cores)
-        lists.setSizes([390, 330])
-        splitter = QSplitter(childrenCollapsible=False)
-        for part in (lists, centre, self.panel):
-            splitter.addWidget(part)
-        splitter.setStretchFactor(1, 1)
-        splitter.setSizes([345, 715, 298])
-        self.workspaces = Workspaces(self, splitter, self._refresh)
-        self.menuBar().setCornerWidget(self.workspaces.tabs)
-        self.setCentralWidget(self.workspaces)
-        self.setStatusBar(self.status)
+    def resume(self) -> None:
+        """Take up the last window's layout and recent studies, and keep them for the next."""
+        path = settings_path().with_name("window.ini")
+        self._store = QSettings(str(path), QSettings.Format.IniFormat)
+        self.panels.restore(self._store)
+        self.recent.keep_in(self._store)
 
     @property
     def view(self) -> VolumeView | FrameView:
@@ -137,7 +111,7 @@ class Window(QMainWindow):
         focused = next((pane for pane in others if pane is self.focusWidget()), None)
         return focused or (self.view.active_pane if self.view.isVisible() else self.panel.map)
 
-    def open(self, paths: Sequence[Path]) -> None:
+    def open(self, paths: Sequence[Path] | Callable[[Progress], Sequence[Path]]) -> None:
         self.banner.clear()
         self.worklist.search.clear()
         self.worklist.kind.setCurrentIndex(0)
@@ -189,14 +163,10 @@ class Window(QMainWindow):
         case = self.session.current
         self.volume_view.show_case(case if case and case.volume else None)
         self.frame_view.show_case(case if case and case.frame else None)
-        page = (
-            self.volume_view
-            if case and case.volume
-            else self.frame_view
-            if case and case.frame
-            else self.notice
-        )
-        self.notice.setText(wording.notice(case))
+        page: QWidget = self.welcome
+        if case and case.image:
+            page = self.volume_view if case.volume else self.frame_view
+        self.welcome.show_case(case)
         if page is not self.views.currentWidget():
             self.views.setCurrentWidget(page)
             self.views.setFocusProxy(page)
@@ -229,6 +199,8 @@ class Window(QMainWindow):
         if self.session.keeper.failed and not dialogs.may_lose_edits(self):
             event.ignore()
             return
+        if self._store:
+            self.panels.save(self._store)
         self.hide()
         self.stop_work()
 

@@ -7,7 +7,7 @@ from typing import Literal
 import platformdirs
 from pydantic import BaseModel, TypeAdapter
 
-from trusviewer.domain.errors import about
+from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import read_document, write_document
 from trusviewer.inference.card import GlandCard
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
@@ -45,10 +45,15 @@ class Settings(BaseModel):
     @classmethod
     def load(cls) -> "Settings":
         path = settings_path()
-        with about(path):
-            return (
-                read_document(path, TypeAdapter(cls), SETTINGS_VERSION) if path.exists() else cls()
-            )
+        try:
+            with about(path):
+                return (
+                    read_document(path, TypeAdapter(cls), SETTINGS_VERSION)
+                    if path.exists()
+                    else cls()
+                )
+        except TrusError as error:
+            raise TrusError(f"{error} (delete this file to start your settings afresh)") from error
 
     def save(self) -> None:
         write_document(settings_path(), self)

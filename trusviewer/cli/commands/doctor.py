@@ -1,19 +1,17 @@
 import platform
-import subprocess
-import sys
 from collections.abc import Callable
+from contextlib import closing
 from importlib import metadata
 
 from trusviewer import __version__
 from trusviewer.bundled import bundled
 from trusviewer.cli.options import Json
 from trusviewer.cli.output import Result, as_lines, show
-from trusviewer.domain.errors import one_line
+from trusviewer.domain.errors import TrusError, one_line
+from trusviewer.domain.progress import Progress
+from trusviewer.faults import log_path
 
 _PACKAGES = ("torch", "numpy", "PySide6-Essentials", "pyqtgraph", "vtk", "SimpleITK", "pydicom")
-_OPEN_A_WINDOW = (
-    "from PySide6.QtWidgets import QApplication; print(QApplication([]).platformName())"
-)
 
 
 def doctor(as_json: Json = False) -> None:
@@ -32,6 +30,7 @@ def doctor(as_json: Json = False) -> None:
             report[name] = check()
         except Exception as error:  # Finding what is broken is this command's job.
             report[name] = f"does not work: {one_line(error)}"
+    report["error_log"] = str(log_path())
     show(report, as_json, as_lines)
 
 
@@ -45,17 +44,19 @@ def _device() -> str:
 
 
 def _window() -> str:
-    """Asked in a child process, because Qt aborts when it finds no way to draw."""
-    from trusviewer.gui.launch import has_display
+    """Asked in a child process, because a bad driver or plug-in can crash Qt."""
+    from trusviewer.child import Child
 
-    if not has_display():
-        return "no display; --screenshot and every other command still work"
-    child = subprocess.run(
-        [sys.executable, "-P", "-c", _OPEN_A_WINDOW], capture_output=True, text=True, check=False
-    )
-    if child.returncode:
-        return "does not work: " + (child.stderr.strip() or "Qt stopped").splitlines()[0]
-    return f"works ({child.stdout.strip()})"
+    with closing(Child("Qt crashed", quiet=True)) as child:
+        return f"works ({child.call(_qt_platform)})"
+
+
+def _qt_platform(_: Progress) -> str:
+    try:
+        from trusviewer.gui.launch import open_application
+    except ImportError as error:  # It names the system library that is missing.
+        raise TrusError(one_line(error)) from error
+    return open_application(needs_display=True).platformName()
 
 
 def _three_d() -> str:

@@ -158,5 +158,5 @@ def _report(
         result.summary | {"cases": result.cases} if as_json else {}, as_json, lambda _: str(result)
     )
     for remark in result.remarks:
-        complain(TrusError(remark))
+        complain(remark)
     finish(result.problems)

@@ -22,7 +22,7 @@ def list_models(as_json: Json = False) -> None:
     problems: list[str] = []
     show([_described(model) for model in Model.listed(problems)], as_json, _words)
     for problem in problems:
-        complain(TrusError(problem))
+        complain(problem)
 
 
 @models.command("import")

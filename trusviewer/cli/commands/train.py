@@ -7,13 +7,17 @@ import typer
 from trusviewer.cli.options import Changes, Device, Json, PresetName
 from trusviewer.cli.output import Result, as_lines, progress_bar, show
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.jobs.recipes import Preset, find_recipe, recipes
 
 if TYPE_CHECKING:
     from trusviewer.jobs.run import RunFolder
 
 
 def train(
-    recipe: Annotated[str | None, typer.Argument(help="A name from --list.")] = None,
+    recipe: Annotated[
+        str | None,
+        typer.Argument(help="A name from --list.", autocompletion=lambda: list(recipes())),
+    ] = None,
     data: Annotated[Path | None, typer.Option(help="The training folder.")] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="The run folder.")] = None,
     preset: PresetName = None,
@@ -33,7 +37,6 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model in a child process, and leave it in RUN/model."""
-    from trusviewer.jobs.recipes import Preset
     from trusviewer.jobs.request import new_request, resumed_request
     from trusviewer.jobs.run import RunFolder
     from trusviewer.session.settings import Settings
@@ -70,7 +73,6 @@ def train(
 def _list(name: str | None, as_json: bool) -> None:
     from dataclasses import asdict
 
-    from trusviewer.jobs.recipes import find_recipe, recipes
     from trusviewer.jobs.settings import RULES, as_text
 
     def words(recipe: Result) -> str:
