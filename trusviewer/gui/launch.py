@@ -23,11 +23,6 @@ _PREFERRED_SIZE = QSize(1680, 1000)
 _HEADLESS_SIZE = QSize(1366, 768)
 
 
-def has_display() -> bool:
-    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    return not sys.platform.startswith("linux") or any(os.environ.get(name) for name in names)
-
-
 def prepare(application: QApplication) -> Collector:
     """Keep the returned collector for as long as the application runs."""
     apply_theme(application)
@@ -58,6 +53,8 @@ def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str
         # On a small screen the title bar would push the status bar out of sight.
         if not (offscreen or screenshot) and room.height() < _PREFERRED_SIZE.height() + 50:
             window.setWindowState(Qt.WindowState.WindowMaximized)
+        if screenshot is None:
+            window.resume()
         window.show()
         if screenshot is not None:
             _wait_until_idle(application, window)

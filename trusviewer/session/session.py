@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from psygnal import Signal
 
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Review
+from trusviewer.formats.sources import Source
 from trusviewer.session import outlines
 from trusviewer.session.biopsy import Biopsy, grouped
 from trusviewer.session.case import Case
@@ -76,14 +76,35 @@ class Session:
             paths = find(progress) if callable(find) else find
             return open_paths(study, paths, host is not None, ahead)
 
-        self.tasks.start(Lane.LOAD, label, work, partial(self._add, host, then), self.complain)
+        def done(opened: Opened) -> None:
+            if host and opened.lone_outline:
+                self._attach(host, opened.lone_outline, opened.problems)
+            elif opened.study is study and self.study is not study:  # It was left meanwhile.
+                self.open(find, then, label)
+            elif opened.study.path != self.study.path and self._still_saving():
+                # A save that failed after leaving would be tried again in the other study.
+                self.tasks.start(Lane.SAVE, "", lambda _: opened, done, self.complain)
+            else:
+                self._add(opened, then)
 
-    def _add(self, host: Case | None, then: Callable[[], None], opened: Opened) -> None:
+        self.tasks.start(Lane.LOAD, label, work, done, self.complain)
+
+    def _still_saving(self) -> bool:
+        self.editor.finish()
+        self.reader.settle.emit()
+        return bool(self.keeper.pending)
+
+    def _attach(self, host: Case, outline: Source, problems: list[str]) -> None:
+        if problems:
+            self.problems.emit(problems)
+        if host in self.cases:
+            outlines.attach(self, host, outline)
+        else:
+            self.complain(f"{outline.path}: not loaded, as its image has been closed")
+
+    def _add(self, opened: Opened, then: Callable[[], None]) -> None:
         if opened.problems:
             self.problems.emit(opened.problems)
-        if host and opened.lone_outline:
-            outlines.attach(self, host, opened.lone_outline)
-            return
         if opened.study.path != self.study.path and not self._leave_for(opened.study):
             return
         cases = self.enter([*opened.scans, *opened.companions])[: len(opened.scans)]
@@ -100,8 +121,6 @@ class Session:
             self.select(first)
 
     def _leave_for(self, study: Study) -> bool:
-        self.editor.finish()
-        self.reader.settle.emit()
         if self.keeper.failed:
             self.complain(
                 "Some edits are not saved. Save this study elsewhere before opening another"
@@ -150,10 +169,8 @@ class Session:
         for task in filter(None, (case.loading, case.running)):
             task.cancel()
         if case in self.cases:
-            index, self.cases = (
-                self.cases.index(case),
-                [each for each in self.cases if each is not case],
-            )
+            index = self.cases.index(case)
+            self.cases = [each for each in self.cases if each is not case]
             self.current = None if case is self.current else self.current
             self.walk = self.walk and [each for each in self.walk if each is not case]
             self.regroup()
