@@ -1,10 +1,12 @@
 """Timing, and the rows that the speed benchmark prints."""
 
+import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +19,6 @@ from trusviewer.formats.writing import write
 from trusviewer.simulate.volumes import Site, simulate_volume
 
 SMALL, LARGE = (118, 88, 81), (448, 448, 290)
-_WITH_PEAK = (
-    "import atexit, resource, runpy, sys;"
-    "atexit.register(lambda: print(resource.getrusage(0).ru_maxrss, file=sys.stderr));"
-    "runpy.run_module('trusviewer', run_name='__main__')"
-)
 
 
 def timed(work: Callable[[], object], repeats: int = 5, warm_ups: int = 1) -> list[float]:
@@ -53,13 +50,17 @@ def heading(title: str, peer: str) -> None:
 
 def command(*arguments: object) -> str:
     """Run `trusviewer`, and return its peak memory in words."""
-    words = [sys.executable, "-c", _WITH_PEAK, *map(str, arguments)]
-    done = subprocess.run(
-        words, env=child_environment(), capture_output=True, text=True, check=False
-    )
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    return f"peak {int(done.stderr.split()[-1]) / 2**20:.2f} GB"
+    words = [sys.executable, "-P", "-m", "trusviewer", *map(str, arguments)]
+    child = subprocess.Popen(words, env=child_environment(), stdout=subprocess.DEVNULL)
+    peak_kb = 0
+    while child.poll() is None:  # A child's own count starts from its parent's peak.
+        status = Path(f"/proc/{child.pid}/status").read_text()
+        peak_kb = max([peak_kb, *map(int, re.findall(r"VmHWM:\s+(\d+)", status))])
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(0.02)
+    if child.returncode:
+        raise RuntimeError(f"trusviewer {arguments[0]} failed")
+    return f"peak {peak_kb / 2**20:.2f} GB"
 
 
 def volume_files(folder: Path, size_xyz: tuple[int, int, int]) -> tuple[Path, Path]:

@@ -1,4 +1,4 @@
-"""Inference and training beside plain float32 PyTorch, on the best device that there is."""
+"""Inference beside plain float32 PyTorch, on the best device that there is."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -8,10 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
 
 from benchmarks import plain
 from benchmarks.measure import LARGE, SMALL, command, heading, row, timed, volume_files
@@ -30,12 +27,8 @@ from trusviewer.inference.model import (
     Model,
 )
 from trusviewer.inference.segment import segment
-from trusviewer.inference.weights import laid_out, read_network, save_model
-from trusviewer.nets.coorddr import CoordDRUNet
-from trusviewer.nets.core import projector
+from trusviewer.inference.weights import read_network, save_model
 from trusviewer.nets.gland import GlandNetwork
-from trusviewer.nets.losses import vicreg_loss
-from trusviewer.nets.resnet import ResNet10
 from trusviewer.nets.trusformer import TRUSformer
 from trusviewer.simulate import cohort
 
@@ -87,7 +80,7 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
         scratch / "b.nii.gz",
     )
     paper, default = _papers_coorddr(scratch / "paper"), Model.find(DEFAULT_GLAND_MODEL)
-    network = cast(GlandNetwork, read_network(paper).eval().to(DEVICE))
+    network = cast(GlandNetwork, plain.textbook(read_network(paper)).eval().to(DEVICE))
     if ON_GPU:
         volume = cast(Volume, read(source))
         arrays = (network, paper, volume)
@@ -134,7 +127,9 @@ def cores(scratch: Path) -> None:
     }
     save_model(scratch / "core", bundled.card.model_copy(update=changes), network.state_dict())
     paper = Model.find(scratch / "core")
-    expected = plain.score_core(network.eval().requires_grad_(False).to(DEVICE), frame)
+    expected = plain.score_core(
+        plain.textbook(network).eval().requires_grad_(False).to(DEVICE), frame
+    )
 
     def parity() -> str:
         score = classify(frame, paper, DEVICE)
@@ -151,55 +146,7 @@ def cores(scratch: Path) -> None:
     row("Bundled TRUSformer", timed(lambda: classify(frame, bundled, DEVICE), 20, 3))
 
 
-def _step_seconds(network: nn.Module, loss: Callable[[], Tensor], ours: bool) -> list[float]:
-    """Ours has what the training loop adds: channels last, and bfloat16 where that is fast."""
-    torch.backends.cudnn.benchmark = ours
-    optimiser = torch.optim.Adam(
-        (laid_out(network, DEVICE) if ours else network.to(DEVICE)).parameters()
-    )
-
-    def step() -> None:
-        with torch.autocast(DEVICE.type, torch.bfloat16, ours and fast_at_bfloat16(DEVICE)):
-            value = loss()
-        value.backward()
-        optimiser.step()
-        optimiser.zero_grad()
-        value.item()
-
-    return timed(step, *((20, 5) if ON_GPU else (3, 1)))
-
-
-def training() -> None:
-    heading(f"A training step on {DEVICE}", "Plain float32")
-    batch = 64 if ON_GPU else 16
-    slices, rois = (
-        torch.rand(shape, device=DEVICE) for shape in ((batch, 3, 128, 160), (64, 1, 256, 256))
-    )
-    places = torch.from_numpy(np.indices((4, 11)).reshape(2, -1).T).to(DEVICE)
-    coorddr, former, vicreg = CoordDRUNet(), TRUSformer(), nn.Sequential(ResNet10(), projector())
-    former.backbone.eval()
-    label = torch.ones(1, dtype=torch.long, device=DEVICE)
-    steps: dict[str, tuple[nn.Module, Callable[[], Tensor]]] = {
-        f"CoordDR-UNet, {batch} slices": (
-            coorddr,
-            lambda: coorddr.loss(coorddr(slices), slices[:, :1]),
-        ),
-        f"VICReg, {batch} ROIs": (
-            vicreg,
-            lambda: vicreg_loss(vicreg(rois[:batch]), vicreg(1 - rois[:batch])),
-        ),
-        "TRUSformer, a core of 44 ROIs": (
-            former,
-            lambda: F.nll_loss(former(rois[:44], places, [44]), label),
-        ),
-    }
-    for name, (network, loss) in steps.items():
-        peer = _step_seconds(network, loss, ours=False)
-        row(name, _step_seconds(network, loss, ours=True), peer)
-
-
 def run(scratch: Path) -> None:
     for size in (SMALL, LARGE):
         volumes(scratch, size)
     cores(scratch)
-    training()

@@ -1,12 +1,13 @@
 """The peers of the model benchmarks: each method as plain float32 PyTorch and SciPy."""
 
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import ndimage
+from torch import Tensor, nn
 
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Mask, Volume
@@ -19,10 +20,13 @@ from trusviewer.inference.cleaning import largest_part, median_window
 from trusviewer.inference.coarse import imaged_box
 from trusviewer.inference.model import Model
 from trusviewer.inference.slices import Slicing
+from trusviewer.nets.coorddr import CoordinateAttention
 from trusviewer.nets.core import CoreNetwork
 from trusviewer.nets.gland import GlandNetwork
+from trusviewer.nets.layers import ConvNorm, UpConv
 from trusviewer.nets.volume_unet import POSES
 
+M = TypeVar("M", bound=nn.Module)
 _BATCH = 8
 
 
@@ -58,3 +62,26 @@ def score_core(network: CoreNetwork, frame: Frame) -> float:
     positions = torch.from_numpy(bag.positions).to(device)
     logs, *_ = (each.cpu() for each in judged(network, features, positions))
     return float(logs[1].exp())
+
+
+class _MeanAttention(nn.Module):
+    """Coordinate attention as it is usually written."""
+
+    def __init__(self, ours: CoordinateAttention) -> None:
+        super().__init__()
+        self.ours = ours
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.ours.gated(x, [x.mean(3, keepdim=True), x.mean(2, keepdim=True)])
+
+
+def textbook(network: M) -> M:
+    """Put PyTorch's own layers in place of each that TRUS Viewer speeds up."""
+    for name, layer in network.named_children():
+        if isinstance(layer, ConvNorm | UpConv):
+            setattr(network, name, nn.Sequential(*layer))
+        elif isinstance(layer, CoordinateAttention):
+            setattr(network, name, _MeanAttention(layer))
+        else:
+            textbook(layer)
+    return network

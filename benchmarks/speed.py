@@ -14,7 +14,7 @@ from pathlib import Path
 
 import trusviewer
 
-SECTIONS = ("window", "heartbeat", "growth", "memory", "analysis", "models")
+SECTIONS = ("window", "heartbeat", "growth", "memory", "analysis", "models", "training")
 
 
 def _run(section: str, scratch: Path, napari: Path | None) -> None:

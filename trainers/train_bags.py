@@ -24,5 +24,7 @@ def train(job: Job) -> None:
     ]
     frozen = [network.backbone] if task.backbone and settings["frozen_norms"] else []
     validate = partial(task.validate, network)
-    method = Method(network, task.bag_count, task.draw_bags, loss, validate, rates, frozen)
+    method = Method(
+        network, task.card, task.bag_count, task.draw_bags, loss, validate, rates, frozen
+    )
     task.finish(network, fit(job, method))

@@ -34,4 +34,5 @@ def train(job: Job) -> None:
         return taught[0].sum() / max(len(for_first), 1) + taught[1].sum() / max(len(for_second), 1)
 
     count, validate = task.roi_count(task.training), partial(task.validate, pair[0])
-    task.finish(pair[0], fit(job, Method(nn.ModuleList(pair), count, draw, loss, validate)))
+    method = Method(nn.ModuleList(pair), task.card, count, draw, loss, validate)
+    task.finish(pair[0], fit(job, method))

@@ -21,5 +21,5 @@ def train(job: Job) -> None:
         return F.cross_entropy(network.roi_outputs(rois.views), rois.labels)
 
     count, validate = task.roi_count(task.training), partial(task.validate, network)
-    method = Method(network, count, task.draw_rois, loss, validate, (), frozen)
+    method = Method(network, task.card, count, task.draw_rois, loss, validate, (), frozen)
     task.finish(network, fit(job, method))

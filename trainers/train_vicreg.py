@@ -46,7 +46,8 @@ def train(job: Job) -> None:
 
     count, both = task.roi_count(task.split.training), nn.ModuleList([network, project])
     frozen = [network.backbone] * settings["frozen_norms"]
-    task.finish(network, fit(job, Method(both, count, two_views, loss, validate, (), frozen)))
+    method = Method(both, task.card, count, two_views, loss, validate, (), frozen)
+    task.finish(network, fit(job, method))
 
 
 def fit_probe(task: CoreTask, network: RoiClassifier) -> None:

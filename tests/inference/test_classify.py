@@ -95,6 +95,7 @@ def test_a_model_that_saw_real_cores_scores_real_frames(model, frame):
         ({"spacing_mm": (0.09, 0.02)}, "no needle"),
         ({"spacing_mm": (0.09, 0.02), "needle": Needle((5, 5), (30, 9), 4)}, "trained on 0.09"),
         ({"pixels": np.zeros((1, 2504, 512))}, "no signal"),
+        ({"pixels": np.full((1, 2504, 512), np.nan)}, "no signal"),
     ],
 )
 def test_a_score_is_refused_where_it_would_be_invented(model, frame, changes, reason):

@@ -3,6 +3,7 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarks.plain import textbook
 from trusviewer.nets.coorddr import CoordDRUNet, CoordinateAttention
 from trusviewer.nets.core import AttentionMIL, RoiClassifier, projector
 from trusviewer.nets.dafnet import DAFNet
@@ -26,7 +27,7 @@ def test_coorddr_has_the_papers_size():
     network = CoordDRUNet()
     assert parameters(network) == 3_365_330
     assert parameters(CoordDRUNet(slices=1)) + 128 == 3_364_882  # Its unused layer is 3 to 32.
-    assert macs(network, torch.zeros(1, 3, 128, 160)) == 4_329_537_536
+    assert macs(textbook(network), torch.zeros(1, 3, 128, 160)) == 4_329_537_536
     assert network.encode(torch.zeros(1, 3, 128, 160))[0].shape == (1, 256, 16, 20)
 
 
@@ -128,9 +129,3 @@ def test_an_roi_model_averages_probabilities_and_an_evidential_one_uses_alpha():
         reading = network.read(outputs, None)
         assert reading.log_probabilities.exp()[1].item() == pytest.approx((0.5 + second) / 2)
         assert network.roi_maps(reading)[1].tolist() == pytest.approx([0.5, second])
-
-
-def test_narrow_rois_stay_in_float32_on_a_cpu():
-    with torch.autocast("cpu"):
-        kinds = [ResNet10(2)(torch.rand(2, 1, 128, width)).dtype for width in (32, 128)]
-    assert kinds == [torch.float32, torch.bfloat16]

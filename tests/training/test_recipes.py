@@ -23,6 +23,7 @@ from trusviewer.jobs.recipes import recipes
 from trusviewer.jobs.results import summary, trials_of
 from trusviewer.jobs.settings import RULES
 from trusviewer.nets.gland import GlandNetwork
+from trusviewer.nets.trusformer import TRUSformer
 from trusviewer.training.cores import load_core
 from trusviewer.training.dataset import load_examples
 
@@ -249,4 +250,13 @@ def test_a_small_gland_network_trains_in_float32_on_a_cpu(train, simulated_volum
         GlandNetwork, "loss", lambda *given: kinds.add(given[1].dtype) or loss(*given)
     )
     train("unet-3d", simulated_volumes, "test_share=0", device="cpu")
+    assert kinds == {torch.float32}
+
+
+def test_narrow_rois_train_in_float32_on_a_cpu(train, simulated_cores, monkeypatch):
+    kinds, read = set(), TRUSformer.read
+    monkeypatch.setattr(
+        TRUSformer, "read", lambda *given: kinds.add(given[1].dtype) or read(*given)
+    )
+    train("trusformer-compact", simulated_cores, device="cpu")
     assert kinds == {torch.float32}

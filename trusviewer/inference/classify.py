@@ -18,6 +18,9 @@ from trusviewer.inference.score import CoreScore
 from trusviewer.inference.weights import load_network
 from trusviewer.nets.core import CANCER, CoreNetwork
 
+_CACHED_PIXELS = 2**17
+"""Of ROIs, for each thread."""
+
 
 def prepare_rois(rois: Tensor, shape: tuple[int, int]) -> Tensor:
     """[n, rows, columns] of RF to [n, 1, *shape] in 0 to 1.
@@ -44,7 +47,8 @@ def classify(
     card = model.core_card
     bag = scorable_bag(frame, card)
     rois = torch.from_numpy(bag.grid.cut(frame.pixels[time_index], bag.positions)).to(device)
-    if flat := int((rois.amax(dim=(1, 2)) == rois.amin(dim=(1, 2))).sum()):
+    spans = rois.amax(dim=(1, 2)) - rois.amin(dim=(1, 2))
+    if flat := int(((spans == 0) | ~spans.isfinite()).sum()):
         raise TrusError(f"not scored: {flat} of the needle's {len(rois)} ROIs hold no signal")
     network = cast(CoreNetwork, load_network(model, device))
     features = roi_features(network, rois, card.roi_shape, progress)
@@ -78,10 +82,16 @@ def roi_features(
     network: CoreNetwork, rois: Tensor, shape: tuple[int, int], progress: Progress = unwatched
 ) -> Tensor:
     """The backbone's features for raw ROIs, on the network's device."""
-    like = next(network.backbone.parameters())
-    batches = rois.split(batch_size(like.device, shape[0] * shape[1]))
-    features = []
+    backbone, pixels = network.backbone, shape[0] * shape[1]
+    like = next(backbone.parameters())
+    # The early layers' maps must fit a CPU's cache. The late layers' weights are the larger, and
+    # are read once a batch.
+    many = batch_size(like.device, pixels / 4 if like.is_cpu else pixels)
+    few = max(_CACHED_PIXELS // pixels, 1) * torch.get_num_threads() if like.is_cpu else many
+    batches, features = rois.split(many), []
     for number, batch in enumerate(batches):
         progress(number / len(batches))
-        features.append(network.backbone(prepare_rois(batch.to(like.device), shape).to(like)))
+        parts = batch.to(like.device).split(few)
+        maps = [backbone.early(prepare_rois(part, shape).to(like)) for part in parts]
+        features.append(backbone.late(torch.cat(maps)))
     return torch.cat(features).float()

@@ -38,6 +38,6 @@ def fast_at_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
-def batch_size(device: torch.device, pixels_each: int) -> int:
+def batch_size(device: torch.device, pixels_each: float) -> int:
     """On a CPU, few enough pictures to stay in its cache and let Cancel answer quickly."""
-    return max((2**19 if device.type == "cpu" else 2**23) // pixels_each, 1)
+    return max(int((2**19 if device.type == "cpu" else 2**23) / pixels_each), 1)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
+_BAND_ROWS = 32
+
 
 @lru_cache(maxsize=64)
 def resize_matrix(old: int, new: int, device: torch.device | None = None) -> Tensor:
@@ -29,11 +31,29 @@ def resize_matrix(old: int, new: int, device: torch.device | None = None) -> Ten
 def resize_planes(planes: Tensor, shape: tuple[int, int]) -> Tensor:
     """Resize the last two axes."""
     (old_rows, old_columns), (rows, columns) = planes.shape[-2:], shape
-    if rows < old_rows and columns > old_columns:  # Shrinking first leaves less to enlarge.
-        planes, old_rows = resize_matrix(old_rows, rows, planes.device) @ planes, rows
+    if rows < old_rows:  # Shrinking first leaves less for the other axis.
+        planes = _fewer_rows(planes, rows)
     if columns != old_columns:
         planes = planes @ resize_matrix(old_columns, columns, planes.device).T
-    return planes if rows == old_rows else resize_matrix(old_rows, rows, planes.device) @ planes
+    return resize_matrix(old_rows, rows, planes.device) @ planes if rows > old_rows else planes
+
+
+def _fewer_rows(planes: Tensor, rows: int) -> Tensor:
+    if not planes.is_cpu:
+        return resize_matrix(planes.shape[-2], rows, planes.device) @ planes
+    bands = _bands(planes.shape[-2], rows)
+    return torch.cat([weights @ planes[..., reach, :] for weights, reach in bands], dim=-2)
+
+
+@lru_cache(maxsize=64)
+def _bands(old: int, new: int) -> list[tuple[Tensor, slice]]:
+    """The matrix is mostly zeros, which a CPU is spared: a few rows, and the columns they use."""
+    bands = []
+    for weights in resize_matrix(old, new).split(_BAND_ROWS):
+        used = weights.any(dim=0).nonzero()
+        reach = slice(int(used[0]), int(used[-1]) + 1)
+        bands.append((weights[:, reach], reach))
+    return bands
 
 
 def interpolation_matrix(count: int, places: NDArray[np.float64], device: torch.device) -> Tensor:

@@ -21,7 +21,6 @@ from trusviewer.inference.model import Model
 from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
 from trusviewer.nets.dafnet import DAFNet
-from trusviewer.nets.resnet import LEAST_BFLOAT16_SIDE
 from trusviewer.nets.trusformer import TRUSformer
 from trusviewer.nets.unets import NestedUNet, UNet
 from trusviewer.nets.volume_unet import VolumeUNet
@@ -43,7 +42,7 @@ _NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "backbone": RoiClassifier,
 }
 _BATCH_NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
-_LEAST_BFLOAT16_DEPTH = 48
+_LEAST_BFLOAT16_SIDE, _LEAST_BFLOAT16_DEPTH = 128, 48
 _MODELS_IN_MEMORY = 4
 _loaded: dict[object, nn.Module] = {}
 
@@ -101,12 +100,12 @@ def _predicts_in_bfloat16(card: AnyCard, device: torch.device) -> bool:
 def suits_cpu_bfloat16(card: AnyCard) -> bool:
     """On feature maps a few samples wide, a CPU's bfloat16 convolutions now and then give NaN."""
     if isinstance(card, CoreCard):
-        return min(card.roi_shape) >= LEAST_BFLOAT16_SIDE
+        return min(card.roi_shape) >= _LEAST_BFLOAT16_SIDE
     if isinstance(card, VolumeCard):
         return card.sizes.cube >= _LEAST_BFLOAT16_DEPTH
     stack = card.preparation
     deep = card.sizes.dimensions == 2 or stack.depth >= _LEAST_BFLOAT16_DEPTH
-    return deep and min(stack.rows, stack.columns) >= LEAST_BFLOAT16_SIDE
+    return deep and min(stack.rows, stack.columns) >= _LEAST_BFLOAT16_SIDE
 
 
 def _folded(network: M) -> M:

@@ -13,7 +13,7 @@ from trusviewer.jobs.run import SUPERVISOR, Event, RunFolder
 
 SUPERVISED = "--supervised"
 _KILLED = (-9, 137)
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 """Or glibc hands each large tensor back to the system, and every step faults it in again."""
 
 
@@ -64,7 +64,7 @@ def train(run: RunFolder, queued: bool = False, threads: int = 0) -> Iterator[Ev
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=subprocess.STDOUT,
-            env=_KEEP_FREED_MEMORY | sharing | child_environment(),
+            env=KEEP_FREED_MEMORY | sharing | child_environment(),
         )
         ended = False
         try:

@@ -8,13 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trusviewer.nets.gland import GlandNetwork, Layers
+from trusviewer.nets.layers import UpConv
 
 
 def _profile(x: Tensor, axis: int) -> Tensor:
     """The mean over every spatial axis but one."""
     if x.is_cpu and x.ndim == 4 and not x.requires_grad:  # There, pooling is thrice as fast.
         return F.avg_pool2d(x, (1, x.shape[3]) if axis == 2 else (x.shape[2], 1))
-    return x.mean([other for other in range(2, x.ndim) if other != axis], keepdim=True)
+    # Unlike `mean`, a sum's gradient is not written out in full, and in the wrong layout.
+    total = x.sum([other for other in range(2, x.ndim) if other != axis], keepdim=True)
+    return total * (total.numel() / x.numel())
 
 
 class CoordinateAttention(nn.Module):
@@ -30,7 +33,9 @@ class CoordinateAttention(nn.Module):
             self.add_module(name, nn.Conv2d(hidden, channels, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        means = [_profile(x, axis) for axis in range(2, x.ndim)]
+        return self.gated(x, [_profile(x, axis) for axis in range(2, x.ndim)])
+
+    def gated(self, x: Tensor, means: list[Tensor]) -> Tensor:
         strip = torch.cat([mean.flatten(2) for mean in means], dim=2)[..., None]
         parts = F.hardswish(self.bn1(self.conv1(strip))).split(list(x.shape[2:]), dim=2)
         for name, part, mean in zip(self._gates, parts, means, strict=True):
@@ -73,8 +78,7 @@ class CoordDRUNet(GlandNetwork):
             if level > 1:
                 fuse = conv(width + inputs, width, 1)
                 self.encoder[f"conv1_{level}"] = nn.Sequential(fuse, nn.ReLU(inplace=True))
-            halve = conv(2 * width, width, 3)
-            self.decoder[f"decoder1_{level}"] = nn.Sequential(nn.Upsample(scale_factor=2), halve)
+            self.decoder[f"decoder1_{level}"] = UpConv(conv(2 * width, width, 3))
             self.decoder[f"decoder2_{level}"] = block(2 * width, width)
             inputs = width
         width = 2 * inputs

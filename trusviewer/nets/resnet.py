@@ -1,16 +1,16 @@
 """TRUSformer's ROI encoder: ResNet-18 with one basic block a stage and one input channel."""
 
-import torch
 from torch import Tensor, nn
 
-LEAST_BFLOAT16_SIDE = 128
-"""On narrower ROIs, some CPUs' bfloat16 convolutions give NaN."""
+from trusviewer.nets.layers import ConvNorm, PoolReLU
+
+_EARLY_LAYERS = 4
 
 
 def _conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
     conv = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
     nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs))
+    return ConvNorm(conv, nn.BatchNorm2d(outputs))
 
 
 class BasicBlock(nn.Module):
@@ -31,8 +31,8 @@ class ResNet10(nn.Sequential):
     def __init__(self, width: int = 64) -> None:
         super().__init__(
             _conv_norm(1, width, 7, 2),
-            nn.MaxPool2d(3, 2, 1),
-            nn.ReLU(inplace=True),  # The same as before the pooling, on a quarter of the values.
+            PoolReLU(),
+            nn.Identity(),  # Stored weights are named by their place.
             BasicBlock(width, width, 1),
             BasicBlock(width, 2 * width, 2),
             BasicBlock(2 * width, 4 * width, 2),
@@ -42,7 +42,9 @@ class ResNet10(nn.Sequential):
         )
         self.features = 8 * width
 
-    def forward(self, input: Tensor) -> Tensor:
-        reduced = torch.is_autocast_enabled("cpu") and min(input.shape[2:]) >= LEAST_BFLOAT16_SIDE
-        with torch.autocast("cpu", enabled=reduced):
-            return super().forward(input)  # type: ignore[no-untyped-call]
+    def early(self, rois: Tensor) -> Tensor:
+        """The layers with large maps and few weights. `late` does the rest."""
+        return nn.Sequential(*list(self)[:_EARLY_LAYERS])(rois)
+
+    def late(self, maps: Tensor) -> Tensor:
+        return nn.Sequential(*list(self)[_EARLY_LAYERS:])(maps)

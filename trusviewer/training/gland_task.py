@@ -15,7 +15,6 @@ from trusviewer.evaluation.metrics import dice
 from trusviewer.inference.card import GlandCard, VolumeCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.slices import stack_logits
-from trusviewer.inference.weights import suits_cpu_bfloat16
 from trusviewer.inference.whole_volume import mirrored_logits
 from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.losses import two_class_dice_loss
@@ -51,11 +50,9 @@ class GlandTask:
         card, training, each = self.card, self.split.training, self._job.settings["draws_per_case"]
         whole = isinstance(card, VolumeCard) or card.sizes.dimensions == 3
         count = sum(each or (1 if whole else example.pixels.shape[1]) for example in training)
-        validate: Callable[[], Scores] = partial(self._validate, network)
-        if not suits_cpu_bfloat16(card):
-            in_float32 = torch.autocast("cpu", enabled=False)
-            loss, validate = in_float32(loss), in_float32(validate)
-        return fit(self._job, Method(network, count, self._draw, loss, validate, (), in_evaluation))
+        validate = partial(self._validate, network)
+        method = Method(network, card, count, self._draw, loss, validate, (), in_evaluation)
+        return fit(self._job, method)
 
     def _draw(self, draws: Draws) -> Views:
         card, training, settings = self.card, self.split.training, self._job.settings

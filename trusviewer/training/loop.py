@@ -4,7 +4,7 @@ import math
 import pickle
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -14,7 +14,8 @@ from torch import Tensor, nn
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
-from trusviewer.inference.weights import laid_out
+from trusviewer.inference.card import AnyCard
+from trusviewer.inference.weights import laid_out, suits_cpu_bfloat16
 from trusviewer.jobs.run import CHECKPOINT
 from trusviewer.training.draws import Draws
 from trusviewer.training.job import Job
@@ -38,10 +39,11 @@ class Method(Generic[B]):
     """What differs between training methods."""
 
     network: nn.Module
+    card: AnyCard
     draws_an_epoch: int
     draw: Callable[[Draws], B]
     loss: Callable[[B], Tensor]
-    """Runs in mixed precision, where the hardware has it."""
+    """Runs in mixed precision, where the hardware has it and the card's sizes suit it."""
     validate: Callable[[], Scores]
     """Gives a `loss`, and a `dice` or an `auroc` that comes before it in choosing the epoch."""
     rates: Sequence[Rate] = ()
@@ -71,6 +73,9 @@ def fit(job: Job, method: Method[B]) -> Scores:
 
     Every epoch seeds itself, so a run resumed from a checkpoint follows the same path.
     """
+    if not suits_cpu_bfloat16(method.card):
+        in_float32 = torch.autocast("cpu", enabled=False)
+        method = replace(method, loss=in_float32(method.loss), validate=in_float32(method.validate))
     loop = _Loop(job, method)
     settings, state = job.settings, loop.state
     epochs, patience = settings["epochs"], settings["patience"]

@@ -1,10 +1,13 @@
 """The picture of a sample prediction that the Train workspace shows after each validation."""
 
+from contextlib import suppress
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from trusviewer.domain.errors import TrusError
 from trusviewer.formats.atomic import replacing
 from trusviewer.training.job import Job
 
@@ -15,7 +18,8 @@ _TRUTH, _PREDICTED = (86, 180, 233), (255, 176, 0)
 def _save(job: Job, picture: NDArray[np.uint8], caption: str) -> None:
     image = Image.fromarray(np.pad(picture, ((20, 0), (0, 0), (0, 0))))
     ImageDraw.Draw(image).text((4, 3), caption, font_size=12)
-    with replacing(job.run.sample) as scratch:
+    # Windows cannot replace a file that the window is reading, and a picture is not worth a run.
+    with suppress(TrusError), replacing(job.run.sample) as scratch:
         image.save(scratch)
 
 
