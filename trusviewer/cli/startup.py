@@ -1,16 +1,69 @@
-"""Importing torch, which is most of a model command's time."""
+"""Torch, for the commands that run a model. Importing and unloading it are most of their time."""
 
+import atexit
 import gc
+import os
 import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+_SLOW_TO_INFLATE = 2**22
 
 
-def import_torch() -> None:
+@contextmanager
+def importing_torch() -> Iterator[None]:
     """Its objects live to the end, so looking for garbage among them wastes about a second."""
-    if "torch" not in sys.modules:
-        gc.disable()
-        try:
-            import_module("torch")
-        finally:
-            gc.freeze()
-            gc.enable()
+    if "torch" in sys.modules:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def beside_torch(path: Path, read: Callable[[], T]) -> T:
+    """Inflate a large NIfTI file while torch is imported. Other refusals need not wait for it."""
+    if not path.name.lower().endswith(".nii.gz") or path.stat().st_size < _SLOW_TO_INFLATE:
+        return read()
+    import_module("trusviewer.formats.nifti")  # Two threads must not import at once.
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(read)
+        import_module("torch")
+        return done.result()
+
+
+@contextmanager
+def leaving_quickly() -> Iterator[None]:
+    """For a whole process. After a success, it ends without taking torch apart, which is slow.
+
+    Threads are still joined, and exit handlers that were registered inside still run.
+    """
+
+    def leave() -> None:
+        if succeeded and "torch" in sys.modules:
+            sys.stdout.flush()
+            os._exit(0)
+
+    succeeded = False
+    atexit.register(leave)
+    try:
+        yield
+    except SystemExit as ending:
+        succeeded = not ending.code
+        raise
+
+
+def device_name(device: str | None) -> str:
+    """Where `--device`, or else the settings, had a model run."""
+    from trusviewer.api import device_setting
+    from trusviewer.inference.device import choose_device
+
+    return str(choose_device(device_setting(device)))

@@ -5,8 +5,7 @@ import typer
 
 from trusviewer.cli.options import Device, Json, ModelName, Spacing, TimeIndex
 from trusviewer.cli.output import Result
-from trusviewer.cli.startup import import_torch
-from trusviewer.domain.errors import TrusError
+from trusviewer.cli.startup import device_name, importing_torch
 from trusviewer.domain.progress import Progress
 
 
@@ -19,35 +18,22 @@ def classify(
     as_json: Json = False,
 ) -> None:
     """Score the needle region of an RF frame, by default with TRUSformer."""
+    from trusviewer import api
     from trusviewer.cli.inputs import for_each, image_entries, read_input
-    from trusviewer.domain.frame import Frame
-    from trusviewer.formats.description import kind_of
     from trusviewer.formats.sources import Entry, Source
-    from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model, scorable_bag
-    from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
-    from trusviewer.session.inputs import checked_time
-    from trusviewer.session.settings import Settings
+    from trusviewer.inference.model import DEFAULT_CORE_MODEL
     from trusviewer.session.wording import probability
 
-    chosen = Model.find(model) if model else Model.bundled(DEFAULT_CORE_MODEL)
+    chosen = api.find_model(model, DEFAULT_CORE_MODEL)
     card = chosen.core_card
 
     def work(entry: Entry, source: Source, progress: Progress) -> Result:
-        image = read_input(source, spacing)
-        if not isinstance(image, Frame):
-            raise TrusError(f"it is of the kind '{kind_of(image)}', and classify needs an RF frame")
-        try:
-            scorable_bag(image, card)  # A refusal need not wait for torch.
-        except UntrainedPositionError as error:
-            other = roi_scale_model(image)
-            advice = f"; an ROI-scale model can score it: --model {other.handle}" if other else ""
-            raise TrusError(f"{error}{advice}") from error
-        import_torch()
-        from trusviewer.inference import classify as inference
-        from trusviewer.inference.device import choose_device
-
-        where = choose_device(device or Settings.load().device)
-        score = inference.classify(image, chosen, where, progress, checked_time(image, frame))
+        with importing_torch():
+            image = read_input(source, spacing)
+            score = api.classify(
+                image, chosen, time_index=frame or 0, device=device, progress=progress
+            )
+        assert isinstance(image, api.Frame)
         rois = zip(
             score.bag.positions.tolist(), score.benign.tolist(), score.cancer.tolist(), strict=True
         )
@@ -58,7 +44,7 @@ def classify(
             "trained_on": card.training_summary,
             "simulated": image.simulated,
             "frame": score.time_index,
-            "device": str(where),
+            "device": device_name(device),
             "map": card.map_name,
             "rois": [
                 {"row": row, "column": column, "benign": benign, "cancer": cancer}

@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -6,7 +7,7 @@ import typer
 
 from trusviewer.cli.options import Device, Json, ModelName, Overwrite, Spacing
 from trusviewer.cli.output import Result
-from trusviewer.cli.startup import import_torch
+from trusviewer.cli.startup import beside_torch, device_name, importing_torch
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 
@@ -23,15 +24,13 @@ def segment(
     as_json: Json = False,
 ) -> None:
     """Outline the gland, and write its mask on the volume's exact grid."""
+    from trusviewer import api
     from trusviewer.cli.inputs import check_free, for_each, image_entries, read_input
-    from trusviewer.domain.volume import Volume
-    from trusviewer.formats.description import kind_of
     from trusviewer.formats.sources import Entry, Source
     from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
-    from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
-    from trusviewer.session.settings import Settings
+    from trusviewer.inference.model import DEFAULT_GLAND_MODEL
 
-    chosen = Model.find(model) if model else Model.bundled(DEFAULT_GLAND_MODEL)
+    chosen = api.find_model(model, DEFAULT_GLAND_MODEL)
     card = chosen.gland_card
     entries, problems = image_entries(volumes)
     named_as_file = out.name.lower().endswith(VOLUME_ENDINGS) and not out.is_dir()
@@ -52,16 +51,9 @@ def segment(
 
     def work(entry: Entry, source: Source, progress: Progress) -> Result:
         check_free(mask_path(entry), overwrite, inputs)
-        volume = read_input(source, spacing)
-        if not isinstance(volume, Volume):
-            raise TrusError(f"it is of the kind '{kind_of(volume)}', and segment needs a 3D volume")
-        volume.grid.require_spacing_mm()
-        import_torch()
-        from trusviewer.inference import segment as inference
-        from trusviewer.inference.device import choose_device
-
-        where = choose_device(device or Settings.load().device)
-        mask = inference.segment(volume, chosen, where, progress)
+        with importing_torch():
+            volume = beside_torch(source.path, partial(read_input, source, spacing))
+            mask = api.segment(volume, chosen, device=device, progress=progress)
         write(mask_path(entry), mask)
         appraisal = mask.appraisal
         assert appraisal is not None
@@ -74,8 +66,8 @@ def segment(
             "doubtful_slices": appraisal.doubtful_slices,
             "model": card.name,
             "trained_on": card.training_summary,
-            "simulated": volume.simulated,
-            "device": str(where),
+            "simulated": mask.simulated,
+            "device": device_name(device),
         }
 
     def words(result: Result) -> str:
