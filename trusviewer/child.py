@@ -15,6 +15,8 @@ from trusviewer.domain.errors import CancelledError, TrusError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.faults import ExplainedError, explain, watch
 
+BELOW_NORMAL: int = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
+"""Windows' counterpart of `os.nice`."""
 T = TypeVar("T")
 Caller = Callable[[Callable[[Progress], T], Progress], T]
 """Has some work done, wherever that may be, and returns its answer."""
@@ -70,6 +72,7 @@ class Child:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL if self._quiet else None,
                 env=child_environment(),
+                creationflags=BELOW_NORMAL,
             )
             return self._process
 

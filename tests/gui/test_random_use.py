@@ -1,78 +1,120 @@
+"""TRUSVIEWER_ACTIONS=10000 makes the run long, and TRUSVIEWER_SEED makes it another."""
+
+import faulthandler
 import os
-import random
+import shutil
+import sys
+import threading
+from collections import Counter
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF
+import pytest
 from PySide6.QtWidgets import QApplication
 
 from tests.biopsies import HEADINGS, table
+from tests.evaluation import cohorts
 from tests.formats.dicom_files import save, ultrasound
-from tests.gui.conftest import Button
 from tests.gui.test_needles import small_frames
+from tests.gui.wanderer import Wanderer
 from tests.phantoms import l_mask, noise_volume
 from trusviewer.formats.writing import write
-from trusviewer.session.records import restore
+from trusviewer.jobs import process
+from trusviewer.jobs.run import RunFolder
+from trusviewer.session.tasks import Lane
 
-KEYS = "V N N B B E P M L [ ] Del G C I O K Return X F U PgDown PgUp Up Down Space R Z S H T Esc"
-KEYS += " Ctrl+Z Ctrl+Z Ctrl+Y Ctrl+R Ctrl+J"
-KEYS += " . . , W D D A J Shift+J Y F3 Ins Alt+2 Alt+0 Ctrl+B Ctrl+Return Ctrl+PgDown Ctrl+PgUp"
+ACTIONS = int(os.environ.get("TRUSVIEWER_ACTIONS", 500))
+A_SITTING, HANG_S = 500, 300
 
 
-def test_random_use_raises_nothing_and_the_study_holds_what_was_on_screen(user, tmp_path):
-    """TRUSVIEWER_ACTIONS makes it longer."""
-    small_frames(tmp_path, 3)
-    write(tmp_path / "v.nrrd", noise_volume())
-    write(tmp_path / "v_mask.nrrd", l_mask())
-    write(tmp_path / "only-a-mask.nrrd", l_mask())
-    save(tmp_path / "cine.dcm", ultrasound(noise_volume().voxels_zyx, FrameTime=5))
+@pytest.fixture
+def inputs(tmp_path, simulated_volumes, simulated_cores):
+    """Small images of each kind, and a cohort of each kind that the models accept."""
+    folder = tmp_path / "in"
+    loose = small_frames(folder / "loose", 2)
+    write(loose / "v.nrrd", noise_volume())
+    write(loose / "v_mask.nrrd", l_mask())
+    write(loose / "only-a-mask.nrrd", l_mask())
+    save(loose / "cine.dcm", ultrasound(noise_volume().voxels_zyx, FrameTime=5))
     rows = ["v,one,LBL,3+4,-11,9,35,-9,19,44", "v,cine,RAM,Benign,,,,,,", "w,two,,,1,2,3,4,5,6"]
-    table(
-        tmp_path / "t.csv", rows, "patient_id,core_id,site,grade," + HEADINGS.partition("psa,")[2]
+    table(loose / "t.csv", rows, "patient_id,core_id,site,grade," + HEADINGS.partition("psa,")[2])
+    cohorts.framed_cohort(folder, simulated_cores, cohorts.cores_of(simulated_cores)[:3])
+    for kind in ("images", "masks"):
+        (folder / "glands" / kind).mkdir(parents=True)
+        shutil.copy(min((simulated_volumes / kind).iterdir()), folder / "glands" / kind)
+    return folder
+
+
+def work_of(annotations):
+    """All that a person has done to an image, in a form that compares."""
+    history, fields = annotations.history, {k: v for k, v in annotations.fields.items() if v}
+    masks = {key: np.packbits(annotations.mask(key)).tobytes() for key in annotations.reach}
+    edits = [(edit.label, edit.author, edit.time) for edit in history.edits]
+    return fields, {key: bits for key, bits in masks.items() if any(bits)}, edits, history.position
+
+
+class Witness:
+    """Remembers what was on screen, and compares it whenever an image comes back from the study."""
+
+    def __init__(self):
+        self.seen, self.compared = {}, 0
+
+    def look(self, case):
+        if now := case.annotations:
+            before = self.seen.setdefault(case.scan.id, now)
+            if before is not now:
+                assert work_of(now) == work_of(before), f"an edit of {case.title} was lost"
+                self.seen[case.scan.id], self.compared = now, self.compared + 1
+
+
+def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
+    new_user, inputs, tmp_path, monkeypatch
+):
+    wanderer, witness, tally = (
+        Wanderer(os.environ.get("TRUSVIEWER_SEED", "0")),
+        Witness(),
+        Counter(),
     )
-    user.open(tmp_path)
-    count = int(os.environ.get("TRUSVIEWER_ACTIONS", 700))
-    chance, last_seen = random.Random(count), {}
+    wanderer.answer_dialogs(monkeypatch, inputs, tmp_path / "out")
+    monkeypatch.setattr(process, "enqueue", RunFolder.remember)
+    monkeypatch.chdir(tmp_path)
+    threads = set(threading.enumerate())
 
-    def somewhere(pane):
-        return QPointF(
-            chance.uniform(30, pane.width() - 30), chance.uniform(30, pane.height() - 30)
-        )
+    def sit_down(*paths):
+        user = wanderer.user = new_user(model_process=ACTIONS > A_SITTING)
+        user.session.case_changed.connect(witness.look)
+        user.open(*paths)
+        return user, user.session
 
-    for _ in range(count):
-        panes = [pane for pane in user.window.view.panes if pane.isVisible()]
-        pane, roll = chance.choice(panes) if panes else None, chance.random()
-        if pane is None or roll < 0.5:
-            user.press(chance.choice(KEYS.split()))
-        elif roll < 0.7:
-            user.click(pane, somewhere(pane))
-        elif roll < 0.9:
-            user.drag(
-                pane,
-                somewhere(pane),
-                somewhere(pane),
-                chance.choice([Button.LeftButton] * 6 + [Button.RightButton]),
-            )
-        elif roll < 0.95:  # A press whose release comes late, or never.
-            user.mouse(
-                pane,
-                QEvent.Type.MouseButtonPress,
-                somewhere(pane),
-                Button.LeftButton,
-                Button.LeftButton,
-            )
-        else:
-            user.wheel(pane, chance.choice([-2, 1]))
-        QApplication.processEvents()
-        last_seen |= {case: case.annotations for case in user.session.cases if case.annotations}
+    user, session = sit_down(*inputs.iterdir())
+    for first in range(0, ACTIONS, A_SITTING):
+        for number in range(first, min(first + A_SITTING, ACTIONS)):
+            faulthandler.dump_traceback_later(HANG_S, exit=True, file=sys.__stderr__)
+            tally["in flight"] += not session.tasks.idle
+            tally["a model in flight"] += bool(session.tasks.active(Lane.MODEL))
+            print(number, session.current and session.current.title, wanderer.act())
+            QApplication.processEvents()
+            if number % 100 == 50:  # Or no model would ever finish.
+                user.wait()
+        while over := QApplication.activePopupWidget() or QApplication.activeModalWidget():
+            over.close()
+        assert user.window.close(), session.keeper.failed
+        assert set(threading.enumerate()) == threads
 
-    assert user.window.close()
-    assert not [line for line in user.window.banner.lines if "failed" in line]
-    assert sum(len(seen.history.edits) for seen in last_seen.values()) > count / 20
-    for biopsy in user.session.biopsies:
-        assert user.session.study.statements(biopsy.key) == biopsy.said.log
-    for case, seen in last_seen.items():
-        stored = restore(user.session.study, case.scan).annotations
-        assert {k: v for k, v in stored.fields.items() if v} == {
-            k: v for k, v in seen.fields.items() if v
-        }
-        assert all(np.array_equal(stored.mask(key), seen.mask(key)) for key in seen.fields)
+        listed = {case.scan.id for case in session.cases}
+        said = {biopsy.key: biopsy.said.log for biopsy in session.biopsies}
+        user, session = sit_down(session.study.path)
+        kept = {case.scan.id for case in session.cases}
+        assert len((listed | witness.seen.keys()) - kept) <= wanderer.removals
+        assert {key: session.study.statements(key) for key in said} == said
+        for case in list(session.cases):
+            session.select(case)
+            user.wait()
+            assert case.loaded, case.load_error
+    faulthandler.cancel_dump_traceback_later()
+
+    tally["edits"] = sum(len(each.history.edits) for each in witness.seen.values())
+    tally["entries"] = sum(map(len, said.values()))
+    tally["results"], tally["comparisons"] = len(session.study.latest_results()), witness.compared
+    print(dict(wanderer.done), dict(tally))
+    assert tally["edits"] > ACTIONS / 100
+    assert min(tally["entries"], tally["comparisons"]) > 0

@@ -191,11 +191,14 @@ def test_distillation_holds_the_student_near_its_teacher(train, simulated_volume
     assert drifts[0] < drifts[1] / 2
 
 
-def test_a_nan_loss_and_a_lack_of_memory_show_their_causes(train, simulated_cores, monkeypatch):
+def test_a_nan_loss_and_a_lack_of_memory_show_their_causes(
+    train, simulated_cores, monkeypatch, take_log
+):
     changes = ("learning_rate=1e18", "epochs=3", "schedule=constant")
     assert "NaN" in train("roi-supervised", simulated_cores, *changes, fails=True)
     monkeypatch.setattr("trusviewer.training.core_task.roi_views", lambda *_: torch.empty(2**50))
     assert "out of memory" in train("roi-supervised", simulated_cores, name="big", fails=True)
+    assert "core_task" in take_log()
 
 
 def test_all_problems_in_the_data_are_listed_at_once_and_stay_out_of_the_logs(

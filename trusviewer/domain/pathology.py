@@ -7,7 +7,7 @@ from typing import Self
 from trusviewer.domain.errors import TrusError
 
 _PREFIX = r"(?:gs|gleason(?:score)?)?"
-_PATTERNS = re.compile(_PREFIX + r"(?:(\d+)[=(])?([345])\+([345])\)?(?:=(\d+))?")
+_PATTERNS = re.compile(_PREFIX + r"(?:(\d\d?)[=(])?([345])\+([345])\)?(?:=(\d\d?))?")
 _SUM = re.compile(_PREFIX + r"(6|7|8|9|10)(?:[.,]0)?")
 _GROUP = re.compile(r"(?:gg|isup|(?:isup)?gradegroup|isupgrade)([1-5])")
 _DATE = re.compile(r"\d[-/.]\d|\d[-/.]?[a-z]{3}\.?$|^[a-z]{3}[-/]\d|^[34]\d{4}$")

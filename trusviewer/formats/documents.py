@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.atomic import replacing
@@ -15,6 +16,7 @@ T = TypeVar("T")
 def read_document(path: Path, schema: TypeAdapter[T], newest_version: int) -> T:
     try:
         document = json.loads(path.read_bytes())
+        json.dumps(document, ensure_ascii=False).encode()  # Half a surrogate pair is not text.
     except (ValueError, RecursionError) as error:
         raise TrusError("not valid JSON") from error
     version = document.get("format_version") if isinstance(document, dict) else None
@@ -37,4 +39,7 @@ def validated(schema: TypeAdapter[T], document: object) -> T:
 
 def write_document(path: Path, document: BaseModel) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(document.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        try:
+            scratch.write_text(document.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        except PydanticSerializationError as error:
+            raise TrusError("it cannot hold a name or a path that is not UTF-8") from error

@@ -1,48 +1,64 @@
-"""Loads a MATLAB v5 file with SciPy, after checking its structure.
+"""Reads numeric arrays, and structs of them, from a MATLAB v5 file.
 
 SciPy's reader trusts each element's type code and count, and crashes the process on a bad one.
 """
 
-import io
 import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from scipy.io import loadmat, matlab
+import numpy as np
+from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.limits import MAX_BYTES
 
 _HEADER_BYTES = 128
-_MATRIX, _COMPRESSED = 14, 15
-_PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
-_SPARSE, _NUMERIC_CLASSES, _COMPLEX = 5, range(6, 16), 0x800
-_DAMAGED = (matlab.MatReadError, ValueError, TypeError, OSError, LookupError, ArithmeticError)
+_COMPRESSED = 15
+_TYPES = {
+    1: "i1",
+    2: "u1",
+    3: "i2",
+    4: "u2",
+    5: "i4",
+    6: "u4",
+    7: "f4",
+    9: "f8",
+    12: "i8",
+    13: "u8",
+}
+_STRUCT, _NUMERIC_CLASSES, _COMPLEX = 2, range(6, 16), 0x800
+Element = tuple[int, memoryview]
+"""Its type code and its bytes. A matrix's are more elements: flags, shape, name, then values."""
 
 
-def load_v5(path: Path, wanted: set[str]) -> dict[str, Any]:
-    """The variables whose lower-case names are wanted, under those names."""
+def load_v5(path: Path, wanted: set[str]) -> dict[str, NDArray[Any]]:
+    """The numeric variables whose lower-case names are wanted, under those names.
+
+    Of a wanted struct, each numeric field of its first member, under `name.Field`.
+    """
     if path.stat().st_size > MAX_BYTES:
         raise TrusError(f"a MATLAB v5 file may hold {MAX_BYTES // 2**30} GiB at most")
     data = memoryview(path.read_bytes())
+    found: dict[str, NDArray[Any]] = {}
     try:
         order = {b"IM": "<", b"MI": ">"}[bytes(data[_HEADER_BYTES - 2 : _HEADER_BYTES])]
-        checked = io.BytesIO()
-        checked.write(data[:_HEADER_BYTES])
         for kind, body in _elements(data[_HEADER_BYTES:], order):
-            matrix = _inflated(body, order) if kind == _COMPRESSED else body
-            name = [part for _, part in _elements(matrix, order)][2]
-            if bytes(name).decode("latin-1").lower() in wanted:
-                _check_matrix(matrix, order)
-                checked.writelines([struct.pack(f"{order}II", _MATRIX, len(matrix)), matrix])
-        return {name.lower(): value for name, value in loadmat(checked).items() if name[0] != "_"}
-    except (*_DAMAGED, RuntimeError, UnboundLocalError, struct.error, zlib.error) as error:
+            parts = list(_elements(_inflated(body, order) if kind == _COMPRESSED else body, order))
+            if (name := bytes(parts[2][1]).decode("latin-1").lower()) in wanted:
+                found |= {
+                    key: _array(own, order)
+                    for key, own in ((name, parts), *_fields(name, parts, order))
+                    if own and _flags(own, order) & 0xFF in _NUMERIC_CLASSES
+                }
+    except (ValueError, LookupError, struct.error, zlib.error) as error:
         raise TrusError("not a MATLAB file, or one that is damaged or cut short") from error
+    return found
 
 
-def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
+def _elements(data: memoryview, order: str) -> Iterator[Element]:
     at = 0
     while at < len(data):
         kind, size = struct.unpack_from(f"{order}II", data, at)
@@ -50,8 +66,8 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
             kind, size, start, room = kind & 0xFFFF, kind >> 16, at + 4, 4
         else:
             start, room = at + 8, size if kind == _COMPRESSED else size + -size % 8
-        if size > room or start + size > len(data):
-            raise ValueError("an element runs past its end")
+        if not kind or size > room or start + size > len(data):
+            raise ValueError("an element has no type, or runs past its end")
         yield kind, data[start : start + size]
         at = start + room
 
@@ -64,15 +80,29 @@ def _inflated(body: memoryview, order: str) -> memoryview:
     return next(_elements(memoryview(whole), order), (0, body[:0]))[1]
 
 
-def _check_matrix(matrix: memoryview, order: str) -> None:
-    if not (parts := list(_elements(matrix, order))):
-        return
-    (flags, _), kinds = struct.unpack(f"{order}II", parts[0][1]), [kind for kind, _ in parts]
-    numeric = flags & 0xFF in _NUMERIC_CLASSES
-    if flags & 0xFF == _SPARSE or not set(kinds) <= _PLAIN_TYPES | {_MATRIX}:
-        raise ValueError("an unknown type")
-    if numeric and (_MATRIX in kinds or len(parts) != 4 + bool(flags & _COMPLEX)):
+def _flags(parts: list[Element], order: str) -> int:
+    return struct.unpack(f"{order}II", parts[0][1])[0]
+
+
+def _fields(name: str, parts: list[Element], order: str) -> Iterator[tuple[str, list[Element]]]:
+    """After a struct's name come the width of a field's name, those names, and their matrices."""
+    if _flags(parts, order) & 0xFF == _STRUCT:
+        (width,), names = struct.unpack(f"{order}I", parts[3][1]), bytes(parts[4][1])
+        for at, (_, matrix) in zip(range(0, len(names), width), parts[5:], strict=False):
+            field = names[at : at + width].partition(b"\0")[0].decode("latin-1")
+            yield f"{name}.{field}", list(_elements(matrix, order))
+
+
+def _array(parts: list[Element], order: str) -> NDArray[Any]:
+    """MATLAB may store values in a narrower type than their class, and so they are returned."""
+    shape, is_complex = np.frombuffer(parts[1][1], f"{order}u4"), _flags(parts, order) & _COMPLEX
+    if len(parts) != (5 if is_complex else 4):
         raise ValueError("a numeric array with the wrong parts")
-    for kind, part in parts:
-        if kind == _MATRIX:
-            _check_matrix(part, order)
+    real, *imaginary = (
+        np.frombuffer(values, order + _TYPES[kind]).reshape(shape.tolist(), order="F")
+        for kind, values in parts[3:]
+    )
+    array = real.astype(complex if imaginary else real.dtype)
+    if imaginary:
+        array.imag = imaginary[0]
+    return array

@@ -91,8 +91,8 @@ def read_clinical(path: Path) -> dict[str, float]:
             items = {name: hdf5.child(struct, name) for name in struct}
             fields = {k: v[()] for k, v in items.items() if getattr(v, "size", 0) == 1}
     else:
-        struct = load_v5(path, {"metadata"}).get("metadata", np.empty(0))
-        fields = {name: struct[name].flat[0] for name in struct.dtype.names or () if struct.size}
+        members = load_v5(path, {"metadata"}).items()
+        fields = {name.partition(".")[2]: value for name, value in members if "." in name}
     arrays = {name: np.ravel(value) for name, value in fields.items()}
     return {
         name: float(a[0]) for name, a in arrays.items() if a.size == 1 and a.dtype.kind in "fiu"

@@ -60,7 +60,8 @@ def kept_folders() -> list[Path]:
 
 def checked_name(name: str) -> str:
     """A name that the user gave to a model or a run, which is also its folder's."""
-    if not re.fullmatch(r"\w([\w .+=-]{0,78}\w)?", name):
+    windows_device = re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name)
+    if windows_device or not re.fullmatch(r"\w([\w .+=-]{0,78}\w)?", name):
         raise TrusError(f"{name!r} cannot name a folder; use letters, digits, spaces, - and _")
     return name
 

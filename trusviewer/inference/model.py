@@ -35,10 +35,9 @@ class Model:
         """Open a model folder, a run folder that holds one, or a listed model by its name."""
         given = Path(name_or_folder)
         for folder in chain((given, given / "model"), folders_named(str(given))):
-            if (folder / CARD_FILE).is_file():
-                with about(folder / CARD_FILE):
-                    card = read_document(folder / CARD_FILE, ANY_CARD, CARD_VERSION)
-                return cls(folder.resolve(), card)
+            with about(path := folder / CARD_FILE):
+                if path.is_file():
+                    return cls(folder.resolve(), read_document(path, ANY_CARD, CARD_VERSION))
         raise TrusError(
             f"{given}: not a name from `trusviewer models list`, or a folder with a {CARD_FILE}"
         )

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 
 from trusviewer.bundled import child_environment
+from trusviewer.child import BELOW_NORMAL
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.inference.library import known_runs
 from trusviewer.jobs.history import History, State
@@ -29,7 +30,7 @@ def enqueue(run: RunFolder) -> None:
             stderr=subprocess.STDOUT,
             env=child_environment(),
             start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | BELOW_NORMAL,
         )
 
 

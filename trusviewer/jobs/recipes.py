@@ -7,11 +7,15 @@ import tomllib
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, TypeAdapter
 
 from trusviewer.bundled import bundled
-from trusviewer.domain.errors import TrusError
-from trusviewer.jobs.settings import Settings
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.formats.documents import validated
+from trusviewer.jobs.settings import Settings, check
 
 
 class Preset(StrEnum):
@@ -35,18 +39,47 @@ class Recipe:
         return self.settings | self.compact if which is Preset.COMPACT else dict(self.settings)
 
 
-def _read(name: str) -> dict[str, Any]:
-    own = tomllib.loads((bundled("trainers") / f"{name}.toml").read_text(encoding="utf-8"))
+class _File(BaseModel, extra="forbid"):
+    base: list[str] = []
+    description: str = ""
+    program: str = ""
+    reads: Literal["cores", "volumes"] = "cores"
+    architecture: str = ""
+    settings: Settings = {}
+    compact: Settings = {}
+
+
+_FILE, _RECIPE = TypeAdapter(_File), TypeAdapter(Recipe)
+
+
+def _read(name: str, built_on_it: tuple[str, ...] = ()) -> dict[str, Any]:
+    with about(path := bundled("trainers") / f"{name}.toml"):
+        if name in built_on_it:
+            raise TrusError("it builds on itself")
+        try:
+            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            raise TrusError(f"not valid TOML: {error}") from error
+        file = validated(_FILE, document)
+        check(file.settings)
+        check(file.compact)
+    bases = [_read(base, (*built_on_it, name)) for base in file.base]
     merged: dict[str, Any] = {"settings": {}, "compact": {}}
-    for layer in (*map(_read, own.pop("base", [])), own):
+    for layer in (*bases, file.model_dump(exclude={"base"}, exclude_unset=True)):
         merged |= layer | {key: merged[key] | layer.get(key, {}) for key in ("settings", "compact")}
     return merged
 
 
+def _recipe(path: Path) -> Recipe:
+    merged = _read(path.stem)
+    with about(path):
+        return validated(_RECIPE, merged | {"name": path.stem})
+
+
 @cache
 def recipes() -> dict[str, Recipe]:
-    names = sorted(path.stem for path in bundled("trainers").glob("[!_]*.toml"))
-    return {name: Recipe(name, **_read(name)) for name in names}
+    paths = sorted(bundled("trainers").glob("[!_]*.toml"), key=lambda path: path.stem)
+    return {path.stem: _recipe(path) for path in paths}
 
 
 def find_recipe(name: str) -> Recipe:

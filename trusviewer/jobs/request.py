@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-from trusviewer.domain.errors import TrusError
+from trusviewer.domain.errors import TrusError, about
 from trusviewer.inference.model import Model
 from trusviewer.jobs.recipes import Preset, find_recipe
 from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS, Settings, with_changes
@@ -55,8 +55,9 @@ def folders_in(setting: object) -> list[Path]:
 
 
 def _folder(path: Path) -> Path:
-    if not path.exists():
-        raise TrusError(f"{path}: no such folder")
+    with about(path):
+        if not path.exists():
+            raise TrusError("no such folder")
     return path.resolve()
 
 

@@ -10,6 +10,7 @@ from trusviewer.domain.errors import TrusError
 Setting = bool | int | float | str
 Settings = dict[str, Setting]
 MODEL_SETTINGS, FOLDER_SETTINGS = ("backbone", "teacher"), ("old_data",)
+_BOTH_EPOCHS = ("epochs", "pretrain_epochs")
 _SWITCHES = {"true": True, "false": False}
 
 
@@ -123,9 +124,18 @@ def with_changes(settings: Settings, changes: Iterable[str]) -> Settings:
             raise TrusError(f"there is no setting {key!r}; choose {', '.join(settings)}")
         changed[key] = _parse(key, text, type(settings[key]))
     if "epochs" in changed and settings.get("pretrain_epochs"):
-        scaled = int(settings["pretrain_epochs"]) * int(changed["epochs"]) / int(settings["epochs"])
+        old = {key: _parse(key, as_text(settings[key]), int) for key in _BOTH_EPOCHS}
+        scaled = int(old["pretrain_epochs"]) * int(changed["epochs"]) / int(old["epochs"])
         changed.setdefault("pretrain_epochs", max(round(scaled), 1))
     return settings | changed
+
+
+def check(settings: Settings) -> None:
+    """Refuse a setting that is not known, or a value that it may not take."""
+    for key, value in settings.items():
+        if key not in RULES:
+            raise TrusError(f"there is no setting {key!r}")
+        _parse(key, as_text(value), type(value))
 
 
 def as_text(value: Setting) -> str:

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from trusviewer.session.session import Session
 
 T = TypeVar("T")
+_REBUILT = (
+    "The new study has the worklist, its findings, and the edits of the images that were in "
+    "memory; any others are in the old file only"
+)
 
 
 class Keeper:
@@ -33,6 +37,7 @@ class Keeper:
         self.failed: dict[Case | Biopsy, str] = {}
         """The cases and biopsies whose edits are on screen only, and why."""
         self.pending = 0
+        self._removed: set[Case | Biopsy] = set()
 
     def in_background(self, work: Callable[[], object]) -> None:
         self._session.tasks.start(
@@ -75,7 +80,7 @@ class Keeper:
     ) -> None:
         def ended(message: str) -> None:
             self.pending -= 1
-            if message:
+            if message and owner not in self._removed:  # It was edited while being removed.
                 self.failed[owner] = message
             else:
                 self.failed.pop(owner, None)
@@ -131,12 +136,23 @@ class Keeper:
         cases = list(session.cases)
         unentered = {case: case.entry for case in cases if case.scan.id is None}
 
-        def work() -> tuple[Study, dict[Case, Scan]]:
-            copy = study.copy_to(path)
-            return copy, dict(zip(unentered, copy.add(list(unentered.values())), strict=True))
+        known = [case.scan for case in cases if case.scan.id]
+        logs = {biopsy.key: biopsy.stored for biopsy in session.biopsies}
 
-        def done(answer: tuple[Study, dict[Case, Scan]]) -> None:
-            session.study, entered = answer
+        def work() -> tuple[Study, dict[Case, Scan], str]:
+            try:
+                study.check_whole()
+            except TrusError as error:
+                copy, problem = Study.rebuilt(path, known, logs), f"{error}. {_REBUILT}"
+            else:
+                copy, problem = study.copy_to(path), ""
+            added = copy.add(list(unentered.values()))
+            return copy, dict(zip(unentered, added, strict=True)), problem
+
+        def done(answer: tuple[Study, dict[Case, Scan], str]) -> None:
+            session.study, entered, problem = answer
+            if problem:
+                session.complain(problem)
             for case in cases:
                 case.scan = entered.get(case, case.scan)
                 if case.annotations and (case.unsaved or case.annotations.history.edits):
@@ -178,9 +194,10 @@ class Keeper:
                 session.tasks.start(Lane.SAVE, "", work, removed, session.complain)
 
         def removed(_: object) -> None:
-            self.failed.pop(case, None)
+            self._removed.add(case)
             if case.biopsy and case.biopsy.cases == [case]:
-                self.failed.pop(case.biopsy, None)
+                self._removed.add(case.biopsy)
+            self.failed = {key: why for key, why in self.failed.items() if key not in self._removed}
             self.changed.emit()
             session.drop(case)
 

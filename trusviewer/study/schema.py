@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from trusviewer.domain.errors import TrusError, about
 
@@ -81,16 +82,19 @@ WHERE series_uid = '' AND patient IN (SELECT patient FROM bare GROUP BY 1 HAVING
 
 
 def is_study(path: Path) -> bool:
-    """By its first bytes, whatever its name."""
-    if not path.is_file():
-        return False
-    with about(path), path.open("rb") as file:
-        start = file.read(72)
-    return start.startswith(b"SQLite format 3\0") and int.from_bytes(start[68:]) == APPLICATION_ID
+    """By its first bytes; or, since those may be damaged, by its ending."""
+    with about(path):
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            start = file.read(72)
+    ours = start.startswith(b"SQLite format 3\0") and int.from_bytes(start[68:]) == APPLICATION_ID
+    return ours or path.suffix.lower() == ".trus"
 
 
 def connect(path: Path, create: bool) -> sqlite3.Connection:
-    address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+    # Not `as_uri`, which gives a network share a host name that SQLite refuses.
+    address = f"file:{quote(bytes(path.absolute()), safe='')}?mode={'rwc' if create else 'rw'}"
     return sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)
 
 
@@ -116,6 +120,8 @@ def transaction(
             raise TrusError(
                 f"the study cannot be {'written' if write else 'read'}: {error}"
             ) from error
+        except (ValueError, LookupError, TypeError) as error:  # SQLite has no checksums.
+            raise TrusError("the study is damaged: one of its entries cannot be read") from error
 
 
 def _check_format(db: sqlite3.Connection, create: bool, write: bool) -> None:

@@ -24,7 +24,7 @@ from trusviewer.study.schema import connect, transaction
 class Study:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
-        self._folder = self.path.parent
+        self._folder, self._has_existed = self.path.parent, False
 
     @classmethod
     def default(cls) -> "Study":
@@ -65,7 +65,15 @@ class Study:
     def check(self) -> None:
         """Refuse a file that this release cannot open."""
         with transaction(self.path):
-            pass
+            self._has_existed = True
+
+    def check_whole(self) -> None:
+        """Refuse a file that has gone, or any page of which is damaged."""
+        if self._has_existed or self.path.is_file():
+            self.scans()
+            with transaction(self.path) as db:
+                if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+                    raise TrusError("the study is damaged")
 
     def scans(self) -> list[Scan]:
         with transaction(self.path) as db:
@@ -97,9 +105,11 @@ class Study:
             return records.latest_results(db)
 
     def add(self, entries: Sequence[Entry]) -> list[Scan]:
-        """Creates the study if there is none."""
-        with transaction(self.path, write=True, create=True) as db:
-            return adding.add(db, self._folder, entries, only_relink=False)
+        """Creates the study, unless it has vanished: a new one would give out the same ids."""
+        with transaction(self.path, write=True, create=not self._has_existed) as db:
+            added = adding.add(db, self._folder, entries, only_relink=False)
+        self._has_existed = True
+        return added
 
     def relink(self, entries: Sequence[Entry]) -> list[Scan]:
         """Point missing images at those of these entries that have their content."""
@@ -140,6 +150,16 @@ class Study:
     def save_result(self, scan_id: int, result: Result) -> None:
         with transaction(self.path, write=True) as db:
             records.save_result(db, scan_id, result)
+
+    @classmethod
+    def rebuilt(cls, path: Path, known: Sequence[Scan], logs: dict[str, biopsies.Log]) -> "Study":
+        """A new file with these scans, under their old ids, and these statements."""
+        with transaction((study := cls.create(path)).path, write=True) as db:
+            for scan in known:
+                scans.store(db, study._folder, scan)
+            for key, log in logs.items():
+                biopsies.append(db, key, None, log)
+        return study
 
     def copy_to(self, path: Path) -> "Study":
         """A new file whose links lead to the same images. This one is only read."""

@@ -5,6 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
+from trusviewer.faults import watch
 from trusviewer.jobs.process import SUPERVISED
 from trusviewer.jobs.run import RunFolder
 from trusviewer.training.runner import carry_out
@@ -16,6 +17,7 @@ def _end_with_supervisor() -> None:
 
 
 if __name__ == "__main__":
+    watch()
     supervised = SUPERVISED in sys.argv
     if supervised:
         threading.Thread(target=_end_with_supervisor, daemon=True).start()

@@ -1,6 +1,5 @@
 """Carries out a run: takes its devices, trains each seed and fold, and reports how that ended."""
 
-import traceback
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import product
@@ -10,6 +9,7 @@ from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 
 from trusviewer.domain.errors import TrusError, one_line
+from trusviewer.faults import explain, is_out_of_memory
 from trusviewer.inference.device import choose_device, fast_at_bfloat16
 from trusviewer.jobs.recipes import find_recipe
 from trusviewer.jobs.request import Request
@@ -30,14 +30,13 @@ def carry_out(run: RunFolder, cluster: bool = False) -> bool:
     except TrusError as error:
         run.refuse(str(error))
     except Exception as error:
-        traceback.print_tb(error.__traceback__)
-        exhausted = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if exhausted or "DefaultCPUAllocator" in str(error):
+        words = explain(error)
+        if is_out_of_memory(error):
             run.refuse(
                 "training ran out of memory; try a smaller batch_size, or the compact preset"
             )
         else:
-            run.refuse(f"the trainer crashed: {type(error).__name__}: {one_line(error)[:300]}")
+            run.refuse(f"the trainer crashed ({one_line(error)[:300]}): {words}")
     else:
         return True
     return False

@@ -1,0 +1,231 @@
+"""Each target sets up good inputs in a folder, and returns a call that reads one, spoilt."""
+
+import io
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import openpyxl
+from scipy.io import savemat
+
+from tests.biopsies import HEADINGS, ROWS
+from tests.formats.test_micro_ultrasound import export, settings_file
+from tests.fuzz import mutations
+from tests.fuzz.mutations import recounted, spoilt, spoilt_json, spoilt_text, spoilt_zip
+from tests.phantoms import box_surface, write_stl
+from trusviewer.bundled import bundled
+from trusviewer.domain.pathology import Grade
+from trusviewer.evaluation.tags import read_tags, write_tag
+from trusviewer.formats.case_table import read_cases
+from trusviewer.formats.choices import parse_spacing
+from trusviewer.formats.core_table import parse_number
+from trusviewer.formats.documents import write_document
+from trusviewer.formats.matlab import read_clinical
+from trusviewer.formats.reading import read
+from trusviewer.formats.score_table import read_scores
+from trusviewer.formats.sources import Entry, Source
+from trusviewer.inference.bags import scorable_bag
+from trusviewer.inference.card import CoreCard
+from trusviewer.inference.library import user_folder
+from trusviewer.inference.model import Model
+from trusviewer.jobs import recipes
+from trusviewer.jobs.request import new_request, resumed_request
+from trusviewer.jobs.run import RunFolder
+from trusviewer.jobs.settings import as_text
+from trusviewer.session import catalogue, summary
+from trusviewer.session.biopsy import grouped
+from trusviewer.session.loading import load
+from trusviewer.session.settings import Settings, settings_path
+from trusviewer.session.survey import read_case
+from trusviewer.simulate import cohort
+from trusviewer.study.study import Study
+
+TESTS = Path(__file__).parents[1]
+
+
+def _one_of(paths, spoil, use):
+    """Spoils one of the files for the time that `use` takes."""
+    good = {path: path.read_bytes() for path in paths}
+
+    def attempt(chance):
+        path = chance.choice(list(good))
+        path.write_bytes(spoil(chance, good[path]))
+        try:
+            use(path)
+        finally:
+            path.write_bytes(good[path])
+
+    return attempt
+
+
+def _either(*attempts):
+    return lambda chance: chance.choice(attempts)(chance)
+
+
+def _show(path):
+    loaded = load(Entry("case", Source(path)))
+    assert loaded.picture is None or np.isfinite(loaded.picture).all()
+
+
+def scanner(folder):
+    data = export(folder)
+    savemat(folder / "nested.mat", dict.fromkeys("IQ", np.ones((1256, 12), np.int16)))
+    settings_file(folder / "nested.vxml", **{f"Focal-Zones-Pos{n}": 7 * n for n in (1, 2, 3)})
+    flat = _one_of([data, folder / "scan.iq.xml"], spoilt, _show)
+    nested = _one_of([folder / "nested.vxml"], spoilt, lambda path: _show(path.with_suffix(".mat")))
+    return _either(flat, nested)
+
+
+def mat5(folder):
+    signal = np.arange(40, dtype=np.int16).reshape(20, 2)
+    facts = {"PSA": 4.5, "Site": "LBL", "More": np.array([1, "a"], object), "In": {"a": 1j}}
+    savemat(folder / "iq.mat", {"I": signal, "Q": signal})
+    savemat(folder / "rf.mat", {"RF": signal.astype(np.float32)})
+    savemat(folder / "deflated.mat", {"RF": signal}, do_compression=True)
+    savemat(folder / "facts.mat", {"metadata": facts})
+    return _one_of(
+        sorted(folder.iterdir()),
+        lambda chance, data: chance.choice([spoilt, recounted, recounted])(chance, data),
+        lambda path: read_clinical(path) if path.stem == "facts" else _show(path),
+    )
+
+
+def grades(folder):
+    def grade(chance):
+        good = chance.choice(["Benign", "3 + 4 = 7", "Gleason 7 (4+3)", "GS9", "ISUP 2", "7.0"])
+        found = Grade.parse(spoilt_text(chance, good))
+        assert Grade.parse(str(found)).category == found.category
+
+    def number(chance):
+        text = spoilt_text(chance, chance.choice(["6.5", "1,250.5 mm", "1e2", "0,25"]))
+        assert 0 <= parse_number("it", text, 0, 10_000, "mm") <= 10_000
+
+    return _either(grade, grade, number, lambda c: parse_spacing(spoilt_text(c, "0.2,0.2 x 1")))
+
+
+def tables(folder):
+    texts = {
+        "cores": "\n".join([HEADINGS, *ROWS]),
+        "patterns": 'Patient Number;Primary Gleason;Secondary Gleason;PSA\n7;3;4;"6,5"\n7;;;6,5',
+        "scores": "core_id,patient_id,score\na,1,0.5\nb,2,73%\n",
+        "cases": "case,patient_id,train\na,1,yes\nb,2,no\n",
+    }
+    for name, text in texts.items():
+        (folder / f"{name}.csv").write_text(text)
+    book = openpyxl.Workbook()
+    for row in (HEADINGS.split(","), ["P7", "LBL", "3+4", 6.5, 0.4, 6, *range(6)]):
+        book.active.append(row)
+    book.active["E2"].number_format = "0%"
+    book.save(folder / "cores.xlsx")
+    readers = {"scores": read_scores, "cases": read_cases}
+    text = _one_of(sorted(folder.glob("*.csv")), spoilt, lambda p: readers.get(p.stem, read)(p))
+    return _either(text, text, _one_of([folder / "cores.xlsx"], spoilt_zip, read))
+
+
+def settings(folder):
+    """`--set`, the recipes, and the request that a run folder stores."""
+    known, trainers = dict(recipes.recipes()), shutil.copytree(bundled("trainers"), folder / "own")
+    run = RunFolder(folder / "run")
+    run.ask_for(new_request("trusformer", folder, recipes.Preset.COMPACT, []), resume=False)
+
+    def change(chance):
+        recipe = known[chance.choice(list(known))]
+        key, value = chance.choice(list(recipe.settings.items()))
+        text = chance.choice(
+            [
+                spoilt_text(chance, f"{key}={as_text(value)}"),
+                f"{key}={chance.choice(mutations.WORDS)}",
+            ]
+        )
+        request = new_request(recipe.name, folder, recipes.Preset.DEFAULT, [text])
+        write_document(folder / "asked.json", request)
+
+    def use_recipes(path):
+        with patch.object(recipes, "bundled", lambda _: trainers):
+            recipes.recipes.cache_clear()
+            try:
+                for name in recipes.recipes():
+                    new_request(name, folder, recipes.Preset.COMPACT, ["epochs=2"])
+            finally:
+                recipes.recipes.cache_clear()
+
+    def resume(path):
+        resumed_request(run.request(), None, ["epochs=2"]).model_dump_json()
+
+    stored = _one_of([run.path / "run.json"], spoilt_json, resume)
+    return _either(
+        *[change, stored] * 4, _one_of(sorted(trainers.glob("*.toml")), spoilt, use_recipes)
+    )
+
+
+def cards(folder):
+    from trusviewer.inference.weights import read_network
+
+    shutil.copytree(bundled("resources") / "models", folder, dirs_exist_ok=True)
+    frame = next(iter(cohort.patient_cores(0, 0)))[1].frame
+
+    def use(path):
+        model = Model.find(path.parent)
+        catalogue.details(model), catalogue.headline(model.card), model.card.seen.knows(["a"])
+        if isinstance(model.card, CoreCard):
+            scorable_bag(frame, model.card)
+        read_network(model)
+
+    return _one_of(sorted(folder.glob("*/card.json")), spoilt_json, use)
+
+
+def surfaces(folder):
+    box, text = box_surface((0, 0, 0), (10, 20, 30)), io.StringIO()
+    write_stl(folder / "binary.stl", box)
+    for corners in box.vertices_lps[box.triangles]:
+        print("facet", *(f"vertex {x} {y} {z}" for x, y, z in corners), sep="\n", file=text)
+    (folder / "text.stl").write_text(f"solid\n{text.getvalue()}endsolid\n")
+    return _one_of(sorted(folder.iterdir()), spoilt, _show)
+
+
+def preferences(folder):
+    """The settings file and a failure's tag."""
+    Settings(author="Ann").save()
+    write_tag("key", "Shadow")
+    tag = user_folder("failure-tags") / "key.json"
+    return _either(
+        _one_of([settings_path()], spoilt_json, lambda _: Settings.load().model_dump_json()),
+        _one_of([tag], spoilt_json, lambda _: json.dumps(read_tags(["key"], []))),
+    )
+
+
+def studies(folder):
+    """Damage to the file's bytes, and to a cell that SQLite still finds sound."""
+    for version in ("version-1", "version-2"):
+        shutil.copytree(TESTS / "study" / version, folder / version)
+
+    def spoil(chance, data):
+        if chance.random() < 0.3:
+            return spoilt(chance, data)
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.deserialize(data)
+            names = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            rows = [row for (t,) in names for row in db.execute(f"SELECT '{t}', * FROM {t}")]
+        cells = [cell for row in rows for cell in row[1:] if isinstance(cell, str | bytes) and cell]
+        cell = chance.choice(cells)
+        cell = cell.encode() if isinstance(cell, str) else cell
+        return data.replace(cell, spoilt(chance, cell)[: len(cell)].ljust(len(cell)), 1)
+
+    def use(path):
+        study = Study(path)
+        study.check()
+        study.summary()
+        for biopsy in grouped([read_case(study, scan) for scan in study.scans()]):
+            summary.sheet_of(biopsy)
+
+    return _one_of(sorted(folder.glob("*/*.trus")), spoil, use)
+
+
+TARGETS = {
+    target.__name__: target
+    for target in (scanner, mat5, grades, tables, settings, cards, surfaces, preferences, studies)
+}
