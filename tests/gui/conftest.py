@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
+from PySide6.QtGui import QDesktopServices, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
@@ -15,6 +15,9 @@ from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.gui.theme import apply_theme
 from trusviewer.gui.window import Window
+from trusviewer.inference.library import known_runs
+from trusviewer.jobs import process
+from trusviewer.jobs.run import RunFolder
 from trusviewer.render.renderer import Renderer
 from trusviewer.session import running
 from trusviewer.session.settings import Settings
@@ -165,9 +168,26 @@ def new_user(qtbot, themed, shared_renderer):
     assert [t.name for t in threading.enumerate() if t.name.startswith("trusviewer")] == []
 
 
+@pytest.fixture(autouse=True)
+def opened_outside(monkeypatch):
+    """The files that were handed to another program, which no test may really start."""
+    paths = []
+    monkeypatch.setattr(
+        QDesktopServices, "openUrl", lambda url: paths.append(Path(url.toLocalFile())) or True
+    )
+    return paths
+
+
 @pytest.fixture
 def user(new_user):
     return new_user()
+
+
+@pytest.fixture
+def no_job_outlives_its_test(private_user_folders):
+    yield
+    for path in known_runs():
+        process.stop(RunFolder(path))
 
 
 @pytest.fixture

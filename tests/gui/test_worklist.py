@@ -8,6 +8,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
 from tests import biopsies
+from tests.phantoms import noise_volume
+from trusviewer.formats.writing import write
 from trusviewer.report import looks
 from trusviewer.session import running
 
@@ -159,3 +161,19 @@ def test_a_batch_gives_way_to_the_open_case_and_resumes(user, frames, monkeypatc
     user.menu("batch")
     assert (started, len(user.session.study.latest_results())) == (["d", "b"], 4)
     assert user.window.status.position.text() == "The models ran on 2 of 4 images"
+
+
+def test_paging_follows_a_walk_until_a_case_outside_it_is_chosen(user, tmp_path):
+    for name in "abcd":
+        write(tmp_path / f"{name}.nrrd", noise_volume())
+    user.open(tmp_path)
+    a, b, c, d = user.session.cases
+    user.session.walk = [d, a, c]
+    seen = []
+    for key in ("PgDown", "PgDown", "PgUp", "PgUp"):
+        user.press(key)
+        seen.append(user.case)
+    assert seen == [c, c, a, d]
+    user.session.select(b)
+    user.press("PgDown")
+    assert (user.session.walk, user.case) == (None, c)

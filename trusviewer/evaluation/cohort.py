@@ -121,7 +121,7 @@ class Sample:
 
 def found_in(folder: Path) -> Found:
     if is_study(folder):
-        raise TrusError(f"{folder}: export the study for training, and analyse that folder")
+        raise TrusError(f"{folder}: open it in Review and analyse those cases, or export it")
     found = discover([folder])
     if not found.entries:
         raise TrusError(next(iter(found.problems), f"{folder}: it holds no cases"))

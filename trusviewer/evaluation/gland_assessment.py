@@ -122,11 +122,15 @@ class GlandAssessment(Assessment):
         return {self.cohort.letter(n) + FAILED: self.failed(n) for n in self.models}
 
     def _cautions(self) -> list[str]:
-        counted, lines = self.sample.counted, []
+        cohort, counted, lines = self.cohort, self.sample.counted, []
         for n in self.models:
             if failed := self.failed(n).sum():
+                lines.append(f"{cohort.letter(n)}{count_of(failed, 'case')} failed, at a Dice of 0")
+            began = [cohort.subjects[row].truth_made_by for row in self.sample.rows.tolist()]
+            if own := began.count(cohort.predictors[n].credit):
                 lines.append(
-                    f"{self.cohort.letter(n)}{count_of(failed, 'case')} failed, at a Dice of 0"
+                    f"{cohort.letter(n)}In {count_of(own, 'case')} the truth began as this "
+                    "model's outline, which flatters it"
                 )
         if count := (counted & self._uncalibrated).sum():
             lines.append(f"No distances for {count_of(count, 'uncalibrated case')}")

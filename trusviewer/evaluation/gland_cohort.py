@@ -53,6 +53,8 @@ class GlandSubject(Subject):
     long_axis: LongAxis | None = None
     answers: tuple[Outlined, ...] = ()
     fault: str = ""
+    truth_made_by: str | None = None
+    """The model whose outline a person corrected into the truth."""
 
 
 class GlandCohort(Cohort[GlandSubject]):

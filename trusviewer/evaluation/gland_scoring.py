@@ -159,4 +159,5 @@ def _subject(
         truth.volume_ml,
         long_axis,
         tuple(answers),
+        truth_made_by=truth.made_by,
     )

@@ -13,6 +13,7 @@ from trusviewer.report import words
 from trusviewer.report.sheet import Row, Sheet
 from trusviewer.session import diameters, outlines, summary
 from trusviewer.session.biopsy import Biopsy
+from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 
 
@@ -20,6 +21,20 @@ def _quiet(text: str) -> QLabel:
     label = QLabel(text)
     label.setProperty("role", "quiet")
     return label
+
+
+def _to_run(biopsy: Biopsy) -> str:
+    """What the models have yet to do for it."""
+
+    def waits(case: Case) -> bool:
+        return bool(case.entry.source) and not (case.busy or case.refusal or case.load_error)
+
+    main = biopsy.main
+    steps = {
+        "segment": main.volume and waits(main) and not main.outline and main.no_outline == "none",
+        "classify": any(waits(case) and not case.scored for case in biopsy.frames.values()),
+    }
+    return " and ".join(step for step, wanted in steps.items() if wanted).capitalize()
 
 
 class CoreForm(QWidget):
@@ -100,8 +115,10 @@ class BiopsyForm(QWidget):
             field.setFixedWidth(62)
         self.accept = button_for("Accept", actions["accept_here"])
         self.reject = button_for("Reject", actions["reject"])
+        self.run = button_for("", actions["run_all"])
         self._axes = _quiet("")
         self._lines: dict[str, tuple[QLabel, QWidget]] = {
+            "run": (_quiet("Models"), self.run),
             "outline": (_quiet("Planimetric"), self.planimetric),
             "verdict": (_quiet("Outline"), row_of(self.accept, self.reject)),
             "ellipsoid": (_quiet("Ellipsoid"), self.ellipsoid),
@@ -148,6 +165,8 @@ class BiopsyForm(QWidget):
         measurable = bool(main.volume and (main.has_image or main.outline))
         shown = dict.fromkeys(("outline", "ellipsoid", "diameters"), measurable)
         shown["verdict"] = bool(editable and main.volume and main.outline)
+        self.run.setText(to_run := _to_run(biopsy))
+        shown["run"] = bool(to_run)
         for name, widgets in self._lines.items():
             for widget in widgets:
                 widget.setVisible(shown.get(name, True))

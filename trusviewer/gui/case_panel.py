@@ -37,8 +37,8 @@ class CasePanel(QWidget):
         self.tabs.currentChanged.connect(lambda tab: self._tab_for.update({self._kind: tab}))
         self.status = Text(role="quiet")
         self.sign = button_for("Sign off", actions["sign"])
-        self.sign.setProperty("role", "primary")
-        self._ending = row_of(self.sign, button_for("Report…", actions["report"]))
+        self.report = button_for("Print report…", actions["report"])
+        self._ending = row_of(self.sign, self.report)
         column = QVBoxLayout(self)
         column.setContentsMargins(4, 4, 4, 2)
         column.setSpacing(3)
@@ -70,7 +70,12 @@ class CasePanel(QWidget):
         self.form.show_sheet(biopsy, sheet)
         self.status.say(words.status(sheet) if sheet.signature else "")
         self.status.set_role("warning" if sheet.changed_since else "quiet")
-        self.sign.setText("Reopen" if sheet.signature and not sheet.changed_since else "Sign off")
+        signed = bool(sheet.signature and not sheet.changed_since)
+        self.sign.setText("Reopen" if signed else "Sign off")
+        for button, comes_next in ((self.sign, not signed), (self.report, signed)):
+            if button.property("role") != (role := "primary" * comes_next):
+                button.setProperty("role", role)
+                button.style().polish(button)
         listed = any(not row.core.added for row in sheet.rows)
         kind = "image" if not listed else "frame" if case.entry.core else "biopsy"
         kind = "blind" if self._session.settings.blinded else kind

@@ -125,7 +125,9 @@ class Findings(QWidget):
         self.run_other.setText(f"Score with {short.replace('&', '&&')}")
         self.run_other.setVisible(bool(other))
         self.run.setVisible(image is not None and bool(volume or is_rf))
-        self.run.setText("Running…" if case and case.busy else "Segment" if volume else "Classify")
+        ran = bool(case and (case.model_outline if volume else case.shown_score))
+        verb = ("Segment" if volume else "Classify") + " again" * ran
+        self.run.setText("Running…" if case and case.busy else verb)
         mask = case.outline.mask if case and case.outline and case.loaded else None
         self._export.setVisible(bool(mask and volume))
         self.flip.setVisible(bool(mask and frame and image and not image.simulated))
@@ -152,7 +154,8 @@ class Findings(QWidget):
 
     def _core(self, case: Case) -> tuple[str, str, str]:
         if (score := case.own_score) is None or case.frame is None:
-            return "", _HIDDEN * bool(case.scored and case.hidden), ""
+            hidden = bool(case.scored and case.hidden)
+            return "", _HIDDEN * hidden, "Not scored yet" * (not (hidden or case.refusal))
         if case.score_is_old:
             return "", "Out of date: the needle or the scale has changed since it was scored", ""
         card, value = score.card, score.cancer_probability

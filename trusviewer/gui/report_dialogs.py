@@ -1,9 +1,9 @@
-"""Signing off, and saving a report, a spreadsheet or a picture of a pane."""
+"""Saves a report and opens it to print; saves a spreadsheet, or a picture of a pane."""
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QPoint, QUrl
+from PySide6.QtGui import QDesktopServices, QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
 from trusviewer.domain.errors import TrusError
@@ -63,6 +63,8 @@ def _save(window: "Window", title: str, name: str, kinds: tuple[str, ...], keys:
 
     def done(problems: list[str]) -> None:
         session.noted.emit(f"Wrote {path}")
+        if path.suffix.lower() == ".pdf" and not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+            session.noted.emit(f"Wrote {path}. To print it, install a PDF reader")
         if problems:
             session.problems.emit(problems)
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -169,6 +169,8 @@ class Batch:
         elif answer:
             plan.ran += 1
             if case:
+                if not case.loaded:  # An outline is not kept in memory, but its row must say so.
+                    case.stored = replace(case.stored, result=answer.stored)
                 session.models.deliver(case, answer, plan.settings, asked_for=False)
                 session.models.follow_needle(case)
             else:

@@ -127,16 +127,19 @@ def _joined(key: str, cases: Sequence["Case"]) -> Biopsy:
     for other in earlier:
         if other.key.startswith("unsaved") and other is not biopsy:
             biopsy.unsaved += other.unsaved
-    biopsy.cases = sorted(cases, key=_rank)
+    listed = [core.core_id for case in cases for core in case.entry.cores]
+    numbers = {core_id: number for number, core_id in enumerate(listed)}
+    biopsy.cases = sorted(cases, key=lambda case: _rank(case, numbers))
     for case in cases:
         case.biopsy = biopsy
     biopsy.refresh()
     return biopsy
 
 
-def _rank(case: "Case") -> tuple[int, int]:
+def _rank(case: "Case", numbers: dict[str, int]) -> tuple[int, ...]:
+    """Frames go in the order of the core table."""
     entry = case.entry
     if entry.core:
-        return 2, case.scan.id or 0
+        return 2, numbers.get(entry.core.core_id, len(numbers)), case.scan.id or 0
     placed = entry.outline or any(core.track_lps for core in entry.cores)
     return 0 if entry.source else 1 if placed else 3, case.scan.id or 0

@@ -171,8 +171,14 @@ class Editor:
         return True
 
     def review_and_go_on(self, case: Case, review: Review) -> None:
-        if self.set_review(case, review) and (upcoming := self._session.next_unreviewed()):
-            self._session.select(upcoming)
+        session = self._session
+        if not self.set_review(case, review):
+            return
+        if upcoming := session.next_unreviewed():
+            session.select(upcoming)
+        reviews = [each.review for each in session.order or session.cases if each.entry.source]
+        done = len(reviews) - reviews.count(Review.UNREVIEWED)
+        session.noted.emit(f"{done:,} of {len(reviews):,} images reviewed")
 
     def awaits(self, case: Case) -> bool:
         return case in self._awaited

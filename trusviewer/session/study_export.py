@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.history import Annotations
+from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.volume import Review, Volume
 from trusviewer.formats.case_table import CASES_FILE
@@ -26,6 +29,14 @@ from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
 
 
+def as_annotated(frame: Frame, annotations: Annotations, time: int) -> Frame:
+    """One picture, with the needle that is on show."""
+    needle = markup.needle(annotations, frame, time)
+    if needle is None and frame.needle_region:  # Or the scanner's guide would be scored.
+        needle = PaintedNeedle(np.zeros(frame.shape, bool))
+    return replace(frame, pixels=frame.pixels[time][None], needle=needle)
+
+
 @dataclass
 class StudyExport:
     """Cases are named by their number in the study; patients and centres by their order in it."""
@@ -36,6 +47,8 @@ class StudyExport:
     """More endings in which to write each accepted outline, into `outlines/`."""
     keep_identity: bool = False
     """Whether a DICOM SEG names its patient, for the hospital's archive."""
+    scan_ids: frozenset[int | None] | None = None
+    """None for all."""
     problems: list[str] = field(default_factory=list)
     cases: list[dict[str, object]] = field(default_factory=list)
     masks: int = 0
@@ -47,6 +60,7 @@ class StudyExport:
     def run(self, progress: Progress = unwatched) -> "StudyExport":
         """An image that cannot be exported is listed in `problems`, and the rest go on."""
         scans = [scan for scan in self.study.scans() if scan.entry.source]
+        scans = [scan for scan in scans if self.scan_ids is None or scan.id in self.scan_ids]
         with about(self.folder):
             if self.folder.exists() and any(self.folder.iterdir()):
                 raise TrusError("not empty; an export never overwrites a file")
@@ -100,10 +114,7 @@ class StudyExport:
             markup.review_of(annotations.history),
             markup.needle(annotations, frame, time),
         )
-        write(
-            self.folder / "frames" / f"{name}.nrrd",
-            replace(frame, pixels=frame.pixels[time][None], needle=needle),
-        )
+        write(self.folder / "frames" / f"{name}.nrrd", as_annotated(frame, annotations, time))
         self._outline(scan, frame, annotations, time, f"labels/{name}.nrrd")
         if review is Review.ACCEPTED and (mask := needle_mask(frame, annotations, time)):
             write(self.folder / "needles" / f"{name}-needle.nrrd", mask)

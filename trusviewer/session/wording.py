@@ -45,10 +45,12 @@ def worklist_row(case: Case) -> list[str]:
         result = (
             "old"
             if case.score_is_old
-            else f"p {words.probability(score.cancer_probability, score.card.threshold)}"
+            else words.probability(score.cancer_probability, score.card.threshold)
         )
     elif (outline := case.outline) and outline.volume_ml is not None:
         result = f"{outline.volume_ml:.1f} mL"
+    elif case.stored.result and not (case.loaded or entry.core):
+        result = "done"
     return [name, result, "" if case.review is Review.UNREVIEWED else case.review]
 
 
@@ -91,7 +93,7 @@ def notice(case: Case | None) -> str:
         return (
             "Drop a scan or a folder here\n\n"
             "NIfTI, NRRD, MHA, DICOM, micro-ultrasound RF, masks, surfaces and biopsy tables\n\n"
-            "Edits are saved as you make them. To look round first: File > Open the demo patient"
+            "Edits are saved as you make them"
         )
     if case.loaded:
         return "These cores have no image and no coordinates. The map shows their sites"

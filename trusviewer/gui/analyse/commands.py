@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
@@ -22,6 +22,7 @@ from trusviewer.session.analysis.training_set import write_training_set
 from trusviewer.session.tasks import Lane
 
 if TYPE_CHECKING:
+    from trusviewer.gui.train.workspace import Workspace
     from trusviewer.gui.window import Window
 
 T = TypeVar("T")
@@ -45,6 +46,13 @@ class Commands:
 
         self._table: list[tuple[str, str, str, Callable[[], object], Callable[[], bool]]] = [
             (
+                "open_cases",
+                "Analyse the cases that are op&en in Review",
+                "",
+                analysis.analyse_open_cases,
+                lambda: bool(window.session.cases),
+            ),
+            (
                 "cohort",
                 "Open a &cohort's folder…",
                 "Ctrl+Alt+O",
@@ -52,7 +60,7 @@ class Commands:
                 always,
             ),
             ("table", "Open a cohort's ta&ble alone…", "", partial(self._open, ask_table), always),
-            ("again", "&Analyse again", "F5", self._again, lambda: analysis.folder is not None),
+            ("again", "&Analyse again", "F5", self._again, lambda: analysis.source is not None),
             ("next", "&Next listed case", "PgDown", partial(selection.step, 1), on_case),
             ("previous", "&Previous listed case", "PgUp", partial(selection.step, -1), on_case),
             ("all", "&List all cases", "Ctrl+L", partial(selection.choose, EVERYTHING), assessed),
@@ -95,7 +103,7 @@ class Commands:
             self._analysis.analyse(path)
 
     def _again(self) -> None:
-        self._analysis.analyse(self._analysis.folder, self._analysis.predictors)
+        self._analysis.analyse(self._analysis.source, self._analysis.predictors)
 
     def _tag(self) -> None:
         selection, assessment = self._analysis.selection, self._analysis.assessment
@@ -137,7 +145,8 @@ class Commands:
         if assessment and (folder := self._new_folder("Where to write the cases", "cases")):
 
             def done(written: int) -> None:
-                cast(Any, self._window.workspaces.open("Train")).use_data(folder)
+                page = cast("Workspace", self._window.workspaces.open("Train"))
+                page.new_job.use_data(folder, of_cores=isinstance(assessment, CoreAssessment))
                 self._say(f"Wrote {written:,} of the {len(rows):,} listed cases to {folder}")
 
             self._export(

@@ -1,7 +1,5 @@
 """One gland: truth and prediction on a slice, above the coloured surface. Two models are linked."""
 
-import math
-
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QSlider, QWidget
@@ -85,7 +83,6 @@ class GlandView(BoardView):
         self._last = event.position()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        step, self._last, camera = event.position() - self._last, event.position(), self.camera
-        camera.azimuth -= step.x() / 100
-        camera.elevation = min(max(camera.elevation + step.y() / 100, -math.pi / 2), math.pi / 2)
+        step, self._last = event.position() - self._last, event.position()
+        self.camera.turn(step.x(), step.y())
         self._draw()

@@ -22,6 +22,8 @@ from trusviewer.gui.theme import Text
 from trusviewer.session.analysis.state import Analysis
 
 _STEPS, _MEASURES = 1000, 5
+_ROOM = 23
+"""Letters: what a value and its interval need."""
 
 
 class Threshold(QWidget):
@@ -72,6 +74,7 @@ class Headline(QWidget):
         self.trained.clicked.connect(lambda on: analysis.set_rules(include_trained=on))
         self.census, self.cautions = Text(role="quiet"), Text(role="warning")
         controls = line_of(*self.thresholds, self.papers_filter, self.trained)
+        controls.setSpacing(10)
         for place in range(2):
             controls.setStretch(place, 1)
         column = QVBoxLayout(self)
@@ -92,10 +95,11 @@ class Headline(QWidget):
                 label.setVisible(place < len(estimates))
                 if not which:
                     self.titles[place].setVisible(place < len(estimates))
-                    self._grid.setColumnStretch(place, int(place < len(estimates)))
+                    self._grid.setColumnStretch(place, 0)
             for place, (measure, estimate) in enumerate(estimates.items()):
                 value, interval = measure.text(estimate)
                 self.titles[place].setText(measure.title)
+                self._grid.setColumnStretch(place, max(len(measure.title), _ROOM))
                 size = 13 if assessment.compares else 18
                 labels[place].setText(
                     f"{cohort.letter(which) * (not place)}"

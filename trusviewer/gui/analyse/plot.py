@@ -83,8 +83,9 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         ]
         drawn.setTicks(None if ticks is None else [names, []])
         if side == "left":
+            number = "0.000" if abs(axis.high - axis.low) < 0.5 else "0.00"
             widest = max(
-                (self.fontMetrics().horizontalAdvance(name) for _, name in names), default=26
+                map(self.fontMetrics().horizontalAdvance, [n for _, n in names] or [number])
             )
             drawn.setWidth(widest + 10 + 14 * bool(axis.title))
 
@@ -165,7 +166,8 @@ class Plot(QWidget):
             glyph = _GLYPHS.get(series.shape, "╍" if series.dashed else "━")
             keys.append((series.colour, glyph, series.label))
         legend = (
-            f"<span style='color: rgb{colour}'>{glyph}</span>&nbsp;{html.escape(label)}"
+            f"<span style='color: rgb{colour}'>{glyph}</span>"
+            + html.escape(f" {label}").replace(" ", "&nbsp;")
             for colour, glyph, label in keys
             if label
         )

@@ -37,11 +37,18 @@ class Sources(QWidget):
         self.choosers = [Choice(22), Choice(22)]
         for which, chooser in enumerate(self.choosers):
             chooser.activated.connect(partial(self._chosen, which))
-        texts = {"cohort": "Cohort…", "again": "Analyse", "save": "Save results…"}
+        texts = {
+            "open_cases": "Cases in Review",
+            "cohort": "A folder…",
+            "again": "Analyse again",
+            "save": "Save results…",
+        }
         self.buttons = {name: theme.button_for(text, actions[name]) for name, text in texts.items()}
-        cohort, *others = self.buttons.values()
+        open_cases, cohort, *others = self.buttons.values()
         first, second = self.choosers
         row = line_of(
+            QLabel("Cohort"),
+            open_cases,
             cohort,
             self.folder,
             QLabel("Model (A)"),
@@ -64,7 +71,7 @@ class Sources(QWidget):
 
     def refresh(self) -> None:
         analysis = self._analysis
-        self.folder.setText(str(analysis.folder or ""))
+        self.folder.setText(str(analysis.source or ""))
         for which, chooser in enumerate(self.choosers):
             chosen = analysis.predictors[which : which + 1]
             # A second model must be of the first's kind, and so must any once a cohort is on show.
@@ -95,7 +102,7 @@ class Sources(QWidget):
         if index and not chosen:
             self.refresh()
         elif which:
-            analysis.analyse(analysis.folder, analysis.predictors[:1] + chosen)
+            analysis.analyse(analysis.source, analysis.predictors[:1] + chosen)
         else:
             rivals = [
                 b
@@ -103,7 +110,7 @@ class Sources(QWidget):
                 for a in chosen
                 if a.scores_cores == b.scores_cores
             ]
-            analysis.analyse(analysis.folder, chosen + rivals)
+            analysis.analyse(analysis.source, chosen + rivals)
 
     def _ask(self, way: int) -> list[Predictor]:
         ask = ask_folder if way else ask_table

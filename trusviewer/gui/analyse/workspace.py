@@ -11,6 +11,7 @@ from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.core_assessment import CoreAssessment
 from trusviewer.evaluation.core_cohort import FACTORS
 from trusviewer.evaluation.gland_assessment import PER_CASE
+from trusviewer.evaluation.predictors import Predictor
 from trusviewer.gui.analyse.case_pane import CasePane
 from trusviewer.gui.analyse.commands import Commands
 from trusviewer.gui.analyse.headline import Headline
@@ -23,14 +24,15 @@ from trusviewer.gui.bars import Banner
 from trusviewer.gui.theme import Text
 from trusviewer.session.analysis import core_charts, gland_charts
 from trusviewer.session.analysis.state import Analysis
+from trusviewer.session.analysis.study_cohort import StudyCohort
 from trusviewer.session.wording import sentence
 
 if TYPE_CHECKING:
     from trusviewer.gui.window import Window
 
 _WELCOME = (
-    "Drop a cohort's folder here, to see where a model fails\n\n"
-    "Cores: frames/ with metadata.csv.  Glands: images/ with masks/\n\n"
+    "To see where a model fails, choose a cohort above, or drop its folder here\n\n"
+    "Cores: frames/ with metadata.csv.  Glands: images/ with masks/, or accepted outlines\n\n"
     "Another tool's scores or masks can stand in for a model"
 )
 _CORE_TABS, _GLAND_TABS = (
@@ -75,9 +77,11 @@ class Workspace(QWidget):
             self.tabs.addTab(page, name)
         self._lay_out()
         self._cohort: object = None
+        self._first_tab = ""
         self.tabs.currentChanged.connect(lambda _: self.refresh())
         analysis.changed.connect(self.refresh)
         analysis.problems.connect(self.banner.add)
+        window.session.listed.connect(self.refresh)
         window.session.display.events.probe_at_top.connect(self.refresh, max_args=0)
         window.status.cancel.clicked.connect(lambda: analysis.cancel())
         window.commands.by_name["cancel"].triggered.connect(
@@ -108,6 +112,11 @@ class Workspace(QWidget):
         column.addWidget(self._stack, 1)
         column.addWidget(self.banner)
 
+    def ask(self, source: Path | StudyCohort, predictors: list[Predictor]) -> None:
+        """Analyse, and open at the comparison or at the errors."""
+        self._first_tab = "Compare" if len(predictors) > 1 else "Errors"
+        self.analysis.analyse(source, predictors)
+
     def refresh(self) -> None:
         analysis, assessment = self.analysis, self.analysis.assessment
         self.commands.refresh(self.isVisible())
@@ -134,7 +143,8 @@ class Workspace(QWidget):
     def _offer_tabs(self, assessment: Assessment) -> None:
         names = _CORE_TABS if isinstance(assessment, CoreAssessment) else _GLAND_TABS
         offered = [self.pages[name] for name in (*names, *["Compare"] * assessment.compares)]
-        current = self.tabs.currentWidget()
+        current = self.pages.get(self._first_tab, self.tabs.currentWidget())
+        self._first_tab = ""
         with silenced(self.tabs):
             for index, page in enumerate(self.pages.values()):
                 self.tabs.setTabVisible(index, page in offered)

@@ -6,6 +6,11 @@ from PySide6.QtCore import Qt
 from trusviewer.gui.theme import STAGE
 from trusviewer.jobs.run import Event
 
+_TRAINING, _VALIDATION = "#ffb000", "#56b4e9"
+_LOSSES = (
+    f"Loss: <span style='color: {_TRAINING}'>● training</span>, "
+    f"<span style='color: {_VALIDATION}'>■ validation</span>"
+)
 _NAMES = {
     "dice": "Validation Dice",
     "training_dice": "Dice of a training volume",
@@ -17,7 +22,7 @@ class Curves(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.setBackground(STAGE)
-        self._plots = self.addPlot(title="Loss"), self.addPlot()
+        self._plots = self.addPlot(title=_LOSSES), self.addPlot()
         for plot in self._plots:
             plot.setMenuEnabled(False)
             plot.setMouseEnabled(False, False)
@@ -26,10 +31,9 @@ class Curves(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             plot.setLabel("bottom", "Epoch")
         self._plots[0].setLimits(yMin=0)
         self._plots[1].setLimits(yMin=0, yMax=1.005)
-        self._plots[0].addLegend(offset=(-5, 5))
-        self.training = _curve(self._plots[0], "#ffb000", "o", "Training")
-        self.validation = _curve(self._plots[0], "#56b4e9", "s", "Validation")
-        self.score = _curve(self._plots[1], "#56b4e9", "s", None)
+        self.training = _curve(self._plots[0], _TRAINING, "o")
+        self.validation = _curve(self._plots[0], _VALIDATION, "s")
+        self.score = _curve(self._plots[1], _VALIDATION, "s")
 
     def show_epochs(self, epochs: list[Event]) -> None:
         def series(name: str) -> tuple[list[int], list[float]]:
@@ -44,12 +48,11 @@ class Curves(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         last = epochs[-1]["epochs"] if epochs else 1
         for plot in self._plots:
             plot.setXRange(0, last)
+            plot.enableAutoRange(axis="y")
             plot.getAxis("bottom").setTickSpacing(step := max(last // 5, 1), step)
 
 
-def _curve(plot: pg.PlotItem, colour: str, symbol: str, name: str | None) -> pg.PlotDataItem:
+def _curve(plot: pg.PlotItem, colour: str, symbol: str) -> pg.PlotDataItem:
     style = Qt.PenStyle.SolidLine if symbol == "o" else Qt.PenStyle.DashLine
     pen = pg.mkPen(colour, width=2, style=style)
-    return plot.plot(
-        pen=pen, symbol=symbol, symbolSize=5, symbolBrush=colour, symbolPen=None, name=name
-    )
+    return plot.plot(pen=pen, symbol=symbol, symbolSize=5, symbolBrush=colour, symbolPen=None)

@@ -1,7 +1,4 @@
-"""One run: how it stands, its curves, a sample prediction, its results and its log."""
-
-import os
-from contextlib import suppress
+"""One run: how it stands, its results and where they lead, its curves, a sample and its log."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
@@ -15,18 +12,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.domain.errors import TrusError
 from trusviewer.gui.theme import Text
 from trusviewer.gui.train.curves import Curves
-from trusviewer.jobs.history import History, State, epoch_line
-from trusviewer.jobs.results import in_words, trials_of
-from trusviewer.session.training import standing
+from trusviewer.jobs.history import State
+from trusviewer.session.job_watch import Job
 
-_LOG_BYTES, _LOG_EPOCHS, _STATUS_LINES = 20_000, 300, 4
+_STATUS_LINES = 4
 
 
 class JobView(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, next_steps: QWidget) -> None:
         super().__init__()
         self.status, self.results, self.place = Text(role="title"), Text(), Text(role="quiet")
         self.bar, self.part, self.curves = QProgressBar(textVisible=False), QComboBox(), Curves()
@@ -35,12 +30,12 @@ class JobView(QWidget):
         self.bar.setFixedHeight(6)
         self.sample.setFixedWidth(300)
         self.curves.setMinimumHeight(200)
-        self._shown: tuple[History, State] | None = None
+        self._job: Job | None = None
         pictures, column = QHBoxLayout(), QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         pictures.addWidget(self.curves, 1)
         pictures.addWidget(self.sample)
-        for widget in (self.status, self.bar, self.results):
+        for widget in (self.status, self.bar, self.results, next_steps):
             column.addWidget(widget)
         column.addWidget(self.part, alignment=Qt.AlignmentFlag.AlignLeft)
         column.addLayout(pictures, 3)
@@ -49,52 +44,34 @@ class JobView(QWidget):
         self.part.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.part.activated.connect(self._draw_curves)
 
-    def show_run(self, history: History, state: State) -> None:
-        same_run = self._shown is not None and self._shown[0] is history
-        self._shown, words = (history, state), standing(history, state).split("\n")
+    def show_job(self, job: Job) -> None:
+        if job is self._job:
+            return
+        same_run = self._job is not None and self._job.run == job.run
+        self._job, words = job, job.standing.split("\n")
         more = ["The log below lists the rest."] * (len(words) > _STATUS_LINES)
         self.status.setText("\n".join(words[:_STATUS_LINES] + more))
-        self.bar.setVisible(state is State.RUNNING)
-        self.bar.setValue(round(100 * history.progress.get("fraction", 0)))
-        self.results.say("\n".join([*_results(history, state), *history.notes]))
-        self.place.setText(f"In {history.run.path}")
-        if not same_run or self.part.count() != len(history.epochs):
+        self.bar.setVisible(job.state is State.RUNNING)
+        self.bar.setValue(round(100 * (job.fraction or 0)))
+        self.results.say("\n".join(job.results))
+        self.place.setText(f"In {job.run.path}")
+        if not same_run or self.part.count() != len(job.epochs):
             self.part.clear()
-            for part in history.epochs:
+            for part in job.epochs:
                 self.part.addItem(part.capitalize() or "Training", part)
             self.part.setCurrentIndex(self.part.count() - 1)
         self.part.setVisible(self.part.count() > 1)
         self._draw_curves()
         picture = QPixmap()
-        with suppress(OSError):
-            picture.loadFromData(history.run.sample.read_bytes())
+        picture.loadFromData(job.sample_png)
         if picture.width() > self.sample.width():
             smooth = Qt.TransformationMode.SmoothTransformation
             picture = picture.scaledToWidth(self.sample.width(), smooth)
         self.sample.setPixmap(picture)
-        if (text := "\n".join(_log(history) + words * bool(more))) != self.log.toPlainText():
+        if (text := "\n".join(job.log + words * bool(more))) != self.log.toPlainText():
             self.log.setPlainText(text)
             self.log.verticalScrollBar().setValue(self.log.verticalScrollBar().maximum())
 
     def _draw_curves(self) -> None:
-        if self._shown:
-            self.curves.show_epochs(
-                [*self._shown[0].epochs.get(self.part.currentData(), {}).values()]
-            )
-
-
-def _results(history: History, state: State) -> list[str]:
-    try:
-        trials = trials_of(history.run) if state is State.FINISHED else []
-    except TrusError as error:
-        return [str(error)]
-    return [f"Trained on {trials[0].card.training_summary}.", *in_words(trials)] if trials else []
-
-
-def _log(history: History) -> list[str]:
-    lines = []
-    with suppress(OSError), history.run.log.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _LOG_BYTES, 0))
-        lines = file.read().decode(errors="replace").splitlines()
-    epochs = [event for part in history.epochs.values() for event in part.values()]
-    return lines + [epoch_line(event) for event in epochs[-_LOG_EPOCHS:]]
+        if self._job:
+            self.curves.show_epochs(self._job.epochs.get(self.part.currentData(), []))

@@ -1,8 +1,10 @@
 """The panel that describes a new training job."""
 
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent, QStandardItemModel
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -17,12 +19,25 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from trusviewer.domain.volume import Review
+from trusviewer.evaluation.columns import count_of
 from trusviewer.gui.theme import Text
 from trusviewer.gui.train.settings_form import SettingsForm
 from trusviewer.jobs.recipes import Preset, recipes
 from trusviewer.jobs.run import RunFolder
 from trusviewer.session import training
 from trusviewer.session.session import Session
+from trusviewer.session.wording import sentence
+
+_KINDS = {
+    "volumes": ("To outline glands:", "adapt"),
+    "cores": ("To score cores:", "trusformer-compact"),
+}
+"""By what a recipe reads: its heading, and the one that a newcomer wants."""
+_USABLE = {
+    "volumes": "Volumes train once their outline is accepted.",
+    "cores": "Graded frames train if their needle is accepted, or was never touched.",
+}
 
 
 class NewJob(QWidget):
@@ -32,14 +47,20 @@ class NewJob(QWidget):
         super().__init__()
         self._session = session
         self.recipe, self.preset = QComboBox(maxVisibleItems=30), QComboBox()
-        for reads in ("volumes", "cores"):
-            self.recipe.addItems([name for name, each in recipes().items() if each.reads == reads])
-            self.recipe.insertSeparator(self.recipe.count())
-        self.recipe.removeItem(self.recipe.count() - 1)
+        for reads, (heading, usual) in _KINDS.items():
+            self.recipe.addItem(heading)
+            cast(QStandardItemModel, self.recipe.model()).item(self.recipe.count() - 1).setEnabled(
+                False
+            )
+            names = [name for name, each in recipes().items() if each.reads == reads]
+            self.recipe.addItems(sorted(names, key=lambda name: name != usual))
+        self.recipe.setCurrentText(_KINDS["volumes"][1])
+        self._in_review: object = None
         self.preset.addItem("Compact, for a laptop", Preset.COMPACT)
         self.preset.addItem("The paper's, for a GPU", Preset.DEFAULT)
         self.about, self.problem = Text(role="quiet"), Text(role="warning")
-        self.from_study = QRadioButton("The open study's accepted annotations")
+        self.usable = Text(role="quiet")
+        self.from_study = QRadioButton()
         self.from_folder = QRadioButton("A folder")
         self.folder, self.name, self.browse = QLineEdit(), QLineEdit(), QPushButton("Choose…")
         self.everything, self._scroll = QCheckBox("All settings"), QScrollArea(widgetResizable=True)
@@ -47,7 +68,7 @@ class NewJob(QWidget):
         self.start.setProperty("role", "primary")
         self._lay_out()
 
-        (self.from_study if session.cases else self.from_folder).setChecked(True)
+        self.from_folder.setChecked(True)
         self.folder.textChanged.connect(lambda: self.from_folder.setChecked(True))
         self.browse.clicked.connect(self._browse)
         self.recipe.currentIndexChanged.connect(self.reset_form)
@@ -69,15 +90,42 @@ class NewJob(QWidget):
         column.addLayout(top)
         column.addWidget(Text("Data", "heading"))
         column.addWidget(self.from_study)
+        column.addWidget(self.usable)
         column.addLayout(place)
         column.addWidget(Text("Settings", "heading"))
         column.addWidget(self._scroll, 1)
         for last in (self.everything, self.problem, self.start):
             column.addWidget(last)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        """The form follows what has been opened in Review, until that changes again."""
+        session = self._session
+        images = [case for case in session.cases if case.entry.source]
+        accepted = sum(case.review is Review.ACCEPTED for case in images)
+        self.from_study.setText(
+            f"The {count_of(len(images), 'image')} in Review: {accepted:,} accepted"
+        )
+        self.from_study.setEnabled(bool(images))
+        if (opened := (session.study.path, len(images))) != self._in_review:
+            self._in_review = opened
+            (self.from_study if images else self.from_folder).setChecked(True)
+            if session.current:
+                self._suit(of_cores=bool(session.current.entry.core))
+
+    def use_data(self, folder: Path, of_cores: bool) -> None:
+        self.folder.setText(str(folder))
+        self.from_folder.setChecked(True)
+        self._suit(of_cores)
+
+    def _suit(self, of_cores: bool) -> None:
+        reads = "cores" if of_cores else "volumes"
+        if recipes()[self.recipe.currentText()].reads != reads:
+            self.recipe.setCurrentText(_KINDS[reads][1])
+
     def reset_form(self) -> None:
         recipe = recipes()[self.recipe.currentText()]
-        self.about.setText(f"{recipe.description}. Reads {recipe.reads}.")
+        self.about.setText(f"{recipe.description}.")
+        self.usable.setText(_USABLE[recipe.reads])
         self.name.setText(training.free_name(recipe.name))
         self.problem.say("")
         settings = recipe.preset(Preset(self.preset.currentData()))
@@ -103,7 +151,9 @@ class NewJob(QWidget):
             self.form.changes(),
         )
         self.problem.say("")
-        training.start(self._session, order, self._started, self.problem.say)
+        training.start(
+            self._session, order, self._started, lambda why: self.problem.say(sentence(why))
+        )
 
     def _started(self, run: RunFolder) -> None:
         self.name.setText(training.free_name(self.recipe.currentText()))

@@ -1,15 +1,14 @@
 """The Train workspace: a new job on the left, and the queue and the chosen job on the right."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
-    QPushButton,
+    QMessageBox,
     QSplitter,
     QTreeWidget,
     QTreeWidgetItem,
@@ -17,71 +16,58 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.domain.errors import TrusError
+from trusviewer.gui.analyse.widgets import button
 from trusviewer.gui.theme import Text
 from trusviewer.gui.train.job_view import JobView
 from trusviewer.gui.train.new_job import NewJob
-from trusviewer.gui.workspaces import REVIEW
-from trusviewer.inference.library import known_runs
+from trusviewer.gui.train.next_steps import NextSteps
 from trusviewer.jobs import process
-from trusviewer.jobs.history import History, State
+from trusviewer.jobs.history import State
 from trusviewer.jobs.run import RunFolder
 from trusviewer.session import training
+from trusviewer.session.job_watch import Job
+from trusviewer.session.jobs import Jobs
+from trusviewer.session.wording import sentence
 
 if TYPE_CHECKING:
     from trusviewer.gui.window import Window
 
 
-class _Job(QTreeWidgetItem):
-    def __init__(self, run: RunFolder) -> None:
-        try:
-            recipe = run.request().recipe
-        except TrusError:
-            recipe = "unreadable"
-        super().__init__([run.path.name, recipe, ""])
-        self.history, self.state = History(run), State.INTERRUPTED
-
-    def follow(self) -> bool:
-        """Return whether anything has happened."""
-        fresh, before, self.state = self.history.read(), self.state, self.history.state
-        done = self.history.progress.get("fraction") if self.state is State.RUNNING else None
-        self.setText(2, self.state.capitalize() + ("" if done is None else f", {done:.0%}"))
-        return bool(fresh) or before is not self.state
-
-
 class Workspace(QSplitter):
     def __init__(self, window: "Window") -> None:
         super().__init__(childrenCollapsible=False)
-        self._window = window
-        self._jobs: dict[Path, _Job] = {}
-        self.new_job, self.view, self.problem = (
-            NewJob(window.session),
-            JobView(),
-            Text(role="warning"),
-        )
+        self.jobs = Jobs(window.session)
+        self._chosen: RunFolder | None = None
+        self.new_job, self.next_steps = NewJob(window.session), NextSteps(window)
+        self.view, self.problem = JobView(self.next_steps), Text(role="warning")
         self.queue = QTreeWidget()
         self.queue.setRootIsDecorated(False)
         self.queue.setHeaderLabels(["Job", "Recipe", "State"])
         self.queue.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.queue.setFixedHeight(130)
-        self.stop, self.resume, self.use = map(QPushButton, ("Stop", "Resume", "Use this model"))
-        self.use.setProperty("role", "primary")
+        self.stop = button("Stop", lambda: self._do("", process.stop))
+        self.resume = button("Resume", lambda: self._do("Resuming", training.resume))
+        self.remove = button("Remove…", self._ask_to_remove)
         self._empty = Text("Jobs appear here. They go on when the window is closed.", "welcome")
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._lay_out()
 
-        self.stop.clicked.connect(lambda: self._do(process.stop))
-        self.resume.clicked.connect(lambda: self._do(training.resume))
-        self.use.clicked.connect(lambda: self._do(self._use))
-        self.new_job.started.connect(self._started)
-        self.queue.currentItemChanged.connect(self._show_job)
+        for refused in (self.jobs.refused, self.next_steps.refused):
+            refused.connect(lambda why: self.problem.say(sentence(why)))
+        self.jobs.changed.connect(self._refresh)
+        self.new_job.started.connect(lambda run: self.jobs.look(lambda: self._choose(run)))
+        self.queue.currentItemChanged.connect(
+            lambda item: self._choose(self.jobs.listed[self.queue.indexOfTopLevelItem(item)].run)
+        )
         self._clock = QTimer(self, interval=500)
-        self._clock.timeout.connect(self._poll)
-        self._show_job()
+        self._clock.timeout.connect(lambda: None if self.jobs.busy else self.jobs.look())
+        self.problem.say("")
+        self._refresh()
 
     def _lay_out(self) -> None:
         right, top, buttons = QWidget(), QHBoxLayout(), QVBoxLayout()
-        for button in (self.stop, self.resume, self.use):
-            buttons.addWidget(button)
+        for each in (self.stop, self.resume, self.remove):
+            buttons.addWidget(each)
         buttons.addStretch()
         top.addWidget(self.queue, 1)
         top.addLayout(buttons)
@@ -95,61 +81,75 @@ class Workspace(QSplitter):
         self.setStretchFactor(1, 1)
         self.setSizes([350, 1010])
 
-    def use_data(self, folder: Path) -> None:
-        """Make a folder the data of the next job."""
-        self.new_job.folder.setText(str(folder))
-        self.new_job.from_folder.setChecked(True)
-
     @property
-    def job(self) -> _Job | None:
-        item = self.queue.currentItem()
-        return item if isinstance(item, _Job) else None
+    def job(self) -> Job | None:
+        """The chosen one, or else the newest."""
+        listed = self.jobs.listed
+        return next((job for job in listed if job.run == self._chosen), next(iter(listed), None))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._poll()
+        self.jobs.look()
         self._clock.start()
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._clock.stop()
 
-    def _poll(self) -> None:
-        paths = known_runs()
-        for gone in self._jobs.keys() - set(paths):
-            self.queue.takeTopLevelItem(self.queue.indexOfTopLevelItem(self._jobs.pop(gone)))
-        for path in paths:
-            if path not in self._jobs:
-                self._jobs[path] = _Job(RunFolder(path))
-                self.queue.insertTopLevelItem(0, self._jobs[path])
-            job = self._jobs[path]
-            if job.follow() and job is self.job:
-                self._show_job()
-        if paths and self.job is None:
-            self.queue.setCurrentItem(self._jobs[paths[-1]])
-
-    def _started(self, run: RunFolder) -> None:
-        self._poll()
-        self.queue.setCurrentItem(self._jobs[run.path.resolve()])
-
-    def _show_job(self) -> None:
-        state = self.job.state if self.job else None
+    def _choose(self, run: RunFolder) -> None:
+        self._chosen = run
         self.problem.say("")
+        self._refresh()
+
+    def _refresh(self) -> None:
+        job, listed = self.job, self.jobs.listed
+        self._chosen = job.run if job else None
+        with QSignalBlocker(self.queue):
+            while self.queue.topLevelItemCount() > len(listed):
+                self.queue.takeTopLevelItem(0)
+            for row, each in enumerate(listed):
+                item = self.queue.topLevelItem(row) or QTreeWidgetItem(self.queue)
+                for column, text in enumerate(_cells(each)):
+                    item.setText(column, text)
+                if each is job and item is not self.queue.currentItem():
+                    self.queue.setCurrentItem(item)
+        state = job.state if job else None
         self.stop.setEnabled(bool(state and state.active))
         self.resume.setEnabled(state in (State.STOPPED, State.INTERRUPTED, State.FAILED))
-        self.use.setEnabled(state is State.FINISHED)
-        self._empty.setVisible(self.job is None)
-        self.view.setVisible(self.job is not None)
-        if self.job:
-            self.view.show_run(self.job.history, self.job.state)
+        self.remove.setEnabled(bool(state and not state.active))
+        self._empty.setVisible(job is None)
+        self.view.setVisible(job is not None)
+        if job:
+            self.view.show_job(job)
+            self.next_steps.show_job(job, self.jobs.rivals(job))
 
-    def _do(self, action: Callable[[RunFolder], None]) -> None:
+    def _do(self, label: str, action: Callable[[RunFolder], None]) -> None:
+        self.problem.say("")
         if self.job:
-            try:
-                action(self.job.history.run)
-                self.job.follow()
-                self._show_job()
-            except TrusError as error:
-                self.problem.say(str(error))
+            self.jobs.do(label, action, self.job)
 
-    def _use(self, run: RunFolder) -> None:
-        self._window.session.models.use(run.model)
-        self._window.workspaces.open(REVIEW)
+    def _ask_to_remove(self) -> None:
+        if (job := self.job) is None:
+            return
+        name, ours = job.run.path.name, training.is_ours(job.run)
+        if ours:
+            copy = " and its copy of the study's images" * job.has_copy
+            question = f"Delete {name}, with its model{copy}? This cannot be undone."
+        else:
+            question = f"Take {name} and its model off the lists? Its folder stays as it is."
+        box = QMessageBox(QMessageBox.Icon.Question, "Remove the job", question, parent=self)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        answers = {"Delete the job" if ours else "Take it off": lambda: self.jobs.remove(job)}
+        if job.has_copy:
+            answers["Delete only the copy"] = lambda: self.jobs.do(
+                "Deleting the copy", training.remove_copy, job
+            )
+        for words, answer in answers.items():
+            box.addButton(words, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(answer)
+        box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+        box.open()
+
+
+def _cells(job: Job) -> tuple[str, str, str]:
+    done = "" if job.fraction is None else f", {job.fraction:.0%}"
+    recipe = job.request.recipe if job.request else "unreadable"
+    return job.run.path.name, recipe, job.state.capitalize() + done

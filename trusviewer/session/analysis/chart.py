@@ -116,7 +116,7 @@ def cases(
 def agreement(assessment: Assessment, axis: Axis, first: Numbers, second: Numbers) -> Chart:
     """One model's value for each case against the other's."""
     titles = (Axis(f"{letter}: {axis.title}", axis.low, axis.high) for letter in "AB")
-    chart = Chart("comparison", "Both models on the same cases", next(titles), next(titles))
+    chart = Chart("comparison", "Each case", next(titles), next(titles))
 
     agreeing = Pick("The models agree", lambda each: each.sample.counted & ~each.disagreeing)
     chart.series += [

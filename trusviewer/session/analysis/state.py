@@ -1,8 +1,11 @@
 """The cohort on show, its rules and thresholds. Call from the GUI thread only."""
 
-from collections.abc import Sequence
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +14,7 @@ from psygnal import Signal
 from trusviewer.child import here
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.assessment import Assessment
-from trusviewer.evaluation.cohort import Rules, found_in
+from trusviewer.evaluation.cohort import Rules, found_in, part_of
 from trusviewer.evaluation.core_assessment import CoreAssessment, CoreSample, Resampled
 from trusviewer.evaluation.core_cohort import CoreCohort
 from trusviewer.evaluation.core_scoring import score_cores
@@ -20,11 +23,17 @@ from trusviewer.evaluation.gland_assessment import GlandAssessment
 from trusviewer.evaluation.gland_scoring import score_glands
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.tags import read_tags
+from trusviewer.formats.discovery import Found
+from trusviewer.formats.sources import Entry
 from trusviewer.session.analysis.scenes import Scenes
 from trusviewer.session.analysis.selection import Selection
+from trusviewer.session.analysis.study_cohort import StudyCohort
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings
 from trusviewer.session.tasks import Lane, Task
+
+_Answer = tuple[Assessment, dict[str, str]]
+"""With the cases' tags."""
 
 
 class Analysis:
@@ -33,7 +42,9 @@ class Analysis:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.folder: Path | None = None
+        self.source: Path | StudyCohort | None = None
+        self.scan_ids: dict[Entry, int | None] = {}
+        """For a study: which of its images each case is."""
         self.predictors: list[Predictor] = []
         """Empty until a cohort's kind has chosen the model in use."""
         self.rules = Rules()
@@ -57,20 +68,52 @@ class Analysis:
             self.failure = "Cancelled. What was scored is kept, so Analyse goes on from there"
             self.changed.emit()
 
-    def analyse(self, folder: Path | None, predictors: Sequence[Predictor] | None = None) -> None:
+    def analyse(
+        self, source: Path | StudyCohort | None, predictors: Sequence[Predictor] | None = None
+    ) -> None:
         """Without `predictors`, the models chosen stay if they suit the cohort."""
         self._forget()
-        kept = [each for each in self.predictors if each.model or not self.folder]
-        self.folder, self.predictors = folder, list(kept if predictors is None else predictors)
-        if folder is not None:
-            chosen, settings = list(self.predictors), self.session.settings
-            run = partial(_run, folder, chosen, predictors is None, settings, self.rules)
-            # Only a model needs torch, and a large cohort is slow to send between processes.
-            only_files = predictors and not any(each.model for each in predictors)
-            work = partial(here if only_files else self.session.models.child.call, run)
+        kept = [each for each in self.predictors if each.model or not self.source]
+        self.source, self.predictors = source, list(kept if predictors is None else predictors)
+        if source is not None:
+            work = self._work(source, if_suited=predictors is None)
             start = self.session.tasks.start
             self._tasks["run"] = start(Lane.MODEL, "Analysing", work, self._take, self._fail)
         self.changed.emit()
+
+    def analyse_open_cases(self) -> None:
+        session = self.session
+        on_volume = bool(session.current and session.current.volume)
+        ids = frozenset(case.scan.id for case in session.cases)
+        self.analyse(StudyCohort(session.study, ids, glands_first=on_volume))
+
+    def _work(
+        self, source: Path | StudyCohort, if_suited: bool
+    ) -> Callable[[Progress], tuple[_Answer, dict[Entry, int | None]]]:
+        session, chosen = self.session, list(self.predictors)
+        how = chosen, if_suited, session.settings, self.rules
+        # Only a model needs torch, and a large cohort is slow to send between processes.
+        only_files = chosen and not if_suited and not any(each.model for each in chosen)
+        call = here if only_files else session.models.child.call
+        if isinstance(source, Path):
+            return lambda progress: (call(partial(_run, source, None, *how), progress), {})
+        session.editor.finish()
+        session.reader.settle.emit()
+        saved, scratch = session.tasks.mark(Lane.SAVE), self._scratch
+
+        def work(progress: Progress) -> tuple[_Answer, dict[Entry, int | None]]:
+            saved()
+            found = source.gather(scratch, part_of(progress, 0, 10))
+            return call(partial(_run, source.study.path, found, *how), progress), found.scan_ids
+
+        return work
+
+    @cached_property
+    def _scratch(self) -> Path:
+        """It lasts as long as the window, since a case's picture is read when it is shown."""
+        folder = Path(tempfile.mkdtemp(prefix="trusviewer-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return folder
 
     def _forget(self) -> None:
         """An old result must never stand under a new cohort's or model's name."""
@@ -85,8 +128,8 @@ class Analysis:
         self.failure = message
         self.changed.emit()
 
-    def _take(self, answer: tuple[Assessment, dict[str, str]]) -> None:
-        assessment, tags = answer
+    def _take(self, answer: tuple[_Answer, dict[Entry, int | None]]) -> None:
+        (assessment, tags), self.scan_ids = answer
         self.predictors, self.rules = list(assessment.cohort.predictors), assessment.rules
         self.selection.begin(tags)
         if lines := assessment.cohort.problems + assessment.cohort.remarks:
@@ -134,13 +177,14 @@ class Analysis:
 
 def _run(
     folder: Path,
+    found: Found | None,
     predictors: list[Predictor],
     if_suited: bool,
     settings: Settings,
     rules: Rules,
     progress: Progress,
-) -> tuple[Assessment, dict[str, str]]:
-    found = found_in(folder)
+) -> _Answer:
+    found = found or found_in(folder)
     framed, listed = (any(getattr(e, name) for e in found.entries) for name in ("core", "cores"))
     of_cores = framed or (listed and not any(entry.outline for entry in found.entries))
     suited = [each for each in predictors if each.scores_cores == of_cores or not if_suited]

@@ -1,0 +1,75 @@
+"""What a finished job leads to: its model in Review, its errors, or a comparison."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress
+from trusviewer.evaluation.predictors import Predictor
+from trusviewer.gui.analyse.widgets import Choice, button, line_of
+from trusviewer.gui.workspaces import REVIEW
+from trusviewer.jobs.history import State
+from trusviewer.session import training
+from trusviewer.session.analysis.study_cohort import StudyCohort
+from trusviewer.session.job_watch import Job
+from trusviewer.session.tasks import Lane
+
+if TYPE_CHECKING:
+    from trusviewer.gui.analyse.workspace import Workspace
+    from trusviewer.gui.window import Window
+
+_Question = tuple[Path | StudyCohort, list[Predictor]]
+
+
+class NextSteps(QWidget):
+    refused = Signal(str)
+
+    def __init__(self, window: "Window") -> None:
+        super().__init__()
+        self._window = window
+        self._job: Job | None = None
+        self._rivals: list[str] = []
+        self.use, self.rival = button("Use this model", self._use), Choice(30)
+        self.errors = button("Find its errors", lambda: self._analyse([]))
+        self.compare = button(
+            "Compare it with", lambda: self._analyse([self._rivals[self.rival.currentIndex()]])
+        )
+        self.use.setProperty("role", "primary")
+        row = line_of(self.use, self.errors, self.compare, self.rival, None)
+        row.setContentsMargins(0, 0, 0, 0)
+        self.setLayout(row)
+
+    def show_job(self, job: Job, rivals: dict[str, str]) -> None:
+        self.setVisible(job.state is State.FINISHED)
+        if (job, list(rivals)) != (self._job, self._rivals):
+            self._job, self._rivals = job, list(rivals)
+            self.rival.offer(list(rivals.values()), 0)
+
+    def _use(self) -> None:
+        assert self._job is not None
+        try:
+            model = self._window.session.models.use(self._job.run.model)
+        except TrusError as error:
+            self.refused.emit(str(error))
+            return
+        self._window.workspaces.open(REVIEW)
+        self._window.session.noted.emit(f"{model.card.name} is in use. Ctrl+R runs it")
+
+    def _analyse(self, rivals: list[str]) -> None:
+        assert self._job is not None
+        run, window, study = self._job.run, self._window, self._window.session.study
+
+        def work(_: Progress) -> _Question:
+            # The job's own is B, so that B less A is what it gained.
+            models = [Predictor.of_model(each) for each in (*rivals, str(run.model))]
+            return training.cohort_of(run, study), models
+
+        def done(question: _Question) -> None:
+            page = window.workspaces.open("Analyse")
+            if window.workspaces.name == "Analyse":  # Blinded reading keeps it shut.
+                cast("Workspace", page).ask(*question)
+
+        window.session.tasks.start(Lane.SURVEY, "", work, done, self.refused.emit)

@@ -1,0 +1,87 @@
+"""A study's cases as a cohort. `gather` runs on a worker thread."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.progress import Progress
+from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.evaluation.cache import content_key
+from trusviewer.formats.discovery import Found
+from trusviewer.formats.reading import read
+from trusviewer.formats.sources import Entry, Source
+from trusviewer.formats.writing import write
+from trusviewer.session.records import restore
+from trusviewer.session.study_export import as_annotated
+from trusviewer.study import markup
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Study
+
+
+@dataclass
+class Gathered(Found):
+    scan_ids: dict[Entry, int | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class StudyCohort:
+    study: Study
+    scan_ids: frozenset[int | None]
+    glands_first: bool = False
+    """Which to take, if it has both accepted outlines and cores."""
+
+    def __str__(self) -> str:
+        return f"Cases of {self.study.path.name}"
+
+    def gather(self, scratch: Path, progress: Progress) -> Gathered:
+        """An image is read where it lies. Only what a person changed is written, into `scratch`."""
+        scans = [s for s in self.study.scans() if s.id in self.scan_ids and not s.superseded]
+        framed = [scan for scan in scans if scan.entry.core]
+        outlined = [s for s in scans if s.review is Review.ACCEPTED and not s.entry.core]
+        changed, found = self.study.changed_scans(), Gathered()
+
+        def take(chosen: list[Scan]) -> None:
+            for number, scan in enumerate(chosen):
+                progress(number / len(chosen))
+                try:
+                    entry = self._entry(scan, scratch) if scan.id in changed else scan.entry
+                except TrusError as error:
+                    found.problems.append(str(error))
+                    continue
+                if entry:
+                    found.entries.append(entry)
+                    found.scan_ids[entry] = scan.id
+
+        if self.glands_first or not framed:
+            take(outlined)
+        if not found.entries:
+            take(framed)
+        if not found.entries:
+            lack = "these cases have no accepted outline of a volume, and no frame with a core"
+            raise TrusError(next(iter(found.problems), lack))
+        return found
+
+    def _entry(self, scan: Scan, scratch: Path) -> Entry | None:
+        restored, entry = restore(self.study, scan), scan.entry
+        image, annotations, record = restored.loaded.image, restored.annotations, restored.record
+        if image is None or annotations is None or (source := entry.source) is None:
+            return None
+        name = content_key(self.study.path, scan.id, record.digest, record.revision, record.choices)
+
+        def kept(content: Frame | Volume | Mask, ending: str) -> Source:
+            """An unchanged file is left alone, so that its cached result serves again."""
+            if not (path := scratch / f"{name}{ending}").exists():
+                write(path, content)
+            return Source(path)
+
+        time = next(iter(markup.annotated_times(annotations)), 0)
+        gland = markup.gland(annotations, image, time)
+        if isinstance(image, Frame) and entry.core:
+            entry = replace(entry, source=kept(as_annotated(image, annotations, time), ".nrrd"))
+        elif isinstance(image, Frame) or gland is None:
+            return None
+        elif record.choices and getattr(read(source), "grid", None) != image.grid:
+            entry = replace(entry, source=kept(image, ".nrrd"))  # Calibrated on another machine.
+        accepted = gland and gland.review is Review.ACCEPTED
+        return replace(entry, outline=kept(gland, "-gland.nrrd")) if gland and accepted else entry
