@@ -31,7 +31,7 @@ _ROWS = {
     "brush": "Brush: a move",
     "release": "Brush: release, which saves",
 }
-_LAUNCHES = 3
+_ROUNDS = 3
 
 
 class Viewer:
@@ -70,10 +70,10 @@ def _compare(
 
 
 def _volume(napari: Path | None, paths: tuple[Path, Path]) -> None:
-    ours, theirs = _compare(napari, lambda viewer, _: viewer.run("launch", *paths), _LAUNCHES)
+    ours, theirs = _compare(napari, lambda viewer, _: viewer.run("launch", *paths), _ROUNDS)
     peaks = f"peak {ours.peak_gb:.2f} GB" + f"; napari {theirs.peak_gb:.2f} GB" * bool(napari)
     row(_ROWS["launch"], ours.seconds["launch"], theirs.seconds["launch"], peaks)
-    ours, theirs = _compare(napari, lambda viewer, _: viewer.run("volume", *paths), 1)
+    ours, theirs = _compare(napari, lambda viewer, _: viewer.run("volume", *paths), _ROUNDS)
     for name, words in list(_ROWS.items())[1:]:
         row(words, ours.seconds[name], theirs.seconds[name])
 
@@ -82,7 +82,7 @@ def _frames(napari: Path | None, name: str, folder: Path, files: str) -> None:
     stack = folder.with_suffix(".npy")
     np.save(stack, [picture_of(cast(Frame, read(path)), 0) for path in sorted(folder.glob(files))])
     ours, theirs = _compare(
-        napari, lambda viewer, own: viewer.run("frames", folder if own else stack), 1
+        napari, lambda viewer, own: viewer.run("frames", folder if own else stack), _ROUNDS
     )
     row(name, ours.seconds["next"], theirs.seconds["next"])
 

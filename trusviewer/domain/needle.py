@@ -40,9 +40,8 @@ class Needle:
         axes = zip(self.entry_mm, self.heading, extent_mm, strict=True)
         reach = max(max(min(-at / way, (end - at) / way), 0) if way else 0 for at, way, end in axes)
         reach = reach if reach < self.length_mm else 0
-        return self.entry_mm[0] + reach * self.heading[0], self.entry_mm[1] + reach * self.heading[
-            1
-        ]
+        (x, z), (hx, hz) = self.entry_mm, self.heading
+        return x + reach * hx, z + reach * hz
 
     def along_across_mm(
         self, x_mm: NDArray[np.floating], z_mm: NDArray[np.floating]
@@ -53,9 +52,12 @@ class Needle:
         return dx * hx + dz * hz, dz * hx - dx * hz
 
     def contains(self, x_mm: NDArray[np.floating], z_mm: NDArray[np.floating]) -> NDArray[np.bool_]:
-        along, across = self.along_across_mm(x_mm, z_mm)
-        within_reach = along**2 + across**2 < self.length_mm**2
-        return np.asarray((along >= 0) & (abs(across) < self.width_mm / 2) & within_reach)
+        """Each test has x on one side and z on the other, so a row and a column make no floats."""
+        (hx, hz), half = self.heading, self.width_mm / 2
+        dx, dz = x_mm - self.entry_mm[0], z_mm - self.entry_mm[1]
+        between_sides = (dz * hx - half < dx * hz) & (dx * hz < dz * hx + half)
+        within_reach = dx**2 < self.length_mm**2 - dz**2
+        return np.asarray(between_sides & (dx * hx >= -dz * hz) & within_reach)
 
     def mask(self, shape: tuple[int, int], spacing_mm: tuple[float, float]) -> NDArray[np.bool_]:
         window, x_mm, z_mm = window_round(

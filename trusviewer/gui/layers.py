@@ -44,10 +44,23 @@ class PictureLayer:
         reduced, rect = self._reduced[down, across], QRectF(self.rect)
         rect.setHeight(rect.height() * reduced.shape[0] * down / rows)
         rect.setWidth(rect.width() * reduced.shape[1] * across / columns)
-        picture = marks.to_qimage(grey(reduced, *self.levels) if self.levels else reduced)
+        picture = _levelled(reduced, self.levels)
         picture.convertTo(QImage.Format.Format_ARGB32_Premultiplied)  # Qt scales that fastest.
         painter.setOpacity(self.opacity)
         painter.drawImage(rect, picture)
+
+
+def _levelled(pixels: NDArray[Any], levels: Levels | None) -> QImage:
+    """Bytes need no arithmetic: a table of 256 greys serves, or they are right as they are."""
+    if levels is None or (pixels.dtype == np.uint8 and levels == (0, 255)):
+        return marks.to_qimage(pixels)
+    if pixels.dtype != np.uint8 or pixels.ndim == 3:
+        return marks.to_qimage(grey(pixels, *levels))
+    picture = marks.to_qimage(pixels)
+    picture.reinterpretAsFormat(QImage.Format.Format_Indexed8)
+    greys = grey(np.arange(256), *levels).astype(np.uint32)
+    picture.setColorTable((0xFF000000 + 0x010101 * greys).tolist())
+    return picture
 
 
 def _block_means(pixels: NDArray[Any], down: int, across: int) -> NDArray[Any]:
@@ -58,7 +71,7 @@ def _block_means(pixels: NDArray[Any], down: int, across: int) -> NDArray[Any]:
     for axis, count in enumerate((down, across)):
         lines = means.swapaxes(0, axis)
         whole = lines[: len(lines) // count * count]
-        total = whole[::count].astype(np.float32)
+        total = whole[::count].astype(np.float32, copy=means is pixels or count > 1)
         for offset in range(1, count):
             total += whole[offset::count]
         means = total.swapaxes(0, axis)

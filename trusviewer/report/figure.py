@@ -87,4 +87,6 @@ def scale_bar_mm(mm_per_pixel: float, most_pixels: float) -> float:
 
 
 def grey(values: NDArray[Any], low: float, high: float) -> NDArray[np.uint8]:
-    return ((values.astype(np.float32) - low) * (255 / (high - low))).clip(0, 255).astype(np.uint8)
+    scaled = np.subtract(values, low, dtype=np.float32)
+    scaled *= 255 / (high - low)
+    return scaled.clip(0, 255, out=scaled).astype(np.uint8)

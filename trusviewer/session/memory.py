@@ -1,5 +1,6 @@
 """Brings cases into memory, and lets go of all but a few. Call from the GUI thread only."""
 
+import time
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from trusviewer.session.session import Session
 
 _CASES_IN_MEMORY = 3
+_PAINTING_S = 0.02
+"""A case that is read ahead waits this long, so as not to slow the painting of the open one."""
 
 
 class Memory:
@@ -35,8 +38,11 @@ class Memory:
             self._hold(case)
         elif not (case.loading and case.loading.active):
             saved, study, scan = self._session.tasks.mark(Lane.SAVE), self._session.study, case.scan
+            current = self._session.current
+            ahead = current is not None and current is not case and bool(current.loaded)
 
             def work(_: Progress) -> Restored | tuple[str, Scan]:
+                time.sleep(_PAINTING_S * ahead)
                 saved()
                 return _restore(study, scan, loaded)
 
