@@ -13,12 +13,14 @@ from importlib import import_module
 from pathlib import Path
 
 import trusviewer
+from trusviewer.cli.startup import share_cores
 
 SECTIONS = ("window", "heartbeat", "growth", "memory", "analysis", "models", "training")
 
 
 def _run(section: str, scratch: Path, napari: Path | None) -> None:
     compileall.compile_dir(Path(trusviewer.__file__).parent, quiet=1)  # As installing it would.
+    share_cores()
     with tempfile.TemporaryDirectory(dir=scratch) as home:
         for kind in ("CONFIG", "DATA", "CACHE"):
             os.environ[f"XDG_{kind}_HOME"] = str(Path(home, kind))

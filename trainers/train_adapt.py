@@ -74,6 +74,8 @@ def before_and_after(
     sites = {"": task.split.test or task.split.training[:SPOT_CHECK]}
     if not task.split.test:
         job.note("The new site's Dice is therefore on training volumes, and is optimistic.")
+    if own := sum(each.began_by == teacher.card.credit for each in sites[""]):
+        job.note(f"{own} tested outline(s) began as the teacher's, which flatters its Dice before.")
     for number, examples in enumerate(old_sites, start=1):
         seen = {each.patient for each in examples if student.card.seen.knows(each.marks)}
         unseen = [each for each in examples if each.patient not in seen]

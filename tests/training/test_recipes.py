@@ -2,6 +2,7 @@ import json
 import shutil
 import tracemalloc
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.progress import unwatched
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read
+from trusviewer.formats.writing import write
 from trusviewer.inference.classify import classify
 from trusviewer.inference.model import Model
 from trusviewer.inference.patients import marks_of
@@ -73,9 +75,7 @@ def test_a_core_recipe_yields_a_model_that_scores(train, simulated_cores, recipe
     )
     assert model.card.map_name == MAPS[recipe]
     test = model.card.test
-    assert (
-        test["filtered_cores"] <= test["cores"] == 4 * (3 - ("compact" in recipe)) - test["refused"]
-    )
+    assert test["filtered_cores"] <= test["cores"] == 12 - test["refused"]
     assert run.sample.exists()
     texts = (path.read_text() for path in run.path.rglob("*.json*") if path.name != "run.json")
     assert "SIM7" not in "".join(texts)
@@ -166,14 +166,25 @@ def test_adapting_reports_both_sites_and_chains(train, simulated_volumes, teache
     assert card.test["dice_before"] == Model.find(teacher.path).card.test["dice"]
     assert card.started_from.startswith("teacher, trained on")
     assert "each file counts as one patient" in card.notes
+    assert "flatters" not in card.notes
 
     last = train("adapt", simulated_volumes, f"teacher={first.path}", "method=last-layer", *common)
     moved = changed(weights(first.model), weights(last.model))
     assert {key.rpartition(".")[0] for key in moved} in ({"head"}, {"classifier"})
 
 
-def test_distillation_holds_the_student_near_its_teacher(train, simulated_volumes):
+def test_adapting_says_when_the_truth_began_as_the_teachers_outline(
+    train, simulated_volumes, tmp_path
+):
+    teacher = train("gland-compact", simulated_volumes, name="teacher")
+    data = shutil.copytree(simulated_volumes, tmp_path / "data")
+    for path in (data / "masks").iterdir():
+        write(path, replace(read(path), made_by=Model.find(teacher.path).card.credit))
+    card = Model.find(train("adapt", data, f"teacher={teacher.path}").path).card
+    assert f"{card.test['volumes']:.0f} tested outline(s) began as the teacher's" in card.notes
 
+
+def test_distillation_holds_the_student_near_its_teacher(train, simulated_volumes):
     teacher = train("gland-compact", simulated_volumes, name="teacher")
     image, drifts = torch.rand(1, 1, 24, 24, 24), []
     for method in ("distil", "fine-tune"):
@@ -257,9 +268,9 @@ def test_a_small_gland_network_trains_in_float32_on_a_cpu(train, simulated_volum
 
 
 def test_narrow_rois_train_in_float32_on_a_cpu(train, simulated_cores, monkeypatch):
-    kinds, read = set(), TRUSformer.read
+    kinds, judge = set(), TRUSformer.read
     monkeypatch.setattr(
-        TRUSformer, "read", lambda *given: kinds.add(given[1].dtype) or read(*given)
+        TRUSformer, "read", lambda *given: kinds.add(given[1].dtype) or judge(*given)
     )
     train("trusformer-compact", simulated_cores, device="cpu")
     assert kinds == {torch.float32}

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from io import TextIOWrapper
 from pkgutil import iter_modules
@@ -14,6 +15,7 @@ from typer.main import get_group
 from trusviewer import __version__
 from trusviewer.cli import commands
 from trusviewer.cli.output import complain
+from trusviewer.cli.startup import leaving_quickly, share_cores
 
 COMMANDS = [module.name for module in iter_modules(commands.__path__)]
 
@@ -63,8 +65,10 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, TextIOWrapper):  # On Windows, a pipe cannot spell every name.
         sys.stdout.reconfigure(errors="backslashreplace")
+    share_cores()
     try:
-        app(arguments, prog_name="trusviewer")  # Given None, it expands wildcards on Windows.
+        with leaving_quickly() if arguments is None else nullcontext():
+            app(arguments, prog_name="trusviewer")  # Given None, it expands wildcards on Windows.
     except Exception as error:
         from trusviewer.faults import explain
 

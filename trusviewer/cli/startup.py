@@ -15,6 +15,15 @@ T = TypeVar("T")
 _SLOW_TO_INFLATE = 2**22
 
 
+def share_cores() -> None:
+    """Call before torch is imported. Child processes inherit it.
+
+    By default, torch's threads spin for milliseconds while they wait for each other. If the window
+    or a training job has one of their cores, that makes a model several times slower.
+    """
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
 @contextmanager
 def importing_torch() -> Iterator[None]:
     """Its objects live to the end, so looking for garbage among them wastes about a second."""

@@ -29,6 +29,8 @@ class GlandExample(Example):
 
     slice_mm: float
     gland_box: tuple[slice, ...]
+    began_by: str | None
+    """The credit of the model whose outline was corrected into this one."""
 
     @property
     def truth(self) -> NDArray[np.bool_]:
@@ -41,7 +43,8 @@ def load_gland(entry: Entry, card: GlandCard) -> GlandExample | None:
         return None
     if entry.outline is None:
         raise TrusError("it has no mask of the same name in masks/")
-    inside = read_outline(entry.outline, volume).inside_zyx
+    mask = read_outline(entry.outline, volume)
+    inside = mask.inside_zyx
     if (gland := bounding_box(inside)) is None:
         raise TrusError("its mask is empty")
     # Only the simulator's headers are sure to be right. Other volumes are turned as in inference.
@@ -65,4 +68,6 @@ def load_gland(entry: Entry, card: GlandCard) -> GlandExample | None:
         raise TrusError("its mask is too small, or lies outside the image")
     label = digest_of([np.packbits(inside[gland]).tobytes(), repr(gland).encode()])
     marks = marks_of(entry.patient, volume)
-    return GlandExample(entry, volume.simulated, marks, label, pixels, slice_mm, found)
+    return GlandExample(
+        entry, volume.simulated, marks, label, pixels, slice_mm, found, mask.made_by
+    )
