@@ -45,4 +45,4 @@ test: lint
 	$(PYTEST) --numprocesses 2 --dist loadgroup
 
 screenshots: install
-	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/walks
+	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/test_walks.py

@@ -7,6 +7,7 @@ from PySide6.QtCore import QByteArray, QPoint, QRect, QSettings, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from tests.gui.test_needles import small_frames
 from tests.phantoms import noise_volume
 from trusviewer.formats.writing import write
 from trusviewer.gui.help import ShortcutSheet
@@ -152,6 +153,15 @@ def test_no_two_entries_of_a_menu_share_a_letter(user):
         assert [letter for letter, count in Counter(letters).items() if count > 1] == [], [
             each.text() for each in menu.actions()
         ]
+
+
+def test_going_to_the_next_unreviewed_changes_no_review(user, tmp_path):
+    small_frames(tmp_path, 3)
+    first = user.open(tmp_path)
+    for keys in ("F", "F", "PgUp", "PgUp", "Shift+PgDown"):
+        user.press(keys)
+        user.wait()
+    assert (user.case, first.review) == (user.session.cases[2], "flagged")
 
 
 def test_the_window_has_its_icon(user):

@@ -187,6 +187,7 @@ def table(window: "Window") -> list[Action]:
         Action("no_needle", REVIEW, "&No needle, and go on", "X", on_case(editor.review_and_go_on, Review.NO_NEEDLE), on_frame),
         Action("flag", REVIEW, "&Flag, and go on", "F", on_case(editor.review_and_go_on, Review.FLAGGED), editable),
         Action("unreview", REVIEW, "Mark as not &reviewed", "U", on_case(editor.set_review, Review.UNREVIEWED), editable),
+        Action("next_unreviewed", REVIEW, "Go to the next &unreviewed", "Shift+PgDown", lambda: (case := session.next_unreviewed()) and session.select(case), anything),
         Action("next", REVIEW, "Ne&xt case", "PgDown", partial(session.step_case, 1), anything),
         Action("previous", REVIEW, "&Previous case", "PgUp", partial(session.step_case, -1), anything),
         Action("next_biopsy", REVIEW, "Next &biopsy", "Ctrl+PgDown", partial(session.step_biopsy, 1), anything),

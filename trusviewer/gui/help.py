@@ -57,7 +57,7 @@ class ShortcutSheet(QDialog):
         column.addWidget(self.tree)
         self.search.textChanged.connect(self._list)
         self._list("")
-        self.tree.resizeColumnToContents(0)
+        self.tree.setColumnWidth(0, self.tree.sizeHintForColumn(0) + 24)
         self.resize(680, window.height() * 5 // 6)
 
     def _list(self, sought: str) -> None:

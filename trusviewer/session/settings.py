@@ -1,6 +1,7 @@
 """The user's choices that outlast a window. The command line follows the device alone."""
 
 import getpass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +26,15 @@ def model_setting(name_or_folder: str | Path) -> dict[str, str]:
     return {"gland_model" if isinstance(model.card, GlandCard) else "core_model": model.handle}
 
 
+@cache
+def _login_name() -> str:
+    """Asked once: at a site with a directory service, it is a network lookup."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run as a user who has no name.
+        return "unknown"
+
+
 class Settings(BaseModel):
     format_version: Literal[1] = 1
     device: str = "auto"
@@ -37,10 +47,7 @@ class Settings(BaseModel):
     @property
     def author_name(self) -> str:
         """Recorded with each edit. It is the login name until the user gives another."""
-        try:
-            return self.author or getpass.getuser()
-        except (KeyError, OSError):  # A container may run as a user who has no name.
-            return "unknown"
+        return self.author or _login_name()
 
     @classmethod
     def load(cls) -> "Settings":
