@@ -110,6 +110,12 @@ def table(window: "Window") -> list[Action]:
         display.tool = Tool.CALIPERS
         outlines.show_diameters(case)
 
+    def to_unreviewed() -> None:
+        if case := session.next_unreviewed():
+            session.select(case)
+        else:
+            session.noted.emit("No other listed image is unreviewed")
+
     def picture(name: str, text: str, keys: str, pane: Callable[[], QWidget], needs: Needs) -> Action:
         return Action(name, f"{FILE}/Save a pane as a p&icture", text, keys, lambda: report_dialogs.save_pane(window, pane()), needs)
 
@@ -187,7 +193,7 @@ def table(window: "Window") -> list[Action]:
         Action("no_needle", REVIEW, "&No needle, and go on", "X", on_case(editor.review_and_go_on, Review.NO_NEEDLE), on_frame),
         Action("flag", REVIEW, "&Flag, and go on", "F", on_case(editor.review_and_go_on, Review.FLAGGED), editable),
         Action("unreview", REVIEW, "Mark as not &reviewed", "U", on_case(editor.set_review, Review.UNREVIEWED), editable),
-        Action("next_unreviewed", REVIEW, "Go to the next &unreviewed", "Shift+PgDown", lambda: (case := session.next_unreviewed()) and session.select(case), anything),
+        Action("next_unreviewed", REVIEW, "Go to the next &unreviewed", "Shift+PgDown", to_unreviewed, anything),
         Action("next", REVIEW, "Ne&xt case", "PgDown", partial(session.step_case, 1), anything),
         Action("previous", REVIEW, "&Previous case", "PgUp", partial(session.step_case, -1), anything),
         Action("next_biopsy", REVIEW, "Next &biopsy", "Ctrl+PgDown", partial(session.step_biopsy, 1), anything),
