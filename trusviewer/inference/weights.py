@@ -98,7 +98,10 @@ def _predicts_in_bfloat16(card: AnyCard, device: torch.device) -> bool:
 
 
 def suits_cpu_bfloat16(card: AnyCard) -> bool:
-    """On feature maps a few samples wide, a CPU's bfloat16 convolutions now and then give NaN."""
+    """On feature maps a few samples wide, a CPU's bfloat16 convolutions now and then give NaN.
+
+    They read memory that was never written, which `MALLOC_PERTURB_=1` shows on a map one wide.
+    """
     if isinstance(card, CoreCard):
         return min(card.roi_shape) >= _LEAST_BFLOAT16_SIDE
     if isinstance(card, VolumeCard):

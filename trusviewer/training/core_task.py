@@ -1,4 +1,4 @@
-"""What every core classifier's training shares: its data, batches, validation and test."""
+"""What every core classifier's training shares: its data, batches and validation."""
 
 from functools import partial
 from typing import NamedTuple, cast
@@ -9,18 +9,16 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.frame import Frame
-from trusviewer.evaluation.involvement import PAPERS_CUT_PERCENT
-from trusviewer.evaluation.metrics import auroc, classification_scores
-from trusviewer.formats.reading import read
+from trusviewer.evaluation.metrics import auroc
 from trusviewer.inference.bags import same_sampling
 from trusviewer.inference.card import BackboneSizes, CoreCard, TRUSformerSizes
-from trusviewer.inference.classify import classify, judged, roi_features
+from trusviewer.inference.classify import judged, roi_features
 from trusviewer.inference.model import Model
 from trusviewer.inference.weights import build_network, read_network
 from trusviewer.nets.core import CANCER, CoreNetwork
 from trusviewer.rf.bmode import envelope
 from trusviewer.training import cores, outcome, samples
+from trusviewer.training.core_testing import tested
 from trusviewer.training.cores import CoreExample
 from trusviewer.training.dataset import load_examples
 from trusviewer.training.draws import Draws
@@ -203,36 +201,8 @@ class CoreTask:
         if not self.labelled:
             changes["architecture"] = "backbone"
         card = self.card.model_copy(update=changes)
-        outcome.finish(self._job, card, network, self.split, self._test)
-
-    def _test(self, model: Model) -> outcome.Tested:
-        """Scores every graded test core, and then the paper's selection of them."""
-        graded = [core for core in self.split.test if core.significant is not None]
-        if not (graded and self.labelled):
-            return {}, {}
-        progress, settings, scored = self._job.progress("Testing"), self._job.settings, {}
-        for number, core in enumerate(graded):
-            progress(number / len(graded))
-            assert core.entry.source
-            frame = cast(Frame, read(core.entry.source))
-            try:
-                scored[core] = classify(frame, model, self._job.fabric.device).cancer_probability
-            except TrusError:  # As it would be for a user; counted below.
-                continue
-        least = settings["min_involvement"] or PAPERS_CUT_PERCENT
-        selected = cores.papers_selection(graded, least, True, settings["split_seed"])
-        figures: Scores = {"refused": len(graded) - len(scored)}
-        for prefix, among in (("", graded), ("filtered_", selected)):
-            among = [core for core in among if core in scored]
-            labels, scores = [bool(core.significant) for core in among], [scored[c] for c in among]
-            found = {"cores": len(among)} | classification_scores(
-                labels, scores, self.card.threshold
-            )
-            figures |= {prefix + name: value for name, value in found.items()}
-        return figures, {
-            core.marks[0][:16]: {"significant": bool(core.significant), "cancer_probability": score}
-            for core, score in scored.items()
-        }
+        test = partial(tested, self._job, self.split.test)
+        outcome.finish(self._job, card, network, self.split, test)
 
 
 def _labels(chosen: list[CoreExample], draws: Draws) -> Tensor:
