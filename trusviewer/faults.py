@@ -4,7 +4,6 @@ An exception's message, a path or a variable may hold a patient's name. So the l
 are made only of names from the source code: of classes, modules and functions.
 """
 
-import errno
 import os
 import platform
 import sys
@@ -17,14 +16,11 @@ from pathlib import Path
 import platformdirs
 
 from trusviewer import __version__
-from trusviewer.domain.errors import TrusError, one_line
+from trusviewer.domain.errors import NO_MEMORY, TrusError, causes, is_out_of_memory, one_line
 
 DEBUG_VARIABLE = "TRUSVIEWER_DEBUG"
-NO_MEMORY = "there is not enough memory; close other programs, and try again"
 MAX_LOG_BYTES = 2**19
 _MAX_FRAMES = 60
-_ALLOCATORS_WORDS = ("DefaultCPUAllocator", "bad_alloc", "Failed to allocate", "out of memory")
-"""Torch, ITK, OpenCV and CUDA raise errors of general kinds."""
 
 
 class ExplainedError(Exception):
@@ -33,15 +29,6 @@ class ExplainedError(Exception):
 
 def log_path() -> Path:
     return platformdirs.user_log_path("trusviewer", appauthor=False) / "errors.log"
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    return any(
-        isinstance(each, MemoryError)
-        or getattr(each, "errno", None) == errno.ENOMEM
-        or any(words in str(each) for words in _ALLOCATORS_WORDS)
-        for each in _causes(error)
-    )
 
 
 def explain(error: BaseException) -> str:
@@ -57,7 +44,7 @@ def explain(error: BaseException) -> str:
         where = f"It could not be logged in {log_path()}"
     if is_out_of_memory(error):
         return NO_MEMORY
-    return f"an unexpected error occurred ({_kind(_causes(error)[0])}). {where}"
+    return f"an unexpected error occurred ({_kind(causes(error)[0])}). {where}"
 
 
 def _print(words: str) -> None:
@@ -76,14 +63,6 @@ def watch(tell: Callable[[str], object] = _print) -> None:
     sys.unraisablehook = lambda hooked: uncaught(hooked.exc_value)
 
 
-def _causes(error: BaseException) -> list[BaseException]:
-    """The first cause first."""
-    found = [error]
-    while (cause := found[0].__cause__) and cause not in found:
-        found.insert(0, cause)
-    return found
-
-
 def _kind(error: BaseException) -> str:
     number = error.errno if isinstance(error, OSError) else None
     return type(error).__name__ + (f": {os.strerror(number)}" if number else "")
@@ -95,7 +74,7 @@ def _log(error: BaseException) -> None:
         f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC, TRUS Viewer {__version__}, "
         f"Python {platform.python_version()}, {sys.platform}"
     ]
-    for each in _causes(error):
+    for each in causes(error):
         lines += [
             f"  {frame.f_globals.get('__name__')}:{line} in {frame.f_code.co_qualname}"
             for frame, line in list(traceback.walk_tb(each.__traceback__))[-_MAX_FRAMES:]

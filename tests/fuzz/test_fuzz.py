@@ -19,8 +19,7 @@ import pytest
 
 from tests.fuzz.targets import TARGETS
 from tests.limits import spare_memory
-from trusviewer.domain.errors import TrusError
-from trusviewer.faults import is_out_of_memory
+from trusviewer.domain.errors import TrusError, is_out_of_memory
 
 SECONDS = float(os.environ.get("TRUSVIEWER_FUZZ_SECONDS", 0))
 ROOT = tuple(str(Path(__file__).parents[2] / part) for part in ("trusviewer", "tests"))

@@ -1,8 +1,13 @@
 """Errors whose text is written for the user."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+NO_MEMORY = "there is not enough memory; close other programs, and try again"
+_ALLOCATORS_WORDS = ("DefaultCPUAllocator", "bad_alloc", "Failed to allocate", "out of memory")
+"""Torch, ITK, OpenCV and CUDA raise errors of general kinds."""
 
 
 class TrusError(Exception):
@@ -19,15 +24,34 @@ class CancelledError(Exception):
 
 @contextmanager
 def about(path: Path | str) -> Iterator[None]:
-    """Put `path` in front of any refusal or operating-system error raised in the block."""
+    """Put `path` in front of any refusal, operating-system error or lack of memory in the block."""
     try:
         yield
-    except TrusError as error:
-        if str(error).startswith(f"{path}: "):
-            raise
-        raise type(error)(f"{path}: {error}") from error
-    except OSError as error:
-        raise TrusError(f"{path}: {error.strerror or one_line(error)}") from error
+    except Exception as error:
+        if is_out_of_memory(error):  # A reader may have taken it for damage.
+            raise TrusError(f"{path}: {NO_MEMORY}") from error
+        if isinstance(error, OSError):
+            raise TrusError(f"{path}: {error.strerror or one_line(error)}") from error
+        if isinstance(error, TrusError) and not str(error).startswith(f"{path}: "):
+            raise type(error)(f"{path}: {error}") from error
+        raise
+
+
+def causes(error: BaseException) -> list[BaseException]:
+    """The error and all that led to it, the first cause first."""
+    found = [error]
+    while (cause := found[0].__cause__) and cause not in found:
+        found.insert(0, cause)
+    return found
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    first = causes(error)[0]
+    if isinstance(first, OSError):
+        return first.errno == errno.ENOMEM
+    return isinstance(first, MemoryError) or (
+        not isinstance(first, TrusError) and any(words in str(first) for words in _ALLOCATORS_WORDS)
+    )
 
 
 def one_line(error: BaseException) -> str:

@@ -24,6 +24,9 @@ from trusviewer.domain.volume import Segment
 from trusviewer.formats.limits import check_size, check_stored
 from trusviewer.formats.raster import NOTES_KEY, Notes, Raster, grid_from_affine
 
+NRRD = (rb"\ANRRD\d+\r?\n.*?(\r?\n\r?\n|\Z)", ": ", "datafile")
+METAIMAGE = (rb"\A.*?ElementDataFile[^\n]*\n?", "=", "elementdatafile")
+"""A header's extent, what parts a name from its value, and the field that names a data file."""
 _HEADER_BYTES = 2**20
 _MM_PER_UNIT = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001, "microns": 0.001}
 _PATIENT_SPACES = re.compile(r"(left|right)-|(ras|las|lps)t?$", re.IGNORECASE)
@@ -45,7 +48,7 @@ class _Header:
 
 def read_nrrd(path: Path) -> Raster:
     with _damage("NRRD"):
-        header = _header(path, rb"\ANRRD\d+\r?\n.*?(\r?\n\r?\n|\Z)", ": ", "datafile")
+        header = read_header(path, *NRRD)
         fields = header.fields
         reader, _ = _sized_reader(path, "NrrdImageIO", header, fields.get("encoding") in _DEFLATED)
         values = sitk.GetArrayFromImage(reader.Execute())
@@ -63,7 +66,7 @@ def read_nrrd(path: Path) -> Raster:
 
 def read_metaimage(path: Path) -> Raster:
     with _damage("MetaImage"):
-        header = _header(path, rb"\A.*?ElementDataFile[^\n]*\n?", "=", "elementdatafile")
+        header = read_header(path, *METAIMAGE)
         fields = header.fields
         if not fields.keys() >= {"ndims", "dimsize", "elementtype"}:
             raise ValueError("no size or type")
@@ -89,7 +92,7 @@ def _damage(name: str) -> Iterator[None]:
         raise TrusError(f"not a {name} file, or one that is damaged or cut short") from error
 
 
-def _header(path: Path, whole: bytes, separator: str, data_key: str) -> _Header:
+def read_header(path: Path, whole: bytes, separator: str, data_key: str) -> _Header:
     with path.open("rb") as file:
         match = re.match(whole, file.read(_HEADER_BYTES), re.DOTALL)
     if match is None:
@@ -160,46 +163,3 @@ def _slicer_segments(fields: dict[str, str]) -> tuple[Segment, ...]:
             raise TrusError("the list of segments in its header is damaged")
         segments.append(Segment(fields[f"{prefix}Name"], int(layer), int(value)))
     return tuple(segments)
-
-
-def write_itk(path: Path, raster: Raster) -> None:
-    for_slicer = path.name.lower().endswith(".seg.nrrd")
-    grid, count = raster.grid, 3 if for_slicer else raster.dimensions
-    values = np.moveaxis(raster.values[:, 0] if count == 2 else raster.values, 0, -1)
-    values = values.astype(np.float32) if values.dtype == np.float16 else values
-    layered = len(raster.values) > 1
-    image = sitk.GetImageFromArray(values if layered else values[..., 0], isVector=layered)
-    image.SetSpacing(grid.step_xyz[:count])
-    image.SetOrigin(grid.origin_lps[:count])
-    image.SetDirection(np.array(grid.axes_lps).T[:count, :count].ravel().tolist())
-    image.SetMetaData(NOTES_KEY, raster.notes.text())
-    if for_slicer:
-        _describe_segments(image, raster)
-    io = "NrrdImageIO" if path.suffix.lower() == ".nrrd" else "MetaImageIO"
-    # ITK picks the layout from a lower-case ending. RF is noise to a compressor.
-    lower = path.with_suffix(path.suffix.lower())
-    try:
-        sitk.WriteImage(image, str(lower), raster.notes.kind != "rf", 1, imageIO=io)
-    except RuntimeError as error:
-        raise TrusError("could not be written; is the disk full?") from error
-    lower.rename(path)
-
-
-def _describe_segments(image: sitk.Image, raster: Raster) -> None:
-    """The fields by which 3D Slicer takes a NRRD file for a segmentation."""
-    if raster.notes.kind != "mask":
-        raise TrusError("only a mask can be a .seg.nrrd")
-    extent = " ".join(f"0 {size - 1}" for size in raster.grid.size_xyz)
-    for number, segment in enumerate(raster.notes.segments or [Segment("Prostate", 0, 1)]):
-        fields = {"ID": f"Segment_{number + 1}", "Name": segment.name, "Layer": segment.layer}
-        red, green, blue = colorsys.hsv_to_rgb((0.15 + 0.38 * number) % 1, 0.7, 0.94)
-        fields |= {
-            "LabelValue": segment.value,
-            "Extent": extent,
-            "Color": f"{red:.3f} {green:.3f} {blue:.3f}",
-        }
-        for key, value in fields.items():
-            image.SetMetaData(f"Segment{number}_{key}", str(value))
-    image.SetMetaData("Segmentation_MasterRepresentation", "Binary labelmap")
-    image.SetMetaData("Segmentation_ContainedRepresentationNames", "Binary labelmap|")
-    image.SetMetaData("Segmentation_ReferenceImageExtentOffset", "0 0 0")

@@ -1,13 +1,21 @@
 """Writes xlsx."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from trusviewer.domain.statements import printable
 from trusviewer.formats.atomic import replacing
 
+Tables = Mapping[str, Sequence[Mapping[str, object]]]
 
-def write_workbook(path: Path, tables: Mapping[str, Sequence[Mapping[str, object]]]) -> None:
+
+def write_workbook(path: Path, tables: Tables) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(_workbook(tables))
+
+
+def _workbook(tables: Tables) -> bytes:
     """A sheet for each table. Text is stored as text, so that none of it runs as a formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
@@ -30,5 +38,5 @@ def write_workbook(path: Path, tables: Mapping[str, Sequence[Mapping[str, object
                     if value.startswith(tuple("=+-@")):  # It stays text when the cell is edited.
                         cell.quotePrefix = True
             sheet.append(cells)
-    with replacing(path) as scratch:
-        book.save(scratch)
+    book.save(made := io.BytesIO())
+    return made.getvalue()

@@ -44,7 +44,7 @@ def write(path: Path, image: Frame | Volume | Mask) -> None:
 
             write_png(scratch, raster)
         else:
-            from trusviewer.formats.itk import write_itk
+            from trusviewer.formats.itk_out import write_itk
 
             write_itk(scratch, raster)
 

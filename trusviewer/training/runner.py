@@ -8,8 +8,8 @@ import torch
 from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 
-from trusviewer.domain.errors import TrusError, one_line
-from trusviewer.faults import explain, is_out_of_memory
+from trusviewer.domain.errors import TrusError, is_out_of_memory, one_line
+from trusviewer.faults import explain
 from trusviewer.inference.device import choose_device, fast_at_bfloat16
 from trusviewer.jobs.recipes import find_recipe
 from trusviewer.jobs.request import Request
