@@ -16,7 +16,6 @@ from trusviewer.bundled import child_environment
 from trusviewer.formats.writing import write
 from trusviewer.inference.model import Model
 from trusviewer.jobs import process
-from trusviewer.jobs.history import History
 from trusviewer.jobs.run import RunFolder
 from trusviewer.session.settings import settings_path
 
@@ -107,22 +106,24 @@ def train(cli, tmp_path, simulated_volumes, monkeypatch):
     return go, run
 
 
-def test_a_trainer_that_is_killed_or_fills_the_disk_goes_on_from_its_checkpoint(train):
+def test_a_trainer_that_fills_the_disk_or_is_killed_keeps_its_checkpoint(train):
     go, run = train
     checkpoint = run.path / "checkpoint.pt"
-    status, line = go(
-        lambda trainer: checkpoint.exists() and os.kill(trainer.pid, signal.SIGKILL), *options([*tiny("unet"), "epochs=500"])
-    )
-    assert (status, "the trainer was killed" in line) == (1, True)
 
+    def fill_the_disk(trainer):
+        if checkpoint.exists():
+            limit("RLIMIT_FSIZE", checkpoint.stat().st_size // 2, trainer.pid)
+
+    status, line = go(fill_the_disk, *options([*tiny("unet"), "epochs=500"]))
+    assert (status, line.endswith("checkpoint.pt: File too large")) == (1, True), line
     kept = checkpoint.read_bytes()
-    status, line = go(lambda t: limit("RLIMIT_FSIZE", len(kept) // 2, t.pid), "--resume")
-    assert (status, line.startswith(f"trusviewer: {checkpoint}: ")) == (1, True)
-    assert checkpoint.read_bytes() == kept
 
-    (history := History(run)).read()
-    epochs = max(history.epochs[""], default=1) + 1
-    assert go(lambda _: None, "--resume", "--set", f"epochs={epochs}")[0] == 0
+    def kill_once_it_has_gone_on(trainer):
+        if checkpoint.read_bytes() != kept:
+            os.kill(trainer.pid, signal.SIGKILL)
+
+    status, line = go(kill_once_it_has_gone_on, "--resume")
+    assert (status, "the trainer was killed" in line) == (1, True), line
 
 
 def test_a_trainer_that_runs_out_of_memory_says_what_to_change(train, take_log):

@@ -15,7 +15,7 @@ from pydantic import BaseModel, TypeAdapter
 from trusviewer.bundled import bundled
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import validated
-from trusviewer.jobs.settings import Settings, check
+from trusviewer.jobs.settings import Settings, checked
 
 
 class Preset(StrEnum):
@@ -61,13 +61,16 @@ def _read(name: str, built_on_it: tuple[str, ...] = ()) -> dict[str, Any]:
         except (ValueError, RecursionError) as error:
             raise TrusError(f"not valid TOML: {error}") from error
         file = validated(_FILE, document)
-        check(file.settings)
-        check(file.compact)
-    bases = [_read(base, (*built_on_it, name)) for base in file.base]
-    merged: dict[str, Any] = {"settings": {}, "compact": {}}
-    for layer in (*bases, file.model_dump(exclude={"base"}, exclude_unset=True)):
-        merged |= layer | {key: merged[key] | layer.get(key, {}) for key in ("settings", "compact")}
-    return merged
+        merged: dict[str, Any] = {"settings": {}, "compact": {}}
+        for base in file.base:
+            merged = _overlaid(merged, _read(base, (*built_on_it, name)))
+        file.settings = checked(file.settings, merged["settings"])
+        file.compact = checked(file.compact, merged["settings"] | file.settings)
+    return _overlaid(merged, file.model_dump(exclude={"base"}, exclude_unset=True))
+
+
+def _overlaid(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    return below | above | {key: below[key] | above[key] for key in ("settings", "compact")}
 
 
 def _recipe(path: Path) -> Recipe:

@@ -130,12 +130,14 @@ def with_changes(settings: Settings, changes: Iterable[str]) -> Settings:
     return settings | changed
 
 
-def check(settings: Settings) -> None:
-    """Refuse a setting that is not known, or a value that it may not take."""
-    for key, value in settings.items():
-        if key not in RULES:
-            raise TrusError(f"there is no setting {key!r}")
-        _parse(key, as_text(value), type(value))
+def checked(settings: Settings, defaults: Settings) -> Settings:
+    """Each value as its default's type, if it has a default and may take that value."""
+    if unknown := settings.keys() - RULES.keys():
+        raise TrusError(f"there is no setting {min(unknown)!r}")
+    return {
+        key: _parse(key, as_text(value), type(defaults.get(key, value)))
+        for key, value in settings.items()
+    }
 
 
 def as_text(value: Setting) -> str:
