@@ -38,6 +38,10 @@ class Child:
         self._process: subprocess.Popen[bytes] | None = None
         self._closed, self._lock = False, threading.Lock()
 
+    @property
+    def running(self) -> bool:
+        return (process := self._process) is not None and process.poll() is None
+
     def call(self, work: Callable[[Progress], T], progress: Progress = unwatched) -> T:
         """`work` and its answer are pickled. Its refusals, and a cancellation, are raised here."""
         process = self._started()
@@ -61,7 +65,7 @@ class Child:
         self._stop()
 
     def _started(self) -> subprocess.Popen[bytes]:
-        if (idle := self._process) and idle.poll() is not None:  # As when memory ran short.
+        if not self.running:  # It may have been killed while idle, as when memory runs short.
             self._stop()
         with self._lock:
             if self._closed:

@@ -27,7 +27,11 @@ def command(*words, **variables):
     unset = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     kept = {name: value for name, value in child_environment().items() if name not in unset}
     return subprocess.run(
-        [sys.executable, "-m", "trusviewer", *words], env=kept | variables, capture_output=True, text=True, timeout=300
+        [sys.executable, "-m", "trusviewer", *words],
+        env=kept | variables,
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
 
 
@@ -58,7 +62,10 @@ def test_damaged_settings_are_named_and_kept_and_the_window_opens(cli, tmp_path,
     settings_path().parent.mkdir(parents=True)
     settings_path().write_text('{"device": "cp')
     image = min((simulated_volumes / "images").iterdir())
-    assert "settings.json: not valid JSON" in cli("segment", image, "-o", tmp_path / "m.nrrd").refusal()
+    assert (
+        "settings.json: not valid JSON"
+        in cli("segment", image, "-o", tmp_path / "m.nrrd").refusal()
+    )
     shown = command("view", "--screenshot", tmp_path / "a.png")
     assert "the default settings are in use" in shown.stderr
     assert ((tmp_path / "a.png").exists(), settings_path().read_text()) == (True, '{"device": "cp')
@@ -76,11 +83,16 @@ def test_a_damaged_model_gives_no_mask(cli, tmp_path, simulated_volumes, name, f
 
 def test_a_damaged_study_is_refused_untouched(cli, tmp_path):
     write(image := tmp_path / "v.nrrd", noise_volume())
-    assert cli("study", "add", study := tmp_path / "s.trus", image).status == 0
+    study = tmp_path / "s.trus"
+    assert cli("study", "add", study, image).status == 0
     good = study.read_bytes()
     for damaged in (good[:5000], bytes(100) + good[100:], good.replace(b'"image"', b'"im\0ge"')):
         study.write_bytes(damaged)
-        for words in (["info", study], ["study", "add", study, image], ["study", "export", study, tmp_path / "out"]):
+        for words in (
+            ["info", study],
+            ["study", "add", study, image],
+            ["study", "export", study, tmp_path / "out"],
+        ):
             assert f"{study}: the study" in cli(*words).refusal()
         assert study.read_bytes() == damaged
 
@@ -99,7 +111,9 @@ def train(cli, tmp_path, simulated_volumes, monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(process.subprocess, "Popen", Trainer)
-            outcome = cli("train", "unet", "--data", data, "--out", run.path, "--device=cpu", *words)
+            outcome = cli(
+                "train", "unet", "--data", data, "--out", run.path, "--device=cpu", *words
+            )
         assert NAME not in run.log.read_text() + run.events.read_text()
         return outcome.status, outcome.err.splitlines()[-1]
 

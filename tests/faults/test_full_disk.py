@@ -15,7 +15,10 @@ from trusviewer.study.study import Study
 def study(cli, tmp_path):
     folder = patient(tmp_path / "in")
     write(tmp_path / "v.nrrd", noise_volume(oblique_grid((60, 50, 12))))
-    write(tmp_path / "rf.nrrd", Frame(rf_samples((400, 60))[None], (0.2, 0.025), SpacingSource.HEADER, True))
+    write(
+        tmp_path / "rf.nrrd",
+        Frame(rf_samples((400, 60))[None], (0.2, 0.025), SpacingSource.HEADER, True),
+    )
     assert cli("study", "add", tmp_path / "s.trus", folder).status == 0
     return tmp_path / "s.trus"
 
@@ -30,7 +33,9 @@ def study(cli, tmp_path):
     ],
 )
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_a_write_that_is_cut_short_is_refused_and_the_old_file_stays(cli, study, monkeypatch, command):
+def test_a_write_that_is_cut_short_is_refused_and_the_old_file_stays(
+    cli, study, monkeypatch, command
+):
     monkeypatch.chdir(study.parent)
     assert cli(*command.split()).status == 0
     (path,) = (study.parent / "out").iterdir()

@@ -72,7 +72,9 @@ def test_where_nothing_catches_it(take_log, code):
     check(line, take_log())
 
 
-def test_in_a_trainer_whose_run_folder_may_be_shared(take_log, capfd, monkeypatch, tmp_path, simulated_volumes):
+def test_in_a_trainer_whose_run_folder_may_be_shared(
+    take_log, capfd, monkeypatch, tmp_path, simulated_volumes
+):
     from tests.training.tiny import tiny
     from trusviewer.jobs.recipes import Preset
     from trusviewer.jobs.request import new_request

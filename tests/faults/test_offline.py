@@ -32,7 +32,11 @@ def watched(tmp_path):
 
     def run(*words):
         ended = subprocess.run(
-            [sys.executable, "-c", *words], env=environment, cwd=tmp_path, capture_output=True, text=True
+            [sys.executable, "-c", *words],
+            env=environment,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
         )
         lines = record.read_text().splitlines()
         return ended, " ".join(lines), [line for line in lines if line.startswith("USED")]
@@ -40,12 +44,16 @@ def watched(tmp_path):
     return run
 
 
-def test_normal_use_opens_no_network_connection(watched, tmp_path, simulated_volumes, simulated_cores):
+def test_normal_use_opens_no_network_connection(
+    watched, tmp_path, simulated_volumes, simulated_cores
+):
     cores = cohorts.cores_of(simulated_cores)[:2]
     frame = min((cohorts.framed_cohort(tmp_path, simulated_cores, cores) / "frames").iterdir())
     for kind in ("images", "masks"):
         (tmp_path / "gland" / kind).mkdir(parents=True)
-        shutil.copy(min((simulated_volumes / kind).iterdir()), tmp_path / "gland" / kind / "v.nii.gz")
+        shutil.copy(
+            min((simulated_volumes / kind).iterdir()), tmp_path / "gland" / kind / "v.nii.gz"
+        )
     commands = [
         ["segment", "gland/images/v.nii.gz", "-o", "mask.nrrd"],
         ["classify", frame],
@@ -58,13 +66,18 @@ def test_normal_use_opens_no_network_connection(watched, tmp_path, simulated_vol
     ]
     ended, processes, used = watched(EACH_COMMAND, json.dumps(commands, default=str))
     assert (used, ended.returncode) == ([], 0), ended.stderr
-    assert (processes.count("-m trusviewer.child"), processes.count("-m trusviewer.training")) == (2, 1)
+    assert (processes.count("-m trusviewer.child"), processes.count("-m trusviewer.training")) == (
+        2,
+        1,
+    )
 
 
 def test_the_watch_sees_and_refuses_a_grandchilds_connection(watched):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         call = f"import socket; socket.socket().connect({listener.getsockname()})"
-        _, _, used = watched(f"import subprocess, sys; subprocess.run([sys.executable, '-c', {call!r}])")
+        _, _, used = watched(
+            f"import subprocess, sys; subprocess.run([sys.executable, '-c', {call!r}])"
+        )
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()

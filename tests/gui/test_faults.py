@@ -1,15 +1,19 @@
 """After each fault the window says what happened, loses nothing, and goes on."""
 
 import os
+import signal
 import sqlite3
+import subprocess
 import sys
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.faults.test_log import NAME, check, slip
+from tests.gui.researcher import start_job, train_page
 from tests.gui.test_keeping import dab, scan, shows  # noqa: F401
 from tests.limits import files_up_to, spare_memory
 from tests.phantoms import noise_volume, oblique_grid
@@ -44,7 +48,11 @@ def test_an_unexpected_error_is_shown_and_logged(user, scan, where, take_log, mo
     monkeypatch.delenv(faults.DEBUG_VARIABLE)
     user.open(scan)
     with monkeypatch.context() as patch:
-        for owner, hook in ((sys, "excepthook"), (sys, "unraisablehook"), (threading, "excepthook")):
+        for owner, hook in (
+            (sys, "excepthook"),
+            (sys, "unraisablehook"),
+            (threading, "excepthook"),
+        ):
             patch.setattr(owner, hook, getattr(owner, hook))  # So that each is put back.
         report_to(user.window)
         if where == "handler":
@@ -157,7 +165,9 @@ def test_an_image_too_large_for_memory_is_not_called_damaged(user, scan, tmp_pat
     assert shows(user, drawn)
 
 
-def test_the_models_process_may_run_out_of_memory_or_be_killed(new_user, simulated_volumes, take_log):
+def test_the_models_process_may_run_out_of_memory_or_be_killed(
+    new_user, simulated_volumes, take_log
+):
     user = new_user(model_process=True)
     case = user.open(min((simulated_volumes / "images").iterdir()))
     user.menu("run")
@@ -170,3 +180,23 @@ def test_the_models_process_may_run_out_of_memory_or_be_killed(new_user, simulat
     process.wait()
     user.menu("run")
     assert (case.refusal, shows(user, drawn)) == ("", True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the trainer in /proc")
+@pytest.mark.usefixtures("no_job_outlives_its_test")
+def test_a_killed_trainer_is_said_to_be_and_can_be_resumed(
+    user, simulated_volumes, monkeypatch, file_dialog
+):
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)))
+    page = train_page(user)
+    file_dialog(simulated_volumes)
+    user.click(page.new_job.browse)
+    start_job(user, page.new_job, "unet", [])
+    (supervisor,) = started
+    children = Path(f"/proc/{supervisor.pid}/task/{supervisor.pid}/children")
+    user.until(children.read_text)
+    os.kill(int(children.read_text()), signal.SIGKILL)
+    supervisor.wait()
+    user.until(page.resume.isEnabled)
+    assert "the trainer was killed" in page.view.status.text()

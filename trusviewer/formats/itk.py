@@ -3,7 +3,6 @@
 ITK fills in what a header leaves out and ignores units, so the text header is consulted too.
 """
 
-import colorsys
 import re
 import zlib
 from collections.abc import Iterator

@@ -223,22 +223,16 @@ class StagePane(QWidget):
         step, self._last, camera = event.position() - self._last, event.position(), self.camera
         shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if event.buttons() & Qt.MouseButton.RightButton:
-            self._zoom(math.exp(step.y() / 150))
+            camera.magnify(math.exp(step.y() / 150))
         elif event.buttons() & Qt.MouseButton.MiddleButton or shift:
-            right, up, _ = camera.rotation
-            camera.focus += (
-                (up * step.y() - right * step.x()) * 2 * self._half_height() / self.height()
-            )
+            camera.pan(step.x(), step.y(), 2 * self._half_height() / self.height())
         else:
             camera.turn(step.x(), step.y())
         self._redraw()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self._zoom(1.15 ** (event.angleDelta().y() / 120))
+        self.camera.magnify(1.15 ** (event.angleDelta().y() / 120))
         self._redraw()
-
-    def _zoom(self, factor: float) -> None:
-        self.camera.zoom = min(max(self.camera.zoom * factor, 0.2), 30)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.double_clicked.emit()

@@ -1,5 +1,6 @@
 """Has the 3D scene drawn in a child process, because a bad OpenGL driver is a crash."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from trusviewer.child import Child
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
-from trusviewer.render.shot import Shot
+from trusviewer.render.shot import Body, Shot, Tube
 
 NO_OPENGL = "3D needs OpenGL 3.2 or later, which does not work here. The 2D views are not affected."
 
@@ -16,8 +17,13 @@ NO_OPENGL = "3D needs OpenGL 3.2 or later, which does not work here. The 2D view
 class Renderer(Child):
     def __init__(self) -> None:
         super().__init__(NO_OPENGL, quiet=True)
+        self._solids: list[Body | Tube] | None = None
 
     def draw(self, shot: Shot) -> NDArray[np.uint8]:
+        if shot.solids is not None:
+            self._solids = shot.solids
+        elif not self.running:  # A new process has none to keep.
+            shot = replace(shot, solids=self._solids)
         return self.call(partial(_draw, shot))
 
 

@@ -1,7 +1,6 @@
 """Commits each edit to the study as it is made. Call from the GUI thread only."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -9,24 +8,19 @@ from typing import TYPE_CHECKING, TypeVar
 from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.history import History
 from trusviewer.formats.discovery import discover
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
+from trusviewer.session.copying import carry_on_in_copy
 from trusviewer.session.tasks import Lane
 from trusviewer.study.biopsies import Log
 from trusviewer.study.records import Record, Result
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Study
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
 
 T = TypeVar("T")
-_REBUILT = (
-    "The new study has the worklist, its findings, and the edits of the images that were in "
-    "memory; any others are in the old file only"
-)
 
 
 class Keeper:
@@ -128,56 +122,7 @@ class Keeper:
             self.in_background(lambda: study.save_result(scan_id, result))
 
     def save_as(self, path: Path) -> None:
-        """Carry on in a copy of the study that also holds the edits that are on screen."""
-        session, study = self._session, self._session.study
-        session.editor.finish()
-        session.reader.settle.emit()
-        session.models.batch.stop()
-        cases = list(session.cases)
-        unentered = {case: case.entry for case in cases if case.scan.id is None}
-
-        known = [case.scan for case in cases if case.scan.id]
-        logs = {biopsy.key: biopsy.stored for biopsy in session.biopsies}
-
-        def work() -> tuple[Study, dict[Case, Scan], str]:
-            try:
-                study.check_whole()
-            except TrusError as error:
-                copy, problem = Study.rebuilt(path, known, logs), f"{error}. {_REBUILT}"
-            else:
-                copy, problem = study.copy_to(path), ""
-            added = copy.add(list(unentered.values()))
-            return copy, dict(zip(unentered, added, strict=True)), problem
-
-        def done(answer: tuple[Study, dict[Case, Scan], str]) -> None:
-            session.study, entered, problem = answer
-            if problem:
-                session.complain(problem)
-            for case in cases:
-                case.scan = entered.get(case, case.scan)
-                if case.annotations and (case.unsaved or case.annotations.history.edits):
-                    self._rebase(case)
-            session.regroup()
-            self.failed = {key: why for key, why in self.failed.items() if isinstance(key, Case)}
-            for biopsy in session.biopsies:
-                if biopsy.unsaved:
-                    self.save_statements(biopsy, displace=True)
-
-        session.tasks.start(Lane.SAVE, "Saving the study", lambda _: work(), done, session.complain)
-
-    def _rebase(self, case: Case) -> None:
-        """In the copy, what is on screen replaces what the old file held."""
-        study, scan_id = self._session.study, case.scan.id
-
-        def work() -> None:
-            assert scan_id is not None
-            case.stored = replace(
-                case.stored, revision=study.record(scan_id).revision, history=History()
-            )
-            study.note_image(scan_id, case.stored)
-
-        self.in_background(work)
-        self.save(case)
+        carry_on_in_copy(self._session, path)
 
     def remove(self, case: Case, agreed: Callable[[int], bool]) -> None:
         """Take a case out of the study, if losing that many edits is `agreed`. Its file stays."""

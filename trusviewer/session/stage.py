@@ -98,6 +98,13 @@ class Camera:
         self.azimuth -= right_px / 100
         self.elevation = min(max(self.elevation + down_px / 100, -np.pi / 2), np.pi / 2)
 
+    def pan(self, right_px: float, down_px: float, units_a_pixel: float) -> None:
+        right, up, _ = self.rotation
+        self.focus += (up * down_px - right * right_px) * units_a_pixel
+
+    def magnify(self, factor: float) -> None:
+        self.zoom = min(max(self.zoom * factor, 0.2), 30)
+
     @property
     def rotation(self) -> NDArray[np.float64]:
         """Rows: the screen's right, its up, and the direction toward the viewer."""

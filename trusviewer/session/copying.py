@@ -1,0 +1,74 @@
+"""Saving the study as another file, which also rescues unsaved edits. GUI thread only."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.history import History
+from trusviewer.session.case import Case
+from trusviewer.session.tasks import Lane
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Study
+
+if TYPE_CHECKING:
+    from trusviewer.session.session import Session
+
+_REBUILT = (
+    "The new study has the worklist, its findings, and the edits of the images that were in "
+    "memory; any others are in the old file only"
+)
+
+
+def carry_on_in_copy(session: "Session", path: Path) -> None:
+    """Carry on in a copy of the study that also holds the edits that are on screen."""
+    study, keeper = session.study, session.keeper
+    session.editor.finish()
+    session.reader.settle.emit()
+    session.models.batch.stop()
+    cases = list(session.cases)
+    unentered = {case: case.entry for case in cases if case.scan.id is None}
+
+    known = [case.scan for case in cases if case.scan.id]
+    logs = {biopsy.key: biopsy.stored for biopsy in session.biopsies}
+
+    def work() -> tuple[Study, dict[Case, Scan], str]:
+        try:
+            study.check_whole()
+        except TrusError as error:
+            copy, problem = Study.rebuilt(path, known, logs), f"{error}. {_REBUILT}"
+        else:
+            copy, problem = study.copy_to(path), ""
+        added = copy.add(list(unentered.values()))
+        return copy, dict(zip(unentered, added, strict=True)), problem
+
+    def done(answer: tuple[Study, dict[Case, Scan], str]) -> None:
+        session.study, entered, problem = answer
+        if problem:
+            session.complain(problem)
+        for case in cases:
+            case.scan = entered.get(case, case.scan)
+            if case.annotations and (case.unsaved or case.annotations.history.edits):
+                _rebase(session, case)
+        session.regroup()
+        keeper.failed = {key: why for key, why in keeper.failed.items() if isinstance(key, Case)}
+        for biopsy in session.biopsies:
+            if biopsy.unsaved:
+                keeper.save_statements(biopsy, displace=True)
+
+    session.tasks.start(Lane.SAVE, "Saving the study", lambda _: work(), done, session.complain)
+
+
+def _rebase(session: "Session", case: Case) -> None:
+    """In the copy, what is on screen replaces what the old file held."""
+    study, scan_id = session.study, case.scan.id
+
+    def work() -> None:
+        assert scan_id is not None
+        case.stored = replace(
+            case.stored, revision=study.record(scan_id).revision, history=History()
+        )
+        study.note_image(scan_id, case.stored)
+
+    session.keeper.in_background(work)
+    session.keeper.save(case)
