@@ -23,7 +23,7 @@ KEYS = """V N N B B E P M L [ ] Del G C I O K Return X F U PgDown PgDown PgUp Up
     Ctrl+Z Ctrl+Z Ctrl+Y Ctrl+R Ctrl+R . . , W D A J Shift+J Ins Alt+2 Alt+4 Ctrl+B Ctrl+Return
     Ctrl+PgDown Ctrl+PgUp Tab""".split()  # noqa: SIM905
 WORDS = ["3+4", "Benign", "GG5", "6.5", "0,3", "40", "0", "-1", "1e9", "nan", "LBL", "", "<b>=1"]
-NEVER = ("Quit", "New study", "demo", "recent", "Download")
+NEVER = ("quit", "new study", "demo", "recent", "download")
 """They leave the study that is being watched, or the machine."""
 
 
@@ -144,7 +144,7 @@ class Wanderer:
 
 
 def _allowed(thing):
-    text = thing.text().replace("&", "") if hasattr(thing, "isCheckable") else ""
+    text = thing.text().replace("&", "").lower() if hasattr(thing, "isCheckable") else ""
     return thing.isVisible() and thing.isEnabled() and not any(word in text for word in NEVER)
 
 
