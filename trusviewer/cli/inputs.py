@@ -22,8 +22,8 @@ def read_input(source: Source, spacing: str | None) -> Content:
     return read_with_spacing(source, given, remember=True)
 
 
-def calibrate_all(paths: Sequence[Path], spacing: str) -> None:
-    for entry in discover(paths).entries:
+def calibrate_all(entries: Sequence[Entry], spacing: str) -> None:
+    for entry in entries:
         if entry.source:
             with about(entry.source.path):
                 read_input(entry.source, spacing)

@@ -43,13 +43,9 @@ def as_lines(result: Result) -> str:
             return (" x " if numbers else "; ").join(map(words, value)) or "none"
         if isinstance(value, bool):
             return "yes" if value else "no"
-        return (
-            "unknown"
-            if value is None
-            else f"{value:.5g}"
-            if isinstance(value, float)
-            else str(value)
-        )
+        if isinstance(value, float):
+            return f"{value:.5g}"
+        return "unknown" if value is None else str(value)
 
     return "\n".join(f"{key}: {words(value)}" for key, value in result.items())
 

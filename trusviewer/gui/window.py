@@ -1,6 +1,5 @@
 """The main window: worklist, tools, image and findings."""
 
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings
@@ -15,7 +14,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Review
 from trusviewer.gui import dialogs
 from trusviewer.gui.action_table import ORIENTATION_MENU
@@ -39,6 +37,7 @@ from trusviewer.gui.workspaces import REVIEW, Workspaces
 from trusviewer.session.case import Case
 from trusviewer.session.demo import demo_paths
 from trusviewer.session.display import Display
+from trusviewer.session.intake import Paths
 from trusviewer.session.loading import automatic_levels
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings, settings_path
@@ -111,7 +110,7 @@ class Window(QMainWindow):
         focused = next((pane for pane in others if pane is self.focusWidget()), None)
         return focused or (self.view.active_pane if self.view.isVisible() else self.panel.map)
 
-    def open(self, paths: Sequence[Path] | Callable[[Progress], Sequence[Path]]) -> None:
+    def open(self, paths: Paths) -> None:
         self.banner.clear()
         self.worklist.search.clear()
         self.worklist.kind.setCurrentIndex(0)

@@ -133,12 +133,10 @@ class Case:
     def proposals(self) -> list[Outline]:
         """The outlines that no person here has made: a model's and a file's, the newer first."""
         model = None if self.model_outline and self.hidden else self.model_outline
-        pair = [self.loaded.outline if self.loaded else None, model][
-            :: -1 if self.model_first else 1
-        ]
-        return [
-            each for each in pair if each and each.origin not in (self.field(markup.REJECTED) or ())
-        ]
+        from_file = self.loaded.outline if self.loaded else None
+        pair = (model, from_file) if self.model_first else (from_file, model)
+        rejected = self.field(markup.REJECTED) or ()
+        return [each for each in pair if each and each.origin not in rejected]
 
     @property
     def no_outline(self) -> str:
@@ -218,10 +216,8 @@ class Case:
     def bag(self) -> Bag | None:
         """The ROIs along the needle as it is now."""
         if self._bag[0] != self.state:
-            bag, coverage = (
-                None,
-                self.scored.score.card.min_coverage if self.scored else MIN_COVERAGE,
-            )
+            bag = None
+            coverage = self.scored.score.card.min_coverage if self.scored else MIN_COVERAGE
             if self.frame and (needle := self.needle):
                 with suppress(TrusError):  # Classify says why, if it is asked.
                     bag = needle_bag(replace(self.frame, needle=needle), coverage)
@@ -263,11 +259,8 @@ class Case:
         image = restored.loaded.image
         self.scored, self.simulated = restored.scored, bool(image and image.simulated)
         self.loaded, self.load_error, self.refusal = restored.loaded, "", ""
-        self.annotations, self.stored, self.saved = (
-            restored.annotations,
-            restored.record,
-            restored.record.history,
-        )
+        self.annotations = restored.annotations
+        self.stored, self.saved = restored.record, restored.record.history
         self.model_outline, self.drawn_surface = restored.model_outline, restored.drawn_surface
         self.levels = self.levels or self.loaded.levels
         self.time_index, self.picture = 0, self.loaded.picture
@@ -280,9 +273,8 @@ class Case:
     def unload(self) -> None:
         """Free the pixels and masks; the study has all that they came from."""
         self.scan = replace(self.scan, review=self.review, last_edit=self.last_edit)
-        self.loaded = self.picture = self.annotations = self.model_outline = self.drawn_surface = (
-            None
-        )
+        self.loaded = self.picture = self.annotations = None
+        self.model_outline = self.drawn_surface = None
         self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])
 
     def move_crosshair(self, index_xyz: tuple[float, ...]) -> None:

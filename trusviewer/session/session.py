@@ -1,27 +1,22 @@
 """The study's worklist and the selected case. Call from the GUI thread only."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 from psygnal import Signal
 
-from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Review
-from trusviewer.formats.sources import Source
-from trusviewer.session import outlines
 from trusviewer.session.biopsy import Biopsy, grouped
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display
 from trusviewer.session.editor import Editor
+from trusviewer.session.intake import Intake
 from trusviewer.session.keeper import Keeper
 from trusviewer.session.loading import picture_of
 from trusviewer.session.memory import Memory
 from trusviewer.session.models import Models
-from trusviewer.session.opening import Opened, Read, open_paths
 from trusviewer.session.reader import Reader
 from trusviewer.session.settings import Settings
 from trusviewer.session.survey import Survey
@@ -55,72 +50,15 @@ class Session:
         self.walk: list[Case] | None = None
         """When set, `step_case` follows it. Choosing a case outside it clears it."""
         self._memory = Memory(self)
-        self.load = self._memory.load
+        self.load, self.open = self._memory.load, Intake(self).open
         self._stepping: Task | None = None
         self._wanted_time = 0
 
     def complain(self, message: str) -> None:
         self.problems.emit([message])
 
-    def open(
-        self,
-        find: Sequence[Path] | Callable[[Progress], Sequence[Path]],
-        then: Callable[[], None] = lambda: None,
-        label: str = "Opening",
-        ahead: Future[Read] | None = None,
-    ) -> None:
-        """Open a study, or add files to this one. A lone mask or surface goes on the open image."""
-        study, host = self.study, self.current if self.current and self.current.has_image else None
-
-        def work(progress: Progress) -> Opened:
-            paths = find(progress) if callable(find) else find
-            return open_paths(study, paths, host is not None, ahead)
-
-        def done(opened: Opened) -> None:
-            if host and opened.lone_outline:
-                self._attach(host, opened.lone_outline, opened.problems)
-            elif opened.study is study and self.study is not study:  # It was left meanwhile.
-                self.open(find, then, label)
-            elif opened.study.path != self.study.path and self._still_saving():
-                # A save that failed after leaving would be tried again in the other study.
-                self.tasks.start(Lane.SAVE, "", lambda _: opened, done, self.complain)
-            else:
-                self._add(opened, then)
-
-        self.tasks.start(Lane.LOAD, label, work, done, self.complain)
-
-    def _still_saving(self) -> bool:
-        self.editor.finish()
-        self.reader.settle.emit()
-        return bool(self.keeper.pending)
-
-    def _attach(self, host: Case, outline: Source, problems: list[str]) -> None:
-        if problems:
-            self.problems.emit(problems)
-        if host in self.cases:
-            outlines.attach(self, host, outline)
-        else:
-            self.complain(f"{outline.path}: not loaded, as its image has been closed")
-
-    def _add(self, opened: Opened, then: Callable[[], None]) -> None:
-        if opened.problems:
-            self.problems.emit(opened.problems)
-        if opened.study.path != self.study.path and not self._leave_for(opened.study):
-            return
-        cases = self.enter([*opened.scans, *opened.companions])[: len(opened.scans)]
-        if cases:
-            first = next(
-                (case for case in cases if case.entry.source and case.entry.cores), cases[0]
-            )
-            if first.biopsy and not first.entry.source:
-                first = first.biopsy.main
-            if not first.unsaved:
-                source = first.entry.source
-                self.load(first, opened.loaded.get(source) if source else None, afresh=True)
-            self.after_loading(then)
-            self.select(first)
-
-    def _leave_for(self, study: Study) -> bool:
+    def leave_for(self, study: Study) -> bool:
+        """Empty the worklist and take up another study, unless that would lose edits."""
         if self.keeper.failed:
             self.complain(
                 "Some edits are not saved. Save this study elsewhere before opening another"

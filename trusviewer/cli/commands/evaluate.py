@@ -138,12 +138,13 @@ def glands(
 def _scoring(data: Path, out: Path | None, spacing: str | None) -> Iterator[Progress]:
     """An output that cannot be used is refused before the long run."""
     from trusviewer.cli.inputs import calibrate_all
+    from trusviewer.formats.discovery import discover
     from trusviewer.session.analysis.exports import check_new
 
     if out:
         check_new(out, data)
     if spacing:
-        calibrate_all([data], spacing)
+        calibrate_all(discover([data]).entries, spacing)
     with progress_bar("Scoring") as progress:
         yield progress
 

@@ -6,7 +6,7 @@ import typer
 
 from trusviewer.cli.options import Device, Json, Spacing
 from trusviewer.cli.output import as_lines, finish, progress_bar, show
-from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.errors import TrusError
 
 study = typer.Typer(
     name="study", help="Create and extend a study, run the models on it, or export it."
@@ -33,7 +33,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add images by reference, creating the study if need be. A moved image is found again."""
-    from trusviewer.cli.inputs import read_input
+    from trusviewer.cli.inputs import calibrate_all
     from trusviewer.formats.discovery import discover
     from trusviewer.formats.sources import Source
     from trusviewer.session.importing import add_checked, add_with_outline
@@ -41,10 +41,8 @@ def add(
     from trusviewer.study.study import Study
 
     target, found = Study(path), discover(paths)
-    for entry in found.entries if spacing else ():
-        if entry.source:
-            with about(entry.source.path):
-                read_input(entry.source, spacing)
+    if spacing:
+        calibrate_all(found.entries, spacing)
     if mask is None:
         with progress_bar("Adding") as progress:
             scans = add_checked(target, found.entries, found.problems, progress)

@@ -31,8 +31,9 @@ def view(
         raise TrusError(f"{missing[0]}: no such file or folder{hint}")
     if spacing:
         from trusviewer.cli.inputs import calibrate_all
+        from trusviewer.formats.discovery import discover
 
-        calibrate_all(paths, spacing)
+        calibrate_all(discover(paths).entries, spacing)
 
     gc.disable()  # It would only slow the imports. The window does its own collecting.
     from trusviewer.session.opening import read_ahead
