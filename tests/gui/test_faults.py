@@ -59,7 +59,7 @@ def test_an_unexpected_error_is_shown_and_logged(user, scan, where, take_log, mo
             patch.setattr("trusviewer.session.editor.Editor.set_review", lambda *_: slip(NAME))
             user.press("F")
         else:
-            patch.setattr("trusviewer.session.session.open_paths", lambda *_: slip(NAME))
+            patch.setattr("trusviewer.session.intake.open_paths", lambda *_: slip(NAME))
             user.open(scan)
         user.until(lambda: said(user))
     check(said(user), take_log(), *capfd.readouterr())
