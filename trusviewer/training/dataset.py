@@ -59,10 +59,11 @@ def load_examples(
     `load` returns None for an entry that is no concern of this recipe. Pixels go to a nameless
     file, which the system maps into memory as needed and deletes when the process ends.
     """
-    with about(folder), tempfile.TemporaryFile(dir=job.run.path) as shelf:
+    with about(folder):
         found = discover([folder])
-        entries = [entry for entry in found.entries if entry.trainable]
-        faults = list(found.problems)
+    entries = [entry for entry in found.entries if entry.trainable]
+    faults = list(found.problems)
+    with about(job.run.path), tempfile.TemporaryFile(dir=job.run.path) as shelf:
         shelved: list[tuple[T, tuple[int, ...], np.dtype[Any], int]] = []
         progress = job.progress("Checking the data")
         for each in mapped(partial(_checked, load), entries, 0.04, progress):
@@ -72,12 +73,13 @@ def load_examples(
                 shelved.append((each, each.pixels.shape, each.pixels.dtype, shelf.tell()))
                 shelf.write(each.pixels.tobytes() + bytes(-each.pixels.nbytes % 8))
                 each.pixels = np.empty(0)
+        shelf.flush()
+        pixels = mmap.mmap(shelf.fileno(), 0, access=mmap.ACCESS_READ) if shelved else b""
+    with about(folder):
         if faults:
             raise TrusError(f"{len(faults)} problem(s) in the data: {FAULT_SEPARATOR.join(faults)}")
         if not shelved:
             raise TrusError(f"no training cases; this recipe reads {layout}")
-        shelf.flush()
-        pixels = mmap.mmap(shelf.fileno(), 0, access=mmap.ACCESS_READ)
     for example, shape, kind, offset in shelved:
         example.pixels = np.ndarray(shape, kind, pixels, offset)
     return _with_twins_joined([example for example, *_ in shelved])

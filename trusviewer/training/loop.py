@@ -1,5 +1,6 @@
 """The training loop: updates, validation, checkpoints, resuming and choosing the best epoch."""
 
+import io
 import math
 import pickle
 from collections.abc import Callable, Sequence
@@ -177,8 +178,9 @@ class _Loop(Generic[B]):
                 "weights": self._method.network.state_dict(),
                 "optimizer": self._optimizer.state_dict(),
             }
+            torch.save(self.state | now, packed := io.BytesIO())  # Its writer hides a full disk.
             with replacing(self._job.folder / CHECKPOINT) as scratch:
-                torch.save(self.state | now, scratch)
+                scratch.write_bytes(packed.getbuffer())
 
     def _restored(self) -> dict[str, Any]:
         path = self._job.folder / CHECKPOINT
