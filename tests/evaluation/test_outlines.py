@@ -50,7 +50,6 @@ def test_scores_agree_with_monai(steps_xyz):
         },
         rel=1e-5,
     )
-    assert hd95_mm(ours, theirs, spacing) == scores["hd95_mm"]
     # MONAI's own HD95 is the larger direction's, which pooling never exceeds.
     larger = metrics.compute_hausdorff_distance(*pair, True, percentile=95, spacing=spacing).item()
     assert scores["hd95_mm"] <= larger + 1e-5
@@ -71,8 +70,7 @@ def test_an_empty_prediction_has_no_distance():
 def test_a_single_slice_is_measured_between_its_borders():
     grid = Grid((40, 40, 1), (0.5, 0.2, 1.0))
     truth, wider = (block((0, 1), (5, 35), x, grid) for x in ((10, 30), (6, 30)))
-    flat = [each.inside_zyx[0] for each in (wider, truth)]
-    assert outline_scores(wider, truth)["hd95_mm"] == hd95_mm(*flat, (0.2, 0.5)) == 2.0
+    assert outline_scores(wider, truth)["hd95_mm"] == 2.0
 
 
 @pytest.mark.parametrize(

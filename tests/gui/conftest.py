@@ -1,4 +1,5 @@
 import gc
+import os
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +53,10 @@ class User:
         return self.session.current
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
+        self.qtbot.waitUntil(
+            lambda: bool(condition()),
+            timeout=900_000 if os.environ.get("TRUSVIEWER_PICTURES") else 90_000,
+        )
 
     def wait(self):
         for _ in range(2):

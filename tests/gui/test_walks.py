@@ -15,7 +15,9 @@ from PIL import Image, ImageQt
 from tests.biopsies import pages
 from tests.gui.researcher import Researcher, choose_job, start_job, train_page
 from tests.training.tiny import tiny
+from trusviewer.domain.progress import unwatched
 from trusviewer.jobs.history import State
+from trusviewer.session.demo import demo_paths
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 from trusviewer.simulate.volumes import Site
 
@@ -26,8 +28,11 @@ pytestmark = pytest.mark.usefixtures("no_job_outlives_its_test")
 def keep(picture, name):
     path = Path(PICTURES, f"{name}.png")
     path.parent.mkdir(exist_ok=True)
-    palette = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
-    palette.save(path, optimize=True)
+    picture, palette = picture.convert("RGB"), Image.new("P", (1, 1))
+    # A palette halves the file. Left to itself it has too few greys for tissue.
+    colours = picture.quantize(192, Image.Quantize.MAXCOVERAGE, kmeans=1).getpalette()
+    palette.putpalette([*np.repeat(np.linspace(0, 255, 64, dtype=int), 3), *colours])
+    picture.quantize(palette=palette, dither=Image.Dither.NONE).save(path, optimize=True)
 
 
 def photograph(user, name):
@@ -45,16 +50,8 @@ def new_study(user, file_dialog, folder, images):
 
 def train(user, recipe, for_a_picture):
     page = train_page(user)
-    start_job(
-        user,
-        page.new_job,
-        recipe,
-        [
-            *(for_a_picture if PICTURES else tiny(recipe)),
-            *["test_share=0.25"] * (recipe == "trusformer-compact"),
-        ],
-    )
-    user.qtbot.waitUntil(lambda: not page.job.state.active, timeout=1_800_000)
+    start_job(user, page.new_job, recipe, for_a_picture if PICTURES else tiny(recipe))
+    user.until(lambda: not page.job.state.active)
     assert page.job.state is State.FINISHED, page.job.standing
     page.view.place.clear()  # A temporary folder has no place in a picture.
     return page
@@ -83,8 +80,11 @@ def test_a_clinician_reviews_a_patient_and_prints_the_report(
     user, file_dialog, tmp_path, opened_outside
 ):
     window, panel = user.window, user.window.panel
-    user.menu("demo")
+    user.open(*demo_paths(unwatched))
+    assert panel.form.run.text() == "Segment and classify"
+    user.click(panel.form.run)
     photograph(user, "screenshot")
+    assert not panel.form.run.isVisible()
 
     for key in ("Ctrl+I", "Q", "Shift+Q"):
         user.press(key)
@@ -149,7 +149,7 @@ def test_frames_are_annotated_and_a_classifier_is_trained_inspected_and_compared
     form = train_page(user).new_job
     assert (form.recipe.currentText(), form.from_study.isChecked()) == ("trusformer-compact", True)
     assert "20 accepted" in form.from_study.text()
-    train(user, "roi-supervised", ["epochs=2"])
+    train(user, "roi-supervised", ["epochs=1"])
     page = train(user, "trusformer-compact", ["epochs=6"])
     photograph(user, "pictures/train")
 
@@ -194,7 +194,7 @@ def test_outlines_are_corrected_and_the_model_is_adapted_compared_and_used(
     assert user.window.status.position.text() == f"{count} of {count} images reviewed"
 
     assert train_page(user).new_job.recipe.currentText() == "adapt"
-    page = train(user, "adapt", ["epochs=3", "test_share=0.3"])
+    page = train(user, "adapt", ["epochs=3", "draws_per_case=8", "test_share=0.3"])
     user.click(page.next_steps.compare)
     user.wait()
     me = Researcher(user)

@@ -35,11 +35,6 @@ def surface_indices(inside: Inside) -> NDArray[np.intp]:
     return np.argwhere(surface) + [side.start for side in box]
 
 
-def surface_points_mm(inside: Inside, spacing_mm: Sequence[float]) -> NDArray[np.float64]:
-    """The centres of the surface's voxels. Spacing is in the array's order."""
-    return surface_indices(inside) * np.asarray(spacing_mm, float)
-
-
 def nearest(points: ArrayLike, others: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """For each point: how far away the nearest of the others is, and which that is."""
     from scipy import spatial
@@ -55,12 +50,6 @@ def pooled_distances_mm(ours: ArrayLike, theirs: ArrayLike) -> NDArray[np.float6
 
 def hd95_of(distances_mm: ArrayLike) -> float:
     return float(np.percentile(np.asarray(distances_mm), 95))
-
-
-def hd95_mm(predicted: Inside, truth: Inside, spacing_mm: Sequence[float]) -> float | None:
-    """The 95th percentile of both directions' surface distances, pooled."""
-    ours, theirs = (surface_points_mm(each, spacing_mm) for each in (predicted, truth))
-    return hd95_of(pooled_distances_mm(ours, theirs)) if len(ours) and len(theirs) else None
 
 
 def auroc(positive: ArrayLike, scores: ArrayLike) -> float | None:

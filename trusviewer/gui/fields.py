@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QFocusEvent, QKeyEvent
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit
+from PySide6.QtCore import QSignalBlocker, QTimer
+from PySide6.QtGui import QFocusEvent
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from trusviewer.session.reader import Reader
 
@@ -42,21 +42,6 @@ class Field(QLineEdit):
         typed, self._typed = self._typed, False
         if typed and self._enter:
             self._enter(self.text())
-
-
-class Choice(QComboBox):
-    """While it has the focus, a letter chooses an entry and is no command."""
-
-    def event(self, event: QEvent) -> bool:
-        if (
-            event.type() == QEvent.Type.ShortcutOverride
-            and isinstance(event, QKeyEvent)
-            and event.text().isalpha()
-            and not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
-        ):
-            event.accept()
-            return True
-        return super().event(event)
 
 
 class Notes(QPlainTextEdit):

@@ -5,11 +5,10 @@ from trusviewer.gui.edit_tools import (
     Brush,
     EditTool,
     Eraser,
-    FrameNeedle,
     Polygon,
     Ruler,
-    VolumeNeedle,
 )
+from trusviewer.gui.needle_tools import FrameNeedle, VolumeNeedle
 from trusviewer.session.display import Tool
 from trusviewer.session.session import Session
 

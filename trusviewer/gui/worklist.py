@@ -11,8 +11,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.gui.fields import Choice
 from trusviewer.gui.theme import plain_tip
+from trusviewer.gui.widgets import Choice
 from trusviewer.session import listing
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case

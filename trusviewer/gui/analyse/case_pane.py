@@ -9,8 +9,8 @@ from trusviewer.evaluation.gland_assessment import GlandAssessment
 from trusviewer.evaluation.tags import CAUSES
 from trusviewer.gui.analyse.board_view import BoardView
 from trusviewer.gui.analyse.gland_view import GlandView
-from trusviewer.gui.analyse.widgets import Choice, line_of
 from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import Choice, line_of
 from trusviewer.session.analysis import core_boards, wording
 from trusviewer.session.analysis.state import Analysis
 

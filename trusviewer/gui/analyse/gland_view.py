@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSlider, QWidget
 
 from trusviewer.evaluation.gland_cohort import GlandSubject
 from trusviewer.gui.analyse.board_view import BoardView
-from trusviewer.gui.analyse.widgets import Choice, button, line_of, silenced
+from trusviewer.gui.widgets import Choice, button, line_of, silenced
 from trusviewer.report.figure import Figure
 from trusviewer.session.analysis import gland_pictures
 from trusviewer.session.analysis.gland_scene import GlandScene

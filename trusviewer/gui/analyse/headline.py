@@ -17,8 +17,8 @@ from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.core_assessment import CoreAssessment
 from trusviewer.evaluation.involvement import PAPERS_CUT_PERCENT
 from trusviewer.gui import theme
-from trusviewer.gui.analyse.widgets import line_of, silenced
 from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import line_of, silenced
 from trusviewer.session.analysis.state import Analysis
 
 _STEPS, _MEASURES = 1000, 5

@@ -11,8 +11,8 @@ from trusviewer.evaluation.core_assessment import CoreAssessment
 from trusviewer.evaluation.embedding import Embedding
 from trusviewer.gui.analyse.board_view import BoardView
 from trusviewer.gui.analyse.plot import Plot
-from trusviewer.gui.analyse.widgets import button
 from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import button
 from trusviewer.session import wording as review_wording
 from trusviewer.session.analysis import boards, core_charts, gland_charts, wording
 from trusviewer.session.analysis.chart import Chart, subset

@@ -11,8 +11,8 @@ from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.core_assessment import ERRORS, CoreAssessment
 from trusviewer.gui.analyse.board_view import BoardView
 from trusviewer.gui.analyse.pages import Page
-from trusviewer.gui.analyse.widgets import button
 from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import button
 from trusviewer.session.analysis import core_boards
 from trusviewer.session.analysis.core_pictures import ASPECT, CoreScene
 from trusviewer.session.analysis.state import Analysis

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QWidget
 from trusviewer.domain.errors import TrusError
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.gui import theme
-from trusviewer.gui.analyse.widgets import Choice, line_of
+from trusviewer.gui.widgets import Choice, line_of
 from trusviewer.inference.model import Model
 from trusviewer.session.analysis.state import Analysis
 

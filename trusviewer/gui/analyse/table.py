@@ -11,7 +11,7 @@ from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.resampling import Flags, Rows
 from trusviewer.gui import theme
-from trusviewer.gui.analyse.widgets import Choice, line_of
+from trusviewer.gui.widgets import Choice, line_of
 from trusviewer.session.analysis.selection import EVERYTHING
 from trusviewer.session.analysis.state import Analysis
 
@@ -135,7 +135,8 @@ class CaseTable(QWidget):
     def _width(self, column: Column) -> int:
         measure = self.fontMetrics().horizontalAdvance
         longest = max(column.labels or ["+0.000"], key=len)
-        return min(max(measure(longest) + 12, measure(column.title) + 22), 240)
+        # Another of as many letters may be wider, and measuring 60,000 would be slow.
+        return min(max(round(1.1 * measure(longest)) + 12, measure(column.title) + 22), 240)
 
     def _refresh_bar(self, assessment: Assessment) -> None:
         selection, keys = self._selection, [column.key for column in self.cells.columns]

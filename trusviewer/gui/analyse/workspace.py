@@ -19,9 +19,9 @@ from trusviewer.gui.analyse.pages import ChoicePage, ComparePage, FeaturesPage, 
 from trusviewer.gui.analyse.picture_pages import FigurePage, GalleryPage
 from trusviewer.gui.analyse.sources import Sources
 from trusviewer.gui.analyse.table import CaseTable
-from trusviewer.gui.analyse.widgets import silenced
 from trusviewer.gui.bars import Banner
 from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import silenced
 from trusviewer.session.analysis import core_charts, gland_charts
 from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.analysis.study_cohort import StudyCohort

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.predictors import Predictor
-from trusviewer.gui.analyse.widgets import Choice, button, line_of
+from trusviewer.gui.widgets import Choice, button, line_of
 from trusviewer.gui.workspaces import REVIEW
 from trusviewer.jobs.history import State
 from trusviewer.session import training

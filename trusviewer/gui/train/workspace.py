@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.gui.analyse.widgets import button
 from trusviewer.gui.theme import Text
 from trusviewer.gui.train.job_view import JobView
 from trusviewer.gui.train.new_job import NewJob
 from trusviewer.gui.train.next_steps import NextSteps
+from trusviewer.gui.widgets import button
 from trusviewer.jobs import process
 from trusviewer.jobs.history import State
 from trusviewer.jobs.run import RunFolder

@@ -1,10 +1,10 @@
-"""Small controls that the workspace uses in several places."""
+"""Small controls that several workspaces use."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from PySide6.QtCore import QObject, QSignalBlocker, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
+from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 
 
@@ -18,10 +18,12 @@ def button(text: str, run: Callable[[], object]) -> QPushButton:
 class Choice(QComboBox):
     """Only a deliberate choice changes it: the wheel does not."""
 
-    def __init__(self, characters: int) -> None:
+    def __init__(self, characters: int = 0) -> None:
+        """With no `characters`, it is as wide as its entries."""
         super().__init__()
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(characters)
+        if characters:
+            self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            self.setMinimumContentsLength(characters)
         self.setMaxVisibleItems(24)
 
     def offer(self, names: list[str], current: int) -> None:
@@ -32,6 +34,18 @@ class Choice(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+    def event(self, event: QEvent) -> bool:
+        """While it has the focus, a letter chooses an entry and is no command."""
+        if (
+            event.type() == QEvent.Type.ShortcutOverride
+            and isinstance(event, QKeyEvent)
+            and event.text().isalpha()
+            and not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
+        ):
+            event.accept()
+            return True
+        return super().event(event)
 
 
 def line_of(*parts: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayout:
