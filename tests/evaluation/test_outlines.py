@@ -10,7 +10,6 @@ from tests.phantoms import oblique_grid
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Mask
-from trusviewer.evaluation.metrics import hd95_mm
 from trusviewer.evaluation.outlines import (
     LongAxis,
     outline_scores,

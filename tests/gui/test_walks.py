@@ -16,13 +16,14 @@ from tests.biopsies import pages
 from tests.gui.researcher import Researcher, choose_job, start_job, train_page
 from tests.training.tiny import tiny
 from trusviewer.domain.progress import unwatched
+from trusviewer.jobs import process
 from trusviewer.jobs.history import State
 from trusviewer.session.demo import demo_paths
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 from trusviewer.simulate.volumes import Site
+from trusviewer.training.runner import carry_out
 
 PICTURES = os.environ.get("TRUSVIEWER_PICTURES")
-pytestmark = pytest.mark.usefixtures("no_job_outlives_its_test")
 
 
 def keep(picture, name):
@@ -51,7 +52,6 @@ def new_study(user, file_dialog, folder, images):
 def train(user, recipe, for_a_picture):
     page = train_page(user)
     start_job(user, page.new_job, recipe, for_a_picture if PICTURES else tiny(recipe))
-    user.until(lambda: not page.job.state.active)
     assert page.job.state is State.FINISHED, page.job.standing
     page.view.place.clear()  # A temporary folder has no place in a picture.
     return page
@@ -71,7 +71,9 @@ def brush_the_edge(user):
 
 
 @pytest.fixture
-def user(user):
+def user(user, monkeypatch):
+    # Each trainer's process would take seconds to start; test_training.py covers those.
+    monkeypatch.setattr(process, "enqueue", lambda run: (run.remember(), carry_out(run)))
     user.session.change_settings(author="Demo reader")
     return user
 

@@ -1,7 +1,5 @@
 """Agreement with the truth. A figure that is undefined is None, never 0."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
