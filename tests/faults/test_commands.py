@@ -120,7 +120,7 @@ def train(cli, tmp_path, simulated_volumes, monkeypatch):
     return go, run
 
 
-def test_a_trainer_that_fills_the_disk_or_is_killed_keeps_its_checkpoint(train, take_log):
+def test_a_trainer_that_fills_the_disk_or_is_killed_keeps_its_checkpoint(train):
     go, run = train
     checkpoint = run.path / "checkpoint.pt"
 
@@ -129,8 +129,7 @@ def test_a_trainer_that_fills_the_disk_or_is_killed_keeps_its_checkpoint(train, 
             limit("RLIMIT_FSIZE", checkpoint.stat().st_size // 2, trainer.pid)
 
     status, line = go(fill_the_disk, *options([*tiny("unet"), "epochs=500"]))
-    assert status == 1
-    take_log()
+    assert (status, line.endswith("checkpoint.pt: File too large")) == (1, True), line
     kept = checkpoint.read_bytes()
 
     def kill_once_it_has_gone_on(trainer):

@@ -93,6 +93,7 @@ def test_either_file_of_an_export_opens_as_calibrated_rf(tmp_path):
         ({"Width": None}, "Width is missing"),
         ({"Depth": "na"}, "Depth is 'na'"),
         ({"Samples": 10**9}, "limits"),
+        ({"Focal-Zones-Pos1": 1e308}, "Pos1 is"),
     ],
 )
 def test_a_bad_export_names_its_fault(tmp_path, changes, reason):

@@ -134,3 +134,13 @@ def test_a_number_may_carry_its_own_unit_and_no_other(tmp_path):
         path.write_text(headings + f"7,3+4,{amount},6.2,41.5")
         with pytest.raises(TrusError, match=r"row 2: cancer_length_mm .* is not a number"):
             read(path)
+
+
+def test_a_tiny_workbook_that_spans_a_vast_range_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("trusviewer.formats.sheets._MAX_CELLS", 10**5)
+    book = openpyxl.Workbook()
+    for row in range(1, 10):
+        book.active[f"XFD{row}"] = 1
+    book.save(tmp_path / "wide.xlsx")
+    with pytest.raises(TrusError, match="may span"):
+        read(tmp_path / "wide.xlsx")

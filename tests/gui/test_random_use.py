@@ -66,6 +66,13 @@ class Witness:
                 self.seen[case.scan.id], self.compared = now, self.compared + 1
 
 
+def finish_what_is_under_way(user):
+    """The window need not become idle, as a cine may be playing."""
+    for task in user.session.tasks.active(*Lane):
+        print("waiting for", task.label)
+        user.qtbot.waitUntil(lambda task=task: task.ended, timeout=1000 * HANG_S)
+
+
 def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
     new_user, inputs, tmp_path, monkeypatch
 ):
@@ -94,7 +101,7 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
             print(number, session.current and session.current.title, wanderer.act())
             QApplication.processEvents()
             if number % 100 == 50:  # Or no model would ever finish.
-                user.wait()
+                finish_what_is_under_way(user)
         while over := QApplication.activePopupWidget() or QApplication.activeModalWidget():
             over.close()
         assert user.window.close(), session.keeper.failed

@@ -6,8 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 NO_MEMORY = "there is not enough memory; close other programs, and try again"
-_ALLOCATORS_WORDS = ("DefaultCPUAllocator", "bad_alloc", "Failed to allocate", "out of memory")
-"""Torch, ITK, OpenCV and CUDA raise errors of general kinds."""
+_ALLOCATORS_WORDS = (
+    "DefaultCPUAllocator",
+    "bad_alloc",
+    "Failed to allocate",
+    "out of memory",
+    "failed to map segment",
+)
+"""Torch, ITK, OpenCV, CUDA and the loader of libraries raise errors of general kinds."""
 
 
 class TrusError(Exception):

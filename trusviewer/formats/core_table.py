@@ -10,7 +10,7 @@ from trusviewer.domain.core import Core, parse_site
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
-from trusviewer.formats.sheets import column_key, read_table, write_table
+from trusviewer.formats.sheets import column_key, is_footer, is_nothing, read_table, write_table
 from trusviewer.formats.trial import TRIAL_NAME
 
 METADATA_FILE = "metadata.csv"
@@ -41,8 +41,6 @@ _GRADES = {"grade", "grade_group", "primary_grade"}
 _NUMBERS = {"pct_cancer", "cancer_length_mm", "psa", "gland_ml", *_TRACK}
 UNITS = {"pct_cancer": "%", "cancer_length_mm": "mm", "psa": "ng/ml", "gland_ml": "ml|cc|cm3"}
 """What may follow a number. Any other unit is refused."""
-_NOTHING = {"na", "n/a", "nan", "none", "null", "-", "#n/a"}
-_FOOTERS = {"total", "totals", "total:", "grand total", "sum", "mean", "average", "median"}
 _GROUPED = re.compile(r"\d{1,3}(([,.\s])\d{3})(\2\d{3})*(?!\2)[.,]\d+")
 """Thousands are certain when another mark follows them: 1,250.5 or 1.250,5."""
 _MISSING_COORDINATE = 1000
@@ -74,9 +72,7 @@ def read_cores(path: Path) -> CoreTable:
     owners: dict[str, str] = {}
     faults = []
     for number, cells in rows:
-        if not cells.keys() & _GRADES and any(
-            cells.get(name, "").lower() in _FOOTERS for name in _IDS
-        ):
+        if not cells.keys() & _GRADES and any(is_footer(cells.get(name, "")) for name in _IDS):
             continue
         try:
             core = _Row(cells, decimal_comma).core(blank_is_benign)
@@ -141,7 +137,7 @@ class _Row:
 
     def text(self, column: str) -> str:
         text = self.cells.get(column, "")
-        return "" if text.lower() in _NOTHING else text
+        return "" if is_nothing(text) else text
 
     def grade(self) -> Grade | None:
         stated = []

@@ -12,7 +12,7 @@ from trusviewer.rf.iq import STANDARD_FOCI_MM, Acquisition
 
 _MAX_BYTES = 16 * 2**20
 _SOUND_MM_PER_S = 1_540_000
-_MIN_SAMPLES = 16
+_MIN_SAMPLES, _MAX_NUMBER = 16, 1e12
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def read_settings(path: Path) -> ScannerSettings:
         def number(name: str, least: float) -> float:
             text = values.get(f"b-mode/{name.lower()}")
             try:
-                if least <= float(text or "nan") < math.inf:
+                if least <= float(text or "nan") < _MAX_NUMBER:
                     return float(text or "nan")
             except ValueError:
                 pass

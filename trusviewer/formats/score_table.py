@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.core_table import parse_number
-from trusviewer.formats.sheets import column_key, read_table
+from trusviewer.formats.sheets import column_key, is_footer, is_nothing, read_table
 
 _HEADINGS = {
     "core_id": ("core", "core_specifier"),
@@ -14,8 +14,6 @@ _HEADINGS = {
     "score": ("cancer_probability", "probability", "prob", "p_cancer", "cancer_score"),
 }
 _COLUMNS = {column_key(text): name for name, more in _HEADINGS.items() for text in (name, *more)}
-_NO_SCORE = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-"}
-_FOOTERS = {"total", "totals", "grand total", "sum", "mean", "average", "median"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def read_scores(path: Path) -> list[ScoreRow]:
         )
         name, scores = "core_id" if "core_id" in columns else "id", []
         for number, cells in rows:
-            if any(cell.lower().rstrip(":") in _FOOTERS for cell in cells.values()):
+            if any(map(is_footer, cells.values())):
                 continue
             with about(f"row {number}"):
                 if name not in cells:
@@ -51,7 +49,7 @@ def read_scores(path: Path) -> list[ScoreRow]:
 
 
 def _probability(text: str) -> float | None:
-    if text.lower() in _NO_SCORE:
+    if is_nothing(text):
         return None
     whole = 100 if text.endswith("%") else 1
     try:

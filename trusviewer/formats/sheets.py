@@ -4,18 +4,19 @@ import csv
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.atomic import replacing
 
 MAX_TABLE_BYTES = 200 * 2**20
+_MAX_ROWS, _MAX_CELLS = 2**20, 10**7
 _TITLE_ROWS = 50
+_NOTHING = {"", "na", "n/a", "nan", "none", "null", "-", "#n/a"}
+_FOOTERS = {"total", "totals", "grand total", "sum", "mean", "average", "median"}
 Row = tuple[int, dict[str, str]]
 """A row's number as a spreadsheet shows it, and its non-empty cells by column."""
 
@@ -27,6 +28,14 @@ class NoTableError(TrusError):
 def column_key(heading: str) -> str:
     """Headings match whatever their letter case, spaces and punctuation."""
     return re.sub(r"[^a-z0-9]", "", heading.lower().replace("%", "pct"))
+
+
+def is_nothing(cell: str) -> bool:
+    return cell.lower() in _NOTHING
+
+
+def is_footer(cell: str) -> bool:
+    return cell.lower().rstrip(":") in _FOOTERS
 
 
 def read_table(
@@ -107,24 +116,27 @@ def _check_quotes(text: str) -> None:
 def _xlsx_sheets(path: Path) -> Iterator[Iterator[list[str]]]:
     import openpyxl
 
+    sheets: list[list[list[str]]] = []
+    cells = 0
+    path.open("rb").close()  # So that a lack of permission is not reported as damage.
     try:
         with zipfile.ZipFile(path) as archive:
             _check_bytes(sum(member.file_size for member in archive.infolist()))
         with path.open("rb") as file:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            sheets = []
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some writers record a size that leaves rows out.
-                sheets.append([[_shown(cell) for cell in row] for row in sheet.iter_rows()])
-    except (
-        zipfile.BadZipFile,
-        KeyError,
-        ValueError,
-        TypeError,
-        ParseError,
-        EOFError,
-        zlib.error,
-    ) as error:
+                sheets.append([])
+                for number, row in enumerate(sheet.iter_rows(), 1):
+                    # Each gap before a cell is filled in, so a tiny file can be vast.
+                    if number > _MAX_ROWS or (cells := cells + len(row)) > _MAX_CELLS:
+                        raise TrusError(
+                            f"a workbook may span {_MAX_ROWS:,} rows and {_MAX_CELLS:,} cells"
+                        )
+                    sheets[-1].append([_shown(cell) for cell in row])
+    except TrusError:
+        raise
+    except Exception as error:  # Damage surfaces from openpyxl as almost any kind of error.
         raise TrusError("not an xlsx workbook, or one that is damaged") from error
     return map(iter, sheets)
 

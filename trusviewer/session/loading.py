@@ -119,7 +119,13 @@ def with_outline_from(loaded: Loaded, source: Source) -> Loaded:
 
 def picture_of(frame: Frame, time_index: int) -> NDArray[Any]:
     pixels = frame.pixels[time_index]
-    return bmode_db(pixels) if frame.is_rf else pixels
+    if not frame.is_rf:
+        return pixels
+    with np.errstate(all="ignore"):
+        picture = bmode_db(pixels)
+    if not np.isfinite(picture.max()):
+        raise TrusError("its samples are too large to be RF")
+    return picture
 
 
 def automatic_levels(values: NDArray[Any]) -> Levels:

@@ -11,14 +11,23 @@ from trusviewer.jobs.run import RunFolder
 from trusviewer.training.runner import carry_out
 
 
-def _end_with_supervisor() -> None:
-    os.read(0, 1)
-    os._exit(1)
+def _end_with_supervisor(run: RunFolder) -> None:
+    """The supervisor holds the other end of standard input."""
+    pipe = os.dup(0)
+    # On Windows a child hangs if it inherits a pipe that is being read. Other ranks need it.
+    if run.request().devices == 1:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def wait() -> None:
+        os.read(pipe, 1)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 if __name__ == "__main__":
     watch()
-    supervised = SUPERVISED in sys.argv
+    run, supervised = RunFolder(Path(sys.argv[1]).resolve()), SUPERVISED in sys.argv
     if supervised:
-        threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    sys.exit(0 if carry_out(RunFolder(Path(sys.argv[1]).resolve()), cluster=not supervised) else 1)
+        _end_with_supervisor(run)
+    sys.exit(0 if carry_out(run, cluster=not supervised) else 1)
