@@ -1,8 +1,9 @@
 """Saves a report and opens it to print; saves a spreadsheet, or a picture of a pane."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, QUrl
+from PySide6.QtCore import QLoggingCategory, QPoint, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
@@ -63,12 +64,18 @@ def _save(window: "Window", title: str, name: str, kinds: tuple[str, ...], keys:
 
     def done(problems: list[str]) -> None:
         session.noted.emit(f"Wrote {path}")
-        if path.suffix.lower() == ".pdf" and not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+        if path.suffix.lower() == ".pdf" and not _opened(path):
             session.noted.emit(f"Wrote {path}. To print it, install a PDF reader")
         if problems:
             session.problems.emit(problems)
 
     session.tasks.start(Lane.EXPORT, "Writing the report", work, done, session.complain)
+
+
+def _opened(path: Path) -> bool:
+    # Qt would log the path of a file that it cannot open, and that may name the patient.
+    QLoggingCategory.setFilterRules("qt.qpa.services.warning=false")
+    return QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
 
 def save_pane(window: "Window", pane: QWidget) -> None:
