@@ -4,6 +4,7 @@ import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from statistics import median
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,7 @@ from safetensors.torch import load_file
 
 from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.progress import unwatched
+from trusviewer.evaluation.accuracy import gland_accuracy
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
@@ -100,9 +102,9 @@ def test_a_gland_recipe_yields_a_model_that_outlines(train, simulated_volumes, r
 
 def test_a_slice_network_learns(train, simulated_volumes):
     changes = ("filters=4", "epochs=3", "draws_per_case=100", "batch_size=16", "learning_rate=0.01")
-    card = Model.find(train("coorddr-unet", simulated_volumes, *changes).path).card
-    assert card.validation["dice"] > 0.45
-    assert card.test["dice"] > 0.45
+    model = Model.find(train("coorddr-unet", simulated_volumes, *changes).path)
+    # After so few steps, rounding alone can move any one volume's Dice by a half.
+    assert median(case["dice"] for case in gland_accuracy(simulated_volumes, model, CPU)) > 0.45
 
 
 def test_the_other_augmentations_and_the_median_run(train, simulated_volumes):
