@@ -5,7 +5,6 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -42,6 +41,8 @@ def beside_torch(path: Path, read: Callable[[], T]) -> T:
     """Inflate a large NIfTI file while torch is imported. Other refusals need not wait for it."""
     if not path.name.lower().endswith(".nii.gz") or path.stat().st_size < _SLOW_TO_INFLATE:
         return read()
+    from concurrent.futures import ThreadPoolExecutor
+
     import_module("trusviewer.formats.nifti")  # Two threads must not import at once.
     with ThreadPoolExecutor(1) as pool:
         done = pool.submit(read)

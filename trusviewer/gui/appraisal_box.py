@@ -3,7 +3,8 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from trusviewer.gui.theme import Text, button_for, row_of
+from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import button_for, row_of
 from trusviewer.session import appraising
 from trusviewer.session.case import Case
 from trusviewer.session.display import Display

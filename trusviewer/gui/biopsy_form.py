@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QToolButton, QVB
 
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.gui.fields import Field, Notes
-from trusviewer.gui.theme import Text, button_for, row_of
+from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import button_for, row_of
 from trusviewer.report import words
 from trusviewer.report.sheet import Row, Sheet
 from trusviewer.session import diameters, outlines, summary

@@ -8,7 +8,8 @@ from trusviewer.gui.appraisal_box import PlanesOffer
 from trusviewer.gui.biopsy_form import BiopsyForm
 from trusviewer.gui.figure_view import CoreMap
 from trusviewer.gui.findings import Findings
-from trusviewer.gui.theme import Text, button_for, row_of
+from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import button_for, row_of
 from trusviewer.report import words
 from trusviewer.report.sheet import Sheet
 from trusviewer.session.session import Session

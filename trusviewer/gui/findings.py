@@ -15,7 +15,8 @@ from PySide6.QtWidgets import (
 from trusviewer.domain.volume import Review
 from trusviewer.gui.appraisal_box import AppraisalBox
 from trusviewer.gui.display_form import DisplayForm
-from trusviewer.gui.theme import Text, button_for, row_of
+from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import button_for, row_of
 from trusviewer.report import words
 from trusviewer.session import outlines, wording
 from trusviewer.session.case import Case

@@ -21,7 +21,8 @@ from PySide6.QtWidgets import (
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
-from trusviewer.gui.theme import Text, row_of
+from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import row_of
 from trusviewer.inference.card import CoreCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.published import download, published

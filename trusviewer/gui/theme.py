@@ -3,14 +3,12 @@
 import html
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import (
     QApplication,
-    QHBoxLayout,
     QLabel,
     QLineEdit,
     QPlainTextEdit,
-    QPushButton,
     QSizePolicy,
     QWidget,
 )
@@ -102,24 +100,3 @@ def take_keys(pane: QWidget) -> None:
     """Keys act on the pane under the mouse; but never the letters that are being typed."""
     if not isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit):
         pane.setFocus()
-
-
-def button_for(text: str, action: QAction) -> QPushButton:
-    button = QPushButton(text)
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys with the image.
-    button.setMinimumWidth(50)
-    button.clicked.connect(action.trigger)
-    button.setToolTip(action.shortcut().toString())
-    action.enabledChanged.connect(button.setEnabled)
-    button.setEnabled(action.isEnabled())
-    return button
-
-
-def row_of(*widgets: QWidget) -> QWidget:
-    holder = QWidget()
-    row = QHBoxLayout(holder)
-    row.setContentsMargins(0, 0, 0, 0)
-    row.setSpacing(4)
-    for widget in widgets:
-        row.addWidget(widget)
-    return holder

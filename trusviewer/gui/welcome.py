@@ -5,7 +5,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
 
 from trusviewer.gui.recent import RecentStudies
-from trusviewer.gui.theme import Text, button_for, row_of
+from trusviewer.gui.theme import Text
+from trusviewer.gui.widgets import button_for, row_of
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 

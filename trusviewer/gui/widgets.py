@@ -4,14 +4,23 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
-from PySide6.QtGui import QKeyEvent, QWheelEvent
+from PySide6.QtGui import QAction, QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 
 
 def button(text: str, run: Callable[[], object]) -> QPushButton:
     made = QPushButton(text)
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # A click leaves the keys with the image.
     made.clicked.connect(lambda: run())
+    return made
+
+
+def button_for(text: str, action: QAction) -> QPushButton:
+    made = button(text, action.trigger)
+    made.setMinimumWidth(50)
+    made.setToolTip(action.shortcut().toString())
+    action.enabledChanged.connect(made.setEnabled)
+    made.setEnabled(action.isEnabled())
     return made
 
 
@@ -57,6 +66,15 @@ def line_of(*parts: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayo
         else:
             row.addWidget(part, int(part is stretch))
     return row
+
+
+def row_of(*widgets: QWidget) -> QWidget:
+    """A tight line, as one widget."""
+    holder, row = QWidget(), line_of(*widgets)
+    row.setContentsMargins(0, 0, 0, 0)
+    row.setSpacing(4)
+    holder.setLayout(row)
+    return holder
 
 
 @contextmanager

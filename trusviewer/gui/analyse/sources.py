@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QWidget
 from trusviewer.domain.errors import TrusError
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.gui import theme
-from trusviewer.gui.widgets import Choice, line_of
+from trusviewer.gui.widgets import Choice, button_for, line_of
 from trusviewer.inference.model import Model
 from trusviewer.session.analysis.state import Analysis
 
@@ -43,7 +43,7 @@ class Sources(QWidget):
             "again": "Analyse again",
             "save": "Save results…",
         }
-        self.buttons = {name: theme.button_for(text, actions[name]) for name, text in texts.items()}
+        self.buttons = {name: button_for(text, actions[name]) for name, text in texts.items()}
         open_cases, cohort, *others = self.buttons.values()
         first, second = self.choosers
         row = line_of(

@@ -11,7 +11,7 @@ from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.resampling import Flags, Rows
 from trusviewer.gui import theme
-from trusviewer.gui.widgets import Choice, line_of
+from trusviewer.gui.widgets import Choice, button_for, line_of
 from trusviewer.session.analysis.selection import EVERYTHING
 from trusviewer.session.analysis.state import Analysis
 
@@ -92,7 +92,7 @@ class CaseTable(QWidget):
         view.selectionModel().currentRowChanged.connect(self._moved)
         view.doubleClicked.connect(lambda _: actions["review"].trigger())
         self.buttons = {
-            name: theme.button_for(text, actions[name])
+            name: button_for(text, actions[name])
             for name, text in (("all", "All"), ("review", "Annotate"), ("train", "Train on these…"))
         }
         everything, *sending = self.buttons.values()
