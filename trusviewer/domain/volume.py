@@ -100,6 +100,8 @@ class Mask:
     segments: tuple[Segment, ...] = ()
     gland_segments: tuple[Segment, ...] = ()
     appraisal: Appraisal | None = None
+    of_image: str = ""
+    """The fingerprint of the image that it outlines, where an export has recorded that."""
 
     @cached_property
     def volume_ml(self) -> float | None:

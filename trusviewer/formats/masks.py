@@ -48,7 +48,7 @@ def as_mask(raster: Raster) -> Mask:
     inside = np.ascontiguousarray(values[0].view(bool) if _is_binary(values) else values[0] > 0)
     facts = (raster.grid, notes.simulated, notes.review, notes.made_by)
     if len(segments) < 2 and len(values) == 1:
-        return Mask(inside, *facts)
+        return Mask(inside, *facts, of_image=notes.of_image)
     named = [segment for segment in segments if _GLAND_NAME.fullmatch(segment.name.strip())]
     unnamed = notes.segments or [segment for segment in segments if segment.layer == 0]
     chosen = [segment for segment in notes.gland_segments if segment in segments]

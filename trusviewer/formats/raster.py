@@ -29,6 +29,7 @@ class Notes(BaseModel):
     """The name of an OrientationSource."""
     review: Review | None = None
     made_by: str | None = None
+    of_image: str = ""
     segments: tuple[Segment, ...] = ()
     gland_segments: tuple[Segment, ...] = ()
     modality: str = ""

@@ -59,6 +59,7 @@ def _mask_raster(mask: Mask) -> Raster:
         kind="mask",
         review=mask.review,
         made_by=mask.made_by,
+        of_image=mask.of_image,
         segments=mask.segments,
         gland_segments=mask.gland_segments,
     )
