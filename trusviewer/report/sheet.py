@@ -97,6 +97,12 @@ class Sheet:
     simulated: bool
     hidden: bool
     problems: tuple[str, ...]
+    date: str = ""
+    """The biopsy's date, where its table gives one."""
+    calibration: str | None = None
+    """A sentence that names a voxel size which the user gave in place of the header's."""
+    conflicts: tuple[str, ...] = ()
+    """Contradictions that a reader must settle before sign-off. They refer to cores by number."""
 
     @property
     def findings(self) -> Findings:
