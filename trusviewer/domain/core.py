@@ -31,8 +31,10 @@ class Core:
     series_uid: str = ""
     """The DICOM series of that volume."""
     biopsy: str = ""
-    """The table's own name or date for the biopsy, where it gives one."""
+    """The table's `biopsy_id`."""
     gland_ml: float | None = None
+    date: str = ""
+    """Of the biopsy: YYYY-MM-DD where that is certain, or else as the table writes it."""
     table: str = field(default="", compare=False)
     """The folder and file that list it."""
     numbered: bool = field(default=False, compare=False)
@@ -45,6 +47,15 @@ class Core:
     @property
     def positive(self) -> bool:
         return bool(self.grade and self.grade.cancer)
+
+    @property
+    def biopsy_label(self) -> str:
+        """The biopsy's id and date, as far as the table gives them."""
+        return f"{self.biopsy} {self.date}".strip()
+
+    @property
+    def targeted(self) -> bool:
+        return self.site == TARGET
 
     @property
     def side(self) -> str:

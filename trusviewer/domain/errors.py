@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 
 NO_MEMORY = "there is not enough memory; close other programs, and try again"
@@ -39,7 +40,9 @@ def about(path: Path | str) -> Iterator[None]:
         if isinstance(error, OSError):
             raise TrusError(f"{path}: {error.strerror or one_line(error)}") from error
         if isinstance(error, TrusError) and not str(error).startswith(f"{path}: "):
-            raise type(error)(f"{path}: {error}") from error
+            named = copy(error)  # Of the same type, with the same attributes.
+            named.args = (f"{path}: {error}",)
+            raise named from error
         raise
 
 

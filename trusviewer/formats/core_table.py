@@ -3,14 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trusviewer.domain.core import Core, parse_site
+from trusviewer.domain.dates import settled_dates
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
 from trusviewer.formats.sheets import column_key, is_footer, is_nothing, read_table, write_table
+from trusviewer.formats.table_choices import NO_CHOICES, TableChoices
 from trusviewer.formats.trial import TRIAL_NAME
 
 METADATA_FILE = "metadata.csv"
@@ -50,9 +52,15 @@ _MAX_FAULTS = 5
 @dataclass(frozen=True)
 class CoreTable:
     cores: tuple[Core, ...]
+    columns: dict[str, str] = field(default_factory=dict)
+    """Each heading, in order, and the field that it was read as; "" if it was ignored."""
+    sheet: str = ""
+    """The sheet of a workbook that was read."""
+    sheets: tuple[str, ...] = ()
+    """All the sheets that hold a biopsy table."""
 
 
-def read_cores(path: Path) -> CoreTable:
+def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
     """Read every row, or refuse the table and name the rows at fault."""
     columns, rows = read_table(
         path,
@@ -67,6 +75,10 @@ def read_cores(path: Path) -> CoreTable:
     # TCIA's layout has only the two patterns, and leaves them empty for a benign core.
     blank_is_benign = not columns & {"grade", "grade_group"}
 
+    dates = settled_dates(row.get("biopsy_date", "") for _, row in rows)
+    for _, row in rows:
+        row["biopsy_date"] = dates[row.get("biopsy_date", "")]
+
     cores: dict[str, Core] = {}
     counts: Counter[str] = Counter()
     owners: dict[str, str] = {}
@@ -80,7 +92,9 @@ def read_cores(path: Path) -> CoreTable:
             core_id = core.core_id or f"{core.patient}_{counts[core.patient]:02d}"
             if core.series_uid and owners.setdefault(core.series_uid, core.patient) != core.patient:
                 raise TrusError("its series_uid is also another patient's")
-            if (key := "\0".join((core.patient, core.series_uid, core.biopsy, core_id))) in cores:
+            if (
+                key := "\0".join((core.patient, core.series_uid, core.biopsy_label, core_id))
+            ) in cores:
                 raise TrusError(f"the core {core_id} is listed twice")
             cores[key] = replace(core, core_id=core_id, numbered=not core.core_id)
         except TrusError as error:
@@ -129,10 +143,9 @@ class _Row:
             length,
             self.number("psa", 0, 100_000),
             cell("series_uid", ""),
-            " ".join(filter(None, map(self.text, ("biopsy_id", "biopsy_date")))).removesuffix(
-                " 00:00:00"  # A workbook's date.
-            ),
+            self.text("biopsy_id"),
             self.number("gland_ml", 0, 2000) or None,
+            self.text("biopsy_date"),
         )
 
     def text(self, column: str) -> str:

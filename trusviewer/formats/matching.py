@@ -104,7 +104,7 @@ def _with_rows(entries: list[Entry], cores: Iterable[Core], reach: Path | None) 
     for core in cores:
         by_id[_core_name(core.core_id)].append(core)
         if not core.series_uid:
-            biopsies[core.patient.lower(), core.biopsy.lower()].append(core)
+            biopsies[core.patient.lower(), core.biopsy_label.lower()].append(core)
     by_name: dict[str, list[list[Core]]] = defaultdict(list)
     for (patient, biopsy), rows in biopsies.items():
         for name in {patient, f"{patient}_{biopsy}" if biopsy else patient}:

@@ -42,7 +42,7 @@ class Biopsy:
 
     @property
     def label(self) -> str:
-        return next((core.biopsy for core in self.cores.values()), "")
+        return next((core.biopsy_label for core in self.cores.values()), "")
 
     @property
     def first_id(self) -> int:

@@ -19,7 +19,7 @@ def key_of(scan_id: int | None, entry: Entry) -> str:
     core = entry.core or next(iter(entry.cores), None)
     if core is None or core.added:
         return alone(scan_id, entry)
-    where = [core.series_uid] if core.series_uid else [core.table, core.biopsy]
+    where = [core.series_uid] if core.series_uid else [core.table, core.biopsy_label]
     return json.dumps([core.patient, *where])
 
 

@@ -39,7 +39,7 @@ def store(db: sqlite3.Connection, scan_id: int | None, entry: Entry) -> None:
     )
     db.executemany(
         "INSERT INTO core_details VALUES (?, ?, ?, ?, ?)",
-        [(scan_id, n, core.biopsy, core.table, core.gland_ml) for n, core in numbered],
+        [(scan_id, n, core.biopsy_label, core.table, core.gland_ml) for n, core in numbered],
     )
 
 

@@ -54,5 +54,7 @@ def identity(entry: Entry) -> tuple[str, object]:
     if source := entry.source or entry.outline:
         first = min(source.files).resolve()
         return f"{entry.name}:{first.name}", (entry.source is None, first, source.member)
-    series, biopsy = (entry.cores[0].series_uid, entry.cores[0].biopsy) if entry.cores else ("", "")
+    series, biopsy = (
+        (entry.cores[0].series_uid, entry.cores[0].biopsy_label) if entry.cores else ("", "")
+    )
     return series or f"{entry.name}:{entry.patient}" + f":{biopsy}" * bool(biopsy), None

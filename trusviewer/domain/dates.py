@@ -1,0 +1,84 @@
+"""Dates as tables and file names spell them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for length in (3, 4, len(name))
+}
+_TIME = re.compile(
+    r"(?:[t\s,_]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|t\d{4,6})\s*(?:[ap]m)?\s*(?:z|utc|[-+]\d\d:?\d\d)?$"
+)
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b(?: of)?")
+_YEARS = range(1900, 2100)
+_LAST_SHORT_YEAR = 68
+"""As in POSIX, the year 68 is 2068 and 69 is 1969."""
+_SERIAL_START = date(1899, 12, 30)
+_SERIAL_DAYS = range(25_569, 73_051)
+"""1970 to 2099, as a spreadsheet counts days."""
+
+
+def possible_dates(text: str) -> frozenset[date]:
+    """Every day that the text could mean: two for 01/02/2024, and none if it is no date."""
+    return frozenset(_readings(text).values())
+
+
+def settled_dates(column: Iterable[str]) -> dict[str, str]:
+    """Each cell of a column as YYYY-MM-DD where that is certain, or else as it is written.
+
+    01/02/2024 is settled by a 13/02/2024 in its column, unless another cell puts the month first.
+    """
+    readings = {text: _readings(text) for text in set(column)}
+    orders = {order for each in readings.values() if len(each) == 1 for order in each} - {""}
+    settled = {}
+    for text, each in readings.items():
+        days = {each[order] for order in orders & each.keys()} or set(each.values())
+        settled[text] = days.pop().isoformat() if len(days) == 1 else text
+    return settled
+
+
+def _readings(text: str) -> dict[str, date]:
+    """The day for each order of its numbers, `dmy` or `mdy`; under "" if order is no question."""
+    text = _ORDINAL.sub("", _WEEKDAY.sub("", _TIME.sub("", text.strip().lower()))).strip()
+    if serial := re.fullmatch(r"([0-9]{5})(?:[.,][0-9]+)?", text):
+        days = int(serial[1])
+        return {"": _SERIAL_START + timedelta(days)} if days in _SERIAL_DAYS else {}
+    readings = {}
+    for order, year, month, day in _orders(re.findall(r"[0-9]+|[a-z]+", text)):
+        if len(year) in (2, 4) and len(day) <= 2:
+            with suppress(ValueError):
+                full = int(year)
+                if len(year) == 2:
+                    full += 2000 if full <= _LAST_SHORT_YEAR else 1900
+                if full in _YEARS:
+                    readings[order] = date(full, _MONTHS.get(month) or int(month), int(day))
+    return readings
+
+
+def _orders(parts: list[str]) -> Iterator[tuple[str, str, str, str]]:
+    """Each way to take the parts as year, month and day, with its name."""
+    if len(parts) == 1 and len(digits := parts[0]) == 8:
+        if digits[:2] in ("19", "20") and digits[4:6] <= "12":
+            parts = [digits[:4], digits[4:6], digits[6:]]
+        else:
+            parts = [digits[:2], digits[2:4], digits[4:]]
+    if len(parts) != 3:
+        return
+    first, second, third = parts
+    if first in _MONTHS:
+        yield "", third, first, second
+    elif len(first) == 4:
+        yield "", first, second, third
+    elif second in _MONTHS:
+        yield "", third, second, first
+    else:
+        yield "dmy", third, second, first
+        yield "mdy", third, first, second
