@@ -1,7 +1,7 @@
 """A 2D ultrasound image, or several in time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from math import hypot
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
 from trusviewer.domain.needle import Needle, PaintedNeedle, scanner_guide
+from trusviewer.domain.screen import Box, Point, ScreenLayout, holds
 
 MICRO_SHAPE = (2504, 512)
 """Rows and columns of the micro-ultrasound frame that TRUSformer was designed for."""
@@ -34,13 +35,8 @@ class LazyPictures:
 class Region:
     """A part of a picture that has its own calibration."""
 
-    box: tuple[int, int, int, int]
-    """First column, first row, last column, last row."""
+    box: Box
     spacing_mm: tuple[float, float]
-
-    def holds(self, column: float, row: float) -> bool:
-        left, top, right, bottom = self.box
-        return left <= column <= right + 1 and top <= row <= bottom + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +59,7 @@ class Frame:
     pixel_aspect: float = 1.0
     """A pixel's height over its width, for a picture with no calibration."""
     interval_ms: float | None = None
+    layout: ScreenLayout = field(default_factory=ScreenLayout)
 
     @cached_property
     def shape(self) -> tuple[int, int]:
@@ -104,8 +101,14 @@ class Frame:
             self.placement.orientation_source if self.placement else OrientationSource.MISSING,
         )
 
-    def distance_mm(self, start: tuple[float, float], end: tuple[float, float]) -> float | None:
+    def distance_mm(self, start: Point, end: Point) -> float | None:
         """Between two (column, row) points. None unless one calibration covers both."""
-        spacings = {r.spacing_mm for r in self.regions if r.holds(*start) and r.holds(*end)}
-        spacing = self.spacing_mm or (spacings.pop() if len(spacings) == 1 else None)
+        if self.layout.on_trace(start) or self.layout.on_trace(end):
+            return None
+        spacing, regions = self.spacing_mm, self.regions
+        if spacing and self.spacing_source is SpacingSource.REGIONS:
+            regions = tuple(Region(box, spacing) for box in self.layout.tissue)
+        if regions:
+            spacings = {r.spacing_mm for r in regions if holds(r.box, start) and holds(r.box, end)}
+            spacing = spacings.pop() if len(spacings) == 1 else None
         return spacing and hypot((end[0] - start[0]) * spacing[0], (end[1] - start[1]) * spacing[1])

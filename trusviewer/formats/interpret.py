@@ -74,6 +74,7 @@ def _as_frame(raster: Raster, pixels: NDArray[Any], depth_axis: int | None) -> F
         depth_first=depth_first,
         placement=grid,
         regions=notes.regions,
+        layout=notes.layout,
         pixel_aspect=notes.pixel_aspect,
         interval_ms=notes.interval_ms,
     )

@@ -11,6 +11,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Region
 from trusviewer.domain.geometry import MAX_FIELD_MM, Grid, OrientationSource, SpacingSource, vector3
 from trusviewer.domain.needle import Needle
+from trusviewer.domain.screen import ScreenLayout
 from trusviewer.domain.volume import Review, Segment
 
 NOTES_KEY = "trusviewer"
@@ -38,6 +39,7 @@ class Notes(BaseModel):
     """A frame-sized mask: its bits packed, deflated and in base64."""
     depth_first: bool = False
     regions: tuple[Region, ...] = ()
+    layout: ScreenLayout = ScreenLayout()
     pixel_aspect: PositiveFloat = 1.0
     interval_ms: PositiveFloat | None = None
     spacing_mm: tuple[PositiveFloat, PositiveFloat] | None = None

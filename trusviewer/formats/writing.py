@@ -81,6 +81,7 @@ def _frame_raster(frame: Frame) -> Raster:
         painted_needle=None if painted is None else pack_needle(painted),
         depth_first=frame.depth_first,
         regions=frame.regions,
+        layout=replace(frame.layout, scanner=""),
         pixel_aspect=frame.pixel_aspect,
         interval_ms=frame.interval_ms,
     )

@@ -8,16 +8,17 @@ from pydicom.dataset import Dataset
 from trusviewer.domain.frame import Region
 from trusviewer.domain.geometry import MAX_FIELD_MM, SpacingSource
 from trusviewer.formats.dicom.header import functional
+from trusviewer.formats.dicom.screen import TWO_D, is_resized, regions_of
 
 Spacing2 = tuple[float, float]
-_TWO_D, _CENTIMETRES = 1, 3
+_CENTIMETRES = 3
 
 
 def calibrate(header: Dataset) -> tuple[Spacing2 | None, SpacingSource, tuple[Region, ...]]:
     """Return the (across, down) spacing, its source, and the regions if they differ."""
     regions, stated = _regions(header), pixel_spacing(header)
     stated = None if stated == (1, 1) and regions else stated
-    if any(r.box[2] > header.Columns or r.box[3] > header.Rows for r in regions):
+    if regions and is_resized(header):
         return None, SpacingSource.STALE, ()
     if regions and not all(
         np.allclose(r.spacing_mm, regions[0].spacing_mm, rtol=1e-3) for r in regions
@@ -49,13 +50,11 @@ def pixel_aspect(header: Dataset) -> float:
 def _regions(header: Dataset) -> tuple[Region, ...]:
     """Only 2-D regions in centimetres on both axes count: not traces against time."""
     regions = []
-    for item in header.get("SequenceOfUltrasoundRegions") or []:
+    for item, box in regions_of(header):
         units = item.get("PhysicalUnitsXDirection"), item.get("PhysicalUnitsYDirection")
         spacing = _positive(*(abs(item.get(f"PhysicalDelta{axis}") or 0) * 10 for axis in "XY"))
-        box = tuple(item.get(f"RegionLocation{c}") for c in ("MinX0", "MinY0", "MaxX1", "MaxY1"))
-        if item.get("RegionSpatialFormat") == _TWO_D and set(units) == {_CENTIMETRES} and spacing:
-            left, top, right, bottom = map(int, box)
-            regions.append(Region((left, top, right, bottom), spacing))
+        if item.RegionSpatialFormat == TWO_D and set(units) == {_CENTIMETRES} and spacing:
+            regions.append(Region(box, spacing))
     return tuple(regions)
 
 

@@ -15,6 +15,7 @@ from trusviewer.formats.dicom import stacks
 from trusviewer.formats.dicom.calibration import calibrate, pixel_aspect
 from trusviewer.formats.dicom.header import frame_count, functional, parsing, read_dataset
 from trusviewer.formats.dicom.pixels import pictures
+from trusviewer.formats.dicom.screen import screen_layout
 from trusviewer.formats.dicom.seg import read_segmentation
 from trusviewer.formats.limits import check_size
 from trusviewer.formats.raster import Raster
@@ -44,6 +45,7 @@ def read_dicom(path: Path) -> Frame | Volume | Raster:
             regions=regions,
             pixel_aspect=1.0 if spacing else pixel_aspect(header),
             interval_ms=_interval_ms(header) if count > 1 else None,
+            layout=screen_layout([header]),
         )
 
 
