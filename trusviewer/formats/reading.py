@@ -16,6 +16,7 @@ from trusviewer.formats.interpret import interpret
 from trusviewer.formats.masks import as_mask
 from trusviewer.formats.raster import Raster
 from trusviewer.formats.sources import Source
+from trusviewer.formats.unsupported import cause_by_ending, header_beside
 
 Content = Frame | Volume | Mask | Surface | CoreTable
 DICOM, TABLE, COHORT = "dicom.images:read_dicom", "core_table:read_cores", "cohort"
@@ -30,7 +31,7 @@ _ENDINGS = {
     COHORT: (".h5", ".hdf5"),
     "pictures:read_picture": (".png", ".jpg", ".jpeg", ".tif", ".tiff"),
     "stl:read_stl": (".stl",),
-    TABLE: (".csv", ".tsv", ".xlsx"),
+    TABLE: (".csv", ".tsv", ".xlsx", ".xls"),
 }
 _FIRST_GROUPS = (b"\x08\x00", b"\x02\x00", b"\x00\x08")
 
@@ -44,6 +45,15 @@ def reader_of(path: Path) -> str | None:
         start = file.read(132)
     bare_dicom = start[:2] in _FIRST_GROUPS and 0 in start[2:4] and not path.suffix[1:].isalpha()
     return DICOM if start[128:] == b"DICM" or bare_dicom else None
+
+
+def unsupported(path: Path) -> str | None:
+    """Why a file that looks like images, outlines or a table has no reader.
+
+    None for a file that opens, for pixels whose header lies beside them, and for anything else.
+    """
+    cause = cause_by_ending(path)
+    return cause if cause and reader_of(path) is None and not header_beside(path) else None
 
 
 def read(source: Source | Path) -> Content:
@@ -90,9 +100,12 @@ def _decode(source: Source) -> Content | Raster:
         raise TrusError("the file is empty" if path.is_file() else "not a file")
     reader = reader_of(path)
     if reader is None:
+        if header := header_beside(path):
+            raise TrusError(f"it holds bare pixels; open its header, {header.name}")
         raise TrusError(
-            "not a format that opens here: NIfTI, NRRD, MHA, DICOM, .iq.xml, MATLAB, .npy, HDF5, "
-            "PNG, JPEG, TIFF, STL, CSV or xlsx"
+            cause_by_ending(path)
+            or "not a format that opens here: NIfTI, NRRD, MHA, DICOM, .iq.xml, MATLAB, .npy, "
+            "HDF5, PNG, JPEG, TIFF, STL, CSV or Excel"
         )
     if reader == COHORT:
         return read_cohort_member(path, source.member)

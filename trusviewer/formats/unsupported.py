@@ -1,0 +1,54 @@
+"""Says why a file that looks like data does not open, and what to save it as instead."""
+
+from collections.abc import Container
+from pathlib import Path
+
+from trusviewer.formats.sources import sibling
+
+_AS_VOLUME = "save it as NIfTI, NRRD or MHA"
+_AS_DICOM = "export it from the scanner as DICOM"
+_KINDS = {
+    ".avi .mp4 .m4v .mov .mkv .mpg .mpeg .wmv .webm": ("a video", "export the cine as DICOM"),
+    ".zip .7z .rar .tar .tgz .gz .bz2 .xz .zst .iso": ("an archive", "unpack it first"),
+    ".mrb": ("a 3D Slicer scene", "save its volumes and segmentations as NRRD"),
+    ".vtk .vti .vtp .vtu": ("a VTK file", "save an image as NRRD, or a surface as STL"),
+    ".ply .obj .off .3mf .glb .gltf .gii": ("a mesh that is not STL", "save it as STL"),
+    ".hdr .img .hdr.gz .img.gz": ("part of an Analyze or NIfTI pair", "save the pair as one .nii"),
+    ".mnc .mgh .mgz .gipl .par .rec .mif .lsm": ("a volume in another format", _AS_VOLUME),
+    ".raw .zraw .raw.gz": ("raw data with no header", "put its .mhd or .nhdr file beside it"),
+    ".vol .v00 .4dv": ("a GE Kretz volume", _AS_DICOM),
+    ".mvl": ("a Samsung Medison volume", _AS_DICOM),
+    ".rf .b8 .b32 .bpr .rfd .uff .bmode": ("a scanner's own research file", _AS_VOLUME),
+    ".bmp .gif .webp .jp2 .j2k .heic .pgm .ppm .tga": ("a picture", "save it as PNG"),
+    ".npz": ("a NumPy archive", "save each array as .npy"),
+    ".pkl .pickle": ("a Python pickle, which can run code", "save its arrays as .npy"),
+    ".ods .xlsb .xlsm .numbers .parquet .sav .dta": ("a table", "save it as CSV or xlsx"),
+    ".roi": ("an ImageJ outline", "save it as a mask, in PNG or TIFF"),
+}
+"""Endings, what such a file is, and the way round."""
+_BY_ENDING = {ending: words for endings, words in _KINDS.items() for ending in endings.split()}
+_HEADERS = {".raw": (".mhd", ".nhdr"), ".zraw": (".mhd",), ".raw.gz": (".nhdr",)}
+_HEADERS |= {".gz": (".nhdr",), ".raw.bz2": (".nhdr",), ".img": (".hdr", ".mhd", ".nhdr")}
+_HEADERS |= {".img.gz": (".hdr.gz", ".hdr")}
+"""For the ending of a file of bare pixels, the endings of the headers that may go with it."""
+
+
+def cause_by_ending(path: Path) -> str | None:
+    """None for an ending that does not suggest images, outlines or tables."""
+    if (ending := _ending(path, _BY_ENDING)) is None:
+        return None
+    what, remedy = _BY_ENDING[ending]
+    return f"it is {what} ({ending}), which does not open here; {remedy}"
+
+
+def header_beside(path: Path) -> Path | None:
+    """The header file that describes a file of bare pixels, if one of the same name is there."""
+    if (ending := _ending(path, _HEADERS)) is None:
+        return None
+    found = (sibling(path, path.name[: -len(ending)] + header) for header in _HEADERS[ending])
+    return next(filter(None, found), None)
+
+
+def _ending(path: Path, known: Container[str]) -> str | None:
+    endings = ("".join(path.suffixes[-2:]).lower(), path.suffix.lower())
+    return next((ending for ending in endings if ending in known), None)
