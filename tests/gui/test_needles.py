@@ -183,7 +183,7 @@ def test_each_picture_of_a_cine_has_its_own_needle_and_keeps_it_through_calibrat
         user.press(keys)
         user.wait()
         assert (user.case.needle is not None) == placed
-    assert cli("info", path, "--spacing", "0.5").status == 0
+    assert cli("calibrate", path, "--spacing", "0.5").status == 0
     assert ends(user.open(path).needle) == [5, 5, 50, 20]
 
 

@@ -1,11 +1,13 @@
 """Turns a command's paths and `--spacing` into images."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from trusviewer.cli.output import Result, finish, progress_bar, show
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress
+from trusviewer.formats import choices
 from trusviewer.formats.discovery import discover
 from trusviewer.formats.reading import Content, read
 from trusviewer.formats.sources import Entry, Source
@@ -14,19 +16,31 @@ from trusviewer.session.inputs import read_with_spacing
 FILE_SPACING = "file"
 
 
-def read_input(source: Source, spacing: str | None) -> Content:
-    """A given spacing is remembered for the image; `file` forgets it."""
+def read_input(source: Source, spacing: str | None, remember: bool = True) -> Content:
+    """Read with `--spacing` in place of any remembered one. `file` means the file's own."""
     if spacing is None:
         return read(source)
-    given = None if spacing.lower() == FILE_SPACING else spacing
-    return read_with_spacing(source, given, remember=True)
+    return read_with_spacing(source, _given(spacing), remember)
+
+
+def using_spacing(spacing: str | None) -> AbstractContextManager[None]:
+    """Apply `--spacing` to every image that is read within the block, and remember nothing."""
+    if spacing is None:
+        return nullcontext()
+    given = _given(spacing)
+    return choices.overriding_spacing(None if given is None else choices.parse_spacing(given))
+
+
+def _given(spacing: str) -> str | None:
+    return None if spacing.lower() == FILE_SPACING else spacing
 
 
 def calibrate_all(entries: Sequence[Entry], spacing: str) -> None:
+    """Remember `--spacing` for each image. `file` forgets it."""
     for entry in entries:
         if entry.source:
             with about(entry.source.path):
-                read_input(entry.source, spacing)
+                read_input(entry.source, spacing, remember=True)
 
 
 def image_entries(paths: Sequence[Path]) -> tuple[list[Entry], list[str]]:

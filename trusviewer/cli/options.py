@@ -27,12 +27,14 @@ ModelName = Annotated[
 Device = Annotated[
     str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Default: the window's setting.")
 ]
+_SPACING = "Millimetres a pixel in file order, such as 0.5 or 0.2,0.2,0.5"
 Spacing = Annotated[
     str | None,
-    typer.Option(
-        help="Millimetres a pixel in file order, such as 0.5 or 0.2,0.2,0.5. It is remembered for "
-        "the image; `file` forgets it."
-    ),
+    typer.Option(help=f"{_SPACING}, for this command only. `file` ignores a remembered one."),
+]
+RememberedSpacing = Annotated[
+    str | None,
+    typer.Option(help=f"{_SPACING}. It is remembered for each image; `file` forgets it."),
 ]
 Screenshot = Annotated[
     Path | None, typer.Option(help="Wait for pending work, save the window as this PNG, and exit.")

@@ -6,6 +6,8 @@ It follows the image through renaming, and holds no name or path.
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -36,8 +38,31 @@ class Choices(BaseModel):
     """Apart from `axes`, so that a release that does not know it still reads the rest."""
 
 
+_overrides: dict[str, Any] = {}
+
+
+@contextmanager
+def overriding_spacing(spacing_mm: tuple[float, ...] | None) -> Iterator[None]:
+    """Make `recall` give this spacing for every image, in every thread. None is the file's own."""
+    _overrides["spacing_mm"] = spacing_mm
+    try:
+        yield
+    finally:
+        _overrides.clear()
+
+
+def overrides() -> dict[str, Any]:
+    """What `overriding_spacing` has set. A cache of results must include it in its keys."""
+    return dict(_overrides)
+
+
 def recall(source: Source, stored: Frame | Volume | Mask) -> Choices | None:
     """The choices for an image as it was read, before any were applied."""
+    remembered = _remembered(source, stored)
+    return (remembered or Choices()).model_copy(update=_overrides) if _overrides else remembered
+
+
+def _remembered(source: Source, stored: Frame | Volume | Mask) -> Choices | None:
     # Hashing is skipped unless something was chosen for an image of this size.
     if not _size_folder(stored).is_dir() or not (path := _path(source, stored)).exists():
         return None

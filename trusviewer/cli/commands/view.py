@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trusviewer.cli.options import Device, ModelName, Screenshot, Spacing
+from trusviewer.cli.options import Device, ModelName, RememberedSpacing, Screenshot
 from trusviewer.cli.output import finish
 from trusviewer.domain.errors import TrusError
 
@@ -22,7 +22,7 @@ def view(
     run: Annotated[bool, typer.Option("--run", help="Segment or classify at once.")] = False,
     model: ModelName = None,
     device: Device = None,
-    spacing: Spacing = None,
+    spacing: RememberedSpacing = None,
 ) -> None:
     """Open the window."""
     paths = paths or []
