@@ -14,7 +14,7 @@ from trusviewer.domain.statements import Statement
 from trusviewer.domain.volume import Review
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.digest import Stamp
-from trusviewer.formats.sources import Entry
+from trusviewer.formats.sources import Entry, Source
 from trusviewer.study import adding, biopsies, records, scans
 from trusviewer.study.records import Record, Result
 from trusviewer.study.scans import Scan
@@ -110,6 +110,10 @@ class Study:
             added = adding.add(db, self._folder, entries, only_relink=False)
         self._has_existed = True
         return added
+
+    def link_outline(self, scan: Scan, outline: Source) -> None:
+        """Remember which file holds an image's outline."""
+        self.add([replace(scan.entry, outline=outline)])
 
     def relink(self, entries: Sequence[Entry]) -> list[Scan]:
         """Point missing images at those of these entries that have their content."""
