@@ -146,7 +146,7 @@ def test_with_no_usable_data_folder_an_image_still_opens(
 
 
 def test_a_calibration_travels_in_the_study(new_user, scan, private_user_folders, cli):
-    assert cli("info", scan, "--spacing", "0.3").status == 0
+    assert cli("calibrate", scan, "--spacing", "0.3").status == 0
     new_user().open(scan)
     shutil.rmtree(private_user_folders / "data/trusviewer/choices")
     assert new_user().open(scan).volume.grid.spacing_mm == (0.3, 0.3, 0.3)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from trusviewer.cli.options import Json, Spacing
+from trusviewer.cli.options import Json, RememberedSpacing
 from trusviewer.cli.output import as_lines, finish, progress_bar, show
 from trusviewer.domain.errors import TrusError
 
@@ -18,7 +18,7 @@ def add(
     mask: Annotated[
         Path | None, typer.Option(help="One volume's outline, taken as accepted.")
     ] = None,
-    spacing: Spacing = None,
+    spacing: RememberedSpacing = None,
     as_json: Json = False,
 ) -> None:
     """Add images by reference, creating the study if need be. A moved image is found again."""
