@@ -1,7 +1,7 @@
 """A 3D image, and a gland outline on its grid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
+from trusviewer.domain.screen import ScreenLayout
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,10 @@ class Volume:
     """The file's grid, kept when the user's voxel size has replaced it."""
     named_axes: Orientation | None = None
     """The user's word on orientation. It guides the display and leaves the grid alone."""
+    dicom_frames: tuple[tuple[str, int], ...] = ()
+    """For each slice of a DICOM volume: its file's instance UID, and its index in that file."""
+    layout: ScreenLayout = field(default_factory=ScreenLayout)
+    """For DICOM: where the tissue lies on each plane of `voxels_zyx`."""
 
     @cached_property
     def orientation(self) -> Orientation:
@@ -44,6 +49,18 @@ class Segment:
     name: str
     layer: int
     value: int
+    code: str = ""
+    """What a terminology says it is, as `SCHEME^VALUE^MEANING`: `SCT^41216001^Prostate`."""
+
+    @property
+    def code_meaning(self) -> str:
+        return self.code.split("^", 2)[-1]
+
+    @property
+    def title(self) -> str:
+        """The name, followed by the code's meaning where that adds something."""
+        said = self.code_meaning.casefold() in self.name.casefold()
+        return self.name if said else f"{self.name} ({self.code_meaning})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +105,7 @@ class Appraisal:
 @dataclass(frozen=True, eq=False)
 class Mask:
     inside_zyx: NDArray[np.bool_]
-    """The gland."""
+    """The gland. It is empty while the mask is `undecided`."""
     grid: Grid
     simulated: bool = False
     review: Review | None = None
@@ -96,18 +113,46 @@ class Mask:
     made_by: str | None = None
     """For an automatic outline: the model and what it was trained on."""
     labels: NDArray[Any] | None = None
-    """[layer, z, y, x], kept when the file holds more than one structure."""
+    """[layer, z, y, x], kept when the file holds anything but the gland."""
     segments: tuple[Segment, ...] = ()
     gland_segments: tuple[Segment, ...] = ()
     appraisal: Appraisal | None = None
     of_image: str = ""
     """The fingerprint of the image that it outlines, where an export has recorded that."""
+    drawn_on: tuple[tuple[str, int | None], ...] = ()
+    """The picture that each plane outlines: a DICOM instance UID or "", and the frame's index."""
+    stretched: bool = False
+    """Whether it had no geometry and another size, and was stretched over a frame."""
+    flip: bool | None = None
+    """Whether it is turned upside down as it is stretched. None if nobody has said."""
+    flip_on_rf: bool | None = None
+    """What `flip` is on an RF frame, for a mask named as a known data set names them."""
+
+    @property
+    def undecided(self) -> bool:
+        """Whether the user must still say which segment, if any, is the gland."""
+        return bool(self.segments) and not self.gland_segments
+
+    @property
+    def unconfirmed(self) -> bool:
+        """Whether the user must still say which way up it lies on its frame."""
+        return self.stretched and self.flip is None
+
+    @property
+    def on_frames(self) -> bool:
+        """Whether its planes are pictures in time, not slices in space."""
+        return len(self.drawn_on) == self.grid.size_xyz[2]
+
+    @property
+    def measurable(self) -> bool:
+        """Whether it is three-dimensional and calibrated, so that its voxels have a volume."""
+        return self.grid.size_xyz[2] > 1 and not self.on_frames and bool(self.grid.spacing_mm)
 
     @cached_property
     def volume_ml(self) -> float | None:
-        """None without a calibration, and for a 2D mask."""
-        flat = self.grid.size_xyz[2] == 1
-        return None if flat else self.grid.volume_ml(int(np.count_nonzero(self.inside_zyx)))
+        if self.undecided or not self.measurable:
+            return None
+        return self.grid.volume_ml(int(np.count_nonzero(self.inside_zyx)))
 
     def of_segments(self, segments: Sequence[Segment]) -> Self:
         """This mask with the union of some of its segments as the gland."""

@@ -56,7 +56,8 @@ class SimulatedCore:
     def mask(self) -> Mask:
         segments = (Segment("benign gland", 0, GLAND), Segment("lesion", 0, LESION))
         labels = self.labels[None, None]
-        return Mask(labels[0] > 0, self.frame.grid, True, labels=labels, segments=segments)
+        whole = Mask(labels[0] > 0, self.frame.grid, True, labels=labels, segments=segments)
+        return whole.of_segments(segments)
 
 
 def random_needle(rng: np.random.Generator) -> Needle:
