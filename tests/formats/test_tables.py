@@ -137,7 +137,7 @@ def test_a_number_may_carry_its_own_unit_and_no_other(tmp_path):
 
 
 def test_a_tiny_workbook_that_spans_a_vast_range_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("trusviewer.formats.sheets._MAX_CELLS", 10**5)
+    monkeypatch.setattr("trusviewer.formats.workbook_in._MAX_CELLS", 10**5)
     book = openpyxl.Workbook()
     for row in range(1, 10):
         book.active[f"XFD{row}"] = 1

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.pathology import Grade
@@ -12,6 +13,13 @@ SITES = tuple(side + level + zone for side in "RL" for level in "BMA" for zone i
 """The 12-core map: right or left; base, mid or apex; lateral or medial."""
 TARGET = "Target"
 LEVELS, ZONES = {"B": "base", "M": "mid", "A": "apex"}, {"L": "lateral", "M": "medial"}
+_SIDES = {"L": "left", "R": "right"}
+_TARGETED = re.compile(r"(?<![a-z])target(?:t?ed|s)?(?![a-z])")
+_SYSTEMATIC = re.compile(
+    r"(?<![a-z])(?:(?:non|not(?: a)?|no|un|off)[\W_]*target(?:t?ed)?|systematic)(?![a-z])"
+)
+_SYNONYMS = {"lt": "left", "rt": "right", "lat": "lateral", "med": "medial"}
+_SYNONYMS |= {"basal": "base", "middle": "mid", "midgland": "mid", "apical": "apex"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,12 @@ class Core:
     """Whether a reader entered it, and no table lists it."""
     original: "Core | None" = field(default=None, compare=False)
     """As the table has it, where a reader has corrected it."""
+    key: str = field(default="", compare=False)
+    """What a study knows it by. Unlike `core_id`, it never changes, and it is never shown."""
+
+    def __post_init__(self) -> None:
+        if not self.key:
+            object.__setattr__(self, "key", self.core_id)
 
     @property
     def positive(self) -> bool:
@@ -55,15 +69,16 @@ class Core:
 
     @property
     def targeted(self) -> bool:
-        return self.site == TARGET
+        return _label(self.site).targeted
+
+    @property
+    def systematic(self) -> bool:
+        return self.site in SITES or _label(self.site).systematic
 
     @property
     def side(self) -> str:
         """`Left`, `Right` or empty, from its label."""
-        if self.site in SITES:
-            return "Left" if self.site[0] == "L" else "Right"
-        named = set(re.findall(r"[a-z]+", self.site.lower())) & {"left", "right"}
-        return named.pop().title() if len(named) == 1 else ""
+        return _label(self.site).one_of(_SIDES.values()).title()
 
     @property
     def site_in_words(self) -> str:
@@ -73,8 +88,16 @@ class Core:
 
     @property
     def standard_site(self) -> str:
-        """Empty where the site is a table's free text, which an export must not repeat."""
-        return self.site if self.site in (*SITES, TARGET) else ""
+        """One of SITES, or a target such as `Right apex target`; or else empty.
+
+        It has none of a table's free text, which an export must not repeat.
+        """
+        if not self.targeted:
+            return self.site if self.site in SITES else ""
+        if not self.side:
+            return TARGET
+        place = map(_label(self.site).one_of, (LEVELS.values(), ZONES.values()))
+        return " ".join(filter(None, (self.side, *place, "target")))
 
     @property
     def patient(self) -> str:
@@ -84,16 +107,43 @@ class Core:
         return f"{self.centre}-{self.patient_id}"
 
 
+@dataclass(frozen=True)
+class _Label:
+    words: frozenset[str]
+    """Those that tell where the core was taken, with abbreviations spelled out."""
+    targeted: bool
+    systematic: bool
+
+    def one_of(self, choices: Iterable[str]) -> str:
+        named = self.words.intersection(choices)
+        return min(named) if len(named) == 1 else ""
+
+
+@lru_cache(maxsize=4096)
+def _label(site: str) -> _Label:
+    text, systematic = _SYSTEMATIC.subn(" ", site.lower())
+    text, targeted = _TARGETED.subn(" ", text)
+    # A letter beside a digit, as in L1, may number a lesion.
+    words = [_SYNONYMS.get(word, word) for word in re.findall(r"[a-z]\d+|[^\W\d_]+|\d+", text)]
+    if words and not {*_SIDES.values()} & {*words}:  # Elsewhere, an L may mean lateral.
+        if (first := words[0].upper()) in SITES:
+            words[:1] = _SIDES[first[0]], LEVELS[first[1]], ZONES[first[2]]
+        elif first in _SIDES and not {"l", "r"} <= {*words}:
+            words[0] = _SIDES[first]
+    return _Label(frozenset(words), bool(targeted), bool(systematic and not targeted))
+
+
 def parse_site(text: str) -> str:
-    """`LEFT LATERAL BASE` and `lbl` give `LBL`; `RIGHT MID` implies medial."""
-    words = set(re.findall(r"[A-Z]+", text.upper()))
-    if text.upper() in SITES:
-        return text.upper()
-    if "TARGET" in words:
-        return TARGET
-    side, level = words & {"LEFT", "RIGHT"}, words & {"BASE", "MID", "APEX"}
-    if len(side) == len(level) == 1 and words - side - level in (set(), {"LATERAL"}, {"MEDIAL"}):
-        return side.pop()[0] + level.pop()[0] + ("L" if "LATERAL" in words else "M")
+    """`LEFT LATERAL BASE` and `lbl` give `LBL`; `RIGHT MID` implies medial.
+
+    A target that has a side keeps its own words, as does a site that is not on the map.
+    """
+    label = _label(text)
+    side, level, zone = (label.one_of(names.values()) for names in (_SIDES, LEVELS, ZONES))
+    if label.targeted:
+        return text if side else TARGET
+    if side and level and label.words <= {side, level, zone}:
+        return f"{side[0]}{level[0]}{(zone or 'medial')[0]}".upper()
     return text
 
 

@@ -35,13 +35,16 @@ def settled_dates(column: Iterable[str]) -> dict[str, str]:
     """Each cell of a column as YYYY-MM-DD where that is certain, or else as it is written.
 
     01/02/2024 is settled by a 13/02/2024 in its column, unless another cell puts the month first.
+    If it is not settled, a later 1/2/24 takes its spelling.
     """
-    readings = {text: _readings(text) for text in set(column)}
+    readings = {text: _readings(text) for text in dict.fromkeys(column)}
+    spellings: dict[object, str] = {}
     orders = {order for each in readings.values() if len(each) == 1 for order in each} - {""}
     settled = {}
     for text, each in readings.items():
         days = {each[order] for order in orders & each.keys()} or set(each.values())
-        settled[text] = days.pop().isoformat() if len(days) == 1 else text
+        first = spellings.setdefault(tuple(each.values()) or text, text)
+        settled[text] = days.pop().isoformat() if len(days) == 1 else first
     return settled
 
 

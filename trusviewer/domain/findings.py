@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import pi, prod
 
-from trusviewer.domain.core import SITES, TARGET, Core
+from trusviewer.domain.core import Core
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,15 @@ class Findings:
 
     @property
     def systematic(self) -> Count:
-        return Count.of([core for core in self.cores if core.site in SITES])
+        return Count.of([core for core in self.cores if core.systematic])
 
     @property
     def targeted(self) -> Count:
-        return Count.of([core for core in self.cores if core.site == TARGET])
+        return Count.of([core for core in self.cores if core.targeted])
 
     @property
     def elsewhere(self) -> Count:
-        return Count.of([core for core in self.cores if not core.standard_site])
+        return Count.of([core for core in self.cores if not (core.systematic or core.targeted)])
 
     @property
     def worst(self) -> Core | None:

@@ -9,7 +9,10 @@ from trusviewer.domain.errors import TrusError
 _PREFIX = r"(?:gs|gleason(?:score)?)?"
 _PATTERNS = re.compile(_PREFIX + r"(?:(\d\d?)[=(])?([345])\+([345])\)?(?:=(\d\d?))?")
 _SUM = re.compile(_PREFIX + r"(6|7|8|9|10)(?:[.,]0)?")
-_GROUP = re.compile(r"(?:gg|isup|(?:isup)?gradegroup|isupgrade)([1-5])")
+_GROUP_PREFIX = r"(?:isup(?:gg|grade)?|g?gg|(?:isup|gleason)?gradegroup)"
+_GROUP = re.compile(_GROUP_PREFIX + r"([1-5])")
+_WITH_GROUP = re.compile(rf"(.{{1,30}}?[\d)])[,;/(]{{0,2}}({_GROUP_PREFIX}\d)\)?")
+_ZERO = re.compile(rf"(?:{_PREFIX}|{_GROUP_PREFIX})0(?:[.,]0|\+0(?:=0)?)?")
 _DATE = re.compile(r"\d[-/.]\d|\d[-/.]?[a-z]{3}\.?$|^[a-z]{3}[-/]\d|^[34]\d{4}$")
 _SUM_OF_GROUP = {1: 6, 2: 7, 3: 7, 4: 8}
 _GROUP_OF_SUM = {6: 1, 8: 4, 9: 5, 10: 5}
@@ -32,8 +35,15 @@ class Grade:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read `Benign`, `3+4`, `3 + 4 = 7`, `GS7` or `GG2`. Anything else is refused."""
+        """Read `Benign`, `3+4`, `3 + 4 = 7`, `GS7` or `GG2`; `0+0` and `GG0` are benign.
+
+        Anything else is refused.
+        """
         word = "".join(text.lower().split())
+        if _ZERO.fullmatch(word):
+            return cls(False)
+        if match := _WITH_GROUP.fullmatch(word):
+            return cls.parse(match[1]).refined_by(cls.parse(match[2]))
         if word in ("benign", "cancer", "cancer,ungraded"):
             return cls(word != "benign")
         if match := _PATTERNS.fullmatch(word):
@@ -61,12 +71,12 @@ class Grade:
             return None
         return self.cancer and self.group != 1
 
-    def refined_by(self, other: "Grade") -> "Grade":
+    def refined_by(self, other: "Grade") -> Self:
         """Join two statements about one core, which must not disagree."""
         pairs = list(zip(astuple(self), astuple(other), strict=True))
         if any(None not in pair and pair[0] != pair[1] for pair in pairs):
             raise TrusError(f"the grades {self} and {other} disagree")
-        return Grade(*(theirs if ours is None else ours for ours, theirs in pairs))
+        return type(self)(*(theirs if ours is None else ours for ours, theirs in pairs))
 
     def __str__(self) -> str:
         if not self.cancer:

@@ -1,52 +1,39 @@
-"""Biopsy tables, a row a core: our own layout, the micro-ultrasound trial's and TCIA's."""
+"""Biopsy tables, a row a core: our own layout, a clinic's, the micro-ultrasound trial's, TCIA's."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from trusviewer.domain.core import Core, parse_site
-from trusviewer.domain.dates import settled_dates
+from trusviewer.domain.core import SITES, Core, parse_site
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
-from trusviewer.formats.sheets import column_key, is_footer, is_nothing, read_table, write_table
-from trusviewer.formats.table_choices import NO_CHOICES, TableChoices
-from trusviewer.formats.trial import TRIAL_NAME
+from trusviewer.formats.cells import UNCALCULATED, is_error
+from trusviewer.formats.core_grades import GRADE_FIELDS, stated_grade
+from trusviewer.formats.core_ids import Identities
+from trusviewer.formats.core_layout import Layout, find_layout
+from trusviewer.formats.sheets import Row, is_footer, is_nothing, write_table
+from trusviewer.formats.table_choices import NO_CHOICES, TRACK, TableChoices
 
 METADATA_FILE = "metadata.csv"
-_TRACK = tuple(f"{end}_{axis}" for end in ("base", "tip") for axis in "xyz")
-_HEADINGS = {
-    "core_id": ("core",),
-    "core_specifier": (),
-    "patient_id": ("patient", "Patient Number"),
-    "patient_specifier": (),
-    "center": ("centre",),
-    "loc": ("site", "location", "Core Label"),
-    "grade": ("gleason", "gleason score"),
-    "grade_group": ("isup", "isup grade", "isup grade group"),
-    "primary_grade": ("Primary Gleason",),
-    "secondary_grade": ("Secondary Gleason",),
-    "pct_cancer": ("involvement", "involvement (%)", "involvement_percent", "% Cancer in Core"),
-    "cancer_length_mm": (),
-    "psa": ("PSA (ng/mL)",),
-    "series_uid": ("Series Instance UID (US)",),
-    "biopsy_id": (),
-    "biopsy_date": ("date of biopsy",),
-    "gland_ml": ("Prostate Volume (CC)", "prostate volume (mL)", "prostate volume"),
-    **{name: (f"Bx {name} (US Coord)",) for name in _TRACK},
+UNITS = {
+    "pct_cancer": "%",
+    "cancer_length_mm": "mm",
+    "psa": "ng/ml|[u\u00b5\u03bc]g/l",
+    "gland_ml": "ml|cc|cm3|cm\u00b3",
 }
-_COLUMNS = {column_key(text): name for name, more in _HEADINGS.items() for text in (name, *more)}
-_IDS = {"core_id", "core_specifier", "patient_id", "patient_specifier"}
-_GRADES = {"grade", "grade_group", "primary_grade"}
-_NUMBERS = {"pct_cancer", "cancer_length_mm", "psa", "gland_ml", *_TRACK}
-UNITS = {"pct_cancer": "%", "cancer_length_mm": "mm", "psa": "ng/ml", "gland_ml": "ml|cc|cm3"}
 """What may follow a number. Any other unit is refused."""
+_MEASUREMENTS = {"psa", "gland_ml", *TRACK}
+_NUMBERS = {"involvement_percent", "cancer_length_mm", *_MEASUREMENTS}
+_PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*")
 _GROUPED = re.compile(r"\d{1,3}(([,.\s])\d{3})(\2\d{3})*(?!\2)[.,]\d+")
 """Thousands are certain when another mark follows them: 1,250.5 or 1.250,5."""
 _MISSING_COORDINATE = 1000
 _MAX_FAULTS = 5
+_SIDES = {"l": "Left", "lt": "Left", "r": "Right", "rt": "Right"}
+_TARGETED = dict.fromkeys(("yes", "y", "true", "1"), "target")
+_TARGETED |= dict.fromkeys(("no", "n", "false", "0"), "systematic")
 
 
 @dataclass(frozen=True)
@@ -61,50 +48,52 @@ class CoreTable:
 
 
 def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
-    """Read every row, or refuse the table and name the rows at fault."""
-    columns, rows = read_table(
-        path,
-        _COLUMNS,
-        lambda found: bool(found & _IDS and found & _GRADES),
-        "a patient_id or core_id, and a grade",
-    )
-    numbers = [cell for _, row in rows for name, cell in row.items() if name in _NUMBERS]
+    """Read every row; or ask a `TableQuestion`; or refuse the table and name the rows at fault."""
+    layout = find_layout(path, choices)
+    rows = [row for row in layout.table.rows(layout.columns) if not _is_total(row)]
+    if not rows:
+        raise TrusError("the table has headings but no cores")
     decimal_comma = any(
-        re.search(r",\d*$", cell) and not _may_be_thousands(cell) for cell in numbers
+        "," in cell
+        and name in _NUMBERS
+        and re.search(r",\d*$", cell)
+        and not _may_be_thousands(cell)
+        for _, row in rows
+        for name, cell in row.items()
     )
-    # TCIA's layout has only the two patterns, and leaves them empty for a benign core.
-    blank_is_benign = not columns & {"grade", "grade_group"}
-
-    dates = settled_dates(row.get("biopsy_date", "") for _, row in rows)
-    for _, row in rows:
-        row["biopsy_date"] = dates[row.get("biopsy_date", "")]
-
-    cores: dict[str, Core] = {}
-    counts: Counter[str] = Counter()
-    owners: dict[str, str] = {}
-    faults = []
+    identities, cores, faults = Identities(rows), [], []
     for number, cells in rows:
-        if not cells.keys() & _GRADES and any(is_footer(cells.get(name, "")) for name in _IDS):
-            continue
         try:
-            core = _Row(cells, decimal_comma).core(blank_is_benign)
-            counts[core.patient] += 1
-            core_id = core.core_id or f"{core.patient}_{counts[core.patient]:02d}"
-            if core.series_uid and owners.setdefault(core.series_uid, core.patient) != core.patient:
-                raise TrusError("its series_uid is also another patient's")
-            if (
-                key := "\0".join((core.patient, core.series_uid, core.biopsy_label, core_id))
-            ) in cores:
-                raise TrusError(f"the core {core_id} is listed twice")
-            cores[key] = replace(core, core_id=core_id, numbered=not core.core_id)
+            _check_errors(cells, layout)
+            cores.append(_Row(cells, layout, decimal_comma).core(identities, number))
         except TrusError as error:
             faults.append(f"row {number}: {error}")
     if faults:
         more = [f"and {len(faults) - _MAX_FAULTS} more rows"] if len(faults) > _MAX_FAULTS else []
         raise TrusError(". ".join(faults[:_MAX_FAULTS] + more))
-    if not cores:
-        raise TrusError("the table has headings but no cores")
-    return CoreTable(tuple(cores.values()))
+    layout.check_unread_biopsies(rows)
+    return CoreTable(tuple(cores), layout.columns, layout.table.sheet.name, layout.sheets)
+
+
+def _is_total(row: Row) -> bool:
+    """A row such as `Total`, in place of a patient or core, that has counts and no grade."""
+    _, cells = row
+    labels = [cells.get("patient_id"), cells.get("core_id")]
+    if not any(map(is_footer, filter(None, labels) if any(labels) else cells.values())):
+        return False
+    rest = [cells.get(name, "") for name in ("site", *GRADE_FIELDS)]
+    return all(is_footer(text) or is_error(text) or re.fullmatch(r"[\d.,]*", text) for text in rest)
+
+
+def _check_errors(cells: dict[str, str], layout: Layout) -> None:
+    for name, cell in cells.items():
+        if cell[0] in "#E" and is_error(cell) and not (name in _MEASUREMENTS and is_nothing(cell)):
+            if cell == UNCALCULATED:
+                raise TrusError(
+                    f"{layout.heading(name)} is a formula with no stored value; "
+                    "open the file in a spreadsheet and save it again"
+                )
+            raise TrusError(f"{layout.heading(name)} holds the spreadsheet error {cell}")
 
 
 def _may_be_thousands(cell: str) -> bool:
@@ -114,75 +103,83 @@ def _may_be_thousands(cell: str) -> bool:
 @dataclass(frozen=True)
 class _Row:
     cells: dict[str, str]
+    layout: Layout
     decimal_comma: bool
 
-    def core(self, blank_is_benign: bool) -> Core:
-        cell = self.cells.get
-        core_id = cell("core_id") or cell("core_specifier", "")
-        trial = match.groupdict() if (match := TRIAL_NAME.match(core_id)) else {}
-        patient = cell("patient_specifier") or cell("patient_id") or trial.get("patient")
-        if not patient:
-            raise TrusError("it has no patient_id")
-        involvement, length = (
-            self.number("pct_cancer", 0, 100),
-            self.number("cancer_length_mm", 0, 200),
-        )
-        grade = self.grade()
+    def core(self, identities: Identities, number: int) -> Core:
+        identity = identities.of(number)
+        involvement = self.amount("involvement_percent", 100, UNITS["pct_cancer"])
+        length = self.amount("cancer_length_mm", 200, UNITS["cancer_length_mm"])
+        blank_is_benign = self.layout.blank_is_benign and not (involvement or length)
+        grade = stated_grade(self.cells, blank_is_benign)
         if involvement or length:
             if grade and not grade.cancer:
                 raise TrusError("it is benign, yet gives an amount of cancer")
             grade = grade or Grade(cancer=True)
         return Core(
-            core_id,
-            patient,
-            cell("center") or (trial["centre"] if trial.get("patient") == patient else ""),
-            parse_site(cell("loc") or trial.get("site", "")),
-            grade or (Grade(cancer=False) if blank_is_benign else None),
-            involvement,
-            self.track(),
-            length,
-            self.number("psa", 0, 100_000),
-            cell("series_uid", ""),
-            self.text("biopsy_id"),
-            self.number("gland_ml", 0, 2000) or None,
-            self.text("biopsy_date"),
+            site=self.site(identity.pop("site")),
+            grade=grade,
+            involvement_percent=involvement,
+            track_lps=self.track(),
+            cancer_length_mm=length,
+            psa_ng_ml=self.number("psa", 0, 100_000),
+            gland_ml=self.number("gland_ml", 0, 2000) or None,
+            **identity,
         )
 
-    def text(self, column: str) -> str:
-        text = self.cells.get(column, "")
+    def site(self, in_name: str) -> str:
+        """From the site's column or the core's name, with any columns for side and targeting."""
+        written = self.cells.get("site", in_name)
+        if self.cells.keys().isdisjoint(("side", "targeted")):
+            return parse_site(written)
+        label = Core("", "", site=written)
+        words = [label.site]
+        if side := self.text("side"):
+            given = Core("", "", site=_SIDES.get(side.lower(), side))
+            if label.side and given.side not in ("", label.side):
+                raise TrusError(f"its side {side!r} and its site {label.site!r} disagree")
+            if not label.side:
+                words.insert(0, given.side)
+        if kind := self.text("targeted"):
+            given = Core("", "", site=_TARGETED.get(kind.lower(), kind))
+            said_systematic = label.systematic and label.site not in SITES
+            if (given.systematic and label.targeted) or (given.targeted and said_systematic):
+                raise TrusError(f"{self.layout.heading('targeted')} and its site disagree")
+            if given.targeted and not label.targeted:
+                words.append("target")
+            elif given.systematic and not label.systematic:
+                words.append("systematic")
+        return parse_site(" ".join(filter(None, words)))
+
+    def text(self, name: str) -> str:
+        text = self.cells.get(name, "")
         return "" if is_nothing(text) else text
 
-    def grade(self) -> Grade | None:
-        stated = []
-        if (text := self.cells.get("grade", "")) and text.lower() != "pending":
-            stated.append(Grade.parse(text))
-        if text := self.text("grade_group"):
-            stated.append(Grade.parse(re.sub(r"^([1-5])([.,]0)?$", r"GG\1", text)))
-        patterns = self.number("primary_grade", 3, 5), self.number("secondary_grade", 3, 5)
-        if patterns != (None, None):
-            if not set(patterns) <= {3, 4, 5}:
-                raise TrusError("a Gleason score needs both patterns, each 3, 4 or 5")
-            stated.append(Grade.from_patterns(*(int(pattern or 0) for pattern in patterns)))
-        grade = None
-        for statement in stated:
-            grade = grade.refined_by(statement) if grade else statement
-        return grade
-
     def track(self) -> tuple[Vector3, Vector3] | None:
-        values = [self.number(name, -10_000, 10_000) for name in _TRACK]
+        values = [self.number(name, -10_000, 10_000) for name in TRACK]
         known = [v for v in values if v is not None and abs(v) != _MISSING_COORDINATE]
-        return (vector3(known[:3]), vector3(known[3:])) if len(known) == len(_TRACK) else None
+        return (vector3(known[:3]), vector3(known[3:])) if len(known) == len(TRACK) else None
 
-    def number(self, column: str, low: float, high: float) -> float | None:
-        if not (text := self.text(column)):
+    def amount(self, name: str, high: float, unit: str) -> float | None:
+        """Of cancer, in `unit`. A bare number is in its column's unit, which may be another."""
+        if not (text := self.text(name)):
             return None
-        return parse_number(column, text, low, high, UNITS.get(column, ""), self.decimal_comma)
+        scale = 1 if text.lower().endswith(unit) else self.layout.scales.get(name, 1)
+        value = parse_number(name, text, 0, high / scale, unit, self.decimal_comma)
+        return value if scale == 1 else round(value * scale, 9)
+
+    def number(self, name: str, low: float, high: float) -> float | None:
+        if not (text := self.text(name)):
+            return None
+        return parse_number(name, text, low, high, UNITS.get(name, ""), self.decimal_comma)
 
 
 def parse_number(
     name: str, text: str, low: float, high: float, unit: str, decimal_comma: bool = False
 ) -> float:
     """A number as people type it, in a table or in the window."""
+    if _PLAIN.fullmatch(text) and low <= (value := float(text)) <= high:
+        return value
     digits = re.sub(f"(?i)({unit})$", "", text).strip().replace("\N{MINUS SIGN}", "-")
     if grouped := _GROUPED.fullmatch(digits):
         digits = digits.replace(grouped[2], "")
@@ -214,5 +211,5 @@ def write_cores(path: Path, cores: Sequence[Core]) -> None:
             "pct_cancer": core.involvement_percent,
         }
         track = [value for end in core.track_lps or () for value in end]
-        rows.append(row | dict(zip(_TRACK, track, strict=False)))
+        rows.append(row | dict(zip(TRACK, track, strict=False)))
     write_table(path, rows)

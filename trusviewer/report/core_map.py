@@ -40,7 +40,7 @@ def core_map(rows: Sequence[Row], selected: str | None = None) -> Figure:
     """Sites may repeat or go unsampled. Targeted cores, and unknown sites, stand apart."""
     at_site: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        at_site[row.core.standard_site].append(row)
+        at_site[TARGET if row.core.targeted else row.core.standard_site].append(row)
     most = max(len(at_site[site]) for site in SITES)
     cell_height = max(ceil(most / _ACROSS) * PITCH + 2, 28)
     figure, bottom = Figure((WIDTH, 0)), _TOP + 3 * cell_height
@@ -98,6 +98,6 @@ def _marker(figure: Figure, row: Row, at: Point, selected: str | None) -> None:
     shape = np.c_[np.cos(turns), np.sin(turns)] * (10.2 if look.corners == 4 else 7.9)
     figure.add(Line(at + shape, look.colour, 0.5, fill=look.colour))
     figure.add(Label(at, sign(row), looks.BLACK, 11))
-    if row.core.core_id == selected:
+    if row.core.key == selected:
         figure.add(Line(at + shape * 1.27, None, 2))
-    figure.spots[row.core.core_id] = at
+    figure.spots[row.core.key] = at
