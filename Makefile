@@ -3,11 +3,11 @@ BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $$(command -v xvfb-run >/dev/null && echo xvfb-run --auto-servernum) \
 	$(BIN)/pytest
 
-# What Qt and VTK load at run time, and a virtual screen for the tests.
+# What Qt and VTK load at run time; and for the tests, a virtual screen and a DICOM validator.
 SYSTEM_PACKAGES := python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 \
 	libgl1-mesa-dri libglib2.0-0 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0 \
 	libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 libxcb-xkb1 \
-	libxkbcommon-x11-0 libwayland-cursor0 libwayland-egl1 xauth xvfb
+	libxkbcommon-x11-0 libwayland-cursor0 libwayland-egl1 xauth xvfb dicom3tools
 
 .PHONY: install system-packages demo lint test screenshots
 
@@ -41,8 +41,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Training is tested with the AVX2 kernels that most laptops run, whatever this processor has.
 test: lint
-	$(PYTEST) --numprocesses 2 --dist loadgroup
+	$(PYTEST) --numprocesses 2 --dist loadgroup --ignore tests/training
+	ONEDNN_MAX_CPU_ISA=AVX2 $(PYTEST) --numprocesses 2 tests/training
 
 screenshots: install
 	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/test_walks.py

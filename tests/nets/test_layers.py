@@ -3,7 +3,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from trusviewer.nets.layers import ConvNorm, PoolReLU, UpConv
+from trusviewer.nets.layers import ConvNorm, PoolReLU, UpConv, subsampled
 
 
 def same_values_and_gradients(layer, x):
@@ -38,3 +38,10 @@ def test_pooling_by_bits_is_exact(shape):
     x = (torch.randn(2, 4, *shape) * 10 ** torch.randn(2, 4, *shape) - 1).bfloat16()
     x = x.contiguous(memory_format=torch.channels_last)
     assert PoolReLU()(x).equal(F.max_pool2d(x, 3, 2, 1).relu())
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (8, 8), (7, 10)])
+def test_subsampling_and_then_convolving_is_a_strided_convolution(shape):
+    torch.manual_seed(0)
+    x, weight = torch.randn(2, 3, *shape), torch.randn(5, 3, 1, 1)
+    torch.testing.assert_close(F.conv2d(subsampled(x, 2), weight), F.conv2d(x, weight, stride=2))

@@ -261,6 +261,7 @@ def test_one_image_under_two_names_is_one_patient(train, simulated_volumes, tmp_
 
 
 def test_a_small_gland_network_trains_in_float32_on_a_cpu(train, simulated_volumes, monkeypatch):
+    monkeypatch.setattr("trusviewer.training.runner.fast_at_bfloat16", lambda _: True)
     kinds, loss = set(), GlandNetwork.loss
     monkeypatch.setattr(
         GlandNetwork, "loss", lambda *given: kinds.add(given[1].dtype) or loss(*given)
@@ -270,6 +271,7 @@ def test_a_small_gland_network_trains_in_float32_on_a_cpu(train, simulated_volum
 
 
 def test_narrow_rois_train_in_float32_on_a_cpu(train, simulated_cores, monkeypatch):
+    monkeypatch.setattr("trusviewer.training.runner.fast_at_bfloat16", lambda _: True)
     kinds, judge = set(), TRUSformer.read
     monkeypatch.setattr(
         TRUSformer, "read", lambda *given: kinds.add(given[1].dtype) or judge(*given)

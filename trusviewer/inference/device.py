@@ -35,7 +35,10 @@ def fast_at_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     features = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+    if device.type != "cpu" or not (features.get("avx512_bf16") or features.get("amx_bf16")):
+        return False
+    # ONEDNN_MAX_CPU_ISA may forbid oneDNN the instructions that the processor has.
+    return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def batch_size(device: torch.device, pixels_each: float) -> int:

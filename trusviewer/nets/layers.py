@@ -23,6 +23,18 @@ class ConvNorm(nn.Sequential):
         return F.conv2d(input, weight, bias, conv.stride, conv.padding)
 
 
+def subsampled(x: Tensor, stride: int) -> Tensor:
+    """Every `stride`-th row and column, which is all that a strided 1 x 1 convolution reads.
+
+    Use it before a convolution of stride 1. With AVX2 and channels last, oneDNN's own strided
+    1 x 1 convolution of under 8 channels gives wrong gradients, or corrupts the heap.
+    """
+    if stride == 1:
+        return x
+    # Unlike a slice's, pooling's gradient keeps the channels last.
+    return F.avg_pool2d(x, 1, stride)
+
+
 class PoolReLU(nn.Module):
     """A 3 x 3 maximum at every second row and column, then a ReLU."""
 

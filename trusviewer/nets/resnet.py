@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from trusviewer.nets.layers import ConvNorm, PoolReLU
+from trusviewer.nets.layers import ConvNorm, PoolReLU, subsampled
 
 _EARLY_LAYERS = 4
 
@@ -19,10 +19,12 @@ class BasicBlock(nn.Module):
         self.first = _conv_norm(inputs, outputs, 3, stride)
         self.second = _conv_norm(outputs, outputs, 3, 1)
         same_shape = stride == 1 and inputs == outputs
-        self.shortcut = nn.Identity() if same_shape else _conv_norm(inputs, outputs, 1, stride)
+        self.shortcut = nn.Identity() if same_shape else _conv_norm(inputs, outputs, 1, 1)
+        self._stride = stride
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
+        shortcut = self.shortcut(subsampled(x, self._stride))
+        return self.second(self.first(x).relu_()).add_(shortcut).relu_()
 
 
 class ResNet10(nn.Sequential):
