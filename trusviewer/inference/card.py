@@ -11,6 +11,8 @@ CARD_VERSION = 2
 Width = Annotated[int, Field(ge=1, le=2048)]
 RoiSide = Annotated[int, Field(ge=32, le=2048)]
 """The backbone halves an ROI five times."""
+_MAX_SLICE_PIXELS, _MAX_STACK_FEATURES = 2**20, 2**28
+"""Weights do not show an input's size, so only these keep a card from claiming all memory."""
 
 
 class Part(BaseModel):
@@ -138,6 +140,13 @@ class SliceCard(Card):
                 raise ValueError(
                     f"rows, columns and depth must be multiples of {step}, over {step}"
                 )
+        pixels = stack.rows * stack.columns
+        if pixels > _MAX_SLICE_PIXELS:
+            raise ValueError(f"rows x columns may be {_MAX_SLICE_PIXELS:,} at most")
+        if solid and pixels * stack.depth * sizes.filters > _MAX_STACK_FEATURES:
+            raise ValueError(
+                f"rows x columns x depth x filters may be {_MAX_STACK_FEATURES:,} at most"
+            )
         return self
 
 

@@ -14,7 +14,7 @@ from trusviewer.inference.card import ANY_CARD, CARD_FILE
 from trusviewer.inference.library import checked_name, kept_folders, user_folder
 from trusviewer.inference.model import Model
 from trusviewer.inference.published import MAX_CHECKPOINT_BYTES, PUBLISHED, blob_hash, download
-from trusviewer.inference.weights import build_network, save_model, with_weights
+from trusviewer.inference.weights import build_network, fits, save_model, with_weights
 
 Weights = dict[str, Tensor]
 _UNET_NAMES = {
@@ -49,9 +49,7 @@ def import_checkpoint(path: Path, name: str | None = None, clahe: bool = True) -
             "notes": "Its training patients are not known, so no case can be marked as one.",
         }
         card = validated(ANY_CARD, fields)
-        with torch.device("meta"):  # The sizes are checked before they can claim any memory.
-            shapes = {key: value.shape for key, value in build_network(card).state_dict().items()}
-        if shapes != {key: value.shape for key, value in weights.items()}:
+        if not fits(card, {key: value.shape for key, value in weights.items()}):
             raise TrusError(f"its tensors do not fit {architecture}")
         network = with_weights(build_network(card), weights)
     save_model(folder := _free_folder(name), card, network.state_dict())

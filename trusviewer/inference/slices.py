@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
+from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.volume import Volume, bounding_box
 from trusviewer.inference.card import SliceCard
@@ -23,6 +24,7 @@ REFINING_MARGIN_MM = 10.0
 _ANSWER_EVERY_MM = 1.0
 """Between thinner slices the answer is interpolated."""
 _SCOUT_EVERY = 4
+_MAX_STACK_PIXELS = 2**28
 
 
 def grown(box: Box, limit: Box, volume: Volume, margins_mm: ArrayLike = REFINING_MARGIN_MM) -> Box:
@@ -52,6 +54,11 @@ class Slicing:
         along, *plane = field_mm(volume, box)[list(pose.order)]
         count = round(along / recipe.slice_mm) if recipe.slice_mm else lengths(box)[pose.order[0]]
         count = recipe.depth if card.sizes.dimensions == 3 else max(count, 1)
+        if count * recipe.rows * recipe.columns > _MAX_STACK_PIXELS:
+            raise TrusError(
+                f"{card.name} would cut this volume into {count:,} slices of {recipe.rows} x "
+                f"{recipe.columns}; the limit is {_MAX_STACK_PIXELS:,} pixels in all"
+            )
         shape = np.array([recipe.rows, recipe.columns])
         if recipe.style == "paper":
             shape = np.rint(plane / max(plane / shape)).clip(1)

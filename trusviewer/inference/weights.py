@@ -1,16 +1,17 @@
 """Builds the network that a card describes, and loads or saves its weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch.overrides import TorchFunctionMode
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
@@ -44,6 +45,7 @@ _NETWORKS: dict[str, Callable[..., nn.Module]] = {
 _BATCH_NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
 _LEAST_BFLOAT16_SIDE, _LEAST_BFLOAT16_DEPTH = 128, 48
 _MODELS_IN_MEMORY = 4
+_MISFIT = "the weights are damaged, or do not fit the model's card"
 _loaded: dict[object, nn.Module] = {}
 
 
@@ -54,23 +56,45 @@ def build_network(card: AnyCard) -> nn.Module:
         raise TrusError(f"the card's sizes are not those of {card.architecture}") from error
 
 
+class _NoNormalDraws(TorchFunctionMode):
+    """Leaves out normal draws, for which the meta device would spend a second on imports."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (nn.init.normal_, Tensor.normal_):
+            return None
+        return (torch.empty if func is torch.randn else func)(*args, **(kwargs or {}))
+
+
+def fits(card: AnyCard, shapes: Mapping[str, Sequence[int]]) -> bool:
+    """Whether the card's network has tensors of just these shapes. It allocates none of them."""
+    with torch.device("meta"), _NoNormalDraws():
+        wanted = build_network(card).state_dict()
+    return {name: each.shape for name, each in wanted.items()} == {
+        name: tuple(shape) for name, shape in shapes.items()
+    }
+
+
 def read_network(model: Model) -> nn.Module:
     """A new copy of the model's network, in float32 on the CPU."""
     path = model.folder / WEIGHTS_FILE
     with about(path):
-        network = build_network(model.card)
+        path.open("rb").close()  # So that a missing or forbidden file is not called damaged.
         try:
+            with safe_open(path, "pt") as file:
+                names = file.keys()
+                if not fits(model.card, {name: file.get_slice(name).get_shape() for name in names}):
+                    raise TrusError(_MISFIT)
             weights = load(path.read_bytes())
         except SafetensorError as error:
             raise TrusError("the weights are damaged") from error
-        return with_weights(network, weights)
+        return with_weights(build_network(model.card), weights)
 
 
 def with_weights(network: M, weights: dict[str, Tensor]) -> M:
     try:
         network.load_state_dict(weights)
     except RuntimeError as error:
-        raise TrusError("the weights are damaged, or do not fit the model's card") from error
+        raise TrusError(_MISFIT) from error
     if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise TrusError("the weights hold values that are not numbers")
     return network
