@@ -60,6 +60,10 @@ class Frame:
     """A pixel's height over its width, for a picture with no calibration."""
     interval_ms: float | None = None
     layout: ScreenLayout = field(default_factory=ScreenLayout)
+    slice_grid: Grid | None = None
+    """Where the frames lie if they are slices, for a header that gives a distance between them."""
+    dicom_frames: tuple[tuple[str, int], ...] = ()
+    """For each picture of a DICOM file, its SOP Instance UID and its frame there, from 0."""
 
     @cached_property
     def shape(self) -> tuple[int, int]:

@@ -37,6 +37,7 @@ class SpacingSource(StrEnum):
     STALE = "uncalibrated: the picture was resized after it was calibrated"
     PLACEHOLDER = "uncalibrated: the header's pixel size is a placeholder"
     CONTRADICTORY = "uncalibrated: the file gives two different pixel sizes"
+    PER_FRAME = "uncalibrated: the pixel size changes from frame to frame"
 
     @property
     def calibrated(self) -> bool:

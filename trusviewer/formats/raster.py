@@ -31,6 +31,7 @@ class Notes(BaseModel):
     review: Review | None = None
     made_by: str | None = None
     of_image: str = ""
+    drawn_on: tuple[tuple[str, int | None], ...] = ()
     segments: tuple[Segment, ...] = ()
     gland_segments: tuple[Segment, ...] = ()
     modality: str = ""

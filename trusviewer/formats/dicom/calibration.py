@@ -1,6 +1,7 @@
 """The scale of a 2D DICOM picture."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from pydicom.dataset import Dataset
@@ -11,12 +12,25 @@ from trusviewer.formats.dicom.header import functional
 from trusviewer.formats.dicom.screen import TWO_D, is_resized, regions_of
 
 Spacing2 = tuple[float, float]
+Calibration = tuple[Spacing2 | None, SpacingSource, tuple[Region, ...]]
+"""The (across, down) spacing, its source, and the regions if their scales differ."""
 _CENTIMETRES = 3
 
 
-def calibrate(header: Dataset) -> tuple[Spacing2 | None, SpacingSource, tuple[Region, ...]]:
-    """Return the (across, down) spacing, its source, and the regions if they differ."""
-    regions, stated = _regions(header), pixel_spacing(header)
+def calibrate_frames(frames: Sequence[tuple[Dataset, int]]) -> Calibration:
+    """The calibration that several frames share. Each is a header and an index within it."""
+    first = calibrate(*frames[0])
+    for header, index in frames[1:]:
+        if header is frames[0][0] and "PerFrameFunctionalGroupsSequence" not in header:
+            continue
+        spacing = calibrate(header, index)[0]
+        if spacing != first[0] and not np.allclose(spacing or 0, first[0] or 0, rtol=1e-3):
+            return None, SpacingSource.PER_FRAME, ()
+    return first
+
+
+def calibrate(header: Dataset, frame: int = 0) -> Calibration:
+    regions, stated = _regions(header), pixel_spacing(header, frame)
     stated = None if stated == (1, 1) and regions else stated
     if regions and is_resized(header):
         return None, SpacingSource.STALE, ()
@@ -35,9 +49,9 @@ def calibrate(header: Dataset) -> tuple[Spacing2 | None, SpacingSource, tuple[Re
     return spacing, SpacingSource.REGIONS if regions else SpacingSource.PIXEL_SPACING, ()
 
 
-def pixel_spacing(header: Dataset) -> Spacing2 | None:
+def pixel_spacing(header: Dataset, frame: int = 0) -> Spacing2 | None:
     """DICOM gives the distance between rows first; this returns (across, down)."""
-    stated = np.ravel(functional(header, 0, "PixelMeasuresSequence", "PixelSpacing") or [])
+    stated = np.ravel(functional(header, frame, "PixelMeasuresSequence", "PixelSpacing") or [])
     return _positive(float(stated[1]), float(stated[0])) if len(stated) == 2 else None
 
 

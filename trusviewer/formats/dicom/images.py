@@ -12,13 +12,13 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.dicom import stacks
-from trusviewer.formats.dicom.calibration import calibrate, pixel_aspect
+from trusviewer.formats.dicom.calibration import calibrate_frames, pixel_aspect
 from trusviewer.formats.dicom.header import frame_count, functional, parsing, read_dataset
 from trusviewer.formats.dicom.pixels import pictures
 from trusviewer.formats.dicom.screen import screen_layout
 from trusviewer.formats.dicom.seg import read_segmentation
-from trusviewer.formats.limits import check_size
 from trusviewer.formats.raster import Raster
+from trusviewer.formats.slices import stacked
 
 
 def read_dicom(path: Path) -> Frame | Volume | Raster:
@@ -27,17 +27,18 @@ def read_dicom(path: Path) -> Frame | Volume | Raster:
         if "SegmentSequence" in header:
             return read_segmentation(path, header)
         pixels, count = pictures(path, header), frame_count(header)
+        frames = [(header, index) for index in range(count)]
         if stacks.is_artemis(header):
-            return _volume(header, stacks.artemis_grid(header), range(count), pixels.__getitem__)
-        tissue = [(header, index) for index in range(count) if _shows_tissue(header, index)]
+            return _volume(frames, stacks.artemis_grid(header), range(count), pixels.__getitem__)
+        tissue = [frame for frame in frames if _shows_tissue(*frame)]
         if (
             len(tissue) > 1
             and stacks.space_of(header)
             and np.ptp(stacks.positions_of(tissue), axis=0).any()
         ):
             grid, order = stacks.stack_grid(tissue)
-            return _volume(header, grid, order.tolist(), lambda n: pixels[tissue[n][1]])
-        spacing, source, regions = calibrate(header)
+            return _volume(tissue, grid, order.tolist(), lambda n: pixels[tissue[n][1]])
+        spacing, source, regions = calibrate_frames(frames)
         return Frame(
             pixels,
             spacing,
@@ -46,17 +47,17 @@ def read_dicom(path: Path) -> Frame | Volume | Raster:
             pixel_aspect=1.0 if spacing else pixel_aspect(header),
             interval_ms=_interval_ms(header) if count > 1 else None,
             layout=screen_layout([header]),
+            slice_grid=stacks.hinted_grid(header, spacing, source) if spacing else None,
+            dicom_frames=_references(frames),
         )
 
 
 def read_series(paths: Sequence[Path]) -> Volume:
     """Slices in any order, one a file."""
-    headers = [read_dataset(path) for path in paths]
+    slices = [(read_dataset(path), 0) for path in paths]
     with parsing(paths[0].parent):
-        grid, order = stacks.stack_grid([(header, 0) for header in headers])
-        return _volume(
-            headers[0], grid, order.tolist(), lambda n: pictures(paths[n], headers[n])[0]
-        )
+        grid, order = stacks.stack_grid(slices)
+        return _volume(slices, grid, order.tolist(), lambda n: pictures(paths[n], slices[n][0])[0])
 
 
 def _shows_tissue(header: Dataset, index: int) -> bool:
@@ -68,25 +69,19 @@ def _shows_tissue(header: Dataset, index: int) -> bool:
 
 
 def _volume(
-    header: Dataset, grid: Grid, order: Sequence[int], picture: Callable[[int], NDArray[Any]]
+    slices: Sequence[stacks.Slice],
+    grid: Grid,
+    order: Sequence[int],
+    picture: Callable[[int], NDArray[Any]],
 ) -> Volume:
-    def grey(number: int) -> NDArray[Any]:
-        pixels: NDArray[Any] = picture(number)
-        return (
-            np.rint(pixels @ (0.299, 0.587, 0.114)).astype(pixels.dtype)
-            if pixels.ndim == 3
-            else pixels
-        )
-
-    first = grey(0)
-    check_size(grid.size_xyz, first.itemsize)
-    voxels = np.empty(grid.shape_zyx, first.dtype)
-    for number, z in enumerate(order):
-        plane = grey(number) if number else first
-        voxels = voxels.astype(np.result_type(voxels, plane), copy=False)  # Rescales can differ.
-        voxels[z] = plane
+    """`order` gives each slice's index along z."""
+    header = slices[0][0]
     modality = "US" if stacks.is_artemis(header) else str(header.get("Modality", ""))
-    return Volume(voxels, grid, modality=modality)
+    return Volume(stacked(grid, order, picture), grid, modality=modality)
+
+
+def _references(frames: Sequence[stacks.Slice]) -> tuple[tuple[str, int], ...]:
+    return tuple((str(header.get("SOPInstanceUID", "")), index) for header, index in frames)
 
 
 def _interval_ms(header: Dataset) -> float | None:

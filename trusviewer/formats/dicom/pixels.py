@@ -1,53 +1,95 @@
 """Decodes DICOM pixels, a frame at a time, to grey or RGB."""
 
-import tempfile
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import encaps, uid
-from pydicom.dataset import Dataset, FileMetaDataset
-from pydicom.pixels import apply_color_lut, convert_color_space, get_decoder, pixel_array
+from pydicom import dcmread, uid
+from pydicom.dataset import Dataset
+from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import LazyPictures
-from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
+from trusviewer.formats.dicom import jpeg
+from trusviewer.formats.dicom.header import frame_count, functional, parsing, read_dataset
 from trusviewer.formats.limits import check_size, check_stored
 from trusviewer.formats.raster import usable
 
 _ITK_SYNTAXES = {uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEGLSNearLossless}
+_LOSSY_JPEG = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit}
+_RARE_COLOUR_SPACES = ("ARGB", "CMYK", "HSV", "XYB", "YBR_PARTIAL_420", "YBR_PARTIAL_422")
 
 
 def pictures(path: Path, header: Dataset) -> LazyPictures:
     syntax, count = header.file_meta.TransferSyntaxUID, frame_count(header)
-    if "Rows" not in header:
-        raise TrusError("this DICOM file holds no image, or is cut short")
-    bits = header.BitsAllocated * header.get("SamplesPerPixel", 1)
-    check_size((header.Columns, header.Rows), -(-bits // 8))
-    check_size((count,), 1)
     by_itk = syntax in _ITK_SYNTAXES or (syntax == uid.JPEGExtended12Bit and header.BitsStored > 8)
-    if not (by_itk or _pydicom_decodes(syntax)):
-        raise TrusError(f"its compression, {syntax.name}, is not supported; export it uncompressed")
+    _check_supported(header, decodes=by_itk or _pydicom_decodes(syntax))
     if not syntax.is_compressed:
-        stored_bits = bits * 2 // 3 if header.PhotometricInterpretation == "YBR_FULL_422" else bits
-        needed = count * header.Rows * header.Columns * stored_bits // 8
-        check_stored(needed, path.stat().st_size, deflated=syntax.is_deflated)
+        _check_length(path, header)
+    colour_jpeg = syntax in _LOSSY_JPEG and header.get("SamplesPerPixel") == 3
     # pydicom can seek to one frame only in a file that has a preamble and is not deflated.
-    whole = None
-    if by_itk or syntax.is_deflated or getattr(header, "preamble", None) is None:
-        whole = read_dataset(path, pixels=True)
+    seekable = not syntax.is_deflated and getattr(header, "preamble", None) is not None
+    whole = None if seekable or by_itk or colour_jpeg else read_dataset(path, pixels=True)
+    rescales = _rescales(header)
+
+    def decoded(index: int) -> NDArray[Any]:
+        if by_itk or colour_jpeg:
+            decode = jpeg.decode_with_itk if by_itk else jpeg.decode_colour
+            return decode(jpeg.frame_stream(path, header, index), header)
+        source = path if whole is None else whole
+        if syntax in uid.JPEG2000TransferSyntaxes:  # It decodes to pixels, whatever the tag says.
+            return pixel_array(source, index=index, planar_configuration=0)
+        return pixel_array(source, index=index)
 
     def picture(index: int) -> NDArray[Any]:
         with parsing(path):
-            if by_itk and whole is not None:
-                return _shown(_decode_with_itk(whole, index), header)
-            return _shown(pixel_array(path if whole is None else whole, index=index), header)
+            if "SegmentSequence" in header:
+                return usable(decoded(index))
+            return _shown(decoded(index), header, rescales[index] if rescales else None)
 
     lazy = LazyPictures(count, picture)
     lazy[-1], lazy[0]
     return lazy
+
+
+def _check_supported(header: Dataset, decodes: bool) -> None:
+    if "Rows" not in header:
+        kind = uid.UID(str(header.get("SOPClassUID", "")))
+        if kind.type == "SOP Class" and "Image Storage" not in kind.name:
+            raise TrusError(f"it is a DICOM {kind.name.partition(' Storage')[0]}, not an image")
+        raise TrusError("this DICOM file holds no image, or is cut short")
+    bits = header.BitsAllocated * header.get("SamplesPerPixel", 1)
+    check_size((header.Columns, header.Rows), -(-bits // 8))
+    check_size((frame_count(header),), 1)
+    syntax, colours = header.file_meta.TransferSyntaxUID, header.get("PhotometricInterpretation")
+    if not decodes:
+        raise TrusError(f"its compression, {syntax.name}, is not supported; export it uncompressed")
+    if colours in _RARE_COLOUR_SPACES:
+        raise TrusError(f"its colour space, {colours}, is not supported; export it as RGB")
+    if syntax in uid.JPEG2000TransferSyntaxes and header.BitsStored > 8 and bits > 32:
+        raise TrusError("JPEG 2000 colour of over 8 bits is not supported; export it uncompressed")
+
+
+def _check_length(path: Path, header: Dataset) -> None:
+    """Refuse uncompressed pixels that are fewer than the header says, or several times as many."""
+    bits = header.BitsAllocated * header.get("SamplesPerPixel", 1)
+    bits = bits * 2 // 3 if header.PhotometricInterpretation == "YBR_FULL_422" else bits
+    needed = frame_count(header) * header.Rows * header.Columns * bits // 8
+    file_bytes, deflated = path.stat().st_size, header.file_meta.TransferSyntaxUID.is_deflated
+    if needed * 2 > file_bytes >= needed and not deflated:
+        return
+    dataset = dcmread(path, defer_size=0, force=True)
+    if not any(f"{kind}PixelData" in dataset for kind in ("", "Float", "DoubleFloat")):
+        raise TrusError("it has no pixels: it was saved as a header alone, or is cut short")
+    check_stored(needed, file_bytes, deflated)
+    stored = getattr(dataset.get_item("PixelData", keep_deferred=True), "length", 0)
+    if stored >= 2 * max(needed, 2):
+        raise TrusError(
+            f"each of its frames holds {stored // max(needed, 1)} slices, as in a scanner's own "
+            "format for volumes over time, which is not supported; save one volume as NRRD"
+        )
 
 
 def _pydicom_decodes(syntax: uid.UID) -> bool:
@@ -57,7 +99,26 @@ def _pydicom_decodes(syntax: uid.UID) -> bool:
         return False
 
 
-def _shown(pixels: NDArray[Any], header: Dataset) -> NDArray[Any]:
+def _rescales(header: Dataset) -> list[tuple[float, float]]:
+    """Each frame's slope and intercept. Empty if none changes its values."""
+
+    def of_frame(index: int) -> tuple[float, float]:
+        slope, intercept = (
+            functional(header, index, "PixelValueTransformationSequence", keyword)
+            for keyword in ("RescaleSlope", "RescaleIntercept")
+        )
+        return float(slope or 1), float(intercept or 0)
+
+    if "PerFrameFunctionalGroupsSequence" in header:
+        rescales = [of_frame(index) for index in range(frame_count(header))]
+    else:
+        rescales = [of_frame(0)] * frame_count(header)
+    return [] if set(rescales) == {(1, 0)} else rescales
+
+
+def _shown(
+    pixels: NDArray[Any], header: Dataset, rescale: tuple[float, float] | None
+) -> NDArray[Any]:
     """Apply the palette, the rescale or the inversion. YBR is already RGB."""
     if header.PhotometricInterpretation == "PALETTE COLOR":
         colours = apply_color_lut(pixels, _with_native_palette(header))[..., :3]
@@ -67,10 +128,7 @@ def _shown(pixels: NDArray[Any], header: Dataset) -> NDArray[Any]:
         return np.asarray(
             ~pixels if header.PixelRepresentation else 2**header.BitsStored - 1 - pixels
         )
-    slope, intercept = header.get("RescaleSlope") or 1, header.get("RescaleIntercept") or 0
-    if (slope, intercept) != (1, 0):
-        return usable(pixels.astype(np.float32) * float(slope) + float(intercept))
-    return pixels
+    return usable(pixels.astype(np.float32) * rescale[0] + rescale[1]) if rescale else pixels
 
 
 def _with_native_palette(header: Dataset) -> Dataset:
@@ -82,30 +140,3 @@ def _with_native_palette(header: Dataset) -> Dataset:
         if data := header.get(keyword := f"{colour}PaletteColorLookupTableData"):
             setattr(header, keyword, np.frombuffer(data, ">u2").astype("<u2").tobytes())
     return header
-
-
-def _decode_with_itk(dataset: Dataset, index: int) -> NDArray[Any]:
-    """ITK reads only files, so one frame goes into a scratch file that names no patient."""
-    import SimpleITK as sitk
-
-    sitk.ProcessObject.SetGlobalWarningDisplay(False)
-    stream = encaps.get_frame(dataset.PixelData, index, number_of_frames=frame_count(dataset))
-    if not stream.startswith(b"\xff\xd8") or b"\xff\xd9" not in stream[-16:]:
-        raise ValueError("an unfinished JPEG stream, which ITK would fill with grey")
-    single = dataset.group_dataset(0x0028)
-    single.NumberOfFrames = 1
-    single.PhotometricInterpretation = "RGB" if dataset.SamplesPerPixel == 3 else "MONOCHROME2"
-    for keyword in ("RescaleSlope", "RescaleIntercept", "PixelSpacing"):
-        single.pop(keyword, None)
-    single.SOPClassUID, single.SOPInstanceUID = uid.SecondaryCaptureImageStorage, uid.generate_uid()
-    single.file_meta = FileMetaDataset()
-    single.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
-    single.add_new("PixelData", "OB", encaps.encapsulate([stream]))
-    with tempfile.TemporaryDirectory() as folder:
-        single.save_as(scratch := Path(folder, "frame.dcm"), enforce_file_format=True)
-        pixels: NDArray[Any] = sitk.GetArrayFromImage(
-            sitk.ReadImage(scratch, imageIO="GDCMImageIO")
-        )[0]
-    if dataset.PhotometricInterpretation.startswith("YBR_FULL"):
-        return convert_color_space(pixels, "YBR_FULL", "RGB")
-    return pixels

@@ -8,8 +8,15 @@ from numpy.typing import NDArray
 from pydicom.dataset import Dataset
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
-from trusviewer.formats.dicom.calibration import calibrate, pixel_spacing
+from trusviewer.domain.geometry import (
+    IDENTITY,
+    MAX_FIELD_MM,
+    Grid,
+    OrientationSource,
+    SpacingSource,
+    vector3,
+)
+from trusviewer.formats.dicom.calibration import Spacing2, calibrate_frames, pixel_spacing
 from trusviewer.formats.dicom.header import frame_count, functional
 from trusviewer.formats.raster import Notes, grid_from_affine
 
@@ -42,12 +49,17 @@ def positions_of(slices: Sequence[Slice]) -> NDArray[np.float64]:
     return np.array([functional(*each, *field) for each in slices], dtype=float).reshape(-1, 3)
 
 
-def stack_grid(slices: Sequence[Slice], sparse: bool = False) -> tuple[Grid, NDArray[np.int64]]:
-    """Return the grid, and each slice's index along z. A `sparse` stack may omit or repeat some."""
-    first = slices[0][0]
+def stack_grid(
+    slices: Sequence[Slice], sparse: bool = False, step_mm: float | None = None
+) -> tuple[Grid, NDArray[np.int64]]:
+    """Return the grid, and each slice's index along z.
+
+    When the distance between slices is given as `step_mm`, some may be missing or repeated.
+    """
+    first, sparse = slices[0][0], sparse or step_mm is not None
     space = space_of(first) or "patient"
     cosines = np.array([functional(*each, *_SPACES[space][1]) for each in slices], dtype=float)
-    shapes = {(header.Rows, header.Columns, pixel_spacing(header)) for header, _ in slices}
+    shapes = {(header.Rows, header.Columns) for header, _ in slices}
     if len(shapes) > 1 or not np.allclose(cosines, cosines[0], atol=1e-3):
         raise TrusError("its slices differ in size or direction, so they are not one volume")
     across, down = cosines[0, :3], cosines[0, 3:]
@@ -59,7 +71,7 @@ def stack_grid(slices: Sequence[Slice], sparse: bool = False) -> tuple[Grid, NDA
     gaps = np.diff(np.sort(heights))
     step = float(np.median(gaps)) if len(gaps) else 0.0
     if sparse:
-        step = _slice_step(first, gaps[gaps > 1e-3])
+        step = step_mm or _slice_step(first, gaps[gaps > 1e-3])
     elif not step > 1e-4:
         raise TrusError("it holds several images at each position, such as a volume over time")
     index = np.rint(heights / step).astype(np.int64)
@@ -68,7 +80,12 @@ def stack_grid(slices: Sequence[Slice], sparse: bool = False) -> tuple[Grid, NDA
     if not complete or abs(heights - index * step).max() > 0.1 * step:
         raise TrusError("its slices are unevenly spaced: one is missing or repeated")
 
-    spacing, source, _ = calibrate(first)
+    spacing, source, _ = calibrate_frames(slices)
+    if source is SpacingSource.PER_FRAME:
+        raise TrusError(
+            "its slices have different pixel sizes, as when the depth or zoom is changed during "
+            "a scan, so they are not one volume"
+        )
     if source is SpacingSource.PLACEHOLDER and (stated := pixel_spacing(first)):
         spacing, source = stated, SpacingSource.PIXEL_SPACING  # Judged below, with its position.
     column_mm, row_mm = spacing or (1, 1)
@@ -92,6 +109,31 @@ def _slice_step(header: Dataset, gaps: NDArray[np.float64]) -> float:
     if step := between or (float(gaps.min()) if len(gaps) else thickness):
         return step
     raise TrusError("it has one slice, and does not say how thick that is")
+
+
+def hinted_grid(header: Dataset, spacing: Spacing2, source: SpacingSource) -> Grid | None:
+    """The grid of a multi-frame file that gives a distance between slices, and no positions.
+
+    Converters write that distance into cines too, so the user must say that the frames are slices.
+    """
+    distances = (
+        functional(header, 0, "PixelMeasuresSequence", keyword)
+        for keyword in ("SpacingBetweenSlices", "SliceThickness")
+    )
+    step = float(next(filter(None, distances), 0))
+    if frame_count(header) < 2 or not 0 < abs(step) < MAX_FIELD_MM:
+        return None
+    size = (int(header.Columns), int(header.Rows), frame_count(header))
+    grid = Grid(
+        size, (*spacing, abs(step)), (0.0, 0.0, 0.0), IDENTITY, source, OrientationSource.MISSING
+    )
+    if space_of(header) != "patient":
+        return grid
+    origin, cosines = (np.array(functional(header, 0, *f), float) for f in _SPACES["patient"])
+    across, down = cosines[:3], cosines[3:]
+    # The header gives the first frame's place, but not to which side of it the others lie.
+    axes = vector3(across), vector3(down), vector3(np.cross(across, down) * np.sign(step))
+    return replace(grid, origin_lps=vector3(origin), axes_lps=axes)
 
 
 def is_artemis(header: Dataset) -> bool:
