@@ -33,7 +33,7 @@ def interpret(raster: Raster) -> Frame | Volume | Mask:
     depth_axis = _rf_depth_axis(raster)
     if flat or depth_axis is not None:
         return _as_frame(raster, values[0], depth_axis)
-    return Volume(values[0], raster.grid, notes.simulated, notes.modality)
+    return Volume(values[0], raster.grid, notes.simulated, notes.modality, layout=notes.layout)
 
 
 def _rf_depth_axis(raster: Raster) -> int | None:

@@ -11,6 +11,7 @@ from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats import choices
 from trusviewer.formats.align import outline_on
 from trusviewer.formats.arrays import read_cohort_member
+from trusviewer.formats.cells import is_table
 from trusviewer.formats.core_table import CoreTable
 from trusviewer.formats.interpret import interpret
 from trusviewer.formats.masks import as_mask
@@ -31,7 +32,6 @@ _ENDINGS = {
     COHORT: (".h5", ".hdf5"),
     "pictures:read_picture": (".png", ".jpg", ".jpeg", ".tif", ".tiff"),
     "stl:read_stl": (".stl",),
-    TABLE: (".csv", ".tsv", ".xlsx", ".xls"),
 }
 _FIRST_GROUPS = (b"\x08\x00", b"\x02\x00", b"\x00\x08")
 
@@ -41,6 +41,8 @@ def reader_of(path: Path) -> str | None:
     for reader, endings in _ENDINGS.items():
         if path.name.lower().endswith(endings):
             return reader
+    if is_table(path):
+        return TABLE
     with path.open("rb") as file:
         start = file.read(132)
     bare_dicom = start[:2] in _FIRST_GROUPS and 0 in start[2:4] and not path.suffix[1:].isalpha()

@@ -41,4 +41,4 @@ def as_slices(cine: Frame) -> Volume:
     """A cine whose frames the user has said are parallel slices, on the file's own grid."""
     grid = cine.slice_grid or cine.grid
     voxels = stacked(grid, range(len(cine.pixels)), cine.pixels.__getitem__)
-    return Volume(voxels, grid, cine.simulated)
+    return Volume(voxels, grid, cine.simulated, dicom_frames=cine.dicom_frames, layout=cine.layout)

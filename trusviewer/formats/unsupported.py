@@ -22,7 +22,7 @@ _KINDS = {
     ".bmp .gif .webp .jp2 .j2k .heic .pgm .ppm .tga": ("a picture", "save it as PNG"),
     ".npz": ("a NumPy archive", "save each array as .npy"),
     ".pkl .pickle": ("a Python pickle, which can run code", "save its arrays as .npy"),
-    ".ods .xlsb .xlsm .numbers .parquet .sav .dta": ("a table", "save it as CSV or xlsx"),
+    ".ods .xlsb .numbers .parquet .sav .dta": ("a table", "save it as CSV or xlsx"),
     ".roi": ("an ImageJ outline", "save it as a mask, in PNG or TIFF"),
 }
 """Endings, what such a file is, and the way round."""

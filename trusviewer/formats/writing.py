@@ -32,7 +32,9 @@ def write(path: Path, image: Frame | Volume | Mask) -> None:
         elif isinstance(image, Mask):
             raster = _mask_raster(image)
         else:
-            notes = Notes(kind="volume", modality=image.modality)
+            notes = Notes(
+                kind="volume", modality=image.modality, layout=replace(image.layout, scanner="")
+            )
             raster = _raster(image.voxels_zyx[None], image.grid, notes, image.simulated)
     with replacing(path) as scratch:
         if path.name.lower().endswith((".nii", ".nii.gz")):
@@ -60,6 +62,7 @@ def _mask_raster(mask: Mask) -> Raster:
         review=mask.review,
         made_by=mask.made_by,
         of_image=mask.of_image,
+        drawn_on=mask.drawn_on,
         segments=mask.segments,
         gland_segments=mask.gland_segments,
     )

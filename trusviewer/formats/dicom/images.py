@@ -77,7 +77,13 @@ def _volume(
     """`order` gives each slice's index along z."""
     header = slices[0][0]
     modality = "US" if stacks.is_artemis(header) else str(header.get("Modality", ""))
-    return Volume(stacked(grid, order, picture), grid, modality=modality)
+    return Volume(
+        stacked(grid, order, picture),
+        grid,
+        modality=modality,
+        dicom_frames=_references([slices[n] for n in np.argsort(order)]),
+        layout=screen_layout(each for each, index in slices if index == slices[0][1]),
+    )
 
 
 def _references(frames: Sequence[stacks.Slice]) -> tuple[tuple[str, int], ...]:
