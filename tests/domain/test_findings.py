@@ -1,10 +1,11 @@
 import pytest
 
-from trusviewer.domain.core import Core
+from trusviewer.domain.core import Core, parse_site
 from trusviewer.domain.findings import Findings, ellipsoid_ml
 from trusviewer.domain.pathology import Grade
 from trusviewer.report import words
-from trusviewer.report.sheet import Basis, Gland
+from trusviewer.report.core_map import core_map
+from trusviewer.report.sheet import Basis, Gland, Row
 
 
 def findings(*cores):
@@ -58,3 +59,12 @@ def test_the_ellipsoid_and_which_volume_counts():
 
 def test_a_score_is_not_rounded_across_its_threshold():
     assert [words.probability(p, 0.5) for p in (0.4996, 0.5, 0.31)] == ["0.499", "0.50", "0.31"]
+
+
+def test_a_target_keeps_its_side_and_stands_apart_on_the_map():
+    sites = ("Right apex target", "Target", "Right apex non-target")
+    cores = [Core(site, "", "", parse_site(site), Grade.parse("3+4")) for site in sites]
+    assert Findings(cores[:1]).side == "Right"
+    spots = core_map([Row(number, core) for number, core in enumerate(cores, 1)]).spots
+    sided, plain, systematic = (spots[site][1] for site in sites)
+    assert sided == plain > systematic

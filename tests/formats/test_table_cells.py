@@ -110,6 +110,13 @@ def test_blank_is_benign_only_in_two_layouts(table, headings, grade):
     assert grades(found) == [grade, "4+3"]
 
 
+def test_a_placeholder_is_blank_only_where_a_program_wrote_it_for_every_blank(table):
+    assert grades(table(TCIA, "7,LBL,NA,NA", "7,RAM,3,4")) == ["Benign", "3+4"]
+    for rows in (["7,LBL,NA,NA", "7,RAM,,"], ["7,LBL,N/A,N/A"]):
+        with pytest.raises(TrusError, match=r"row 2: .*benign or not known"):
+            table(TCIA, *rows)
+
+
 @pytest.mark.parametrize(("heading", "cell"), [("Remark", "awaiting stains"), ("Tumour size", "7")])
 def test_an_unread_column_that_may_deny_benign_is_asked_about(table, heading, cell):
     lines = f"{TCIA},{heading}", f"7,LBL,,,{cell}"
@@ -192,6 +199,9 @@ def test_xls_cells_mean_what_they_show(tmp_path):
     assert [entry.patient for entry in discover([tmp_path]).entries] == ["007"]
     with pytest.raises(TrusError, match=r"row 3: .*#N/A"):
         read(xls(path, [*rows, [8, XLS_NA]]))
+    assert grades(read(xls(path, [*rows, [8, ""]]))) == ["3+4", "Pending"]
+    with pytest.raises(TrusError, match=r"row 2: .*formula with no stored value"):
+        read(xls(path, [TCIA.split(","), [8, "LBL", "", ""]]))
     path.write_text("<html><table>")
     assert "not an Excel workbook" in discover([tmp_path]).problems[0]
 
@@ -242,6 +252,7 @@ def test_our_own_tables_raise_no_question(tmp_path):
         ("Right base non-target", "Right", "systematic", "RBM"),
         ("R base lateral (not targeted)", "Right", "systematic", "RBL"),
         ("left anterior, systematic", "Left", "systematic", ""),
+        ("left systematic and targeted", "Left", "elsewhere", ""),
         ("Right base L", "Right", "elsewhere", ""),
     ],
 )
@@ -359,3 +370,5 @@ def test_a_remark_is_never_a_benign_core(table):
     assert grades(table(*lines, "Checked by hand,,,", "Total,1,3,4", "* draft")) == ["3+4"]
     with pytest.raises(TrusError, match="row 3 is a remark"):
         table(*lines, "Second biopsy,,,", "7,LBL,,")
+    with pytest.raises(TrusError, match="row 2: it holds only units"):
+        table(f"{TCIA},Tumour length (mm)", ",,,,(cm)", "7,LBL,3,4,1")

@@ -49,7 +49,12 @@ def test_an_unread_column_that_tells_biopsies_apart_is_asked_about(cores):
         cores("MRN,Visit,site", *rows)
     assert [core.biopsy for core in cores("MRN,Visit,site", *rows, Visit="biopsy_id")] == [*"1122"]
     assert len(cores("MRN,Visit,site", *rows, Visit="")) == 4
-    assert len(cores("MRN,Biopsy number,site", "7,1,LBL", "7,2,LBL")) == 2
+    with pytest.raises(TableQuestion, match="'Biopsy number' may tell"):
+        cores("MRN,Biopsy number,site", *rows)
+    with pytest.raises(TableQuestion, match="'Exam date' may tell"):
+        cores("MRN,Exam date", "7,2024-03-01", "7,2025-03-01")
+    for heading in ("Biopsy number", "Report date"):
+        assert len(cores(f"MRN,{heading},site", "7,1,LBL", "7,2,LBL")) == 2
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,9 @@ def _label(site: str) -> _Label:
             words[:1] = _SIDES[first[0]], LEVELS[first[1]], ZONES[first[2]]
         elif first in _SIDES and not {"l", "r"} <= {*words}:
             words[0] = _SIDES[first]
-    return _Label(frozenset(words), bool(targeted), bool(systematic and not targeted))
+    return _Label(
+        frozenset(words), bool(targeted and not systematic), bool(systematic and not targeted)
+    )
 
 
 def parse_site(text: str) -> str:

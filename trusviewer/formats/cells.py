@@ -17,6 +17,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MAX_TABLE_BYTES = 200 * 2**20
 UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula that was saved without its value."""
+EMPTY_OR_UNCALCULATED = "\N{ZERO WIDTH SPACE}"
+"""Empty text, which is also how xls stores a formula without its value. It reads as empty."""
 _ERROR = re.compile(r"#(?:N/[AD]|NV|DIV/0!|[^\W\d][\w .]*[!?]|#+)|Err:\d+", re.IGNORECASE)
 
 
@@ -57,9 +59,8 @@ def read_sheets(path: Path) -> list[Sheet]:
     # Ids look like noise beside prose, so a reading need only be valid. Unicode comes first.
     readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
     decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if decoded is None:
+    if decoded is None or "\0" in (text := str(decoded)):
         raise TrusError("not UTF-8, UTF-16 or Windows-1252 text; save it as CSV UTF-8 or as xlsx")
-    text = str(decoded)
     return [Sheet("", partial(_csv_rows, text, separator)) for separator in ",;\t|"]
 
 

@@ -23,8 +23,11 @@ _NAMES_CANCER = re.compile(r"carcinom|cancer|malignan|[345] ?\+ ?[345]")
 _DENIES = re.compile(r"\b(?:no|not|non|negative|without|free)\b")
 
 
-def stated_grade(cells: Mapping[str, str], blank_is_benign: bool) -> Grade | None:
-    """All the row's grade columns, joined. None while pathology is pending."""
+def stated_grade(cells: Mapping[str, str], benign_mark: str | None) -> Grade | None:
+    """All the row's grade columns, joined. None while pathology is pending.
+
+    `benign_mark` is what the table puts in both patterns of a benign core, if it has such a rule.
+    """
     texts = {name: cells[name] for name in GRADE_FIELDS if not is_nothing(cells.get(name, ""))}
     waiting = [name for name, text in texts.items() if _PENDING.fullmatch(text.lower())]
     for name in waiting:
@@ -41,7 +44,14 @@ def stated_grade(cells: Mapping[str, str], blank_is_benign: bool) -> Grade | Non
     if not stated:
         if "grade" in cells and not waiting:  # N/A could mean benign or pending.
             Grade.parse(cells["grade"])
-        return Grade(cancer=False) if blank_is_benign and not waiting else None
+        if benign_mark is None or waiting:
+            return None
+        if other := {cells.get(name, "") for name in _PATTERNS} - {benign_mark, ""}:
+            raise TrusError(
+                f"the Gleason pattern {min(other)!r} could mean benign or not known; "
+                "write Benign or Pending"
+            )
+        return Grade(cancer=False)
     grade = reduce(Grade.refined_by, stated)
     if waiting and not grade.cancer:
         raise TrusError("one column says benign, and another pending")

@@ -41,7 +41,10 @@ _COMMON = {
     ),
     "core_id": ("core_specifier",),
     "centre": ("hospital|institution|hospital name|centre name|center name|centre id|center id",),
-    "biopsy_date": ("date|bx date|procedure date|date of procedure|collection date|date taken",),
+    "biopsy_date": (
+        _joined("date|biopsy date|date of biopsy|bx date", "|dd/mm/yyyy|mm/dd/yyyy|yyyy-mm-dd"),
+        "procedure date|date of procedure|collection date|date taken",
+    ),
     "site": (_joined("biopsy|core|specimen|sample", "site|location"), "sextant"),
     "side": ("laterality",),
     "targeted": ("core type|targeted core",),
@@ -89,7 +92,12 @@ PATHOLOGY_CELL = re.compile(
     r"\b[345] ?\+ ?[345]\b|\b(?:benign|pending|awaiting|gg ?[1-5]|gs ?\d)|carcinom|cancer|malignan",
     re.IGNORECASE,
 )
-BIOPSY_HEADING = re.compile(r"date|datum|year|visit|session|accession|biops|episode|timepoint")
+VISIT_HEADING = re.compile(r"^date|date$|datum|^year|year$|visit|session|episode|timepoint")
+SPECIMEN_HEADING = re.compile(
+    rf"accession|^(biopsy|bx)({_NUMBER})?$|(report|result|sign|receiv|enter|entry).*date"
+    r"|date.*(report|result|sign|receiv|enter|entry)|update"
+)
+"""Of what may differ between the cores of one biopsy, as well as between biopsies."""
 _TCIA = re.compile(
     r"patientnumber|corelabel|pctcancerincore|seriesinstanceuid(us|mri)|prostatevolumecc"
     r"|bx(tip|base)[xyz](us|mri)coord|corefragment\dtissuelengthmm"

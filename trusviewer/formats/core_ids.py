@@ -70,7 +70,7 @@ class Identities:
         return biopsy._asdict() | {"core_id": core_id, "numbered": not given, "site": site}
 
     def _biopsy(self, cells: dict[str, str]) -> _Biopsy:
-        patient, centre = _text(cells, "patient_id"), _text(cells, "centre")
+        patient, centre = _text(cells, "patient_id"), cells.get("centre", "")
         if trial := TRIAL_NAME.match(cells.get("core_id", "")):
             patient = patient or trial["patient"]
             if not centre and patient == trial["patient"]:

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
+from trusviewer.domain.errors import TrusError
 from trusviewer.formats import core_headings
-from trusviewer.formats.core_headings import BIOPSY_HEADING, PATHOLOGY_CELL, PATHOLOGY_HEADING
+from trusviewer.formats.cells import EMPTY_OR_UNCALCULATED
+from trusviewer.formats.core_grades import GRADE_FIELDS
+from trusviewer.formats.core_headings import PATHOLOGY_CELL, PATHOLOGY_HEADING
 from trusviewer.formats.core_search import Header, find_header
-from trusviewer.formats.sheets import Row, column_key, is_nothing
+from trusviewer.formats.sheets import column_key, is_nothing
 from trusviewer.formats.table_choices import TableChoices, TableQuestion
 from trusviewer.formats.trial import TRIAL_NAME
 
@@ -36,7 +38,8 @@ class Layout:
         """What turns a bare number into its field's unit."""
         if column_key(self._headings.get("cancer_length_mm", "")).endswith("cm"):
             self.scales["cancer_length_mm"] = 10
-        self.blank_is_benign = self._blank_is_benign()
+        self.benign_mark = self._empty_pattern() if self._blank_is_benign() else None
+        """What the Gleason patterns of a benign core hold, in a layout that leaves them empty."""
 
     def heading(self, name: str) -> str:
         return self._headings[name]
@@ -102,7 +105,7 @@ class Layout:
 
     def _blank_is_benign(self) -> bool:
         """Only in TCIA's and the trial's own layouts, with no other word on pathology."""
-        if self._headings.keys() & {"grade", "grade_group", "diagnosis"}:
+        if self._headings.keys() & set(GRADE_FIELDS) != {"primary_grade", "secondary_grade"}:
             return False
         keys = {column_key(heading) for heading, name in self.columns.items() if name}
         if not core_headings.leaves_benign_blank(keys | set(map(column_key, self._unread))):
@@ -123,28 +126,43 @@ class Layout:
                 )
         return True
 
-    def check_unread_biopsies(self, rows: Sequence[Row]) -> None:
-        """Ask about a column such as `Visit` under whose values a patient's sites repeat."""
+    def _empty_pattern(self) -> str:
+        """Nothing; or the NA or NaN with which a program has filled every empty cell."""
+        place = self.table.headings[self.heading("primary_grade")]
+        for number, cells in self.table.body:
+            if EMPTY_OR_UNCALCULATED in cells[place : place + 1]:
+                raise TrusError(
+                    f"row {number}: its Gleason pattern may be a formula with no stored value; "
+                    "open the file in a spreadsheet and save it as xlsx"
+                )
+        marks = set(filter(is_nothing, set(self._cells("primary_grade"))))
+        mark = marks.pop() if len(marks) == 1 else ""
+        return "" if mark.lower() in ("n/a", "n.a.") else mark
+
+    def check_unread_biopsies(self) -> None:
+        """Ask about a column, such as `Visit`, that seems to tell a patient's biopsies apart."""
         if self._headings.keys() & {"biopsy_id", "biopsy_date", "series_uid"}:
             return
         for heading in self._unread:
-            if not BIOPSY_HEADING.search(column_key(heading)):
-                continue
-            values = {
-                n: cell
-                for (n, _), cell in zip(self.table.body, self.table.column(heading), strict=True)
-            }
-            cores = [
-                ((cells.get("centre"), cells.get("patient_id")), values[number], cells["site"])
-                for number, cells in rows
-                if values[number] and "site" in cells
-            ]
-            sizes = Counter((patient, value) for patient, value, _ in cores)
-            sampled = {core for core in cores if sizes[core[:2]] > 1}
-            if len(sampled) > len({(patient, site) for patient, _, site in sampled}):
+            if self._parts_biopsies(heading):
                 raise self._header.question(
                     f"the column {heading!r} may tell a patient's biopsies apart; head it "
                     f'biopsy_id or remove it, or give study add --column "{heading}=biopsy_id", '
                     f'or --column "{heading}=" to ignore it',
                     [heading],
                 )
+
+    def _parts_biopsies(self, heading: str) -> bool:
+        key = column_key(heading)
+        may_be_per_core = core_headings.SPECIMEN_HEADING.search(key)
+        if not (may_be_per_core or core_headings.VISIT_HEADING.search(key)):
+            return False
+        patients = zip(self._cells("centre"), self._cells("patient_id"), strict=True)
+        rows = zip(patients, self.table.column(heading), self._cells("site"), strict=True)
+        cores = [(patient, value, site) for patient, value, site in rows if patient[1] and value]
+        sizes = Counter((patient, value) for patient, value, _ in cores)
+        if not may_be_per_core:
+            return len(sizes) > len({patient for patient, _ in sizes})
+        # Groups of cores that sample the same sites again are another biopsy.
+        sampled = {core for core in cores if core[2] and sizes[core[:2]] > 1}
+        return len(sampled) > len({(patient, site) for patient, _, site in sampled})

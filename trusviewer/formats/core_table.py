@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from trusviewer.domain.core import SITES, Core, parse_site
 from trusviewer.domain.errors import TrusError
@@ -20,12 +21,13 @@ METADATA_FILE = "metadata.csv"
 UNITS = {
     "pct_cancer": "%",
     "cancer_length_mm": "mm",
-    "psa": "ng/ml|[u\u00b5\u03bc]g/l",
-    "gland_ml": "ml|cc|cm3|cm\u00b3",
+    "psa": "ng/ml|[u\u03bc]g/l",
+    "gland_ml": "ml|cc|cm3",
 }
 """What may follow a number. Any other unit is refused."""
 _MEASUREMENTS = {"psa", "gland_ml", *TRACK}
 _NUMBERS = {"involvement_percent", "cancer_length_mm", *_MEASUREMENTS}
+_UNIT = re.compile(rf"[(\[]?(?:{'|'.join(UNITS.values())}|cm)[)\]]?|[(\[]\D+[)\]]", re.IGNORECASE)
 _PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*")
 _GROUPED = re.compile(r"\d{1,3}(([,.\s])\d{3})(\2\d{3})*(?!\2)[.,]\d+")
 """Thousands are certain when another mark follows them: 1,250.5 or 1.250,5."""
@@ -64,14 +66,14 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
     identities, cores, faults = Identities(rows), [], []
     for number, cells in rows:
         try:
-            _check_errors(cells, layout)
+            _check_cells(cells, layout)
             cores.append(_Row(cells, layout, decimal_comma).core(identities, number))
         except TrusError as error:
             faults.append(f"row {number}: {error}")
     if faults:
         more = [f"and {len(faults) - _MAX_FAULTS} more rows"] if len(faults) > _MAX_FAULTS else []
         raise TrusError(". ".join(faults[:_MAX_FAULTS] + more))
-    layout.check_unread_biopsies(rows)
+    layout.check_unread_biopsies()
     return CoreTable(tuple(cores), layout.columns, layout.table.sheet.name, layout.sheets)
 
 
@@ -85,7 +87,9 @@ def _is_total(row: Row) -> bool:
     return all(is_footer(text) or is_error(text) or re.fullmatch(r"[\d.,]*", text) for text in rest)
 
 
-def _check_errors(cells: dict[str, str], layout: Layout) -> None:
+def _check_cells(cells: dict[str, str], layout: Layout) -> None:
+    if all(map(_UNIT.fullmatch, cells.values())):
+        raise TrusError("it holds only units; put them in the headings, and remove it")
     for name, cell in cells.items():
         if cell[0] in "#E" and is_error(cell) and not (name in _MEASUREMENTS and is_nothing(cell)):
             if cell == UNCALCULATED:
@@ -110,8 +114,7 @@ class _Row:
         identity = identities.of(number)
         involvement = self.amount("involvement_percent", 100, UNITS["pct_cancer"])
         length = self.amount("cancer_length_mm", 200, UNITS["cancer_length_mm"])
-        blank_is_benign = self.layout.blank_is_benign and not (involvement or length)
-        grade = stated_grade(self.cells, blank_is_benign)
+        grade = stated_grade(self.cells, None if involvement or length else self.layout.benign_mark)
         if involvement or length:
             if grade and not grade.cancer:
                 raise TrusError("it is benign, yet gives an amount of cancer")
@@ -180,7 +183,9 @@ def parse_number(
     """A number as people type it, in a table or in the window."""
     if _PLAIN.fullmatch(text) and low <= (value := float(text)) <= high:
         return value
-    digits = re.sub(f"(?i)({unit})$", "", text).strip().replace("\N{MINUS SIGN}", "-")
+    digits = (
+        re.sub(f"(?i)({unit})$", "", normalize("NFKC", text)).strip().replace("\N{MINUS SIGN}", "-")
+    )
     if grouped := _GROUPED.fullmatch(digits):
         digits = digits.replace(grouped[2], "")
     elif high >= 10_000 and low >= 0 and _may_be_thousands(digits) and not decimal_comma:

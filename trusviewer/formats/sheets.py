@@ -19,7 +19,7 @@ _NOTHING = {"", "na", "n/a", "n.a.", "nan", "none", "null", "#n/a", "-", "--", "
 _FOOTERS = {"total", "totals", "subtotal", "grand total", "sum", "mean", "average", "median"}
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([-=+@\d].*)""")
-_SENTENCE = re.compile(r"^[#*]\s*[^\W\d]|:|\S\s+\S+\s+\S+\s+\S")
+_SENTENCE = re.compile(r"^[#*]\s*[^\W\d]|^\W{3}|:|\S\s+\S+\s+\S+\s+\S")
 _PHRASE = re.compile(_SENTENCE.pattern + r"|\S\s+[^\W\d]|[^\W\d]{6}\s+\d{4}")
 Row = tuple[int, dict[str, str]]
 """A row's number as a spreadsheet shows it, and its non-empty cells by column."""

@@ -9,21 +9,21 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.cells import UNCALCULATED, check_bytes
+from trusviewer.formats.cells import EMPTY_OR_UNCALCULATED, UNCALCULATED, check_bytes
 
 _MAX_ROWS, _MAX_CELLS = 2**20, 10**7
 _MAX_EXACT = 10**15
 """A spreadsheet keeps 15 digits of a number."""
 Rows = list[list[str]]
 
+warnings.filterwarnings("ignore", module="openpyxl")  # They tell of formatting that is not read.
+
 
 def read_workbook(path: Path) -> dict[str, Rows]:
     book = _Book()
     with path.open("rb") as file:
         try:
-            with warnings.catch_warnings():  # They tell of formatting that is not read.
-                warnings.filterwarnings("ignore", module="openpyxl")
-                (_read_xlsx if zipfile.is_zipfile(file) else _read_xls)(file, book)
+            (_read_xlsx if zipfile.is_zipfile(file) else _read_xls)(file, book)
         except TrusError:
             raise
         except Exception as error:  # Damage surfaces from both libraries as any kind of error.
@@ -55,7 +55,9 @@ class _Book:
                 continue
             filling = [rows[top][left]] * (min(right, width) - left)
             for number in range(top, min(bottom, len(rows))):
-                self.count(number, right if used[number] and right <= width else width)
+                self.count(
+                    number, len(filling) + max(left - len(rows[number]), 0) if used[number] else 1
+                )
                 if used[number]:  # A row that only makes the one above taller stays empty.
                     rows[number] += [""] * (left - len(rows[number]))
                     rows[number][left : left + len(filling)] = filling
@@ -124,6 +126,8 @@ def _read_xls(file: BinaryIO, book: _Book) -> None:
             return str(xlrd.xldate_as_datetime(cell.value, source.datemode))
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return str(bool(cell.value))
+        if cell.ctype == xlrd.XL_CELL_TEXT:
+            return cell.value or EMPTY_OR_UNCALCULATED
         if cell.ctype != xlrd.XL_CELL_NUMBER:
             return cell.value
         form = source.format_map[source.xf_list[cell.xf_index].format_key]
