@@ -282,6 +282,11 @@ def test_text_as_excel_encodes_it(tmp_path, encoding, name):
     assert each(read_cores(path), "patient") == [name]
 
 
+def test_text_in_another_encoding_is_listed(tmp_path):
+    (tmp_path / "t.csv").write_bytes("MRN,Gleason\n7,3+4".encode("utf-16-le"))
+    assert "save it as CSV UTF-8" in discover([tmp_path]).problems[0]
+
+
 def test_a_choice_of_sheet(tmp_path):
     headings = ["MRN", "Site", "Gleason"]
     sheets = {
@@ -370,5 +375,5 @@ def test_a_remark_is_never_a_benign_core(table):
     assert grades(table(*lines, "Checked by hand,,,", "Total,1,3,4", "* draft")) == ["3+4"]
     with pytest.raises(TrusError, match="row 3 is a remark"):
         table(*lines, "Second biopsy,,,", "7,LBL,,")
-    with pytest.raises(TrusError, match="row 2: it holds only units"):
+    with pytest.raises(TrusError, match="row 2: it holds units"):
         table(f"{TCIA},Tumour length (mm)", ",,,,(cm)", "7,LBL,3,4,1")

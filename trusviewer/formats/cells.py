@@ -59,7 +59,7 @@ def read_sheets(path: Path) -> list[Sheet]:
     # Ids look like noise beside prose, so a reading need only be valid. Unicode comes first.
     readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
     decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
+    if decoded is None or "\0" in (text := str(decoded))[:4]:  # As in unmarked UTF-16.
         raise TrusError("not UTF-8, UTF-16 or Windows-1252 text; save it as CSV UTF-8 or as xlsx")
     return [Sheet("", partial(_csv_rows, text, separator)) for separator in ",;\t|"]
 

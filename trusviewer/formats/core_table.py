@@ -88,8 +88,8 @@ def _is_total(row: Row) -> bool:
 
 
 def _check_cells(cells: dict[str, str], layout: Layout) -> None:
-    if all(map(_UNIT.fullmatch, cells.values())):
-        raise TrusError("it holds only units; put them in the headings, and remove it")
+    if "patient_id" not in cells and any(map(_UNIT.fullmatch, cells.values())):
+        raise TrusError("it holds units and no patient_id; put the units in the headings")
     for name, cell in cells.items():
         if cell[0] in "#E" and is_error(cell) and not (name in _MEASUREMENTS and is_nothing(cell)):
             if cell == UNCALCULATED:

@@ -17,7 +17,7 @@ TITLE_ROWS = 50
 """The headings are looked for in this many rows."""
 _NOTHING = {"", "na", "n/a", "n.a.", "nan", "none", "null", "#n/a", "-", "--", "\u2013", "\u2014"}
 _FOOTERS = {"total", "totals", "subtotal", "grand total", "sum", "mean", "average", "median"}
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+_INVISIBLE = re.compile("[\x00\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([-=+@\d].*)""")
 _SENTENCE = re.compile(r"^[#*]\s*[^\W\d]|^\W{3}|:|\S\s+\S+\s+\S+\s+\S")
 _PHRASE = re.compile(_SENTENCE.pattern + r"|\S\s+[^\W\d]|[^\W\d]{6}\s+\d{4}")
