@@ -20,6 +20,7 @@ from trusviewer.training.gland_task import GlandTask
 from trusviewer.training.glands import GlandExample
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores
+from trusviewer.training.splits import patients_seen
 from trusviewer.training.volume_views import Views
 
 INHERITED = {"architecture", "sizes", "spacing_mm", "preparation", "imported_from"}
@@ -58,7 +59,8 @@ def train(job: Job) -> None:
         return segmentation + weight * distillation_loss(z, teachers_z)
 
     validation = task.fit(student, loss, in_evaluation=[student] * (method == "last-layer"))
-    new = outcome.counted([each for each in task.split.training if not old.seen.knows(each.marks)])
+    seen = patients_seen(source, task.split.training)
+    new = outcome.counted([each for each in task.split.training if each.patient not in seen])
     total = TrainingData(**{kind: count + getattr(new, kind) for kind, count in old.trained_on})
     card = card.model_copy(update={"validation": validation, "trained_on": total})
     test = partial(before_and_after, job, task, old_sites, source)
@@ -77,7 +79,7 @@ def before_and_after(
     if own := sum(each.began_by == teacher.card.credit for each in sites[""]):
         job.note(f"{own} tested outline(s) began as the teacher's, which flatters its Dice before.")
     for number, examples in enumerate(old_sites, start=1):
-        seen = {each.patient for each in examples if student.card.seen.knows(each.marks)}
+        seen = patients_seen(student, examples)
         unseen = [each for each in examples if each.patient not in seen]
         sites[f"old_site_{number}_"] = unseen or examples[:SPOT_CHECK]
         if not unseen:

@@ -19,7 +19,7 @@ from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.inference.classify import classify
 from trusviewer.inference.model import Model
-from trusviewer.inference.patients import marks_of
+from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.segment import segment
 from trusviewer.inference.weights import read_network, save_model
 from trusviewer.jobs.history import History
@@ -128,7 +128,7 @@ def test_a_linear_probe_leaves_its_backbone_and_no_pretrained_patient_is_tested(
     cards = [Model.find(run.path).card for run in (backbone, probe)]
     assert cards[0].seen.salt != cards[1].seen.salt
     for path in simulated_cores.glob("frames/*"):
-        marks = marks_of("", read(path))
+        marks = [fingerprint(read(path))]
         assert cards[1].seen.knows(marks) != (marks[0][:16] in tested[1])
     assert str(backbone.path) not in (probe.model / "card.json").read_text()
 

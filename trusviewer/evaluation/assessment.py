@@ -1,6 +1,7 @@
 """What the window and the command line both read of a scored cohort."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -153,16 +154,27 @@ class Assessment(ABC):
             )
         if not counted.any():
             return [*lines, f"No {self.noun}s are left to score"]
-        lines += self._cautions()
+        lines += self._training_cautions() + self._cautions()
         if self.sample.patient_count < MIN_PATIENTS:
             lines.append(f"Intervals need {MIN_PATIENTS} patients")
-        if not all(each.records_training for each in cohort.predictors):
-            who = [
-                cohort.letter(n) for n, p in enumerate(cohort.predictors) if not p.records_training
-            ]
-            prefix = who[0] if len(who) == 1 else ""
-            lines.append(f"{prefix}Training patients are not recorded, so none can be left out")
         return lines
+
+    def _training_cautions(self) -> list[str]:
+        counted, lines = self.sample.counted, defaultdict(list)
+        for (which, doubt), flags in self.cohort.doubts.items():
+            if count := int((flags & counted).sum()):
+                whom = "these patients"
+                if count < counted.sum():
+                    whom = f"the patients of {count_of(count, self.noun)}"
+                line = f"Cannot tell whether the model trained on {whom}: {doubt}"
+                lines[line].append(self.cohort.letter(which))
+        return [who[0] + line if len(who) == 1 else line for line, who in lines.items()]
+
+    @property
+    def training_unknown(self) -> int:
+        """How many counted cases are of patients that a predictor may have trained on."""
+        doubted = np.any([*self.cohort.doubts.values()], axis=0)
+        return int((doubted & self.sample.counted).sum())
 
     def summary(self) -> Summary:
         """The first predictor's results are at the top level, and the second's in `against`."""
@@ -178,6 +190,7 @@ class Assessment(ABC):
             "patients": sample.patient_count,
             "simulated": int((cohort.simulated & sample.counted).sum()),
             "left_out": {why.lower(): int(flags.sum()) for why, flags in sample.left_out.items()},
+            "training_unknown": self.training_unknown,
             "cautions": self.cautions,
         }
         if self.compares:

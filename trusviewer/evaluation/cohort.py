@@ -1,7 +1,8 @@
 """What cohorts of cores and of glands share: their cases, and which of those count."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -14,7 +15,10 @@ from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.resampling import Flags, Rows
 from trusviewer.formats.discovery import Found, discover
+from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.sources import Entry
+from trusviewer.inference.identity import patient_numbers
+from trusviewer.inference.recognition import Doubt, doubt_about, has_seen
 from trusviewer.study.schema import is_study
 
 if TYPE_CHECKING:
@@ -32,10 +36,13 @@ class Subject:
     key: str
     """Knows it by its content, for its tag."""
     simulated: bool = False
-    trained: bool = False
+    trained: bool = field(default=False, kw_only=True)
+    doubts: tuple[Doubt | None, ...] = field(default=(), kw_only=True)
+    """For each predictor, why it cannot be told whether it trained on this patient."""
 
 
 S = TypeVar("S", bound=Subject, covariant=True)
+T = TypeVar("T", bound=Subject)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,7 @@ class Cohort(Generic[S]):
     """Files that could not be read."""
     remarks: list[str] = field(default_factory=list)
     """What was passed over. These may name cases, so they go on no figure."""
+    export_key: ExportKey | None = None
 
     def __len__(self) -> int:
         return len(self.subjects)
@@ -62,15 +70,24 @@ class Cohort(Generic[S]):
     @cached_property
     def patients(self) -> Rows:
         """A case whose patient is not known is a patient of its own."""
-        numbers: dict[object, int] = {}
-        owners = (each.entry.patient.casefold() or row for row, each in enumerate(self.subjects))
-        return np.array([numbers.setdefault(owner, len(numbers)) for owner in owners], np.intp)
+        firsts = patient_numbers([each.entry for each in self.subjects], self.export_key)
+        return np.unique(np.array(firsts, np.intp), return_inverse=True)[1]
 
     @cached_property
     def trained(self) -> Flags:
         """Every case of a patient of whom either model saw any case."""
         seen = np.array([each.trained for each in self.subjects], bool)
         return np.isin(self.patients, self.patients[seen])
+
+    @cached_property
+    def doubts(self) -> dict[tuple[int, Doubt], Flags]:
+        """By predictor and cause, the cases of patients that it may or may not have trained on."""
+        found: dict[tuple[int, Doubt], Flags] = defaultdict(lambda: np.zeros(len(self), bool))
+        for row in np.flatnonzero(~self.trained).tolist():
+            for which, doubt in enumerate(self.subjects[row].doubts):
+                if doubt:
+                    found[which, doubt][row] = True
+        return dict(sorted(found.items()))
 
     @cached_property
     def simulated(self) -> Flags:
@@ -117,6 +134,17 @@ class Sample:
         self.patient_count = int(present.sum())
         self.patients: Rows = (present.cumsum() - 1)[cohort.patients[self.rows]]
         """Of `rows`, numbered from 0 with no gaps."""
+
+
+def with_training(subject: T, predictors: Sequence[Predictor], key: ExportKey | None) -> T:
+    """The case, with what each predictor's card says of its patient. This is never cached."""
+    entry, models = subject.entry, [each.model for each in predictors]
+    trained = any(has_seen(model, entry, subject.key, key) for model in models if model)
+    doubts = tuple(
+        doubt_about(model, entry, subject.simulated, key) if model else Doubt.UNRECORDED
+        for model in models
+    )
+    return replace(subject, trained=trained, doubts=doubts)
 
 
 def found_in(folder: Path) -> Found:

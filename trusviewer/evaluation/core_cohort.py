@@ -49,6 +49,12 @@ def grade_name(core: Core) -> str:
     return f"GG{grade.group}" if grade.group else "GG2 or 3" if grade.gleason_sum else "Ungraded"
 
 
+def _site_name(core: Core) -> str:
+    if core.targeted:
+        return TARGET
+    return core.standard_site or ("Other" if core.site else "")
+
+
 def _involvement_band(core: Core) -> str:
     if core.grade and not core.grade.cancer:
         return _INVOLVEMENT[0]
@@ -88,7 +94,7 @@ class CoreCohort(Cohort[CoreSubject]):
     def factors(self) -> dict[str, Column]:
         """What the cohort is broken down by. A free-text site may name someone, so it is Other."""
         cores = [each.core for each in self.subjects]
-        sites = [core.standard_site or ("Other" if core.site else "") for core in cores]
+        sites = list(map(_site_name, cores))
         bands = list(map(_involvement_band, cores))
         columns = (
             Column.of_words("centre", "Centre", [core.centre for core in cores]),

@@ -69,7 +69,7 @@ class CoreReader:
         try:
             for predictor, source in zip(self.predictors, sources, strict=True):
                 runner = None if isinstance(source, Scored) else source
-                kept = self._reading(entry, frame, predictor, runner, progress)
+                kept = self._reading(entry, frame, runner, progress)
                 subjects.append(_unpacked(entry, kept, predictor, source))
         except TrusError as error:
             self.problems.extend([str(error)] if entry.source else [])
@@ -80,7 +80,6 @@ class CoreReader:
         shares = [each.needle_outside for each in subjects]
         return replace(
             subjects[0],
-            trained=any(each.trained for each in subjects),
             answers=tuple(each.answers[0] for each in subjects),
             needle_outside=shares[-1] if math.isnan(shares[0]) else shares[0],
         )
@@ -89,20 +88,16 @@ class CoreReader:
         self,
         entry: Entry,
         open_frame: Callable[[], Frame],
-        predictor: Predictor,
         runner: "Runner | None",
         progress: Progress,
     ) -> Arrays:
-        key = entry.source and self.stamps.key(
-            [entry.source, entry.outline], entry.patient, runner and runner.key
-        )
+        key = entry.source and self.stamps.key([entry.source, entry.outline], runner and runner.key)
         if key and (kept := recall("cores", key)):
             return kept
         frame, arrays, known = open_frame(), {}, len(self.problems)
         facts: dict[str, object] = {
             "key": fingerprint(frame),
             "simulated": frame.simulated,
-            "trained": predictor.trained_on(entry.patient, frame),
         }
         try:
             if runner:
@@ -144,6 +139,4 @@ def _unpacked(
         card, probability = predictor.model.core_card, facts["probability"]
         score = CoreScore(probability, bag, benign, cancer, card, 0, kept["pooled"])
         answer = Scored(probability, "", score, outside)
-    return CoreSubject(
-        entry, facts["key"], facts["simulated"], facts["trained"], (answer,), needle_outside
-    )
+    return CoreSubject(entry, facts["key"], facts["simulated"], (answer,), needle_outside)

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.evaluation.cohort import found_in, part_of, runners_for, some_of
+from trusviewer.evaluation.cohort import found_in, part_of, runners_for, some_of, with_training
 from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.core_cohort import CoreCohort, Scored
 from trusviewer.evaluation.core_reading import CoreReader
+from trusviewer.evaluation.fingerprints import Fingerprints
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.stamps import Stamps
 from trusviewer.formats.discovery import Found
+from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.score_table import read_scores
 from trusviewer.formats.sources import Entry
 
@@ -44,15 +46,33 @@ def score_cores(
     for predictor in predictors:
         if not predictor.scores_cores:
             raise TrusError(f"{predictor.name}: not a core classifier, nor a table of scores")
+    fingerprints = Fingerprints(stamps := Stamps(), progress)
+    for table in (each.path for each in predictors if not each.model):
+        _check_same_frames(table, entries, fingerprints)
     tables = [[] if each.model else _joined(each.path, entries, remarks) for each in predictors]
     runners, problems, subjects = runners_for(predictors, device), list(found.problems), []
-    reader = CoreReader(folder.resolve(), predictors, problems, Stamps())
+    key = ExportKey.find()
+    reader = CoreReader(folder.resolve(), predictors, problems, stamps)
     for row, entry in enumerate(entries):
         step = part_of(progress, row, len(entries))
         step(0)
         sources = [runner or table[row] for runner, table in zip(runners, tables, strict=True)]
-        subjects.append(reader.subject(entry, sources, step))
-    return CoreCohort(folder, subjects, predictors, list(dict.fromkeys(problems)), remarks)
+        subjects.append(with_training(reader.subject(entry, sources, step), predictors, key))
+    return CoreCohort(folder, subjects, predictors, list(dict.fromkeys(problems)), remarks, key)
+
+
+def _check_same_frames(table: Path, entries: Sequence[Entry], fingerprints: Fingerprints) -> None:
+    """A table that lies in another export is of that export's cases, whatever their names."""
+    frames = table.resolve().parent / "frames"
+    for entry in entries:
+        theirs = fingerprints.image_named(frames, entry.name)
+        if theirs and entry.source and theirs.path.resolve() != entry.source.path.resolve():
+            both = {fingerprints.of_image(each) for each in (theirs, entry.source)}
+            if len(both - {""}) > 1:
+                raise TrusError(
+                    f"{table}: the frame {entry.name} beside it is not the cohort's frame of that "
+                    "name; evaluate it on its own folder"
+                )
 
 
 def _joined(path: Path, entries: Sequence[Entry], remarks: list[str]) -> list[Scored]:

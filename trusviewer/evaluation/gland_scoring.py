@@ -13,14 +13,17 @@ from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.cache import content_key, keep, recall
-from trusviewer.evaluation.cohort import found_in, part_of, runners_for
+from trusviewer.evaluation.cohort import found_in, part_of, runners_for, with_training
+from trusviewer.evaluation.fingerprints import Fingerprints
 from trusviewer.evaluation.gland_cohort import GlandCohort, GlandSubject, Outlined, Packed
-from trusviewer.evaluation.mask_folders import paired_masks, stand_in, widened
+from trusviewer.evaluation.mask_folders import stand_in, widened
+from trusviewer.evaluation.mask_pairing import paired_masks
 from trusviewer.evaluation.outlines import LongAxis, regional_scores
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.stamps import Stamps
 from trusviewer.formats.align import outline_on
 from trusviewer.formats.discovery import Found
+from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.reading import read, read_outline, read_shape
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.inference.patients import fingerprint
@@ -51,23 +54,28 @@ def score_glands(
                 f"{folder}: needs volumes in images/, with masks of their names in masks/"
             )
         entries = [replace(entry, source=None, outline=entry.source) for entry in entries]
+    fingerprints = Fingerprints(stamps := Stamps(), progress)
     files = [
-        [] if each.model else paired_masks(each.path, folder, entries, problems, remarks)
+        []
+        if each.model
+        else paired_masks(each.path, folder, entries, fingerprints, problems, remarks)
         for each in predictors
     ]
-    runners, stamps, subjects = runners_for(predictors, device), Stamps(), []
+    key = ExportKey.find()
+    runners, subjects = runners_for(predictors, device), []
     for row, entry in enumerate(entries):
         step = part_of(progress, row, len(entries))
         step(0)
         sources = [runner or paired[row] for runner, paired in zip(runners, files, strict=True)]
         try:
-            subjects.append(_remembered(stamps, entry, predictors, sources, problems, step))
+            subjects.append(_remembered(stamps, entry, sources, problems, step))
         except TrusError as error:
             problems += [str(error)] if entry.outline else []
             subjects.append(
                 GlandSubject(entry, content_key(entry.source, entry.outline), fault=str(error))
             )
-    return GlandCohort(folder, subjects, predictors, problems, remarks)
+    subjects = [with_training(each, predictors, key) for each in subjects]
+    return GlandCohort(folder, subjects, predictors, problems, remarks, key)
 
 
 def read_volume(source: Source) -> Volume:
@@ -79,7 +87,6 @@ def read_volume(source: Source) -> Volume:
 def _remembered(
     stamps: Stamps,
     entry: Entry,
-    predictors: Sequence[Predictor],
     sources: Sequence["Runner | Source | None"],
     problems: list[str],
     progress: Progress,
@@ -88,12 +95,12 @@ def _remembered(
     files = [each if isinstance(each, Source) else None for each in sources]
     models = [None if each is None or isinstance(each, Source) else each.key for each in sources]
     key, known = (
-        stamps.key([entry.source, entry.outline, *files], entry.patient, models),
+        stamps.key([entry.source, entry.outline, *files], models),
         len(problems),
     )
     if kept := recall("glands", key):
         return replace(_STORED.validate_json(kept["json"].item()), entry=entry)
-    subject = _subject(entry, predictors, sources, problems, progress)
+    subject = _subject(entry, sources, problems, progress)
     if len(problems) == known:
         nameless = replace(subject, entry=Entry("", None))
         keep("glands", key, {"json": np.array(_STORED.dump_json(nameless))})
@@ -102,7 +109,6 @@ def _remembered(
 
 def _subject(
     entry: Entry,
-    predictors: Sequence[Predictor],
     sources: Sequence["Runner | Source | None"],
     problems: list[str],
     progress: Progress,
@@ -152,7 +158,6 @@ def _subject(
         entry,
         key,
         volume.simulated or truth.simulated,
-        any(each.trained_on(entry.patient, volume) for each in predictors),
         volume.grid,
         volume.orientation,
         Packed.of(truth.inside_zyx),

@@ -1,11 +1,8 @@
-"""Masks that come as files: pairing them by name, and a grid to compare them on."""
+"""A grid on which to compare masks that come with no image."""
 
-import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 
@@ -13,48 +10,11 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Grid, vector3
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume, bounding_box
-from trusviewer.evaluation.cohort import found_in, some_of
-from trusviewer.evaluation.columns import count_of
 from trusviewer.formats import choices
 from trusviewer.formats.align import outline_on
 from trusviewer.formats.limits import check_size
 from trusviewer.formats.reading import read_shape
-from trusviewer.formats.sources import Entry, Source
-
-_SUFFIX = re.compile(r"[-_. ]+(mask|label|seg|gland|pred|prediction|predicted|gt|truth)$")
-
-
-def paired_masks(
-    path: Path, truths: Path, entries: Sequence[Entry], problems: list[str], remarks: list[str]
-) -> list[Source | None]:
-    """By name, whatever the letter case, the format, or an ending such as `_mask`."""
-    found = found_in(path)
-    problems += found.problems
-    masks = [(e.name, source) for e in found.entries if (source := e.outline or e.source)]
-    if path.is_file() and truths.is_file():
-        return [masks[0][1]]
-    exact = {name.casefold() for name, _ in masks} & {entry.name.casefold() for entry in entries}
-
-    def plain(name: str) -> str:
-        return name.casefold() if name.casefold() in exact else _SUFFIX.sub("", name.casefold())
-
-    by_name: dict[str, list[Source]] = defaultdict(list)
-    for name, source in masks:
-        by_name[plain(name)].append(source)
-    wanted = Counter(plain(entry.name) for entry in entries)
-    for name, count in wanted.items():
-        if count > 1 or len(by_name.get(name, ())) > 1:
-            where = truths if count > 1 else path
-            raise TrusError(f"{where}: several files are named {name}; keep one")
-    if not wanted.keys() & by_name.keys():
-        raise TrusError(
-            f"{path}: no mask in it is named like a true one, such as {entries[0].name}"
-        )
-    if strangers := [name for name, _ in masks if plain(name) not in wanted]:
-        remarks.append(
-            f"{count_of(len(strangers), 'prediction')} with no true mask: {some_of(strangers)}"
-        )
-    return [next(iter(by_name.get(plain(entry.name), ())), None) for entry in entries]
+from trusviewer.formats.sources import Source
 
 
 def _blank(grid: Grid) -> Volume:

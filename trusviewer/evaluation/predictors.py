@@ -5,12 +5,9 @@ from pathlib import Path
 from typing import Self
 
 from trusviewer.domain.errors import about
-from trusviewer.domain.frame import Frame
-from trusviewer.domain.volume import Volume
 from trusviewer.formats.reading import TABLE, reader_of
 from trusviewer.inference.card import CARD_FILE, CoreCard
 from trusviewer.inference.model import Model
-from trusviewer.inference.patients import marks_of
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -57,10 +54,3 @@ class Predictor:
     @property
     def threshold(self) -> float:
         return self.model.core_card.threshold if self.model else DEFAULT_THRESHOLD
-
-    @property
-    def records_training(self) -> bool:
-        return bool(self.model and self.model.card.seen.hashes)
-
-    def trained_on(self, patient: str, image: Frame | Volume) -> bool:
-        return bool(self.model and self.model.card.seen.knows(marks_of(patient, image)))

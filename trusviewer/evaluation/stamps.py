@@ -9,11 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from trusviewer.evaluation.cache import code_key, content_key
+from trusviewer.formats import choices
 from trusviewer.formats.sources import Source
 from trusviewer.inference.library import user_folder
 
 _READ_ALONE = (".nii", ".nii.gz", ".nrrd", ".mha", ".dcm", ".stl", ".png", ".h5", ".hdf5")
-_TABLES = (".csv", ".tsv", ".xlsx")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls")
 _HEADER_BYTES = 1024
 """A smaller file may be a header, whose pixels lie beside it."""
 
@@ -41,7 +42,8 @@ class Stamps:
     def __init__(self) -> None:
         calibrations = _stamps(sorted(user_folder("choices").rglob("*.json")))
         code = code_key("domain", "formats", "rf", "inference", "evaluation")
-        self._shared, self._folder_key = content_key(calibrations, code), cache(_folder_key)
+        self._shared = content_key(calibrations, choices.overrides(), code)
+        self._folder_key = cache(_folder_key)
 
     def key(self, sources: Iterable[Source | None], *more: object) -> str:
         return content_key(self._shared, [each and self._of(each) for each in sources], *more)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trusviewer.formats.case_table import CaseRow, Cases
-from trusviewer.formats.pseudonyms import folded_ids
+from trusviewer.formats.pseudonyms import NOBODY, folded_ids
 from trusviewer.formats.sources import Entry
 
 _ENDING = re.compile(
@@ -15,8 +15,6 @@ _ENDING = re.compile(
 )
 _OUTLINE_FOLDERS = {"masks", "labels", "needles", "outlines"}
 """Folders whose files need no row."""
-_NOBODY = re.compile(r"anon(ymous|ymi[sz]ed)?|unknown|none|0*")
-"""What an anonymiser leaves for a patient's id."""
 Listing = tuple[Cases, CaseRow]
 
 
@@ -45,7 +43,7 @@ def with_case_tables(
             continue
         elif entry.core or entry.cores:
             problems.append(_disagreement(entry, named[0], "the biopsy table"))
-        elif _NOBODY.fullmatch(entry.patient.casefold()):
+        elif not entry.patient or NOBODY.fullmatch(entry.patient):
             result[index] = replace(result[index], patient=row.patient)
         else:
             renamed[index] = named[0]

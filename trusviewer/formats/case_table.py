@@ -10,7 +10,7 @@ from trusviewer.formats.sheets import NoTableError, is_nothing, read_table
 from trusviewer.formats.sources import Entry
 
 CASES_FILE = "cases.csv"
-_FILE_NAME = re.compile(r"cases(\.csv)?\.(csv|tsv|xlsx|xls)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"cases(\.csv)?\.(csv|tsv|txt|xls[xm]?)", re.IGNORECASE)
 # Headings by their `column_key`. Of several in one table, the first here is read.
 _CASE = ("case", "caseid", "casename", "file", "filename", "path", "filepath", "image", "scan")
 _PATIENT = ("patientid", "mrn", "patientnumber", "patientno", "subjectid", "patient", "subject")

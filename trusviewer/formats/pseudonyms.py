@@ -33,7 +33,9 @@ _PSEUDONYM = re.compile(
     rf"(?:.+-)?({PATIENT}|{NUMBERED}|{UNKNOWN})-([{_LETTERS}]{{6}})-([{_LETTERS}]{{12}})"
     rf"(?:-([{_LETTERS}]{{12}}))?"
 )
-_SERIAL = re.compile(r"(centre\d+-)?patient\d{4,}")
+NOBODY = re.compile(r"anon(ymous|ymi[sz]ed)?|unknown|none", re.IGNORECASE)
+"""What an anonymiser leaves for every patient's id."""
+_SERIAL = re.compile(r"(centre\d+-)?patient\d{4,}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,9 @@ class Pseudonym:
         return "-".join(filter(None, parts))
 
 
-def is_serial(patient: str) -> bool:
-    """Whether an id is like `patient0001`, which is someone else in each folder that uses it."""
-    return bool(_SERIAL.fullmatch(patient.casefold()))
+def is_stand_in(patient: str) -> bool:
+    """Whether an id is like `patient0001` or `Anonymous`, and so someone else in each folder."""
+    return bool(_SERIAL.fullmatch(patient) or NOBODY.fullmatch(patient))
 
 
 def folded_ids(entry: Entry) -> tuple[str, str]:
@@ -112,7 +114,7 @@ class ExportKey:
         """The pseudonym for `folded_ids`. One that an earlier export gave is kept."""
         if given := Pseudonym.parse(name):
             return given
-        if is_serial(name) or is_serial(without_centre):
+        if is_stand_in(name) or is_stand_in(without_centre):
             return Pseudonym(NUMBERED, self.name, self._digest(NUMBERED, name))
         alone = without_centre and self._digest(PATIENT, without_centre)
         return Pseudonym(PATIENT, self.name, self._digest(PATIENT, name), alone)

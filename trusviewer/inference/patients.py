@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
@@ -13,7 +12,6 @@ from pydantic import BaseModel, ConfigDict
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Volume
 
-_EXPORT_PSEUDONYM = re.compile(r"(centre\d+-)?patient\d{4,}")
 _FINGERPRINT_SAMPLES = 50_000
 
 
@@ -23,15 +21,6 @@ def fingerprint(image: Frame | Volume) -> str:
     step = int((pixels.size / _FINGERPRINT_SAMPLES) ** (1 / pixels.ndim)) + 1
     sample = pixels[(slice(None, None, step),) * pixels.ndim].astype(np.float32, order="C")
     return hashlib.sha256(sample.tobytes()).hexdigest()
-
-
-def marks_of(patient: str, image: Frame | Volume) -> tuple[str, ...]:
-    """What a case is known by: its pixels, and its patient's id if that means one person.
-
-    Every study export numbers its patients from 1, so those ids are left out.
-    """
-    named = patient and not _EXPORT_PSEUDONYM.fullmatch(patient)
-    return (fingerprint(image), f"patient {patient.casefold()}") if named else (fingerprint(image),)
 
 
 class SeenPatients(BaseModel):
@@ -51,9 +40,9 @@ class SeenPatients(BaseModel):
     def hashed(self, mark: str) -> str:
         return hmac.new(self.salt.encode(), mark.encode(), "sha256").hexdigest()[:14]
 
-    def knows(self, marks: Sequence[str]) -> bool:
+    def knows(self, marks: Sequence[str], with_earlier: bool = True) -> bool:
         own = any(self.hashed(mark) in self._known for mark in marks)
-        return own or bool(self.earlier and self.earlier.knows(marks))
+        return own or bool(with_earlier and self.earlier and self.earlier.knows(marks))
 
     def adding(self, marks: Iterable[str]) -> Self:
         hashes = " ".join(sorted(self._known | set(map(self.hashed, marks))))

@@ -33,7 +33,7 @@ def tested(job: Job, cores: Sequence[CoreExample], model: Model) -> Tested:
         figures[f"{prefix}cores"] = len(among)
         figures |= {prefix + name: value for name, value in found.items()}
     return figures, {
-        core.marks[0][:16]: {"significant": bool(core.significant), "cancer_probability": score}
+        core.fingerprint[:16]: {"significant": bool(core.significant), "cancer_probability": score}
         for core, score in scored.items()
     }
 

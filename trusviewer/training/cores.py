@@ -12,7 +12,7 @@ from trusviewer.evaluation.involvement import too_slight
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag
-from trusviewer.inference.patients import marks_of
+from trusviewer.inference.patients import fingerprint
 from trusviewer.nets.trusformer import POSITION_TABLE
 from trusviewer.rf.rois import Positions, RoiGrid
 from trusviewer.training.dataset import Example, digest_of
@@ -68,8 +68,7 @@ def load_core(entry: Entry, min_coverage: float, graded: bool, placed: bool) -> 
         raise TrusError("its needle region holds values that are not numbers")
     involvement = entry.core and entry.core.involvement_percent
     label = digest_of([bag.positions.tobytes(), repr((significant, involvement)).encode()])
-    marks = marks_of(entry.patient, frame)
-    return CoreExample(entry, frame.simulated, marks, label, strip, bag, significant)
+    return CoreExample(entry, frame.simulated, fingerprint(frame), label, strip, bag, significant)
 
 
 def papers_selection(

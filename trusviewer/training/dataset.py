@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.discovery import discover
+from trusviewer.formats.pseudonyms import ExportKey, Pseudonym
 from trusviewer.formats.sources import Entry
+from trusviewer.inference.identity import patient_numbers
 from trusviewer.parallel import mapped
 from trusviewer.training.job import Job
 
@@ -25,15 +27,17 @@ FAULT_SEPARATOR = " | "
 class Example:
     entry: Entry
     simulated: bool
-    marks: tuple[str, ...]
-    """What a model's card may know it by. The first is its image's fingerprint."""
+    fingerprint: str
     label_digest: str
     pixels: NDArray[Any]
     """What training needs of the image. Once loaded, it is a view of a file."""
     patient: str = field(init=False)
+    """One name for all of a patient's cases, however each spells it."""
 
     def __post_init__(self) -> None:
         self.patient = self.entry.patient or self.entry.name
+        if Pseudonym.parse(self.patient):  # Patients are drawn in order, which no key may change.
+            self.patient = f"{self.entry.name} {self.patient}"
 
     @property
     def stratum(self) -> tuple[str, bool]:
@@ -82,7 +86,7 @@ def load_examples(
             raise TrusError(f"no training cases; this recipe reads {layout}")
     for example, shape, kind, offset in shelved:
         example.pixels = np.ndarray(shape, kind, pixels, offset)
-    return _with_twins_joined([example for example, *_ in shelved])
+    return _with_patients_joined([example for example, *_ in shelved])
 
 
 def _checked(load: Callable[[Entry], T | None], entry: Entry) -> T | str | None:
@@ -93,12 +97,18 @@ def _checked(load: Callable[[Entry], T | None], entry: Entry) -> T | str | None:
         return str(error)
 
 
-def _with_twins_joined(examples: list[T]) -> list[T]:
-    """One image under two names is one patient, so that it cannot be on two sides of a split."""
-    first_with: dict[str, T] = {}
-    for example in examples:
-        kept, other = first_with.setdefault(example.marks[0], example).patient, example.patient
-        if kept != other:
-            for each in examples:
-                each.patient = kept if each.patient == other else each.patient
+def training_key() -> ExportKey | None:
+    """The user's export key, made now if need be, so that a model knows later exports too."""
+    try:
+        return ExportKey.load()
+    except TrusError:  # As on a cluster with no home folder. The card then knows no pseudonyms.
+        return None
+
+
+def _with_patients_joined(examples: list[T]) -> list[T]:
+    """One image under two names is one patient's, so that it cannot be on two sides of a split."""
+    links = [(each.fingerprint, each.patient.casefold()) for each in examples]
+    firsts = patient_numbers([each.entry for each in examples], training_key(), links)
+    for example, first in zip(examples, firsts, strict=True):
+        example.patient = examples[first].patient
     return examples

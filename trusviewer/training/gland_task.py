@@ -89,7 +89,7 @@ class GlandTask:
         progress, cases = self._job.progress("Testing"), {}
         for number, example in enumerate(examples):
             progress(number / len(examples))
-            cases[example.marks[0][:16]] = score_volume(
+            cases[example.fingerprint[:16]] = score_volume(
                 example.entry, model, self._job.fabric.device
             )
         if not cases:

@@ -13,7 +13,7 @@ from trusviewer.formats.sources import Entry
 from trusviewer.inference.card import GlandCard, VolumeCard
 from trusviewer.inference.coarse import CPU, CoarseGrid, imaged_box, normalise
 from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
-from trusviewer.inference.patients import marks_of
+from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.slices import REFINING_MARGIN_MM, Slicing, grown
 from trusviewer.inference.whole_volume import Overview, stated_pose
 from trusviewer.training.dataset import Example, digest_of
@@ -67,7 +67,6 @@ def load_gland(entry: Entry, card: GlandCard) -> GlandExample | None:
     if (found := bounding_box(pixels[1] > 127)) is None:
         raise TrusError("its mask is too small, or lies outside the image")
     label = digest_of([np.packbits(inside[gland]).tobytes(), repr(gland).encode()])
-    marks = marks_of(entry.patient, volume)
     return GlandExample(
-        entry, volume.simulated, marks, label, pixels, slice_mm, found, mask.made_by
+        entry, volume.simulated, fingerprint(volume), label, pixels, slice_mm, found, mask.made_by
     )

@@ -9,10 +9,12 @@ from torch import nn
 
 from trusviewer.formats.atomic import replacing
 from trusviewer.inference.card import AnyCard, TrainingData
+from trusviewer.inference.identity import marks_to_record, names_of
 from trusviewer.inference.model import Model
+from trusviewer.inference.recognition import scheme_marks
 from trusviewer.inference.weights import save_model
 from trusviewer.jobs.run import MODEL, TEST
-from trusviewer.training.dataset import Example, T
+from trusviewer.training.dataset import Example, T, training_key
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores
 from trusviewer.training.splits import Split
@@ -33,8 +35,11 @@ def finish(
     """`test` gets the model as a user would load it. The model appears only once it is tested."""
     if not job.fabric.is_global_zero:
         return
-    used = split.training + split.validation
-    seen = split.seen_before.adding(mark for example in used for mark in example.marks)
+    used, key = split.training + split.validation, training_key()
+    marks = scheme_marks([(each.entry, each.simulated) for each in used], split.start, key)
+    for example in used:
+        marks += marks_to_record(names_of(example.entry, key), example.fingerprint, key)
+    seen = split.seen_before.adding(marks)
     card = card.model_copy(update={"seen": seen, "data_digest": split.data_digest})
     if (job.folder / TEST).exists() and (job.folder / MODEL).exists():
         job.note("Its test set was scored once before, and then the run was made longer.")

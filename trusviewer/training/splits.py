@@ -15,8 +15,9 @@ from trusviewer.formats.documents import read_document, write_document
 from trusviewer.inference.card import WEIGHTS_FILE
 from trusviewer.inference.model import Model
 from trusviewer.inference.patients import SeenPatients
+from trusviewer.inference.recognition import doubt_about, has_seen
 from trusviewer.jobs.run import CHECKPOINT, SPLIT
-from trusviewer.training.dataset import T, digest_of
+from trusviewer.training.dataset import Example, T, digest_of, training_key
 from trusviewer.training.job import Job
 
 Role = Literal["training", "validation", "test", "unused"]
@@ -39,6 +40,7 @@ class Split(Generic[T]):
     seen_before: SeenPatients
     """By the model that training starts from."""
     data_digest: str
+    start: Model | None
 
 
 def _in_order(strata: Strata, seed: int) -> list[str]:
@@ -89,32 +91,69 @@ def _version_1_roles(patients: list[str], share: float, seed: int) -> dict[str, 
     return {name: "validation" if n < count else "training" for n, name in enumerate(order)}
 
 
+def patients_seen(model: Model | None, examples: Sequence[Example]) -> set[str]:
+    key = training_key()
+    return {e.patient for e in examples if model and has_seen(model, e.entry, e.fingerprint, key)}
+
+
 def split_by_patient(job: Job, examples: Sequence[T], start: Model | None = None) -> Split[T]:
     """The job's saved split, or a new one. `start` is the model that training begins with."""
-    parts = [(example.marks[0] + example.label_digest).encode() for example in examples]
-    parts += [file_digest(start.folder / WEIGHTS_FILE).encode()] if start else []
-    before = SeenPatients(salt=secrets.token_hex(16), earlier=start.card.seen if start else None)
+    parts = [(example.fingerprint + example.label_digest).encode() for example in examples]
+    if start:
+        parts.append(file_digest(start.folder / WEIGHTS_FILE).encode())
+    seen = patients_seen(start, examples)
     saved = job.fabric.broadcast(
-        _saved_split(job, examples, before, digest_of(parts)) if job.fabric.is_global_zero else None
+        _saved_split(job, examples, seen, digest_of(parts)) if job.fabric.is_global_zero else None
     )
     assert saved is not None
-    before = SeenPatients(salt=saved.salt, earlier=before.earlier)
     sides: dict[Role, list[T]] = defaultdict(list)
-    for example in examples:
-        if (role := saved.roles.get(before.hashed(example.patient))) is None:
-            raise TrusError("the patients have changed since this run began; start a new run")
+    for example, role in zip(examples, _saved_roles(saved, examples, seen), strict=True):
         sides[role].append(example)
 
-    if not all(example.entry.patient for example in examples):
-        job.note("With no patient table, each file counts as one patient.")
-    if known := len({each.patient for each in examples if before.knows(each.marks)}):
-        job.note(f"The starting model had seen {known} of these patients; none of them is tested.")
+    key = training_key()
+    if unnamed := sum(not each.entry.patient for each in examples):
+        job.note(f"Where no patient is named, each file counts as one patient: {unnamed} in all.")
+    if seen:
+        job.note(
+            f"The starting model had seen {len(seen)} of these patients; none of them is tested."
+        )
+    doubts = (start and doubt_about(start, e.entry, e.simulated, key) for e in sides["test"])
+    if doubt := next(filter(None, doubts), None):
+        job.note(f"Cannot tell whether the starting model trained on the test patients: {doubt}.")
     if not sides["test"]:
         job.note("No patient was held out for a test.")
-    return Split(sides["training"], sides["validation"], sides["test"], before, saved.data_digest)
+    before = SeenPatients(salt=saved.salt, earlier=start.card.seen if start else None)
+    return Split(
+        sides["training"], sides["validation"], sides["test"], before, saved.data_digest, start
+    )
 
 
-def _saved_split(job: Job, examples: Sequence[T], before: SeenPatients, digest: str) -> SavedSplit:
+def _saved_roles(saved: SavedSplit, examples: Sequence[Example], seen: set[str]) -> list[Role]:
+    """Each case's role.
+
+    A stored split may have taken one patient for two, by two spellings of an id or two files'
+    names. Those cases keep their roles, but the patient is tested only if none of them was used.
+    """
+    hashed, roles = SeenPatients(salt=saved.salt).hashed, []
+    by_patient: dict[str, set[Role]] = defaultdict(set)
+    for example in examples:
+        entry = example.entry
+        names = [entry.patient or entry.name, example.patient]
+        names += [core.patient_id for core in (entry.core, *entry.cores[:1]) if core]
+        names.append(entry.name)
+        role = next(filter(None, (saved.roles.get(hashed(name)) for name in names)), None)
+        if role is None:
+            raise TrusError("the patients have changed since this run began; start a new run")
+        roles.append(role)
+        by_patient[example.patient].add(role)
+    used = seen | {name for name, own in by_patient.items() if own & {"training", "validation"}}
+    return [
+        "unused" if role == "test" and example.patient in used else role
+        for example, role in zip(examples, roles, strict=True)
+    ]
+
+
+def _saved_split(job: Job, examples: Sequence[T], seen: set[str], digest: str) -> SavedSplit:
     path, settings = job.folder / SPLIT, job.settings
     if path.exists() and (job.folder / CHECKPOINT).exists():
         with about(path):
@@ -128,8 +167,8 @@ def _saved_split(job: Job, examples: Sequence[T], before: SeenPatients, digest: 
     if job.request.format_version == 1:
         roles = _version_1_roles(list(strata), settings["validation_share"], settings["seed"])
     else:
-        seen = {example.patient for example in examples if before.knows(example.marks)}
         roles = assign_roles(strata, seen, settings, job.fold)
-    hashed = dict(sorted((before.hashed(patient), role) for patient, role in roles.items()))
-    write_document(path, saved := SavedSplit(data_digest=digest, salt=before.salt, roles=hashed))
+    salted = SeenPatients(salt=secrets.token_hex(16))
+    hashed = dict(sorted((salted.hashed(patient), role) for patient, role in roles.items()))
+    write_document(path, saved := SavedSplit(data_digest=digest, salt=salted.salt, roles=hashed))
     return saved

@@ -62,22 +62,24 @@ def cores(
 ) -> None:
     """AUROC, average precision, sensitivity and specificity of a core classifier."""
     from trusviewer import api
+    from trusviewer.cli.inputs import using_spacing
 
     if core and not out:
         raise TrusError("--core chooses the cores of a figure, so it needs --out")
-    with _scoring(data, out, spacing) as progress:
-        result = api.evaluate_cores(
-            data,
-            model,
-            scores=scores,
-            against=against,
-            threshold=threshold,
-            papers_filter=papers_filter,
-            include_trained=include_trained,
-            device=device,
-            progress=progress,
-        )
-    _report(result, out, ending, as_json, core or ())
+    with using_spacing(spacing):
+        with _scoring(data, out) as progress:
+            result = api.evaluate_cores(
+                data,
+                model,
+                scores=scores,
+                against=against,
+                threshold=threshold,
+                papers_filter=papers_filter,
+                include_trained=include_trained,
+                device=device,
+                progress=progress,
+            )
+        _report(result, out, ending, as_json, core or ())
 
 
 @evaluate.command()
@@ -94,17 +96,19 @@ def masks(
 ) -> None:
     """Dice, HD95 and volume error of masks. A missing or empty one counts as a failure."""
     from trusviewer import api
+    from trusviewer.cli.inputs import using_spacing
 
-    with _scoring(true, out, spacing) as progress:
-        result = api.evaluate_glands(
-            true,
-            masks=predicted,
-            against=against,
-            include_trained=include_trained,
-            device=device,
-            progress=progress,
-        )
-    _report(result, out, ending, as_json)
+    with using_spacing(spacing):
+        with _scoring(true, out) as progress:
+            result = api.evaluate_glands(
+                true,
+                masks=predicted,
+                against=against,
+                include_trained=include_trained,
+                device=device,
+                progress=progress,
+            )
+        _report(result, out, ending, as_json)
 
 
 @evaluate.command()
@@ -121,30 +125,28 @@ def glands(
 ) -> None:
     """Run a gland model on a folder, and score it as `masks` does."""
     from trusviewer import api
+    from trusviewer.cli.inputs import using_spacing
 
-    with _scoring(data, out, spacing) as progress:
-        result = api.evaluate_glands(
-            data,
-            model,
-            against=against,
-            include_trained=include_trained,
-            device=device,
-            progress=progress,
-        )
-    _report(result, out, ending, as_json)
+    with using_spacing(spacing):
+        with _scoring(data, out) as progress:
+            result = api.evaluate_glands(
+                data,
+                model,
+                against=against,
+                include_trained=include_trained,
+                device=device,
+                progress=progress,
+            )
+        _report(result, out, ending, as_json)
 
 
 @contextmanager
-def _scoring(data: Path, out: Path | None, spacing: str | None) -> Iterator[Progress]:
+def _scoring(data: Path, out: Path | None) -> Iterator[Progress]:
     """An output that cannot be used is refused before the long run."""
-    from trusviewer.cli.inputs import calibrate_all
-    from trusviewer.formats.discovery import discover
     from trusviewer.session.analysis.exports import check_new
 
     if out:
         check_new(out, data)
-    if spacing:
-        calibrate_all(discover([data]).entries, spacing)
     with progress_bar("Scoring") as progress:
         yield progress
 

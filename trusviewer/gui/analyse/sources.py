@@ -23,7 +23,7 @@ def ask_folder(parent: QWidget, title: str) -> Path | None:
 
 
 def ask_table(parent: QWidget, title: str) -> Path | None:
-    name, _ = QFileDialog.getOpenFileName(parent, title, "", "Tables (*.csv *.tsv *.xlsx)")
+    name, _ = QFileDialog.getOpenFileName(parent, title, "", "Tables (*.csv *.tsv *.txt *.xls*)")
     return Path(name) if name else None
 
 

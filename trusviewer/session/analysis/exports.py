@@ -1,8 +1,6 @@
 """Writes an assessment as a table, a summary and figures. Runs on a worker thread."""
 
 import json
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -18,6 +16,7 @@ from trusviewer.evaluation.core_assessment import CoreAssessment
 from trusviewer.evaluation.embedding import Embedding, embed
 from trusviewer.evaluation.gland_assessment import PER_CASE, GlandAssessment
 from trusviewer.evaluation.tags import tag_column
+from trusviewer.formats.atomic import scratch_folder
 from trusviewer.formats.sheets import write_table
 from trusviewer.report.figure import Figure
 from trusviewer.session.analysis import (
@@ -51,15 +50,10 @@ def check_new(folder: Path, cohort_folder: Path) -> None:
 def new_folder(folder: Path, cohort_folder: Path) -> Iterator[Path]:
     """Yield a scratch folder, so that a cancelled export leaves nothing that looks whole."""
     check_new(folder, cohort_folder)
-    with about(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
-        try:
-            yield scratch
-            for made in list(scratch.iterdir()):
-                made.rename(folder / made.name)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    with about(folder), scratch_folder(folder) as scratch:
+        yield scratch
+        for made in list(scratch.iterdir()):
+            made.rename(folder / made.name)
 
 
 def save_drawing(path: Path, drawing: Chart | Figure, assessment: Assessment) -> None:
