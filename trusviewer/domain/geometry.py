@@ -1,6 +1,6 @@
 """Where voxels are. "Uncalibrated" and "orientation unknown" are states, never a guess."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from math import prod
 
@@ -38,6 +38,7 @@ class SpacingSource(StrEnum):
     PLACEHOLDER = "uncalibrated: the header's pixel size is a placeholder"
     CONTRADICTORY = "uncalibrated: the file gives two different pixel sizes"
     PER_FRAME = "uncalibrated: the pixel size changes from frame to frame"
+    SEQUENCE = "uncalibrated: its slices are frames in time, at no known distance"
 
     @property
     def calibrated(self) -> bool:
@@ -52,6 +53,20 @@ class OrientationSource(StrEnum):
     UNIT_SFORM = "unknown: the header's identity sform is a placeholder"
     PLACEHOLDER = "unknown: the header's axes are a placeholder"
     CONTRADICTORY = "unknown: the header gives two different orientations"
+
+
+@dataclass(frozen=True)
+class NiftiForms:
+    """The geometry of a NIfTI header that programs read in different ways, to be written back."""
+
+    fields: tuple[tuple[str, tuple[float, ...]], ...]
+    """The header's own sform, qform, codes, pixdim and units, by name."""
+    as_read: "Grid"
+    in_itk: "Grid"
+    apart_mm: float = 0.0
+    """The furthest that the sform and the qform put one voxel apart; 0 if they agree."""
+    time_is_fourth: bool = False
+    """Whether it is a cine that is stored as x, y, 1, time."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +85,32 @@ class Grid:
     """The unit vector along which each file axis runs."""
     spacing_source: SpacingSource = SpacingSource.HEADER
     orientation_source: OrientationSource = OrientationSource.HEADER
+    forms: NiftiForms | None = field(default=None, compare=False)
+
+    @property
+    def conflict(self) -> str:
+        """A sentence for a NIfTI header whose two forms disagree; else nothing."""
+        if not (self.forms and self.forms.apart_mm):
+            return ""
+        return (
+            f"its header gives two different positions: the sform, used here, and the qform are up "
+            f"to {self.forms.apart_mm:.1f} mm apart"
+        )
+
+    @property
+    def in_itk(self) -> "Grid":
+        """These voxels where ITK's programs put them, which may follow a NIfTI file's qform.
+
+        A calibrated grid keeps its own voxel size.
+        """
+        read = self.forms and self.forms.as_read
+        if not (self.forms and read) or read.origin_lps != self.origin_lps:
+            return self
+        itk = self.forms.in_itk
+        steps = self.step_xyz if self.spacing_mm else itk.step_xyz
+        return replace(
+            self, step_xyz=steps, origin_lps=itk.origin_lps, axes_lps=itk.axes_lps, forms=None
+        )
 
     @property
     def spacing_mm(self) -> Vector3 | None:
