@@ -5,8 +5,12 @@ import shutil
 import numpy as np
 import pytest
 
+from tests.evaluation import cohorts
 from tests.gui.researcher import Researcher
+from trusviewer.evaluation.predictors import Predictor
+from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.inference.library import user_folder
+from trusviewer.inference.model import DEFAULT_CORE_MODEL
 from trusviewer.session import calibration, wording
 from trusviewer.session.study_export import StudyExport
 
@@ -79,3 +83,19 @@ def test_a_calibration_made_on_another_machine_counts(user, simulated_volumes, n
     shutil.rmtree(user_folder("choices"))
     (subject,) = analyse_them(user).analysis.assessment.cohort.subjects
     assert subject.true_ml == pytest.approx(case.outline.volume_ml)
+
+
+def test_a_model_of_an_export_knows_the_studys_patients_or_says_that_it_cannot_tell(
+    user, simulated_cores, tmp_path
+):
+    cores = cohorts.cores_of(simulated_cores)
+    folder = cohorts.framed_cohort(tmp_path, simulated_cores, [cores[0], cores[4], cores[5]])
+    pseudonym = ExportKey.load().patient(cores[0].patient.casefold())
+    model = cohorts.model_that_saw(tmp_path / "mine", DEFAULT_CORE_MODEL, [f"patient {pseudonym}"])
+    user.open(folder)
+    me = analyse_them(user)
+    assert "Cannot tell" not in me.space.headline.cautions.text()
+    me.analysis.analyse(me.analysis.source, [Predictor.of_model(model)])
+    me.wait()
+    assert "Left out: 1 trained on" in me.space.headline.census.text()
+    assert "Cannot tell whether the model trained on these" in me.space.headline.cautions.text()
