@@ -14,6 +14,7 @@ from trusviewer.domain.errors import NoGlandError, TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.volume import Mask, Volume
+from trusviewer.export.blanking import without_identity
 from trusviewer.formats.description import describe, kind_of
 from trusviewer.formats.reading import Content, read
 from trusviewer.formats.writing import write
@@ -63,13 +64,19 @@ def open(
         return read_with_spacing(source, ",".join(map(str, np.ravel(spacing_mm))), remember=False)
 
 
-def save(path: AnyPath, image: Content, *, overwrite: bool = False) -> None:
-    """Write an image or a mask with its geometry, as NIfTI, NRRD, MHA or PNG by the name's end."""
+def save(
+    path: AnyPath, image: Content, *, overwrite: bool = False, keep_identity: bool = False
+) -> None:
+    """Write an image or a mask with its geometry, as NIfTI, NRRD, MHA or PNG by the name's end.
+
+    Unless `keep_identity`, what lies outside a DICOM picture's ultrasound regions is blanked. Text
+    inside them, or in a picture that has none, stays: only a study's export looks for that.
+    """
     if not isinstance(image, Frame | Volume | Mask):
         raise TrusError(f"it is of the kind '{kind_of(image)}', not an image")
     if Path(path).exists() and not overwrite:
         raise TrusError(f"the output {path} exists; overwrite=True replaces it")
-    write(Path(path), image)
+    write(Path(path), image if keep_identity else without_identity(image))
 
 
 def segment(

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from trusviewer.domain.progress import Progress
@@ -13,9 +15,11 @@ from trusviewer.session import export
 from trusviewer.session.study_export import StudyExport
 from trusviewer.session.tasks import Lane
 from trusviewer.study import markup
+from trusviewer.study.study import Study
 
 if TYPE_CHECKING:
     from trusviewer.gui.window import Window
+    from trusviewer.session.export_preview import LayoutGroup
 
 _WITH_IDENTITY = "DICOM SEG that names the patient, for the hospital's archive (*.dcm)"
 _OUTLINES = (*MASKS, "3D Slicer segmentation (*.seg.nrrd)", "DICOM SEG (*.dcm)", _WITH_IDENTITY)
@@ -64,21 +68,74 @@ def export_needles(window: "Window") -> None:
         )
 
 
+def preview_export(window: "Window") -> None:
+    _find_layouts(window, lambda groups: _show_layouts(window, groups, None))
+
+
 def export_study(window: "Window") -> None:
-    session = window.session
+    """Layouts that would be blanked or held back are shown first, unless they are approved."""
     if not (name := QFileDialog.getExistingDirectory(window, "Choose an empty folder")):
         return
-    job, saved = StudyExport(session.study, Path(name)), session.tasks.mark(Lane.SAVE)
+    study = window.session.study
+
+    def found(groups: list["LayoutGroup"]) -> None:
+        write = partial(_write_study, window, study, Path(name))
+        if any(group.state in ("held back", "automatic") for group in groups):
+            _show_layouts(window, groups, write)
+        else:
+            write()
+
+    _find_layouts(window, found)
+
+
+def _find_layouts(window: "Window", then: Callable[[list["LayoutGroup"]], None]) -> None:
+    session = window.session
+    study, saved = session.study, session.tasks.mark(Lane.SAVE)
+
+    def work(progress: Progress) -> list["LayoutGroup"]:
+        from trusviewer.session.export_preview import layouts_of
+
+        saved()
+        return layouts_of(study, progress)
+
+    def done(groups: list["LayoutGroup"]) -> None:
+        if session.study.path == study.path:
+            then(groups)
+        else:
+            session.complain("Another study was opened meanwhile, so nothing was exported")
+
+    session.tasks.start(Lane.EXPORT, "Finding the scan areas", work, done, session.complain)
+
+
+def _show_layouts(
+    window: "Window", groups: list["LayoutGroup"], export: Callable[[], None] | None
+) -> None:
+    from trusviewer.gui.export_preview import ExportPreview
+
+    if not groups:
+        window.session.noted.emit("This study has no picture that could show a scanner's text")
+        return
+    dialog = ExportPreview(window, window.session, groups, exporting=export is not None)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if export:
+        dialog.accepted.connect(export)
+    dialog.open()
+
+
+def _write_study(window: "Window", study: Study, folder: Path) -> None:
+    session = window.session
+    job, saved = StudyExport(study, folder), session.tasks.mark(Lane.SAVE)
 
     def work(progress: Progress) -> StudyExport:
         saved()
         return job.run(progress)
 
     def done(_: StudyExport) -> None:
+        held = f"; held back {len(job.held_back)}" if job.held_back else ""
         session.noted.emit(
-            f"Wrote {len(job.cases)} images and {job.masks} accepted outlines to {name}"
+            f"Wrote {len(job.cases)} images and {job.masks} accepted outlines to {folder}{held}"
         )
-        if job.problems:
-            session.problems.emit(job.problems)
+        if job.left_out:
+            session.problems.emit(job.left_out)
 
     session.tasks.start(Lane.EXPORT, "Exporting the study", work, done, session.complain)

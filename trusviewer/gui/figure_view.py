@@ -1,6 +1,10 @@
 """Widgets that paint a figure: the core map, and the view along a needle."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
@@ -18,6 +22,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from trusviewer.domain.shapes import Point
+from trusviewer.domain.volume import Volume
 from trusviewer.gui import marks, theme
 from trusviewer.render.shot import Colour
 from trusviewer.report import core_map, looks
@@ -150,6 +155,19 @@ class NeedlePane(FigureView):
 
     def reset_view(self) -> None:
         """It always fits the needle."""
+
+    @contextmanager
+    def showing(self, volume: Volume) -> Iterator[None]:
+        """For a while, it reslices this copy of its case's volume."""
+        case = self._case
+        if case and case.loaded:
+            self._case = copy(case)
+            self._case.loaded = replace(case.loaded, image=volume)
+        self._made = None, self._made[1]
+        try:
+            yield
+        finally:
+            self._case, self._made = case, (None, self._made[1])
 
     @property
     def figure(self) -> Figure:

@@ -1,5 +1,8 @@
 """Saves a report and opens it to print; saves a spreadsheet, or a picture of a pane."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,9 +11,13 @@ from PySide6.QtGui import QDesktopServices, QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
+from trusviewer.domain.volume import Volume
 from trusviewer.formats.atomic import replacing
 from trusviewer.gui.dialogs import ask_to_write
+from trusviewer.gui.figure_view import NeedlePane
+from trusviewer.gui.pane import Pane
 from trusviewer.gui.stage_pane import StagePane
 from trusviewer.session import outlines, summary
 from trusviewer.session.reporting import Report
@@ -19,8 +26,10 @@ from trusviewer.session.tasks import Lane
 if TYPE_CHECKING:
     from trusviewer.gui.window import Window
 
-_NAMING = "Workbook that names the patient (*.xlsx)"
+_NAMING = "Workbook that names the patient, with dates, notes and readers (*.xlsx)"
 _SPREADSHEETS = ("Workbook (*.xlsx)", "Table (*.csv)", _NAMING)
+_WHOLE_SCREEN = "Picture with the scanner's text, which may name the patient (*.png)"
+_PICTURES = ("Picture (*.png)", _WHOLE_SCREEN)
 _PNG_WIDTH, _DOTS_A_METRE = 1500, round(300 / 0.0254)
 
 
@@ -79,14 +88,36 @@ def _opened(path: Path) -> bool:
 
 
 def save_pane(window: "Window", pane: QWidget) -> None:
-    """No pane shows a patient's id, and the file holds nothing but its pixels."""
+    """The file holds only pixels. They are blanked as in an export, unless identity is kept."""
     session = window.session
     if not pane.isVisible():
         session.complain("That pane is not on show")
         return
-    if not (chosen := ask_to_write(window, "Save the pane", "figure", ("Picture (*.png)",))):
+    if not (chosen := ask_to_write(window, "Save the pane", "figure", _PICTURES)):
         return
-    path, scale = chosen[0], max(_PNG_WIDTH / pane.width(), 1)
+    (path, kind), scale = chosen, max(_PNG_WIDTH / pane.width(), 1)
+    image, time = _image_in(window, pane)
+
+    def blank(_: Progress) -> Volume | Frame | None:
+        from trusviewer.export.deidentify import for_figure
+
+        if isinstance(image, Frame):
+            return for_figure(replace(image, pixels=image.pixels[time][None]))
+        return image and for_figure(image)
+
+    def draw(blanked: Volume | Frame | None) -> None:
+        if _image_in(window, pane)[0] is not image:
+            session.complain("The pane changed before it was saved; save it again")
+        elif isinstance(pane, StagePane):
+            pane.draw_finely(scale, write, blanked if isinstance(blanked, Volume) else None)
+        elif isinstance(pane, NeedlePane) and isinstance(blanked, Volume):
+            with pane.showing(blanked):
+                write()
+        elif isinstance(pane, Pane) and blanked and blanked is not image:
+            with _showing(pane, blanked):
+                write()
+        else:
+            write()
 
     def write() -> None:
         picture = _enlarged(pane, scale)
@@ -99,10 +130,34 @@ def save_pane(window: "Window", pane: QWidget) -> None:
         wrote = lambda _: session.noted.emit(f"Wrote {path}")  # noqa: E731
         session.tasks.start(Lane.SAVE, "Saving the picture", work, wrote, session.complain)
 
-    if isinstance(pane, StagePane):
-        pane.draw_finely(scale, write)
+    if kind == _WHOLE_SCREEN or image is None or (isinstance(image, Frame) and image.is_rf):
+        draw(image)
     else:
-        write()
+        session.tasks.start(Lane.SAVE, "Saving the picture", blank, draw, session.complain)
+
+
+def _image_in(window: "Window", pane: QWidget) -> tuple[Volume | Frame | None, int]:
+    """The image that a pane draws, if any, and its time."""
+    if isinstance(pane, Pane):
+        case = pane.case
+    else:
+        case = window.session.current if isinstance(pane, StagePane | NeedlePane) else None
+    return (case.image, case.time_index) if case else (None, 0)
+
+
+@contextmanager
+def _showing(pane: Pane, image: Volume | Frame) -> Iterator[None]:
+    """The pane paints this blanked copy of its volume, or of its one picture, for a while."""
+    layer, canvas = pane.image, pane.canvas
+    pixels, rect = layer.pixels, layer.rect
+    if isinstance(image, Volume):
+        layer.show(canvas.plane.cut(image.voxels_zyx, canvas.index), rect)
+    else:
+        layer.show(image.pixels[0], rect)
+    try:
+        yield
+    finally:
+        layer.show(pixels, rect)
 
 
 def _enlarged(pane: QWidget, scale: float) -> QImage:

@@ -19,6 +19,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
+from trusviewer.domain.volume import Volume
 from trusviewer.gui import marks, stage_marks, theme
 from trusviewer.gui.marks import Align
 from trusviewer.render.renderer import Renderer
@@ -46,7 +47,7 @@ class StagePane(QWidget):
         self._shot: Shot | None = None
         self._tracks: stage.Tracks = []
         self._aimed_at: object = None
-        self._fine: tuple[float, Callable[[], None]] | None = None
+        self._fine: tuple[float, Callable[[], None], Volume | None] | None = None
         self._pressed = QPointF()
         self.setMinimumSize(120, 100)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -87,12 +88,12 @@ class StagePane(QWidget):
         self.camera.azimuth, self.camera.elevation = stage.VIEWS[view]
         self._redraw()
 
-    def draw_finely(self, scale: float, then: Callable[[], None]) -> None:
-        """Draw once at more pixels than the screen has."""
+    def draw_finely(self, scale: float, then: Callable[[], None], volume: Volume | None) -> None:
+        """Draw once at more pixels than the screen has, with slices of this copy of the volume."""
         if self.failure:
             self._session.complain(self.failure)
         else:
-            self._fine = scale, then
+            self._fine = scale, then, volume
             self._redraw()
 
     def _half_height(self) -> float:
@@ -118,14 +119,15 @@ class StagePane(QWidget):
         if key != self._solids_sent:
             solids = stage.solids(case, self._tracks) if display.overlays else []
         self._solids_sent, self._drawing = key, True
-        (ratio, then), self._fine = self._fine or (self.devicePixelRatioF(), None), None
+        ratio, then, volume = self._fine or (self.devicePixelRatioF(), None, case.volume)
+        self._fine = None
         shot = Shot(
             (round(self.width() * ratio), round(self.height() * ratio)),
             theme.STAGE,
             self.camera.rotation,
             self.camera.focus.copy(),
             self._half_height(),
-            stage.sheets(case) if display.slices_in_3d else [],
+            stage.sheets(case, volume) if display.slices_in_3d else [],
             solids,
         )
 

@@ -66,8 +66,8 @@ def solids(case: Case, needles: Tracks) -> list[Body | Tube]:
     return found
 
 
-def sheets(case: Case) -> list[Sheet]:
-    volume = case.volume
+def sheets(case: Case, volume: Volume | None) -> list[Sheet]:
+    """The three planes through the case's crosshair, cut from its volume or a blanked copy."""
     if volume is None or not case.has_image or case.crosshair_xyz is None or case.levels is None:
         return []
     matrix, (low, high), found = index_to_stage(volume.grid, volume.orientation), case.levels, []

@@ -20,8 +20,10 @@ from trusviewer.formats.needles_out import (
     write_markups,
     write_needle_table,
 )
+from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.sheets import write_table
 from trusviewer.formats.writing import write
+from trusviewer.inference.patients import fingerprint
 from trusviewer.session.export import needle_lines, needle_mask, write_outline
 from trusviewer.session.records import restore
 from trusviewer.study import markup
@@ -37,9 +39,41 @@ def as_annotated(frame: Frame, annotations: Annotations, time: int) -> Frame:
     return replace(frame, pixels=frame.pixels[time][None], needle=needle)
 
 
+def pictures_of(image: Volume | Frame, annotations: Annotations) -> dict[int, Volume | Frame]:
+    """What an export writes of an image, by time: a volume, or each annotated picture."""
+    if isinstance(image, Volume):
+        return {0: image}
+    times = markup.annotated_times(annotations) or [0]
+    return {time: as_annotated(image, annotations, time) for time in times}
+
+
+def picture_name(scan: Scan, time: int) -> str:
+    return f"{scan.export_name}-{time}" if time else scan.export_name
+
+
+@dataclass(frozen=True, eq=False)
+class _Case:
+    """A scan that is being written."""
+
+    scan: Scan
+    image: Volume | Frame
+    """As its file has it."""
+    annotations: Annotations
+    patient: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    case: str
+    message: str
+    kind: str
+    accepted: bool
+
+
 @dataclass
 class StudyExport:
-    """Cases are named by their number in the study; patients and centres by their order in it."""
+    """Cases are named by their number in the study, and patients by their pseudonyms."""
 
     study: Study
     folder: Path
@@ -50,16 +84,19 @@ class StudyExport:
     scan_ids: frozenset[int | None] | None = None
     """None for all."""
     problems: list[str] = field(default_factory=list)
+    held_back: list[HeldBack] = field(default_factory=list)
+    """The images that wait for a person to look at them. Nothing of them is written."""
     cases: list[dict[str, object]] = field(default_factory=list)
     masks: int = 0
     _cores: list[Core] = field(default_factory=list)
     _needles: list[NeedleLine] = field(default_factory=list)
-    _patients: dict[object, int] = field(default_factory=dict)
     _centres: dict[str, int] = field(default_factory=dict)
 
     def run(self, progress: Progress = unwatched) -> "StudyExport":
         """An image that cannot be exported is listed in `problems`, and the rest go on."""
-        scans = [scan for scan in self.study.scans() if scan.entry.source]
+        everything, key = self.study.scans(), ExportKey.load()
+        patients = key.patients(scan.entry for scan in everything)
+        scans = [scan for scan in everything if scan.entry.source]
         scans = [scan for scan in scans if self.scan_ids is None or scan.id in self.scan_ids]
         with about(self.folder):
             if self.folder.exists() and any(self.folder.iterdir()):
@@ -69,7 +106,7 @@ class StudyExport:
         for number, scan in enumerate(scans):
             progress(number / len(scans))
             try:
-                self._add(scan)
+                self._add(scan, patients.get(scan.entry.patient), key)
             except TrusError as error:
                 self.problems.append(str(error))
         if self._cores:
@@ -80,96 +117,97 @@ class StudyExport:
             write_table(self.folder / CASES_FILE, self.cases)
         return self
 
-    def _add(self, scan: Scan) -> None:
+    @property
+    def left_out(self) -> list[str]:
+        """A line for each image that was held back, and for each other problem."""
+        return [*(each.message for each in self.held_back), *self.problems]
+
+    def _add(self, scan: Scan, patient: str | None, key: ExportKey) -> None:
+        from trusviewer.export.deidentify import HeldBackError, scan_area_only
+
         restored = restore(self.study, scan)
         image, annotations = restored.loaded.image, restored.annotations
-        if image is None or annotations is None:
+        if image is None or annotations is None or scan.entry.source is None:
             return
-        name, key = scan.export_name, scan.entry.patient or scan.id
-        patient = f"patient{self._patients.setdefault(key, len(self._patients) + 1):04d}"
-        review = markup.review_of(annotations.history)
-        if isinstance(image, Volume):
-            write(self.folder / "images" / f"{name}.nii.gz", image)
-            self._row(
-                name,
-                patient,
-                "volume",
-                review,
-                self._outline(scan, image, annotations, 0, f"masks/{name}.nii.gz"),
-            )
-        else:
-            for time in markup.annotated_times(annotations) or [0]:
-                self._frame(
-                    scan, image, annotations, time, f"{name}-{time}" if time else name, patient
-                )
+        name = scan.export_name
+        try:
+            with about(scan.entry.source.path):
+                pictures = pictures_of(image, annotations)
+                pictures = {time: scan_area_only(each) for time, each in pictures.items()}
+        except HeldBackError as error:
+            accepted = markup.review_of(annotations.history) is Review.ACCEPTED
+            self.held_back.append(HeldBack(name, str(error), _kind(image), accepted))
+            return
+        digest = fingerprint(image)
+        case = _Case(scan, image, annotations, patient or key.unknown_patient(digest), digest)
+        for time, picture in pictures.items():
+            if isinstance(picture, Volume):
+                write(self.folder / "images" / f"{name}.nii.gz", picture)
+                self._row(case, name, self._outline(case, 0, f"masks/{name}.nii.gz"))
+            else:
+                self._frame(case, picture, time)
         if lines := needle_lines(name, scan.entry, image, annotations):
             self._needles += lines
             if image.grid.spacing_mm:
                 write_markups(self.folder / "needles" / f"{name}{MARKUPS_ENDING}", lines)
 
-    def _frame(
-        self, scan: Scan, frame: Frame, annotations: Annotations, time: int, name: str, patient: str
-    ) -> None:
-        review, needle = (
-            markup.review_of(annotations.history),
-            markup.needle(annotations, frame, time),
-        )
-        write(self.folder / "frames" / f"{name}.nrrd", as_annotated(frame, annotations, time))
-        self._outline(scan, frame, annotations, time, f"labels/{name}.nrrd")
+    def _frame(self, case: _Case, picture: Frame, time: int) -> None:
+        frame, annotations, name = case.image, case.annotations, picture_name(case.scan, time)
+        assert isinstance(frame, Frame)
+        review = markup.review_of(annotations.history)
+        write(self.folder / "frames" / f"{name}.nrrd", picture)
+        self._outline(case, time, f"labels/{name}.nrrd")
         if review is Review.ACCEPTED and (mask := needle_mask(frame, annotations, time)):
+            mask = replace(mask, of_image=case.fingerprint)
             write(self.folder / "needles" / f"{name}-needle.nrrd", mask)
-        core = scan.entry.core
-        if core:
-            centre = (
-                core.centre
-                and f"centre{self._centres.setdefault(core.centre, len(self._centres) + 1)}"
-            )
+        if core := case.scan.entry.core:
+            centre, site = self._centre(core.centre), core.standard_site
             self._cores.append(
-                Core(
-                    name, patient, centre, core.standard_site, core.grade, core.involvement_percent
-                )
+                Core(name, case.patient, centre, site, core.grade, core.involvement_percent)
             )
         # The paper trains on the scanner's guide unseen; a drawn needle waits for its acceptance.
         untouched = review is Review.UNREVIEWED and not annotations.fields.get(
             markup.key(markup.NEEDLE, time)
         )
         graded = core and core.grade and core.grade.significant is not None
+        needle = markup.needle(annotations, frame, time)
         usable = frame.is_rf and frame.spacing_mm and needle and graded
-        self._row(
-            name,
-            patient,
-            "rf" if frame.is_rf else "frame",
-            review,
-            bool(usable and (untouched or review is Review.ACCEPTED)),
-        )
+        self._row(case, name, bool(usable and (untouched or review is Review.ACCEPTED)))
 
-    def _outline(
-        self, scan: Scan, image: Volume | Frame, annotations: Annotations, time: int, place: str
-    ) -> bool:
-        mask = markup.gland(annotations, image, time)
+    def _centre(self, name: str) -> str:
+        if not name:
+            return ""
+        return f"centre{self._centres.setdefault(name.casefold(), len(self._centres) + 1)}"
+
+    def _outline(self, case: _Case, time: int, place: str) -> bool:
+        mask = markup.gland(case.annotations, case.image, time)
         if mask is None or mask.review is not Review.ACCEPTED:
             return False
+        mask = replace(mask, of_image=case.fingerprint)
         write(self.folder / place, mask)
         self.masks += 1
-        for ending in self.also if isinstance(image, Volume) else set(self.also) - {"stl", "ply"}:
+        flat = isinstance(case.image, Frame)
+        for ending in set(self.also) - {"stl", "ply"} if flat else self.also:
+            path = self.folder / "outlines" / f"{picture_name(case.scan, time)}-gland.{ending}"
             try:
-                path = (
-                    self.folder
-                    / "outlines"
-                    / f"{Path(place).name.partition('.')[0]}-gland.{ending}"
-                )
-                write_outline(path, mask, scan.entry.source, self.keep_identity)
+                write_outline(path, mask, case.scan.entry.source, self.keep_identity)
             except TrusError as error:
                 self.problems.append(str(error))
         return True
 
-    def _row(self, name: str, patient: str, kind: str, review: Review, train: bool) -> None:
+    def _row(self, case: _Case, name: str, train: bool) -> None:
         self.cases.append(
             {
                 "case": name,
-                "patient_id": patient,
-                "kind": kind,
-                "review": review,
+                "patient_id": case.patient,
+                "kind": _kind(case.image),
+                "review": markup.review_of(case.annotations.history),
                 "train": "yes" if train else "no",
             }
         )
+
+
+def _kind(image: Volume | Frame) -> str:
+    if isinstance(image, Volume):
+        return "volume"
+    return "rf" if image.is_rf else "frame"

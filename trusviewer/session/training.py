@@ -91,8 +91,10 @@ def _export(export: StudyExport, reads: str, progress: Progress) -> None:
     ours = not export.folder.exists()
     try:
         export.run(progress)
-        if export.problems:
-            raise TrusError(" | ".join(export.problems))
+        # A picture that is held back matters only if the recipe would have trained on it.
+        held = [each.message for each in export.held_back if each.kind == kind and each.accepted]
+        if held or export.problems:
+            raise TrusError(" | ".join(held + export.problems))
         if not any(case["kind"] == kind and case["train"] == "yes" for case in export.cases):
             raise TrusError(f"the cases in Review have no {needed} to train on")
     except BaseException:

@@ -25,15 +25,27 @@ def convert(
     frame: TimeIndex = None,
     core: Annotated[str | None, typer.Option(help="Which core of an HDF5 cohort.")] = None,
     spacing: Spacing = None,
+    keep_identity: Annotated[
+        bool,
+        typer.Option(
+            "--keep-identity",
+            help="Blank no pixels, keep segments' names, and name the patient in a DICOM SEG.",
+        ),
+    ] = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Write an image or a mask in another format, with its geometry and no patient identity."""
+    """Write an image or a mask in another format, with its geometry and no patient's tags.
+
+    What lies outside a DICOM picture's ultrasound regions is blanked. Text inside them, or in a
+    picture that has none, stays in the pixels: `study export` removes that too.
+    """
     from dataclasses import replace
 
     from trusviewer.cli.inputs import check_free, read_input
     from trusviewer.domain.frame import Frame
     from trusviewer.domain.volume import Mask, Volume
+    from trusviewer.export.blanking import without_identity
     from trusviewer.formats.align import upside_down
     from trusviewer.formats.description import describe, kind_of
     from trusviewer.formats.reading import read_outline
@@ -65,8 +77,16 @@ def convert(
         elif frame is not None:
             raise TrusError("--frame is for a cine or an RF file")
     if isinstance(image, Mask) and out.suffix.lower() in (".stl", ".ply", ".dcm"):
-        write_outline(out, image, host or None)
+        write_outline(out, image, host or None, keep_identity)
     else:
+        image = image if keep_identity else without_identity(image)
         write(out, image)
+    text_remains = False
+    if isinstance(image, Frame) and not image.is_rf:
+        from trusviewer.export.scan_area import has_text
+
+        text_remains = has_text(image.pixels[0])
     result = {"path": str(out), **describe(image)}
-    show(result, as_json, lambda _: f"Wrote {out}: {result['kind']}, {result['spacing_source']}")
+    warning = ". It still shows text, which may name the patient" if text_remains else ""
+    summary = f"Wrote {out}: {result['kind']}, {result['spacing_source']}{warning}"
+    show(result, as_json, lambda _: summary)

@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 from trusviewer.cli.options import Device, Json
-from trusviewer.cli.output import as_lines, finish, progress_bar, show
+from trusviewer.cli.output import Result, as_lines, finish, progress_bar, show
 from trusviewer.cli.study_changes import COMMANDS, StudyFile
+from trusviewer.cli.study_layouts import approve, layouts
 
 study = typer.Typer(
     name="study", help="Create and extend a study, run the models on it, or export it."
 )
-for command in COMMANDS:
+for command in (*COMMANDS, layouts, approve):
     study.command()(command)
 
 
@@ -64,16 +65,17 @@ def export(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write images, accepted outlines, needles and tables, with no patient's name or id."""
+    """Write images, accepted outlines, needles and tables, under pseudonyms.
+
+    Each picture is blanked outside its scan area. One whose area cannot be found safely is held
+    back and listed: see `study layouts`.
+    """
     from trusviewer.session.study_export import StudyExport
     from trusviewer.study.study import Study
 
     with progress_bar("Exporting") as progress:
         done = StudyExport(Study(path), folder, tuple(also or ()), keep_identity).run(progress)
-    result = {"folder": str(folder), "images": len(done.cases), "masks": done.masks}
-    show(
-        result | {"for_training": sum(case["train"] == "yes" for case in done.cases)},
-        as_json,
-        as_lines,
-    )
-    finish(done.problems)
+    result: Result = {"folder": str(folder), "images": len(done.cases), "masks": done.masks}
+    result["for_training"] = sum(case["train"] == "yes" for case in done.cases)
+    show(result | {"held_back": [each.case for each in done.held_back]}, as_json, as_lines)
+    finish(done.left_out)

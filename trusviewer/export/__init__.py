@@ -1,0 +1,1 @@
+"""What may leave the machine: finds and removes the identity that is burned into pixels."""

@@ -1,0 +1,87 @@
+"""Keeps only an image's scan area, since the rest of a scanner's screen may name the patient."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.screen import ScreenLayout
+from trusviewer.domain.volume import Volume
+from trusviewer.export import approvals
+from trusviewer.export.approvals import Approval
+from trusviewer.export.blanking import Image, blanked
+from trusviewer.export.scan_area import ScanArea, find_scan_area, has_text
+
+HOW_TO_APPROVE = (
+    "look at it in File > Preview what an export holds, or with `trusviewer study layouts` and "
+    "`study approve`"
+)
+
+
+class HeldBackError(TrusError):
+    """An image whose scan area cannot be found safely, and that nobody has looked at."""
+
+
+@dataclass(frozen=True, eq=False)
+class Examined:
+    """An image's scan area, before any approval is applied."""
+
+    layout: str
+    scanner: str
+    found: ScanArea
+    picture: NDArray[Any]
+    """What to show of it: a frame's first picture, or the middle one of a volume's slices."""
+    axis_zyx: int = 0
+    """The axis along which a volume's pictures are stacked."""
+
+
+def examine(image: Frame | Volume) -> Examined | None:
+    """None for RF, which is no picture of a screen."""
+    if isinstance(image, Frame):
+        if image.is_rf:
+            return None
+        first, found = image.pixels[0], find_scan_area(image.pixels, image.layout)
+        return Examined(
+            approvals.layout_name(first, image.layout), image.layout.scanner, found, first
+        )
+    axis = _stacking_axis(image)
+    slices = np.moveaxis(image.voxels_zyx, axis, 0)
+    header = image.layout if axis == 0 else ScreenLayout(image.layout.scanner)
+    middle = slices[len(slices) // 2]
+    found = find_scan_area(slices, header, needs_text=True)
+    return Examined(approvals.layout_name(middle, header), header.scanner, found, middle, axis)
+
+
+def _stacking_axis(volume: Volume) -> int:
+    """Screen captures are stacked along the file's last axis, unless a converter has turned it."""
+    voxels = volume.voxels_zyx
+    if volume.layout.tissue:
+        return 0
+    showing_text = (axis for axis in (1, 2) if _shows_text(voxels, axis))
+    other = next(showing_text, 0)
+    return 0 if other and _shows_text(voxels, 0) else other
+
+
+def _shows_text(voxels: NDArray[Any], axis: int) -> bool:
+    return has_text(voxels.max(axis=axis)) or has_text(voxels.min(axis=axis))
+
+
+def scan_area_only(image: Image) -> Image:
+    """The image as it leaves in an export, or `HeldBackError`. A cine has one area for all time."""
+    if (examined := examine(image)) is None:
+        return image
+    approval = approvals.recall(examined.layout) or Approval()
+    if doubt := approval.open_doubt(examined.found.concern):
+        raise HeldBackError(f"held back, as {doubt} (layout {examined.layout}); {HOW_TO_APPROVE}")
+    return blanked(image, approval.kept(examined.found), examined.axis_zyx)
+
+
+def for_figure(image: Image) -> Image:
+    """As `scan_area_only`, but never refused, since a person sees the figure that they save."""
+    if (examined := examine(image)) is None:
+        return image
+    approval = approvals.recall(examined.layout) or Approval()
+    return blanked(image, approval.kept(examined.found), examined.axis_zyx)

@@ -1,0 +1,183 @@
+"""Decides which pixels of a picture, or of a stack of pictures, may leave the machine."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.frame import LazyPictures
+from trusviewer.domain.screen import Box, ScreenLayout
+from trusviewer.export.blanking import Area, covered, header_area, window
+from trusviewer.export.filters import Bytes, components, largest
+from trusviewer.export.text import TextLine, find_text
+from trusviewer.export.tissue import Tissue, find_tissue
+
+Pictures = NDArray[Any] | LazyPictures
+"""[picture, row, column], with red, green and blue last if they have colour."""
+
+_MIN_SIDE = 12
+"""A picture with a shorter side has no room for a line of text."""
+_SAMPLES = 3
+_SCREEN_MARKS = 100
+"""Pixels of sharp marks beside the tissue: more than a probe's marker has, or one letter."""
+
+
+class Doubt(StrEnum):
+    """Why a person must look at a picture before it leaves."""
+
+    TEXT_ON_TISSUE = "there is text over the tissue"
+    NO_TISSUE = "it has text, and no scan area was found"
+    REGIONS_DISAGREE = "its tissue reaches outside the regions in its header"
+
+
+@dataclass(frozen=True)
+class Concern:
+    doubt: Doubt
+    text: tuple[Box, ...] = ()
+    """The lines that were blanked but may have been misjudged, or found only in part."""
+
+
+@dataclass(frozen=True, eq=False)
+class ScanArea:
+    inside: Area
+    """[row, column]. The text is yet to be taken out of it."""
+    text: tuple[Box, ...] = ()
+    concern: Concern | None = None
+
+    @property
+    def kept(self) -> Area:
+        return self.inside & ~covered(self.inside.shape, self.text)
+
+
+def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = False) -> ScanArea:
+    """One area for all the pictures. It is the whole picture unless that looks like a screen.
+
+    With `needs_text`, as for a volume, only text or the header's regions make it a screen.
+    """
+    shape = pictures[0].shape[:2]
+    regions = header_area(shape, layout)
+    whole = np.ones(shape, bool) if regions is None else regions
+    if min(shape) < _MIN_SIDE:
+        return ScanArea(whole)
+    samples, extremes = _summary(pictures)
+    brightest = extremes[0] if extremes else samples[0]
+    samples, extremes = ([as_bytes(p, brightest) for p in each] for each in (samples, extremes))
+    lines = list(dict.fromkeys(line for each in samples + extremes for line in _text_in(each)))
+    if needs_text and not lines and regions is None:
+        return ScanArea(whole)
+    greys = [_grey(each) for each in samples]
+    tissue = _tissue(greys, _grey(extremes[0]) if extremes else greys[0], lines)
+    if not tissue.speckle.any():
+        text = tuple(line.wide_box for line in lines if whole[window(line.box)].any())
+        return ScanArea(whole, text, Concern(Doubt.NO_TISSUE, text) if text else None)
+    area = tissue.area & ~(covered(shape, (line.wide_box for line in lines)) & ~tissue.speckle)
+    shown = tissue.speckle & whole
+    on_tissue = tuple(line.wide_box for line in lines if _on_tissue(line, greys[0], shown))
+    text = tuple(line.box for line in lines if line.wide_box not in on_tissue) + on_tissue
+    if regions is not None and _spills(tissue.speckle, regions):
+        return ScanArea(area, text, Concern(Doubt.REGIONS_DISAGREE, on_tissue))
+    inside = whole & area if lines or tissue.marks_beside >= _SCREEN_MARKS else whole
+    return ScanArea(inside, text, Concern(Doubt.TEXT_ON_TISSUE, on_tissue) if on_tissue else None)
+
+
+def _tissue(greys: list[Bytes], brightest: Bytes, lines: list[TextLine]) -> Tissue:
+    """A screen whose text runs down it is on its side, as a NIfTI stack's often is."""
+    text = covered(brightest.shape, (line.box for line in lines))
+    if 2 * sum(line.turned for line in lines) <= len(lines):
+        return find_tissue(greys, brightest, text)
+    upright = find_tissue([each.T.copy() for each in greys], brightest.T.copy(), text.T.copy())
+    return Tissue(upright.speckle.T.copy(), upright.area.T.copy(), upright.marks_beside)
+
+
+def has_text(picture: NDArray[Any]) -> bool:
+    return min(picture.shape[:2]) >= _MIN_SIDE and bool(_text_in(as_bytes(picture, picture)))
+
+
+def as_bytes(picture: NDArray[Any], like: NDArray[Any]) -> Bytes:
+    """Scaled so that the tissue of `like` fills the bytes, even if its text is far brighter."""
+    if picture.dtype == np.uint8:
+        return np.ascontiguousarray(picture)
+    low, sample = float(min(like.min(), picture.min())), like[::3, ::3]
+    lit = sample[sample > low]
+    span = min(float(like.max()) - low, 6 * (float(np.median(lit)) - low)) if lit.size else 1
+    scaled = (picture.astype(np.float32) - low) * (255 / span)
+    return np.ascontiguousarray(np.ceil(scaled).clip(0, 255), np.uint8)
+
+
+def _summary(pictures: Pictures) -> tuple[list[NDArray[Any]], list[NDArray[Any]]]:
+    """A few of the pictures; and, if there are others, the maximum and the minimum of them all.
+
+    Text on any one picture shows in the maximum. Text on all of them stands out in the minimum.
+    """
+    count = len(pictures)
+    samples = [pictures[n] for n in np.unique(np.linspace(0, count - 1, _SAMPLES).astype(int))]
+    if count == 1:
+        return samples, []
+    if isinstance(pictures, np.ndarray):
+        return samples, [pictures.max(axis=0), pictures.min(axis=0)]
+    high = low = samples[0]
+    for index in range(1, count):
+        high, low = np.maximum(high, pictures[index]), np.minimum(low, pictures[index])
+    return samples, [high, low]
+
+
+def _grey(picture: Bytes) -> Bytes:
+    """The mean of the luminance and the brightest channel, so that deep blue is not black."""
+    if picture.ndim == 2:
+        return picture
+    red, green, blue = cv2.split(picture)
+    brightest = np.maximum(np.maximum(red, green), blue)
+    luminance = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    return np.asarray(cv2.addWeighted(brightest, 0.5, luminance, 0.5, 0), np.uint8)
+
+
+def _text_in(picture: Bytes) -> list[TextLine]:
+    """Found by brightness; and by saturation, in which coloured text stands out from tissue."""
+    if picture.ndim == 2:
+        return find_text(picture)
+    lines = find_text(np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8))
+    red, green, blue = cv2.split(picture)
+    saturation = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+    if saturation.max() >= 32:
+        lines += [line for line in find_text(saturation) if _of_one_hue(picture[window(line.box)])]
+    return lines
+
+
+def _of_one_hue(rgb: Bytes) -> bool:
+    """Text is, and colour Doppler is not."""
+    tints = rgb - rgb.min(axis=2, keepdims=True)
+    saturation = tints.max(axis=2)
+    vivid = saturation > saturation.max() // 2
+    return bool(vivid.any() and (tints[vivid] / saturation[vivid, None]).std(axis=0).max() < 0.12)
+
+
+def _on_tissue(line: TextLine, grey: Bytes, speckle: Area) -> bool:
+    """Whether all of a line, or more than about six of its letters, has tissue for its ground."""
+    (left, top, right, bottom), height = line.box, line.letter_height
+    if line.turned:
+        grey, speckle, (top, left, bottom, right) = grey.T, speckle.T, line.box
+    ends = np.linspace(left, right + 1, max((right - left) // (2 * height), 1) + 1).astype(int)
+    found = []
+    for first, end in pairwise(ends):
+        sides = speckle[max(top - height, 0) : top], speckle[bottom + 1 : bottom + 1 + height]
+        bordered = [side[:, first:end].mean() > 0.3 if side.size else False for side in sides]
+        found.append(all(bordered) or (any(bordered) and _rough(grey[top : bottom + 1, first:end])))
+    return all(found) or sum(found) * 2 * height > min(4 * height, 80)
+
+
+def _rough(stretch: Bytes) -> bool:
+    """Whether no one level, give or take what compression adds, is the ground of these letters."""
+    counts = np.bincount(stretch.ravel())
+    alike = np.convolve(counts, np.ones(5 + int(np.ptp(stretch)) // 16))
+    return bool(alike.max() < 0.33 * stretch.size)
+
+
+def _spills(speckle: Area, regions: Area) -> bool:
+    """Whether the regions leave out much of the largest patch, as after a picture is enlarged."""
+    labels, stats = components(speckle)
+    outside = (labels == stats[:, 4].argmax() + 1) & ~largest(regions, 9, 9)
+    return bool(np.count_nonzero(outside) > 0.1 * stats[:, 4].max())

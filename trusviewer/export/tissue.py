@@ -1,0 +1,181 @@
+"""Finds the tissue on a scanner's screen, from the picture alone.
+
+Solid speckle is tissue for certain. The scan area is the convex hull of that, of the faint echoes
+that adjoin it, and of soft patches above or below it, so shadows and cysts stay. Sharp marks that
+lie off the speckle are the scanner's drawing, and are left out wherever they are.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.export.blanking import Area
+from trusviewer.export.filters import (
+    Bytes,
+    closed,
+    components,
+    largest,
+    opened,
+    spread,
+    upright_edges,
+)
+
+_VISIBLE = 8
+"""Grey levels above the ground. Compression leaves about this much about a letter."""
+_SOLID = 15
+"""Pixels. Speckle is solid over a square this wide, and a letter's stroke is not."""
+_MARK_REACH = 21
+
+
+@dataclass(frozen=True, eq=False)
+class Tissue:
+    speckle: Area
+    """The large patches of solid speckle."""
+    area: Area
+    """The scan area. It is empty if there is no speckle."""
+    marks_beside: int
+    """How many pixels of sharp marks lie outside the area's hull."""
+
+
+def find_tissue(samples: list[Bytes], brightest: Bytes, text: Area) -> Tissue:
+    """`samples` are a picture, or some of a stack's; `brightest` is the maximum of them all."""
+    ground, noise = _ground(brightest)
+    bars = _bars(samples[0], ground, noise)
+    speckle = np.zeros(brightest.shape, bool)
+    for grey in samples:
+        speckle |= _speckle(grey, ground, noise, text | bars)
+    labels, stats = components(speckle)
+    if not len(stats):
+        return Tissue(speckle, speckle, 0)
+    sizes = stats[:, 4]
+    large = sizes >= sizes.max() / 8
+    if not large.all():  # A small patch is a logo or a thumbnail, unless the beam could reach it.
+        in_beam = _in_beam(stats, _those(labels, large)) & (sizes >= sizes.max() / 40)
+        speckle = _those(labels, large | in_beam)
+
+    marks = _marks(brightest, speckle, noise)
+    near_marks = largest(marks, _MARK_REACH, _MARK_REACH)
+    if (
+        noise > _VISIBLE // 2
+    ):  # Echoes that are weaker than a video signal's noise show in the mean.
+        faint = _off_ground(np.asarray(cv2.blur(brightest, (7, 7)), np.uint8), ground) > 2
+    else:
+        faint = _off_ground(brightest, ground) > noise
+    faint &= ~(text | largest(bars, 9, 9) | near_marks)
+    visible = faint & (_off_ground(brightest, ground) > noise + _VISIBLE)
+    hull = largest(_hull(speckle | _echoes(speckle, faint, visible, near_marks)), 5, 5)
+    area = hull & (~(near_marks | bars) | largest(speckle, 5, 5))
+    return Tissue(speckle, area, int(np.count_nonzero(marks & ~hull)))
+
+
+def _off_ground(grey: Bytes, ground: int) -> Bytes:
+    """How far each pixel is from both the ground's level and black."""
+    return np.minimum(cv2.absdiff(grey, np.full_like(grey, ground)), grey)
+
+
+def _marks(grey: Bytes, speckle: Area, noise: int) -> Area:
+    """Sharp edges off the speckle that crowd together as letters do, or are strong and apart.
+
+    Between the patches of speckle, where most things are tissue, they must be crisp and crowded.
+    """
+
+    def crowded(area: Area) -> Area:
+        return area & (cv2.boxFilter(area.view(np.uint8), -1, (31, 15), normalize=False) >= 40)
+
+    edges, contrast = upright_edges(grey), spread(grey, 7, 7)
+    sharp = edges >= np.maximum(contrast // 2, _VISIBLE + 4 + noise)
+    sharp &= ~largest(_filled(speckle), 7, 7)
+    for outline in _outlines(sharp):  # A sector's side or a ruled line is taller than a letter.
+        if cv2.boundingRect(outline)[3] > 60:
+            cv2.drawContours(sharp.view(np.uint8), [outline], -1, (0,), cv2.FILLED)
+    strong, hull = sharp & (edges >= 64), _hull(speckle)
+    return (
+        crowded(strong & (edges >= contrast // 4 * 3))
+        | (crowded(sharp) & ~largest(hull, 9, 9))
+        | (strong & ~largest(hull, 21, 21))
+    )
+
+
+def _ground(grey: Bytes) -> tuple[int, int]:
+    """The level of the screen's empty parts, and how far from it a pixel is still empty."""
+    rows, columns = grey.shape[0] // 8, grey.shape[1] // 8
+    centres = np.s_[4 : rows * 8 : 8, 4 : columns * 8 : 8]
+    spreads, levels = spread(grey, 8, 8)[centres], grey[centres]
+    rim = np.ones(levels.shape, bool)
+    rim[1:-1, 1:-1] = False
+    if np.mean(flat := spreads == 0) >= 0.02:
+        ground = int(np.bincount(levels[flat]).argmax())
+        # The screen's border may be a shade lighter than the black about the tissue.
+        shade = abs(int(np.bincount(levels[rim]).argmax()) - ground)
+        return ground, shade + 1 if 0 < shade <= _VISIBLE else 0
+    noise = int(np.median(spreads[rim]))  # A video signal is nowhere flat.
+    return (int(np.median(levels[rim])), noise) if noise <= 3 * _VISIBLE else (0, 0)
+
+
+def _bars(grey: Bytes, ground: int, noise: int) -> Area:
+    """Rows and columns that are mostly of one level, which is not the ground's."""
+    found = []
+    for lines in (grey[:, ::8], grey[::8].T):
+        middle = np.sort(lines, axis=1, kind="stable")[:, lines.shape[1] // 2]
+        alike = abs(lines.astype(np.int16) - middle[:, None]) <= 1 + noise // 4
+        # A bar runs from side to side, which a smooth layer of tissue on a screen does not.
+        ends = alike[:, :2].any(axis=1) | alike[:, -2:].any(axis=1)
+        lit = (abs(middle.astype(int) - ground) > _VISIBLE) & (middle > _VISIBLE)
+        found.append((alike.mean(axis=1) >= 0.5) & ends & lit)
+    return found[0][:, None] | found[1]
+
+
+def _speckle(grey: Bytes, ground: int, noise: int, blank: Area) -> Area:
+    """Where nearly every pixel differs from the ground, and varies both across and down."""
+    lit = _off_ground(grey, ground) > noise + _VISIBLE // 2
+    if ground > _VISIBLE:  # Tissue passes through the level of a ground that is not black.
+        lit |= spread(grey, 3, 3) > noise + _VISIBLE // 2
+    varied = lit & (spread(grey, 1, 5) > 0) & (spread(grey, 5, 1) > 0) & ~blank
+    dense = cv2.blur(varied.view(np.uint8) * np.uint8(255), (7, 7)) >= 200
+    solid = opened(np.pad(dense, 1), _SOLID, _SOLID)[1:-1, 1:-1]
+    corners = largest(dense, 5, 5) & largest(solid, _SOLID + 6, _SOLID + 6) & lit
+    return (largest(solid, 3, 3) | corners) & ~blank
+
+
+def _echoes(speckle: Area, faint: Area, visible: Area, near_marks: Area) -> Area:
+    """What is faint and adjoins the speckle, and unmarked patches above or below it."""
+    labels, stats = components(closed(faint, 9, 9) | speckle)
+
+    def having(area: Area) -> Area:
+        return np.bincount(labels[area], minlength=len(stats) + 1)[1:] > 0
+
+    apart = _in_beam(stats, speckle) & having(visible) & ~having(largest(near_marks, 3, 3) & faint)
+    adjoining = np.zeros(len(stats) + 1, bool)
+    adjoining[labels[::4, ::4][speckle[::4, ::4]]] = True
+    return _those(labels, adjoining[1:] | apart)
+
+
+def _in_beam(stats: NDArray[Any], speckle: Area) -> Area:
+    """Which patches lie above or below the speckle, and away from the picture's top and bottom."""
+    columns, margin = np.flatnonzero(speckle.any(axis=0)), len(speckle) / 12
+    across, down = (stats[:, :2] + stats[:, 2:4] / 2).T
+    in_line = (across >= columns[0]) & (across <= columns[-1])
+    return in_line & (down > margin) & (down < len(speckle) - margin / 2)
+
+
+def _those(labels: NDArray[Any], chosen: Area) -> Area:
+    return np.r_[False, chosen].take(labels)
+
+
+def _outlines(area: Area) -> list[NDArray[Any]]:
+    return list(cv2.findContours(area.view("u1"), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+
+
+def _filled(area: Area) -> Area:
+    filled = np.zeros(area.shape, np.uint8)
+    cv2.drawContours(filled, _outlines(area), -1, (1,), cv2.FILLED)
+    return filled.view(bool)
+
+
+def _hull(area: Area) -> Area:
+    hull = np.zeros(area.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(_outlines(area))), (1,))
+    return hull.view(bool)
