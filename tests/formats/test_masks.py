@@ -10,7 +10,10 @@ from tests.phantoms import box_surface, l_mask, noise_volume, oblique_grid, rf_s
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, SpacingSource
-from trusviewer.formats.reading import read, read_outline
+from trusviewer.formats import mask_choices
+from trusviewer.formats.align import outline_on, voxelise
+from trusviewer.formats.masks import MaskChoice
+from trusviewer.formats.reading import read, read_outline, read_shape
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 
@@ -83,8 +86,10 @@ def test_an_image_is_not_taken_for_a_mask(place):
         place(itk_image(VOLUME.voxels_zyx))
 
 
-def test_in_four_dimensions_the_first_channel_is_the_gland(tmp_path):
-    channels = np.stack([GLAND, GLAND[::-1]]).T * np.uint8(255)
+def test_in_four_dimensions_the_first_channel_is_the_gland_if_the_rest_are_landmarks(tmp_path):
+    landmark = np.zeros_like(GLAND)
+    landmark[0, 0, :3] = True
+    channels = np.stack([GLAND, landmark]).T * np.uint8(255)
     nib.save(
         nib.Nifti1Image(channels, np.diag([-1, -1, 1, 1]) @ VOLUME.grid.affine_lps),
         tmp_path / "m.nii",
@@ -97,8 +102,8 @@ def test_in_four_dimensions_the_first_channel_is_the_gland(tmp_path):
         assert np.array_equal(mask.labels.T, channels)
 
 
-@pytest.mark.parametrize(("third", "counts_all"), [("Prostate", False), ("TZ", True)])
-def test_slicer_layers(place, third, counts_all):
+@pytest.mark.parametrize(("third", "zones"), [("Prostate", False), ("TZ", True)])
+def test_slicer_layers(place, third, zones):
     layers = np.zeros((*GLAND.shape, 2), np.uint8)
     layers[0, :, :, 0], layers[3, :4, :, 0], layers[GLAND, 1] = 1, 2, 1
     image = itk_image(layers)
@@ -106,39 +111,88 @@ def test_slicer_layers(place, third, counts_all):
         for key, value in zip(("Name", "Layer", "LabelValue"), fields, strict=True):
             image.SetMetaData(f"Segment{number}_{key}", str(value))
     mask = place(image, "a.seg.nrrd")
-    assert np.array_equal(mask.inside_zyx, layers.any(axis=3) if counts_all else GLAND)
+    assert np.array_equal(mask.inside_zyx, (layers == 1).any(axis=3) if zones else GLAND)
     assert mask.of_segments([mask.segments[1]]).inside_zyx.sum() == 4 * 20
 
 
+def rf_frame():
+    return Frame(rf_samples((400, 30))[None], (0.09, 0.011), SpacingSource.HEADER, True)
+
+
+def corner_png(path, mode="L"):
+    """A mask of another size than `rf_frame`, and where it lies on that frame if not flipped."""
+    picture, expected = np.zeros((20, 60), np.uint8), np.zeros((400, 30), bool)
+    picture[:5, :20], expected[:100, :10] = 255, True
+    path.parent.mkdir(exist_ok=True)
+    Image.fromarray(picture).convert(mode).save(path)
+    return Source(path), expected
+
+
 @pytest.mark.parametrize("mode", ["L", "1", "RGB", "P"])
-def test_a_png_mask_is_stretched_over_a_frame_and_can_be_flipped(tmp_path, cli, mode):
-    write(
-        frame := tmp_path / "rf.nrrd",
-        Frame(rf_samples((400, 30))[None], (0.09, 0.011), SpacingSource.HEADER, True),
-    )
-    picture = np.zeros((20, 60), np.uint8)
-    picture[:5, :20] = 255
-    Image.fromarray(picture).convert(mode).save(tmp_path / "m.png")
-    expected = np.zeros((400, 30), bool)
-    expected[:100, :10] = True
-    for flags, wanted in (((), expected), (("--flip",), expected[::-1])):
-        assert (
-            cli(
-                "convert",
-                tmp_path / "m.png",
-                tmp_path / "m.nrrd",
-                "--like",
-                frame,
-                "--overwrite",
-                *flags,
-            ).status
-            == 0
-        )
-        assert np.array_equal(
-            read_outline(Source(tmp_path / "m.nrrd"), read(frame)).inside_zyx[0], wanted
-        )
+def test_a_png_mask_is_stretched_over_a_frame_the_way_up_that_the_user_says(tmp_path, mode):
+    source, expected = corner_png(tmp_path / "m.png", mode)
+    for flip, wanted in ((False, expected), (True, expected[::-1])):
+        mask = read_outline(source, rf_frame(), MaskChoice(flip=flip))
+        assert np.array_equal(mask.inside_zyx[0], wanted)
+    with pytest.raises(TrusError, match=r"may be upside down.*--no-flip"):
+        read_outline(source, rf_frame())
     with pytest.raises(TrusError, match="another grid"):
-        read_outline(Source(tmp_path / "m.png"), VOLUME)
+        read_outline(source, VOLUME)
+
+
+def test_which_way_up_is_said_once_for_a_folder(tmp_path):
+    (first, expected), (second, _) = (corner_png(tmp_path / "a" / n) for n in ("1.png", "2.png"))
+    elsewhere, _ = corner_png(tmp_path / "b" / "1.png")
+    before = mask_choices.stamp()
+    mask_choices.remember_flip(first, True)
+    assert mask_choices.stamp() != before
+    assert np.array_equal(read_outline(second, rf_frame()).inside_zyx[0], expected[::-1])
+    told = read_outline(second, rf_frame(), MaskChoice(flip=True))
+    assert np.array_equal(told.inside_zyx[0], expected[::-1])
+    with pytest.raises(TrusError, match="may be upside down"):
+        read_outline(elsewhere, rf_frame())
+
+
+@pytest.mark.parametrize(
+    ("name", "flipped"),
+    [
+        ("UVA-0001_LAL_GS7/label.png", False),
+        ("masks/UVA-0001_LAL__mask.png", False),
+        ("prostate_masks/UVA-0001_LAL.png", True),
+    ],
+)
+def test_a_known_layout_says_which_way_up_its_masks_lie_on_rf(tmp_path, name, flipped):
+    source, expected = corner_png(tmp_path / name)
+    mask = read_outline(source, rf_frame())
+    assert np.array_equal(mask.inside_zyx[0], expected[::-1] if flipped else expected)
+    with pytest.raises(TrusError, match="may be upside down"):
+        read_outline(source, replace(rf_frame(), is_rf=False))
+
+
+def test_a_mask_of_the_frames_own_size_needs_no_answer(tmp_path):
+    source, expected = corner_png(tmp_path / "m.png")
+    Image.fromarray(expected).save(source.path)
+    assert np.array_equal(read_outline(source, rf_frame()).inside_zyx[0], expected)
+
+
+def test_an_empty_mask_is_refused_for_a_volume_but_not_a_frame_or_a_prediction(place, tmp_path):
+    with pytest.raises(TrusError, match="the mask is empty"):
+        place(itk_image(GLAND * np.uint8(0)))
+    assert not outline_on(VOLUME, read_shape(Source(tmp_path / "mask.nii.gz"))).inside_zyx.any()
+    Image.new("L", (30, 400)).save(tmp_path / "off.png")
+    assert not read_outline(Source(tmp_path / "off.png"), rf_frame()).inside_zyx.any()
+
+
+@pytest.mark.parametrize(("shift_mm", "refusal"), [(9, ""), (35, r"62% of it \(20.0 of 32.0 mL\)")])
+def test_a_mask_that_sticks_out_of_its_image_is_refused(place, shift_mm, refusal):
+    grid, inside = Grid((60, 50, 30), (1, 1, 2), (5, 5, 5)), np.zeros((30, 50, 60), np.uint8)
+    inside[5:15, 5:45, 10:50] = 1
+    shifted = itk_image(inside, replace(grid, origin_lps=(5 + shift_mm, 5, 5)))
+    if refusal:
+        with pytest.raises(TrusError, match=f"{refusal} lies outside the image"):
+            place(shifted, on=noise_volume(grid))
+    else:
+        assert place(shifted, on=noise_volume(grid)).volume_ml == 32
 
 
 def test_binary_text_and_ras_stl_are_one_surface(tmp_path):
@@ -173,8 +227,10 @@ def test_a_surface_fills_exactly_the_voxels_inside_it(tmp_path, grid):
     )
     centres = grid.point_lps(np.indices(grid.size_xyz).T)
     assert np.array_equal(
-        read_outline(source, volume).inside_zyx, ((centres > low) & (centres < high)).all(axis=3)
+        voxelise(read(source), grid).inside_zyx, ((centres > low) & (centres < high)).all(axis=3)
     )
+    with pytest.raises(TrusError, match=r"of 1.6 mL\) lies outside the image"):
+        read_outline(source, volume)
     write_stl(source.path, box_surface((300, 0, 0), (310, 9, 9)))
     with pytest.raises(TrusError, match="does not overlap"):
         read_outline(source, volume)

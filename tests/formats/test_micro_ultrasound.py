@@ -11,6 +11,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import MICRO_SPACING_MM
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.formats.discovery import discover
+from trusviewer.formats.masks import MaskChoice
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.rf.iq import STANDARD_FOCI_MM, Acquisition, iq_to_rf
 
@@ -187,7 +188,8 @@ def test_an_hdf5_cohort_is_listed_without_reading_it(tmp_path, cli, layout):
         8,
     )
     assert np.array_equal(frame.pixels[1], -rf)
-    assert read_outline(cancer.outline, frame).inside_zyx.mean() == pytest.approx(36 / 64, abs=0.01)
+    gland = read_outline(cancer.outline, frame, MaskChoice(flip=False))
+    assert gland.inside_zyx.mean() == pytest.approx(36 / 64, abs=0.01)
     with pytest.raises(TrusError, match="limits"):
         read(absurd.source)
     facts = cli("info", path, "--json").json

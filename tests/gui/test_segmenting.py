@@ -179,13 +179,17 @@ def test_a_tcia_download_opens_as_a_patient(user, tmp_path):
 
 @pytest.mark.real_data
 def test_every_real_file_opens_with_its_right_answer(user, real_data):
-    user.open(real_data)
+    folders = ("biopsy", "dicom", "micro-frames", "rf", "slicer", "trus-volumes")
+    user.open(*(real_data / name for name in folders))
     findings, shown = user.window.findings, {}
     for case in [case for case in user.session.cases if case.entry.source or case.entry.outline]:
         user.session.select(case)
         user.wait()
         shown[case.title[:12]] = findings.size_and_spacing.text() + findings.figure.text()
-    assert user.window.banner.lines == []
+    # The two Slicer segmentations are of a chest.
+    assert ["is the gland: it holds 'ribs" in line for line in user.window.banner.lines] == [
+        True
+    ] * 2
     expected = {
         "case000065": "0.8 mm (file header)46.3 mL",
         "case000068": "33.8 mL",

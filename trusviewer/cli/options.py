@@ -36,6 +36,14 @@ RememberedSpacing = Annotated[
     str | None,
     typer.Option(help=f"{_SPACING}. It is remembered for each image; `file` forgets it."),
 ]
+Segments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--segment",
+        metavar="NAME",
+        help="Which segment of a mask is the gland. Repeat it to join several.",
+    ),
+]
 Screenshot = Annotated[
     Path | None, typer.Option(help="Wait for pending work, save the window as this PNG, and exit.")
 ]

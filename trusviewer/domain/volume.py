@@ -120,7 +120,10 @@ class Mask:
     of_image: str = ""
     """The fingerprint of the image that it outlines, where an export has recorded that."""
     drawn_on: tuple[tuple[str, int | None], ...] = ()
-    """The picture that each plane outlines: a DICOM instance UID or "", and the frame's index."""
+    """The picture that each plane outlines: a DICOM instance UID or "", and the frame's index.
+
+    Planes with no index follow their image's frames in order.
+    """
     stretched: bool = False
     """Whether it had no geometry and another size, and was stretched over a frame."""
     flip: bool | None = None
@@ -153,6 +156,11 @@ class Mask:
         if self.undecided or not self.measurable:
             return None
         return self.grid.volume_ml(int(np.count_nonzero(self.inside_zyx)))
+
+    def in_time(self) -> Self:
+        """This mask with its planes marked as a cine's frames, in order, and not as slices."""
+        count = self.grid.size_xyz[2]
+        return replace(self, drawn_on=(("", None),) * count if count > 1 else ())
 
     def of_segments(self, segments: Sequence[Segment]) -> Self:
         """This mask with the union of some of its segments as the gland."""

@@ -14,7 +14,7 @@ from trusviewer.domain.geometry import OrientationSource, SpacingSource
 from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.formats.interpret import oscillates
 from trusviewer.formats.limits import check_size
-from trusviewer.formats.masks import as_mask
+from trusviewer.formats.masks import as_mask, every_label
 from trusviewer.formats.raster import Notes, Raster, flat_raster, grid_from_affine, usable
 
 CACHE_IMAGE, CACHE_GLAND, CACHE_NEEDLE = "image.npy", "prostate_mask.npy", "needle_mask.npy"
@@ -77,7 +77,8 @@ def _in_layout(frame: Frame, needle: NDArray[Any] | None) -> Frame:
     if needle is not None:
         if needle.ndim != 2:
             raise TrusError("its needle mask is not a 2-D array")
-        frame = replace(frame, needle=PaintedNeedle(as_mask(flat_raster(needle)).inside_zyx[0]))
+        region = every_label(as_mask(flat_raster(needle)))
+        frame = replace(frame, needle=PaintedNeedle(region.inside_zyx[0]))
     if frame.is_rf and frame.shape == MICRO_SHAPE:
         return replace(frame, spacing_mm=MICRO_SPACING_MM, spacing_source=SpacingSource.LAYOUT)
     return frame

@@ -13,6 +13,7 @@ from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.core_table import CoreTable
+from trusviewer.formats.masks import question
 from trusviewer.formats.reading import Content
 from trusviewer.formats.sources import Entry
 
@@ -86,14 +87,19 @@ def _mask(mask: Mask) -> dict[str, Any]:
     facts: dict[str, Any] = {"volume_ml": mask.volume_ml}
     if mask.review:
         facts |= {"review": mask.review, "made_by": mask.made_by}
+    if mask.undecided:
+        facts["note"] = question(mask)
+    if mask.on_frames and mask.drawn_on[0][1] is not None:
+        facts["on_frames"] = [index for _, index in mask.drawn_on]
     if mask.labels is not None:
         facts["segments"] = []
         for segment in mask.segments:
             count = int(np.count_nonzero(mask.labels[segment.layer] == segment.value))
-            volume_ml = None if mask.volume_ml is None else mask.grid.volume_ml(count)
+            volume_ml = mask.grid.volume_ml(count) if mask.measurable else None
             facts["segments"].append(
                 {
                     "name": segment.name,
+                    **({"code": segment.code_meaning} if segment.code else {}),
                     "volume_ml": volume_ml,
                     "counted": segment in mask.gland_segments,
                 }

@@ -12,7 +12,8 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats.masks import as_mask, holds_labels
+from trusviewer.formats.labels import holds_labels
+from trusviewer.formats.masks import as_mask
 from trusviewer.formats.raster import Raster, usable
 
 _MAX_RF_STEP_MM = 0.08

@@ -8,13 +8,13 @@ from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats import choices
-from trusviewer.formats.align import outline_on
+from trusviewer.formats import choices, mask_choices
+from trusviewer.formats.align import gland_on
 from trusviewer.formats.arrays import read_cohort_member
 from trusviewer.formats.cells import is_table
 from trusviewer.formats.core_table import CoreTable
 from trusviewer.formats.interpret import interpret
-from trusviewer.formats.masks import as_mask
+from trusviewer.formats.masks import NO_CHOICE, MaskChoice, as_mask
 from trusviewer.formats.raster import Raster
 from trusviewer.formats.sources import Source
 from trusviewer.formats.unsupported import cause_by_ending, header_beside
@@ -63,8 +63,8 @@ def read(source: Source | Path) -> Content:
     source = Source(source) if isinstance(source, Path) else source
     content = read_as_stored(source)
     if isinstance(content, Frame | Volume | Mask):
-        return choices.applied(content, choices.recall(source, content))
-    return content
+        content = choices.applied(content, choices.recall(source, content))
+    return mask_choices.applied(source, content) if isinstance(content, Mask) else content
 
 
 def read_as_stored(source: Source) -> Content:
@@ -75,10 +75,10 @@ def read_as_stored(source: Source) -> Content:
         return interpret(content) if isinstance(content, Raster) else content
 
 
-def read_outline(source: Source, image: Volume | Frame) -> Mask:
-    """Read a mask or a surface, and put it on the image's grid."""
+def read_outline(source: Source, image: Volume | Frame, choice: MaskChoice = NO_CHOICE) -> Mask:
+    """Read the gland from a mask or a surface, and put it on the image's grid."""
     with about(source.path):
-        return outline_on(image, read_shape(source))
+        return gland_on(image, read_shape(source), choice)
 
 
 def read_shape(source: Source) -> Mask | Surface:
@@ -86,7 +86,7 @@ def read_shape(source: Source) -> Mask | Surface:
     with about(source.path):
         content = _decode(source)
         if isinstance(content, Raster):
-            return as_mask(content)
+            return mask_choices.applied(source, as_mask(content))
         if not isinstance(content, Surface):
             raise TrusError("it is not a mask or a surface")
         return content

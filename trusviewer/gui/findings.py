@@ -4,21 +4,16 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import (
-    QComboBox,
-    QMenu,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
 from trusviewer.domain.volume import Review
 from trusviewer.gui.appraisal_box import AppraisalBox
 from trusviewer.gui.display_form import DisplayForm
+from trusviewer.gui.mask_file_box import MaskFileBox
 from trusviewer.gui.theme import Text
 from trusviewer.gui.widgets import button_for, row_of
 from trusviewer.report import words
-from trusviewer.session import outlines, wording
+from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 
@@ -56,14 +51,9 @@ class Findings(QWidget):
         self._review_buttons = row_of(
             self.accept, self.no_needle, self.reject, button_for("Flag", actions["flag"])
         )
-        self.segments = QComboBox()
-        self.segments.setPlaceholderText("Several labels")
-        self.segments.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.segments.activated.connect(self._choose_segment)
-        self._segments_of: object = None
-        self.flip = button_for("Flip the mask upside down", actions["flip"])
+        self.mask_file = MaskFileBox(session)
+        self.segments = self.mask_file.segments
+        self.flip = button_for("Flip this mask upside down", actions["flip"])
 
         self.layers = DisplayForm(session.display)
         column = QVBoxLayout(self)
@@ -79,7 +69,7 @@ class Findings(QWidget):
                 self._geometry_buttons,
                 *result,
                 *refused,
-                self.segments,
+                self.mask_file,
                 row_of(self.run, self._export),
             ),
             *(self.flip, *review, self.layers),
@@ -100,9 +90,7 @@ class Findings(QWidget):
         self.orient.setVisible(bool(volume))
 
         is_rf = bool(frame and frame.is_rf)
-        labelled = case and case.outline and len(case.outline.mask.gland_segments) > 1
-        measure = "Labelled volume" if labelled else "Gland volume"
-        self.heading.say(measure if volume else "Cancer probability" if is_rf else "")
+        self.heading.say("Gland volume" if volume else "Cancer probability" if is_rf else "")
         figure, state, credit = ("", "", "")
         if case and (volume or is_rf):
             figure, state, credit = self._gland(case) if volume else self._core(case)
@@ -124,7 +112,8 @@ class Findings(QWidget):
         self.run.setText("Running…" if case and case.busy else verb)
         mask = case.outline.mask if case and case.outline and case.loaded else None
         self._export.setVisible(bool(mask and volume))
-        self.flip.setVisible(bool(mask and frame and image and not image.simulated))
+        may_flip = mask and not mask.unconfirmed
+        self.flip.setVisible(bool(may_flip and frame and image and not image.simulated))
         self.needle.say(wording.needle(case) if case and frame and image else "")
         self._review_heading.setText(f"Review ({case.scan.export_name} in exports)" if case else "")
         self.review.say(wording.review(case) if case and image else "")
@@ -132,7 +121,7 @@ class Findings(QWidget):
             widget.setVisible(image is not None)
         self.no_needle.setVisible(bool(frame))
         self.reject.setVisible(bool(volume))
-        self._list_segments(case if mask else None)
+        self.mask_file.show_case(case)
         self.layers.setVisible(is_rf)
         self.layers.refresh(case.shown_score.card if case and case.shown_score else None)
 
@@ -158,25 +147,3 @@ class Findings(QWidget):
         simulated = case.frame.simulated or card.simulated_only
         state = words.NO_EVIDENCE * simulated
         return words.probability(value, card.threshold), state, f"{credit} By {card.credit}."
-
-    def _list_segments(self, case: Case | None) -> None:
-        mask = (
-            case.loaded.outline.mask
-            if case and case.volume and case.loaded and case.loaded.outline
-            else None
-        )
-        self.segments.setVisible(bool(mask and mask.segments))
-        if mask is not self._segments_of:
-            self._segments_of = mask
-            self.segments.clear()
-            for segment in mask.segments if mask else ():
-                self.segments.addItem(segment.name, segment)
-            only = mask.gland_segments if mask else ()
-            self.segments.setCurrentIndex(
-                mask.segments.index(only[0]) if mask and len(only) == 1 else -1
-            )
-
-    def _choose_segment(self, index: int) -> None:
-        case = self._session.current
-        if case and case.loaded and (outline := case.loaded.outline):
-            outlines.choose_segment(self._session, case, outline.mask.segments[index])

@@ -6,11 +6,15 @@ A drag changes the annotations many times, and shows at once; `finish` makes it 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.shapes import Stamp
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Review
+from trusviewer.formats.align import drawn_planes
 from trusviewer.session.case import Case
 from trusviewer.session.loading import Outline, meshed
 from trusviewer.session.planes import Canvas
@@ -20,6 +24,8 @@ from trusviewer.study import markup
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
+
+CONFIRM_FIRST = "This mask may be upside down: say in the Image tab whether it fits"
 
 
 class Editor:
@@ -106,13 +112,19 @@ class Editor:
         """Begin an edit of a layer, which starts from what is on show. Returns the layer's key."""
         annotations, name = self.begin(case, label), markup.key(layer, case.time_index)
         if layer == markup.GLAND and annotations.fields.get(name) is None:
-            self.adopt(case, case.outline, label)
+            self.adopt(case, _outline_here(case), label)
         elif layer == markup.NEEDLE and annotations.fields.get(name) != markup.PAINTED:
             frame, needle = case.frame, case.needle
             assert frame is not None
             annotations.paint(name, markup.needle_layer(needle, frame))
             annotations.set(name, markup.PAINTED)
         return name
+
+    def may_use(self, outline: Outline | None) -> bool:
+        """Whether an outline may be edited or accepted. If not, the user is told why."""
+        if unconfirmed := bool(outline and outline.mask.unconfirmed):
+            self._session.complain(CONFIRM_FIRST)
+        return not unconfirmed
 
     def adopt(self, case: Case, outline: Outline | None, label: str) -> None:
         """Make a copy of an outline the person's. The original stays beside it."""
@@ -126,17 +138,23 @@ class Editor:
                 annotations.add_patch(patch)
             else:
                 annotations.paint(name, case.on_show(outline.mask))
-            began = f"Began as the outline {outline.origin[0].lower()}{outline.origin[1:]}"
-            field = {"origin": began, "model": outline.mask.made_by}
+            field = _began_as(outline)
             case.drawn_surface = outline.surface
         annotations.set(name, field)
 
     def stamp(
         self, case: Case, layer: str, canvas: Canvas, stamp: Stamp, value: bool, label: str
     ) -> None:
-        """Set or clear some pixels of one plane."""
-        (window, chosen), name = stamp, self.own_layer(case, layer, label)
-        annotations, box = self.begin(case, label), canvas.box_zyx(window)
+        """Set or clear some pixels of one plane. To clear where nothing is drawn is no edit."""
+        window, chosen = stamp
+        box = canvas.box_zyx(window)
+        if not chosen.any() or (layer == markup.GLAND and not self.may_use(case.outline)):
+            return
+        if not value:
+            shown = _layer_on_show(case, layer)
+            if shown is None or not canvas.plane.cut(shown[box], 0)[chosen].any():
+                return
+        name, annotations = self.own_layer(case, layer, label), self.begin(case, label)
         part = annotations.mask(name)[box].copy()
         canvas.plane.cut(part, 0)[chosen] = value
         annotations.paint(name, part, box)
@@ -144,20 +162,18 @@ class Editor:
 
     def set_review(self, case: Case, review: Review) -> bool:
         """Accepting takes what is on show as the person's own. Returns whether there was any."""
-        needle, outline, label = case.needle, case.outline, f"Mark as {review}"
+        needle, label = case.needle, f"Mark as {review}"
         annotations = self.begin(case, label)
         if review is Review.ACCEPTED:
-            elsewhere = case.frame and any(
-                t != case.time_index for t in markup.annotated_times(annotations)
-            )
-            if not (needle or outline or case.tracks or elsewhere):
-                self._session.complain(
-                    "There is nothing to accept: draw on it first"
-                    + ", or press X for no needle" * bool(case.frame)
-                )
+            if why_not := _why_not_accept(case, annotations):
+                self._session.complain(why_not)
                 return False
-            if outline:
+            if _outline_here(case):
                 self.own_layer(case, markup.GLAND, label)
+            for time_index, plane in _proposed_planes(case).items():
+                if annotations.fields.get(name := markup.key(markup.GLAND, time_index)) is None:
+                    annotations.paint(name, plane)
+                    annotations.set(name, _began_as(case.proposals[0]))
             if isinstance(needle, Needle):
                 if annotations.fields.get(markup.key(markup.NEEDLE, case.time_index)) is None:
                     self.set_band(case, needle, label)
@@ -203,3 +219,44 @@ class Editor:
         self._awaited.append(case)
         session.load(case)
         session.after_loading(then)
+
+
+def _began_as(outline: Outline) -> dict[str, Any]:
+    """The stored field of a person's outline that is a copy of this one."""
+    origin = f"Began as the outline {outline.origin[0].lower()}{outline.origin[1:]}"
+    return {"origin": origin, "model": outline.mask.made_by}
+
+
+def _outline_here(case: Case) -> Outline | None:
+    """The outline on show, unless it is a frame's and marks nothing on this picture."""
+    outline = case.outline
+    return outline if outline and (case.volume or case.on_show(outline.mask).any()) else None
+
+
+def _proposed_planes(case: Case) -> dict[int, NDArray[np.bool_]]:
+    """What a mask file marks on each of the cine's frames that it names."""
+    mask = case.proposals[0].mask if case.frame and case.proposals else None
+    return drawn_planes(mask) if mask and mask.on_frames else {}
+
+
+def _layer_on_show(case: Case, layer: str) -> NDArray[np.bool_] | None:
+    if layer == markup.GLAND:
+        return case.on_show(outline.mask) if (outline := case.outline) else None
+    frame, annotations, name = case.frame, case.annotations, markup.key(layer, case.time_index)
+    if annotations and annotations.fields.get(name) == markup.PAINTED:
+        return annotations.mask(name)
+    return markup.needle_layer(case.needle, frame) if frame else None
+
+
+def _why_not_accept(case: Case, annotations: Annotations) -> str:
+    """The reason that a case cannot be accepted as it is; empty if it can."""
+    proposed = case.proposals[0].mask if case.proposals else None
+    if proposed and proposed.unconfirmed and (proposed.on_frames or not case.drawn):
+        return CONFIRM_FIRST
+    if case.volume and case.drawn and not annotations.count(markup.key(markup.GLAND)):
+        return "The outline is empty: draw it, undo the erasing, or reject it"
+    elsewhere = case.frame and set(markup.annotated_times(annotations)) - {case.time_index}
+    if case.needle or _outline_here(case) or case.tracks or elsewhere or _proposed_planes(case):
+        return ""
+    no_needle = ", or press X for no needle" if case.frame else ""
+    return f"There is nothing to accept: draw on it first{no_needle}"

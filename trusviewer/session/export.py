@@ -3,13 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import Needle
-from trusviewer.domain.volume import Mask, Volume
+from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats.needles_out import (
     MARKUPS_ENDING,
     NeedleLine,
@@ -48,6 +50,30 @@ def write_outline(
             write_seg(path, gland, source.files, keep_identity)
         else:
             write(path, gland)
+
+
+def cine_outline(
+    frame: Frame, annotations: Annotations, proposed: Mask | None = None
+) -> Mask | None:
+    """The person's outlines on a cine, with a plane for each frame. None if they have drawn none.
+
+    Until the cine is accepted, a file's `proposed` planes stand for the frames not drawn on.
+    """
+    drawn = {
+        time: mask
+        for time in markup.annotated_times(annotations)
+        if (mask := markup.gland(annotations, frame, time))
+    }
+    if not drawn:
+        return None
+    first = next(iter(drawn.values()))
+    inside = np.zeros(frame.grid.shape_zyx, bool)
+    if proposed and not proposed.unconfirmed and first.review is not Review.ACCEPTED:
+        inside |= proposed.inside_zyx
+    for time, mask in drawn.items():
+        inside[time] = mask.inside_zyx[0]
+    made_by = next((mask.made_by for mask in drawn.values() if mask.made_by), None)
+    return replace(first, inside_zyx=inside, grid=frame.grid, made_by=made_by).in_time()
 
 
 def needle_lines(

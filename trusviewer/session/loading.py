@@ -1,5 +1,6 @@
 """Reads an entry and prepares all that showing it needs. Runs on a worker thread."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,16 +12,21 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, OrientationSource, vector3
 from trusviewer.domain.history import Patch
 from trusviewer.domain.surface import Surface
-from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats import choices
-from trusviewer.formats.align import outline_on
+from trusviewer.domain.volume import Mask, Segment, Volume
+from trusviewer.formats import choices, mask_choices
+from trusviewer.formats.align import EMPTY, outline_on
 from trusviewer.formats.digest import Stamp, stamp_of
+from trusviewer.formats.masks import question
 from trusviewer.formats.reading import read_as_stored, read_shape
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.rf.bmode import bmode_db
 
 Levels = tuple[float, float]
 _STAGE_VOXELS = 160
+
+
+class EmptyMaskError(TrusError):
+    """Nothing is drawn in a mask file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +59,10 @@ class Loaded:
     outline: Outline | None = None
     targets: tuple[Surface, ...] = ()
     problems: tuple[str, ...] = ()
+    outline_source: Source | None = None
+    """The file that `outline` or `undecided` came from."""
+    undecided: Mask | None = None
+    """A file's mask, in place of `outline`, until the user says which segment is the gland."""
 
     @property
     def has_image(self) -> bool:
@@ -81,7 +91,8 @@ def _prepared(stored: Volume | Frame | Mask, source: Source, stamp: Stamp) -> Lo
     chosen = choices.recall(source, stored)
     image = choices.applied(stored, chosen)
     if isinstance(image, Mask):
-        return _with_outline(Loaded(None, stored, chosen, stamp), image, source)
+        mask = mask_choices.applied(source, image)
+        return _with_outline(Loaded(None, stored, chosen, stamp), mask, source)
     if isinstance(image, Volume):
         return Loaded(image, stored, chosen, stamp, automatic_levels(image.voxels_zyx))
     picture = picture_of(image, 0)
@@ -115,6 +126,20 @@ def rescaled(outline: Outline, image: Volume | Frame) -> Outline:
 
 def with_outline_from(loaded: Loaded, source: Source) -> Loaded:
     return _with_outline(loaded, read_shape(source), source)
+
+
+def with_gland_chosen(loaded: Loaded, segments: Sequence[Segment]) -> Loaded:
+    """Take some segments of the outline's file as the gland. That is remembered if they fit."""
+    source = loaded.outline_source
+    assert source is not None
+    mask = read_shape(source)
+    if not (isinstance(mask, Mask) and set(segments) <= set(mask.segments)):
+        raise TrusError(f"{source.path}: it has changed; open it again")
+    mask = mask.of_segments(segments)
+    scaled = mask if loaded.has_image else choices.applied(mask, loaded.chosen)
+    loaded = _with_outline(loaded, scaled, source)
+    mask_choices.remember_segments(mask)
+    return loaded
 
 
 def picture_of(frame: Frame, time_index: int) -> NDArray[Any]:
@@ -154,11 +179,18 @@ def meshed(mask: Mask) -> Surface | None:
 def _placed(image: Volume | Frame, shape: Mask | Surface, source: Source) -> Outline:
     with about(source.path):
         mask = outline_on(image, shape)
+        if not mask.inside_zyx.any():
+            raise EmptyMaskError(EMPTY)
     mask = replace(mask, simulated=image.simulated)
     origin = f"From {source.path.name}" + (f", made by {mask.made_by}" if mask.made_by else "")
     if isinstance(image, Frame):
         return Outline(mask, None, None, origin)
-    return outline_of(mask, origin, shape if isinstance(shape, Surface) else None)
+    if isinstance(shape, Mask):
+        return outline_of(mask, origin)
+    if image.grid.conflict:  # A surface lies where ITK's programs put the voxels.
+        index_xyz = image.grid.in_itk.index_xyz(shape.vertices_lps)
+        shape = replace(shape, vertices_lps=image.grid.point_lps(index_xyz))
+    return outline_of(mask, origin, shape)
 
 
 def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Loaded:
@@ -166,12 +198,18 @@ def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Load
     picture = (
         image.pixels[0] if loaded.image is None and isinstance(image, Frame) else loaded.picture
     )
+    loaded = replace(loaded, image=image, picture=picture, outline_source=source, undecided=None)
+    if isinstance(shape, Mask) and shape.undecided:
+        problems = (*loaded.problems, f"{source.path}: {question(shape)}")
+        return replace(loaded, outline=None, undecided=shape, problems=problems)
+    if isinstance(shape, Mask) and not loaded.has_image:  # Its planes are the stand-in's.
+        shape = replace(shape, drawn_on=())
     if isinstance(shape, Surface) and shape.volume_ml is None and isinstance(image, Volume):
         empty = Mask(np.broadcast_to(False, image.grid.shape_zyx), image.grid)
         outline = Outline(empty, shape, None, f"From {source.path.name}, which has holes")
     else:
         outline = _placed(image, shape, source)
-    return replace(loaded, image=image, picture=picture, outline=outline)
+    return replace(loaded, outline=outline)
 
 
 def _with_companions(loaded: Loaded, entry: Entry) -> Loaded:
@@ -183,14 +221,16 @@ def _with_companions(loaded: Loaded, entry: Entry) -> Loaded:
             elif isinstance(shape, Surface):
                 loaded = replace(loaded, targets=(*loaded.targets, shape))
         except TrusError as error:
-            loaded = replace(loaded, problems=(*loaded.problems, str(error)))
+            # A data set gives an empty mask to a frame that misses the gland.
+            if not (isinstance(error, EmptyMaskError) and isinstance(loaded.image, Frame)):
+                loaded = replace(loaded, problems=(*loaded.problems, str(error)))
     return loaded
 
 
 def _stand_in(shape: Mask | Surface) -> Volume | Frame:
     """A blank image for an outline to be shown on."""
     if isinstance(shape, Mask):
-        return _blank(shape.grid)
+        return _blank(shape.grid, shape.on_frames)
     return _blank(_grid_round(shape.vertices_lps, shape.oriented))
 
 
@@ -202,9 +242,9 @@ def _grid_round(points_lps: NDArray[np.float64], oriented: bool) -> Grid:
     return Grid((x, y, z), (step, step, step), vector3(low), orientation_source=known)
 
 
-def _blank(grid: Grid) -> Volume | Frame:
+def _blank(grid: Grid, in_time: bool = False) -> Volume | Frame:
     blank = np.broadcast_to(np.uint8(0), grid.shape_zyx)
-    if grid.size_xyz[2] > 1:
+    if grid.size_xyz[2] > 1 and not in_time:
         return Volume(blank, grid)
     return Frame(
         blank, grid.spacing_mm and grid.spacing_mm[:2], grid.spacing_source, placement=grid

@@ -1,20 +1,27 @@
 """Commands on a case's gland outline. Call from the GUI thread only."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import Patch
-from trusviewer.domain.volume import Segment, bounding_box
+from trusviewer.domain.volume import Mask, Segment, bounding_box
+from trusviewer.formats import mask_choices
 from trusviewer.formats.align import upside_down
 from trusviewer.formats.core_table import parse_number
+from trusviewer.formats.masks import gland_only
+from trusviewer.formats.segments import could_be_gland
 from trusviewer.formats.sources import Source
 from trusviewer.session import diameters
 from trusviewer.session.case import Case
-from trusviewer.session.loading import Loaded, outline_of, with_outline_from
+from trusviewer.session.editor import CONFIRM_FIRST
+from trusviewer.session.export import cine_outline
+from trusviewer.session.loading import Loaded, with_gland_chosen, with_outline_from
 from trusviewer.session.tasks import Lane
 from trusviewer.study import markup
 
@@ -27,24 +34,62 @@ _MARGIN_MM = 4
 def attach(session: "Session", case: Case, source: Source) -> None:
     """Link a mask or a surface to the image. It stands beside a person's outline, never over it."""
     if loaded := case.loaded:
-        study, entry = session.study, replace(case.entry, outline=source)
+        study, scan = session.study, case.scan
+
+        def make() -> Loaded:
+            new = with_outline_from(loaded, source)
+            asked = new.undecided
+            if loaded.outline and asked and not any(map(could_be_gland, asked.segments)):
+                raise TrusError(f"{source.path}: none of its segments is the gland")
+            return new
 
         def link() -> None:
-            case.scan = replace(case.scan, entry=entry)
-            session.keeper.in_background(lambda: study.add([entry]))
+            case.scan = replace(case.scan, entry=replace(case.entry, outline=source))
+            session.keeper.in_background(lambda: study.link_outline(scan, source))
 
-        _repropose(session, case, lambda: with_outline_from(loaded, source), link)
+        _repropose(session, case, make, link)
 
 
-def choose_segment(session: "Session", case: Case, segment: Segment) -> None:
-    if (loaded := case.loaded) and (old := loaded.outline):
-        _repropose(
-            session,
-            case,
-            lambda: replace(
-                loaded, outline=outline_of(old.mask.of_segments([segment]), old.origin)
-            ),
-        )
+def choose_segments(session: "Session", case: Case, segments: Sequence[Segment]) -> None:
+    """Say which segments of the case's mask file are the gland. The choice is remembered."""
+    if (loaded := case.loaded) and loaded.outline_source and segments:
+        _repropose(session, case, lambda: with_gland_chosen(loaded, segments))
+
+
+def orient_folder(session: "Session", case: Case, flip: bool) -> None:
+    """Say whether the stretched masks of this one's folder are stored upside down."""
+    if not ((loaded := case.loaded) and (source := loaded.outline_source)):
+        return
+
+    def make() -> Loaded:
+        mask_choices.remember_flip(source, flip)
+        return with_outline_from(loaded, source)
+
+    def place_the_others() -> None:
+        for other in session.cases:
+            held = other.loaded if other is not case else None
+            if held and held.outline and held.outline.mask.stretched and held.outline_source:
+                _repropose(session, other, partial(with_outline_from, held, held.outline_source))
+
+    _repropose(session, case, make, place_the_others)
+
+
+def to_export(case: Case, path: Path) -> Mask:
+    """A copy of the outline on show. For a cine it has every frame's, except in a PNG."""
+    outline, frame = case.outline, case.frame
+    assert outline is not None
+    if outline.mask.unconfirmed:
+        raise TrusError(CONFIRM_FIRST)
+    if frame and case.annotations and len(frame.pixels) > 1:
+        if path.suffix.lower() == ".png":
+            plane = case.on_show(outline.mask).copy()
+            grid = replace(frame.grid, size_xyz=plane.shape[::-1])
+            shown = gland_only(outline.mask)
+            return replace(shown, inside_zyx=plane, grid=grid, drawn_on=(("", case.time_index),))
+        proposed = next((each.mask for each in case.proposals if each.mask.on_frames), None)
+        if whole := cine_outline(frame, case.annotations, proposed):
+            return whole
+    return replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy())
 
 
 def _repropose(
@@ -60,22 +105,27 @@ def _repropose(
             case.centre_on_outline()
             case.announce()
 
-    session.tasks.start(Lane.LOAD, "Placing the outline", lambda _: make(), done, session.complain)
+    def failed(why: str) -> None:
+        session.complain(why)
+        case.announce()  # A control that shows the refused choice goes back.
+
+    session.tasks.start(Lane.LOAD, "Placing the outline", lambda _: make(), done, failed)
 
 
 def start_again(session: "Session", case: Case) -> None:
     """Replace the person's outline by a copy of the model's or the file's. It can be undone."""
-    session.editor.adopt(case, case.proposals[0], "Start again from the other outline")
-    session.editor.finish()
+    if session.editor.may_use(case.proposals[0]):
+        session.editor.adopt(case, case.proposals[0], "Start again from the other outline")
+        session.editor.finish()
 
 
 def pin(session: "Session", case: Case) -> None:
     """Store which outline is on show, where the study would otherwise give another.
 
-    That is a model's that was put before a file's, or one segment of several. It stays unreviewed.
+    That is a model's that was put before a file's, or a choice among segments. It stays unreviewed.
     """
     outline = case.outline if case.volume and case.annotations and not case.drawn else None
-    if outline and (len(outline.mask.segments) > 1 or (case.model_first and case.proposals[1:])):
+    if outline and (outline.mask.segments or (case.model_first and case.proposals[1:])):
         session.editor.adopt(case, outline, "Keep the outline on show")
         session.editor.finish()
 
@@ -130,8 +180,9 @@ def show_diameters(case: Case) -> None:
 
 
 def flip(session: "Session", case: Case) -> None:
-    if (old := case.outline) and (frame := case.frame):
-        flipped = case.on_show(upside_down(old.mask, frame))
+    if (old := case.outline) and (frame := case.frame) and session.editor.may_use(old):
+        if not (flipped := case.on_show(upside_down(old.mask, frame))).any():
+            return
         name = session.editor.own_layer(case, markup.GLAND, label := "Flip the mask")
         session.editor.begin(case, label).paint(name, flipped)
         session.editor.finish()
@@ -141,7 +192,7 @@ def refine(session: "Session", case: Case, label: str, operation: str, *argument
     """Apply one of the `refine` module's operations, unless the outline changes meanwhile."""
     session.editor.finish()
     outline, image, state = case.outline, case.image, case.state
-    if outline is None or image is None:
+    if outline is None or image is None or not session.editor.may_use(outline):
         return
     inside, name = case.on_show(outline.mask), markup.key(markup.GLAND, case.time_index)
     steps = image.grid.step_xyz[::-1]

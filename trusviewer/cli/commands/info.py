@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from trusviewer.cli.options import Json, Spacing
+from trusviewer.cli.options import Json, Segments, Spacing
 from trusviewer.cli.output import Result, as_lines
 from trusviewer.domain.progress import Progress
 
@@ -12,12 +12,15 @@ from trusviewer.domain.progress import Progress
 def info(
     paths: Annotated[list[Path], typer.Argument(help="Files or folders.")],
     spacing: Spacing = None,
+    segment: Segments = None,
     as_json: Json = False,
 ) -> None:
     """Say what a file is, and where its millimetres come from."""
     from trusviewer.cli.inputs import for_each, read_input
+    from trusviewer.domain.volume import Mask
     from trusviewer.formats.description import describe, describe_cohort
     from trusviewer.formats.discovery import Found, discover
+    from trusviewer.formats.masks import with_segments
     from trusviewer.formats.sources import Entry, Source, stem
     from trusviewer.study.schema import is_study
     from trusviewer.study.study import Study
@@ -38,7 +41,10 @@ def info(
         members = cohorts[source.path]
         if len(members) > 1:
             return describe_cohort(members)
-        return describe(read_input((members and members[0].source) or source, spacing))
+        content = read_input((members and members[0].source) or source, spacing)
+        return describe(
+            with_segments(content, segment or ()) if isinstance(content, Mask) else content
+        )
 
     for_each(
         entries,

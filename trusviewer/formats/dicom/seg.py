@@ -1,61 +1,196 @@
 """Reads DICOM segmentations (SEG)."""
 
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from pydicom import encaps, uid
 from pydicom.dataset import Dataset
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
-from trusviewer.domain.volume import Segment
 from trusviewer.formats.dicom import stacks
-from trusviewer.formats.dicom.header import frame_count, functional
+from trusviewer.formats.dicom.header import frame_count, functional, read_dataset
 from trusviewer.formats.dicom.pixels import pictures
-from trusviewer.formats.limits import check_size
+from trusviewer.formats.dicom.seg_references import (
+    Picture,
+    segments_of,
+    sources_of_file,
+    sources_of_frame,
+)
+from trusviewer.formats.limits import check_size, check_stored
 from trusviewer.formats.raster import Notes, Raster
+
+MANUFACTURER = "TRUS Viewer"
+_RLE_HEADER_BYTES = 64
+_SAME_PLACE_MM = 1e-3
+
+
+@dataclass(frozen=True)
+class _Layout:
+    grid: Grid
+    planes: list[list[int]]
+    """For each stored frame, the indices along z that it fills."""
+    drawn_on: tuple[Picture, ...] = ()
 
 
 def read_segmentation(path: Path, header: Dataset) -> Raster:
     """Each segment of a binary or fractional SEG gets a layer; a label map has one."""
-    pixels = pictures(path, header)
-    planes = [pixels[index] for index in range(frame_count(header))]
-    names = {
-        int(item.SegmentNumber): str(item.get("SegmentLabel", ""))
-        for item in header.SegmentSequence
-    }
+    pixels, segments = _decoder(path, header), segments_of(header)
     label_map = header.get("SegmentationType") == "LABELMAP"
-    if stacks.space_of(header):
-        grid, order = stacks.stack_grid(
-            [(header, index) for index in range(len(planes))], sparse=True
-        )
-    elif len(planes) <= len(names):  # Drawn on a 2D picture, which has no place in the patient.
-        size, order = (header.Columns, header.Rows, 1), np.zeros(len(planes), np.int64)
-        grid = Grid(
-            size,
-            (1, 1, 1),
-            spacing_source=SpacingSource.MISSING,
-            orientation_source=OrientationSource.MISSING,
-        )
-    else:
-        raise TrusError("this segmentation does not say where its frames lie")
-    if grid.size_xyz[2] == 1 and stacks.space_of(header):  # One slice of a volume has a thickness.
-        grid = replace(grid, size_xyz=(*grid.size_xyz[:2], 2))
-    layers = 1 if label_map else len(names)
-    check_size((*grid.size_xyz, layers), planes[0].itemsize)
-    values = np.zeros((layers, *grid.shape_zyx), planes[0].dtype)
+    numbers = [
+        None if label_map else _segment_number(header, frame)
+        for frame in range(frame_count(header))
+    ]
+    layout = _layout(header, numbers)
+    layers = 1 if label_map else len(header.SegmentSequence)
+    dtype = pixels(0).dtype if label_map else np.dtype(np.uint8)
+    check_size((*layout.grid.size_xyz, layers), dtype.itemsize)
+    values = np.zeros((layers, *layout.grid.shape_zyx), dtype)
     half = (header.get("MaximumFractionalValue") or 1) / 2
-    for index, (plane, z) in enumerate(zip(planes, order, strict=True)):
-        if label_map:
-            values[0, z] = plane
+    for frame, (number, planes) in enumerate(zip(numbers, layout.planes, strict=True)):
+        if number is None:
+            values[0, planes] = pixels(frame)
         else:
-            number = functional(
-                header, index, "SegmentIdentificationSequence", "ReferencedSegmentNumber"
-            )
-            values[list(names).index(number), z] = plane > half
-    segments = tuple(
-        Segment(name, 0, number) if label_map else Segment(name, layer, 1)
-        for layer, (number, name) in enumerate(names.items())
-        if number
+            values[segments[number].layer, planes] |= pixels(frame) > half
+    notes = Notes(kind="mask", segments=tuple(segments.values()), drawn_on=layout.drawn_on)
+    return Raster(values, layout.grid, notes)
+
+
+def _segment_number(header: Dataset, frame: int) -> int:
+    return int(
+        functional(header, frame, "SegmentIdentificationSequence", "ReferencedSegmentNumber")
     )
-    return Raster(values, grid, Notes(kind="mask", segments=segments))
+
+
+def _decoder(path: Path, header: Dataset) -> Callable[[int], NDArray[Any]]:
+    """A function that gives a frame's stored numbers."""
+    syntax = header.file_meta.TransferSyntaxUID
+    if header.BitsAllocated != 1 or (syntax.is_compressed and syntax != uid.RLELossless):
+        return pictures(path, header).__getitem__
+    shape, count = (header.Rows, header.Columns), frame_count(header)
+    size = check_size(shape, 1)
+    check_size((*shape, count), 1)
+    data = read_dataset(path, pixels=True).PixelData
+    if syntax == uid.RLELossless:
+        streams = list(encaps.generate_frames(data, number_of_frames=count))
+        return lambda frame: _rle_bits(streams[frame][_RLE_HEADER_BYTES:], size).reshape(shape)
+    check_stored(size * count // 8, len(data), deflated=False)
+    # Frames follow each other bit by bit, so one may start within a byte.
+    return lambda frame: _bits(data, frame * size, size).reshape(shape)
+
+
+def _bits(data: bytes, first: int, count: int) -> NDArray[np.uint8]:
+    packed = np.frombuffer(data, np.uint8)[first // 8 : (first + count + 7) // 8]
+    return np.unpackbits(packed, bitorder="little")[first % 8 :][:count]
+
+
+def _rle_bits(runs: bytes, count: int) -> NDArray[np.uint8]:
+    """DICOM's RLE is PackBits. Some programs compress a byte for each pixel, others packed bits."""
+
+    def unpacked(length: int) -> bytes:
+        return Image.frombytes("L", (length, 1), runs, "packbits", "L").tobytes()
+
+    try:
+        return np.frombuffer(unpacked(count), np.uint8)
+    except ValueError:
+        return _bits(unpacked((count + 7) // 8), 0, count)
+
+
+def _layout(header: Dataset, numbers: list[int | None]) -> _Layout:
+    slices = [(header, frame) for frame in range(len(numbers))]
+    if not stacks.space_of(header):
+        return _on_pictures(header, numbers)
+    cosines = "PlaneOrientationSequence", "ImageOrientationPatient"
+    positions = stacks.positions_of(slices)
+    directions = np.array([functional(*each, *cosines) or [0] for each in slices], dtype=float)
+    if np.ptp(directions, axis=0).max() > 1e-3:  # A tracked cine, whose frames are not a stack.
+        return _on_pictures(header, numbers)
+    if np.ptp(positions, axis=0).max() > _SAME_PLACE_MM:
+        grid, order = stacks.stack_grid(slices, step_mm=_slice_step_mm(header, positions))
+        return _Layout(grid, [[z] for z in order.tolist()])
+    # All frames lie in one place: on one slice of a volume, on a still, or on frames of a cine.
+    flat, thickness_mm = _on_pictures(header, numbers), max(_stated_steps_mm(header))
+    if len(flat.drawn_on) > 1 or not thickness_mm:
+        return flat
+    grid, _ = stacks.stack_grid(slices, step_mm=thickness_mm)
+    # An empty second slice gives it a volume.
+    return replace(flat, grid=replace(grid, size_xyz=(*grid.size_xyz[:2], 2)))
+
+
+def _on_pictures(header: Dataset, numbers: list[int | None]) -> _Layout:
+    """One plane for each picture that is outlined, with no place in the patient."""
+    listed = sources_of_file(header)
+    # Our own de-identified SEG refers to a copy of its source, and fits the original as well.
+    renamed = header.get("Manufacturer") == MANUFACTURER and not header.get("PatientID")
+    plane_of: dict[tuple[Picture, int], int] = {}
+    repeats: Counter[tuple[int | None, Picture]] = Counter()
+    planes: list[list[int]] = []
+    for frame, number in enumerate(numbers):
+        named = sources_of_frame(header, frame)
+        if not named and len(listed) in (1, numbers.count(number)):
+            named = [listed[numbers[:frame].count(number) % len(listed)]]
+        planes.append([])
+        for instance, index in named or [("", None)]:
+            picture = "" if renamed and len(dict(listed)) < 2 else instance, index
+            # Frames that name a cine but none of its frames follow it in order.
+            nth = repeats[number, picture] if index is None else 0
+            repeats[number, picture] += 1
+            planes[-1].append(plane_of.setdefault((picture, nth), len(plane_of)))
+    if list(plane_of) == [(("", None), 0)] and len(listed) > 1:
+        raise TrusError("this segmentation does not say which of its source images it outlines")
+    grid = Grid(
+        (header.Columns, header.Rows, len(plane_of)),
+        (1, 1, 1),
+        spacing_source=SpacingSource.MISSING,
+        orientation_source=OrientationSource.MISSING,
+    )
+    return _Layout(grid, planes, tuple(picture for picture, _ in plane_of))
+
+
+def _stated_steps_mm(header: Dataset) -> list[float]:
+    return [
+        abs(float(functional(header, 0, "PixelMeasuresSequence", keyword) or 0))
+        for keyword in ("SpacingBetweenSlices", "SliceThickness")
+    ]
+
+
+def _slice_step_mm(header: Dataset, positions: NDArray[np.float64]) -> float:
+    """The distance between slices. Tags can be wrong, and a gap may span omitted, empty slices."""
+    distances = np.linalg.norm(positions - positions[0], axis=1)
+    heights = np.linalg.norm(positions - positions[distances.argmax()], axis=1)
+    gaps = np.diff(np.sort(heights))
+    gaps = gaps[gaps > _SAME_PLACE_MM]
+    smallest, (between, thickness) = float(gaps.min()), _stated_steps_mm(header)
+    tags_agree = between and np.isclose(between, thickness, rtol=0.01)
+    if _on_neighbouring_sources(header, heights, smallest):
+        return smallest
+    if np.isclose(gaps, smallest, rtol=0.05).sum() > 1 and not tags_agree:
+        return smallest
+    fitting = [
+        step
+        for step in (between, thickness)
+        if 0 < step < 1.1 * smallest and np.allclose(gaps / step, np.rint(gaps / step), atol=0.1)
+    ]
+    # A tag is rounded, so it says only how many slices the smallest gap spans.
+    return smallest / max(round(smallest / max(fitting, default=smallest)), 1)
+
+
+def _on_neighbouring_sources(header: Dataset, heights: NDArray[np.float64], step_mm: float) -> bool:
+    """Whether frames that lie `step_mm` apart were drawn on consecutive slices of their source."""
+    sources = [sources_of_frame(header, frame) for frame in range(len(heights))]
+    if any(len(each) != 1 for each in sources):
+        return False
+    listed = {instance: place for place, (instance, _) in enumerate(sources_of_file(header))}
+    places = [listed.get(instance) if index is None else index for ((instance, index),) in sources]
+    by_frame_number = all(index is not None for ((_, index),) in sources)
+    # A list of only the outlined images says nothing of those between them.
+    if None in places or not (by_frame_number or len(listed) > len(set(places))):
+        return False
+    steps = abs(np.array(places) - places[int(heights.argmin())])
+    return bool(np.allclose(steps, heights / step_mm, atol=0.3))

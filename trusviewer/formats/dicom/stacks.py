@@ -50,13 +50,13 @@ def positions_of(slices: Sequence[Slice]) -> NDArray[np.float64]:
 
 
 def stack_grid(
-    slices: Sequence[Slice], sparse: bool = False, step_mm: float | None = None
+    slices: Sequence[Slice], step_mm: float | None = None
 ) -> tuple[Grid, NDArray[np.int64]]:
     """Return the grid, and each slice's index along z.
 
     When the distance between slices is given as `step_mm`, some may be missing or repeated.
     """
-    first, sparse = slices[0][0], sparse or step_mm is not None
+    first, sparse = slices[0][0], step_mm is not None
     space = space_of(first) or "patient"
     cosines = np.array([functional(*each, *_SPACES[space][1]) for each in slices], dtype=float)
     shapes = {(header.Rows, header.Columns) for header, _ in slices}
@@ -69,10 +69,8 @@ def stack_grid(
     heights -= heights.min()
 
     gaps = np.diff(np.sort(heights))
-    step = float(np.median(gaps)) if len(gaps) else 0.0
-    if sparse:
-        step = step_mm or _slice_step(first, gaps[gaps > 1e-3])
-    elif not step > 1e-4:
+    step = step_mm or (float(np.median(gaps)) if len(gaps) else 0.0)
+    if not step > 1e-4:
         raise TrusError("it holds several images at each position, such as a volume over time")
     index = np.rint(heights / step).astype(np.int64)
     step = float(heights.max() / index.max()) if index.max() else step
@@ -98,17 +96,6 @@ def stack_grid(
     size = (int(first.Columns), int(first.Rows), int(index.max()) + 1)
     known = OrientationSource.HEADER if space == "patient" else OrientationSource.MISSING
     return grid_from_affine(size, affine, Notes(), source, known), index
-
-
-def _slice_step(header: Dataset, gaps: NDArray[np.float64]) -> float:
-    """A segmentation omits empty slices, so its smallest gap may span several."""
-    between, thickness = (
-        abs(float(functional(header, 0, "PixelMeasuresSequence", keyword) or 0))
-        for keyword in ("SpacingBetweenSlices", "SliceThickness")
-    )
-    if step := between or (float(gaps.min()) if len(gaps) else thickness):
-        return step
-    raise TrusError("it has one slice, and does not say how thick that is")
 
 
 def hinted_grid(header: Dataset, spacing: Spacing2, source: SpacingSource) -> Grid | None:
