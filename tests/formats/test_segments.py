@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from PIL import Image
 
 from tests.formats.test_masks import GLAND, VOLUME, itk_image
+from trusviewer import api
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.volume import Segment
 from trusviewer.formats import mask_choices
@@ -166,6 +167,22 @@ def test_segments_lose_their_names_and_keep_their_meaning(tmp_path, names, endin
     assert "Roe" not in repr(again.segments + again.gland_segments)
     assert again.volume_ml == pytest.approx(mask.volume_ml)
     assert np.array_equal(again.labels, mask.labels)
+
+
+def test_convert_and_save_drop_names_and_convert_picks_a_segment(tmp_path, cli):
+    given = slicer_file(tmp_path / "a.seg.nrrd", (ORGAN, "Roe", ""), (GLAND, "Jane Roe", "")).path
+    write(image := tmp_path / "scan.nrrd", VOLUME)
+    out = tmp_path / "b.seg.nrrd"
+    api.save(out, api.open(given))
+    assert b"Roe" not in out.read_bytes()
+    for keep in ([], ["--keep-identity"]):
+        assert cli("convert", given, out, "--overwrite", *keep).status == 0
+        assert (b"Roe" in out.read_bytes()) == bool(keep)
+    for name, like in (("c.stl", []), ("c.nii", ["--like", image])):
+        assert "'Roe', 'Jane Roe'" in cli("convert", given, tmp_path / name, *like).refusal()
+    for like in ([], ["--like", image]):
+        assert cli("convert", given, out, "--overwrite", "--segment", "jane roe", *like).status == 0
+        assert np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(out)), GLAND)
 
 
 def test_a_remembered_choice_follows_the_masks_content(tmp_path):

@@ -12,7 +12,8 @@ from tests.formats.test_masks import GLAND, VOLUME, corner_png, rf_frame
 from tests.formats.test_segments import ORGAN, slicer_file
 from tests.phantoms import l_mask
 from trusviewer.domain.volume import Review
-from trusviewer.formats.reading import read
+from trusviewer.formats.reading import read, read_outline
+from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 from trusviewer.study import markup
 
@@ -82,7 +83,7 @@ def test_stretched_masks_are_shown_and_confirmed_once_for_their_folder(user, tmp
         assert np.array_equal(each.drawn.mask.inside_zyx[0], as_stored[::-1])
 
 
-def test_accepting_a_cine_takes_the_frames_that_its_seg_names(user, tmp_path):
+def test_accepting_a_cine_takes_the_frames_that_its_seg_names(user, tmp_path, file_dialog, cli):
     loop, planes = cine(), on_frames(1, 4)
     segmentation([loop], planes).save_as(tmp_path / "seg.dcm")
     case = user.open(save(tmp_path / "loop.dcm", loop), tmp_path / "seg.dcm")
@@ -91,6 +92,13 @@ def test_accepting_a_cine_takes_the_frames_that_its_seg_names(user, tmp_path):
     for time in (1, 4):
         drawn = markup.gland(case.annotations, case.frame, time)
         assert np.array_equal(drawn.inside_zyx[0], planes[time])
+
+    file_dialog(tmp_path / "out.dcm", "names the patient")
+    user.menu("save")
+    exported = cli("study", "export", user.session.study.path, tmp_path / "out", "--also", "dcm")
+    assert (exported.status, exported.err) == (0, "")
+    for path in ("out.dcm", f"out/outlines/{case.scan.export_name}-gland.dcm"):
+        assert np.array_equal(read_outline(Source(tmp_path / path), case.frame).inside_zyx, planes)
 
 
 def test_a_cines_seg_opens_alone_as_frames(user, tmp_path):

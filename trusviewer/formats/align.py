@@ -40,8 +40,6 @@ def gland_on(image: Volume | Frame, outline: Mask | Surface, choice: MaskChoice)
         raise TrusError(UNCONFIRMED)
     if isinstance(image, Frame):
         return upside_down(mask, image) if choice.flip else mask
-    if not mask.inside_zyx.any():
-        raise TrusError(EMPTY)
     return mask
 
 
@@ -178,7 +176,8 @@ def _mask_on(grid: Grid, mask: Mask) -> Mask:
         raise TrusError("it is on another grid than the image, and one of them is uncalibrated")
     from scipy import ndimage
 
-    _check_within(_share_outside(mask, grid), mask.volume_ml)
+    if _share_outside(mask, grid) == 1:
+        raise OutsideImageError(_NO_OVERLAP)
     to_mask = np.linalg.inv(mask.grid.affine_lps) @ grid.affine_lps
 
     def resample(values: NDArray[Any]) -> NDArray[Any]:

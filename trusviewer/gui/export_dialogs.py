@@ -1,7 +1,6 @@
 """Asks where an outline, needles or the study should go, and starts writing them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,9 +8,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
+from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.gui.dialogs import MASKS, ask_to_write
-from trusviewer.session import export
+from trusviewer.session import export, outlines
 from trusviewer.session.study_export import StudyExport
 from trusviewer.session.tasks import Lane
 from trusviewer.study import markup
@@ -27,10 +27,10 @@ _SURFACES = ("STL surface (*.stl)", "PLY surface (*.ply)")
 _NEEDLES = ("3D Slicer markups (*.mrk.json)", "Table (*.csv)")
 
 
-def _export(window: "Window", path: Path, work: Callable[[], None]) -> None:
+def _export(window: "Window", path: Path, work: Callable[[], object]) -> None:
     session = window.session
 
-    def done(_: None) -> None:
+    def done(_: object) -> None:
         session.noted.emit(f"Wrote {path}")
 
     session.tasks.start(Lane.SAVE, "Exporting", lambda _: work(), done, session.complain)
@@ -38,12 +38,16 @@ def _export(window: "Window", path: Path, work: Callable[[], None]) -> None:
 
 def export_outline(window: "Window") -> None:
     case = window.session.current
-    if case is None or (outline := case.outline) is None:
+    if case is None or case.outline is None:
         return
     kinds = _OUTLINES + _SURFACES * bool(case.volume)
     if chosen := ask_to_write(window, "Export the outline", f"{case.scan.export_name}_mask", kinds):
         (path, kind), source = chosen, case.entry.source
-        mask = replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy())
+        try:
+            mask = outlines.to_export(case, path)
+        except TrusError as error:
+            window.session.complain(str(error))
+            return
         _export(
             window, path, lambda: export.write_outline(path, mask, source, kind == _WITH_IDENTITY)
         )

@@ -1,5 +1,6 @@
 """Writes one image's annotations to a file. Runs on a worker thread, on data that nobody edits."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,17 +13,19 @@ from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.formats.align import outline_on
+from trusviewer.formats.masks import gland_only, without_identity
 from trusviewer.formats.needles_out import (
     MARKUPS_ENDING,
     NeedleLine,
     write_markups,
     write_needle_table,
 )
-from trusviewer.formats.reading import DICOM, reader_of
+from trusviewer.formats.reading import DICOM, read, reader_of
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.formats.surfaces_out import SURFACE_ENDINGS, write_surface
 from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
-from trusviewer.session.loading import outline_of
+from trusviewer.session.loading import meshed
 from trusviewer.session.planes import Canvas
 from trusviewer.study import markup
 
@@ -31,25 +34,52 @@ NEEDLE_ENDINGS = (MARKUPS_ENDING, ".csv", *VOLUME_ENDINGS, ".png")
 
 
 def write_outline(
-    path: Path, mask: Mask, source: Source | None, keep_identity: bool = False
-) -> None:
-    """The gland alone, as a mask, a DICOM SEG or a surface, by the name's ending."""
+    path: Path,
+    mask: Mask,
+    source: Source | None,
+    keep_identity: bool = False,
+    image: Volume | Frame | None = None,
+) -> list[Path]:
+    """Write the gland alone as a mask, a DICOM SEG or a surface, and return the files written.
+
+    A SEG without identity goes out with a copy of its source. `image` is that source, whole and
+    with its burned-in text blanked; by default all but its scan area is blanked here.
+    """
     check_name(path, OUTLINE_ENDINGS)
-    gland, ending = replace(mask, labels=None, segments=(), gland_segments=()), path.suffix.lower()
     with about(path):
+        gland, ending = gland_only(mask), path.suffix.lower()
+        if ending == ".dcm":
+            return _write_seg(path, gland, source, keep_identity, image)
         if ending in SURFACE_ENDINGS:
             gland.grid.require_spacing_mm()
-            if (surface := outline_of(gland, "").surface) is None:
+            in_itk = replace(gland, grid=gland.grid.in_itk)
+            if gland.on_frames or (surface := meshed(in_itk)) is None:
                 raise TrusError("only a 3D outline that is not empty has a surface")
-            write_surface(path, surface, "simulated " * gland.simulated + (gland.review or ""))
-        elif ending == ".dcm":
-            if source is None or reader_of(source.files[0]) != DICOM:
-                raise TrusError("a DICOM SEG needs a DICOM source image")
-            from trusviewer.formats.dicom.seg_out import write_seg
-
-            write_seg(path, gland, source.files, keep_identity)
+            simulated = "simulated " if gland.simulated else ""
+            write_surface(path, surface, simulated + (gland.review or ""))
         else:
-            write(path, gland)
+            write(path, without_identity(gland))
+    return [path]
+
+
+def _write_seg(
+    path: Path,
+    gland: Mask,
+    source: Source | None,
+    keep_identity: bool,
+    image: Volume | Frame | None,
+) -> list[Path]:
+    dicom = source if source and reader_of(source.files[0]) == DICOM else None
+    if dicom is None or not isinstance(original := read(dicom), Volume | Frame):
+        raise TrusError("a DICOM SEG needs a DICOM source image")
+    from trusviewer.export.deidentify import scan_area_only
+    from trusviewer.formats.dicom import seg_out
+
+    if gland.drawn_on:
+        gland = outline_on(original, gland)
+    if keep_identity:
+        return seg_out.write_seg_of_original(path, gland, original, dicom.files)
+    return seg_out.write_seg_with_copy(path, gland, image or scan_area_only(original), dicom.files)
 
 
 def cine_outline(
@@ -86,7 +116,9 @@ def needle_lines(
         for number, track in enumerate(markup.tracks(annotations, image, entry.cores), 1):
             # A core's id may hold its patient's, so its site stands for it.
             label = (
-                f"Core {number} {track.core.standard_site}".strip() if track.core else track.name
+                f"Core {number} {track.core.standard_site}".strip()
+                if track.core
+                else _needle_name(track, number)
             )
             found.append((label, track.base_xyz, track.tip_xyz, None, track.core))
     else:
@@ -119,6 +151,11 @@ def needle_lines(
         )
         for label, base, tip, width, core in found
     ]
+
+
+def _needle_name(track: markup.Track, number: int) -> str:
+    """A track whose core has left the table still bears that core's id."""
+    return track.name if re.fullmatch(r"Needle \d+", track.name) else f"Needle of core {number}"
 
 
 def needle_mask(frame: Frame, annotations: Annotations, time_index: int) -> Mask | None:

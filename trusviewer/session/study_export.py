@@ -11,7 +11,7 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.domain.volume import Review, Volume
+from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats.case_table import CASES_FILE
 from trusviewer.formats.core_table import METADATA_FILE, write_cores
 from trusviewer.formats.needles_out import (
@@ -24,7 +24,7 @@ from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.sheets import write_table
 from trusviewer.formats.writing import write
 from trusviewer.inference.patients import fingerprint
-from trusviewer.session.export import needle_lines, needle_mask, write_outline
+from trusviewer.session.export import cine_outline, needle_lines, needle_mask, write_outline
 from trusviewer.session.records import restore
 from trusviewer.study import markup
 from trusviewer.study.scans import Scan
@@ -146,6 +146,8 @@ class StudyExport:
                 self._row(case, name, self._outline(case, 0, f"masks/{name}.nii.gz"))
             else:
                 self._frame(case, picture, time)
+        if "dcm" in self.also:
+            self._seg(case)
         if lines := needle_lines(name, scan.entry, image, annotations):
             self._needles += lines
             if image.grid.spacing_mm:
@@ -186,14 +188,26 @@ class StudyExport:
         mask = replace(mask, of_image=case.fingerprint)
         write(self.folder / place, mask)
         self.masks += 1
-        flat = isinstance(case.image, Frame)
-        for ending in set(self.also) - {"stl", "ply"} if flat else self.also:
-            path = self.folder / "outlines" / f"{picture_name(case.scan, time)}-gland.{ending}"
-            try:
-                write_outline(path, mask, case.scan.entry.source, self.keep_identity)
-            except TrusError as error:
-                self.problems.append(str(error))
+        elsewhere = {"dcm", "stl", "ply"} if isinstance(case.image, Frame) else {"dcm"}
+        for ending in set(self.also) - elsewhere:
+            self._also(case, mask, f"{picture_name(case.scan, time)}-gland.{ending}")
         return True
+
+    def _seg(self, case: _Case) -> None:
+        """One DICOM SEG holds the outlines of all a cine's frames."""
+        image, drawn = case.image, case.annotations
+        mask = (
+            cine_outline(image, drawn) if isinstance(image, Frame) else markup.gland(drawn, image)
+        )
+        if mask and mask.review is Review.ACCEPTED:
+            self._also(case, mask, f"{case.scan.export_name}-gland.dcm")
+
+    def _also(self, case: _Case, mask: Mask, name: str) -> None:
+        path = self.folder / "outlines" / name
+        try:
+            write_outline(path, mask, case.scan.entry.source, self.keep_identity)
+        except TrusError as error:
+            self.problems.append(str(error))
 
     def _row(self, case: _Case, name: str, train: bool) -> None:
         self.cases.append(

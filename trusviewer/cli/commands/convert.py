@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from trusviewer.cli.options import Json, Overwrite, Spacing, TimeIndex
+from trusviewer.cli.options import Json, Overwrite, Segments, Spacing, TimeIndex
 from trusviewer.cli.output import show
 from trusviewer.domain.errors import TrusError, about
 
@@ -20,8 +20,12 @@ def convert(
         Path | None, typer.Option(help="Put a mask or surface on this image's grid.")
     ] = None,
     flip: Annotated[
-        bool, typer.Option("--flip", help="With --like a frame: turn the mask upside down.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--flip/--no-flip", help="With --like a frame: whether the mask is stored upside down."
+        ),
+    ] = None,
+    segment: Segments = None,
     frame: TimeIndex = None,
     core: Annotated[str | None, typer.Option(help="Which core of an HDF5 cohort.")] = None,
     spacing: Spacing = None,
@@ -46,8 +50,8 @@ def convert(
     from trusviewer.domain.frame import Frame
     from trusviewer.domain.volume import Mask, Volume
     from trusviewer.export.blanking import without_identity
-    from trusviewer.formats.align import upside_down
     from trusviewer.formats.description import describe, kind_of
+    from trusviewer.formats.masks import MaskChoice, gland_only, with_segments
     from trusviewer.formats.reading import read_outline
     from trusviewer.formats.writing import check_name, write
     from trusviewer.rf.bmode import bmode_picture
@@ -55,6 +59,7 @@ def convert(
     from trusviewer.session.inputs import checked_time, one_source
 
     check_name(out, OUTLINE_ENDINGS)
+    gland_alone = out.suffix.lower() in (".stl", ".ply", ".dcm")
     given, host = one_source(source, None if like else core), like and one_source(like, core)
     with about((host or given).path):
         check_free(out, overwrite, [given, host or given])
@@ -62,13 +67,16 @@ def convert(
         if host and isinstance(image, Mask):  # Only its grid is needed.
             image = Volume(image.inside_zyx, image.grid)
         if host and isinstance(image, Frame | Volume):
-            mask = read_outline(given, image)
-            image = upside_down(mask, image) if flip and isinstance(image, Frame) else mask
+            image = read_outline(given, image, MaskChoice(tuple(segment or ()), flip))
         elif host or not isinstance(image, Frame | Volume | Mask):
             hint = "; give --like IMAGE to make a mask of it" * (
                 kind_of(image) == "surface" and not host
             )
             raise TrusError(f"it is of the kind '{kind_of(image)}', not an image{hint}")
+        if segment and not isinstance(image, Mask):
+            raise TrusError("--segment is for a mask")
+        if isinstance(image, Mask) and (segment or gland_alone):
+            image = gland_only(with_segments(image, () if host else segment or ()))
         if isinstance(image, Frame):
             if frame is not None:
                 image = replace(image, pixels=image.pixels[checked_time(image, frame)][None])
@@ -76,8 +84,9 @@ def convert(
                 image = bmode_picture(image)
         elif frame is not None:
             raise TrusError("--frame is for a cine or an RF file")
-    if isinstance(image, Mask) and out.suffix.lower() in (".stl", ".ply", ".dcm"):
-        write_outline(out, image, host or None, keep_identity)
+    copies: list[Path] = []
+    if isinstance(image, Mask) and gland_alone:
+        copies = write_outline(out, image, host or None, keep_identity)[1:]
     else:
         image = image if keep_identity else without_identity(image)
         write(out, image)
@@ -89,4 +98,7 @@ def convert(
     result = {"path": str(out), **describe(image)}
     warning = ". It still shows text, which may name the patient" if text_remains else ""
     summary = f"Wrote {out}: {result['kind']}, {result['spacing_source']}{warning}"
+    if copies:
+        result["source_copy"] = str(copies[0].parent if copies[1:] else copies[0])
+        summary += f". The image that it refers to is {result['source_copy']}"
     show(result, as_json, lambda _: summary)

@@ -1,7 +1,9 @@
-"""Writes a gland mask as a DICOM Segmentation of its source images."""
+"""Writes a gland mask as a DICOM Segmentation of a frame, a cine or a volume."""
 
+import re
 import warnings
 from collections.abc import Sequence
+from contextlib import ExitStack
 from copy import deepcopy
 from pathlib import Path
 
@@ -10,113 +12,198 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.pixels import pack_bits
 from pydicom.sr.codedict import codes
 
 from trusviewer import __version__
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import SpacingSource
-from trusviewer.domain.volume import Mask
+from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.dicom import stacks
-from trusviewer.formats.dicom.header import frame_count, read_dataset
+from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
+from trusviewer.formats.dicom.seg import MANUFACTURER
+from trusviewer.formats.dicom.source_copy import PATIENT_AND_STUDY, copy_of, decimals
 
-_GEOMETRY = ("SOPClassUID", "Modality", "Rows", "Columns", "NumberOfFrames", "PixelSpacing")
-_GEOMETRY_3D = ("ImagePositionPatient", "ImageOrientationPatient", "SliceThickness")
-_FRAME_GROUPS = ("PlanePositionSequence", "PlaneOrientationSequence", "PixelMeasuresSequence")
-_MAY_BE_EMPTY = (
-    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber"),
-    *("StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
+_REFERENCE = (
+    *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "Modality"),
+    *("Rows", "Columns", "NumberOfFrames"),
 )
+_PLACE = ("FrameOfReferenceUID", "ImagePositionPatient", "ImageOrientationPatient")
+_FRAME_GROUPS = ("PlanePositionSequence", "PlaneOrientationSequence", "PixelMeasuresSequence")
+_DATE, _TIME = r"\d{8}", r"\d\d(\d\d(\d\d(\.\d{1,6})?)?)?"
+_FORMS = {
+    "PatientBirthDate": (_DATE, "[./-]"),
+    "StudyDate": (_DATE, "[./-]"),
+    "StudyTime": (_TIME, ":"),
+    "PatientSex": ("[MFO]", " "),
+}
+"""What DICOM allows in a field, and the separators that older scanners put in it."""
 
 warnings.filterwarnings("ignore", module="highdicom")
 
 
-def write_seg(path: Path, mask: Mask, files: Sequence[Path], keep_identity: bool) -> None:
-    """Without `keep_identity` it has new UIDs, and nothing of the sources but geometry."""
+def write_seg_of_original(
+    path: Path, mask: Mask, image: Frame | Volume, files: Sequence[Path]
+) -> list[Path]:
+    """A SEG that names the patient and refers to the original files, for the hospital's archive."""
     headers = [read_dataset(file) for file in files]
-    planes = _in_source_order(mask, headers)
-    fresh = {
-        key: uid.generate_uid()
-        for key in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
-    }
-    sources = [
-        deepcopy(header) if keep_identity else _anonymous(header, fresh) for header in headers
-    ]
-    for source in sources:
-        source.remove_private_tags()
-        for keyword in _MAY_BE_EMPTY:
-            source.setdefault(keyword, "")
-        if mask.grid.size_xyz[2] > 1:
-            source.setdefault("FrameOfReferenceUID", fresh["FrameOfReferenceUID"])
-            if "PixelSpacing" in source and not source.get("SliceThickness"):
-                source.SliceThickness = f"{mask.grid.step_xyz[2]:.7g}"
+    planes, shared_space = _planes(mask, image, headers), uid.generate_uid()
+    z_of = {picture: z for z, picture in enumerate(image.dicom_frames)}
+    with parsing(files[0]):
+        sources = [_reference(header, image, shared_space) for header in headers]
+        order = [
+            z_of[str(header.get("SOPInstanceUID", "")), index]
+            for header in headers
+            for index in range(frame_count(header))
+        ]
+    seg = _segmentation(mask, planes[order], sources)
+    with parsing(files[0]):
+        _name_the_patient(seg, headers[0])
+    with replacing(path) as scratch:
+        seg.save_as(scratch)
+    return [path]
 
-    algorithm = highdicom.AlgorithmIdentificationSequence(
-        "TRUS Viewer", codes.DCM.ArtificialIntelligence, __version__
-    )
-    kind = (
-        "MANUAL"
-        if not mask.made_by
-        else "SEMIAUTOMATIC"
-        if mask.review == "accepted"
-        else "AUTOMATIC"
-    )
+
+def write_seg_with_copy(
+    path: Path, mask: Mask, image: Frame | Volume, files: Sequence[Path]
+) -> list[Path]:
+    """A SEG with new UIDs, and beside it the copy of `image` that it refers to."""
+    planes = _planes(mask, image, [read_dataset(file) for file in files])
+    sources = copy_of(image)
+    seg = _segmentation(mask, planes, sources)
+    place = path.with_name(f"{path.stem}_source" if sources[1:] else f"{path.stem}_source.dcm")
+    copies = [place / f"slice{n:04d}.dcm" for n in range(len(sources))] if sources[1:] else [place]
+    earlier = sorted(place.iterdir()) if place.is_dir() else [place] if place.exists() else []
+    if earlier and not _is_copy_for(path, earlier, files):
+        raise TrusError(f"the copy of its source belongs at {place}, which holds something else")
+    with ExitStack() as writing:  # Nothing is moved into place until all is written.
+        for target, dataset in zip([path, *copies], [seg, *sources], strict=True):
+            dataset.save_as(writing.enter_context(replacing(target)), enforce_file_format=True)
+    for stale in set(earlier) - set(copies):
+        stale.unlink()
+    return [path, *copies]
+
+
+def _is_copy_for(seg: Path, found: Sequence[Path], inputs: Sequence[Path]) -> bool:
+    """Whether these files went out with the SEG that is being replaced, and are not an input."""
+    if not seg.is_file() or {each.resolve() for each in found} & {f.resolve() for f in inputs}:
+        return False
+    try:
+        old = read_dataset(seg)
+        studies = {read_dataset(each).get("StudyInstanceUID") for each in found}
+    except TrusError:
+        return False
+    ours = old.get("Manufacturer") == MANUFACTURER and old.get("PatientIdentityRemoved") == "YES"
+    return ours and studies == {old.get("StudyInstanceUID")}
+
+
+def _planes(mask: Mask, image: Frame | Volume, headers: list[Dataset]) -> NDArray[np.uint8]:
+    """The mask's planes, one for each of the image's."""
+    if not mask.inside_zyx.any():
+        raise TrusError("the outline is empty")
+    if isinstance(image, Volume):
+        slices = sum(map(frame_count, headers))
+        if stacks.space_of(headers[0]) != "patient" or slices != len(mask.inside_zyx):
+            raise TrusError(
+                "a volume's SEG needs slices that are placed in the patient; write NRRD"
+            )
+        if mask.grid.spacing_source is SpacingSource.USER:
+            raise TrusError(
+                "a SEG must repeat its source's geometry, which has been recalibrated here"
+            )
+        image.grid.require_spacing_mm()
+    # A frame's mask with one plane holds for every time.
+    return np.broadcast_to(mask.inside_zyx.view(np.uint8), image.grid.shape_zyx)
+
+
+def _segmentation(mask: Mask, planes: NDArray[np.uint8], sources: list[Dataset]) -> Dataset:
+    kind, algorithm = "MANUAL", None
+    if mask.made_by:
+        kind = "SEMIAUTOMATIC" if mask.review is Review.ACCEPTED else "AUTOMATIC"
+        algorithm = highdicom.AlgorithmIdentificationSequence(
+            MANUFACTURER, codes.DCM.ArtificialIntelligence, __version__
+        )
     segment = highdicom.seg.SegmentDescription(
-        1,
-        "Prostate",
-        codes.SCT.AnatomicalStructure,
-        codes.SCT.Prostate,
-        kind,
-        algorithm if mask.made_by else None,
+        1, "Prostate", codes.SCT.AnatomicalStructure, codes.SCT.Prostate, kind, algorithm
     )
+    placed = "FrameOfReferenceUID" in sources[0]
     try:
         seg = highdicom.seg.Segmentation(
-            sources,
-            planes,
+            sources if placed else [_as_one_picture(sources[0])],
+            planes if placed else planes[:1],
             "BINARY",
             [segment],
-            uid.generate_uid(),
-            900,
-            uid.generate_uid(),
-            1,
-            "TRUS Viewer",
-            "TRUS Viewer",
-            __version__,
-            "none",
+            series_instance_uid=uid.generate_uid(),
+            series_number=900,
+            sop_instance_uid=uid.generate_uid(),
+            instance_number=1,
+            manufacturer=MANUFACTURER,
+            manufacturer_model_name=MANUFACTURER,
+            software_versions=__version__,
+            device_serial_number="none",
             series_description=f"Prostate outline, {mask.review or 'from a file'}",
             omit_empty_frames=False,
         )
     except (ValueError, AttributeError, TypeError, KeyError) as error:
         raise TrusError("the source's DICOM header lacks what a SEG must refer to") from error
-    with replacing(path) as scratch:
-        seg.save_as(scratch)
+    if not placed:
+        _outline_frames(seg, planes, sources[0])
+    return seg
 
 
-def _in_source_order(mask: Mask, headers: list[Dataset]) -> NDArray[np.uint8]:
-    slices = [(header, index) for header in headers for index in range(frame_count(header))]
-    if len(slices) == 1:
-        return mask.inside_zyx.astype(np.uint8)
-    if stacks.space_of(headers[0]) != "patient" or len(slices) != len(mask.inside_zyx):
-        raise TrusError(
-            "a SEG needs one picture, or slices that are placed in the patient; write NRRD"
-        )
-    if mask.grid.spacing_source is SpacingSource.USER:
-        raise TrusError("a SEG must repeat its source's geometry, which has been recalibrated here")
-    return mask.inside_zyx[stacks.stack_grid(slices)[1]].astype(np.uint8)
+def _as_one_picture(source: Dataset) -> Dataset:
+    """highdicom segments only a single picture when the source has no place in the patient."""
+    single = Dataset({element.tag: element for element in source if element.keyword != "PixelData"})
+    del single.SOPClassUID
+    single.pop("NumberOfFrames", None)
+    single.SOPClassUID, single.file_meta = uid.UltrasoundImageStorage, source.file_meta
+    return single
 
 
-def _anonymous(header: Dataset, fresh: dict[str, uid.UID]) -> Dataset:
-    """Built from a list of what may be kept, so that no unknown field can slip through."""
-    bare = _only(header, _GEOMETRY + _GEOMETRY_3D)
-    for keyword in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
-        if keyword in header:
-            setattr(bare, keyword, [_only(group, _FRAME_GROUPS) for group in header[keyword].value])
-    bare.SOPInstanceUID, bare.file_meta = uid.generate_uid(), FileMetaDataset()
-    bare.StudyInstanceUID, bare.SeriesInstanceUID = (
-        fresh["StudyInstanceUID"],
-        fresh["SeriesInstanceUID"],
-    )
-    return bare
+def _outline_frames(seg: Dataset, planes: NDArray[np.uint8], source: Dataset) -> None:
+    """Turn the SEG of one picture into that of each frame of `source` that has an outline."""
+    for element in seg.iterall():
+        if element.keyword == "ReferencedSOPClassUID":
+            element.value = source.SOPClassUID
+    (template,), groups = seg.PerFrameFunctionalGroupsSequence, []
+    times = np.flatnonzero(planes.any(axis=(1, 2)))
+    for time in times.tolist():
+        groups.append(group := deepcopy(template))
+        if len(planes) > 1:
+            group.DerivationImageSequence[0].SourceImageSequence[0].ReferencedFrameNumber = time + 1
+    seg.PerFrameFunctionalGroupsSequence, seg.NumberOfFrames = groups, len(groups)
+    seg.PixelData = pack_bits(planes[times].ravel())
+    seg.PatientOrientation = ""
+
+
+def _reference(header: Dataset, image: Frame | Volume, shared_space: uid.UID) -> Dataset:
+    """The fields of an original that a SEG refers to. highdicom refuses many of the others."""
+    source = _only(header, _REFERENCE + _PLACE if isinstance(image, Volume) else _REFERENCE)
+    source.file_meta = FileMetaDataset()
+    source.setdefault("Modality", "US")
+    for keyword in PATIENT_AND_STUDY:
+        setattr(source, keyword, "")
+    if isinstance(image, Volume):
+        source.FrameOfReferenceUID = source.get("FrameOfReferenceUID") or shared_space
+        source.PositionReferenceIndicator = ""
+        source.PixelSpacing = decimals(image.grid.step_xyz[1::-1])
+        source.SliceThickness = decimals(image.grid.step_xyz[2])[0]
+        for keyword in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
+            if groups := header.get(keyword):
+                setattr(source, keyword, [_only(group, _FRAME_GROUPS) for group in groups])
+        source.remove_private_tags()
+    return source
+
+
+def _name_the_patient(seg: Dataset, header: Dataset) -> None:
+    """Copy the patient and study. A date, time or sex that cannot be made valid stays empty."""
+    extra = ("SpecificCharacterSet", "IssuerOfPatientID", "StudyDescription")
+    seg.update(_only(header, PATIENT_AND_STUDY + extra))
+    for keyword, (form, separators) in _FORMS.items():
+        value = re.sub(separators, "", str(seg.get(keyword) or "")).upper()
+        setattr(seg, keyword, value if re.fullmatch(form, value) else "")
 
 
 def _only(dataset: Dataset, keywords: tuple[str, ...]) -> Dataset:
