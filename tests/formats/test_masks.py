@@ -224,3 +224,16 @@ def test_a_surface_fills_exactly_the_voxels_inside_it(tmp_path, grid):
     write_stl(source.path, box_surface((300, 0, 0), (310, 9, 9)))
     with pytest.raises(TrusError, match="does not overlap"):
         read_outline(source, volume)
+
+
+@pytest.mark.real_data
+def test_real_frames_keep_their_outlines(real_data):
+    def area_mm2(folder, name):
+        frame = read(real_data / folder / "frames" / name)
+        mask = read_outline(Source(real_data / folder / "labels" / name), frame)
+        return round(mask.inside_zyx.sum() * np.prod(frame.spacing_mm))
+
+    areas = [area_mm2("micro-frames", f"{name}.nrrd") for name in ("a1", "a2", "b1", "c1")]
+    assert areas == [478, 583, 353, 695]
+    labels = sorted((real_data / "breast-frames/labels").iterdir())
+    assert all(area_mm2("breast-frames", each.name) for each in labels[::10])

@@ -37,7 +37,7 @@ def test_the_user_picks_the_gland_and_the_choice_lasts(new_user, tmp_path):
     QTest.mouseClick(entries.viewport(), Qt.MouseButton.LeftButton, pos=second)
     user.wait()
     assert np.array_equal(user.case.outline.mask.inside_zyx, GLAND)
-    assert not box.question.isVisible()
+    assert (box.question.isVisible(), user.case.loaded.problems) == (False, ())
 
     user = new_user()
     box = user.window.findings.mask_file

@@ -198,10 +198,12 @@ def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Load
     picture = (
         image.pixels[0] if loaded.image is None and isinstance(image, Frame) else loaded.picture
     )
-    loaded = replace(loaded, image=image, picture=picture, outline_source=source, undecided=None)
+    problems = tuple(each for each in loaded.problems if each != _open_question(loaded))
+    loaded = replace(loaded, image=image, picture=picture, problems=problems)
+    loaded = replace(loaded, outline_source=source, undecided=None)
     if isinstance(shape, Mask) and shape.undecided:
-        problems = (*loaded.problems, f"{source.path}: {question(shape)}")
-        return replace(loaded, outline=None, undecided=shape, problems=problems)
+        loaded = replace(loaded, outline=None, undecided=shape)
+        return replace(loaded, problems=(*problems, _open_question(loaded)))
     if isinstance(shape, Mask) and not loaded.has_image:  # Its planes are the stand-in's.
         shape = replace(shape, drawn_on=())
     if isinstance(shape, Surface) and shape.volume_ml is None and isinstance(image, Volume):
@@ -210,6 +212,11 @@ def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Load
     else:
         outline = _placed(image, shape, source)
     return replace(loaded, outline=outline)
+
+
+def _open_question(loaded: Loaded) -> str:
+    source, mask = loaded.outline_source, loaded.undecided
+    return f"{source.path}: {question(mask)}" if source and mask else ""
 
 
 def _with_companions(loaded: Loaded, entry: Entry) -> Loaded:

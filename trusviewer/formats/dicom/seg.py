@@ -128,16 +128,20 @@ def _on_pictures(header: Dataset, numbers: list[int | None]) -> _Layout:
     listed = sources_of_file(header)
     # Our own de-identified SEG refers to a copy of its source, and fits the original as well.
     renamed = header.get("Manufacturer") == MANUFACTURER and not header.get("PatientID")
+    renamed = renamed and len(dict(listed)) < 2
+    totals = Counter(numbers)
+    seen: Counter[int | None] = Counter()
     plane_of: dict[tuple[Picture, int], int] = {}
     repeats: Counter[tuple[int | None, Picture]] = Counter()
     planes: list[list[int]] = []
     for frame, number in enumerate(numbers):
         named = sources_of_frame(header, frame)
-        if not named and len(listed) in (1, numbers.count(number)):
-            named = [listed[numbers[:frame].count(number) % len(listed)]]
+        if not named and len(listed) in (1, totals[number]):
+            named = [listed[seen[number] % len(listed)]]
+        seen[number] += 1
         planes.append([])
         for instance, index in named or [("", None)]:
-            picture = "" if renamed and len(dict(listed)) < 2 else instance, index
+            picture = "" if renamed else instance, index
             # Frames that name a cine but none of its frames follow it in order.
             nth = repeats[number, picture] if index is None else 0
             repeats[number, picture] += 1
