@@ -10,6 +10,8 @@ from trusviewer.export.blanking import Area
 
 Bytes = NDArray[np.uint8]
 
+cv2.setNumThreads(1)  # On pictures of this size, its threads take more time than they save.
+
 
 def largest(values: NDArray[Any], rows: int, columns: int) -> NDArray[Any]:
     """The maximum in a window about each pixel. It grows an area."""
@@ -56,3 +58,21 @@ def components(area: Area) -> tuple[NDArray[Any], NDArray[Any]]:
     """Labels from 1, and a row for each of them: left, top, width, height and pixel count."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(area).view("u1"))
     return labels, stats[1:]
+
+
+def halved(grey: Bytes) -> Bytes:
+    """The mean of each square of four pixels. An odd last row or column is left out."""
+    rows, columns = grey.shape[0] // 2, grey.shape[1] // 2
+    even = grey[: rows * 2, : columns * 2]
+    return np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def outlines(area: Area) -> list[NDArray[Any]]:
+    """The outer border of each separate part of an area."""
+    return list(cv2.findContours(area.view("u1"), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+
+
+def enclosed(shape: tuple[int, ...], borders: list[NDArray[Any]]) -> Area:
+    inside = np.zeros(shape, np.uint8)
+    cv2.drawContours(inside, borders, -1, (1,), cv2.FILLED)
+    return inside.view(bool)

@@ -1,6 +1,6 @@
 """Decides which pixels of a picture, or of a stack of pictures, may leave the machine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.frame import LazyPictures
 from trusviewer.domain.screen import Box, ScreenLayout
 from trusviewer.export.blanking import Area, covered, header_area, window
-from trusviewer.export.filters import Bytes, components, largest
+from trusviewer.export.filters import Bytes, enclosed, outlines
 from trusviewer.export.text import TextLine, find_text
 from trusviewer.export.tissue import Tissue, find_tissue
 
@@ -66,7 +66,9 @@ def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = 
     samples, extremes = _summary(pictures)
     brightest = extremes[0] if extremes else samples[0]
     samples, extremes = ([as_bytes(p, brightest) for p in each] for each in (samples, extremes))
-    lines = list(dict.fromkeys(line for each in samples + extremes for line in _text_in(each)))
+    lines = list(
+        dict.fromkeys(line for each in samples + extremes for line in _text_in(each, whole))
+    )
     if needs_text and not lines and regions is None:
         return ScanArea(whole)
     greys = [_grey(each) for each in samples]
@@ -79,7 +81,9 @@ def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = 
     on_tissue = tuple(line.wide_box for line in lines if _on_tissue(line, greys[0], shown))
     text = tuple(line.box for line in lines if line.wide_box not in on_tissue) + on_tissue
     if regions is not None and _spills(tissue.speckle, regions):
-        return ScanArea(area, text, Concern(Doubt.REGIONS_DISAGREE, on_tissue))
+        alone = find_scan_area(pictures, ScreenLayout())
+        doubtful = alone.concern.text if alone.concern else ()
+        return replace(alone, concern=Concern(Doubt.REGIONS_DISAGREE, doubtful))
     inside = whole & area if lines or tissue.marks_beside >= _SCREEN_MARKS else whole
     return ScanArea(inside, text, Concern(Doubt.TEXT_ON_TISSUE, on_tissue) if on_tissue else None)
 
@@ -94,7 +98,7 @@ def _tissue(greys: list[Bytes], brightest: Bytes, lines: list[TextLine]) -> Tiss
 
 
 def has_text(picture: NDArray[Any]) -> bool:
-    return min(picture.shape[:2]) >= _MIN_SIDE and bool(_text_in(as_bytes(picture, picture)))
+    return bool(_text_in(as_bytes(picture, picture), np.ones(picture.shape[:2], bool)))
 
 
 def as_bytes(picture: NDArray[Any], like: NDArray[Any]) -> Bytes:
@@ -135,16 +139,15 @@ def _grey(picture: Bytes) -> Bytes:
     return np.asarray(cv2.addWeighted(brightest, 0.5, luminance, 0.5, 0), np.uint8)
 
 
-def _text_in(picture: Bytes) -> list[TextLine]:
+def _text_in(picture: Bytes, within: Area) -> list[TextLine]:
     """Found by brightness; and by saturation, in which coloured text stands out from tissue."""
     if picture.ndim == 2:
-        return find_text(picture)
-    lines = find_text(np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8))
+        return find_text(picture, within)
+    lines = find_text(np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8), within)
     red, green, blue = cv2.split(picture)
     saturation = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
-    if saturation.max() >= 32:
-        lines += [line for line in find_text(saturation) if _of_one_hue(picture[window(line.box)])]
-    return lines
+    coloured = find_text(saturation, (saturation >= 32) & within)
+    return lines + [line for line in coloured if _of_one_hue(picture[window(line.box)])]
 
 
 def _of_one_hue(rgb: Bytes) -> bool:
@@ -178,6 +181,8 @@ def _rough(stretch: Bytes) -> bool:
 
 def _spills(speckle: Area, regions: Area) -> bool:
     """Whether the regions leave out much of the largest patch, as after a picture is enlarged."""
-    labels, stats = components(speckle)
-    outside = (labels == stats[:, 4].argmax() + 1) & ~largest(regions, 9, 9)
-    return bool(np.count_nonzero(outside) > 0.1 * stats[:, 4].max())
+    outside = speckle & ~regions
+    if not outside.any():
+        return False
+    patch = enclosed(speckle.shape, [max(outlines(speckle), key=cv2.contourArea)])
+    return bool(np.count_nonzero(patch & outside) > 0.1 * np.count_nonzero(patch))

@@ -6,13 +6,23 @@ letters (`letters.py`).
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from trusviewer.domain.screen import Box
 from trusviewer.export.blanking import Area, window
-from trusviewer.export.filters import Bytes, closed, largest, opened, smallest, upright_edges
+from trusviewer.export.filters import (
+    Bytes,
+    closed,
+    halved,
+    largest,
+    opened,
+    smallest,
+    upright_edges,
+)
 from trusviewer.export.letters import LONG_STROKES, MIN_HEIGHT, MIN_STROKES, letter_rows
 
 _MAX_HEIGHT = 40
@@ -26,6 +36,7 @@ _INK_LEVELS = (0.5, 0.72, 0.92)
 @dataclass(frozen=True)
 class TextLine:
     box: Box
+    """Close about the letters, so that it takes little of any tissue that they touch."""
     letter_height: int
     turned: bool = False
     """Whether it runs down the picture."""
@@ -33,39 +44,41 @@ class TextLine:
     @property
     def wide_box(self) -> Box:
         """With a margin for accents, tails and blur. It may reach past the picture's far sides."""
-        (left, top, right, bottom), margin = self.box, self.letter_height // 3 + 2
+        (left, top, right, bottom), margin = self.box, self.letter_height // 2 + 2
         return max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin
 
 
-def find_text(grey: Bytes) -> list[TextLine]:
-    """Light or dark lines, across or down the picture."""
+def find_text(grey: Bytes, within: Area) -> list[TextLine]:
+    """Light or dark lines, across or down the picture, that are inside the bounds of `within`."""
+    left, top, width, height = cv2.boundingRect(within.view(np.uint8))
+    rows, columns = window((left, top, left + width, top + height), _MAX_HEIGHT // 2)
+    part, corner = np.ascontiguousarray(grey[rows, columns]), (columns.start, rows.start) * 2
     lines: list[TextLine] = []
-    known = np.zeros(grey.shape, bool)
-    for turned in (False, True):
-        reduced, scale = np.asarray(cv2.transpose(grey), np.uint8) if turned else grey, 1
+    known = np.zeros(part.shape, bool)
+    for turned in (False, True) if width else ():
         seen = known.T if turned else known
-        while min(reduced.shape) >= 12 and scale <= 4:
+        for reduced, scale in _pyramid(cv2.transpose(part) if turned else part):
             # Tissue looks more like strokes when it is turned or reduced, so more are needed.
             strokes = LONG_STROKES if turned or scale > 1 else MIN_STROKES
-            for box, height in _lines(reduced, seen[::scale, ::scale], strokes):
-                left, top = box[0] * scale, box[1] * scale
-                right, bottom = (box[2] + 1) * scale - 1, (box[3] + 1) * scale - 1
-                seen[window((left, top, right, bottom))] = True
-                box = (top, left, bottom, right) if turned else (left, top, right, bottom)
-                lines.append(TextLine(box, height * scale, turned))
-            reduced, scale = _halved(reduced), scale * 2
+            for small, letter_height in _lines(reduced, seen[::scale, ::scale], strokes):
+                box = np.multiply(small, scale) + np.array([0, 0, scale - 1, scale - 1])
+                seen[window(tuple(box))] = True
+                placed = (box[[1, 0, 3, 2]] if turned else box) + corner
+                lines.append(TextLine(tuple(placed.tolist()), letter_height * scale, turned))
     return lines
 
 
-def _halved(grey: Bytes) -> Bytes:
-    rows, columns = grey.shape[0] // 2, grey.shape[1] // 2
-    even = grey[: rows * 2, : columns * 2]
-    return np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
+def _pyramid(grey: NDArray[Any]) -> Iterator[tuple[Bytes, int]]:
+    """The picture, then copies of half the size, each with its scale."""
+    scale = 1
+    while min(grey.shape) >= 12 and (scale <= 2 or max(grey.shape) >= 250):
+        yield grey, scale
+        grey, scale = halved(grey), scale * 2
 
 
 def _lines(grey: Bytes, known: Area, min_strokes: int) -> Iterator[tuple[Box, int]]:
     for box in _proposals(grey, min_strokes):
-        if known[window(box)].mean() < 0.9 and (line := _verified(grey, box, min_strokes)):
+        if known[window(box)].mean() < 0.6 and (line := _verified(grey, box, min_strokes)):
             yield line
 
 
@@ -102,16 +115,19 @@ def _verified(grey: Bytes, box: Box, min_strokes: int) -> tuple[Box, int] | None
     """The whole line's box and its letters' height, if the proposed box holds letters."""
     rows, columns = window(box, (box[3] - box[1]) // 2 + 4)
     proposed = slice(box[1] - rows.start, box[3] + 1 - rows.start)
-    for strip in (grey[rows], ~grey[rows]):
+    strips = [grey[rows], ~grey[rows]]
+    if np.median(inner := grey[window(box)]) > inner.mean():  # Ink pulls the mean its own way.
+        strips.reverse()
+    for strip in strips:
         values = np.sort(strip[proposed, box[0] : box[2] + 1], axis=None)
         ground, ink = int(values[values.size // 4]), int(values[values.size * 97 // 100])
         for share in _INK_LEVELS if ink - ground >= _MIN_EDGE else ():
             level = ground + share * (ink - ground)
             if found := letter_rows(strip[:, columns], level, ink - ground, proposed, min_strokes):
-                left, right = _followed(strip[found], box, level, ground)
-                top = rows.start + min(found.start, proposed.start)
-                bottom = rows.start + max(found.stop, proposed.stop) - 1
+                left, right = _followed(strip, found, box, level, ground)
                 height = found.stop - found.start
+                top = rows.start + max(found.start, proposed.start - height // 4)
+                bottom = rows.start + min(found.stop, proposed.stop + 1) - 1
                 across, down = height // 2 + 2, 1
                 return (
                     max(left - across, 0),
@@ -122,10 +138,14 @@ def _verified(grey: Bytes, box: Box, min_strokes: int) -> tuple[Box, int] | None
     return None
 
 
-def _followed(band: Bytes, box: Box, level: float, ground: int) -> tuple[int, int]:
+def _followed(strip: Bytes, rows: slice, box: Box, level: float, ground: int) -> tuple[int, int]:
     """The line's first and last column, once its ink has been followed across spaces."""
-    inked = largest(band >= level, 1, 3) & (upright_edges(band) >= 0.5 * (level - ground))
-    columns = inked.any(axis=0, keepdims=True)
+    inked = largest(strip >= level, 1, 3) & (upright_edges(strip) >= 0.5 * (level - ground))
+    reach = (rows.stop - rows.start) | 1
+    above, below = inked[: max(rows.start - 1, 0)], inked[rows.stop + 1 :]
+    # Bright speckle passes for ink, but it goes on above and below the line.
+    speckled = [largest(each.any(axis=0, keepdims=True), 1, 2 * reach) for each in (above, below)]
+    columns = inked[rows].any(axis=0, keepdims=True) & ~(speckled[0] & speckled[1])
     columns[0, box[0] : box[2] + 1] = True
-    joined = closed(columns, 1, len(band) | 1)[0]
+    joined = closed(columns, 1, reach)[0]
     return next((first, end - 1) for first, end in _runs(joined) if first <= box[0] < end)

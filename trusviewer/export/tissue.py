@@ -16,9 +16,10 @@ from trusviewer.export.blanking import Area
 from trusviewer.export.filters import (
     Bytes,
     closed,
-    components,
+    enclosed,
     largest,
     opened,
+    outlines,
     spread,
     upright_edges,
 )
@@ -47,16 +48,10 @@ def find_tissue(samples: list[Bytes], brightest: Bytes, text: Area) -> Tissue:
     speckle = np.zeros(brightest.shape, bool)
     for grey in samples:
         speckle |= _speckle(grey, ground, noise, text | bars)
-    labels, stats = components(speckle)
-    if not len(stats):
+    if not speckle.any():
         return Tissue(speckle, speckle, 0)
-    sizes = stats[:, 4]
-    large = sizes >= sizes.max() / 8
-    if not large.all():  # A small patch is a logo or a thumbnail, unless the beam could reach it.
-        in_beam = _in_beam(stats, _those(labels, large)) & (sizes >= sizes.max() / 40)
-        speckle = _those(labels, large | in_beam)
-
-    marks = _marks(brightest, speckle, noise)
+    speckle = _without_small_patches(speckle)
+    marks = _marks(brightest, speckle, ground, noise)
     near_marks = largest(marks, _MARK_REACH, _MARK_REACH)
     if (
         noise > _VISIBLE // 2
@@ -66,34 +61,38 @@ def find_tissue(samples: list[Bytes], brightest: Bytes, text: Area) -> Tissue:
         faint = _off_ground(brightest, ground) > noise
     faint &= ~(text | largest(bars, 9, 9) | near_marks)
     visible = faint & (_off_ground(brightest, ground) > noise + _VISIBLE)
-    hull = largest(_hull(speckle | _echoes(speckle, faint, visible, near_marks)), 5, 5)
-    area = hull & (~(near_marks | bars) | largest(speckle, 5, 5))
+    hull = largest(_hull(speckle.shape, _echoes(speckle, faint, visible, near_marks)), 5, 5)
+    area = hull & (~(near_marks | bars) | largest(speckle, 3, 3))
     return Tissue(speckle, area, int(np.count_nonzero(marks & ~hull)))
 
 
 def _off_ground(grey: Bytes, ground: int) -> Bytes:
     """How far each pixel is from both the ground's level and black."""
+    if not ground:
+        return grey
     return np.minimum(cv2.absdiff(grey, np.full_like(grey, ground)), grey)
 
 
-def _marks(grey: Bytes, speckle: Area, noise: int) -> Area:
+def _marks(grey: Bytes, speckle: Area, ground: int, noise: int) -> Area:
     """Sharp edges off the speckle that crowd together as letters do, or are strong and apart.
 
     Between the patches of speckle, where most things are tissue, they must be crisp and crowded.
     """
 
     def crowded(area: Area) -> Area:
-        return area & (cv2.boxFilter(area.view(np.uint8), -1, (31, 15), normalize=False) >= 40)
+        return area & (cv2.boxFilter(area.view(np.uint8), -1, (31, 15), normalize=False) >= 32)
 
-    edges, contrast = upright_edges(grey), spread(grey, 7, 7)
+    edges, contrast, patches = upright_edges(grey), spread(grey, 7, 7), outlines(speckle)
     sharp = edges >= np.maximum(contrast // 2, _VISIBLE + 4 + noise)
-    sharp &= ~largest(_filled(speckle), 7, 7)
-    for outline in _outlines(sharp):  # A sector's side or a ruled line is taller than a letter.
+    sharp &= ~largest(enclosed(grey.shape, patches), 3, 3)
+    for outline in outlines(sharp):  # A sector's side or a ruled line is taller than a letter.
         if cv2.boundingRect(outline)[3] > 60:
             cv2.drawContours(sharp.view(np.uint8), [outline], -1, (0,), cv2.FILLED)
-    strong, hull = sharp & (edges >= 64), _hull(speckle)
+    strong, hull = sharp & (edges >= 64), _hull(grey.shape, patches)
+    empty = (_off_ground(grey, ground) <= noise + _VISIBLE).view(np.uint8)
+    on_ground = cv2.boxFilter(empty, -1, (15, 15), normalize=False) >= 70
     return (
-        crowded(strong & (edges >= contrast // 4 * 3))
+        crowded(strong & (on_ground | (edges >= contrast // 4 * 3)))
         | (crowded(sharp) & ~largest(hull, 9, 9))
         | (strong & ~largest(hull, 21, 21))
     )
@@ -110,9 +109,11 @@ def _ground(grey: Bytes) -> tuple[int, int]:
         ground = int(np.bincount(levels[flat]).argmax())
         # The screen's border may be a shade lighter than the black about the tissue.
         shade = abs(int(np.bincount(levels[rim]).argmax()) - ground)
-        return ground, shade + 1 if 0 < shade <= _VISIBLE else 0
-    noise = int(np.median(spreads[rim]))  # A video signal is nowhere flat.
-    return (int(np.median(levels[rim])), noise) if noise <= 3 * _VISIBLE else (0, 0)
+        return ground, shade if shade <= _VISIBLE else 0
+    # A video signal is nowhere flat, but unlike tissue it has one level all round the picture.
+    noise, ground = int(np.median(spreads[rim])), int(np.median(levels[rim]))
+    steady = np.mean(abs(levels[rim].astype(int) - ground) <= noise / 2 + 1) >= 0.55
+    return (ground, noise) if steady and noise <= 2 * _VISIBLE else (0, 0)
 
 
 def _bars(grey: Bytes, ground: int, noise: int) -> Area:
@@ -130,52 +131,53 @@ def _bars(grey: Bytes, ground: int, noise: int) -> Area:
 
 def _speckle(grey: Bytes, ground: int, noise: int, blank: Area) -> Area:
     """Where nearly every pixel differs from the ground, and varies both across and down."""
-    lit = _off_ground(grey, ground) > noise + _VISIBLE // 2
+    off = _off_ground(grey, ground)
+    # The gaps between small letters are not quite empty, but are far darker than the ink.
+    lit = off > np.maximum(largest(off, 5, 5) // 7, noise + _VISIBLE // 2)
     if ground > _VISIBLE:  # Tissue passes through the level of a ground that is not black.
         lit |= spread(grey, 3, 3) > noise + _VISIBLE // 2
     varied = lit & (spread(grey, 1, 5) > 0) & (spread(grey, 5, 1) > 0) & ~blank
     dense = cv2.blur(varied.view(np.uint8) * np.uint8(255), (7, 7)) >= 200
     solid = opened(np.pad(dense, 1), _SOLID, _SOLID)[1:-1, 1:-1]
-    corners = largest(dense, 5, 5) & largest(solid, _SOLID + 6, _SOLID + 6) & lit
+    corners = largest(dense, 5, 5) & largest(solid, _SOLID, _SOLID) & lit
     return (largest(solid, 3, 3) | corners) & ~blank
 
 
-def _echoes(speckle: Area, faint: Area, visible: Area, near_marks: Area) -> Area:
-    """What is faint and adjoins the speckle, and unmarked patches above or below it."""
-    labels, stats = components(closed(faint, 9, 9) | speckle)
-
-    def having(area: Area) -> Area:
-        return np.bincount(labels[area], minlength=len(stats) + 1)[1:] > 0
-
-    apart = _in_beam(stats, speckle) & having(visible) & ~having(largest(near_marks, 3, 3) & faint)
-    adjoining = np.zeros(len(stats) + 1, bool)
-    adjoining[labels[::4, ::4][speckle[::4, ::4]]] = True
-    return _those(labels, adjoining[1:] | apart)
-
-
-def _in_beam(stats: NDArray[Any], speckle: Area) -> Area:
-    """Which patches lie above or below the speckle, and away from the picture's top and bottom."""
-    columns, margin = np.flatnonzero(speckle.any(axis=0)), len(speckle) / 12
-    across, down = (stats[:, :2] + stats[:, 2:4] / 2).T
-    in_line = (across >= columns[0]) & (across <= columns[-1])
-    return in_line & (down > margin) & (down < len(speckle) - margin / 2)
+def _without_small_patches(speckle: Area) -> Area:
+    """A small patch is a logo or a thumbnail, unless the beam could reach it."""
+    patches = outlines(speckle)
+    sizes = [cv2.contourArea(patch) for patch in patches]
+    large = [patch for patch, size in zip(patches, sizes, strict=True) if size >= max(sizes) / 8]
+    small = [
+        patch
+        for patch, size in zip(patches, sizes, strict=True)
+        if size < max(sizes) / 8
+        and not (size >= max(sizes) / 40 and _in_beam(patch, np.concatenate(large), len(speckle)))
+    ]
+    return speckle & ~enclosed(speckle.shape, small)
 
 
-def _those(labels: NDArray[Any], chosen: Area) -> Area:
-    return np.r_[False, chosen].take(labels)
+def _echoes(speckle: Area, faint: Area, visible: Area, near_marks: Area) -> list[NDArray[Any]]:
+    """The outlines of the speckle with what adjoins it, and of unmarked patches in its beam."""
+    solid, by_marks = np.concatenate(outlines(speckle)), largest(near_marks, 3, 3) & faint
+    found = []
+    for patch in outlines(closed(faint, 9, 9) | speckle):
+        left, top, width, height = cv2.boundingRect(patch)
+        part = np.s_[top : top + height, left : left + width]
+        if speckle[part].any() or visible[part].any():
+            inside = enclosed((height, width), [patch - np.array([left, top], patch.dtype)])
+            soft = (visible[part] & inside).any() and not (by_marks[part] & inside).any()
+            if (speckle[part] & inside).any() or (soft and _in_beam(patch, solid, len(speckle))):
+                found.append(patch)
+    return found
 
 
-def _outlines(area: Area) -> list[NDArray[Any]]:
-    return list(cv2.findContours(area.view("u1"), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+def _in_beam(patch: NDArray[Any], speckle: NDArray[Any], rows: int) -> bool:
+    """Whether one outline is above or below another, and away from the picture's top and bottom."""
+    (left, top, width, height), (first, _, span, _) = map(cv2.boundingRect, (patch, speckle))
+    across, down = left + width / 2, top + height / 2
+    return first <= across <= first + span and rows / 12 < down < rows * 23 / 24
 
 
-def _filled(area: Area) -> Area:
-    filled = np.zeros(area.shape, np.uint8)
-    cv2.drawContours(filled, _outlines(area), -1, (1,), cv2.FILLED)
-    return filled.view(bool)
-
-
-def _hull(area: Area) -> Area:
-    hull = np.zeros(area.shape, np.uint8)
-    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(_outlines(area))), (1,))
-    return hull.view(bool)
+def _hull(shape: tuple[int, ...], borders: list[NDArray[Any]]) -> Area:
+    return enclosed(shape, [cv2.convexHull(np.concatenate(borders))])
