@@ -38,7 +38,7 @@ def test_a_case_is_corrected_signed_and_reported_from_the_keyboard(new_user, tmp
         "3 of 4 positive, 1 pending",
         "Signed off by",
     )
-    for name, kind in (("r.pdf", "PDF"), ("r.xlsx", "Workbook (")):
+    for name, kind in (("r.pdf", "PDF"), ("r.xlsx", "names the patient")):
         file_dialog(tmp_path / name, kind)
         user.menu("report")
     (page,) = pages(tmp_path / "r.pdf")

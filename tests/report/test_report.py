@@ -86,7 +86,8 @@ def test_users_text_stays_text(cli, study, tmp_path):
     long = "Müller 前列腺 &amp; </para>\n" + "word " * 1500
     say(study, (LEFT, Topic.NOTE, NOTE), (RIGHT, Topic.NOTE, "=1+1"), (WHOLE, Topic.NOTE, long))
     for ending in ("pdf", "xlsx", "csv"):
-        assert cli("report", study, "--patient", "P7", "-o", tmp_path / f"r.{ending}").status == 0
+        options = "--patient", "P7", "--keep-identity", "-o", tmp_path / f"r.{ending}"
+        assert cli("report", study, *options).status == 0
     text = " ".join(printed := pages(tmp_path / "r.pdf"))
     assert NOTE in text
     assert "Müller 前列腺 &amp; </para>" in text

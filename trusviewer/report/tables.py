@@ -1,6 +1,6 @@
 """The report's figures as records: for a spreadsheet, or as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +10,47 @@ from trusviewer.report import words
 from trusviewer.report.sheet import PriMus, Row, Sheet
 
 Record = dict[str, Any]
+ReaderName = Callable[[str], str]
 
 
 def write_spreadsheet(path: Path, sheets: Sequence[Sheet], keep_identity: bool) -> None:
     """A workbook has a sheet of biopsies and one of cores. CSV repeats a biopsy on each core."""
-    biopsies = [biopsy_record(sheet, keep_identity) for sheet in sheets]
-    cores = [core_records(sheet, keep_identity) for sheet in sheets]
-    pairs = list(zip(biopsies, cores, strict=True))
+    pairs = records(sheets, keep_identity)
     if path.suffix.lower() == ".csv":
         write_table(path, [whole | core for whole, own in pairs for core in own or [{}]])
     else:
         named = [{"case": whole["case"]} | core for whole, own in pairs for core in own]
-        write_workbook(path, {"Biopsies": biopsies, "Cores": named})
+        write_workbook(path, {"Biopsies": [whole for whole, _ in pairs], "Cores": named})
+
+
+def records(sheets: Sequence[Sheet], keep_identity: bool) -> list[tuple[Record, list[Record]]]:
+    """Each biopsy's record, with its cores'.
+
+    Without identity, dates, times and notes are empty, and each reader has one number throughout.
+    """
+    numbers: dict[str, int] = {}
+
+    def reader(name: str) -> str:
+        return name if keep_identity else f"reader {numbers.setdefault(name, len(numbers) + 1)}"
+
+    return [
+        (
+            _biopsy_record(sheet, keep_identity, reader),
+            [_core_record(row, keep_identity, reader) for row in sheet.rows],
+        )
+        for sheet in sheets
+    ]
 
 
 def _rounded(value: float | None, digits: int) -> float | None:
     return None if value is None else round(value, digits)
 
 
-def _pri_mus(prefix: str, scores: tuple[PriMus, ...]) -> Record:
+def _identifying(text: str, keep_identity: bool) -> str | None:
+    return text if text and keep_identity else None
+
+
+def _pri_mus(prefix: str, scores: tuple[PriMus, ...], reader: ReaderName) -> Record:
     """Several readers' scores are joined by semicolons, in one order."""
 
     def cell(values: list[Any]) -> Any:
@@ -38,17 +60,18 @@ def _pri_mus(prefix: str, scores: tuple[PriMus, ...]) -> Record:
     return {
         f"{prefix}pri_mus": cell([each.score for each in scores]),
         f"{prefix}pri_mus_blind": cell([each.blind for each in scores]),
-        f"{prefix}pri_mus_reader": cell([each.reader for each in scores]),
+        f"{prefix}pri_mus_reader": cell([reader(each.reader) for each in scores]),
     }
 
 
-def biopsy_record(sheet: Sheet, keep_identity: bool) -> Record:
+def _biopsy_record(sheet: Sheet, keep_identity: bool, reader: ReaderName) -> Record:
     findings, gland, signature = sheet.findings, sheet.gland, sheet.signature
     basis, used_ml = gland.used or (None, None)
     group = findings.highest_group
     record: Record = {"case": sheet.name, "patient": sheet.patient_name, "biopsy": sheet.biopsy[0]}
     if keep_identity:
         record |= {"patient": sheet.patient, "biopsy_id": sheet.label or None}
+    record["date"] = _identifying(sheet.date, keep_identity)
     counts = {
         "": findings.overall,
         "systematic_": findings.systematic,
@@ -75,21 +98,19 @@ def biopsy_record(sheet: Sheet, keep_identity: bool) -> Record:
         "psa_density": _rounded(sheet.psa_density, 3),
         "density_volume_ml": _rounded(used_ml, 2),
         "density_volume": basis and basis.value,
-        **_pri_mus("image_", sheet.pri_mus),
-        "case_note": sheet.note or None,
+        **_pri_mus("image_", sheet.pri_mus, reader),
+        "case_note": _identifying(sheet.note, keep_identity),
         "status": state if signature else "not signed",
-        "signed_by": signature and signature.author,
-        "signed_at": signature and signature.time,
+        "signed_by": signature and reader(signature.author),
+        "signed_at": signature and _identifying(signature.time, keep_identity),
         "simulated": sheet.simulated,
         "complete": not sheet.problems,
+        "calibration": sheet.calibration,
+        "conflicts": "; ".join(sheet.conflicts) or None,
     }
 
 
-def core_records(sheet: Sheet, keep_identity: bool) -> list[Record]:
-    return [_core_record(row, keep_identity) for row in sheet.rows]
-
-
-def _core_record(row: Row, keep_identity: bool) -> Record:
+def _core_record(row: Row, keep_identity: bool, reader: ReaderName) -> Record:
     """No column is called a grade, or a folder that holds this would open it as more cores."""
     core, grade, card = row.core, row.core.grade, row.card
     listed = core.original
@@ -104,8 +125,8 @@ def _core_record(row: Row, keep_identity: bool) -> Record:
         "corrected": bool(words.as_listed(row)),
         "table_pathology": None if core.added else str((listed or core).grade or "Pending"),
         "has_coordinates": row.located,
-        **_pri_mus("", row.pri_mus),
-        "note": row.note or None,
+        **_pri_mus("", row.pri_mus, reader),
+        "note": _identifying(row.note, keep_identity),
         "model_probability": row.probability,
         "model": card and card.name,
         "model_trained_on": card and card.training_summary,

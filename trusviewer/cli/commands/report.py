@@ -20,7 +20,11 @@ def report(
         int | None, typer.Option(help="One of the patient's biopsies, from 1. Default: each.")
     ] = None,
     keep_identity: Annotated[
-        bool, typer.Option("--keep-identity", help="Name patients in a spreadsheet and in JSON.")
+        bool,
+        typer.Option(
+            "--keep-identity",
+            help="Keep ids, dates, notes and readers' names in a spreadsheet and JSON.",
+        ),
     ] = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -28,7 +32,7 @@ def report(
     """Write a patient's case report, or its figures as a spreadsheet. It needs no display."""
     from trusviewer.cli.inputs import check_free
     from trusviewer.formats.sources import Source
-    from trusviewer.report.tables import biopsy_record, core_records
+    from trusviewer.report.tables import records
     from trusviewer.session.reporting import Report
     from trusviewer.session.settings import Settings
     from trusviewer.study.study import Study
@@ -46,8 +50,7 @@ def report(
     result: Result = {"output": output and str(output)}
     if as_json:
         result["biopsies"] = [
-            biopsy_record(sheet, keep_identity) | {"core_table": core_records(sheet, keep_identity)}
-            for sheet in sheets
+            whole | {"core_table": cores} for whole, cores in records(sheets, keep_identity)
         ]
     show(result, as_json, lambda _: f"Wrote {output}: {len(sheets)} biopsy(s)")
     finish(job.problems)
