@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from trusviewer.evaluation.cache import code_key, content_key
-from trusviewer.formats import choices
+from trusviewer.formats import choices, mask_choices
 from trusviewer.formats.sources import Source
 from trusviewer.inference.library import user_folder
 
@@ -42,7 +42,7 @@ class Stamps:
     def __init__(self) -> None:
         calibrations = _stamps(sorted(user_folder("choices").rglob("*.json")))
         code = code_key("domain", "formats", "rf", "inference", "evaluation")
-        self._shared = content_key(calibrations, choices.overrides(), code)
+        self._shared = content_key(calibrations, choices.overrides(), mask_choices.stamp(), code)
         self._folder_key = cache(_folder_key)
 
     def key(self, sources: Iterable[Source | None], *more: object) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,14 +40,17 @@ class CoreScene:
 
 
 def core_scene(subject: CoreSubject, probe_at_top: bool) -> CoreScene:
-    """Runs on a worker thread."""
+    """Runs on a worker thread. A scene may be saved, so it holds no burned-in text."""
+    from trusviewer.export.deidentify import for_figure
+
     try:
         frame = read_frame(subject.entry)
     except TrusError:
         return CoreScene(notice="Its frame cannot be read" if subject.entry.source else "No frame")
     if fingerprint(frame) != subject.key:
         return CoreScene(notice="Changed since it was scored")
-    picture, needle = picture_of(frame, 0), frame.needle_region
+    shown = for_figure(replace(frame, pixels=frame.pixels[0][None]))
+    picture, needle = picture_of(shown, 0), frame.needle_region
     if frame.is_rf:
         picture = grey(thumbnail(picture, _DETAIL), -DYNAMIC_RANGE_DB, 0)
     elif picture.dtype != np.uint8:

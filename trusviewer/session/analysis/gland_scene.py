@@ -62,7 +62,9 @@ def distance_colours() -> NDArray[np.uint8]:
 
 
 def gland_scene(subject: GlandSubject) -> GlandScene:
-    """Runs on a worker thread."""
+    """Runs on a worker thread. A scene may be saved, so it holds no burned-in text."""
+    from trusviewer.export.deidentify import for_figure
+
     if subject.truth is None or subject.grid is None:
         raise TrusError(subject.fault)
     volume = read_volume(subject.entry.source) if subject.entry.source else None
@@ -75,7 +77,7 @@ def gland_scene(subject: GlandSubject) -> GlandScene:
     spreads = (s.distances_mm for s in shells if s and s.distances_mm is not None)
     limit = max((math.ceil(abs(each).max()) for each in spreads), default=1) or 1
     distance_colours()  # So that the window never waits for Matplotlib.
-    voxels = volume.voxels_zyx if volume else None
+    voxels = for_figure(volume).voxels_zyx if volume else None
     levels = (0.0, 1.0) if voxels is None else automatic_levels(voxels)
     worst = [worst_slices_xyz(each, truth) for each in predicted]
     return GlandScene(subject, voxels, levels, truth, predicted, box, worst, shells, limit)
