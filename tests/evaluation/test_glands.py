@@ -69,7 +69,7 @@ def test_a_damaged_file_is_named_and_the_rest_are_scored(evaluate, tmp_path):
     assert [
         name in line
         for name, line in zip(
-            ("b.nii.gz", "true mask is empty"), outcome.err.splitlines(), strict=True
+            ("b.nii.gz", "true/c.nii.gz: the mask is empty"), outcome.err.splitlines(), strict=True
         )
     ] == [True] * 2
     result = replace(outcome, status=0).json

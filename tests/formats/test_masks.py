@@ -11,9 +11,9 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, SpacingSource
 from trusviewer.formats import mask_choices
-from trusviewer.formats.align import voxelise
+from trusviewer.formats.align import outline_on, voxelise
 from trusviewer.formats.masks import MaskChoice
-from trusviewer.formats.reading import read, read_outline
+from trusviewer.formats.reading import read, read_outline, read_shape
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 
@@ -183,6 +183,26 @@ def test_a_mask_of_the_frames_own_size_needs_no_answer(tmp_path):
     source, expected = corner_png(tmp_path / "m.png")
     Image.fromarray(expected).save(source.path)
     assert np.array_equal(read_outline(source, rf_frame()).inside_zyx[0], expected)
+
+
+def test_an_empty_mask_is_refused_for_a_volume_but_not_a_frame_or_a_prediction(place, tmp_path):
+    with pytest.raises(TrusError, match="the mask is empty"):
+        place(itk_image(GLAND * np.uint8(0)))
+    assert not outline_on(VOLUME, read_shape(Source(tmp_path / "mask.nii.gz"))).inside_zyx.any()
+    Image.new("L", (30, 400)).save(tmp_path / "off.png")
+    assert not read_outline(Source(tmp_path / "off.png"), rf_frame()).inside_zyx.any()
+
+
+@pytest.mark.parametrize(("shift_mm", "refusal"), [(9, ""), (35, r"62% of it \(20.0 of 32.0 mL\)")])
+def test_a_mask_that_sticks_out_of_its_image_is_refused(place, shift_mm, refusal):
+    grid, inside = Grid((60, 50, 30), (1, 1, 2), (5, 5, 5)), np.zeros((30, 50, 60), np.uint8)
+    inside[5:15, 5:45, 10:50] = 1
+    shifted = itk_image(inside, replace(grid, origin_lps=(5 + shift_mm, 5, 5)))
+    if refusal:
+        with pytest.raises(TrusError, match=f"{refusal} lies outside the image"):
+            place(shifted, on=noise_volume(grid))
+    else:
+        assert place(shifted, on=noise_volume(grid)).volume_ml == 32
 
 
 def test_binary_text_and_ras_stl_are_one_surface(tmp_path):

@@ -163,6 +163,7 @@ def test_a_frames_mask_is_previewed_and_can_be_flipped(user, rf_path, tmp_path):
     user.open(rf_path, tmp_path / "m.png")
     gland = user.window.frame_view.panes[0].outline
     assert gland.path.boundingRect().getCoords() == pytest.approx((0, 0, 23.04, 14), abs=0.03)
-    user.menu("flip")
+    user.click(user.window.findings.mask_file.fits)
     user.wait()
+    user.menu("flip")
     assert gland.path.boundingRect().getCoords() == pytest.approx((0, 14, 23.04, 28), abs=0.03)

@@ -117,8 +117,6 @@ def _subject(
         raise TrusError("it has no true mask")
     volume = read_volume(entry.source) if entry.source else stand_in(entry.outline)
     truth = read_outline(entry.outline, volume)
-    if not truth.inside_zyx.any():
-        raise TrusError(f"{entry.outline.path}: the true mask is empty")
     key = fingerprint(volume) if entry.source else content_key(np.packbits(truth.inside_zyx))
     along_probe = None
     outlines: list[tuple[Mask | Surface | None, str]] = []

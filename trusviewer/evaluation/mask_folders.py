@@ -11,7 +11,7 @@ from trusviewer.domain.geometry import Grid, vector3
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume, bounding_box
 from trusviewer.formats import choices
-from trusviewer.formats.align import outline_on
+from trusviewer.formats.align import OutsideImageError, outline_on
 from trusviewer.formats.limits import check_size
 from trusviewer.formats.reading import read_shape
 from trusviewer.formats.sources import Source
@@ -54,5 +54,7 @@ def widened(volume: Volume, truth: Mask, shapes: Sequence[Mask | Surface]) -> tu
 def _is_resampled(volume: Volume, mask: Mask) -> bool:
     try:
         return outline_on(volume, mask).inside_zyx is not mask.inside_zyx
+    except OutsideImageError:
+        return True
     except TrusError:  # It is refused again, by name, when it is placed.
         return False

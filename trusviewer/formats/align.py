@@ -41,6 +41,8 @@ def gland_on(image: Volume | Frame, outline: Mask | Surface, choice: MaskChoice)
         raise TrusError(UNCONFIRMED)
     if isinstance(image, Frame):
         return upside_down(mask, image) if choice.flip else mask
+    if not mask.inside_zyx.any():
+        raise TrusError(EMPTY)
     return mask
 
 
@@ -146,8 +148,7 @@ def _mask_on(grid: Grid, mask: Mask) -> Mask:
         raise TrusError("it is on another grid than the image, and one of them is uncalibrated")
     from scipy import ndimage
 
-    if _share_outside(mask, grid) == 1:
-        raise OutsideImageError(_NO_OVERLAP)
+    _check_within(_share_outside(mask, grid), mask.volume_ml)
     to_mask = np.linalg.inv(mask.grid.affine_lps) @ grid.affine_lps
 
     def resample(values: NDArray[Any]) -> NDArray[Any]:

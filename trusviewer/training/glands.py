@@ -45,8 +45,8 @@ def load_gland(entry: Entry, card: GlandCard) -> GlandExample | None:
         raise TrusError("it has no mask of the same name in masks/")
     mask = read_outline(entry.outline, volume)
     inside = mask.inside_zyx
-    if (gland := bounding_box(inside)) is None:
-        raise TrusError("its mask is empty")
+    gland = bounding_box(inside)
+    assert gland is not None  # An empty mask has been refused.
     # Only the simulator's headers are sure to be right. Other volumes are turned as in inference.
     pose = stated_pose(volume.orientation) if volume.simulated else None
     pose = pose or Overview.of(volume, Model.bundled(DEFAULT_GLAND_MODEL), CPU).slicing_pose(volume)
