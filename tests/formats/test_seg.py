@@ -61,6 +61,14 @@ def test_a_label_maps_background_and_palette_are_ignored(slices, saved):
     assert np.array_equal(read_outline(saved(seg), VOLUME).inside_zyx, GLAND)
 
 
+def test_a_label_map_whose_background_is_not_zero(slices, saved):
+    seg = segmentation(slices, GLAND, kind="LABELMAP")
+    seg.PixelData = np.where(seg.pixel_array, 0, 9).astype(np.uint8).tobytes()
+    background, prostate = seg.SegmentSequence
+    background.SegmentNumber, prostate.SegmentNumber, seg.PixelPaddingValue = 9, 0, 9
+    assert np.array_equal(read_outline(saved(seg), VOLUME).inside_zyx, GLAND)
+
+
 @pytest.mark.parametrize(
     ("drawn", "between", "thickness", "with_sources"),
     [
@@ -73,6 +81,7 @@ def test_a_label_maps_background_and_palette_are_ignored(slices, saved):
         ([2, 4, 6], 1.25, 1.25, True),
         ([2, 5, 7], None, 1.25, False),
         ([4], 0.625, 1.25, True),
+        ([4], 1.25, 1.25, False),
     ],
 )
 def test_slices_lie_where_their_positions_say(

@@ -52,10 +52,13 @@ def read_segmentation(path: Path, header: Dataset) -> Raster:
     dtype = pixels(0).dtype if label_map else np.dtype(np.uint8)
     check_size((*layout.grid.size_xyz, layers), dtype.itemsize)
     values = np.zeros((layers, *layout.grid.shape_zyx), dtype)
+    padding = int(header.get("PixelPaddingValue") or 0)
     half = (header.get("MaximumFractionalValue") or 1) / 2
     for frame, (number, planes) in enumerate(zip(numbers, layout.planes, strict=True)):
         if number is None:
-            values[0, planes] = pixels(frame)
+            labels = pixels(frame)
+            # The background becomes 0, as it is on omitted slices, and label 0 takes its number.
+            values[0, planes] = np.select([labels == padding, labels == 0], [0, padding], labels)
         else:
             values[segments[number].layer, planes] |= pixels(frame) > half
     notes = Notes(kind="mask", segments=tuple(segments.values()), drawn_on=layout.drawn_on)
@@ -105,7 +108,10 @@ def _rle_bits(runs: bytes, count: int) -> NDArray[np.uint8]:
 def _layout(header: Dataset, numbers: list[int | None]) -> _Layout:
     slices = [(header, frame) for frame in range(len(numbers))]
     if not stacks.space_of(header):
-        return _on_pictures(header, numbers)
+        flat = _on_pictures(header, numbers)
+        if flat.drawn_on == (("", None),) and len(sources_of_file(header)) > 1:
+            raise TrusError("this segmentation does not say which of its source images it outlines")
+        return flat
     cosines = "PlaneOrientationSequence", "ImageOrientationPatient"
     positions = stacks.positions_of(slices)
     directions = np.array([functional(*each, *cosines) or [0] for each in slices], dtype=float)
@@ -146,8 +152,6 @@ def _on_pictures(header: Dataset, numbers: list[int | None]) -> _Layout:
             nth = repeats[number, picture] if index is None else 0
             repeats[number, picture] += 1
             planes[-1].append(plane_of.setdefault((picture, nth), len(plane_of)))
-    if list(plane_of) == [(("", None), 0)] and len(listed) > 1:
-        raise TrusError("this segmentation does not say which of its source images it outlines")
     grid = Grid(
         (header.Columns, header.Rows, len(plane_of)),
         (1, 1, 1),

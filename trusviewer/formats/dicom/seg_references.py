@@ -54,8 +54,8 @@ def segments_of(header: Dataset) -> dict[int, Segment]:
         code = informative_code(*(str(coded.get(field) or "") for field in fields))
         if not label_map:
             segments[number] = Segment(name, layer, 1, code)
-        elif number != header.get("PixelPaddingValue") and (number or code):
-            segments[number] = Segment(name, 0, number, code)
+        elif number != (padding := int(header.get("PixelPaddingValue") or 0)):
+            segments[number] = Segment(name, 0, number or padding, code)
     return segments
 
 
