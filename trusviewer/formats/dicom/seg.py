@@ -58,7 +58,7 @@ def read_segmentation(path: Path, header: Dataset) -> Raster:
         if number is None:
             labels = pixels(frame)
             # The background becomes 0, as it is on omitted slices, and label 0 takes its number.
-            values[0, planes] = np.select([labels == padding, labels == 0], [0, padding], labels)
+            values[0, planes] = np.where(labels == padding, 0, np.where(labels, labels, padding))
         else:
             values[segments[number].layer, planes] |= pixels(frame) > half
     notes = Notes(kind="mask", segments=tuple(segments.values()), drawn_on=layout.drawn_on)
