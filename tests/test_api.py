@@ -53,7 +53,7 @@ def test_a_given_spacing_holds_for_one_call_and_a_remembered_one_for_all(cli, tm
     for bad in (0, -1, float("nan"), (1, 2), (), 500):
         with pytest.raises(api.TrusError, match=r"v\.nii: .*spacing"):
             api.open(path, spacing_mm=bad)
-    facts = cli("info", path, "--spacing", "0.4", "--json").json
+    facts = cli("calibrate", path, "--spacing", "0.4", "--json").json
     assert api.describe(api.open(path))["spacing_source"] == facts["spacing_source"]
     assert api.open(path, spacing_mm=0.5).grid.spacing_mm == (0.5, 0.5, 0.5)
     assert api.open(path).grid.spacing_mm == (0.4, 0.4, 0.4)

@@ -47,6 +47,16 @@ def test_info_loads_no_heavy_library(tmp_path):
     ] == []
 
 
+def test_a_command_that_only_reads_remembers_no_spacing(cli, tmp_path, private_user_folders):
+    write(path := tmp_path / "v.nii", noise_volume())
+    assert cli("info", path, "--spacing", "1", "--json").json["spacing_mm"] == [1, 1, 1]
+    assert cli("convert", path, tmp_path / "out.nrrd", "--spacing", "1").status == 0
+    cli("segment", path, "-o", tmp_path / "m.nii", "--spacing", "1")
+    cli("classify", path, "--spacing", "1")
+    assert cli("info", path, "--json").json["spacing_mm"] == [0.21, 0.5, 1.25]
+    assert not list(private_user_folders.rglob("choices"))
+
+
 def test_a_given_spacing_is_remembered_by_content_and_can_be_forgotten(cli, tmp_path):
     nib.save(nib.Nifti1Image(noise_volume().voxels_zyx.T, np.eye(4)), path := tmp_path / "v.nii")
     assert cli("info", path, "--json").json["spacing_mm"] is None
@@ -54,12 +64,16 @@ def test_a_given_spacing_is_remembered_by_content_and_can_be_forgotten(cli, tmp_
     assert cli("convert", path, tmp_path / "before.nrrd").status == 0
     for bad in ("0,5", "abc", "1,2", "-1", "500"):
         assert "spacing" in cli("info", path, "--spacing", bad).refusal()
-    assert cli("info", path, "--spacing", "0.2,0.3,1", "--json").json["spacing_mm"] == [0.2, 0.3, 1]
+    given = cli("calibrate", path, "--spacing", "0.2,0.3,1", "--json").json
+    assert given["spacing_mm"] == [0.2, 0.3, 1]
 
     facts = cli("info", path := path.rename(tmp_path / "renamed.nii"), "--json").json
     assert (facts["spacing_mm"], facts["spacing_source"]) == ([0.2, 0.3, 1], "given by the user")
     assert cli("convert", path, tmp_path / "after.mha").status == 0
     assert cli("info", path, "--spacing", "file", "--json").json["spacing_mm"] is None
+    assert cli("info", path, "--json").json["spacing_mm"] == [0.2, 0.3, 1]
+    assert cli("calibrate", path, "--spacing", "file").status == 0
+    assert cli("info", path, "--json").json["spacing_mm"] is None
     before, after = cli("info", tmp_path / "before.nrrd", tmp_path / "after.mha", "--json").json
     assert [(f["spacing_mm"], f["orientation"]) for f in (before, after)] == [
         (None, None),

@@ -16,7 +16,7 @@ from trusviewer.session.inputs import read_with_spacing
 FILE_SPACING = "file"
 
 
-def read_input(source: Source, spacing: str | None, remember: bool = True) -> Content:
+def read_input(source: Source, spacing: str | None, remember: bool = False) -> Content:
     """Read with `--spacing` in place of any remembered one. `file` means the file's own."""
     if spacing is None:
         return read(source)
