@@ -140,7 +140,7 @@ def test_matlab_without_settings_assumes_no_depth(tmp_path, version):
     zones = np.ones((40, 1536))
     stitched = read(matlab(tmp_path / "iq.mat", version, I=zones, Q=zones))
     assert (stitched.shape, stitched.spacing_mm, frame.spacing_mm) == ((72, 512), None, None)
-    with pytest.raises(TrusError, match="neither variables"):
+    with pytest.raises(TrusError, match="no arrays named I and Q"):
         read(matlab(tmp_path / "other.mat", version, picture=rf))
 
 
@@ -215,7 +215,7 @@ def test_a_pickle_is_never_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([[{}], [{}]], object))
     (tmp_path / "b.npy").write_bytes(pickle.dumps(np.ones((4, 4))))
     for path in tmp_path.iterdir():
-        with pytest.raises(TrusError, match="plain numbers"):
+        with pytest.raises(TrusError, match="pickled Python objects"):
             read(path)
 
 

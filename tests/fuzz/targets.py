@@ -14,6 +14,8 @@ from scipy.io import savemat
 
 from tests.biopsies import HEADINGS, ROWS
 from tests.formats.test_micro_ultrasound import export, settings_file
+from tests.formats.test_overlay import two_forms
+from tests.formats.test_sequences import nrrd_file, plus_file
 from tests.fuzz import mutations
 from tests.fuzz.mutations import recounted, spoilt, spoilt_json, spoilt_text, spoilt_zip
 from tests.phantoms import box_surface, write_stl
@@ -92,6 +94,20 @@ def mat5(folder):
         lambda chance, data: chance.choice([spoilt, recounted, recounted])(chance, data),
         lambda path: read_clinical(path) if path.stem == "facts" else _show(path),
     )
+
+
+def rasters(folder):
+    frames = np.random.default_rng(0).integers(-900, 900, (3, 4, 6), np.int16)
+    for signal in ("RF_REAL", "RF_IQ_LINE"):
+        fields = {"UltrasoundImageType": signal, "UltrasoundImageOrientation": "NM"}
+        plus_file(folder / f"{signal}.mha", frames, **fields)
+    placed = "space: RAS", "space directions: (1,0,0) (0,2,0) none", "space origin: (1,2,3)"
+    nrrd_file(folder / "list.nrrd", frames.view(np.uint8), "kinds: domain domain list", *placed)
+    spaced = "spacings: 1 2 3", 'units: "mm" "mm" "ms"', "axis mins: 1 2 3", "byte skip: 0"
+    nrrd_file(folder / "time.nrrd", frames.view(np.uint8), *spaced)
+    two_forms(folder / "forms.nii", np.diag([-0.5, 0.8, 2, 1]))
+    savemat(folder / "v4.mat", {"RF": np.ones((20, 2))}, format="4")
+    return _one_of(sorted(folder.iterdir()), spoilt, _show)
 
 
 def grades(folder):
@@ -227,5 +243,16 @@ def studies(folder):
 
 TARGETS = {
     target.__name__: target
-    for target in (scanner, mat5, grades, tables, settings, cards, surfaces, preferences, studies)
+    for target in (
+        scanner,
+        mat5,
+        rasters,
+        grades,
+        tables,
+        settings,
+        cards,
+        surfaces,
+        preferences,
+        studies,
+    )
 }

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox
 
@@ -144,6 +144,40 @@ def test_a_drawn_length_calibrates_and_is_remembered(user, tmp_path, cli):
     confirm(user, dialog)
     assert (pane.calibrated, pane.canvas.extent) == (True, (30, 15))
     assert cli("info", path, "--json").json["spacing_mm"] == [0.25, 0.25]
+
+
+def test_a_cine_becomes_a_volume_on_request_and_back(user, tmp_path, cli):
+    dataset = ultrasound(PICTURES, PixelSpacing=[1.25, 1.25], SpacingBetweenSlices=2)
+    case = user.open(path := save(tmp_path / "a.dcm", dataset))
+    user.press("Ctrl+K")
+    dialog = user.window.findChild(CalibrateDialog)
+    user.click(dialog.slices, QPoint(8, dialog.slices.height() // 2))
+    confirm(user, dialog)
+    assert (case.volume.grid.spacing_mm, len(user.window.view.panes)) == ((1.25, 1.25, 2), 3)
+    assert cli("info", path, "--json").json["kind"] == "volume"
+    user.activate()
+    user.press("Ctrl+K")
+    buttons = user.window.findChildren(CalibrateDialog)[-1].buttons.buttons()
+    user.click(next(button for button in buttons if button.text() == "Use the file's"))
+    user.wait()
+    assert (len(case.frame.pixels), user.window.view) == (5, user.window.frame_view)
+
+
+def test_an_annotated_image_keeps_its_kind(new_user, tmp_path, cli):
+    path = save(tmp_path / "a.dcm", ultrasound(PICTURES))
+    assert cli("calibrate", path, "--spacing", "0.5,0.5,2").status == 0
+    user = new_user()
+    case = user.open(path)
+    user.press("B")
+    user.stroke(user.window.view.panes[0], (10, 3), (20, 8))
+    user.wait()
+    drawn = case.drawn.mask.inside_zyx.copy()
+    user.press("Ctrl+K")
+    dialog = user.window.findChild(CalibrateDialog)
+    user.click(next(b for b in dialog.buttons.buttons() if b.text() == "Use the file's"))
+    assert "has edits" in dialog.error.text()
+    dialog.reject()
+    assert np.array_equal(case.drawn.mask.inside_zyx, drawn)
 
 
 def test_bare_rf_gets_its_needle_only_once_calibrated(user, tmp_path):

@@ -27,7 +27,9 @@ ModelName = Annotated[
 Device = Annotated[
     str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Default: the window's setting.")
 ]
-_SPACING = "Millimetres a pixel in file order, such as 0.5 or 0.2,0.2,0.5"
+_SPACING = (
+    "Millimetres a pixel in file order, such as 0.5 or 0.2,0.2,0.5 (three make a cine a volume)"
+)
 Spacing = Annotated[
     str | None,
     typer.Option(help=f"{_SPACING}, for this command only. `file` ignores a remembered one."),

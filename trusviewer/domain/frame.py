@@ -60,6 +60,8 @@ class Frame:
     """A pixel's height over its width, for a picture with no calibration."""
     interval_ms: float | None = None
     layout: ScreenLayout = field(default_factory=ScreenLayout)
+    from_iq: bool = False
+    """Whether the pictures are the envelope of IQ samples, from which no RF could be made."""
     slice_grid: Grid | None = None
     """Where the frames lie if they are slices, for a header that gives a distance between them."""
     dicom_frames: tuple[tuple[str, int], ...] = ()
@@ -103,6 +105,7 @@ class Frame:
             placed.axes_lps,
             self.spacing_source,
             self.placement.orientation_source if self.placement else OrientationSource.MISSING,
+            placed.forms,
         )
 
     def distance_mm(self, start: Point, end: Point) -> float | None:

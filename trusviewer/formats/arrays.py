@@ -1,5 +1,6 @@
 """NumPy `.npy` files, alone or in the TRUSformer cache, and the ProstNFound HDF5 layouts."""
 
+import pickle
 from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
@@ -16,6 +17,7 @@ from trusviewer.formats.interpret import oscillates
 from trusviewer.formats.limits import check_size
 from trusviewer.formats.masks import as_mask, every_label
 from trusviewer.formats.raster import Notes, Raster, flat_raster, grid_from_affine, usable
+from trusviewer.formats.unsupported import unreadable
 
 CACHE_IMAGE, CACHE_GLAND, CACHE_NEEDLE = "image.npy", "prostate_mask.npy", "needle_mask.npy"
 GLAND_MEMBER = "\0prostate_mask"
@@ -48,9 +50,7 @@ def read_npy(path: Path) -> Raster | Frame:
     if array.ndim == 2:
         return flat_raster(np.array(array))
     z, y, x = array.shape
-    grid = grid_from_affine(
-        (x, y, z), np.eye(4), Notes(), SpacingSource.MISSING, OrientationSource.MISSING
-    )
+    grid = grid_from_affine((x, y, z), np.eye(4), SpacingSource.MISSING, OrientationSource.MISSING)
     return Raster(np.array(array)[None], grid, Notes())
 
 
@@ -64,9 +64,11 @@ def _mapped(path: Path) -> NDArray[Any]:
     try:
         array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, OverflowError, SyntaxError, TokenError) as error:
-        raise TrusError(
-            "not a .npy file of plain numbers, or one that is damaged or cut short"
-        ) from error
+        with path.open("rb") as file:
+            is_pickle = file.read(1) == pickle.PROTO
+        if is_pickle or "Python objects" in str(error):
+            raise TrusError("it holds pickled Python objects, which can run code") from error
+        raise unreadable(path, "not a .npy file, or one that is damaged or cut short") from error
     if array.ndim not in (2, 3) or not array.size:
         raise TrusError(f"its array has the shape {array.shape}; an image has two or three axes")
     return array

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, overload
 
 import numpy as np
 import platformdirs
@@ -23,16 +23,16 @@ from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.digest import digest_of
 from trusviewer.formats.documents import read_document, write_document
+from trusviewer.formats.slices import as_slices, could_be_slices
 from trusviewer.formats.sources import Source
 
 CHOICES_VERSION = 1
-Image = TypeVar("Image", bound=Frame | Volume | Mask)
 
 
 class Choices(BaseModel):
     format_version: Literal[1] = 1
     spacing_mm: tuple[PositiveFloat, ...] | None = None
-    """In file order: two for a frame, three for a volume."""
+    """In file order: two for a frame; three for a volume, or for a cine whose frames are slices."""
     axes: str | None = Field(default=None, pattern=r"^[LRPASI?]{3}$")
     along_probe: Literal[0, 1, 2] | None = None
     """Apart from `axes`, so that a release that does not know it still reads the rest."""
@@ -88,9 +88,13 @@ def parse_spacing(text: str) -> tuple[float, ...]:
 
 
 def checked_spacing(image: Frame | Volume | Mask, given_mm: tuple[float, ...]) -> tuple[float, ...]:
-    """One value an axis. A single value serves for all."""
+    """One value an axis. A single value serves for all. Three make a cine's frames slices."""
     count = 2 if isinstance(image, Frame) or image.grid.size_xyz[2] == 1 else 3
     spacing = given_mm * count if len(given_mm) == 1 else given_mm
+    if isinstance(image, Frame) and could_be_slices(image):
+        if len(spacing) > 3:
+            raise TrusError("its spacing needs one or two numbers, or three to make it a volume")
+        count = len(spacing)
     if len(spacing) != count:
         raise TrusError(f"its spacing needs one number, or {count}")
     if max(np.multiply(spacing, image.grid.size_xyz[:count])) > MAX_FIELD_MM:
@@ -98,12 +102,21 @@ def checked_spacing(image: Frame | Volume | Mask, given_mm: tuple[float, ...]) -
     return spacing
 
 
-def applied(image: Image, choices: Choices | None) -> Image:
+@overload
+def applied(image: Volume, choices: Choices | None) -> Volume: ...
+@overload
+def applied(image: Frame, choices: Choices | None) -> Frame | Volume: ...
+@overload
+def applied(image: Mask, choices: Choices | None) -> Mask: ...
+def applied(image: Frame | Volume | Mask, choices: Choices | None) -> Frame | Volume | Mask:
+    """The image as the user has described it. A cine with three spacings becomes a volume."""
     if choices is None:
         return image
     changes: dict[str, Any] = {}
     if spacing := choices.spacing_mm and checked_spacing(image, choices.spacing_mm):
         user = SpacingSource.USER
+        if isinstance(image, Frame) and len(spacing) == 3:
+            return applied(as_slices(image), choices)
         if isinstance(image, Frame):
             across_down = spacing[::-1] if image.depth_first else spacing
             changes = {"spacing_mm": across_down, "spacing_source": user, "regions": ()}

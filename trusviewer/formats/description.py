@@ -40,6 +40,8 @@ def describe(content: Content) -> dict[str, Any]:
         "spacing_source": grid.spacing_source.value,
         "simulated": content.simulated,
     }
+    if grid.conflict:
+        facts["warning"] = grid.conflict
     if isinstance(content, Frame):
         return facts | _frame(content)
     named = content.named_axes if isinstance(content, Volume) else None
@@ -69,6 +71,14 @@ def _frame(frame: Frame) -> dict[str, Any]:
     facts: dict[str, Any] = {"frames": len(frame.pixels), "colour": frame.pixels[0].ndim == 3}
     if frame.interval_ms:
         facts["frame_interval_ms"] = frame.interval_ms
+    if frame.slice_grid:
+        spacing = ",".join(f"{step:.7g}" for step in frame.slice_grid.step_xyz)
+        facts["slice_spacing_mm"] = frame.slice_grid.step_xyz[2]
+        facts["note"] = f"if its frames are parallel slices, --spacing {spacing} makes it a volume"
+    if frame.layout.traces:
+        facts["traces_without_millimetres"] = [list(box) for box in frame.layout.traces]
+    if frame.from_iq:
+        facts["signal"] = "IQ, shown as its envelope"
     if frame.regions:
         facts["regions"] = [asdict(region) for region in frame.regions]
     if frame.is_rf:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.limits import check_size
 from trusviewer.formats.raster import usable
+from trusviewer.formats.unsupported import unreadable
 
 _OUTSIDE = "it points to data in another file, which is not followed"
 
@@ -22,7 +23,9 @@ def opened(path: Path) -> Iterator[h5py.File]:
             with h5py.File(path, "r", locking=False) as file:
                 yield file
         except (OSError, RuntimeError, KeyError, ValueError, TypeError) as error:
-            raise TrusError("not an HDF5 file, or one that is damaged or cut short") from error
+            raise unreadable(
+                path, "not an HDF5 file, or one that is damaged or cut short"
+            ) from error
 
 
 def child(group: Any, *names: str) -> Any:
@@ -39,13 +42,23 @@ def child(group: Any, *names: str) -> Any:
     return group
 
 
-def plane(path: Path, names: tuple[str, ...], index: int, time_first: bool) -> NDArray[Any]:
-    """One picture of a 2-D data set, or of a 3-D one with time on its first or last axis."""
+def plane(
+    path: Path, names: tuple[str, ...], index: int, time_first: bool, part: str = ""
+) -> NDArray[Any]:
+    """One picture of a 2-D data set, or of a 3-D one with time on its first or last axis.
+
+    `part` names a field of a compound type, as MATLAB stores a complex number's two halves.
+    """
     with opened(path) as file:
         data = child(file, *names)
         if not isinstance(data, h5py.Dataset) or data.ndim not in (2, 3):
             raise TrusError(f"{'/'.join(names)} is not a 2-D or 3-D array")
         check_size(data.shape[-2:] if time_first else data.shape[:2], data.dtype.itemsize)
+        filters = data.id.get_create_plist()
+        for code, *_ in map(filters.get_filter, range(filters.get_nfilters())):
+            if not h5py.h5z.filter_avail(code):
+                raise TrusError(f"its compression, HDF5 filter {code}, is not supported; use gzip")
+        values = data.fields(part) if part else data
         return usable(
-            data[()] if data.ndim == 2 else data[index] if time_first else data[..., index]
+            values[()] if data.ndim == 2 else values[index] if time_first else values[..., index]
         )

@@ -1,4 +1,4 @@
-"""Reads a gzip file in large pieces, during which other threads run. `gzip` takes 8 kB a time."""
+"""Reads a gzip or zlib stream in large pieces, during which other threads run."""
 
 import zlib
 from collections.abc import Iterator
@@ -8,34 +8,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 _PIECE = 2**22
-_GZIP = zlib.MAX_WBITS | 16
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
-def inflated(path: Path, start: int, count: int) -> NDArray[np.uint8]:
-    """`count` of its bytes. Its checksum is compared, unless much more than that follows."""
+def inflated(
+    path: Path, start: int, count: int, offset: int = 0, exact: bool = False
+) -> NDArray[np.uint8]:
+    """`count` inflated bytes from `start`, of the stream that begins at `offset` in the file.
+
+    Its checksum is compared, unless much more than that follows. If `exact`, none may.
+    """
     contents, filled = np.empty(count, np.uint8), 0
-    for whole in _pieces(path):
+    for whole in _pieces(path, offset, start + count):
         piece, start = whole[start:], max(start - len(whole), 0)
         wanted = contents[filled : filled + len(piece)]
         wanted[:] = np.frombuffer(piece, np.uint8, len(wanted))
         if (filled := filled + len(piece)) > count + _PIECE:
             break
-    if filled < count:
+    if filled < count or (exact and filled > count):
         raise EOFError
     return contents
 
 
-def _pieces(path: Path) -> Iterator[bytes]:
+def _pieces(path: Path, offset: int, wanted: int) -> Iterator[bytes]:
     """A file may be several streams, one after another, and padded with zeros."""
     with path.open("rb") as file:
+        file.seek(offset)
         rest = b""
-        while rest := rest or file.read(_PIECE // 4):
+        while wanted > 0 and (rest := rest or file.read(_PIECE // 4)):
             if not (rest := rest.lstrip(b"\0")):
                 continue
-            stream = zlib.decompressobj(_GZIP)
+            stream = zlib.decompressobj(_GZIP_OR_ZLIB)
             while not stream.eof:
                 rest = rest or file.read(_PIECE // 4)
                 if not ((piece := stream.decompress(rest, _PIECE)) or rest or stream.eof):
                     raise EOFError
                 yield piece
+                wanted -= len(piece)
                 rest = stream.unused_data if stream.eof else stream.unconsumed_tail

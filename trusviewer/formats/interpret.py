@@ -29,7 +29,10 @@ def interpret(raster: Raster) -> Frame | Volume | Mask:
     flat = notes.kind in ("rf", "picture") or raster.time_axis or values.shape[1] == 1
     if len(values) > 1 and not (values == values[0]).all():
         if not (flat and raster.colour):
-            raise TrusError(f"it holds {len(values)} images on one grid; save one of them alone")
+            raise TrusError(
+                f"it holds {len(values)} images on one grid, as channels or as volumes over time; "
+                "save one of them alone"
+            )
         return _as_frame(raster, np.moveaxis(values, 0, -1), None)
     depth_axis = _rf_depth_axis(raster)
     if flat or depth_axis is not None:
@@ -76,6 +79,7 @@ def _as_frame(raster: Raster, pixels: NDArray[Any], depth_axis: int | None) -> F
         placement=grid,
         regions=notes.regions,
         layout=notes.layout,
+        from_iq=notes.from_iq,
         pixel_aspect=notes.pixel_aspect,
         interval_ms=notes.interval_ms,
     )

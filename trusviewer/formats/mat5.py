@@ -1,9 +1,11 @@
-"""Reads numeric arrays, and structs of them, from a MATLAB v5 file.
+"""Reads numeric arrays, and structs of them, from a MATLAB v5 or v4 file.
 
 SciPy's reader trusts each element's type code and count, and crashes the process on a bad one.
 """
 
+import io
 import struct
+import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.limits import MAX_BYTES
+from trusviewer.formats.unsupported import unreadable
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15
@@ -37,6 +40,7 @@ Element = tuple[int, memoryview]
 def load_v5(path: Path, wanted: set[str]) -> dict[str, NDArray[Any]]:
     """The numeric variables whose lower-case names are wanted, under those names.
 
+    Of several with one such name, as `I` beside a loop's counter `i`, the largest is taken.
     Of a wanted struct, each numeric field of its first member, under `name.Field`.
     """
     if path.stat().st_size > MAX_BYTES:
@@ -44,18 +48,39 @@ def load_v5(path: Path, wanted: set[str]) -> dict[str, NDArray[Any]]:
     data = memoryview(path.read_bytes())
     found: dict[str, NDArray[Any]] = {}
     try:
+        if 0 in data[:4]:  # A later version starts with text.
+            return _load_v4(data, wanted)
         order = {b"IM": "<", b"MI": ">"}[bytes(data[_HEADER_BYTES - 2 : _HEADER_BYTES])]
         for kind, body in _elements(data[_HEADER_BYTES:], order):
             parts = list(_elements(_inflated(body, order) if kind == _COMPRESSED else body, order))
-            if (name := bytes(parts[2][1]).decode("latin-1").lower()) in wanted:
-                found |= {
-                    key: _array(own, order)
-                    for key, own in ((name, parts), *_fields(name, parts, order))
-                    if own and _flags(own, order) & 0xFF in _NUMERIC_CLASSES
-                }
+            if parts and (name := bytes(parts[2][1]).decode("latin-1").lower()) in wanted:
+                for key, own in ((name, parts), *_fields(name, parts, order)):
+                    if own and _flags(own, order) & 0xFF in _NUMERIC_CLASSES:
+                        _keep_largest(found, key, _array(own, order))
     except (ValueError, LookupError, struct.error, zlib.error) as error:
-        raise TrusError("not a MATLAB file, or one that is damaged or cut short") from error
+        raise unreadable(path, "not a MATLAB file, or one that is damaged or cut short") from error
     return found
+
+
+def _load_v4(data: memoryview, wanted: set[str]) -> dict[str, NDArray[Any]]:
+    """SciPy reads this version in plain Python, so a bad file cannot crash it."""
+    from scipy.io.matlab import MatReadError, loadmat
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            variables = loadmat(io.BytesIO(data))
+    except (MatReadError, TypeError, OverflowError, OSError) as error:
+        raise ValueError("not version 4") from error
+    found: dict[str, NDArray[Any]] = {}
+    for name, array in variables.items():
+        if name.lower() in wanted and isinstance(array, np.ndarray) and array.dtype.kind in "iufc":
+            _keep_largest(found, name.lower(), array)
+    return found
+
+
+def _keep_largest(found: dict[str, NDArray[Any]], name: str, array: NDArray[Any]) -> None:
+    if name not in found or array.size > found[name].size:
+        found[name] = array
 
 
 def _elements(data: memoryview, order: str) -> Iterator[Element]:

@@ -1,4 +1,4 @@
-"""MATLAB files, v5 or v7.3, with `I` and `Q` or with `RF`: samples x lines x frames."""
+"""MATLAB files, v4 to v7.3, with `I` and `Q`, a complex `IQ`, or `RF`: samples x lines x frames."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +19,8 @@ from trusviewer.formats.scanner_settings import ScannerSettings, read_settings
 from trusviewer.formats.sources import sibling
 from trusviewer.rf.iq import STANDARD_FOCI_MM, Acquisition, iq_to_rf
 
-_SIGNALS = {"i", "q", "rf"}
+_COMPLEX_NAMES = ("iq", "iqdata", "iq_data")
+_SIGNALS = {"i", "q", "rf", *_COMPLEX_NAMES}
 Shapes = dict[str, tuple[int, ...]]
 Planes = Callable[[str, int], NDArray[Any]]
 
@@ -30,7 +31,9 @@ def read_matlab(path: Path) -> Frame:
     is_iq = "i" in shapes and "q" in shapes
     shape = shapes.get("i" if is_iq else "rf")
     if shape is None:
-        raise TrusError("it has neither variables I and Q, nor a variable RF")
+        raise TrusError(
+            "it has no arrays named I and Q, no complex array named IQ, and none named RF"
+        )
     if len(shape) not in (2, 3) or shape[0] < 16 or (is_iq and shapes["q"] != shape):
         raise TrusError("I and Q, or RF, must be samples x lines x frames, all of one size")
     samples, lines, count = (*shape, 1)[:3]
@@ -102,15 +105,29 @@ def read_clinical(path: Path) -> dict[str, float]:
 def _open_hdf5(path: Path) -> tuple[Shapes, Planes]:
     """HDF5 shows MATLAB's axes in reverse."""
     with hdf5.opened(path) as file:
-        names = {name.lower(): name for name in file if name.lower() in _SIGNALS}
-        shapes = {
-            key: getattr(hdf5.child(file, name), "shape", ())[::-1] for key, name in names.items()
-        }
-    return shapes, lambda key, index: hdf5.plane(path, (names[key],), index, time_first=True).T
+        found = {name: hdf5.child(file, name) for name in file if name.lower() in _SIGNALS}
+        arrays = [(name, data) for name, data in found.items() if isinstance(data, h5py.Dataset)]
+        shapes, places = {}, {}
+        for name, data in sorted(arrays, key=lambda pair: pair[1].size or 0):  # The largest wins.
+            parts = {name.lower(): ""}
+            if name.lower() in _COMPLEX_NAMES and data.dtype.names == ("real", "imag"):
+                parts = {"i": "real", "q": "imag"}
+            for key, part in parts.items() if (data.size or 0) > 1 else ():
+                shapes[key], places[key] = data.shape[::-1], (name, part)
+
+    def plane(key: str, index: int) -> NDArray[Any]:
+        name, part = places[key]
+        return hdf5.plane(path, (name,), index, time_first=True, part=part).T
+
+    return shapes, plane
 
 
 def _open_v5(path: Path) -> tuple[Shapes, Planes]:
     """This format compresses each variable whole, so it cannot be read a frame at a time."""
-    arrays = {name: usable(value) for name, value in load_v5(path, _SIGNALS).items() if value.size}
+    arrays = {name: value for name, value in load_v5(path, _SIGNALS).items() if value.size > 1}
+    for name in _COMPLEX_NAMES:
+        if (iq := arrays.pop(name, None)) is not None and np.iscomplexobj(iq):
+            arrays = {"i": iq.real, "q": iq.imag} | arrays
+    arrays = {name: usable(value) for name, value in arrays.items()}
     shapes = {name: array.shape for name, array in arrays.items()}
     return shapes, lambda key, index: np.atleast_3d(arrays[key])[..., index]

@@ -41,7 +41,7 @@ def write_markups(path: Path, needles: Sequence[NeedleLine]) -> None:
             {
                 "id": str(number),
                 "label": f"{needle.name} {end}",
-                "position": needle.grid.point_lps(index).tolist(),
+                "position": needle.grid.in_itk.point_lps(index).tolist(),
                 "positionStatus": "defined",
             }
             for number, (end, index) in enumerate(

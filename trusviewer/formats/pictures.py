@@ -1,5 +1,6 @@
 """PNG, JPEG and TIFF. Their dots per inch are for printing, and never count as a calibration."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
+from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngInfo
+from PIL.TiffImagePlugin import TiffImageFile
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame, LazyPictures
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.formats.limits import check_size
 from trusviewer.formats.raster import NOTES_KEY, Notes, Raster, flat_raster, usable
+from trusviewer.formats.unsupported import unreadable
 
 warnings.filterwarnings("ignore", module="PIL")
 
@@ -47,9 +51,24 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     except Image.DecompressionBombError as error:
         raise TrusError("its header claims more than 178 million pixels") from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, KeyError) as error:
-        raise TrusError(
-            "not a PNG, JPEG or TIFF picture, or one that is damaged or cut short"
+        if _has_rare_pixel_type(path):
+            raise TrusError(
+                "its pixel type, such as 64-bit or 12-bit, is not supported; save it as PNG or NRRD"
+            ) from error
+        raise unreadable(
+            path, "not a PNG, JPEG or TIFF picture, or one that is damaged or cut short"
         ) from error
+
+
+def _has_rare_pixel_type(path: Path) -> bool:
+    """`Image.open` hides why it failed, so the readers of TIFF and JPEG are asked themselves."""
+    for reader in (TiffImageFile, JpegImageFile):
+        try:
+            reader(path).close()
+        except (OSError, ValueError, SyntaxError, TypeError) as error:
+            if re.match("unknown (pixel mode|data organization)|cannot handle", str(error)):
+                return True
+    return False
 
 
 def _pixels(image: Image.Image) -> NDArray[Any]:

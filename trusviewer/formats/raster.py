@@ -9,12 +9,36 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Region
-from trusviewer.domain.geometry import MAX_FIELD_MM, Grid, OrientationSource, SpacingSource, vector3
+from trusviewer.domain.geometry import (
+    MAX_FIELD_MM,
+    Grid,
+    Index3,
+    OrientationSource,
+    SpacingSource,
+    Vector3,
+    vector3,
+)
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.screen import ScreenLayout
 from trusviewer.domain.volume import Review, Segment
 
 NOTES_KEY = "trusviewer"
+
+
+class WrittenGrid(BaseModel):
+    """The geometry that a note was written with. Other programs copy notes onto other grids."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    size: Index3
+    steps: Vector3
+    origin: Vector3
+    axes: tuple[Vector3, Vector3, Vector3]
+
+    @classmethod
+    def of(cls, grid: Grid) -> "WrittenGrid":
+        x, y, z = (vector3(axis) for axis in np.round(grid.axes_lps, 5))
+        return cls(size=grid.size_xyz, steps=grid.step_xyz, origin=grid.origin_lps, axes=(x, y, z))
 
 
 class Notes(BaseModel):
@@ -28,6 +52,8 @@ class Notes(BaseModel):
     """The name of a SpacingSource."""
     orientation: str | None = None
     """The name of an OrientationSource."""
+    written: WrittenGrid | None = None
+    """Version 0.3.0 did not record this."""
     review: Review | None = None
     made_by: str | None = None
     of_image: str = ""
@@ -39,6 +65,7 @@ class Notes(BaseModel):
     painted_needle: str | None = None
     """A frame-sized mask: its bits packed, deflated and in base64."""
     depth_first: bool = False
+    from_iq: bool = False
     regions: tuple[Region, ...] = ()
     layout: ScreenLayout = ScreenLayout()
     pixel_aspect: PositiveFloat = 1.0
@@ -51,8 +78,40 @@ class Notes(BaseModel):
         try:
             notes = cls.model_validate_json(text or "{}")
         except ValidationError as error:
-            raise TrusError(f"the `{NOTES_KEY}` entry in its header is damaged") from error
+            raise TrusError(
+                f"the `{NOTES_KEY}` entry in its header is damaged, or from a newer version"
+            ) from error
         return notes
+
+    def applied_to(self, grid: Grid) -> tuple["Notes", Grid]:
+        """The notes that still hold for a header's grid, and that grid as they describe it.
+
+        They vouch only for the very geometry that they were written with. A doubt about the voxel
+        size or the axes stands for as long as those are unchanged.
+        """
+        notes, written = self, self.written
+        spacing = SpacingSource.__members__.get(self.spacing or "")
+        orientation = OrientationSource.__members__.get(self.orientation or "")
+        if written is None:
+            # Only the user can have given 1 mm to a grid that otherwise reads as a placeholder.
+            placeholder = grid.step_xyz[:2] == (1, 1) and not grid.spacing_mm
+            same_steps = same_axes = True
+            vouches_spacing, vouches_axes = spacing is SpacingSource.USER or not placeholder, False
+        else:
+            count = 3 if min(grid.size_xyz[2], written.size[2]) > 1 else 2
+            steps = sorted(grid.step_xyz[:count]), sorted(written.steps[:count])
+            same_steps = np.allclose(*steps, rtol=1e-4)
+            same_axes = np.allclose(grid.axes_lps[:count], written.axes[:count], atol=1e-3)
+            same_origin = np.allclose(grid.origin_lps, written.origin, atol=1e-3)
+            vouches_spacing = vouches_axes = same_steps and same_axes and same_origin
+            if grid.size_xyz[:2] != written.size[:2]:
+                in_pixels = {"regions": (), "layout": ScreenLayout(), "painted_needle": None}
+                notes = self.model_copy(update=in_pixels)
+        if spacing and (vouches_spacing if spacing.calibrated else same_steps):
+            grid = replace(grid, spacing_source=spacing)
+        if orientation and (vouches_axes if orientation is OrientationSource.HEADER else same_axes):
+            grid = replace(grid, orientation_source=orientation)
+        return notes, grid
 
     def text(self) -> str:
         """ASCII on one line, which every header can hold."""
@@ -66,7 +125,7 @@ class Raster:
     grid: Grid
     notes: Notes
     dimensions: int = 3
-    """2 for a file with no third axis."""
+    """2 to write it with no third axis."""
     time_axis: bool = False
     """Whether the header says that z is time."""
     colour: bool = False
@@ -90,18 +149,19 @@ def usable(values: NDArray[Any]) -> NDArray[Any]:
 def grid_from_affine(
     size_xyz: tuple[int, int, int],
     affine_lps: NDArray[np.float64],
-    notes: Notes,
     spacing: SpacingSource = SpacingSource.HEADER,
     orientation: OrientationSource = OrientationSource.HEADER,
+    z_is_time: bool = False,
 ) -> Grid:
     """Build a grid, and decide how much of it is a measurement.
 
     Libraries fill a missing geometry with 1 mm voxels on their own axes at the origin, so those
-    values count as placeholders unless this program's notes vouch for them.
+    values count as placeholders. `Notes.applied_to` may then vouch for them.
     """
     columns, origin = affine_lps[:3, :3].T, affine_lps[:3, 3]
-    steps = np.linalg.norm(columns, axis=1)
-    if not np.isfinite(affine_lps).all() or not steps.all():
+    with np.errstate(over="ignore"):
+        steps = np.linalg.norm(columns, axis=1)
+    if not (np.isfinite(affine_lps).all() and np.isfinite(steps).all() and steps.all()):
         raise TrusError("the geometry in its header is not made of usable numbers")
     axes = columns / steps[:, None]
     if not np.allclose(axes @ axes.T, np.eye(3), atol=2e-3):
@@ -113,26 +173,25 @@ def grid_from_affine(
 
     unplaced = not origin.any() and np.array_equal(abs(axes), np.eye(3))
     library_axes = np.diag(axes).tolist() in ([1, 1, 1], [-1, -1, 1])
-    too_wide = max(steps * size_xyz) > MAX_FIELD_MM
+    too_wide = max((steps * size_xyz)[: 2 if z_is_time else 3]) > MAX_FIELD_MM
     if spacing.calibrated and (too_wide or (unplaced and step_xyz[:2] == (1, 1))):
         grid = replace(grid, spacing_source=SpacingSource.PLACEHOLDER)
     if grid.oriented and unplaced and library_axes:
         grid = replace(grid, orientation_source=OrientationSource.PLACEHOLDER)
-    return replace(
-        grid,
-        spacing_source=SpacingSource.__members__.get(notes.spacing or "", grid.spacing_source),
-        orientation_source=OrientationSource.__members__.get(
-            notes.orientation or "", grid.orientation_source
-        ),
-    )
+    return grid
 
 
 def flat_raster(picture: NDArray[Any], notes: Notes | None = None) -> Raster:
     """A [row, column] or [row, column, RGB] array from a format that has no geometry."""
     notes, (rows, columns) = notes or Notes(), picture.shape[:2]
+    if notes.spacing_mm and notes.written and notes.written.size[:2] != (columns, rows):
+        notes = notes.model_copy(update={"spacing": SpacingSource.STALE.name, "spacing_mm": None})
     affine = np.diag([*(notes.spacing_mm or (1.0, 1.0)), 1.0, 1.0])
-    grid = grid_from_affine(
-        (columns, rows, 1), affine, notes, SpacingSource.MISSING, OrientationSource.MISSING
-    )
+    missing = SpacingSource.MISSING, OrientationSource.MISSING
+    notes, grid = notes.applied_to(grid_from_affine((columns, rows, 1), affine, *missing))
+    if (
+        notes.spacing and notes.spacing in SpacingSource.__members__
+    ):  # Here the note is the only header.
+        grid = replace(grid, spacing_source=SpacingSource[notes.spacing])
     values = np.moveaxis(picture.reshape(1, rows, columns, -1), -1, 0)
     return Raster(values, grid, notes, 2, colour=picture.ndim == 3)

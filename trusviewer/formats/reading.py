@@ -17,14 +17,17 @@ from trusviewer.formats.interpret import interpret
 from trusviewer.formats.masks import NO_CHOICE, MaskChoice, as_mask
 from trusviewer.formats.raster import Raster
 from trusviewer.formats.sources import Source
-from trusviewer.formats.unsupported import cause_by_ending, header_beside
+from trusviewer.formats.unsupported import (
+    cause_by_ending,
+    header_beside,
+)
 
 Content = Frame | Volume | Mask | Surface | CoreTable
 DICOM, TABLE, COHORT = "dicom.images:read_dicom", "core_table:read_cores", "cohort"
 _ENDINGS = {
     "nifti:read_nifti": (".nii", ".nii.gz"),
-    "itk:read_nrrd": (".nrrd", ".nhdr"),
-    "itk:read_metaimage": (".mha", ".mhd"),
+    "nrrd:read_nrrd": (".nrrd", ".nhdr"),
+    "metaimage:read_metaimage": (".mha", ".mhd"),
     DICOM: (".dcm", ".dicom", ".ima"),
     "scanner_export:read_export": (".iq.xml", ".iq.bmode"),
     "matlab:read_matlab": (".mat",),

@@ -75,7 +75,9 @@ def _values(path: Path) -> dict[str, str]:
         raise TrusError("too large to be a settings file")
     try:
         root = ElementTree.fromstring(path.read_bytes())
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
+    except (LookupError, ValueError) as error:
+        raise TrusError("its text encoding is not supported; save it as UTF-8") from error
+    except ElementTree.ParseError as error:
         raise TrusError("not XML, or damaged") from error
     values = {item.get("name", ""): item.get("value", "") for item in root}
     for group in root.iterfind(".//groups/*"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.limits import check_size
+
+_stacked_cines: WeakKeyDictionary[Frame, NDArray[Any]] = WeakKeyDictionary()
+"""The window applies each new choice of the user's at once, and cannot wait to decode again."""
 
 
 def stacked(
@@ -40,5 +44,7 @@ def could_be_slices(frame: Frame) -> bool:
 def as_slices(cine: Frame) -> Volume:
     """A cine whose frames the user has said are parallel slices, on the file's own grid."""
     grid = cine.slice_grid or cine.grid
-    voxels = stacked(grid, range(len(cine.pixels)), cine.pixels.__getitem__)
+    if (voxels := _stacked_cines.get(cine)) is None:
+        voxels = stacked(grid, range(len(cine.pixels)), cine.pixels.__getitem__)
+        _stacked_cines[cine] = voxels
     return Volume(voxels, grid, cine.simulated, dicom_frames=cine.dicom_frames, layout=cine.layout)

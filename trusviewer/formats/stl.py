@@ -8,6 +8,7 @@ import numpy as np
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.surface import Surface
 from trusviewer.formats.raster import usable
+from trusviewer.formats.unsupported import unreadable
 
 MAX_STL_BYTES = 512 * 2**20
 TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
@@ -31,7 +32,9 @@ def read_stl(path: Path) -> Surface:
             raise ValueError("neither layout")
         points = usable(corners).reshape(-1, 3).astype(np.float64)
     except ValueError as error:
-        raise TrusError("not an STL file, or one that is empty, damaged or cut short") from error
+        raise unreadable(
+            path, "not an STL file, or one that is empty, damaged or cut short"
+        ) from error
     if b"SPACE=RAS" in data[:200]:
         points *= (-1, -1, 1)
     vertices, index = np.unique(points + 0.0, axis=0, return_inverse=True)

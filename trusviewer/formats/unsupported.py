@@ -1,8 +1,11 @@
-"""Says why a file that looks like data does not open, and what to save it as instead."""
+"""Says why a file that looks like data does not open, from its ending or its first bytes."""
 
+import re
 from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 
+from trusviewer.domain.errors import TrusError
 from trusviewer.formats.sources import sibling
 
 _AS_VOLUME = "save it as NIfTI, NRRD or MHA"
@@ -31,6 +34,41 @@ _HEADERS = {".raw": (".mhd", ".nhdr"), ".zraw": (".mhd",), ".raw.gz": (".nhdr",)
 _HEADERS |= {".gz": (".nhdr",), ".raw.bz2": (".nhdr",), ".img": (".hdr", ".mhd", ".nhdr")}
 _HEADERS |= {".img.gz": (".hdr.gz", ".hdr")}
 """For the ending of a file of bare pixels, the endings of the headers that may go with it."""
+_SIGNATURES = (
+    (rb".{128}DICM", "DICOM", ".dcm .dicom .ima"),
+    (rb".{344}n\+1\0|.{4}n\+2\0", "uncompressed NIfTI", ".nii"),
+    (rb"NRRD000", "NRRD", ".nrrd .nhdr"),
+    (rb"ObjectType *=", "MetaImage", ".mha .mhd"),
+    (rb"MATLAB [57]", "a MATLAB file", ".mat"),
+    (rb"\x89HDF", "HDF5", ".h5 .hdf5 .mat"),
+    (rb"\x93NUMPY", "a NumPy array", ".npy"),
+    (rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*", "a picture", ".png .jpg .jpeg .tif .tiff"),
+    (rb"\x1f\x8b\x08", "compressed with gzip", ".gz"),
+    (rb"PK\x03\x04", "a zip archive", ""),
+    (rb"BM.{4}\0{4}|GIF8[79]a|RIFF.{4}WEBP", "a BMP, GIF or WebP picture", ""),
+    (rb"RIFF.{4}AVI |.{4}ftyp", "a video or a HEIC picture", ""),
+    (rb"# Created by Octave", "in Octave's text format; save it with -v7", ""),
+    (rb"%PDF-", "a PDF document", ""),
+    (rb"version https://git-lfs", "a Git LFS pointer to a file that was not downloaded", ""),
+    (rb"(?i)\s*<(!doctype html|html)", "a web page, as a failed download leaves", ""),
+)
+"""How a file starts, what it then is, and the endings that such a file opens under."""
+_CHECKED_ENDINGS = {".stl", *" ".join(endings for _, _, endings in _SIGNATURES).split()}
+
+
+def unreadable(path: Path, message: str) -> TrusError:
+    """The error for a file that its reader failed on: `message`, unless the file is misnamed."""
+    ending, start = path.suffix.lower(), b""
+    if ending in _CHECKED_ENDINGS:
+        with suppress(OSError), path.open("rb") as file:
+            start = file.read(400)
+    for pattern, what, endings in _SIGNATURES:
+        if re.match(pattern, start, re.DOTALL):
+            if ending not in endings.split():
+                remedy = f"; end its name with {endings.split()[0]}" if endings else ""
+                message = f"its name ends with {path.suffix}, but it is {what}{remedy}"
+            break
+    return TrusError(message)
 
 
 def cause_by_ending(path: Path) -> str | None:

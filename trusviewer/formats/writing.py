@@ -18,7 +18,9 @@ from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.interpret import pack_needle
 from trusviewer.formats.limits import check_size
-from trusviewer.formats.raster import Notes, Raster
+from trusviewer.formats.metaimage import write_metaimage
+from trusviewer.formats.nrrd import write_nrrd
+from trusviewer.formats.raster import Notes, Raster, WrittenGrid
 
 VOLUME_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
 
@@ -40,15 +42,14 @@ def write(path: Path, image: Frame | Volume | Mask) -> None:
         if path.name.lower().endswith((".nii", ".nii.gz")):
             from trusviewer.formats.nifti import write_nifti
 
-            write_nifti(scratch, raster)
+            write_nifti(scratch, _on_grid(raster, raster.grid))
         elif path.suffix.lower() == ".png":
             from trusviewer.formats.pictures import write_png
 
-            write_png(scratch, raster)
+            write_png(scratch, _on_grid(raster, raster.grid))
         else:
-            from trusviewer.formats.itk_out import write_itk
-
-            write_itk(scratch, raster)
+            writer = write_nrrd if path.suffix.lower() == ".nrrd" else write_metaimage
+            writer(scratch, _on_grid(raster, raster.grid.in_itk))  # These have one geometry.
 
 
 def check_name(path: Path, endings: tuple[str, ...] = (*VOLUME_ENDINGS, ".png")) -> None:
@@ -82,6 +83,7 @@ def _frame_raster(frame: Frame) -> Raster:
         kind="rf" if frame.is_rf else "picture",
         needle=needle if isinstance(needle, Needle) else None,
         painted_needle=None if painted is None else pack_needle(painted),
+        from_iq=frame.from_iq,
         depth_first=frame.depth_first,
         regions=frame.regions,
         layout=replace(frame.layout, scanner=""),
@@ -95,7 +97,12 @@ def _frame_raster(frame: Frame) -> Raster:
 
 def _raster(values: NDArray[Any], grid: Grid, notes: Notes, simulated: bool) -> Raster:
     states = {"spacing": grid.spacing_source.name, "orientation": grid.orientation_source.name}
-    notes = notes.model_copy(update={**states, "simulated": simulated})
+    return Raster(values, grid, notes.model_copy(update={**states, "simulated": simulated}))
+
+
+def _on_grid(raster: Raster, grid: Grid) -> Raster:
+    """The raster as it is to be written, with a note that records its grid."""
     in_plane = not grid.origin_lps[2] and grid.axes_lps[2] == (0, 0, 1)
     flat = grid.size_xyz[2] == 1 and in_plane and not grid.oriented
-    return Raster(values, grid, notes, 2 if flat else 3)
+    notes = raster.notes.model_copy(update={"written": WrittenGrid.of(grid)})
+    return replace(raster, grid=grid, notes=notes, dimensions=2 if flat else 3)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from PySide6.QtWidgets import (
+    QCheckBox,
     QDialog,
     QDialogButtonBox,
     QFormLayout,
@@ -15,6 +16,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import MICRO_SHAPE, MICRO_SPACING_MM, Frame
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.choices import parse_spacing
+from trusviewer.formats.slices import could_be_slices
 from trusviewer.gui.theme import Text
 from trusviewer.session import calibration, wording
 from trusviewer.session.case import Case
@@ -52,6 +54,15 @@ class CalibrateDialog(QDialog):
         for axis, (name, field) in enumerate(zip(names, self.fields, strict=True)):
             field.setText(f"{image.grid.spacing_mm[axis]:.7g}" if image.grid.spacing_mm else "")
             form.addRow(f"{name}, mm a pixel", field)
+        self.slices = QCheckBox("Its frames are parallel slices: open it as a volume")
+        self.slice_step = QLineEdit()
+        if isinstance(image, Frame) and could_be_slices(image):
+            if image.slice_grid:
+                self.slice_step.setText(f"{image.slice_grid.step_xyz[2]:.7g}")
+            self.slice_step.setEnabled(False)
+            self.slices.toggled.connect(self.slice_step.setEnabled)
+            form.addRow(self.slices)
+            form.addRow("Between slices, mm", self.slice_step)
 
         self.length = QLineEdit()
         self.length.textEdited.connect(self._fill_from_line)
@@ -100,16 +111,20 @@ class CalibrateDialog(QDialog):
             field.setText(f"{step:.7g}")
 
     def _apply(self) -> None:
+        fields = [*self.fields, self.slice_step] if self.slices.isChecked() else self.fields
+        self._set([field.text().replace(",", ".").strip() for field in fields])
+
+    def _forget(self) -> None:
+        self._set([])
+
+    def _set(self, texts: list[str]) -> None:
+        """With no sizes, the file's own apply again."""
         try:
-            texts = [field.text().replace(",", ".").strip() for field in self.fields]
             if not all(texts):
                 raise TrusError("every axis needs a size")
-            calibration.set_spacing(self._session, self._case, parse_spacing(",".join(texts)))
+            spacing_mm = parse_spacing(",".join(texts)) if texts else None
+            calibration.set_spacing(self._session, self._case, spacing_mm)
         except TrusError as error:
             self.error.say(wording.sentence(str(error)))
         else:
             self.accept()
-
-    def _forget(self) -> None:
-        calibration.set_spacing(self._session, self._case, None)
-        self.accept()

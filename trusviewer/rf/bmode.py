@@ -30,7 +30,19 @@ def envelope(rf: NDArray[Any]) -> NDArray[np.float32]:
 
 def bmode_db(rf: NDArray[Any]) -> NDArray[np.float32]:
     """The envelope in decibels. 0 dB is its 99.9th percentile, so one spike sets no scale."""
-    magnitude = envelope(rf)
+    return _decibels(envelope(rf))
+
+
+def envelope_picture(i: NDArray[Any], q: NDArray[Any]) -> NDArray[np.uint8]:
+    """IQ samples as 8-bit B-mode, one pixel a sample."""
+    return _grey(_decibels(np.hypot(i, q, dtype=np.float32)))
+
+
+def _grey(decibels: NDArray[np.float32]) -> NDArray[np.uint8]:
+    return np.rint((decibels / DYNAMIC_RANGE_DB + 1).clip(0, 1) * 255).astype(np.uint8)
+
+
+def _decibels(magnitude: NDArray[np.float32]) -> NDArray[np.float32]:
     reference = float(np.percentile(magnitude[::3], 99.9)) or 1.0
     ratio = np.maximum(magnitude / reference, 10 ** (FLOOR_DB / 20))
     return np.asarray(20 * np.log10(ratio), dtype=np.float32)
@@ -38,6 +50,5 @@ def bmode_db(rf: NDArray[Any]) -> NDArray[np.float32]:
 
 def bmode_picture(frame: Frame) -> Frame:
     """An RF frame's first picture as 8-bit B-mode, on the same samples, probe on top."""
-    grey = (bmode_db(frame.pixels[0]) / DYNAMIC_RANGE_DB + 1).clip(0, 1) * 255
-    pixels = np.rint(grey).astype(np.uint8)[None]
+    pixels = _grey(bmode_db(frame.pixels[0]))[None]
     return Frame(pixels, frame.spacing_mm, frame.spacing_source, simulated=frame.simulated)

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from trusviewer.domain.errors import TrusError
 from trusviewer.domain.orientation import Orientation
+from trusviewer.domain.volume import Volume
 from trusviewer.formats import choices
 from trusviewer.session import appraising
 from trusviewer.session.case import Case
 from trusviewer.session.loading import rescaled, with_choices
 from trusviewer.session.session import Session
+from trusviewer.session.slices import as_annotated
 
 
 def set_orientation(session: Session, case: Case, orientation: Orientation | None) -> None:
@@ -37,8 +40,17 @@ def _choose(session: Session, case: Case, **changes: object) -> None:
         return
     before, stored = old.chosen or choices.Choices(), old.stored
     chosen = before.model_copy(update=changes)
-    case.loaded = with_choices(old, chosen)
-    if chosen.spacing_mm != before.spacing_mm and case.image:
+    rescales = chosen.spacing_mm != before.spacing_mm
+    as_volume = isinstance(stored, Volume) or len(chosen.spacing_mm or ()) == 3
+    changes_kind = rescales and as_volume != isinstance(old.image, Volume)
+    if changes_kind:  # Its frames must all be decoded, so it is loaded again on a worker.
+        if case.annotations and case.annotations.history.position:
+            raise TrusError("it has edits, which cannot move between a cine and a volume")
+        if chosen.spacing_mm:
+            choices.checked_spacing(stored, chosen.spacing_mm)
+    else:
+        case.loaded = as_annotated(with_choices(old, chosen), case.stored)
+    if rescales and case.image:
         if case.running:
             case.running.cancel()
         case.refusal = ""
@@ -53,3 +65,6 @@ def _choose(session: Session, case: Case, **changes: object) -> None:
 
     session.keeper.in_background(lambda: choices.remember(source, stored, chosen))
     session.keeper.in_background(remember)
+    if changes_kind:
+        session.display.playing = False
+        session.load(case, afresh=True)

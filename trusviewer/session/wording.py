@@ -65,7 +65,8 @@ def review(case: Case) -> str:
 def length(image: Volume | Frame, start_xyz: Vector3, end_xyz: Vector3) -> str:
     if (length_mm := markup.length_mm(image, start_xyz, end_xyz)) is not None:
         return f"{length_mm:.1f} mm"
-    return "not within one region" if isinstance(image, Frame) and image.regions else "uncalibrated"
+    has_scale = isinstance(image, Frame) and (image.regions or image.spacing_mm)
+    return "not within one region" if has_scale else "uncalibrated"
 
 
 def needle(case: Case) -> str:
@@ -110,10 +111,14 @@ def geometry(image: Volume | Frame) -> str:
         size = f"{'RF, ' * image.is_rf}{size}" + f", {len(image.pixels)} frames" * (
             len(image.pixels) > 1
         )
+        size = f"IQ envelope, {size}" if image.from_iq else size
+    remark = f"\n{sentence(grid.conflict)}" if grid.conflict else ""
+    if isinstance(image, Frame) and image.slice_grid:
+        remark = "\nIf its frames are slices, Image > Calibrate makes it a volume"
     if grid.spacing_mm is None:
-        return f"{size}\n{sentence(grid.spacing_source)}"
+        return f"{size}\n{sentence(grid.spacing_source)}{remark}"
     spacing = words.TIMES.join(f"{step:.5g}" for step in grid.spacing_mm[:axes])
-    return f"{size}\n{spacing} mm ({grid.spacing_source})"
+    return f"{size}\n{spacing} mm ({grid.spacing_source}){remark}"
 
 
 def orientation(volume: Volume) -> str:

@@ -14,7 +14,8 @@ from pydicom import uid
 from pydicom.dataset import Dataset
 from pydicom.errors import BytesLengthException, InvalidDicomError
 
-from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.errors import about
+from trusviewer.formats.unsupported import unreadable
 
 # Its complaints about malformed values quote them, and a value may be a patient's name.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -35,7 +36,9 @@ def parsing(path: Path) -> Iterator[None]:
         except (FileNotFoundError, PermissionError):
             raise
         except _DAMAGED as error:
-            raise TrusError("not a DICOM image, or one that is damaged or cut short") from error
+            raise unreadable(
+                path, "not a DICOM image, or one that is damaged or cut short"
+            ) from error
 
 
 def read_dataset(path: Path, pixels: bool = False) -> Dataset:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import tempfile
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,6 +13,7 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.pixels import convert_color_space
 
 from trusviewer.formats.dicom.header import frame_count
+from trusviewer.formats.itk_scratch import read_with_itk
 
 _PIXEL_DATA_TAG_BYTES = 12
 _NEUTRAL = 128
@@ -51,7 +51,6 @@ def decode_with_itk(stream: bytes, header: Dataset) -> NDArray[Any]:
     """ITK reads only files, so one frame goes into a scratch file that names no patient."""
     import SimpleITK as sitk
 
-    sitk.ProcessObject.SetGlobalWarningDisplay(False)
     if not stream.startswith(b"\xff\xd8") or b"\xff\xd9" not in stream[-16:]:
         raise ValueError("an unfinished JPEG stream, which ITK would fill with grey")
     single, colour = Dataset(), header.SamplesPerPixel == 3
@@ -64,21 +63,10 @@ def decode_with_itk(stream: bytes, header: Dataset) -> NDArray[Any]:
     single.file_meta = FileMetaDataset()
     single.file_meta.TransferSyntaxUID = header.file_meta.TransferSyntaxUID
     single.add_new("PixelData", "OB", encaps.encapsulate([stream]))
-    with tempfile.TemporaryDirectory(dir=_ascii_temp_folder()) as folder:
-        single.save_as(scratch := Path(folder, "frame.dcm"), enforce_file_format=True)
-        pixels: NDArray[Any] = sitk.GetArrayFromImage(
-            sitk.ReadImage(scratch, imageIO="GDCMImageIO")
-        )[0]
+    single.save_as(file := io.BytesIO(), enforce_file_format=True)
+    pixels = sitk.GetArrayFromImage(read_with_itk(file.getvalue(), "frame.dcm", "GDCMImageIO"))[0]
     stated_ybr = header.PhotometricInterpretation.startswith("YBR_FULL")
     return _as_rgb(pixels, _is_ybr(pixels, stated_ybr)) if colour else pixels
-
-
-def _ascii_temp_folder() -> str:
-    """On Windows ITK cannot open other paths, and the usual folder holds the user's name."""
-    usual = tempfile.gettempdir()
-    if usual.isascii():
-        return usual
-    return os.environ.get("PROGRAMDATA", "C:\\ProgramData") if os.name == "nt" else "/tmp"
 
 
 def _is_ybr(stored: NDArray[Any], stated: bool) -> bool:

@@ -18,7 +18,7 @@ from trusviewer.domain.geometry import (
 )
 from trusviewer.formats.dicom.calibration import Spacing2, calibrate_frames, pixel_spacing
 from trusviewer.formats.dicom.header import frame_count, functional
-from trusviewer.formats.raster import Notes, grid_from_affine
+from trusviewer.formats.raster import grid_from_affine
 
 Slice = tuple[Dataset, int]
 """A file's header, and a frame's index within it."""
@@ -95,7 +95,7 @@ def stack_grid(
     affine[:3] = np.c_[across * column_mm, down * row_mm, normal * step, origin]
     size = (int(first.Columns), int(first.Rows), int(index.max()) + 1)
     known = OrientationSource.HEADER if space == "patient" else OrientationSource.MISSING
-    return grid_from_affine(size, affine, Notes(), source, known), index
+    return grid_from_affine(size, affine, source, known), index
 
 
 def hinted_grid(header: Dataset, spacing: Spacing2, source: SpacingSource) -> Grid | None:
