@@ -18,6 +18,7 @@ from trusviewer.formats.description import describe
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import VOLUME_ENDINGS, write
+from trusviewer.session import wording
 
 QFORM = placed(0.5, 0.8, 2)
 SFORMS = {
@@ -62,6 +63,7 @@ def test_an_export_overlays_a_source_whose_forms_conflict(tmp_path, sform, sform
 
 def test_the_distance_between_the_forms_is_given_only_when_they_differ(tmp_path):
     assert "8.0 mm" in describe(read(two_forms(tmp_path / "a.nii", SFORMS["shifted"])))["warning"]
+    assert "8.0 mm apart" in wording.geometry(read(tmp_path / "a.nii"))
     assert "warning" not in describe(read(two_forms(tmp_path / "b.nii", QFORM)))
 
 

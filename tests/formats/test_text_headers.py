@@ -5,6 +5,7 @@ import gzip
 import os
 import stat
 import tempfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ import SimpleITK as sitk
 from pydicom import uid
 
 from tests.formats.dicom_files import save_as_syntax
-from tests.phantoms import noise_volume, oblique_grid
+from tests.phantoms import l_mask, noise_volume, oblique_grid
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.atomic import replacing
@@ -49,6 +50,12 @@ def test_every_type_passes_to_and_from_itk(tmp_path, ending, dtype):
     sitk.WriteImage(sitk.ReadImage(ours), theirs := tmp_path / f"b{ending}", dtype[0] == "u")
     np.testing.assert_array_equal(read(theirs).voxels_zyx, voxels, strict=True)
     assert read(theirs).grid.coincides(grid)
+
+
+def test_itk_reads_a_metaimage_whose_note_is_long(tmp_path):
+    mask = replace(l_mask(), made_by="a b " * 20_000)
+    write(path := tmp_path / "m.mha", mask)
+    assert (read(path).made_by, sitk.ReadImage(path).GetSize()) == (mask.made_by, (20, 30, 12))
 
 
 PLACED = "space directions: (0,0.5,0) (0.25,0,0) (0,0,-2)\nspace origin: (1,2,3)"

@@ -11,6 +11,7 @@ from tests.formats.dicom_files import region, save, ultrasound
 from tests.phantoms import rf_samples
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
+from trusviewer.gui import marks
 from trusviewer.gui.calibrate_dialog import CalibrateDialog
 from trusviewer.report.looks import heat_colours
 from trusviewer.session import wording
@@ -127,6 +128,24 @@ def test_the_ruler_uses_each_regions_own_scale(user, tmp_path):
     for start, words in ((10, "2.0 mm"), (80, "6.0 mm"), (50, "not within one region")):
         user.drag(pane, pane.to_screen((start, 9)), pane.to_screen((start + 20, 9)))
         assert pane.calipers()[-1][2] == words
+
+
+def test_a_doppler_trace_has_no_scale_bar_and_no_millimetres(user, tmp_path, monkeypatch):
+    regions = [region((0, 0, 119, 24), 0.03), region((0, 30, 119, 59), 0.01, spatial=3, units=4)]
+    dataset = ultrasound(PICTURES[:1], SequenceOfUltrasoundRegions=regions)
+    user.open(save(tmp_path / "duplex.dcm", dataset))
+    pane, bars = user.window.frame_view.panes[0], []
+    user.press("M")
+    for depth_mm, words in ((3, "30.0 mm"), (14, "not within one region")):
+        user.drag(pane, pane.to_screen((2, depth_mm)), pane.to_screen((32, depth_mm)))
+        assert pane.calipers()[-1][2] == words
+    monkeypatch.setattr(marks, "scale_bar", lambda _, at, scale, __: bars.append((at, scale)))
+    pane.grab()
+    ((corner, mm_a_pixel),) = bars
+    assert (pane.to_image(corner)[1] < 7.5, mm_a_pixel) == (
+        True,
+        pytest.approx(pane.units_per_pixel),
+    )
 
 
 def test_a_drawn_length_calibrates_and_is_remembered(user, tmp_path, cli):

@@ -108,14 +108,19 @@ class Frame:
             placed.forms,
         )
 
+    @property
+    def scaled_regions(self) -> tuple[Region, ...]:
+        """The parts that have a scale. Empty if the whole picture has one, or none of it."""
+        if self.spacing_mm and self.spacing_source is SpacingSource.REGIONS:
+            return tuple(Region(box, self.spacing_mm) for box in self.layout.tissue)
+        return self.regions
+
     def distance_mm(self, start: Point, end: Point) -> float | None:
         """Between two (column, row) points. None unless one calibration covers both."""
         if self.layout.on_trace(start) or self.layout.on_trace(end):
             return None
-        spacing, regions = self.spacing_mm, self.regions
-        if spacing and self.spacing_source is SpacingSource.REGIONS:
-            regions = tuple(Region(box, spacing) for box in self.layout.tissue)
-        if regions:
+        spacing = self.spacing_mm
+        if regions := self.scaled_regions:
             spacings = {r.spacing_mm for r in regions if holds(r.box, start) and holds(r.box, end)}
             spacing = spacings.pop() if len(spacings) == 1 else None
         return spacing and hypot((end[0] - start[0]) * spacing[0], (end[1] - start[1]) * spacing[1])

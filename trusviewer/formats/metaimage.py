@@ -17,6 +17,9 @@ from trusviewer.formats.text_header import MM_PER_UNIT, StoredValues, numbers
 _TYPE_NAMES = {"i1": "CHAR", "u1": "UCHAR", "i2": "SHORT", "u2": "USHORT", "i4": "INT"}
 _TYPE_NAMES |= {"u4": "UINT", "i8": "LONG_LONG", "u8": "ULONG_LONG", "f4": "FLOAT", "f8": "DOUBLE"}
 _TYPES = {name: code for code, name in _TYPE_NAMES.items()} | {"LONG": "i4", "ULONG": "u4"}
+_NOTE_PART = re.compile(rf"{NOTES_KEY}(_\d+)?")
+_MAX_VALUE_LENGTH = 30_000
+"""ITK cannot read a header that has a much longer line."""
 
 
 def read_metaimage(path: Path) -> Raster:
@@ -35,7 +38,7 @@ def read_metaimage(path: Path) -> Raster:
     return Stack(
         np.moveaxis(values.reshape(-1, z, y, x, channels), -1, 1),
         *geometry,
-        Notes.parse(fields.get(NOTES_KEY)),
+        Notes.parse("".join(text for key, text in fields.items() if _NOTE_PART.fullmatch(key))),
         colour=channels == 3 and values.itemsize == 1,
         timed="time" in fields.get("Kinds", "").split()[2 if z > 1 else 3 :][:1],
         fields=fields,
@@ -93,6 +96,14 @@ def _geometry(
     )
 
 
+def _note_fields(note: str) -> dict[str, str]:
+    if len(note) <= _MAX_VALUE_LENGTH:
+        return {NOTES_KEY: note}
+    note = note.replace(" ", "\\u0020")  # A space at either end of a part would be lost.
+    starts = range(0, len(note), _MAX_VALUE_LENGTH)
+    return {f"{NOTES_KEY}_{n}": note[at : at + _MAX_VALUE_LENGTH] for n, at in enumerate(starts)}
+
+
 def write_metaimage(path: Path, raster: Raster) -> None:
     grid, count, values = raster.grid, raster.dimensions, text_header.stored_array(raster)
     compressed = raster.notes.kind != "rf"  # RF is noise to a compressor.
@@ -107,7 +118,7 @@ def write_metaimage(path: Path, raster: Raster) -> None:
         "TransformMatrix": numbers(np.array(grid.axes_lps)[:count, :count].ravel()),
         "Offset": numbers(grid.origin_lps[:count]),
         "ElementSpacing": numbers(grid.step_xyz[:count]),
-        NOTES_KEY: raster.notes.text(),
+        **_note_fields(raster.notes.text()),
         "DimSize": numbers(grid.size_xyz[:count]),
         "ElementNumberOfChannels": len(raster.values),
         "ElementType": f"MET_{_TYPE_NAMES[values.dtype.str[1:]]}",

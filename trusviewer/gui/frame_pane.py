@@ -1,6 +1,6 @@
 """A frame, with its needle, ROI grid, gland outline and one of its model's maps."""
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPainterPath
 
 from trusviewer.domain.frame import Frame
@@ -111,13 +111,6 @@ class FramePane(Pane):
         if frame.is_rf:
             side = Align.AlignTop if self.display.probe_at_top else Align.AlignBottom
             marks.text(painter, area, Align.AlignHCenter | side, "Probe", theme.QUIET)
-        for region in frame.regions:
-            corner = self.to_screen(
-                ((region.box[2] + 1) * frame.step[0], (region.box[3] + 1) * frame.step[1])
-            )
-            zoom = self.units_per_pixel
-            width = max(region.box[2] - region.box[0], 1) / zoom
-            marks.scale_bar(painter, corner - QPointF(6, 6), zoom * region.spacing_mm[0], width / 3)
         if self.bag and self.hovered_roi is not None and self.display.overlays:
             left, top, width, height = self.bag.grid.box_mm(*self.bag.positions[self.hovered_roi])
             painter.setPen(marks.pen(_WHITE, 1.5))

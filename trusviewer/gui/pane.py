@@ -14,6 +14,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QWidget
 
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Mask, Review
 from trusviewer.gui import marks, theme, tools
@@ -159,9 +160,12 @@ class Pane(QWidget):
             tool.paint(self, painter)
         if image.simulated:
             marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
-        if self.calibrated:
+        frame = self.case.frame
+        if frame and frame.scaled_regions and (frame.regions or frame.layout.traces):
+            self._paint_region_scales(painter, frame)
+        elif self.calibrated:
             marks.scale_bar(painter, area.bottomRight(), self.units_per_pixel, area.width() / 4)
-        elif not (self.case.frame and self.case.frame.regions):
+        else:
             marks.text(
                 painter, area, Align.AlignRight | Align.AlignBottom, "Uncalibrated", theme.WARNING
             )
@@ -173,6 +177,16 @@ class Pane(QWidget):
                 painter.drawEllipse(tip, 2, 2)
             label = QRectF(line.center() + QPointF(8, 4), line.center() + QPointF(300, 40))
             marks.text(painter, label, Align.AlignLeft | Align.AlignTop, words)
+
+    def _paint_region_scales(self, painter: QPainter, frame: Frame) -> None:
+        """A scale bar in each region that has a scale, so that none lies on a trace."""
+        across, down = frame.step
+        columns_a_pixel = self.units_per_pixel / across
+        for region in frame.scaled_regions:
+            left, _, right, bottom = region.box
+            corner = self.to_screen(((right + 1) * across, (bottom + 1) * down)) - QPointF(6, 6)
+            width = max(right - left, 1) / columns_a_pixel
+            marks.scale_bar(painter, corner, columns_a_pixel * region.spacing_mm[0], width / 3)
 
     def clicked(self, position: QPointF) -> None:
         self.picked.emit(*self.to_image(position))

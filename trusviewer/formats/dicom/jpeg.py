@@ -1,9 +1,9 @@
 """Decodes the JPEG frames that pydicom cannot, or whose colour space the header gets wrong."""
 
 import io
-import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +20,18 @@ _NEUTRAL = 128
 """Cb and Cr of a grey pixel."""
 
 
-def frame_stream(path: Path, header: Dataset, index: int) -> bytes:
-    """One frame's JPEG stream, read without the others."""
-    file: BinaryIO
+def frame_streams(path: Path, header: Dataset) -> Callable[[int], bytes]:
+    """A function that reads one frame's JPEG stream, without the others."""
     with path.open("rb") as file:
         dcmread(file, stop_before_pixels=True, force=True, specific_tags=["Rows"])
-        file.seek(_PIXEL_DATA_TAG_BYTES, os.SEEK_CUR)
-        return encaps.get_frame(file, index, number_of_frames=frame_count(header))
+        start = file.tell() + _PIXEL_DATA_TAG_BYTES
+
+    def stream(index: int) -> bytes:
+        with path.open("rb") as file:
+            file.seek(start)
+            return encaps.get_frame(file, index, number_of_frames=frame_count(header))
+
+    return stream
 
 
 def decode_colour(stream: bytes, header: Dataset) -> NDArray[Any]:

@@ -31,13 +31,14 @@ def pictures(path: Path, header: Dataset) -> LazyPictures:
     colour_jpeg = syntax in _LOSSY_JPEG and header.get("SamplesPerPixel") == 3
     # pydicom can seek to one frame only in a file that has a preamble and is not deflated.
     seekable = not syntax.is_deflated and getattr(header, "preamble", None) is not None
-    whole = None if seekable or by_itk or colour_jpeg else read_dataset(path, pixels=True)
+    stream = jpeg.frame_streams(path, header) if by_itk or colour_jpeg else None
+    whole = None if seekable or stream else read_dataset(path, pixels=True)
     rescales = _rescales(header)
 
     def decoded(index: int) -> NDArray[Any]:
-        if by_itk or colour_jpeg:
+        if stream:
             decode = jpeg.decode_with_itk if by_itk else jpeg.decode_colour
-            return decode(jpeg.frame_stream(path, header, index), header)
+            return decode(stream(index), header)
         source = path if whole is None else whole
         if syntax in uid.JPEG2000TransferSyntaxes:  # It decodes to pixels, whatever the tag says.
             return pixel_array(source, index=index, planar_configuration=0)
