@@ -15,6 +15,8 @@ from trusviewer.gui import marks
 from trusviewer.gui.calibrate_dialog import CalibrateDialog
 from trusviewer.report.looks import heat_colours
 from trusviewer.session import wording
+from trusviewer.session.loading import load
+from trusviewer.session.slices import as_annotated
 
 PICTURES = np.add.outer(np.arange(5) * 20, np.add.outer(np.arange(60), np.arange(120) // 2)).astype(
     np.uint8
@@ -197,6 +199,10 @@ def test_an_annotated_image_keeps_its_kind(new_user, tmp_path, cli):
     assert "has edits" in dialog.error.text()
     dialog.reject()
     assert np.array_equal(case.drawn.mask.inside_zyx, drawn)
+
+    assert cli("calibrate", path, "--spacing", "file").status == 0
+    volume = as_annotated(load(case.entry), case.stored).image
+    assert (volume.voxels_zyx.shape, volume.grid.spacing_mm) == (drawn.shape, None)
 
 
 def test_bare_rf_gets_its_needle_only_once_calibrated(user, tmp_path):
