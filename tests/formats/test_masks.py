@@ -205,6 +205,22 @@ def test_a_mask_that_sticks_out_of_its_image_is_refused(place, shift_mm, refusal
         assert place(shifted, on=noise_volume(grid)).volume_ml == 32
 
 
+def test_a_mask_drawn_in_itk_lands_on_a_nifti_whose_forms_disagree(tmp_path):
+    sform = np.diag([-1, -1, 1, 1]) @ VOLUME.grid.affine_lps
+    image, qform = nib.Nifti1Image(VOLUME.voxels_zyx.T, None), sform.copy()
+    qform[0, 3] += 8
+    image.set_sform(sform, 2)
+    image.set_qform(qform, 1)
+    nib.save(image, path := tmp_path / "scan.nii")
+    drawn = sitk.GetImageFromArray(GLAND.view(np.uint8))
+    drawn.CopyInformation(sitk.ReadImage(path))
+    for mask in (drawn, drawn[3:15, 2:20, 1:6]):
+        sitk.WriteImage(mask, tmp_path / "m.nrrd")
+        assert np.array_equal(
+            read_outline(Source(tmp_path / "m.nrrd"), read(path)).inside_zyx, GLAND
+        )
+
+
 def test_binary_text_and_ras_stl_are_one_surface(tmp_path):
     box = box_surface((1, 2, 3), (11, 22, 33))
     facets = "".join(

@@ -148,6 +148,15 @@ def test_the_gland_comes_from_codes_then_names(segments, gland):
     assert [each.value for each in gland_among(listed)] == gland
 
 
+def test_slicers_terminology_says_which_segment_is_the_gland(tmp_path):
+    source = slicer_file(
+        tmp_path / "a.seg.nrrd", (ORGAN, "Segment_1", RECTUM), (GLAND, "Segment_2", PROSTATE)
+    )
+    assert np.array_equal(read_outline(source, VOLUME).inside_zyx, GLAND)
+    write(tmp_path / "b.seg.nrrd", read(source))
+    assert [each.code for each in read(tmp_path / "b.seg.nrrd").segments] == [RECTUM, PROSTATE]
+
+
 def test_a_lone_tumour_is_never_the_gland(tmp_path):
     source = slicer_file(tmp_path / "a.seg.nrrd", (GLAND, "Tumor", ""))
     assert read(source).volume_ml is None
