@@ -55,7 +55,7 @@ def open(
     """Read a volume, frame, mask, surface or table of cores, from a file or a DICOM folder.
 
     `spacing_mm` is in file order, and holds for this call only. Without it, a calibration made in
-    the window or with `--spacing` applies. `core` picks one frame of an HDF5 cohort.
+    the window or with `calibrate` applies. `core` picks one frame of an HDF5 cohort.
     """
     source = one_source(Path(path), core)
     if spacing_mm is None:

@@ -1,6 +1,7 @@
 """Keeps only an image's scan area, since the rest of a scanner's screen may name the patient."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from trusviewer.domain.volume import Volume
 from trusviewer.export import approvals
 from trusviewer.export.approvals import Approval
 from trusviewer.export.blanking import Image, blanked
-from trusviewer.export.scan_area import ScanArea, find_scan_area, has_text
+from trusviewer.export.scan_area import Pictures, ScanArea, find_scan_area, has_text
 
 HOW_TO_APPROVE = (
     "look at it in File > Preview what an export holds, or with `trusviewer study layouts` and "
@@ -33,7 +34,7 @@ class Examined:
     scanner: str
     found: ScanArea
     picture: NDArray[Any]
-    """What to show of it: a frame's first picture, or the middle one of a volume's slices."""
+    """What to show of it."""
     axis_zyx: int = 0
     """The axis along which a volume's pictures are stacked."""
 
@@ -52,7 +53,20 @@ def examine(image: Frame | Volume) -> Examined | None:
     header = image.layout if axis == 0 else ScreenLayout(image.layout.scanner)
     middle = slices[len(slices) // 2]
     found = find_scan_area(slices, header, needs_text=True)
-    return Examined(approvals.layout_name(middle, header), header.scanner, found, middle, axis)
+    return Examined(
+        approvals.layout_name(middle, header),
+        header.scanner,
+        found,
+        _shown(slices, middle, found),
+        axis,
+    )
+
+
+def _shown(pictures: Pictures, typical: NDArray[Any], found: ScanArea) -> NDArray[Any]:
+    """One picture; or, where there is a concern, the maximum of all, in which any text shows."""
+    if found.concern is None:
+        return typical
+    return reduce(np.maximum, (pictures[index] for index in range(len(pictures))))
 
 
 def _stacking_axis(volume: Volume) -> int:

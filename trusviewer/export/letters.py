@@ -17,10 +17,10 @@ MIN_STROKES, LONG_STROKES = 5, 9
 """How many strokes a row crosses in a line of about three letters, and in one of about six."""
 
 
-def letter_rows(
+def find_letters(
     crop: Bytes, level: float, contrast: int, proposed: slice, min_strokes: int
-) -> slice | None:
-    """The rows of the letters near the `proposed` rows, if what reaches `level` is a line of them.
+) -> tuple[slice, slice] | None:
+    """The rows and columns of letters near the `proposed` rows, if what reaches `level` is a line.
 
     The ink is lighter than its ground, by `contrast`.
     """
@@ -61,9 +61,10 @@ def letter_rows(
     long = strokes >= LONG_STROKES
     clear = min(clutter) <= 0.15 and max(clutter) <= 0.5 and unevenness <= 0.1
     if clear and sharpness >= (0.55 if long else 0.65) and aligned >= (0.6 if long else 0.7):
-        return rows
+        return rows, across
     crisp = sharpness >= 0.7 and unevenness <= 0.04 and aligned >= 0.5
-    return rows if long and len(peaks) >= 6 and crisp and min(clutter) <= 0.65 else None
+    many = long and len(peaks) >= 6
+    return (rows, across) if many and crisp and min(clutter) <= 0.65 else None
 
 
 def _on_one_baseline(stats: NDArray[Any], low_enough: Area, proposed: slice, rows: int) -> Area:

@@ -31,6 +31,7 @@ class Doubt(StrEnum):
 
     TEXT_ON_TISSUE = "there is text over the tissue"
     NO_TISSUE = "it has text, and no scan area was found"
+    STRAY_TISSUE = "part of what would be blanked may be tissue"
     REGIONS_DISAGREE = "its tissue reaches outside the regions in its header"
 
 
@@ -64,37 +65,43 @@ def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = 
     if min(shape) < _MIN_SIDE:
         return ScanArea(whole)
     samples, extremes = _summary(pictures)
-    brightest = extremes[0] if extremes else samples[0]
-    samples, extremes = ([as_bytes(p, brightest) for p in each] for each in (samples, extremes))
+    like = np.concatenate(samples + extremes) if extremes else samples[0]
+    samples, extremes = ([as_bytes(p, like) for p in each] for each in (samples, extremes))
     lines = list(
         dict.fromkeys(line for each in samples + extremes for line in _text_in(each, whole))
     )
     if needs_text and not lines and regions is None:
         return ScanArea(whole)
-    greys = [_grey(each) for each in samples]
-    tissue = _tissue(greys, _grey(extremes[0]) if extremes else greys[0], lines)
+    greys = [_grey(each) for each in samples + extremes[:1]]
+    tissue = _tissue(greys, lines)
     if not tissue.speckle.any():
         text = tuple(line.wide_box for line in lines if whole[window(line.box)].any())
         return ScanArea(whole, text, Concern(Doubt.NO_TISSUE, text) if text else None)
-    area = tissue.area & ~(covered(shape, (line.wide_box for line in lines)) & ~tissue.speckle)
-    shown = tissue.speckle & whole
-    on_tissue = tuple(line.wide_box for line in lines if _on_tissue(line, greys[0], shown))
-    text = tuple(line.box for line in lines if line.wide_box not in on_tissue) + on_tissue
     if regions is not None and _spills(tissue.speckle, regions):
         alone = find_scan_area(pictures, ScreenLayout())
         doubtful = alone.concern.text if alone.concern else ()
         return replace(alone, concern=Concern(Doubt.REGIONS_DISAGREE, doubtful))
+    area = tissue.area & ~(covered(shape, (line.wide_box for line in lines)) & ~tissue.speckle)
+    shown = tissue.speckle & whole
+    on_tissue = tuple(line.wide_box for line in lines if _on_tissue(line, greys[-1], shown))
+    beside = (line for line in lines if line.wide_box not in on_tissue)
+    text = tuple(_into_tissue(line, shown) for line in beside) + on_tissue
     inside = whole & area if lines or tissue.marks_beside >= _SCREEN_MARKS else whole
+    if np.count_nonzero(tissue.stray & whole & ~inside) > 0.08 * np.count_nonzero(shown):
+        return ScanArea(inside, text, Concern(Doubt.STRAY_TISSUE, on_tissue))
     return ScanArea(inside, text, Concern(Doubt.TEXT_ON_TISSUE, on_tissue) if on_tissue else None)
 
 
-def _tissue(greys: list[Bytes], brightest: Bytes, lines: list[TextLine]) -> Tissue:
+def _tissue(greys: list[Bytes], lines: list[TextLine]) -> Tissue:
     """A screen whose text runs down it is on its side, as a NIfTI stack's often is."""
-    text = covered(brightest.shape, (line.box for line in lines))
+    text = covered(greys[0].shape, (line.box for line in lines))
     if 2 * sum(line.turned for line in lines) <= len(lines):
-        return find_tissue(greys, brightest, text)
-    upright = find_tissue([each.T.copy() for each in greys], brightest.T.copy(), text.T.copy())
-    return Tissue(upright.speckle.T.copy(), upright.area.T.copy(), upright.marks_beside)
+        return find_tissue(greys, text)
+    upright = find_tissue([each.T.copy() for each in greys], text.T.copy())
+    speckle, area, stray = (
+        each.T.copy() for each in (upright.speckle, upright.area, upright.stray)
+    )
+    return Tissue(speckle, area, upright.marks_beside, stray)
 
 
 def has_text(picture: NDArray[Any]) -> bool:
@@ -105,10 +112,10 @@ def as_bytes(picture: NDArray[Any], like: NDArray[Any]) -> Bytes:
     """Scaled so that the tissue of `like` fills the bytes, even if its text is far brighter."""
     if picture.dtype == np.uint8:
         return np.ascontiguousarray(picture)
-    low, sample = float(min(like.min(), picture.min())), like[::3, ::3]
+    low, sample = float(like.min()), like[::3, ::3]
     lit = sample[sample > low]
     span = min(float(like.max()) - low, 6 * (float(np.median(lit)) - low)) if lit.size else 1
-    scaled = (picture.astype(np.float32) - low) * (255 / span)
+    scaled = (picture.astype(float) - low) / span * 255
     return np.ascontiguousarray(np.ceil(scaled).clip(0, 255), np.uint8)
 
 
@@ -118,13 +125,15 @@ def _summary(pictures: Pictures) -> tuple[list[NDArray[Any]], list[NDArray[Any]]
     Text on any one picture shows in the maximum. Text on all of them stands out in the minimum.
     """
     count = len(pictures)
-    samples = [pictures[n] for n in np.unique(np.linspace(0, count - 1, _SAMPLES).astype(int))]
+    samples = [
+        pictures[n] for n in sorted({count * n // (_SAMPLES + 1) for n in range(1, _SAMPLES + 1)})
+    ]
     if count == 1:
         return samples, []
     if isinstance(pictures, np.ndarray):
         return samples, [pictures.max(axis=0), pictures.min(axis=0)]
     high = low = samples[0]
-    for index in range(1, count):
+    for index in range(count):
         high, low = np.maximum(high, pictures[index]), np.minimum(low, pictures[index])
     return samples, [high, low]
 
@@ -159,7 +168,7 @@ def _of_one_hue(rgb: Bytes) -> bool:
 
 
 def _on_tissue(line: TextLine, grey: Bytes, speckle: Area) -> bool:
-    """Whether all of a line, or more than about six of its letters, has tissue for its ground."""
+    """Whether all of a line, or more than a few of its letters, has tissue for its ground."""
     (left, top, right, bottom), height = line.box, line.letter_height
     if line.turned:
         grey, speckle, (top, left, bottom, right) = grey.T, speckle.T, line.box
@@ -168,8 +177,21 @@ def _on_tissue(line: TextLine, grey: Bytes, speckle: Area) -> bool:
     for first, end in pairwise(ends):
         sides = speckle[max(top - height, 0) : top], speckle[bottom + 1 : bottom + 1 + height]
         bordered = [side[:, first:end].mean() > 0.3 if side.size else False for side in sides]
-        found.append(all(bordered) or (any(bordered) and _rough(grey[top : bottom + 1, first:end])))
+        # A tall line on a rough ground may itself be a strip of tissue.
+        near = any(bordered) or height >= 16
+        found.append(all(bordered) or (near and _rough(grey[top : bottom + 1, first:end])))
     return all(found) or sum(found) * 2 * height > min(4 * height, 80)
+
+
+def _into_tissue(line: TextLine, speckle: Area) -> Box:
+    """The line's box, a letter longer at an end that meets speckle, which may hide a letter."""
+    box = list(line.box)
+    for side, way in ((1, -1), (3, 1)) if line.turned else ((0, -1), (2, 1)):
+        end = list(line.box)
+        end[side] = end[(side + 2) % 4] = max(box[side] + way, 0)
+        if speckle[window((end[0], end[1], end[2], end[3]))].any():
+            box[side] = max(box[side] + way * line.letter_height, 0)
+    return box[0], box[1], box[2], box[3]
 
 
 def _rough(stretch: Bytes) -> bool:

@@ -23,12 +23,14 @@ from trusviewer.export.filters import (
     smallest,
     upright_edges,
 )
-from trusviewer.export.letters import LONG_STROKES, MIN_HEIGHT, MIN_STROKES, letter_rows
+from trusviewer.export.letters import LONG_STROKES, MIN_HEIGHT, MIN_STROKES, find_letters
 
 _MAX_HEIGHT = 40
 """Of a capital, in pixels. Larger text is found in a reduced copy of the picture."""
 _MIN_EDGE = 16
 _BLOCK = 16
+_GAP = 19
+"""Edges that are nearer than this, in pixels, are proposed as one line."""
 _INK_LEVELS = (0.5, 0.72, 0.92)
 """Shares of the way from the ground to the ink. Bright speckle needs the higher ones."""
 
@@ -59,7 +61,8 @@ def find_text(grey: Bytes, within: Area) -> list[TextLine]:
         seen = known.T if turned else known
         for reduced, scale in _pyramid(cv2.transpose(part) if turned else part):
             # Tissue looks more like strokes when it is turned or reduced, so more are needed.
-            strokes = LONG_STROKES if turned or scale > 1 else MIN_STROKES
+            upright_strokes = MIN_STROKES if scale == 1 else MIN_STROKES + 2
+            strokes = LONG_STROKES if turned else upright_strokes
             for small, letter_height in _lines(reduced, seen[::scale, ::scale], strokes):
                 box = np.multiply(small, scale) + np.array([0, 0, scale - 1, scale - 1])
                 seen[window(tuple(box))] = True
@@ -91,7 +94,7 @@ def _proposals(grey: Bytes, min_strokes: int) -> Iterator[Box]:
     needed = np.maximum(cv2.convertScaleAbs(texture, alpha=2.2), largest(peaks, 5, 3) // 5 * 2)
     needed = cv2.resize(needed.clip(_MIN_EDGE), grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
     strong = edges >= needed
-    joined = smallest(largest(strong, 3, 19), 1, 19)
+    joined = smallest(largest(strong, 3, _GAP), 1, _GAP)
     # A lone upright edge, such as a sector's side, must not join lines that touch it.
     joined = opened(joined, 3, 7)
     for outline in cv2.findContours(joined.view("u1"), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
@@ -123,22 +126,27 @@ def _verified(grey: Bytes, box: Box, min_strokes: int) -> tuple[Box, int] | None
         ground, ink = int(values[values.size // 4]), int(values[values.size * 97 // 100])
         for share in _INK_LEVELS if ink - ground >= _MIN_EDGE else ():
             level = ground + share * (ink - ground)
-            if found := letter_rows(strip[:, columns], level, ink - ground, proposed, min_strokes):
-                left, right = _followed(strip, found, box, level, ground)
-                height = found.stop - found.start
-                top = rows.start + max(found.start, proposed.start - height // 4)
-                bottom = rows.start + min(found.stop, proposed.stop + 1) - 1
-                across, down = height // 2 + 2, 1
-                return (
-                    max(left - across, 0),
-                    max(top - down, 0),
-                    min(right + across, grey.shape[1] - 1),
-                    min(bottom + down, grey.shape[0] - 1),
-                ), height
+            if letters := find_letters(
+                strip[:, columns], level, ink - ground, proposed, min_strokes
+            ):
+                down, across = letters
+                # The proposal may have taken in the side of some tissue beyond the line's end.
+                first = int(np.clip(columns.start + across.start, box[0], box[0] + _GAP))
+                last = int(np.clip(columns.start + across.stop - 1, box[2] - _GAP, box[2]))
+                left, right = _followed(strip, down, (first, max(first, last)), level, ground)
+                height = down.stop - down.start
+                top = rows.start + max(down.start, proposed.start - height // 4)
+                bottom = rows.start + min(down.stop, proposed.stop + 1)
+                margin = height // 2 + 2
+                grown = left - margin, top - 1, right + margin, bottom
+                limits = (grey.shape[1] - 1, grey.shape[0] - 1) * 2
+                return tuple(np.clip(grown, 0, limits).tolist()), height
     return None
 
 
-def _followed(strip: Bytes, rows: slice, box: Box, level: float, ground: int) -> tuple[int, int]:
+def _followed(
+    strip: Bytes, rows: slice, known: tuple[int, int], level: float, ground: int
+) -> tuple[int, int]:
     """The line's first and last column, once its ink has been followed across spaces."""
     inked = largest(strip >= level, 1, 3) & (upright_edges(strip) >= 0.5 * (level - ground))
     reach = (rows.stop - rows.start) | 1
@@ -146,6 +154,6 @@ def _followed(strip: Bytes, rows: slice, box: Box, level: float, ground: int) ->
     # Bright speckle passes for ink, but it goes on above and below the line.
     speckled = [largest(each.any(axis=0, keepdims=True), 1, 2 * reach) for each in (above, below)]
     columns = inked[rows].any(axis=0, keepdims=True) & ~(speckled[0] & speckled[1])
-    columns[0, box[0] : box[2] + 1] = True
+    columns[0, known[0] : known[1] + 1] = True
     joined = closed(columns, 1, reach)[0]
-    return next((first, end - 1) for first, end in _runs(joined) if first <= box[0] < end)
+    return next((first, end - 1) for first, end in _runs(joined) if first <= known[0] < end)

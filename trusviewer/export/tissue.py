@@ -39,23 +39,25 @@ class Tissue:
     """The scan area. It is empty if there is no speckle."""
     marks_beside: int
     """How many pixels of sharp marks lie outside the area's hull."""
+    stray: Area
+    """Smaller patches outside the area that look like speckle too, and might be tissue."""
 
 
-def find_tissue(samples: list[Bytes], brightest: Bytes, text: Area) -> Tissue:
-    """`samples` are a picture, or some of a stack's; `brightest` is the maximum of them all."""
+def find_tissue(samples: list[Bytes], text: Area) -> Tissue:
+    """`samples` are one picture; or some of a stack's, and last the maximum of the whole stack."""
+    brightest = samples[-1]
     ground, noise = _ground(brightest)
-    bars = _bars(samples[0], ground, noise)
-    speckle = np.zeros(brightest.shape, bool)
+    bars = _bars(samples[0], ground, noise) & (brightest - samples[0] <= noise + _VISIBLE)
+    speckle = textured = np.zeros(brightest.shape, bool)
     for grey in samples:
-        speckle |= _speckle(grey, ground, noise, text | bars)
+        solid, dense = _speckle(grey, ground, noise, text | bars)
+        speckle, textured = speckle | solid, textured | dense
     if not speckle.any():
-        return Tissue(speckle, speckle, 0)
+        return Tissue(speckle, speckle, 0, speckle)
     speckle = _without_small_patches(speckle)
     marks = _marks(brightest, speckle, ground, noise)
     near_marks = largest(marks, _MARK_REACH, _MARK_REACH)
-    if (
-        noise > _VISIBLE // 2
-    ):  # Echoes that are weaker than a video signal's noise show in the mean.
+    if noise > _VISIBLE // 2:  # Weak echoes in a video signal show only in the mean.
         faint = _off_ground(np.asarray(cv2.blur(brightest, (7, 7)), np.uint8), ground) > 2
     else:
         faint = _off_ground(brightest, ground) > noise
@@ -63,7 +65,9 @@ def find_tissue(samples: list[Bytes], brightest: Bytes, text: Area) -> Tissue:
     visible = faint & (_off_ground(brightest, ground) > noise + _VISIBLE)
     hull = largest(_hull(speckle.shape, _echoes(speckle, faint, visible, near_marks)), 5, 5)
     area = hull & (~(near_marks | bars) | largest(speckle, 3, 3))
-    return Tissue(speckle, area, int(np.count_nonzero(marks & ~hull)))
+    stray, margin = opened(textured & ~area, 9, 9), len(area) // 12 + 1
+    stray[:margin] = stray[-margin:] = False  # Menus and banners lie there.
+    return Tissue(speckle, area, int(np.count_nonzero(marks & ~hull)), stray)
 
 
 def _off_ground(grey: Bytes, ground: int) -> Bytes:
@@ -79,8 +83,8 @@ def _marks(grey: Bytes, speckle: Area, ground: int, noise: int) -> Area:
     Between the patches of speckle, where most things are tissue, they must be crisp and crowded.
     """
 
-    def crowded(area: Area) -> Area:
-        return area & (cv2.boxFilter(area.view(np.uint8), -1, (31, 15), normalize=False) >= 32)
+    def crowded(area: Area, count: int = 32) -> Area:
+        return area & (cv2.boxFilter(area.view(np.uint8), -1, (31, 15), normalize=False) >= count)
 
     edges, contrast, patches = upright_edges(grey), spread(grey, 7, 7), outlines(speckle)
     sharp = edges >= np.maximum(contrast // 2, _VISIBLE + 4 + noise)
@@ -95,6 +99,7 @@ def _marks(grey: Bytes, speckle: Area, ground: int, noise: int) -> Area:
         crowded(strong & (on_ground | (edges >= contrast // 4 * 3)))
         | (crowded(sharp) & ~largest(hull, 9, 9))
         | (strong & ~largest(hull, 21, 21))
+        | (crowded(sharp & (edges >= 24), 6) & ~largest(hull, 61, 61))
     )
 
 
@@ -129,18 +134,34 @@ def _bars(grey: Bytes, ground: int, noise: int) -> Area:
     return found[0][:, None] | found[1]
 
 
-def _speckle(grey: Bytes, ground: int, noise: int, blank: Area) -> Area:
-    """Where nearly every pixel differs from the ground, and varies both across and down."""
+def _speckle(grey: Bytes, ground: int, noise: int, blank: Area) -> tuple[Area, Area]:
+    """Where nearly every pixel differs from the ground, and varies both across and down.
+
+    The first area has only the wide patches, and the second all of them.
+    """
     off = _off_ground(grey, ground)
     # The gaps between small letters are not quite empty, but are far darker than the ink.
     lit = off > np.maximum(largest(off, 5, 5) // 7, noise + _VISIBLE // 2)
     if ground > _VISIBLE:  # Tissue passes through the level of a ground that is not black.
         lit |= spread(grey, 3, 3) > noise + _VISIBLE // 2
-    varied = lit & (spread(grey, 1, 5) > 0) & (spread(grey, 5, 1) > 0) & ~blank
-    dense = cv2.blur(varied.view(np.uint8) * np.uint8(255), (7, 7)) >= 200
-    solid = opened(np.pad(dense, 1), _SOLID, _SOLID)[1:-1, 1:-1]
-    corners = largest(dense, 5, 5) & largest(solid, _SOLID, _SOLID) & lit
-    return (largest(solid, 3, 3) | corners) & ~blank
+    varied = (spread(grey, 1, 5) > 0) & (spread(grey, 5, 1) > 0) & ~blank
+    dense = _dense(varied & lit)
+    speckle = _solid(dense, _SOLID) & (lit | dense)
+    # Speckle that is very dim, or of very high contrast, is known by being wider than any text.
+    wide = _solid(_dense(varied & (off > noise)), 3 * _SOLID)
+    if np.count_nonzero(wide) > 1.2 * np.count_nonzero(speckle):
+        speckle |= wide
+    return speckle & ~blank, dense
+
+
+def _dense(pixels: Area) -> Area:
+    return cv2.blur(pixels.view(np.uint8) * np.uint8(255), (7, 7)) >= 200
+
+
+def _solid(dense: Area, width: int) -> Area:
+    """The patches that are at least this wide, out to their edges and corners."""
+    solid = opened(np.pad(dense, 1), width, width)[1:-1, 1:-1]
+    return largest(dense, 5, 5) & largest(solid, _SOLID, _SOLID)
 
 
 def _without_small_patches(speckle: Area) -> Area:
@@ -161,7 +182,7 @@ def _echoes(speckle: Area, faint: Area, visible: Area, near_marks: Area) -> list
     """The outlines of the speckle with what adjoins it, and of unmarked patches in its beam."""
     solid, by_marks = np.concatenate(outlines(speckle)), largest(near_marks, 3, 3) & faint
     found = []
-    for patch in outlines(closed(faint, 9, 9) | speckle):
+    for patch in outlines(closed(faint, 9, 17) | speckle):
         left, top, width, height = cv2.boundingRect(patch)
         part = np.s_[top : top + height, left : left + width]
         if speckle[part].any() or visible[part].any():
