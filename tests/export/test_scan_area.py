@@ -58,6 +58,11 @@ SCREENS = {
     "small text": lambda: scanned().write((8, 6), size=8),
     "two letters": lambda: scanned().write((8, 6), "Wu", 24),
     "touching from above": lambda: Screen().scan(LINEAR).write((170, 46), colour=YELLOW),
+    "small print that touches": lambda: (
+        Screen()
+        .scan(LINEAR, speckle(SHAPE, grain=0))
+        .write((170, 319), size=9, face="DejaVuSansMono")
+    ),
     "touching from the side": lambda: Screen().scan(LINEAR).write((85, 150), "ZEBEDEE"),
     "touching a sector's side": lambda: scanned().write((66, 140), "ZEBEDEE", smooth=False),
     "in the probe's hollow": lambda: (

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from trusviewer.export.blanking import Area
 from trusviewer.export.filters import Bytes, components, largest, smallest
 
-MIN_HEIGHT = 5
+MIN_HEIGHT, _SMALL = 5, 9
 MIN_STROKES, LONG_STROKES = 5, 9
 """How many strokes a row crosses in a line of about three letters, and in one of about six."""
 
@@ -65,6 +65,29 @@ def find_letters(
     crisp = sharpness >= 0.7 and unevenness <= 0.04 and aligned >= 0.5
     many = long and len(peaks) >= 6
     return (rows, across) if many and crisp and min(clutter) <= 0.65 else None
+
+
+def is_small_print(crop: Bytes, rows: slice) -> bool:
+    """Whether these rows are a long line of letters too small to part, on a plain ground.
+
+    The ground shows above or below the line, and between the strokes in each of its rows.
+    """
+    line = crop[rows].astype(int)
+    if len(line) > _SMALL or line.shape[1] < 5 * len(line):
+        return False
+    for side in (crop[max(rows.start - 4, 0) : max(rows.start - 2, 0)], crop[rows.stop + 2 :][:2]):
+        if not side.size:
+            continue
+        ground = int(np.median(side))
+        off = abs(line - ground)
+        contrast = np.sort(off, axis=None)[off.size * 95 // 100]
+        ink, gaps = off >= contrast / 2, off <= contrast / 5
+        strokes = np.median((ink[:, 1:] > ink[:, :-1]).sum(axis=1))
+        plain = np.mean(abs(side.astype(int) - ground) <= contrast / 6) >= 0.9
+        parted = gaps.mean(axis=1).min() >= 0.2 and gaps.all(axis=0).mean() >= 0.04
+        if plain and parted and contrast >= 24 and strokes >= max(LONG_STROKES, line.shape[1] / 8):
+            return True
+    return False
 
 
 def _on_one_baseline(stats: NDArray[Any], low_enough: Area, proposed: slice, rows: int) -> Area:

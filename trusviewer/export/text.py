@@ -23,7 +23,13 @@ from trusviewer.export.filters import (
     smallest,
     upright_edges,
 )
-from trusviewer.export.letters import LONG_STROKES, MIN_HEIGHT, MIN_STROKES, find_letters
+from trusviewer.export.letters import (
+    LONG_STROKES,
+    MIN_HEIGHT,
+    MIN_STROKES,
+    find_letters,
+    is_small_print,
+)
 
 _MAX_HEIGHT = 40
 """Of a capital, in pixels. Larger text is found in a reduced copy of the picture."""
@@ -137,11 +143,17 @@ def _verified(grey: Bytes, box: Box, min_strokes: int) -> tuple[Box, int] | None
                 height = down.stop - down.start
                 top = rows.start + max(down.start, proposed.start - height // 4)
                 bottom = rows.start + min(down.stop, proposed.stop + 1)
-                margin = height // 2 + 2
-                grown = left - margin, top - 1, right + margin, bottom
-                limits = (grey.shape[1] - 1, grey.shape[0] - 1) * 2
-                return tuple(np.clip(grown, 0, limits).tolist()), height
+                return _with_margin((left, top - 1, right, bottom), height, grey.shape)
+    if min_strokes == MIN_STROKES and is_small_print(grey[rows, box[0] : box[2] + 1], proposed):
+        height = box[3] + 1 - box[1]
+        return _with_margin((box[0], box[1] - 2, box[2], box[3] + 2), height, grey.shape)
     return None
+
+
+def _with_margin(box: Box, height: int, shape: tuple[int, ...]) -> tuple[Box, int]:
+    """A line's box, half a letter longer at each end but within the picture; and its height."""
+    grown = np.add(box, np.multiply((-1, 0, 1, 0), height // 2 + 2))
+    return tuple(np.clip(grown, 0, (shape[1] - 1, shape[0] - 1) * 2).tolist()), height
 
 
 def _followed(
