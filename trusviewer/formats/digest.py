@@ -1,15 +1,59 @@
 """Knows an image by its content, wherever it is and whatever it is called."""
 
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from trusviewer.domain.frame import Frame
+from trusviewer.domain.frame import Frame, LazyPictures
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.sources import Source
 
 Stamp = tuple[int, int]
+_SAMPLED_PICTURES = 8
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What tells one image from another."""
+
+    stamp: Stamp
+    digest: str
+    """Of the file's bytes. Equal bytes are the same image, whatever a later reader makes of them."""
+    content: str | None
+    """Of the pixels and geometry, which outlast compressing or converting the file."""
+
+    def is_same_image(self, other: "Identity") -> bool:
+        return self.digest == other.digest or bool(self.content and self.content == other.content)
+
+
+def identify(source: Source, stored: object, stamp: Stamp) -> Identity:
+    """`stored` is what was read from the source when it had that stamp."""
+    content = content_digest(stored) if isinstance(stored, Frame | Volume) else None
+    return Identity(stamp, digest_of(source, stored), content)
+
+
+def content_digest(image: Frame | Volume) -> str:
+    """SHA-256 of the values and the grid. Studies store it, so it is part of their format.
+
+    Of a cine that is decoded a picture at a time, only eight evenly spaced pictures are read.
+    """
+    grid, planes = image.grid, image.pixels if isinstance(image, Frame) else image.voxels_zyx
+    axes = 2 if isinstance(image, Frame) else 3
+    placed = [grid.origin_lps, *grid.axes_lps] if grid.oriented else []
+    numbers = [grid.size_xyz, (grid.spacing_mm or ())[:axes], *placed]
+    # NIfTI keeps single precision, so every format's numbers are rounded from that.
+    rounded = [(np.round(np.array(each, np.float32), 3) + 0.0).tolist() for each in numbers]
+    digest, count = hashlib.sha256(repr(rounded).encode()), len(planes)
+    sampled = isinstance(planes, LazyPictures) and count > _SAMPLED_PICTURES
+    for index in np.linspace(0, count - 1, _SAMPLED_PICTURES if sampled else count).round():
+        plane = planes[int(index)]
+        if plane.dtype != np.uint8:
+            is_bytes = plane.min() >= 0 and plane.max() < 256 and not (plane % 1).any()
+            plane = plane.astype(np.uint8 if is_bytes else "<f4")
+        digest.update(np.ascontiguousarray(plane).data)
+    return digest.hexdigest()
 
 
 def stamp_of(source: Source) -> Stamp:

@@ -2,21 +2,20 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats import arrays
 from trusviewer.formats.case_table import CASES_FILE, Cases, read_cases, with_cases
-from trusviewer.formats.core_table import METADATA_FILE, read_cores
-from trusviewer.formats.matching import matched
-from trusviewer.formats.reading import COHORT, DICOM, TABLE, reader_of
+from trusviewer.formats.core_table import METADATA_FILE, CoreTable, read_cores
+from trusviewer.formats.matching import with_masks, with_rows
+from trusviewer.formats.reading import COHORT, DICOM, TABLE, reader_of, unsupported
 from trusviewer.formats.sheets import NoTableError
 from trusviewer.formats.sources import Entry, Source, sibling, stem
+from trusviewer.formats.table_choices import NO_CHOICES, TableChoices
 from trusviewer.formats.trial import trial_core
 
 MAX_FILES = 500_000
@@ -32,23 +31,70 @@ class Found:
     """One line for each file that could not be used."""
     sources: list[Source] = field(default_factory=list)
     """Every file or series, whether or not it became part of another's entry."""
+    passed_over: list[str] = field(default_factory=list)
+    """One line for each file in a folder that looks like data, and is of no use here."""
+
+
+@dataclass
+class Files(Found):
+    """What some paths hold. Its entries are images with their masks, not yet joined to tables."""
+
+    tables: list[Path] = field(default_factory=list)
+    """Each may be a biopsy table. None has been read."""
+    optional: set[Path] = field(default_factory=set)
+    """Those that only lay in a folder, and may well be tables of something else."""
+    cases: dict[Path, Cases] = field(default_factory=dict)
+    """By folder, its `cases.csv`."""
+
+    def read_table(self, path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable | None:
+        """None for a table of something else that only lay in a folder."""
+        try:
+            with about(path):
+                return read_cores(path, choices)
+        except NoTableError:
+            if path not in self.optional:
+                raise
+            return None
+
+    def with_cases(self, entries: list[Entry]) -> list[Entry]:
+        for folder, cases in self.cases.items():
+            entries = [with_cases(each, folder, cases) for each in entries]
+        return entries
 
 
 def discover(paths: Sequence[Path]) -> Found:
-    """One bad file does not stop the others. In a folder, files of other kinds are passed over."""
-    search = _Search()
+    """The images and tables under some paths, joined. One bad file does not stop the others."""
+    return joined(search(paths))
+
+
+def joined(files: Files) -> Found:
+    found, tables = Found([], [*files.problems], [*files.sources], [*files.passed_over]), {}
+    for path in files.tables:
+        try:
+            if table := files.read_table(path):
+                tables[path.absolute()] = table.cores
+                found.sources.append(Source(path))
+        except TrusError as error:
+            found.problems.append(str(error))
+    found.entries = files.with_cases(with_rows(files.entries, tables, found.problems))
+    return found
+
+
+def search(paths: Sequence[Path]) -> Files:
+    """Find the images and the tables. In a folder, files of other kinds are passed over."""
+    walk = _Search()
     for path in dict.fromkeys(paths):
-        files = list(_files_under(path, search.found.problems)) if path.is_dir() else [path]
-        before = search.count
+        files = list(_files_under(path, walk.found.problems)) if path.is_dir() else [path]
+        before = walk.count
         for file in files:
             try:
                 with about(file):
-                    search.add(file, asked_for=file == path)
+                    walk.add(file, asked_for=file == path)
             except TrusError as error:
-                search.found.problems.append(str(error))
-        if search.count == before:
-            search.found.problems.append(f"{path}: nothing in this folder opens here")
-    return search.finish()
+                walk.found.problems.append(str(error))
+        if walk.count == before:
+            walk.found.problems.append(f"{path}: nothing in this folder opens here")
+    return walk.finish()
 
 
 def _files_under(folder: Path, problems: list[str]) -> Iterator[Path]:
@@ -70,13 +116,11 @@ def _files_under(folder: Path, problems: list[str]) -> Iterator[Path]:
 
 class _Search:
     def __init__(self) -> None:
-        self.found = Found()
+        self.found = Files()
         self._images: list[Entry] = []
         self._dicom: list[Path] = []
-        self._tables: dict[Path, tuple[Core, ...]] = {}
-        self._cases: dict[Path, Cases] = {}
         self._surfaces: dict[str, Entry] = {}
-        self._other_metadata: list[str] = []
+        self._metadata: list[Path] = []
         self._seen: set[Source] = set()
 
     @property
@@ -88,6 +132,8 @@ class _Search:
             raise TrusError("not a file or a folder")
         reader, name = reader_of(path), path.name.lower()
         if not asked_for and (reader is None or _serves_another(path)):
+            if cause := unsupported(path):
+                self.found.passed_over.append(f"{path}: {cause}")
             return
         if name.endswith(".iq.xml"):
             path = sibling(path, f"{stem(path)}.iq.bmode") or path
@@ -116,17 +162,14 @@ class _Search:
         self.found.sources.append(source)
 
     def _add_table(self, path: Path, asked_for: bool) -> None:
-        try:
-            if path.name.lower() == CASES_FILE and not asked_for:
-                with suppress(NoTableError):  # A biopsy table may have that name too.
-                    self._cases[path.absolute().parent] = read_cases(path)
-            self._tables[path.absolute()] = read_cores(path).cores
-            self.found.sources.append(Source(path))
-        except NoTableError as error:
-            if asked_for:
-                raise
-            if path.name.lower() == METADATA_FILE:
-                self._other_metadata.append(f"{path}: {error}")
+        if path.name.lower() == CASES_FILE and not asked_for:
+            with suppress(NoTableError):  # A biopsy table may have that name too.
+                self.found.cases[path.absolute().parent] = read_cases(path)
+        self.found.tables.append(path)
+        if not asked_for and path.name.lower() != METADATA_FILE:
+            self.found.optional.add(path)
+        elif not asked_for:
+            self._metadata.append(path)
 
     def _add_cohort(self, path: Path) -> None:
         for core_id, outlined in arrays.cohort_members(path).items():
@@ -134,39 +177,34 @@ class _Search:
             self._images.append(Entry(core_id, Source(path, core_id), outline=outline))
         if (table := sibling(path, METADATA_FILE)) and Source(table) not in self._seen:
             self._seen.add(Source(table))
-            try:
-                with about(table):
-                    self._tables[table.absolute()] = read_cores(table).cores
-            except TrusError as error:
-                self.found.problems.append(str(error))
+            self.found.tables.append(table)
 
     def _add_surface(self, source: Source, uid: str, patient: str, is_target: bool) -> None:
-        entry = self._surfaces.get(uid) or Entry("Surface", None, patient)
+        entry = self._surfaces.get(uid) or Entry("Surface", None, patient, series_uid=uid)
         if is_target:
             self._surfaces[uid] = replace(entry, targets=(*entry.targets, source))
         else:
             self._surfaces[uid] = replace(entry, outline=source)
 
-    def finish(self) -> Found:
-        series: dict[str, list[Entry]] = defaultdict(list)
+    def finish(self) -> Files:
+        found, dicom = self.found, []
         if self._dicom:
-            from trusviewer.formats.dicom.series import sort_dicom
+            from trusviewer.formats.dicom.series import sort_dicom, with_segmentations
 
-            for item in sort_dicom(self._dicom, self.found.problems):
-                self.found.sources.append(item.source)
-                uid = item.outlines_series
-                if uid and not (uid in self._surfaces and self._surfaces[uid].outline):
-                    self._add_surface(item.source, uid, item.patient, is_target=False)
-                else:
-                    series[item.series_uid].append(Entry(item.name, item.source, item.patient))
-        else:  # Beside DICOM, a metadata.csv is TCIA's list of downloads.
-            self.found.problems += self._other_metadata
-        self.found.entries = matched(
-            self._images, series, self._surfaces, self._tables, self.found.problems
-        )
-        for folder, cases in self._cases.items():
-            self.found.entries = [with_cases(each, folder, cases) for each in self.found.entries]
-        return self.found
+            files = sort_dicom(self._dicom, found.problems)
+            dicom = with_segmentations(files, found.passed_over)
+            everything = (*files.images, *(seg for seg, _ in files.segmentations))
+            found.sources += [entry.source for entry in everything if entry.source]
+            # Beside DICOM, a metadata.csv may be TCIA's list of downloads.
+            found.optional.update(self._metadata)
+        found.entries = with_masks(self._images)
+        for entry in dicom:
+            shapes = self._surfaces.get(entry.series_uid, entry)
+            outline = shapes.outline or entry.outline
+            found.entries.append(replace(entry, outline=outline, targets=shapes.targets))
+        shown = {entry.series_uid for entry in dicom}
+        found.entries += [entry for uid, entry in self._surfaces.items() if uid not in shown]
+        return found
 
 
 def _serves_another(path: Path) -> bool:

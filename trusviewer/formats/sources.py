@@ -1,7 +1,7 @@
 """Where an image is, and what belongs with it. Nothing here holds pixels."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from trusviewer.domain.core import Core
@@ -36,6 +36,9 @@ class Entry:
     targets: tuple[Source, ...] = ()
     trainable: bool = True
     """False where a folder's `cases.csv` holds it back from training."""
+    series_uid: str = field(default="", compare=False)
+    date: str = field(default="", compare=False)
+    """These two are from a DICOM header. Until an entry is joined to a table, so is `patient`."""
 
 
 def stem(path: Path) -> str:

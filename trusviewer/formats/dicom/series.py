@@ -1,59 +1,99 @@
 """Sorts DICOM files into volumes, pictures and segmentations, from their headers alone."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
-from trusviewer.formats.sources import Source, stem
+from trusviewer.formats.dicom.seg_references import SegReferences, references
+from trusviewer.formats.sources import Entry, Source, stem
 
 
-@dataclass(frozen=True)
-class DicomItem:
-    name: str
-    source: Source
-    patient: str
-    series_uid: str
-    outlines_series: str | None
-    """For a segmentation, the series that it was drawn on."""
+@dataclass
+class DicomFiles:
+    images: list[Entry] = field(default_factory=list)
+    segmentations: list[tuple[Entry, SegReferences]] = field(default_factory=list)
+    instances: dict[Path, str] = field(default_factory=dict)
+    """Each file's SOPInstanceUID."""
 
 
-def sort_dicom(paths: Iterable[Path], problems: list[str]) -> Iterator[DicomItem]:
+def sort_dicom(paths: Iterable[Path], problems: list[str]) -> DicomFiles:
     """Files that cannot be read are added to `problems`."""
-    stacks: dict[tuple[str, str, Path], dict[Path, tuple[float, ...]]] = defaultdict(dict)
+    found = DicomFiles()
+    stacks: dict[tuple[str, str, Path], dict[Entry, tuple[float, ...]]] = defaultdict(dict)
     for path in paths:
         try:
             header = read_dataset(path)
             with parsing(path):
                 if "DirectoryRecordSequence" in header:
                     continue
-                patient, series = (
-                    str(header.get("PatientID", "")),
-                    str(header.get("SeriesInstanceUID", "")),
+                patient, series, found.instances[path], day = (
+                    str(header.get(keyword) or "").strip()
+                    for keyword in ("PatientID", "SeriesInstanceUID", "SOPInstanceUID", "StudyDate")
                 )
+                date = next((each.isoformat() for each in possible_dates(day)), "")
+                entry = Entry(stem(path), Source(path), patient, series_uid=series, date=date)
                 position = header.get("ImagePositionPatient")
-                if position and header.get("ImageOrientationPatient") and frame_count(header) == 1:
+                if "SegmentSequence" in header:
+                    found.segmentations.append((entry, references(header)))
+                elif (
+                    position and header.get("ImageOrientationPatient") and frame_count(header) == 1
+                ):
                     # Without a UID, only sharing a folder suggests that slices belong together.
                     key = (patient, series, Path() if series else path.parent)
-                    stacks[key][path] = tuple(map(float, position))
-                    continue
-                drawn_on = (
-                    header.get("ReferencedSeriesSequence") if "SegmentSequence" in header else None
-                )
-                outlined = str(drawn_on[0].SeriesInstanceUID) if drawn_on else None
-            yield DicomItem(stem(path), Source(path), patient, series, outlined)
+                    stacks[key][entry] = tuple(map(float, position))
+                else:
+                    found.images.append(entry)
         except TrusError as error:
             problems.append(str(error))
-    for (patient, series, _), positions in stacks.items():
-        files = tuple(positions)
-        if len(set(positions.values())) > 1:
-            folder = files[0].parent
-            yield DicomItem(
-                folder.absolute().name, Source(folder, slices=files), patient, series, None
+    for slices in stacks.values():
+        if len(set(slices.values())) > 1:
+            files = tuple(entry.source.path for entry in slices if entry.source)
+            source = Source(files[0].parent, slices=files)
+            found.images.append(
+                replace(next(iter(slices)), name=source.path.absolute().name, source=source)
             )
         else:
-            yield from (
-                DicomItem(stem(path), Source(path), patient, series, None) for path in files
-            )
+            found.images += slices
+    return found
+
+
+def with_segmentations(found: DicomFiles, passed_over: list[str]) -> list[Entry]:
+    """The images, each with the one segmentation that outlines its gland.
+
+    One whose images are not here becomes an entry with only that outline.
+    """
+    entries = list(found.images)
+    by_uid: dict[str, list[int]] = defaultdict(list)
+    for index, image in enumerate(entries):
+        files = image.source.files if image.source else ()
+        for uid in filter(None, (image.series_uid, *map(found.instances.get, files))):
+            by_uid[uid].append(index)
+    offers: dict[int, list[tuple[Source, bool | None]]] = defaultdict(list)
+    for seg, named in found.segmentations:
+        assert seg.source is not None
+        owners = {index for uid in named.instance_uids for index in by_uid.get(uid, ())}
+        owners = owners or {index for uid in named.series_uids for index in by_uid.get(uid, ())}
+        if not owners and len(named.series_uids) == 1 and named.has_gland is not False:
+            owners, by_uid[min(named.series_uids)] = {len(entries)}, [len(entries)]
+            entries.append(Entry("Surface", None, seg.patient, series_uid=min(named.series_uids)))
+        elif not owners:
+            entries.append(seg)
+        for index in owners:
+            offers[index].append((seg.source, named.has_gland))
+    unused: dict[Source, str] = {}
+    for index, offered in offers.items():
+        glands = [source for source, has_gland in offered if has_gland]
+        glands = glands or [source for source, has_gland in offered if has_gland is None]
+        if len(glands) == 1:
+            entries[index] = replace(entries[index], outline=glands[0])
+        else:
+            unused |= dict.fromkeys(glands, "its image has several outlines; load the one you want")
+        unused |= {
+            each: "it does not outline the gland" for each, _ in offered if each not in glands
+        }
+    passed_over += [f"{source.path}: {why}" for source, why in unused.items()]
+    return [entry for entry in entries if entry.source or entry.outline]
