@@ -51,7 +51,7 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     user.click(window.strip, window.strip.visualItemRect(window.strip.item(7)).center())
     user.wait()
     assert (user.case, window.frame_view.panes[0].heat.visible) == (cores[7], True)
-    assert user.session.reader.core_id == cores[7].title
+    assert user.session.reader.core_key == cores[7].title
     sizes = window.views.size(), window.size()
     user.press("B")
     user.wait()

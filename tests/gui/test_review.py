@@ -87,11 +87,11 @@ def test_clicking_a_core_anywhere_selects_it_everywhere(user, tmp_path):
 
     def selected():
         user.wait()
-        number = list(case.biopsy.cores).index(user.session.reader.core_id) + 1
+        number = list(case.biopsy.cores).index(user.session.reader.core_key) + 1
         assert window.cores.selectedItems()[0].text(0) == str(number)
         assert window.panel.form.core.title.text().startswith(f"Core {number}")
         assert any(f"ore {number}" in text for text in labels(view.needle.figure))
-        return user.session.reader.core_id, case.volume.grid.point_lps(case.crosshair_xyz)[::2]
+        return user.session.reader.core_key, case.volume.grid.point_lps(case.crosshair_xyz)[::2]
 
     assert selected()[0] == LEFT  # The worst.
     user.click(core_map, core_map.to_screen(core_map.figure.spots[TARGET]))

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.pathology import Grade
 
 WHOLE = ""
-"""In place of a core's id: the biopsy as a whole."""
+"""In place of a core's key: the biopsy as a whole."""
 PENDING, ON_FRAME, ON_VOLUME = "Pending", "frame", "volume"
 Value = str | float | None
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
@@ -36,7 +36,7 @@ CORRECTIONS = (Topic.SITE, Topic.GRADE, Topic.LENGTH, Topic.INVOLVEMENT)
 
 @dataclass(frozen=True)
 class Statement:
-    core_id: str
+    core_key: str
     topic: Topic
     value: Value
     """None withdraws the reader's word, so that the table's holds. An empty text is "not known"."""
@@ -45,11 +45,28 @@ class Statement:
     """ISO 8601, in UTC."""
     blind: bool = False
     """Whether pathology and model output were hidden as it was made."""
+    listed: Value = field(default=None, compare=False)
+    """For a correction: the table's value that it corrected."""
 
     @property
     def slot(self) -> tuple[str, Topic, str]:
         """Each reader has a PRI-MUS score of their own. All else is shared."""
-        return self.core_id, self.topic, self.author if self.topic is Topic.PRI_MUS else ""
+        return self.core_key, self.topic, self.author if self.topic is Topic.PRI_MUS else ""
+
+
+Log = tuple[Statement, ...]
+
+
+def listed_value(core: Core, topic: Topic) -> Value:
+    """What a core's table says, written as a reader's correction would be."""
+    core = core.original or core
+    values: dict[Topic, Value] = {
+        Topic.SITE: core.site,
+        Topic.GRADE: str(core.grade or PENDING),
+        Topic.LENGTH: core.cancer_length_mm or "",
+        Topic.INVOLVEMENT: core.involvement_percent or "",
+    }
+    return values.get(topic)
 
 
 class Statements:
@@ -57,12 +74,12 @@ class Statements:
         self.log = tuple(dict.fromkeys(log))
         self._latest = {statement.slot: statement for statement in self.log}
 
-    def latest(self, core_id: str, topic: Topic, reader: str = "") -> Statement | None:
-        found = self._latest.get((core_id, topic, reader if topic is Topic.PRI_MUS else ""))
+    def latest(self, core_key: str, topic: Topic, reader: str = "") -> Statement | None:
+        found = self._latest.get((core_key, topic, reader if topic is Topic.PRI_MUS else ""))
         return None if found is None or found.value is None else found
 
-    def value(self, core_id: str, topic: Topic, reader: str = "") -> Value:
-        found = self.latest(core_id, topic, reader)
+    def value(self, core_key: str, topic: Topic, reader: str = "") -> Value:
+        found = self.latest(core_key, topic, reader)
         return found.value if found else None
 
     def standing(self, topic: Topic) -> list[Statement]:
@@ -75,15 +92,27 @@ class Statements:
 
     def added(self, patient: str, kind: str | None = None) -> list[Core]:
         return [
-            self.corrected(Core(each.core_id, patient, added=True))
+            self.corrected(Core(each.core_key, patient, added=True))
             for each in self.standing(Topic.ADDED)
             if kind in (None, each.value)
+        ]
+
+    def overtaken(self, core: Core) -> list[Statement]:
+        """The corrections whose table has since given another value, and which no longer count."""
+        standing = filter(None, (self.latest(core.key, topic) for topic in CORRECTIONS))
+        return [
+            said
+            for said in standing
+            if said.listed is not None
+            and listed_value(core, said.topic) not in (said.listed, said.value, PENDING, "")
         ]
 
     def corrected(self, core: Core) -> Core:
         """The core as readers have it. Its `original` stays as the table has it."""
         core = core.original or core
-        said = {t: v for t in CORRECTIONS if (v := self.value(core.core_id, t)) is not None}
+        said = {t: v for t in CORRECTIONS if (v := self.value(core.key, t)) is not None}
+        for stale in self.overtaken(core) if said else ():
+            del said[stale.topic]
         if not said:
             return core
         grade = core.grade

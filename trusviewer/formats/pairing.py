@@ -31,6 +31,8 @@ class Fit(Generic[K]):
     reason: str
     doubt: str = ""
     """What speaks against it. A fit with a doubt is never taken without asking."""
+    by_patient_only: bool = False
+    """Whether all that speaks for it is the patient in the image's header."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,9 @@ class BiopsyIndex(Generic[K]):
         fits = [fit for fit in named if self._is_of(fit, stated)]
         overruled = self._first[named[0].biopsy].patient if named and not fits else ""
         if not fits and (own := self._whole(stated)) and image.source and is_volume(image.source):
-            fits = [Fit(key, None, "its header names that patient") for key in own]
+            fits = [
+                Fit(key, None, "its header names that patient", by_patient_only=True) for key in own
+            ]
         return Pairing(self._nearest(image, self._on_its_date(image, fits)), overruled)
 
     def _is_of(self, fit: Fit[K], patient: str) -> bool:

@@ -99,12 +99,12 @@ def table(window: "Window") -> list[Action]:
     def pri_mus(score: int) -> Action:
         def given() -> bool:
             said = reader.biopsy and reader.biopsy.said
-            return bool(said and said.value(reader.core_id or WHOLE, Topic.PRI_MUS, session.settings.author_name) == score)
+            return bool(said and said.value(reader.core_key or WHOLE, Topic.PRI_MUS, session.settings.author_name) == score)
 
         return Action(f"pri_mus_{score}", PRI_MUS_MENU, f"&{score}", f"Alt+{score}", partial(reader.score, score), scorable, given)
 
-    def scorable(case: Case) -> object: return reader.core_id or not cored(case)
-    def core_chosen(case: Case) -> object: return reader.core_id
+    def scorable(case: Case) -> object: return reader.core_key or reader.new_needle or not cored(case)
+    def core_chosen(case: Case) -> object: return reader.core_key or reader.new_needle
 
     def measure(case: Case) -> None:
         display.tool = Tool.CALIPERS
@@ -125,11 +125,14 @@ def table(window: "Window") -> list[Action]:
     return [
         Action("open", FILE, "&Open files or a study…", "Ctrl+O", ask(dialogs.open_files)),
         Action("folder", FILE, "Open a &folder…", "Ctrl+Shift+O", ask(dialogs.open_folder)),
+        Action("preview", FILE, "Pre&view adding files…", "", ask(dialogs.preview_files)),
         Action("demo", FILE, "Open the &demo patient", "", window.open_demo),
         Action("new", FILE, "&New study…", "Ctrl+N", ask(dialogs.new_study)),
         Action("all", FILE, "Show &everything in this study", "", lambda: window.open([session.study.path])),
         Action("save_as", FILE, "Save the study &as…", "Ctrl+Shift+S", ask(dialogs.save_study_as)),
         Action("relink", FILE, "&Relink missing images…", "", ask(dialogs.relink)),
+        Action("imports", FILE, "Imports, and &undoing one…", "", ask(dialogs.imports)),
+        Action("move", FILE, "Move to anot&her patient, or merge…", "", ask(dialogs.move_case), anything),
         Action("remove", FILE, "Re&move this case from the study…", "", ask(dialogs.remove_case), anything),
         Action("export", FILE, "Export the study for &training…", "", ask(export_dialogs.export_study)),
         Action("report", FILE, "Save and &print the case report…", "Ctrl+P", ask(report_dialogs.save_report), anything),
@@ -137,7 +140,7 @@ def table(window: "Window") -> list[Action]:
         picture("picture", "The pane under the &mouse", "Ctrl+Shift+P", lambda: window.pane_in_use, lambda c: shown(c) or cored(c)),
         *(picture(f"picture_{name}", f"&{name}", "", partial(volume.panes.__getitem__, n), lambda c: c.volume) for n, name in enumerate(("Axial", "Sagittal", "Coronal"))),
         picture("picture_3d", "&3D", "", lambda: volume.stage, lambda c: c.volume),
-        picture("picture_needle", "Along the &needle", "", lambda: volume.needle, lambda c: on_volume(c) and reader.core_id),
+        picture("picture_needle", "Along the &needle", "", lambda: volume.needle, lambda c: on_volume(c) and reader.core_key),
         picture("picture_frame", "&Frame", "", lambda: volume.frame if window.view is volume else window.view.active_pane, lambda c: c.frame or reader.frame_case),
         picture("picture_map", "C&ore map", "", lambda: window.panel.map, cored),
         Action("quit", FILE, "&Quit", "Ctrl+Q", window.close),
@@ -184,7 +187,7 @@ def table(window: "Window") -> list[Action]:
         Action("psa", BIOPSY, "Enter the PS&A", "Ctrl+D", lambda: window.panel.edit(window.panel.form.psa), anything),
         Action("notes", BIOPSY, "Write n&otes", "Ctrl+T", lambda: window.panel.edit(window.panel.form.notes), anything),
         Action("add_core", BIOPSY, "Add a &core that no table lists", "Ins", reader.add_core, lambda c: c.loaded and not c.entry.core),
-        Action("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_id and not c.biopsy.hides(reader.core_id)),
+        Action("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_key and not c.biopsy.hides(reader.core_key)),
         Action("tab", BIOPSY, "Show the findings or the &image's details", "Ctrl+I", lambda: window.panel.tabs.setCurrentIndex(1 - window.panel.tabs.currentIndex()), anything),
         Action("blinded", BIOPSY, "&Blinded reading", "Ctrl+B", lambda: session.change_settings(blinded=not session.settings.blinded), None, lambda: session.settings.blinded),
         Action("sign", BIOPSY, "&Sign off, or reopen", "Ctrl+Return Ctrl+Enter", reader.sign_off, signable),

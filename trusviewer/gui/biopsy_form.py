@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
+from trusviewer.domain.core import Core
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.gui.fields import Field, Notes
 from trusviewer.gui.theme import Text
@@ -77,7 +78,12 @@ class CoreForm(QWidget):
             self.remark.say("Choose a core on the map or in the table" * bool(sheet.rows))
             return
         core, model = row.core, words.score(row)
-        self.title.say(f"Core {row.number}  {core.site_in_words}")
+        is_core = core.key in biopsy.cores
+        self.title.say(
+            f"Core {row.number}  {core.site_in_words}"
+            if is_core
+            else "The new needle: an entry makes it a core"
+        )
         texts = {
             Topic.GRADE: words.HIDDEN if row.hidden else str(core.grade or ""),
             Topic.LENGTH: words.number(core.cancer_length_mm),
@@ -88,9 +94,9 @@ class CoreForm(QWidget):
         for topic, field in self.fields.items():
             locked = row.hidden and topic is not Topic.SITE
             if topic is Topic.NOTE:
-                locked = summary.note_is_hidden(biopsy, core.core_id, row.hidden)
-            enter = partial(self._session.reader.enter, biopsy, core.core_id, topic)
-            field.show_text((biopsy, core.core_id), texts[topic], None if locked else enter)
+                locked = summary.note_is_hidden(biopsy, core.key, row.hidden)
+            enter = partial(self._session.reader.enter, biopsy, core.key, topic)
+            field.show_text((biopsy, core.key), texts[topic], None if locked else enter)
         scores = words.pri_mus(row.pri_mus)
         remarks = [
             words.as_listed(row),
@@ -142,7 +148,10 @@ class BiopsyForm(QWidget):
 
     def show_sheet(self, biopsy: Biopsy, sheet: Sheet) -> None:
         session, gland, main = self._session, sheet.gland, biopsy.main
-        self.core.show_row(biopsy, sheet, sheet.row(session.reader.core_id))
+        row = sheet.row(session.reader.core_key)
+        if needle := session.reader.new_needle:
+            row = Row(len(sheet.rows) + 1, Core(needle, biopsy.patient), located=True)
+        self.core.show_row(biopsy, sheet, row)
         self.planimetric.setText(words.planimetric(gland) or "No outline")
         self.planimetric.set_role("warning" * (gland.outline == "unreviewed"))
         self.ellipsoid.setText(words.ellipsoid(gland) or "Press D to measure")

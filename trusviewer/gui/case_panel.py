@@ -63,7 +63,9 @@ class CasePanel(QWidget):
             return
         self.title.say("\n".join(filter(None, (sheet.patient, words.biopsy(sheet)))))
         self.warning.say(
-            ". ".join(filter(None, (words.SIMULATED * sheet.simulated, *sheet.problems)))
+            ". ".join(
+                filter(None, (words.SIMULATED * sheet.simulated, *sheet.problems, *sheet.conflicts))
+            )
         )
         headline, figures = _summary(sheet)
         self.headline.say(headline)

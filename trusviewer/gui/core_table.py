@@ -44,7 +44,7 @@ class CoreTable(QTreeWidget):
         reader = self._session.reader
         rows = reader.sheet.rows if reader.sheet else ()
         shown = [(_cells(row), _tip(row), row.core.positive) for row in rows]
-        self._ids = [row.core.core_id for row in rows]
+        self._ids = [row.core.key for row in rows]
         with QSignalBlocker(self):
             # Rows are rewritten and not replaced, since a click on one may be what led here.
             while self.topLevelItemCount() > len(rows):
@@ -57,7 +57,7 @@ class CoreTable(QTreeWidget):
                     item.setText(column, text)
                     item.setToolTip(column, plain_tip(tip))
             self._shown = shown
-            if reader.core_id and (chosen := self.topLevelItem(self._ids.index(reader.core_id))):
+            if reader.core_key and (chosen := self.topLevelItem(self._ids.index(reader.core_key))):
                 self.setCurrentItem(chosen)
             else:
                 self.selectionModel().clear()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 from trusviewer.formats.sources import Source
 from trusviewer.gui.calibrate_dialog import CalibrateDialog, DrawnLine
 from trusviewer.session import needles, outlines
+from trusviewer.session.pending import PendingAddition
 from trusviewer.study.study import Study
 
 if TYPE_CHECKING:
@@ -46,6 +47,29 @@ def ask_to_write(
 def open_files(window: "Window") -> None:
     if names := QFileDialog.getOpenFileNames(window, "Open")[0]:
         window.open([Path(name) for name in names])
+
+
+def preview_files(window: "Window") -> None:
+    if names := QFileDialog.getOpenFileNames(window, "Preview adding")[0]:
+        window.session.open([Path(name) for name in names], preview=True)
+
+
+def show_plan(window: "Window", pending: PendingAddition) -> None:
+    from trusviewer.gui.study.plan_dialog import PlanDialog
+
+    PlanDialog(window, pending, window.session.settings.blinded).open()
+
+
+def imports(window: "Window") -> None:
+    from trusviewer.gui.study.imports_dialog import show_imports
+
+    show_imports(window, window.session)
+
+
+def move_case(window: "Window") -> None:
+    from trusviewer.gui.study.move_dialog import ask_where_to
+
+    ask_where_to(window, window.session)
 
 
 def open_folder(window: "Window") -> None:

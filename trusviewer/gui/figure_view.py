@@ -120,7 +120,7 @@ class CoreMap(FigureView):
     def refresh(self) -> None:
         reader = self._session.reader
         rows = reader.sheet.rows if reader.sheet else ()
-        self._figure = core_map.core_map(rows, reader.core_id)
+        self._figure = core_map.core_map(rows, reader.core_key)
         self.setFixedHeight(math.ceil(self._figure.size[1]))
         self.setVisible(bool(rows))
         self.update()
@@ -173,11 +173,11 @@ class NeedlePane(FigureView):
     def figure(self) -> Figure:
         case, reader, size = self._case, self._session.reader, (self.width(), self.height())
         tracks = [t for t in case.tracks if t.base_xyz != t.tip_xyz] if case else []
-        track = next((track for track in tracks if track.name == reader.core_id), None)
+        track = next((track for track in tracks if track.name == reader.core_key), None)
         if self._session.display.tool is Tool.NEEDLE:  # The one that was last drawn or moved.
             drawn = (case and case.field(markup.TRACKS)) or {}
             track = next((t for t in tracks if [t.name] == list(drawn)[-1:]), track)
-        row = reader.sheet.row(track.name if track else reader.core_id) if reader.sheet else None
+        row = reader.sheet.row(track.name if track else reader.core_key) if reader.sheet else None
         overlays = self._session.display.overlays
         if case and not (case.annotations and case.annotations.changed_keys):
             self._state = case.state  # A brush stroke is shown here once it is finished.

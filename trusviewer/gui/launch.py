@@ -21,6 +21,7 @@ from trusviewer.session.wording import sentence
 
 _PREFERRED_SIZE = QSize(1680, 1000)
 _HEADLESS_SIZE = QSize(1366, 768)
+_NOT_ADDED = "Nothing was added: these files need your answer, in the window or with `study add`"
 
 
 def prepare(application: QApplication) -> Collector:
@@ -45,6 +46,8 @@ def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str
 
     window = _window()
     report_to(window)
+    if screenshot is not None:
+        window.session.plan_awaits.connect(lambda: window.session.complain(_NOT_ADDED))
     try:
         start(window)
         room = window.screen().availableSize()

@@ -123,7 +123,7 @@ class SlicePane(Pane):
                 )
             tracks = stage.tracks(case, self._reader.sheet, self.display.by_model)
             for track, look in sorted(
-                tracks, key=lambda each: each[0].name == self._reader.core_id
+                tracks, key=lambda each: each[0].name == self._reader.core_key
             ):
                 self._paint_track(painter, track, look)
         self.doubt.paint_legend(painter, area)
@@ -178,7 +178,7 @@ class SlicePane(Pane):
     def _paint_track(self, painter: QPainter, track: Track, look: Look) -> None:
         """The dashed line is its shadow on the plane."""
         sheet, width = self._reader.sheet, 1 + 4.5 * look.radius_mm
-        row = sheet.row(track.name) if sheet and track.name == self._reader.core_id else None
+        row = sheet.row(track.name) if sheet and track.name == self._reader.core_key else None
         if row or track.drawn or self.display.tool is Tool.NEEDLE:
             painter.setPen(marks.pen(WHITE if row else look.colour, dashed=True))
             painter.drawLine(self._shadow(track))

@@ -191,11 +191,11 @@ class StagePane(QWidget):
         assert case.volume is not None
         assert self._shot is not None
         reader = self._session.reader
-        row = reader.sheet and reader.sheet.row(reader.core_id)
+        row = reader.sheet and reader.sheet.row(reader.core_key)
         for track, look in self._tracks:
             if (
                 row
-                and track.name == reader.core_id
+                and track.name == reader.core_key
                 and (line := self.track_lines().get(track.name))
             ):
                 width = look.radius_mm * self.height() / self._shot.half_height

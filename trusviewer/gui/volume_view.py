@@ -70,7 +70,7 @@ class VolumeView(CaseView):
         frame = self._session.reader.frame_case if self._case else None
         unread = "Its frame cannot be read" if frame and frame.load_error else "Loading…"
         self.frame.notice = (
-            unread if frame else "No frame of this core" * bool(self._session.reader.core_id)
+            unread if frame else "No frame of this core" * bool(self._session.reader.core_key)
         )
         self.frame.show_case(frame, Heatmap.CANCER if heatmap is Heatmap.BOTH else heatmap)
         self._arrange()

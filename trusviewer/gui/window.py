@@ -39,6 +39,7 @@ from trusviewer.session.demo import demo_paths
 from trusviewer.session.display import Display
 from trusviewer.session.intake import Paths
 from trusviewer.session.loading import automatic_levels
+from trusviewer.session.pending import PendingAddition
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings, settings_path
 from trusviewer.session.tasks import Lane
@@ -79,6 +80,7 @@ class Window(QMainWindow):
         for view in (self.volume_view, self.frame_view):
             view.position_changed.connect(self.status.position.setText)
         session.problems.connect(self.banner.add)
+        session.plan_awaits.connect(self._show_plan)
         session.noted.connect(self.status.say)
         session.reader.chosen.connect(self._refresh)
         session.reader.changed.connect(self._refresh, max_args=0)
@@ -136,6 +138,9 @@ class Window(QMainWindow):
         elif not ((tool := self.toolbox.tool) and tool.cancel()):
             self.session.cancel_work()
         self._refresh()
+
+    def _show_plan(self, pending: PendingAddition) -> None:
+        dialogs.show_plan(self, pending)
 
     def _discard(self) -> None:
         if dialogs.may_lose_edits(self):

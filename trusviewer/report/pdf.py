@@ -114,6 +114,8 @@ def _story(page: Page) -> list[Flowable]:
         words.SIMULATED * sheet.simulated,
         "The gland outline is unreviewed" * (sheet.gland.outline == "unreviewed"),
         *sheet.problems,
+        *sheet.conflicts,
+        sheet.calibration or "",
     ]
     story: list[Flowable] = [head, Spacer(0, 3)]
     story += [_text(f"{warning}.", _WARNING) for warning in warnings if warning]

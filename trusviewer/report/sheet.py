@@ -93,7 +93,8 @@ class Sheet:
     """Of an image that has no core."""
     note: str
     signature: Statement | None
-    changed_since: bool
+    changed: tuple[str, ...]
+    """What differs from when it was signed off, in words."""
     simulated: bool
     hidden: bool
     problems: tuple[str, ...]
@@ -103,6 +104,10 @@ class Sheet:
     """A sentence that names a voxel size which the user gave in place of the header's."""
     conflicts: tuple[str, ...] = ()
     """Contradictions that a reader must settle before sign-off. They refer to cores by number."""
+
+    @property
+    def changed_since(self) -> bool:
+        return bool(self.changed)
 
     @property
     def findings(self) -> Findings:
@@ -123,5 +128,5 @@ class Sheet:
         scored = [row for row in self.rows if row.probability is not None]
         return max(scored, key=lambda row: row.probability or 0, default=None)
 
-    def row(self, core_id: str | None) -> Row | None:
-        return next((row for row in self.rows if row.core.core_id == core_id), None)
+    def row(self, core_key: str | None) -> Row | None:
+        return next((row for row in self.rows if row.core.key == core_key), None)

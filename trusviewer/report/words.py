@@ -177,4 +177,6 @@ def status(sheet: Sheet) -> str:
     if (signature := sheet.signature) is None:
         return "Not signed off"
     by = f"by {signature.author}, {when(signature.time)}"
-    return f"Changed since it was signed off {by}" if sheet.changed_since else f"Signed off {by}"
+    if sheet.changed:
+        return f"Changed since it was signed off {by}: {', '.join(sheet.changed)}"
+    return f"Signed off {by}"

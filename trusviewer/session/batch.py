@@ -59,7 +59,7 @@ class Plan:
         self, scan: Scan, progress: Progress, call: Caller[Any] = here
     ) -> running.Answer | None:
         """None for an image whose result is up to date, or that no model reads."""
-        case = read_case(self.study, scan)
+        case = read_case(self.study, scan, note=True)
         result = case.stored.result
         current = result and result.model_digest in self.digests and not case.score_is_old
         if current and (case.scored or case.model_outline):

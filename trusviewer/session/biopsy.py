@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from trusviewer.domain.core import Core
-from trusviewer.domain.statements import WHOLE, Statement, Statements, Topic
-from trusviewer.study.biopsies import Log, corrected
+from trusviewer.domain.statements import WHOLE, Log, Statement, Statements, Topic
+from trusviewer.study.scans import corrected
 
 if TYPE_CHECKING:
     from trusviewer.session.case import Case
@@ -27,7 +27,7 @@ class Biopsy:
         self.said = Statements()
         self.cores: dict[str, Core] = {}
         self.frames: dict[str, Case] = {}
-        """By their core's id."""
+        """By their core's key."""
         self.place = (1, 1)
         """Its number among its patient's biopsies, and how many there are."""
         self.blind_reader: str | None = None
@@ -45,22 +45,22 @@ class Biopsy:
         return next((core.biopsy_label for core in self.cores.values()), "")
 
     @property
-    def first_id(self) -> int:
-        return min(case.scan.id or 0 for case in self.cases)
+    def date(self) -> str:
+        return next((core.date for core in self.cores.values()), "")
 
     def refresh(self) -> None:
         """Bring the cores, here and in each case, up to date with the statements."""
         had, self.said = self.said.log, Statements((*self.stored, *self.unsaved))
         for case in self.cases if had or self.said.log else ():
             case.scan = replace(case.scan, entry=corrected(case.entry, self.said))
-        self.frames = {case.entry.core.core_id: case for case in self.cases if case.entry.core}
+        self.frames = {case.entry.core.key: case for case in self.cases if case.entry.core}
         listed = [core for case in self.cases for core in case.entry.cores]
         listed += [case.entry.core for case in self.cases if case.entry.core]
-        self.cores = {core.core_id: core for core in (*listed, *self.said.added(self.patient))}
+        self.cores = {core.key: core for core in (*listed, *self.said.added(self.patient))}
 
-    def hides(self, core_id: str) -> bool:
+    def hides(self, core_key: str) -> bool:
         reader = self.blind_reader
-        return reader is not None and self.said.latest(core_id, Topic.PRI_MUS, reader) is None
+        return reader is not None and self.said.latest(core_key, Topic.PRI_MUS, reader) is None
 
     @property
     def hidden(self) -> bool:
@@ -69,14 +69,14 @@ class Biopsy:
 
     @property
     def fingerprint(self) -> str:
-        """Of all that a person signs: the cores, the statements, and the edits of the images.
+        """Of the findings that a person signs: the cores, the statements, and the edits of the images.
 
         Signatures store it, so it is part of the study's format.
         """
         cores = sorted(
             json.dumps(
                 (
-                    (core.core_id, core.site, str(core.grade), core.track_lps),
+                    (core.key, core.site, str(core.grade), core.track_lps),
                     (core.cancer_length_mm, core.involvement_percent, core.psa_ng_ml),
                 )
             )
@@ -84,7 +84,7 @@ class Biopsy:
         )
         topics = (Topic.PRI_MUS, Topic.NOTE, Topic.PSA, Topic.VOLUME)
         said = sorted(
-            json.dumps((each.core_id, topic.value, each.slot[2], each.value))
+            json.dumps((each.core_key, topic.value, each.slot[2], each.value))
             for topic in topics
             for each in self.said.standing(topic)
         )
@@ -93,7 +93,7 @@ class Biopsy:
 
     @property
     def signature(self) -> Statement | None:
-        """Its value is the fingerprint and, after a space, the gland volume that was signed."""
+        """Its value holds the parts that were signed: see `study.signatures`."""
         return self.said.latest(WHOLE, Topic.SIGNED)
 
 
@@ -108,11 +108,11 @@ def grouped(cases: Iterable["Case"], blind_reader: str | None = None) -> list[Bi
         biopsy.blind_reader = blind_reader
         patients[biopsy.patient].append(biopsy)
     for biopsies in patients.values():
-        biopsies.sort(key=lambda biopsy: (not biopsy.cores, biopsy.first_id))
+        biopsies.sort(key=lambda biopsy: (not biopsy.cores, biopsy.main.scan.biopsy_id or 0))
         listed = [
             biopsy
             for biopsy in biopsies
-            if biopsy.cores and biopsy.patient and not biopsy.main.scan.superseded
+            if biopsy.patient and any(not core.added for core in biopsy.cores.values())
         ]
         for number, biopsy in enumerate(listed, 1):
             biopsy.place = number, len(listed)
@@ -124,11 +124,8 @@ def _joined(key: str, cases: Sequence["Case"]) -> Biopsy:
     biopsy = next((each for each in earlier if each.key == key), None) or Biopsy(key)
     # A log only grows, so the longest is the latest.
     biopsy.stored = max((biopsy.stored, *(case.scan.said for case in cases)), key=len)
-    for other in earlier:
-        if other.key.startswith("unsaved") and other is not biopsy:
-            biopsy.unsaved += other.unsaved
-    listed = [core.core_id for case in cases for core in case.entry.cores]
-    numbers = {core_id: number for number, core_id in enumerate(listed)}
+    listed = [core.key for case in cases for core in case.entry.cores]
+    numbers = {core_key: number for number, core_key in enumerate(listed)}
     biopsy.cases = sorted(cases, key=lambda case: _rank(case, numbers))
     for case in cases:
         case.biopsy = biopsy
@@ -140,6 +137,6 @@ def _rank(case: "Case", numbers: dict[str, int]) -> tuple[int, ...]:
     """Frames go in the order of the core table."""
     entry = case.entry
     if entry.core:
-        return 2, numbers.get(entry.core.core_id, len(numbers)), case.scan.id or 0
+        return 2, numbers.get(entry.core.key, len(numbers)), case.scan.id or 0
     placed = entry.outline or any(core.track_lps for core in entry.cores)
     return 0 if entry.source else 1 if placed else 3, case.scan.id or 0

@@ -48,6 +48,8 @@ class Case:
         """Known once its image has been read."""
         self.loaded: Loaded | None = None
         self.load_error = ""
+        self.replaced = False
+        """Whether its file has been found to hold another image."""
         self.loading: Task | None = None
         self.running: Task | None = None
         self.annotations: Annotations | None = None
@@ -89,7 +91,7 @@ class Case:
     def hidden(self) -> bool:
         """Whether its pathology and model output wait for a blinded reader's score."""
         biopsy, core = self.biopsy, self.entry.core
-        return biopsy is not None and (biopsy.hides(core.core_id) if core else biopsy.hidden)
+        return biopsy is not None and (biopsy.hides(core.key) if core else biopsy.hidden)
 
     @property
     def last_edit(self) -> tuple[int, str]:

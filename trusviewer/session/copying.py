@@ -27,10 +27,11 @@ def carry_on_in_copy(session: "Session", path: Path) -> None:
     session.reader.settle.emit()
     session.models.batch.stop()
     cases = list(session.cases)
-    unentered = {case: case.entry for case in cases if case.scan.id is None}
-
+    entries = {case: case.entry for case in cases}
+    unsaved = {case for case in cases if case.unsaved or (case.biopsy and case.biopsy.unsaved)}
     known = [case.scan for case in cases if case.scan.id]
-    logs = {biopsy.key: biopsy.stored for biopsy in session.biopsies}
+    ids = {case: case.scan.id for case in cases}
+    logs = {n: each.stored for each in session.biopsies if (n := each.main.scan.biopsy_id)}
 
     def work() -> tuple[Study, dict[Case, Scan], str]:
         try:
@@ -39,13 +40,20 @@ def carry_on_in_copy(session: "Session", path: Path) -> None:
             copy, problem = Study.rebuilt(path, known, logs), f"{error}. {_REBUILT}"
         else:
             copy, problem = study.copy_to(path), ""
-        added = copy.add(list(unentered.values()))
+        # Another window may have removed a case that has work on it here.
+        held = {scan.id for scan in copy.scans()}
+        unentered = [c for c in cases if ids[c] not in held and (ids[c] is None or c in unsaved)]
+        added = copy.add([entries[case] for case in unentered])
         return copy, dict(zip(unentered, added, strict=True)), problem
 
     def done(answer: tuple[Study, dict[Case, Scan], str]) -> None:
         session.study, entered, problem = answer
         if problem:
             session.complain(problem)
+        for biopsy in dict.fromkeys(case.biopsy for case in entered if case.biopsy):
+            if all(case in entered for case in biopsy.cases):
+                biopsy.key = entered[biopsy.main].biopsy_key
+                biopsy.unsaved, biopsy.stored = (*biopsy.stored, *biopsy.unsaved), ()
         for case in cases:
             case.scan = entered.get(case, case.scan)
             if case.annotations and (case.unsaved or case.annotations.history.edits):

@@ -1,48 +1,70 @@
 """Adds to a study with no window: each image is read, so that it is known by its content."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
-from trusviewer.domain.volume import Review, Volume
-from trusviewer.formats.reading import read, read_outline
+from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.formats import choices
+from trusviewer.formats.digest import identify, stamp_of
+from trusviewer.formats.discovery import Files
+from trusviewer.formats.reading import read, read_as_stored, read_outline
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.session.loading import load
-from trusviewer.session.records import ChangedImageError, Restored, restore
+from trusviewer.session.records import Restored, restore
 from trusviewer.study import markup
+from trusviewer.study.planning.images import Identities
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
 
 
-def add_checked(
-    study: Study, entries: Sequence[Entry], problems: list[str], progress: Progress
-) -> list[Scan]:
-    """An image that cannot be read is left out, and added to `problems`."""
-    readable = []
-    for number, entry in enumerate(entries):
-        progress(number / len(entries) / 2)
+def check_images(
+    files: Files, progress: Progress, strictly: bool
+) -> tuple[Identities, set[Source]]:
+    """Read each image, and move any that cannot be read to `files.problems`; or, `strictly`, refuse.
+
+    Also returns those that the user has calibrated or oriented.
+    """
+    identities, calibrated = Identities(), set()
+    for number, entry in enumerate(files.entries):
+        progress(number / len(files.entries))
         try:
-            if entry.source:
-                read(entry.source)
-            readable.append(entry)
+            if source := entry.source:
+                with about(source.path):
+                    stamp, stored = stamp_of(source), read_as_stored(source)
+                    identities.known[source] = identify(source, stored, stamp)
+                    if isinstance(stored, Frame | Volume | Mask) and (
+                        chosen := choices.recall(source, stored)
+                    ):
+                        choices.applied(stored, chosen)
+                        calibrated.add(source)
         except TrusError as error:
-            problems.append(str(error))
-    scans = study.add(readable) if readable else []
-    for number, scan in enumerate(scans):
-        progress(0.5 + number / len(scans) / 2)
-        if scan.entry.source:
-            scans[number] = _current(study, scan)[0]
-    return scans
+            if strictly:
+                raise
+            files.problems.append(str(error))
+    files.entries = files.with_cases(files.entries)
+    files.entries = [e for e in files.entries if e.source is None or e.source in identities.known]
+    files.cases = {}
+    return identities, calibrated
 
 
-def add_with_outline(study: Study, entry: Entry, outline: Source, author: str) -> Scan:
-    """Nothing is added unless the outline fits. An earlier outline is still there to undo to."""
+def check_outline(entry: Entry, outline: Source) -> None:
+    """Nothing is added unless the outline fits."""
     volume = read(entry.source) if entry.source else None
     if not isinstance(volume, Volume):
         raise TrusError(f"{entry.name}: --mask goes with a 3D volume")
     read_outline(outline, volume)
-    scan, restored = _current(study, study.add([entry])[0])
+
+
+def keep_calibration(study: Study, scan: Scan) -> Restored:
+    """Read an image without its mask, and store the user's pixel size with it."""
+    return restore(study, scan, load(replace(scan.entry, outline=None, targets=())), note=True)
+
+
+def accept_outline(study: Study, scan: Scan, outline: Source, author: str) -> None:
+    """An earlier outline is still there to undo to."""
+    restored = keep_calibration(study, scan)
     annotations, image = restored.annotations, restored.loaded.image
     assert annotations is not None
     assert image is not None
@@ -54,14 +76,3 @@ def add_with_outline(study: Study, entry: Entry, outline: Source, author: str) -
     if annotations.finish("Import an accepted outline", author):
         with about(study.path):
             study.save(scan.id, restored.record, annotations.history)
-    return scan
-
-
-def _current(study: Study, scan: Scan) -> tuple[Scan, Restored]:
-    """The scan for what the file holds now, which is new if an annotated image has changed."""
-    loaded = load(replace(scan.entry, outline=None, targets=()))
-    try:
-        return scan, restore(study, scan, loaded)
-    except ChangedImageError:
-        successor = study.supersede(scan)
-        return successor, restore(study, successor, loaded)

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, TypeVar
 from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.discovery import discover
+from trusviewer.domain.statements import Log
+from trusviewer.formats.discovery import search
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.copying import carry_on_in_copy
 from trusviewer.session.tasks import Lane
-from trusviewer.study.biopsies import Log
+from trusviewer.study.planning.addition import plan_relinking
+from trusviewer.study.planning.images import Identities
 from trusviewer.study.records import Record, Result
-from trusviewer.study.scans import Scan
+from trusviewer.study.study import Outcome
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
@@ -129,22 +131,23 @@ class Keeper:
         session, study, scan_id = self._session, self._session.study, case.scan.id
 
         def ask(record: Record) -> None:
-            def work(_: object) -> None:
-                if scan_id:
-                    study.remove(scan_id, record)
+            def work(_: object) -> Outcome | None:
+                return study.remove(scan_id, record) if scan_id else None
 
             last = case.biopsy and case.biopsy.cases == [case]
             said = case.biopsy.said.log if case.biopsy and last else ()
             if agreed(len(record.history.edits) + len(said)):
                 session.tasks.start(Lane.SAVE, "", work, removed, session.complain)
 
-        def removed(_: object) -> None:
+        def removed(outcome: Outcome | None) -> None:
             self._removed.add(case)
             if case.biopsy and case.biopsy.cases == [case]:
                 self._removed.add(case.biopsy)
             self.failed = {key: why for key, why in self.failed.items() if key not in self._removed}
             self.changed.emit()
-            session.drop(case)
+            session.drop([case])
+            if outcome and session.study is study:
+                session.follow(outcome)
 
         session.editor.finish()
         session.tasks.start(
@@ -158,13 +161,16 @@ class Keeper:
     def relink(self, folder: Path) -> None:
         session, study = self._session, self._session.study
 
-        def done(found: list[Scan]) -> None:
-            for case in session.enter(found):
-                case.load_error = ""
-                case.announce()
-            session.complain(f"{len(found)} missing image(s) were found in {folder}")
-            if session.current:
-                session.select(session.current)
+        def work(_: object) -> Outcome:
+            entries, identities = search([folder]).entries, Identities()
+            return study.change(lambda contents: plan_relinking(contents, entries, identities))
 
-        work = lambda _: study.relink(discover([folder]).entries)  # noqa: E731
+        def done(outcome: Outcome) -> None:
+            if session.study is study:
+                for case in session.follow(outcome):
+                    case.announce()
+            session.complain(
+                f"{len(outcome.plan.image_ids)} missing image(s) were found in {folder}"
+            )
+
         session.tasks.start(Lane.LOAD, "Looking for missing images", work, done, session.complain)

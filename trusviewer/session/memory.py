@@ -1,7 +1,6 @@
 """Brings cases into memory, and lets go of all but a few. Call from the GUI thread only."""
 
 import time
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,10 +8,10 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.session.case import Case
 from trusviewer.session.loading import Loaded
-from trusviewer.session.records import ChangedImageError, Restored, restore
+from trusviewer.session.records import ChangedImageError, Restored, restore, supersede
 from trusviewer.session.tasks import Lane
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Study
+from trusviewer.study.study import Outcome, Study
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
@@ -41,7 +40,7 @@ class Memory:
             current = self._session.current
             ahead = current is not None and current is not case and bool(current.loaded)
 
-            def work(_: Progress) -> Restored | tuple[str, Scan]:
+            def work(_: Progress) -> Restored | tuple[str, Outcome | None]:
                 time.sleep(_PAINTING_S * ahead)
                 saved()
                 return _restore(study, scan, loaded)
@@ -54,19 +53,22 @@ class Memory:
                 partial(self._failed_to_load, case),
             )
 
-    def _take(self, case: Case, answer: Restored | tuple[str, Scan]) -> None:
+    def _take(self, case: Case, answer: Restored | tuple[str, Outcome | None]) -> None:
         if isinstance(answer, Restored):
             case.take(answer)
             self._hold(case)
             if answer.loaded.problems:
                 self._session.problems.emit(list(answer.loaded.problems))
             return
-        case.scan = replace(case.scan, superseded=True)
+        (message, outcome), was_open = answer, case is self._session.current
         case.unload()
-        self._failed_to_load(case, answer[0])
-        (successor,) = self._session.enter([answer[1]])
-        if case is self._session.current:
-            self._session.select(successor)
+        case.replaced = True
+        self._failed_to_load(case, message)
+        if outcome and outcome.applied:
+            cases = self._session.follow(outcome)
+            successors = [each for each in cases if each.scan.id in outcome.plan.image_ids.values()]
+            if was_open and successors:
+                self._session.select(successors[0])
 
     def _hold(self, case: Case) -> None:
         self._in_memory = [*(other for other in self._in_memory if other is not case), case]
@@ -84,12 +86,14 @@ class Memory:
             self._session.complain(message)
 
 
-def _restore(study: Study, scan: Scan, loaded: Loaded | None) -> Restored | tuple[str, Scan]:
-    """For a changed image: the words for its old scan, and the new scan that takes its file."""
+def _restore(
+    study: Study, scan: Scan, loaded: Loaded | None
+) -> Restored | tuple[str, Outcome | None]:
+    """For a changed image: why it does not open, and what the study made of its file."""
     try:
-        return restore(study, scan, loaded)
+        return restore(study, scan, loaded, note=True)
     except ChangedImageError as error:
         try:
-            return str(error), study.supersede(scan)
+            return str(error), supersede(study, scan)
         except TrusError:
-            raise error from None
+            return str(error), None

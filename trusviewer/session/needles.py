@@ -106,12 +106,16 @@ def set_track(
     session: Session, case: Case, name: str | None, base_xyz: Vector3, tip_xyz: Vector3
 ) -> None:
     """Move a track, or with no name add one. The last one touched comes last."""
-    taken = {track.name for track in case.tracks}
+    session.reader.settle.emit()
+    # A core whose needle was deleted gets the new one only if it is the selected core.
+    cores = set(case.biopsy.cores if case.biopsy else ()) - {session.reader.core_key}
+    taken = cores | {track.name for track in case.tracks}
     label = "Move a needle" if name else "Place a needle"
     name = name or next(f"Needle {n}" for n in count(1) if f"Needle {n}" not in taken)
     drawn = session.editor.begin(case, label).fields.get(markup.TRACKS) or {}
     others = {key: ends for key, ends in drawn.items() if key != name}
     session.editor.set_field(case, label, markup.TRACKS, others | {name: [[*base_xyz], [*tip_xyz]]})
+    session.reader.take_needle(name)
 
 
 def delete(session: Session, case: Case) -> None:
@@ -126,7 +130,8 @@ def delete(session: Session, case: Case) -> None:
         return
     field = markup.CALIPERS if session.display.tool is Tool.RULER else markup.TRACKS
     if case.frame and field == markup.TRACKS:
-        _put(session, case, case.time_index, None, "Delete the needle")
+        if case.needle is not None:
+            _put(session, case, case.time_index, None, "Delete the needle")
     elif case.annotations and (items := case.annotations.fields.get(field)):
         rest = dict(list(items.items())[:-1]) if isinstance(items, dict) else items[:-1]
         session.editor.set_field(case, "Delete", field, rest or None)

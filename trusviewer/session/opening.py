@@ -1,49 +1,71 @@
 """Works out what a drop means, and enters it in the study. Runs on the loading thread."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.discovery import discover
+from trusviewer.formats.discovery import Files, joined, search
 from trusviewer.formats.reading import COHORT, imported, reader_of
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.session.loading import Loaded, load, with_outline_from
-from trusviewer.session.records import CHANGED
+from trusviewer.study.contents import Contents
+from trusviewer.study.plan import Answers, Plan
+from trusviewer.study.planning.addition import plan_files
+from trusviewer.study.planning.images import Identities
 from trusviewer.study.scans import Scan
 from trusviewer.study.schema import is_study
-from trusviewer.study.study import Study
-
-
-@dataclass
-class Opened:
-    study: Study
-    problems: list[str]
-    scans: list[Scan] = field(default_factory=list)
-    loaded: dict[Source, Loaded] = field(default_factory=dict)
-    companions: list[Scan] = field(default_factory=list)
-    """What else the study holds of the same patients' biopsies."""
-    lone_outline: Source | None = None
-    """A mask or a surface that is meant for the image on show."""
+from trusviewer.study.study import Outcome, Study
 
 
 @dataclass
 class Read:
     """What the files hold. Finding that out writes nothing, and needs no study."""
 
-    entries: list[Entry]
-    problems: list[str]
+    files: Files
     loaded: dict[Source, Loaded] = field(default_factory=dict)
+    identities: Identities = field(default_factory=Identities)
+
+    def plan(self, contents: Contents, answers: Answers) -> Plan:
+        return plan_files(contents, self.files, answers, self.identities)
+
+    def loaded_as(self, entry: Entry) -> Loaded | None:
+        """An image that is in memory already, unless the study gives it another mask."""
+        for own in self.files.entries if self.loaded else ():
+            if own.source and _resolved(own) == _resolved(entry):
+                return self.loaded.get(own.source)
+        return None
 
 
-def read_paths(paths: Sequence[Path]) -> Read:
+def _resolved(entry: Entry) -> list[object]:
+    sources = (entry.source, entry.outline, *entry.targets)
+    return [each and (each.path.resolve(), each.member) for each in sources]
+
+
+@dataclass
+class Opened:
+    study: Study
+    read: Read
+    problems: list[str] = field(default_factory=list)
+    outcome: Outcome | None = None
+    """Of adding the files. Unless it was applied, its plan waits for the user."""
+    scans: list[Scan] = field(default_factory=list)
+    """All of a study that was opened; or the files, if the study could not take them."""
+    lone_outline: Source | None = None
+    """A mask or a surface that is meant for the image on show."""
+
+
+def read_paths(paths: Sequence[Path], only: Collection[Source] | None = None) -> Read:
+    """With `only`, other images are left out. Tables are always taken whole."""
     paths = [path for path in paths if not is_study(path)]
-    found = discover(paths)
-    read = Read(found.entries, found.problems)
-    if len(read.entries) <= 2 and not any(path.is_dir() for path in paths):
-        read.entries = _read_and_pair(read.entries, read)
+    read = Read(files := search(paths))
+    if only is not None:
+        files.entries = [entry for entry in files.with_cases(files.entries) if entry.source in only]
+        files.cases = {}
+    if len(files.entries) <= 2 and not any(path.is_dir() for path in paths):
+        files.entries = _read_and_pair(files.entries, read)
     return read
 
 
@@ -61,65 +83,61 @@ def read_ahead(paths: Sequence[Path]) -> Future[Read]:
 
 
 def open_paths(
-    study: Study, paths: Sequence[Path], image_on_show: bool, ahead: Future[Read] | None = None
+    study: Study, paths: Sequence[Path], read: Read, image_on_show: bool, author: str, preview: bool
 ) -> Opened:
-    """A study among the paths is opened, and the other paths are added to it."""
+    """A study among the paths is opened, and the other paths are added to it.
+
+    An addition is made at once only if it is certain, alters no pathology, and is no `preview`.
+    """
     studies = [path for path in paths if is_study(path)]
     if len(studies) > 1:
         raise TrusError("a window shows one study at a time")
     study = Study(studies[0]) if studies else study
     if studies:
         study.check()
-    read = ahead.result() if ahead else read_paths(paths)
-    opened, entries = Opened(study, read.problems, loaded=dict(read.loaded)), read.entries
-    read.loaded.clear()  # Whoever holds the future must not keep the pixels for ever.
-    lone = entries[0].source if len(entries) == 1 else None
-    if (
-        image_on_show
-        and not studies
-        and lone in opened.loaded
-        and not opened.loaded[lone].has_image
-    ):
-        return replace(opened, lone_outline=lone)
+    opened, files = Opened(study, read), read.files
+    lone = files.entries[0].source if len(files.entries) == 1 and not files.tables else None
+    if image_on_show and not studies and lone in read.loaded and not read.loaded[lone].has_image:
+        return replace(opened, problems=files.problems, lone_outline=lone)
     try:
-        opened.scans = study.add(entries) if entries else []
-        opened.companions = study.companions(opened.scans) if entries else []
+        if files.entries or files.tables:
+            opened.outcome = study.change(
+                lambda contents: read.plan(contents, Answers()),
+                author,
+                agreed=lambda plan: not (preview or plan.alters_pathology),
+            )
+        else:
+            opened.problems = files.problems + files.passed_over
     except TrusError as error:
+        found = joined(files)
+        opened.scans = [Scan(None, entry) for entry in found.entries]
+        opened.problems = found.problems + found.passed_over
         opened.problems.append(f"{error}. Edits are kept only after File > Save the study as")
-        opened.scans = [Scan(None, entry) for entry in entries]
-    # What the study knows of an image may add a mask or a table that was not opened with it.
-    for scan, entry in zip(opened.scans, entries, strict=True):
-        if entry.source and (scan.entry.outline, scan.entry.targets) != (
-            entry.outline,
-            entry.targets,
-        ):
-            opened.loaded.pop(entry.source, None)
-    for scan in opened.scans:
-        if scan.displaced and scan.entry.source:
-            opened.problems.append(f"{scan.entry.source.path}: {CHANGED}")
-    added = {scan.id for scan in opened.scans}
-    opened.scans += [scan for scan in (study.scans() if studies else ()) if scan.id not in added]
+    if studies:
+        opened.scans += study.scans()
     return opened
 
 
-def _read_and_pair(entries: list[Entry], opened: Read) -> list[Entry]:
+def _read_and_pair(entries: list[Entry], read: Read) -> list[Entry]:
     """One or two files are read at once, so that an image and its mask open as one case."""
     images: list[Source] = []
     shapes: list[Source] = []
     for entry in entries:
         try:
             if entry.source:
-                opened.loaded[entry.source] = loaded = load(entry)
+                read.loaded[entry.source] = loaded = load(entry)
                 (images if loaded.has_image else shapes).append(entry.source)
+                if loaded.has_image and loaded.stamp:
+                    read.identities.in_memory[entry.source] = loaded.stored, loaded.stamp
         except TrusError as error:
-            opened.problems.append(str(error))
-    entries = [entry for entry in entries if entry.source is None or entry.source in opened.loaded]
+            read.files.problems.append(str(error))
+    entries = [entry for entry in entries if entry.source is None or entry.source in read.loaded]
     if len(images) != 1 or len(shapes) != 1:
         return entries
     (entry,) = [entry for entry in entries if entry.source == images[0]]
     try:
-        opened.loaded[images[0]] = with_outline_from(opened.loaded[images[0]], shapes[0])
+        read.loaded[images[0]] = with_outline_from(read.loaded[images[0]], shapes[0])
     except TrusError as error:
-        opened.problems.append(str(error))
+        read.files.problems.append(str(error))
         return [entry]
     return [replace(entry, outline=shapes[0])]

@@ -17,11 +17,13 @@ from trusviewer.domain.statements import (
     Statement,
     Topic,
     Value,
+    listed_value,
 )
 from trusviewer.report.sheet import Sheet
 from trusviewer.session import outlines, summary
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
+from trusviewer.session.conflicts import conflicts
 from trusviewer.session.typed import parsed
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ class Reader:
 
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self._core_id: str | None = None
+        self._core_key: str | None = None
         self._of: Biopsy | None = None
         self._aim = False
         self.undoable: list[Changes] = []
@@ -66,43 +68,56 @@ class Reader:
         return self._session.current.biopsy if self._session.current else None
 
     @property
-    def core_id(self) -> str | None:
+    def core_key(self) -> str | None:
         biopsy = self.biopsy
-        return self._core_id if biopsy and self._core_id in biopsy.cores else None
+        return self._core_key if biopsy and self._core_key in biopsy.cores else None
+
+    @property
+    def new_needle(self) -> str | None:
+        """The needle that was just drawn, while it has no core. Its first entry gives it one."""
+        case, key = self._session.current, self._core_key
+        drawn = case and self.core_key is None and any(track.name == key for track in case.tracks)
+        return key if drawn else None
+
+    def take_needle(self, name: str) -> None:
+        """The needle that is being drawn or moved is the one that entries go to."""
+        if name != self._core_key:
+            self._core_key, self._aim = name, False
+            self.chosen.emit()
 
     @property
     def frame_case(self) -> Case | None:
-        return self.biopsy.frames.get(self.core_id) if self.biopsy and self.core_id else None
+        return self.biopsy.frames.get(self.core_key) if self.biopsy and self.core_key else None
 
     def follow(self, case: Case) -> None:
         """A case has been opened."""
         self._forget_sheet()
         self._aim = case.biopsy is self._of or bool(case.entry.core)
         if case.biopsy is not self._of:
-            self._of, self._core_id, self.undoable, self.redoable = case.biopsy, None, [], []
+            self._of, self._core_key, self.undoable, self.redoable = case.biopsy, None, [], []
             if case.biopsy and case.entry.source and case.entry.cores:
                 # A volume opens on its worst core; but for a blinded reader that is a giveaway.
                 cores = list(case.biopsy.cores.values())
                 worst = None if case.biopsy.hidden else Findings(cores).worst
-                self._core_id = (worst or cores[0]).core_id
+                self._core_key = (worst or cores[0]).core_key
         if case.entry.core:
-            self._core_id = case.entry.core.core_id
+            self._core_key = case.entry.core.key
         elif frame := self.frame_case:
             self._session.load(frame)
         self._take_aim(case)
 
-    def choose(self, core_id: str, aim: bool = True) -> None:
+    def choose(self, core_key: str, aim: bool = True) -> None:
         """Select a core everywhere. From a frame, that opens the core's own frame."""
         session, biopsy = self._session, self.biopsy
-        if biopsy is None or session.current is None or core_id not in biopsy.cores:
+        if biopsy is None or session.current is None or core_key not in biopsy.cores:
             return
         self.settle.emit()
-        self._core_id, self._aim = core_id, aim
+        self._core_key, self._aim = core_key, aim
         if session.current.entry.core or not (
             session.current.volume or session.current is biopsy.main
         ):
             holder = next((case for case in biopsy.cases if not case.entry.core), biopsy.main)
-            session.select(biopsy.frames.get(core_id, holder))
+            session.select(biopsy.frames.get(core_key, holder))
         elif frame := self.frame_case:
             session.load(frame)
         self._take_aim(session.current)
@@ -110,7 +125,7 @@ class Reader:
 
     def step(self, steps: int) -> None:
         if ids := list(self.biopsy.cores if self.biopsy else ()):
-            index = ids.index(self.core_id) + steps if self.core_id else 0
+            index = ids.index(self.core_key) + steps if self.core_key else 0
             self.choose(ids[min(max(index, 0), len(ids) - 1)])
 
     def swap_view(self) -> None:
@@ -123,35 +138,48 @@ class Reader:
         if self._aim and case is self._session.current and case.volume:
             self._aim = False
             for track in case.tracks:
-                if track.name == self.core_id:
+                if track.name == self.core_key:
                     case.move_crosshair(tuple(np.add(track.base_xyz, track.tip_xyz) / 2))
 
-    def enter(self, biopsy: Biopsy, core_id: str, topic: Topic, text: str) -> None:
+    def enter(self, biopsy: Biopsy, core_key: str, topic: Topic, text: str) -> None:
         """Take what was typed. It is refused, changing nothing, unless it makes sense."""
         try:
-            self.say(biopsy, {(core_id, topic): parsed(biopsy, core_id, topic, text)})
+            if core_key and core_key not in biopsy.cores and not text.strip():
+                return
+            self._say_of_core(biopsy, core_key, topic, parsed(biopsy, core_key, topic, text))
         except TrusError as error:
             self._session.complain(f"Not entered: {error}")
             self.changed.emit(biopsy)
 
     def score(self, pri_mus: int | None) -> None:
-        if (biopsy := self.biopsy) and (self.core_id or not biopsy.cores):
-            self.say(biopsy, {(self.core_id or WHOLE, Topic.PRI_MUS): pri_mus})
+        key = self.core_key or (self.new_needle if pri_mus else None)
+        if (biopsy := self.biopsy) and (key or not biopsy.cores):
+            self._say_of_core(biopsy, key or WHOLE, Topic.PRI_MUS, pri_mus)
+
+    def _say_of_core(self, biopsy: Biopsy, key: str, topic: Topic, value: Value) -> None:
+        is_new = key != WHOLE and key not in biopsy.cores
+        if is_new and not any(t.name == key for case in biopsy.cases for t in case.tracks):
+            self._session.complain("Not entered: that core is no longer part of the biopsy")
+            return
+        added: Changes = {(key, Topic.ADDED): ON_VOLUME} if is_new else {}
+        self.say(biopsy, added | {(key, topic): value})
 
     def restore_core(self) -> None:
         """Go back to the table's row. For a core that a reader added, that is to none."""
-        if (biopsy := self.biopsy) and (core_id := self.core_id):
-            gone = (Topic.ADDED, Topic.PRI_MUS, Topic.NOTE) * biopsy.cores[core_id].added
-            self.say(biopsy, {(core_id, topic): None for topic in (*CORRECTIONS, *gone)})
+        if (biopsy := self.biopsy) and (core_key := self.core_key):
+            gone = (Topic.ADDED, Topic.PRI_MUS, Topic.NOTE) * biopsy.cores[core_key].added
+            self.say(biopsy, {(core_key, topic): None for topic in (*CORRECTIONS, *gone)})
 
     def add_core(self) -> None:
-        """For a frame that has none, or for the first drawn needle that has none."""
+        """For a frame that has none, or for the needle last drawn that has none."""
         case, biopsy = self._session.current, self.biopsy
         if case and biopsy:
-            taken = {each.core_id for each in biopsy.said.log} | biopsy.cores.keys()
+            taken = {each.core_key for each in biopsy.said.log} | biopsy.cores.keys()
             drawn = [track.name for track in case.tracks if track.name not in biopsy.cores]
-            name = next(iter(drawn), None) or next(
-                f"Core {n}" for n in count(1) if f"Core {n}" not in taken
+            name = (
+                self.new_needle
+                or next(reversed(drawn), None)
+                or next(f"Core {n}" for n in count(1) if f"Core {n}" not in taken)
             )
             own = case.frame and not biopsy.cores
             changes: Changes = {(name, Topic.ADDED): ON_FRAME if own else ON_VOLUME}
@@ -167,8 +195,11 @@ class Reader:
         self._session.editor.finish()
         self.settle.emit()
         if biopsy := self.biopsy:
-            outlines.pin(self._session, biopsy.main)
             stands = biopsy.signature and not summary.changed_since_signed(biopsy)
+            if not stands and (open_points := conflicts(biopsy)):
+                self._session.problems.emit([f"Not signed off. {line}" for line in open_points])
+                return
+            outlines.pin(self._session, biopsy.main)
             self.say(biopsy, {(WHOLE, Topic.SIGNED): None if stands else summary.seal(biopsy)})
 
     def say(self, biopsy: Biopsy, changes: Changes) -> None:
@@ -190,17 +221,21 @@ class Reader:
         """Returns what would take it back."""
         author, time = self._session.settings.author_name, datetime.now(UTC).isoformat()
         before = {key: biopsy.said.value(*key, author) for key in changes}
-        before = {key: old for key, old in before.items() if old != changes[key]}
+        cores = [biopsy.cores[key] for key, _ in changes if key in biopsy.cores]
+        # To say again what the table has since contradicted settles that conflict.
+        disputed = {(s.core_key, s.topic) for core in cores for s in biopsy.said.overtaken(core)}
+        before = {key: old for key, old in before.items() if old != changes[key] or key in disputed}
         biopsy.unsaved += tuple(
             Statement(
-                core_id,
+                core_key,
                 topic,
-                changes[core_id, topic],
+                changes[core_key, topic],
                 author,
                 time,
-                biopsy.hides(core_id) if core_id else biopsy.hidden,
+                biopsy.hides(core_key) if core_key else biopsy.hidden,
+                listed_value(biopsy.cores[core_key], topic) if core_key in biopsy.cores else None,
             )
-            for core_id, topic in before
+            for core_key, topic in before
         )
         if before:
             biopsy.refresh()

@@ -9,7 +9,9 @@ from trusviewer.domain.history import Annotations
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.choices import Choices
-from trusviewer.formats.digest import digest_of, known_by_pixels
+from trusviewer.formats.digest import Identity, identify, known_by_pixels
+from trusviewer.formats.discovery import Files, search
+from trusviewer.formats.sources import Entry, Source
 from trusviewer.session import results
 from trusviewer.session.loading import (
     Loaded,
@@ -21,17 +23,16 @@ from trusviewer.session.loading import (
     with_choices,
 )
 from trusviewer.study import markup
-from trusviewer.study.biopsies import alone
+from trusviewer.study.plan import Answers
+from trusviewer.study.planning.addition import plan_files
+from trusviewer.study.planning.images import CHANGED, HOW_TO_RELINK, Identities
 from trusviewer.study.records import Record
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Study
-
-HOW_TO_RELINK = "Its annotations are kept; File > Relink missing images finds the original"
-CHANGED = f"it has changed since it was annotated. {HOW_TO_RELINK}"
+from trusviewer.study.study import Outcome, Study
 
 
 class ChangedImageError(TrusError):
-    """An annotated image's file now holds something else."""
+    """An image's file now holds something else."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,45 +45,68 @@ class Restored:
     scored: results.ScoredFrame | None = None
 
 
-def restore(study: Study, scan: Scan, loaded: Loaded | None = None) -> Restored:
+def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool = False) -> Restored:
+    """The study is only read, unless `note` asks it to keep what was learned of the file."""
     source = scan.entry.source
     if source and scan.missing:
-        why = CHANGED if scan.superseded else f"it is missing. {HOW_TO_RELINK}"
-        raise TrusError(f"{source.path}: {why}")
+        raise TrusError(
+            f"{source.path}: {CHANGED if scan.superseded else 'it is missing'}. {HOW_TO_RELINK}"
+        )
     loaded = loaded or load(scan.entry)
     if not (source and loaded.stamp and loaded.image and loaded.has_image):
         return Restored(loaded, Record())
 
     stored = Record() if scan.id is None else study.record(scan.id)
     with about(source.path):
-        unchanged = (
-            stored.digest if stored.stamp == loaded.stamp and not known_by_pixels(source) else None
-        )
-        digest = unchanged or digest_of(source, loaded.stored)
-        if digest != stored.digest and (
-            stored.history.edits or (stored.digest and study.statements(alone(scan.id, scan.entry)))
-        ):
-            raise ChangedImageError(CHANGED)
-        if loaded.chosen is None and stored.choices and digest == stored.digest:
+        identity = _checked_identity(source, loaded, stored, note)
+        if loaded.chosen is None and stored.choices:
             loaded = with_choices(loaded, stored.choices)  # They were made on another machine.
-    if stored.digest not in (None, digest):
-        notice = (
-            f"{source.path}: it has changed since it was added; check its pathology and outline"
-        )
-        loaded = replace(loaded, problems=(*loaded.problems, notice))
+    result = stored.result
+    if result and result.image_digest == stored.digest:
+        result = replace(result, image_digest=identity.digest)
     record = replace(
         stored,
-        digest=digest,
-        stamp=loaded.stamp,
+        digest=identity.digest,
+        content=identity.content,
+        stamp=identity.stamp,
         choices=loaded.chosen or (stored.choices and Choices()),
+        result=result,
     )
-    if scan.id is not None and record != stored:
+    if note and scan.id is not None and record != stored:
         with suppress(TrusError):  # A read-only study still opens; an edit to it will say so.
             study.note_image(scan.id, record)
     try:
         return _with_record(loaded, record)
     except (ValueError, KeyError, zlib.error) as error:
         raise TrusError(f"{study.path}: what it holds of {scan.entry.name} is damaged") from error
+
+
+def _checked_identity(source: Source, loaded: Loaded, stored: Record, note: bool) -> Identity:
+    assert loaded.stamp is not None
+    old = stored.identity
+    if (
+        old
+        and old.stamp == loaded.stamp
+        and not known_by_pixels(source)
+        and (old.content or not note)
+    ):
+        return old
+    now = identify(source, loaded.stored, loaded.stamp)
+    if old and not now.is_same_image(old):
+        if stored.history.edits:
+            raise ChangedImageError(f"{CHANGED}. {HOW_TO_RELINK}")
+        raise ChangedImageError("it has changed since it was added; add it again, with its table")
+    return now
+
+
+def supersede(study: Study, scan: Scan) -> Outcome:
+    """Set aside an image whose file has changed, and enter what the file now holds."""
+    assert scan.entry.source is not None
+    files, identities = Files([Entry(scan.entry.name, scan.entry.source)]), Identities()
+    if (found := search(scan.entry.source.files)).entries and not scan.entry.source.member:
+        files = Files(found.entries[:1])  # Its header may name another patient.
+    identities.read(files.entries[0].source or scan.entry.source)
+    return study.change(lambda contents: plan_files(contents, files, Answers(), identities))
 
 
 def _with_record(loaded: Loaded, record: Record) -> Restored:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.formats.digest import stamp_of
 from trusviewer.formats.writing import check_name
 from trusviewer.report import looks, words
 from trusviewer.report.figure import Figure
@@ -15,7 +16,7 @@ from trusviewer.report.tables import write_spreadsheet
 from trusviewer.session import figures
 from trusviewer.session.biopsy import Biopsy, grouped
 from trusviewer.session.case import Case
-from trusviewer.session.records import restore
+from trusviewer.session.records import ChangedImageError, restore
 from trusviewer.session.summary import sheet_of
 from trusviewer.study.study import Study
 
@@ -35,10 +36,6 @@ class Report:
 
     def __post_init__(self) -> None:
         self.biopsies = grouped(Case(scan) for scan in self.study.scans() if not scan.superseded)
-        # A patient's code is from the number of their first case, so it lasts as the study grows.
-        self._codes: dict[str, int] = {}
-        for biopsy in sorted(self.biopsies, key=lambda biopsy: biopsy.first_id):
-            self._codes.setdefault(biopsy.patient or biopsy.key, biopsy.first_id)
 
     def of_patient(self, patient: str, number: int | None = None) -> list[Biopsy]:
         """By the table's id, with or without its centre; or by a lone image's name."""
@@ -48,6 +45,7 @@ class Report:
 
         found = [b for b in self.biopsies if (b.patient or b.main.entry.name) == patient]
         found = found or [biopsy for biopsy in self.biopsies if patient in ids(biopsy)]
+        found = found or [b for b in self.biopsies if b.patient.casefold() == patient.casefold()]
         with about(self.study.path):
             if not found:
                 raise TrusError(f"it has no patient {patient!r}")
@@ -73,11 +71,11 @@ class Report:
         for number, biopsy in enumerate(biopsies):
             progress(number / len(biopsies))
             for case in biopsy.cases:
-                if as_pdf or case is biopsy.main or case.scan.id in scored:
+                if as_pdf or case is biopsy.main or case.scan.id in scored or _is_touched(case):
                     self._read(case)
                     if case is not biopsy.main:
                         case.unload()
-            sheets.append(sheet_of(biopsy, f"P{self._codes[biopsy.patient or biopsy.key]:05d}"))
+            sheets.append(sheet_of(biopsy, f"P{biopsy.main.scan.patient_number:05d}"))
             stored_ml = sheets[-1].gland.planimetric_ml
             if not isclose(self.shown_ml.get(biopsy.key, stored_ml) or 0, stored_ml or 0):
                 raise TrusError(
@@ -103,14 +101,14 @@ class Report:
                 case.take(restored := restore(self.study, case.scan))
                 self.problems += [p for p in restored.loaded.problems if p not in self.problems]
             except TrusError as error:
-                case.load_error = str(error)
+                case.load_error, case.replaced = str(error), isinstance(error, ChangedImageError)
                 self.problems.append(str(error))
         return case.loaded is not None
 
     def _pictures(self, biopsy: Biopsy, sheet: Sheet) -> tuple[list[Figure], str, Figure | None]:
         """The planes and the worst core; and the heatmap of the core with the highest score."""
         main, worst, images, caption = biopsy.main, sheet.findings.worst, [], []
-        key = sheet.row(worst.core_id) if worst else next(iter(sheet.rows), None)
+        key = sheet.row(worst.key) if worst else next(iter(sheet.rows), None)
         if main.volume:
             images += figures.key_planes(main, sheet, _IMAGE_SIZE)
             caption.append("Planes through the middle." if main.has_image else "There is no image.")
@@ -121,9 +119,9 @@ class Report:
                 legend = looks.key(sheet.row(track.name) for track in main.tracks)
                 caption.append(f"Every track is projected onto each plane: {legend}.")
             for track in main.tracks if main.has_image and key else ():
-                if key and track.name == key.core.core_id and track.base_xyz != track.tip_xyz:
+                if key and track.name == key.core.key and track.base_xyz != track.tip_xyz:
                     images.append(figures.along_needle(main, track, key, _IMAGE_SIZE))
-        frame = biopsy.frames.get(key.core.core_id) if key else main
+        frame = biopsy.frames.get(key.core.key) if key else main
         if frame and len(images) < 4 and self._read(frame) and frame.frame:
             title = f"Core {key.number}" if key else "Frame"
             images.append(
@@ -133,8 +131,17 @@ class Report:
             caption.append(f"Core {key.number} has the highest grade, or of those the most cancer.")
         heatmap = None
         if (top := sheet.top_scored) and top.card:
-            frame = biopsy.frames[top.core.core_id]
+            frame = biopsy.frames[top.core.key]
             title = f"Core {top.number}: {words.map_title(top.card)}"
             if self._read(frame) and frame.shown_score:
                 heatmap = figures.frame_figure(frame, title, _HEAT_WIDTH, True, self.probe_at_top)
         return images, " ".join(caption), heatmap
+
+
+def _is_touched(case: Case) -> bool:
+    """Whether an image's file has been written to since the study last read it."""
+    source, stamp = case.entry.source, case.scan.stamp
+    try:
+        return bool(source and stamp and stamp != stamp_of(source))
+    except OSError:
+        return False

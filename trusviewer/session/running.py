@@ -125,7 +125,7 @@ def _digest(model: Model) -> str:
 
 
 def _read(request: Request) -> Subject:
-    restored = restore(request.study, request.scan)
+    restored = restore(request.study, request.scan, note=True)
     image, annotations = restored.loaded.image, restored.annotations
     if annotations is None or restored.record.digest is None:
         raise TrusError("there is no image to run a model on")

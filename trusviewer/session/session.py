@@ -1,7 +1,6 @@
 """The study's worklist and the selected case. Call from the GUI thread only."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -22,7 +21,7 @@ from trusviewer.session.settings import Settings
 from trusviewer.session.survey import Survey
 from trusviewer.session.tasks import Lane, Post, Task, Tasks
 from trusviewer.study.scans import Scan
-from trusviewer.study.study import Study
+from trusviewer.study.study import Outcome, Study
 
 
 class Session:
@@ -35,6 +34,8 @@ class Session:
     """Lines for the user to read."""
     noted = Signal(str)
     """Something that went well."""
+    plan_awaits = Signal(object)
+    """A `PendingAddition` that the user must look at before it is made."""
 
     def __init__(self, post: Post, settings: Settings) -> None:
         self.tasks, self.settings, self.study = Tasks(post), settings, Study.default()
@@ -72,25 +73,54 @@ class Session:
         self.selected.emit()
         return True
 
-    def enter(self, scans: Sequence[Scan]) -> list[Case]:
-        """Put scans in the worklist, or bring their cases up to date."""
+    def enter(self, scans: Sequence[Scan], gone: Collection[int | None] = ()) -> list[Case]:
+        """Put scans in the worklist, or bring their cases up to date; and drop those `gone`."""
         known = {case.scan.id or case.entry: case for case in self.cases}
         cases = []
         for scan in scans:
-            if scan.displaced and (old := known.get(scan.displaced)):
-                old.scan = replace(old.scan, superseded=True)
-                if not old.unsaved:
-                    old.unload()
             if (case := known.get(scan.id or scan.entry)) is None:
                 case = known[scan.id or scan.entry] = Case(scan)
                 case.changed.connect(self.case_changed, check_nargs=False)  # That check is slow.
                 self.cases.append(case)
-            if case.loaded and not case.entry.source and case.entry != scan.entry:
-                case.unload()  # Its stand-in was made to fit the old tracks.
+            old, new = case.entry, scan.entry
+            if old.source != new.source or case.scan.superseded > scan.superseded:
+                case.load_error, case.replaced = "", False
+            # A stand-in for an image was made to fit the old tracks.
+            if (
+                case.loaded
+                and not case.unsaved
+                and (scan.superseded or (not old.source and old != new))
+            ):
+                case.unload()
                 case.crosshair_xyz = None
             case.scan = scan
             cases.append(case)
-        self.regroup()
+        unwanted = self.keeper.failed
+        self.drop(
+            [
+                c
+                for c in self.cases
+                if c.scan.id in gone and not (c in unwanted or c.biopsy in unwanted)
+            ]
+        )
+        return cases
+
+    def follow(self, outcome: Outcome) -> list[Case]:
+        """Show what a change to the study has done, and return the cases that it was about."""
+        kept = {scan.id for scan in outcome.scans}
+        gone = set()
+        for case in self.cases:
+            scan = case.scan
+            if scan.id not in kept and (
+                scan.id in outcome.image_ids or scan.biopsy_id in outcome.biopsy_ids
+            ):
+                gone.add(scan.id)
+            if case.biopsy and scan.biopsy_id in outcome.restated:
+                case.biopsy.stored = ()
+        before = self.reader.biopsy
+        cases = self.enter(outcome.scans, gone)
+        if self.current and (self.current in cases or self.reader.biopsy is not before):
+            self.select(self.current)
         return cases
 
     @property
@@ -102,19 +132,21 @@ class Session:
         self.cases, self.order = [case for each in self.biopsies for case in each.cases], None
         self.listed.emit()
 
-    def drop(self, case: Case) -> None:
-        """Take a case off the worklist."""
-        for task in filter(None, (case.loading, case.running)):
+    def drop(self, cases: Sequence[Case]) -> None:
+        """Take cases off the worklist, and sort the rest into their biopsies again."""
+        dropped, current = set(cases), self.current
+        for task in (task for case in cases for task in (case.loading, case.running) if task):
             task.cancel()
-        if case in self.cases:
-            index = self.cases.index(case)
-            self.cases = [each for each in self.cases if each is not case]
-            self.current = None if case is self.current else self.current
-            self.walk = self.walk and [each for each in self.walk if each is not case]
-            self.regroup()
+        index = self.cases.index(current) if current in dropped and current else None
+        self.cases = [each for each in self.cases if each not in dropped]
+        self.walk = self.walk and [each for each in self.walk if each not in dropped]
+        self.current = current if index is None else None
+        self.regroup()
+        if index is not None and current:
             self.selected.emit()
-            if self.cases and self.current is None:
-                self.select(self.cases[min(index, len(self.cases) - 1)])
+            same = [each for each in self.cases if each.scan.biopsy_key == current.scan.biopsy_key]
+            if self.cases:
+                self.select(same[0] if same else self.cases[min(index, len(self.cases) - 1)])
 
     def select(self, case: Case) -> None:
         self.editor.finish()
@@ -166,9 +198,13 @@ class Session:
                 return case
         return None
 
-    def after_loading(self, then: Callable[[], None]) -> None:
+    def after_loading(self, then: Callable[[], object]) -> None:
         """The loading thread works in order, so an empty task ends after all that it holds."""
-        self.tasks.start(Lane.LOAD, "", lambda _: None, lambda _: then(), self.complain)
+
+        def done(_: None) -> None:
+            then()
+
+        self.tasks.start(Lane.LOAD, "", lambda _: None, done, self.complain)
 
     def patient_cases(self, case: Case) -> list[Case]:
         patient = case.entry.patient

@@ -4,13 +4,15 @@ import re
 from dataclasses import replace
 
 from trusviewer.domain.core import Core
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.report.sheet import Gland, PriMus, Row, Sheet
 from trusviewer.session import diameters
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
-from trusviewer.study import markup
+from trusviewer.session.conflicts import conflicts
+from trusviewer.study import markup, signatures
 
 _SIMULATED_CENTRE = re.compile(r"SIM(\d+[A-E])?")
 """As `simulate` names them. A table has no other mark, and may be opened without its images."""
@@ -34,27 +36,65 @@ def sheet_of(biopsy: Biopsy, patient_name: str = "") -> Sheet:
         pri_mus=_pri_mus(biopsy, WHOLE),
         note=_note(biopsy, WHOLE, biopsy.hidden),
         signature=signature,
-        changed_since=changed_since_signed(biopsy),
+        changed=tuple(changed_since_signed(biopsy)),
         simulated=any(case.simulated for case in biopsy.cases)
         or any(_SIMULATED_CENTRE.fullmatch(core.centre) for core in cores),
         hidden=biopsy.hidden,
         problems=_problems(biopsy),
+        date=biopsy.date,
+        calibration=_calibration(biopsy),
+        conflicts=conflicts(biopsy),
     )
 
 
 def seal(biopsy: Biopsy) -> str:
     """What a signature holds."""
-    used = gland_of(biopsy).used
-    return f"{biopsy.fingerprint} {used[1] if used else 0:.2f}"
+    return signatures.sealed(_signed_parts(biopsy))
 
 
-def changed_since_signed(biopsy: Biopsy) -> bool:
-    """A new calibration or outline file is no edit, and shows only once the image has been read."""
+def changed_since_signed(biopsy: Biopsy) -> list[str]:
+    """What differs from when it was signed off, in words. Empty if it is not signed."""
     if (signature := biopsy.signature) is None:
-        return False
-    if biopsy.main.loaded and not biopsy.hidden:
-        return signature.value != seal(biopsy)
-    return not str(signature.value).startswith(biopsy.fingerprint)
+        return []
+    changed = signatures.differences(str(signature.value), _signed_parts(biopsy))
+    if any(case.replaced or case.scan.superseded for case in biopsy.cases):
+        return list(dict.fromkeys([*changed, signatures.IMAGES]))
+    return changed
+
+
+def _signed_parts(biopsy: Biopsy) -> signatures.Parts:
+    """A new calibration or outline file is no edit, and shows only once the image has been read."""
+    scans = [
+        replace(case.scan, score=case.scored.score.cancer_probability) if case.scored else case.scan
+        for case in biopsy.cases
+    ]
+    parts, main = signatures.stored_parts(scans) | {"findings": biopsy.fingerprint}, biopsy.main
+    if main.loaded and not biopsy.hidden:
+        gland = gland_of(biopsy)
+        sizes = [f"{size or 0:.2f}" for size in (gland.planimetric_ml, *gland.diameters_mm)]
+        sides = main.volume.orientation.letters if main.volume else ""
+        placed = main.outline.packed.corner_zyx if main.outline and main.outline.packed else None
+        parts["volume"] = f"{gland.used[1] if gland.used else 0:.2f}"
+        parts["gland"] = signatures.digest(
+            [sizes, gland.outline, sides, placed, _calibration(biopsy)]
+        )
+    return parts
+
+
+def _calibration(biopsy: Biopsy) -> str | None:
+    """A pixel size that the user gave to the biopsy's main image."""
+    loaded = biopsy.main.loaded
+    if not (loaded and loaded.stored and loaded.chosen and loaded.chosen.spacing_mm):
+        return None
+
+    def size(spacing_mm: tuple[float, ...]) -> str:
+        return " x ".join(f"{step:g}" for step in spacing_mm) + " mm"
+
+    given, header = loaded.chosen.spacing_mm, loaded.stored.grid.spacing_mm
+    if header is None:
+        return f"The voxel size, {size(given)}, was given by the user"
+    header_mm = header[: 2 if isinstance(loaded.image, Frame) else 3]
+    return f"The voxel size, {size(given)}, was given by the user and overrides the file's {size(header_mm)}"
 
 
 def gland_of(biopsy: Biopsy) -> Gland:
@@ -90,7 +130,7 @@ def _agreed(biopsy: Biopsy, topic: Topic, listed: list[float | None]) -> tuple[f
 
 
 def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> Row:
-    hidden, frame = biopsy.hides(core.core_id), biopsy.frames.get(core.core_id)
+    hidden, frame = biopsy.hides(core.key), biopsy.frames.get(core.key)
     if hidden:
         core = replace(
             core, grade=None, cancer_length_mm=None, involvement_percent=None, original=None
@@ -101,33 +141,33 @@ def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> Row:
         number,
         core,
         hidden,
-        bool(core.track_lps) or core.core_id in tracked,
-        _pri_mus(biopsy, core.core_id),
-        _note(biopsy, core.core_id, hidden),
+        bool(core.track_lps) or core.key in tracked,
+        _pri_mus(biopsy, core.key),
+        _note(biopsy, core.key, hidden),
         score.cancer_probability if score else None,
         score.card if score else None,
         outdated=bool(scored and not score),
     )
 
 
-def _pri_mus(biopsy: Biopsy, core_id: str) -> tuple[PriMus, ...]:
+def _pri_mus(biopsy: Biopsy, core_key: str) -> tuple[PriMus, ...]:
     said = biopsy.said
     return tuple(
         PriMus(int(each.value or 0), each.author, said.blind_score(each))
         for each in said.standing(Topic.PRI_MUS)
-        if each.core_id == core_id and not biopsy.hides(core_id)
+        if each.core_key == core_key and not biopsy.hides(core_key)
     )
 
 
-def note_is_hidden(biopsy: Biopsy, core_id: str, hidden: bool) -> bool:
+def note_is_hidden(biopsy: Biopsy, core_key: str, hidden: bool) -> bool:
     """A note may give the answer away, unless this reader wrote it blind."""
-    note = biopsy.said.latest(core_id, Topic.NOTE)
+    note = biopsy.said.latest(core_key, Topic.NOTE)
     return bool(hidden and note and not (note.blind and note.author == biopsy.blind_reader))
 
 
-def _note(biopsy: Biopsy, core_id: str, hidden: bool) -> str:
-    shown = not note_is_hidden(biopsy, core_id, hidden)
-    return str(biopsy.said.value(core_id, Topic.NOTE) or "") * shown
+def _note(biopsy: Biopsy, core_key: str, hidden: bool) -> str:
+    shown = not note_is_hidden(biopsy, core_key, hidden)
+    return str(biopsy.said.value(core_key, Topic.NOTE) or "") * shown
 
 
 def _problems(biopsy: Biopsy) -> tuple[str, ...]:

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from trusviewer.session.session import Session
 
 
-def read_case(study: Study, scan: Scan) -> Case:
+def read_case(study: Study, scan: Scan, note: bool = False) -> Case:
     """A case of the caller's own, which no window knows. Any thread may call."""
     case = Case(scan)
-    case.take(restore(study, scan))
+    case.take(restore(study, scan, note=note))
     return case
 
 

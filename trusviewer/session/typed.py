@@ -23,7 +23,7 @@ _NUMBERS = {
 }
 
 
-def parsed(biopsy: Biopsy, core_id: str, topic: Topic, text: str) -> Value:
+def parsed(biopsy: Biopsy, core_key: str, topic: Topic, text: str) -> Value:
     text = printable(text).strip()
     if topic is Topic.NOTE:
         if len(text) > MAX_NOTE:
@@ -37,6 +37,10 @@ def parsed(biopsy: Biopsy, core_id: str, topic: Topic, text: str) -> Value:
         return "" if topic in CORRECTIONS else None
     name, low, high, unit = _NUMBERS[topic]
     value = parse_number(name, text, low, high, unit)
-    if topic in CORRECTIONS and value and not biopsy.cores[core_id].positive:
+    if (
+        topic in CORRECTIONS
+        and value
+        and not ((core := biopsy.cores.get(core_key)) and core.positive)
+    ):
         raise TrusError(f"{name} {text} needs a core with cancer; enter its grade first")
     return value

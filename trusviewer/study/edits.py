@@ -1,15 +1,18 @@
-"""A scan's edits as rows."""
+"""An image's edits as rows."""
 
 import json
 import sqlite3
 from collections import defaultdict
 
 from trusviewer.domain.history import Edit, Patch
+from trusviewer.study.schema import EVERYONE
 
 
-def select(db: sqlite3.Connection, scan_id: int) -> tuple[Edit, ...]:
-    patches = defaultdict(list)
-    for row in db.execute("SELECT * FROM patches WHERE scan = ? ORDER BY rowid", [scan_id]):
+def select(db: sqlite3.Connection, image_id: int) -> tuple[Edit, ...]:
+    patches, owner = defaultdict(list), (image_id, EVERYONE)
+    for row in db.execute(
+        "SELECT * FROM patches WHERE (image, reader) = (?, ?) ORDER BY rowid", owner
+    ):
         corner, shape = (tuple(json.loads(row[key])) for key in ("corner", "shape"))
         patches[row["edit"]].append(Patch(row["layer"], corner, shape, row["bits"]))
     return tuple(
@@ -20,17 +23,20 @@ def select(db: sqlite3.Connection, scan_id: int) -> tuple[Edit, ...]:
             json.loads(row["fields"]),
             tuple(patches[row["number"]]),
         )
-        for row in db.execute("SELECT * FROM edits WHERE scan = ? ORDER BY number", [scan_id])
+        for row in db.execute(
+            "SELECT * FROM edits WHERE (image, reader) = (?, ?) ORDER BY number", owner
+        )
     )
 
 
-def insert(db: sqlite3.Connection, scan_id: int, number: int, edit: Edit) -> None:
-    cells = [scan_id, number, edit.label, edit.author, edit.time, json.dumps(edit.fields)]
-    db.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?)", cells)
+def insert(db: sqlite3.Connection, image_id: int, number: int, edit: Edit) -> None:
+    owner = image_id, EVERYONE, number
+    cells = [*owner, edit.label, edit.author, edit.time, json.dumps(edit.fields)]
+    db.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?)", cells)
     db.executemany(
-        "INSERT INTO patches VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO patches VALUES (?, ?, ?, ?, ?, ?, ?)",
         [
-            (scan_id, number, p.layer, json.dumps(p.corner_zyx), json.dumps(p.shape_zyx), p.bits)
+            (*owner, p.layer, json.dumps(p.corner_zyx), json.dumps(p.shape_zyx), p.bits)
             for p in edit.patches
         ],
     )

@@ -9,21 +9,37 @@ from typing import Any
 
 from trusviewer.formats.sources import Entry, Source
 
+NO_FILES = json.dumps({"image": None, "outline": None, "targets": []})
+
+
+def _both_paths(path: Path, folder: Path) -> list[str]:
+    full = relative = path.resolve()
+    with suppress(ValueError):  # On Windows there is no path from one drive to another.
+        relative = Path(os.path.relpath(full, folder))
+    return [relative.as_posix(), full.as_posix()]
+
+
+def _existing_path(pair: list[str], folder: Path) -> Path:
+    near = Path(os.path.normpath(folder / pair[0]))
+    return near if near.exists() or not Path(pair[1]).exists() else Path(pair[1])
+
+
+def place_of(path: Path, folder: Path) -> str:
+    return json.dumps(_both_paths(path, folder))
+
+
+def path_of(place: str, folder: Path) -> Path:
+    return _existing_path(json.loads(place), folder)
+
 
 def links_of(entry: Entry, folder: Path) -> str:
-    def place(path: Path) -> list[str]:
-        full = relative = path.resolve()
-        with suppress(ValueError):  # On Windows there is no path from one drive to another.
-            relative = Path(os.path.relpath(full, folder))
-        return [relative.as_posix(), full.as_posix()]
-
     def link(source: Source | None) -> dict[str, Any] | None:
         if source is None:
             return None
         return {
-            "path": place(source.path),
+            "path": _both_paths(source.path, folder),
             "member": source.member,
-            "slices": [*map(place, source.slices)],
+            "slices": [_both_paths(path, folder) for path in source.slices],
         }
 
     targets = [link(target) for target in entry.targets]
@@ -33,12 +49,9 @@ def links_of(entry: Entry, folder: Path) -> str:
 
 
 def linked(entry: Entry, links: str, folder: Path) -> Entry:
-    def place(pair: list[str]) -> Path:
-        near = Path(os.path.normpath(folder / pair[0]))
-        return near if near.exists() or not Path(pair[1]).exists() else Path(pair[1])
-
     def source(link: dict[str, Any]) -> Source:
-        return Source(place(link["path"]), link["member"], tuple(map(place, link["slices"])))
+        slices = tuple(_existing_path(pair, folder) for pair in link["slices"])
+        return Source(_existing_path(link["path"], folder), link["member"], slices)
 
     image, outline, targets = (json.loads(links)[key] for key in ("image", "outline", "targets"))
     return replace(
@@ -49,12 +62,12 @@ def linked(entry: Entry, links: str, folder: Path) -> Entry:
     )
 
 
-def identity(entry: Entry) -> tuple[str, object]:
-    """What to look an entry up by, and what then makes it the same entry."""
-    if source := entry.source or entry.outline:
-        first = min(source.files).resolve()
-        return f"{entry.name}:{first.name}", (entry.source is None, first, source.member)
-    series, biopsy = (
-        (entry.cores[0].series_uid, entry.cores[0].biopsy_label) if entry.cores else ("", "")
-    )
-    return series or f"{entry.name}:{entry.patient}" + f":{biopsy}" * bool(biopsy), None
+def location(entry: Entry) -> tuple[Path, str]:
+    """The first file of an entry that has any, and its member. No two images share one."""
+    source = entry.source or entry.outline or entry.targets[0]
+    return min(source.files).resolve(), source.member
+
+
+def file_name(entry: Entry) -> str:
+    """What to look an image up by, before its whole location is compared. Empty with no image."""
+    return "{0.name}:{1}".format(*location(entry)) if entry.source else ""

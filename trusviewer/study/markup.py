@@ -103,6 +103,7 @@ class Track:
     """A needle in a volume, in voxel indices."""
 
     name: str
+    """Its core's key; or, for a needle that has no core, a name that is shown."""
     base_xyz: Vector3
     tip_xyz: Vector3
     core: Core | None = None
@@ -116,8 +117,8 @@ def tracks(annotations: Annotations, volume: Volume, cores: tuple[Core, ...]) ->
     for core in cores if volume.grid.spacing_mm else ():
         if core.track_lps:
             base, tip = volume.grid.index_xyz(core.track_lps)
-            found[core.core_id] = Track(core.core_id, vector3(base), vector3(tip), core)
-    by_id = {core.core_id: core for core in cores}
+            found[core.key] = Track(core.key, vector3(base), vector3(tip), core)
+    by_id = {core.key: core for core in cores}
     for name, (base, tip) in (annotations.fields.get(TRACKS) or {}).items():
         found[name] = Track(name, vector3(base), vector3(tip), by_id.get(name), drawn=True)
     return list(found.values())

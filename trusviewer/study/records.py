@@ -2,18 +2,26 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import History
+from trusviewer.domain.volume import Review
 from trusviewer.formats.choices import Choices
-from trusviewer.formats.digest import Stamp
+from trusviewer.formats.digest import Identity, Stamp
 from trusviewer.study import edits
-from trusviewer.study.markup import review_of
+from trusviewer.study.markup import TRACKS, review_of
+from trusviewer.study.schema import CORE_TASK, EVERYONE, GLAND_TASK
 
-_CONFLICT = "another window has edited this image, and its work is not overwritten"
+EDITED_ELSEWHERE = "another window has edited this image, and its work is not overwritten"
+_REMOVED = "the study no longer holds this image"
+_LATEST_RESULTS = (
+    "results JOIN image_files USING (image) WHERE digest = image_digest "
+    "AND results.id IN (SELECT max(id) FROM results GROUP BY image)"
+)
 
 
 @dataclass(frozen=True)
@@ -38,20 +46,73 @@ class Record:
     revision: int = 0
     result: Result | None = None
     """The latest."""
+    content: str | None = None
+
+    @property
+    def identity(self) -> Identity | None:
+        """None until the image has been read."""
+        return (
+            Identity(self.stamp, self.digest, self.content) if self.digest and self.stamp else None
+        )
 
 
-def select(db: sqlite3.Connection, scan_id: int) -> Record:
-    row = db.execute("SELECT * FROM scans WHERE id = ?", [scan_id]).fetchone()
+@dataclass
+class Facts:
+    """As much of a record as the worklist and an import need."""
+
+    identity: Identity | None = None
+    """Its digest is empty until the image has been read."""
+    review: Review = Review.UNREVIEWED
+    revision: int = 0
+    """How often its annotations have been saved."""
+    last_edit: tuple[int, str] = (0, "")
+    score: float | None = None
+    tracks: set[str] = field(default_factory=set)
+    """The keys of the needles and cores whose tracks a person has ever drawn in it."""
+
+
+def facts_of_all(db: sqlite3.Connection) -> dict[int, Facts]:
+    facts: dict[int, Facts] = defaultdict(Facts)
+    for row in db.execute("SELECT * FROM image_files WHERE bytes IS NOT NULL"):
+        stamp = row["changed_ns"], row["bytes"]
+        facts[row["image"]].identity = Identity(stamp, row["digest"] or "", row["content"])
+    for image, review, revision, position, time in db.execute(
+        "SELECT image, review, revision, position, (SELECT time FROM edits WHERE (image, reader, "
+        "number) = (r.image, r.reader, position - 1)) FROM readings AS r WHERE reader = ?",
+        [EVERYONE],
+    ):
+        own = facts[image]
+        own.review, own.revision, own.last_edit = Review(review), revision, (position, time or "")
+    for image, score in db.execute(
+        f"SELECT image, json_extract(facts, '$.cancer_probability') FROM {_LATEST_RESULTS} "
+        "AND task = ?",
+        [CORE_TASK],
+    ):
+        facts[image].score = score
+    for image, key in db.execute(
+        f"SELECT DISTINCT image, track.key FROM edits, json_each(fields, '$.{TRACKS}[1]') AS track "
+        f"WHERE instr(fields, '\"{TRACKS}\"') AND track.key IS NOT NULL"
+    ):
+        facts[image].tracks.add(key)
+    return facts
+
+
+def select(db: sqlite3.Connection, image_id: int) -> Record:
+    row = db.execute(
+        "SELECT * FROM images LEFT JOIN image_files ON image_files.image = id "
+        "LEFT JOIN readings ON readings.image = id AND reader = ? WHERE id = ?",
+        [EVERYONE, image_id],
+    ).fetchone()
     if row is None:
-        raise TrusError("the study no longer holds this image")
-    latest = "SELECT * FROM results WHERE scan = ? ORDER BY id DESC LIMIT 1"
-    result = db.execute(latest, [scan_id]).fetchone()
+        raise TrusError(_REMOVED)
+    latest = "SELECT * FROM results WHERE image = ? ORDER BY id DESC LIMIT 1"
+    result = db.execute(latest, [image_id]).fetchone()
     return Record(
         row["digest"],
         (row["changed_ns"], row["bytes"]),
         Choices.model_validate_json(row["choices"]) if row["choices"] else None,
-        History(edits.select(db, scan_id), row["position"]),
-        row["revision"],
+        History(edits.select(db, image_id), row["position"] or 0),
+        row["revision"] or 0,
         result
         and Result(
             result["time_index"],
@@ -60,51 +121,66 @@ def select(db: sqlite3.Connection, scan_id: int) -> Record:
             json.loads(result["facts"]),
             result["bits"],
         ),
+        row["content"],
     )
 
 
-def note_image(db: sqlite3.Connection, scan_id: int, record: Record) -> None:
-    choices = record.choices.model_dump_json() if record.choices else None
+def _require(db: sqlite3.Connection, image_id: int) -> None:
+    if not db.execute("SELECT 1 FROM images WHERE id = ?", [image_id]).fetchone():
+        raise TrusError(_REMOVED)
+
+
+def note_identity(db: sqlite3.Connection, image_id: int, identity: Identity) -> None:
+    """The same image may now be in other bytes, and its results go with it."""
+    _require(db, image_id)
+    db.execute("INSERT OR IGNORE INTO image_files (image) VALUES (?)", [image_id])
     db.execute(
-        "UPDATE scans SET (digest, changed_ns, bytes, choices) = (?, ?, ?, coalesce(?, choices)) "
-        "WHERE id = ?",
-        [record.digest, *(record.stamp or (None, None)), choices, scan_id],
+        "UPDATE results SET image_digest = :digest WHERE image = :image AND :digest != '' "
+        "AND image_digest = (SELECT digest FROM image_files WHERE image = :image)",
+        {"digest": identity.digest, "image": image_id},
+    )
+    db.execute(
+        "UPDATE image_files SET (digest, content, changed_ns, bytes) = (?, ?, ?, ?) WHERE image = ?",
+        [identity.digest or None, identity.content, *identity.stamp, image_id],
     )
 
 
-def save(db: sqlite3.Connection, scan_id: int, seen: Record, history: History) -> None:
+def note_image(db: sqlite3.Connection, image_id: int, record: Record) -> None:
+    if record.identity:
+        note_identity(db, image_id, record.identity)
+    if record.choices:
+        update = "UPDATE image_files SET choices = ? WHERE image = ?"
+        db.execute(update, [record.choices.model_dump_json(), image_id])
+
+
+def save(db: sqlite3.Connection, image_id: int, seen: Record, history: History) -> None:
+    _require(db, image_id)
+    owner, state = (image_id, EVERYONE), (review_of(history), history.position)
+    db.execute("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, 0)", [*owner, *state])
     changed = db.execute(
-        "UPDATE scans SET revision = revision + 1, position = ?, review = ? "
-        "WHERE id = ? AND revision = ?",
-        [history.position, review_of(history), scan_id, seen.revision],
+        "UPDATE readings SET revision = revision + 1, review = ?, position = ? "
+        "WHERE (image, reader, revision) = (?, ?, ?)",
+        [*state, *owner, seen.revision],
     )
     if not changed.rowcount:
-        raise TrusError(_CONFLICT)
-    note_image(db, scan_id, seen)  # Edits are never stored without the image's identity.
+        raise TrusError(EDITED_ELSEWHERE)
+    note_image(db, image_id, seen)  # Edits are never stored without the image's identity.
     pairs = enumerate(zip(seen.history.edits, history.edits, strict=False))
     shorter = min(len(seen.history.edits), len(history.edits))
     kept = next((number for number, (old, new) in pairs if old is not new), shorter)
-    db.execute("DELETE FROM edits WHERE scan = ? AND number >= ?", [scan_id, kept])
+    db.execute("DELETE FROM edits WHERE (image, reader) = (?, ?) AND number >= ?", [*owner, kept])
     for number, edit in enumerate(history.edits[kept:], kept):
-        edits.insert(db, scan_id, number, edit)
+        edits.insert(db, image_id, number, edit)
 
 
-def remove(db: sqlite3.Connection, scan_id: int, seen: Record) -> None:
-    for table in ("edits", "cores", "results"):
-        db.execute(f"DELETE FROM {table} WHERE scan = ?", [scan_id])
-    if not db.execute(
-        "DELETE FROM scans WHERE id = ? AND revision = ?", [scan_id, seen.revision]
-    ).rowcount:
-        raise TrusError(_CONFLICT)
-    db.execute("DELETE FROM patients WHERE id NOT IN (SELECT patient FROM scans)")
-
-
-def save_result(db: sqlite3.Connection, scan_id: int, result: Result) -> None:
+def save_result(db: sqlite3.Connection, image_id: int, result: Result) -> None:
+    _require(db, image_id)
     made = datetime.now(UTC).isoformat(timespec="seconds")
     db.execute(
-        "INSERT OR REPLACE INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
-            scan_id,
+            image_id,
+            GLAND_TASK if result.bits else CORE_TASK,
             result.time_index,
             result.image_digest,
             result.model_digest,
@@ -116,9 +192,10 @@ def save_result(db: sqlite3.Connection, scan_id: int, result: Result) -> None:
 
 
 def latest_results(db: sqlite3.Connection) -> dict[int, tuple[str, Stamp]]:
-    rows = db.execute(
-        "SELECT scan, model_digest, changed_ns, bytes FROM results JOIN scans ON "
-        "scans.id = scan AND digest = image_digest "
-        "WHERE results.id IN (SELECT max(id) FROM results GROUP BY scan)"
-    )
-    return {scan: (model, (changed, size)) for scan, model, changed, size in rows}
+    rows = db.execute(f"SELECT image, model_digest, changed_ns, bytes FROM {_LATEST_RESULTS}")
+    return {image: (model, (changed, size)) for image, model, changed, size in rows}
+
+
+def changed_images(db: sqlite3.Connection) -> set[int]:
+    query = "SELECT image FROM readings UNION SELECT image FROM image_files WHERE choices NOT NULL"
+    return {image_id for (image_id,) in db.execute(query)}

@@ -1,41 +1,57 @@
-"""The study's worklist: its images, their patients and their cores."""
+"""The study's worklist: each image with its patient and its cores, as readers have them."""
 
-import json
-import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from trusviewer.domain.statements import Statements
+from trusviewer.domain.statements import ON_FRAME, Log, Statements
 from trusviewer.domain.volume import Review
+from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry
-from trusviewer.study import biopsies, cores
-from trusviewer.study.links import identity, linked, links_of
+from trusviewer.study import links
+from trusviewer.study.contents import Contents
+from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, ImageRow, StatementRow
+
+UNSAVED = "unsaved"
 
 
 @dataclass(frozen=True)
 class Scan:
+    """An image; or a biopsy's cores, while no image shows them."""
+
     id: int | None
     """None for an entry that the study could not take."""
     entry: Entry
+    biopsy_id: int | None = None
+    """None also for a superseded image, unless it is all that its biopsy has."""
     review: Review = Review.UNREVIEWED
     superseded: bool = False
     """Its file has since been replaced by another image."""
-    displaced: int | None = None
-    """As it is added: the annotated scan whose file this one's image has replaced."""
     last_edit: tuple[int, str] = (0, "")
     """How many of its edits are in force, and the time of the last."""
-    said: biopsies.Log = ()
+    said: Log = ()
     """Readers' statements about its biopsy. The entry's cores are corrected by them."""
+    score: float | None = None
+    """The latest cancer probability that a model gave it."""
+    stamp: Stamp | None = None
+    """Of its file, when that was last read."""
+    patient_number: int = 0
+    """The number of the patient's first case, which stands for them in a spreadsheet."""
 
     @property
     def biopsy_key(self) -> str:
-        return (biopsies.alone if self.superseded else biopsies.key_of)(self.id, self.entry)
+        """The same for all the scans of one biopsy."""
+        if self.biopsy_id:
+            return str(self.biopsy_id)
+        entry = self.entry
+        core = entry.core or next(iter(entry.cores), None)
+        if self.id is None and core and not core.added:
+            return f"{UNSAVED} {core.patient, core.table, core.series_uid, core.biopsy_label}"
+        return f"{UNSAVED} {self.id, entry.name, entry.source}"
 
     @property
     def export_name(self) -> str:
         """It stands for the file's name, which may be a patient's."""
-        return f"case{self.id or 0:05d}"
+        return export_name(self.id or 0)
 
     @property
     def missing(self) -> bool:
@@ -43,81 +59,95 @@ class Scan:
         return self.superseded or (source is not None and not source.files[0].exists())
 
 
-def select(db: sqlite3.Connection, folder: Path, where: str = "1", *values: object) -> list[Scan]:
-    """`where` is this package's own SQL; what users typed goes in `values`."""
-    listed, scans = cores.select(db, where, *values), []
-    for row in db.execute(
-        "SELECT scans.*, patients.name AS patient_name, "
-        "(SELECT time FROM edits WHERE scan = scans.id AND number = position - 1) AS edited "
-        f"FROM scans JOIN patients ON patients.id = patient WHERE {where} ORDER BY scans.id",
-        values,
-    ):
-        own = listed[row["id"]]
-        entry = Entry(
-            row["name"],
-            None,
-            row["patient_name"],
-            own.pop(cores.OF_FRAME, None),
-            cores=tuple(own.values()),
+def export_name(image_id: int) -> str:
+    return f"case{image_id:05d}"
+
+
+def corrected(entry: Entry, said: Statements) -> Entry:
+    own = entry.core if entry.core and not entry.core.added else None
+    core = own and said.corrected(own)
+    if not (own or entry.cores):
+        core = next(iter(said.added(entry.patient, ON_FRAME)), None)
+    return replace(entry, core=core, cores=tuple(map(said.corrected, entry.cores)))
+
+
+def scans_of(contents: Contents, biopsy_ids: Iterable[int] | None = None) -> list[Scan]:
+    """Of these biopsies, or of all; in the order that they were added."""
+    wanted = [each.id for each in contents.biopsies] if biopsy_ids is None else set(biopsy_ids)
+    scans = (scan for n in wanted if n in contents.biopsies for scan in _of_biopsy(contents, n))
+    return sorted(scans, key=lambda scan: scan.id or 0)
+
+
+def with_patients_other_biopsies(contents: Contents, biopsy_ids: Iterable[int]) -> set[int]:
+    """Without those, a biopsy would be given the wrong number."""
+    wanted = {n for n in biopsy_ids if n in contents.biopsies}
+    patients = {contents.biopsies[n].patient for n in wanted}
+    return wanted | {each.id for n in patients for each in contents.numbered_biopsies(n)}
+
+
+def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
+    cores, said = contents.cores_of(biopsy_id), Statements(contents.log_of(biopsy_id))
+    by_key, patient = {core.key: core for core in cores}, contents.patient_of(biopsy_id)
+    family = [each.id for each in contents.biopsies.of(patient.id)] or [biopsy_id]
+    number = min((image.id for n in family for image in contents.images.of(n)), default=0)
+    has_others = bool(cores or contents.images_of(biopsy_id))
+    for image in contents.images.of(biopsy_id):
+        entry, facts = (
+            replace(contents.entry_of(image), patient=patient.name),
+            contents.facts[image.id],
         )
-        scans.append(
-            Scan(
-                row["id"],
-                linked(entry, row["links"], folder),
-                Review(row["review"]),
-                bool(row["superseded"]),
-                last_edit=(row["position"], row["edited"] or ""),
+        set_aside = image.superseded and has_others
+        if image.links == links.NO_FILES:
+            entry = replace(entry, cores=contents.cores_with_no_image(biopsy_id, cores))
+            if not entry.cores:
+                continue
+        elif not set_aside:
+            entry = replace(
+                entry, core=by_key.get(image.core or ""), cores=() if image.core else cores
             )
+        yield Scan(
+            image.id,
+            corrected(entry, said) if said.log and not set_aside else entry,
+            None if set_aside else biopsy_id,
+            facts.review,
+            bool(image.superseded),
+            facts.last_edit,
+            () if set_aside else said.log,
+            facts.score,
+            facts.identity.stamp if facts.identity and facts.identity.digest else None,
+            number,
         )
-    return scans
 
 
-def store(db: sqlite3.Connection, folder: Path, scan: Scan) -> Scan:
-    entry = scan.entry
-    db.execute("INSERT OR IGNORE INTO patients (name) VALUES (?)", [entry.patient])
-    values = [
-        scan.id,
-        entry.patient,
-        entry.name,
-        identity(entry)[0],
-        links_of(entry, folder),
-        scan.superseded,
-    ]
-    inserted = db.execute(
-        "INSERT INTO scans (id, patient, name, lookup, links, superseded) "
-        "VALUES (?, (SELECT id FROM patients WHERE name = ?), ?, ?, ?, ?) "
-        "ON CONFLICT (id) DO UPDATE SET (patient, name, lookup, links, superseded) = "
-        "(excluded.patient, excluded.name, excluded.lookup, excluded.links, excluded.superseded)",
-        values,
-    )
-    scan = replace(scan, id=scan.id or inserted.lastrowid)
-    cores.store(db, scan.id, entry)
-    return scan
-
-
-def as_read(db: sqlite3.Connection, scans: Sequence[Scan]) -> list[Scan]:
-    """With their readers' statements, and their cores corrected by those."""
-    keys = [scan.biopsy_key for scan in scans]
-    said = {key: Statements(log) for key, log in biopsies.logs(db, set(keys)).items()}
-    return [
-        replace(scan, entry=biopsies.corrected(scan.entry, said[key]), said=said[key].log)
-        if key in said
-        else scan
-        for scan, key in zip(scans, keys, strict=True)
-    ]
-
-
-def companions(db: sqlite3.Connection, folder: Path, scans: Sequence[Scan]) -> list[Scan]:
-    """The other scans of the same biopsies."""
-    keys = {scan.biopsy_key for scan in scans}
-    return [scan for scan in of_same_patients(db, folder, scans) if scan.biopsy_key in keys]
-
-
-def of_same_patients(db: sqlite3.Connection, folder: Path, scans: Sequence[Scan]) -> list[Scan]:
-    """The other scans that have cores."""
-    ids = [scan.id or 0 for scan in scans]
-    patients = {scan.entry.patient for scan in scans if scan.entry.core or scan.entry.cores}
-    listed = "IN (SELECT value FROM json_each(?))"
-    where = f"patient IN (SELECT id FROM patients WHERE name {listed}) AND scans.id NOT {listed}"
-    others = select(db, folder, where, json.dumps(list(patients)), json.dumps(ids))
-    return [scan for scan in others if scan.entry.core or scan.entry.cores]
+def enter_scans(contents: Contents, scans: Sequence[Scan], logs: Mapping[int, Log]) -> None:
+    """Fill empty contents so that they give these scans, under their ids, and these statements."""
+    members: dict[int, list[Scan]] = {biopsy_id: [] for biopsy_id in logs}
+    last = max([0, *logs, *(scan.biopsy_id or 0 for scan in scans)])
+    for number, scan in enumerate(scans, last + 1):
+        members.setdefault(scan.biopsy_id or number, []).append(scan)
+    for biopsy_id, own in sorted(members.items()):
+        current = [scan.entry for scan in own if not scan.superseded] or [s.entry for s in own]
+        listed = [core for entry in current for core in entry.cores]
+        listed += [entry.core for entry in current if entry.core]
+        cores = list({c.key: c.original or c for c in listed if not c.added}.values())
+        row = BiopsyRow(biopsy_id, None)
+        if cores:
+            first = cores[0]
+            row = BiopsyRow(biopsy_id, None, None, first.centre, first.patient_id)
+            row = row._replace(label=first.biopsy, date=first.date, series_uid=first.series_uid)
+        if code := row.listed_code or (current[0].patient if current else ""):
+            row = row._replace(patient=contents.enrol(row.listed_centre, code, exactly=True).id)
+        contents.biopsies.put(row)
+        for position, core in enumerate(cores):
+            names = biopsy_id, core.key, core.core_id, core.numbered, position, False
+            contents.cores.put(CoreRow(contents.cores.next_id, *names, *CoreValues.of(core)))
+        for scan in own:
+            assert scan.id is not None
+            entry = scan.entry
+            shown = entry.core.key if entry.core and not entry.core.added else None
+            files = links.file_name(entry), links.links_of(entry, contents.folder)
+            stated = "" if cores else entry.patient, entry.series_uid or row.series_uid, entry.date
+            image = ImageRow(scan.id, biopsy_id, shown, entry.name, *files, *stated)
+            contents.images.put(image._replace(superseded=scan.superseded))
+        for said in logs.get(biopsy_id, ()):
+            contents.statements.put(StatementRow.of(contents.statements.next_id, biopsy_id, said))

@@ -1,24 +1,68 @@
-"""A study file. Every method is one transaction, and may be called from any thread."""
+"""A study file. Every write is one transaction, and any thread may call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from trusviewer.domain.errors import TrusError
+from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.history import History
-from trusviewer.domain.statements import Statement
+from trusviewer.domain.statements import Log, Statement
 from trusviewer.domain.volume import Review
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry, Source
-from trusviewer.study import adding, biopsies, records, scans
+from trusviewer.study import imports, links, moving, records, statements
+from trusviewer.study.contents import Contents, version_of
+from trusviewer.study.database import connect, format_version, refusing_damage, transaction
+from trusviewer.study.imports import Import
+from trusviewer.study.plan import Plan
+from trusviewer.study.planning.addition import plan_entries
 from trusviewer.study.records import Record, Result
-from trusviewer.study.scans import Scan
-from trusviewer.study.schema import connect, transaction
+from trusviewer.study.scans import Scan, enter_scans, scans_of, with_patients_other_biopsies
+
+_ATTEMPTS = 5
+
+
+@dataclass
+class Outcome:
+    plan: Plan
+    applied: bool = False
+    scans: list[Scan] = field(default_factory=list)
+    """Of every biopsy that it was about, and of their patients' other biopsies."""
+    biopsy_ids: set[int] = field(default_factory=set)
+    image_ids: set[int] = field(default_factory=set)
+    """These two are what it touched. A case among them that `scans` lacks is gone."""
+    restated: set[int] = field(default_factory=set)
+    """The biopsies whose statements it moved."""
+
+    @classmethod
+    def of(cls, plan: Plan, contents: Contents) -> "Outcome":
+        named = [contents.images[n].biopsy for n in plan.image_ids.values() if n in contents.images]
+        touched = contents.touched_biopsies | {*named, *plan.biopsy_ids.values()}
+        scans = scans_of(contents, with_patients_other_biopsies(contents, touched))
+        moved = contents.statements.earlier.items()
+        restated = {
+            row.biopsy for n, old in moved for row in (old, contents.statements.get(n)) if row
+        }
+        return cls(plan, True, scans, touched, set(contents.images.earlier), restated)
+
+    def scan_of(self, entry: Entry) -> Scan | None:
+        """The scan that an added image, or an added biopsy's rows, became part of."""
+        if source := entry.source or entry.outline or next(iter(entry.targets), None):
+            return self._by_id.get(self.plan.image_ids.get(source))
+        first = entry.cores[0]
+        key = Path(first.table), first.patient, first.series_uid or first.biopsy_label
+        biopsy_id = self.plan.biopsy_ids.get(key)
+        return next((s for s in self.scans if s.biopsy_id == biopsy_id and s.entry.cores), None)
+
+    @cached_property
+    def _by_id(self) -> dict[int | None, Scan]:
+        return {scan.id: scan for scan in self.scans}
 
 
 class Study:
@@ -35,23 +79,22 @@ class Study:
     def create(cls, path: Path) -> "Study":
         if path.exists():
             raise TrusError(f"{path}: it exists; a study is never overwritten")
-        (study := cls(path)).add([])
+        with transaction((study := cls(path)).path, write=True, create=True):
+            study._has_existed = True
         return study
 
     def summary(self) -> dict[str, Any]:
         """Counts only."""
         known = self.scans()
-        with transaction(self.path) as db:
-            (version,) = db.execute("PRAGMA user_version").fetchone()
         images = [scan for scan in known if scan.entry.source]
         cores = {
-            (scan.biopsy_key, core.core_id): core
+            (scan.biopsy_key, core.key)
             for scan in known
             for core in (scan.entry.core, *scan.entry.cores)
             if core and not scan.superseded
         }
         return {
-            "format_version": version,
+            "format_version": format_version(self.path),
             "patients": len({scan.entry.patient or scan.id for scan in known}),
             "images": len(images),
             "missing": sum(scan.missing for scan in images),
@@ -75,67 +118,113 @@ class Study:
                 if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
                     raise TrusError("the study is damaged")
 
+    def contents(self) -> Contents:
+        with transaction(self.path) as db:
+            return Contents.load(db, self._folder)
+
     def scans(self) -> list[Scan]:
         with transaction(self.path) as db:
-            return scans.as_read(db, scans.select(db, self._folder))
+            return scans_of(Contents.load(db, self._folder))
 
-    def companions(self, known: Sequence[Scan]) -> list[Scan]:
-        """The rest of these patients' biopsies, without which figures would be wrong."""
+    def statements(self, biopsy_key: str) -> Log:
         with transaction(self.path) as db:
-            return scans.as_read(db, scans.of_same_patients(db, self._folder, known))
+            return statements.select(db, int(biopsy_key)) if biopsy_key.isdigit() else ()
 
-    def statements(self, key: str) -> biopsies.Log:
-        with transaction(self.path) as db:
-            return biopsies.logs(db, [key]).get(key, ())
-
-    def state(self, key: str, seen: biopsies.Log | None, new: Sequence[Statement]) -> biopsies.Log:
+    def state(self, biopsy_key: str, seen: Log | None, new: Sequence[Statement]) -> Log:
         """Add to a biopsy's statements, and return them all."""
         with transaction(self.path, write=True) as db:
-            return biopsies.append(db, key, seen, new)
+            if not biopsy_key.isdigit():
+                raise TrusError("the study could not take this case, or has set its image aside")
+            return statements.append(db, int(biopsy_key), seen, new)
 
     def changed_scans(self) -> set[int]:
         """Those with an edit or a calibration, either of which may outdate a result."""
         with transaction(self.path) as db:
-            rows = db.execute("SELECT id FROM scans WHERE revision OR choices IS NOT NULL")
-            return {scan_id for (scan_id,) in rows}
+            return records.changed_images(db)
 
     def latest_results(self) -> dict[int, tuple[str, Stamp]]:
         """For each scan with a result for its image: the model's digest, and the file's stamp."""
         with transaction(self.path) as db:
             return records.latest_results(db)
 
+    def change(
+        self,
+        make: Callable[[Contents], Plan],
+        author: str = "",
+        agreed: Callable[[Plan], bool] = lambda plan: True,
+        undoable: bool = True,
+    ) -> Outcome:
+        """Try a change in memory, and write it if its plan is settled and `agreed`.
+
+        No lock is held while it is planned, which may read images. If another window writes
+        meanwhile, it is planned again. This creates the study, unless that has vanished: a new
+        one would give out the same ids.
+        """
+        for _ in range(_ATTEMPTS):
+            is_new = not (self._has_existed or self._exists())
+            contents = Contents(self._folder) if is_new else self.contents()
+            self._has_existed = not is_new
+            with about(self.path), refusing_damage(write=False):
+                plan = make(contents)
+                if not (plan.is_settled and agreed(plan)):
+                    return Outcome(plan)
+                contents.tidy()
+                outcome = Outcome.of(plan, contents)
+            if not (contents.changed or contents.identified):
+                return outcome
+            with transaction(self.path, write=True, create=is_new) as db:
+                if version_of(db) != contents.version:
+                    continue
+                if undoable and contents.changed:
+                    imports.record(db, contents, plan, author)
+                contents.save(db)
+            self._has_existed = True
+            return outcome
+        raise TrusError(f"{self.path}: another window keeps changing the study; try again")
+
+    def _exists(self) -> bool:
+        """An empty file is what a first write leaves if it fails."""
+        with about(self.path):
+            return self.path.exists() and self.path.stat().st_size > 0
+
     def add(self, entries: Sequence[Entry]) -> list[Scan]:
-        """Creates the study, unless it has vanished: a new one would give out the same ids."""
-        with transaction(self.path, write=True, create=not self._has_existed) as db:
-            added = adding.add(db, self._folder, entries, only_relink=False)
-        self._has_existed = True
-        return added
+        """Add entries that have been joined already, and return each one's scan."""
+        outcome = self.change(lambda contents: plan_entries(contents, entries))
+        scans = [scan for entry in entries if (scan := outcome.scan_of(entry))]
+        if len(scans) < len(entries):
+            raise TrusError(next(iter(outcome.plan.refusals), "the study could not take them all"))
+        return scans
 
     def link_outline(self, scan: Scan, outline: Source) -> None:
         """Remember which file holds an image's outline."""
-        self.add([replace(scan.entry, outline=outline)])
 
-    def relink(self, entries: Sequence[Entry]) -> list[Scan]:
-        """Point missing images at those of these entries that have their content."""
-        with transaction(self.path, write=True) as db:
-            lost = {scan.id for scan in scans.select(db, self._folder) if scan.missing}
-            return [
-                s for s in adding.add(db, self._folder, entries, only_relink=True) if s.id in lost
-            ]
+        def link(contents: Contents) -> Plan:
+            if row := contents.images.get(scan.id):
+                entry = replace(contents.entry_of(row), outline=outline)
+                contents.images.update(row.id, links=links.links_of(entry, self._folder))
+            return Plan("Link an outline")
 
-    def supersede(self, scan: Scan) -> Scan:
-        """Set a scan and its annotations aside, and return a new one for its file as it is."""
-        with transaction(self.path, write=True) as db:
-            scans.store(db, self._folder, replace(scan, superseded=True))
-            return adding.add(db, self._folder, [scan.entry], only_relink=False)[0]
+        self.change(link, undoable=False)
 
-    def remove(self, scan_id: int, seen: Record) -> None:
-        """Forget an image and its annotations, unless they have changed since `seen` was read."""
+    def remove(self, scan_id: int, seen: Record) -> Outcome:
+        """Forget a case and its annotations, unless they have changed since `seen` was read."""
+
+        def remove(contents: Contents) -> Plan:
+            moving.remove_case(contents, scan_id, seen.revision)
+            return Plan("Remove a case")
+
+        return self.change(remove, undoable=False)
+
+    def imports(self) -> list[Import]:
+        with transaction(self.path) as db:
+            return imports.select(db)
+
+    def undo(self, import_id: int) -> Outcome:
         with transaction(self.path, write=True) as db:
-            for scan in scans.select(db, self._folder, "scans.id = ?", scan_id):
-                if not scans.companions(db, self._folder, [scan]):
-                    db.execute("DELETE FROM statements WHERE biopsy = ?", [scan.biopsy_key])
-            records.remove(db, scan_id, seen)
+            plan = imports.undo(db, contents := Contents.load(db, self._folder), import_id)
+            contents.tidy()
+            contents.save(db)
+            return Outcome.of(plan, contents)
 
     def record(self, scan_id: int) -> Record:
         with transaction(self.path) as db:
@@ -156,27 +245,30 @@ class Study:
             records.save_result(db, scan_id, result)
 
     @classmethod
-    def rebuilt(cls, path: Path, known: Sequence[Scan], logs: dict[str, biopsies.Log]) -> "Study":
-        """A new file with these scans, under their old ids, and these statements."""
+    def rebuilt(cls, path: Path, known: Sequence[Scan], logs: Mapping[int, Log]) -> "Study":
+        """A new file with these scans, under their old ids, and each biopsy's statements."""
         with transaction((study := cls.create(path)).path, write=True) as db:
-            for scan in known:
-                scans.store(db, study._folder, scan)
-            for key, log in logs.items():
-                biopsies.append(db, key, None, log)
+            enter_scans(contents := Contents(study._folder), known, logs)
+            contents.save(db)
         return study
 
     def copy_to(self, path: Path) -> "Study":
-        """A new file whose links lead to the same images. This one is only read."""
+        """A new file whose links lead to the same images and tables. This one is only read."""
         copy = Study(path)
         if copy.path.exists():
             raise TrusError(f"{path}: it exists; a study is never overwritten")
         with replacing(copy.path) as scratch:
-            known = []
             if self.path.is_file():
                 with transaction(self.path) as db, closing(connect(scratch, create=True)) as target:
-                    known = scans.select(db, self._folder)
                     db.backup(target)
             with transaction(scratch, write=True, create=True) as db:
-                for scan in known:
-                    scans.store(db, copy._folder, scan)
+                contents = Contents.load(db, self._folder)
+                for image in contents.images:
+                    contents.images.update(
+                        image.id, links=links.links_of(contents.entry_of(image), copy._folder)
+                    )
+                for table in contents.tables:
+                    if place := contents.table_path(table.id):
+                        contents.tables.update(table.id, place=links.place_of(place, copy._folder))
+                contents.save(db)
         return copy

@@ -1,12 +1,13 @@
 """Sends the listed cases to the Review workspace. Call from the GUI thread only."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.analysis.study_cohort import StudyCohort
 from trusviewer.session.tasks import Lane
-from trusviewer.study.scans import Scan
+from trusviewer.study.scans import Scan, scans_of, with_patients_other_biopsies
 
 
 def to_review(analysis: Analysis, then: Callable[[], object]) -> None:
@@ -24,19 +25,29 @@ def to_review(analysis: Analysis, then: Callable[[], object]) -> None:
     first = rows.index(selection.current) if selection.current in rows else 0
     entries, scan_ids = [subjects[row].entry for row in rows], analysis.scan_ids
 
-    def work(_: object) -> tuple[list[Scan], list[Scan]]:
-        if isinstance(source, StudyCohort):
-            stored = {scan.id: scan for scan in study.scans()}
-            if any(scan_ids[entry] not in stored for entry in entries):
-                raise TrusError("the study has lost some of these cases; analyse it again")
-            scans = [stored[scan_ids[entry]] for entry in entries]
-        else:
-            scans = study.add(entries)
-        return scans, study.companions(scans)
+    if isinstance(source, Path):
+        walk = [entry.source for entry in entries if entry.source]
 
-    def done(added: tuple[list[Scan], list[Scan]]) -> None:
+        def opened() -> None:
+            if session.walk and first < len(session.walk):
+                session.select(session.walk[first])
+            then()
+
+        session.open([source], opened, walk=walk)
+        return
+
+    def work(_: object) -> tuple[list[int | None], list[Scan]]:
+        contents, ids = study.contents(), [scan_ids[entry] for entry in entries]
+        images = [image for n in ids if (image := contents.images.get(n))]
+        if len(images) < len(ids):
+            raise TrusError("the study has lost some of these cases; analyse it again")
+        biopsy_ids = with_patients_other_biopsies(contents, (image.biopsy for image in images))
+        return ids, scans_of(contents, biopsy_ids)
+
+    def done(found: tuple[list[int | None], list[Scan]]) -> None:
         if session.study is study:
-            cases = session.enter([*added[0], *added[1]])[: len(rows)]
+            by_id = {case.scan.id: case for case in session.enter(found[1])}
+            cases = [by_id[n] for n in found[0]]
             session.select(cases[first])
             session.walk = cases
             then()

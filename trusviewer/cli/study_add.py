@@ -1,0 +1,234 @@
+"""`study add`: plans an addition, prints the plan, and makes it unless something is uncertain."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from trusviewer.cli.options import Json, RememberedSpacing
+from trusviewer.cli.output import Result, as_lines, complain, finish, progress_bar, show
+from trusviewer.domain.errors import TrusError
+
+if TYPE_CHECKING:
+    from trusviewer.study.plan import Answers, Plan
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's file.")]
+_SHOWN_REFUSALS = 10
+
+
+class Involvement(StrEnum):
+    PERCENT = "percent"
+    FRACTION = "fraction"
+
+
+def _reading(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading tables")
+
+
+def _answering(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Answering questions")
+
+
+def add(
+    path: StudyFile,
+    paths: Annotated[list[Path], typer.Argument(help="Images, tables or folders.")],
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")
+    ] = False,
+    mask: Annotated[
+        Path | None, typer.Option(help="One volume's outline, taken as accepted.")
+    ] = None,
+    reader: Annotated[
+        str | None, typer.Option(help="Who drew --mask. Default: the window's author.")
+    ] = None,
+    spacing: RememberedSpacing = None,
+    sheet: Annotated[str | None, _reading("The workbook's sheet to read.")] = None,
+    column: Annotated[
+        list[str] | None,
+        _reading("Read a column as this field; or, with none, ignore it.", "HEADING=FIELD"),
+    ] = None,
+    involvement: Annotated[Involvement | None, _reading("What a bare involvement means.")] = None,
+    centre: Annotated[
+        str | None, _reading("The hospital of patients whose table names none.")
+    ] = None,
+    skip: Annotated[
+        list[Path] | None, _reading("Leave out a table that lies in a folder.", "TABLE")
+    ] = None,
+    biopsy: Annotated[
+        list[str] | None,
+        _answering(
+            "Rows that may be a stored biopsy: new, correction or skip.", "[PATIENT=]ANSWER"
+        ),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        _answering("A biopsy that its table has lost: keep or withdraw.", "[BIOPSY=]ANSWER"),
+    ] = None,
+    core: Annotated[
+        list[str] | None,
+        _answering("Which row a core with entries now is: a number, or none.", "[CORE=]ANSWER"),
+    ] = None,
+    pair: Annotated[
+        list[str] | None,
+        _answering(
+            "Where an image goes: PATIENT/BIOPSY, PATIENT/BIOPSY/CORE, suggested, keep or alone.",
+            "[IMAGE=]ANSWER",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Add images and tables, creating the study if need be. A moved image is found again.
+
+    If anything is ambiguous, nothing is changed, and the option that settles it is named.
+    """
+    from trusviewer.cli.inputs import calibrate_all, using_spacing
+    from trusviewer.formats.discovery import search
+    from trusviewer.formats.sources import Source
+    from trusviewer.formats.table_choices import TableChoices
+    from trusviewer.session import importing
+    from trusviewer.session.settings import Settings
+    from trusviewer.study.plan import Answers, Ask, TableSettings
+    from trusviewer.study.planning.addition import plan_files
+    from trusviewer.study.study import Study
+
+    if reader is not None and mask is None:
+        raise TrusError("--reader names who drew --mask, and goes with it")
+    study, files, author = Study(path), search(paths), Settings.load().author_name
+    choices = TableChoices(sheet, _columns(column or []), involvement and involvement.value)
+    answers = Answers(other_tables=TableSettings(choices, centre and centre.strip()))
+    for kind, given in zip(Ask, (biopsy, missing, core, pair), strict=True):
+        answers.given |= {
+            (kind, text.rpartition("=")[0]): text.rpartition("=")[2] for text in given or ()
+        }
+    skipped = {each.resolve() for each in skip or ()}
+    answers.tables = {
+        each: TableSettings(skip=True) for each in files.tables if each.resolve() in skipped
+    }
+    if mask and (files.problems or len(files.entries) != 1):
+        raise TrusError(next(iter(files.problems), "--mask goes with exactly one volume"))
+    with using_spacing(spacing), progress_bar("Reading") as progress:
+        identities, calibrated = importing.check_images(
+            files, progress, strictly=bool(spacing or mask)
+        )
+        if mask:
+            importing.check_outline(files.entries[0], Source(mask))
+
+    def agreed(plan: "Plan") -> bool:
+        return not (dry_run or _idle_options(plan, answers))
+
+    outcome = study.change(
+        lambda contents: plan_files(contents, files, answers, identities), author, agreed
+    )
+    plan, scans = outcome.plan, {entry: outcome.scan_of(entry) for entry in files.entries}
+    if outcome.applied and spacing:
+        calibrate_all(files.entries, spacing)
+    for entry, scan in scans.items():
+        if scan and mask:
+            importing.accept_outline(study, scan, Source(mask), reader or author)
+        elif scan and entry.source and (spacing or entry.source in calibrated):
+            importing.keep_calibration(study, scan)
+
+    refusals = _idle_options(plan, answers) + plan.refusals
+    imageless = {s.biopsy_id for s in outcome.scans if not (s.entry.source or s.entry.outline)}
+    added = len(plan.image_ids) + len(imageless.intersection(plan.biopsy_ids.values()))
+    result: Result = {"study": str(path), "added": added if outcome.applied else 0}
+    if study.path.is_file():
+        result |= study.summary()
+    if as_json and (added or plan.tables or refusals or dry_run):
+        details = _plan_as_json(plan, outcome.applied or dry_run)
+        show(
+            result | details | {"applied": outcome.applied, "problems": refusals + plan.problems},
+            True,
+            str,
+        )
+    elif dry_run or (outcome.applied and (added or plan.tables)):
+        print("\n".join(_plan_as_lines(plan, every_image=dry_run)))
+        print("Nothing was changed: this is a dry run." if dry_run else as_lines(result))
+    for note in plan.notes:
+        complain(note)
+    if (more := len(refusals) - _SHOWN_REFUSALS) > 0 and not dry_run:
+        refusals[_SHOWN_REFUSALS:] = [
+            f"{more} more; --dry-run lists them. An answer with no NAME= settles all of its kind"
+        ]
+    finish(refusals + plan.problems)
+
+
+def _columns(given: list[str]) -> dict[str, str]:
+    from trusviewer.formats.table_choices import FIELDS
+
+    columns = {}
+    for text in given:
+        heading, equals, field = text.rpartition("=")
+        if not equals or (field := field.strip().lower()) not in ("", *FIELDS):
+            raise TrusError(
+                f"--column {text}: write HEADING=FIELD, where FIELD is one of {', '.join(FIELDS)}"
+            )
+        columns[heading.strip()] = field
+    return columns
+
+
+def _idle_options(plan: "Plan", answers: "Answers") -> list[str]:
+    """A mistyped heading or image must not pass as if it had been obeyed."""
+    from trusviewer.formats.sheets import column_key
+    from trusviewer.study.plan import Ask
+
+    headings = {column_key(heading) for table in plan.tables for heading in table.columns}
+    lines = [
+        f"--column {heading}: no table has that heading"
+        for heading in answers.other_tables.choices.columns
+        if headings and column_key(heading) not in headings
+    ]
+    for (kind, subject), answer in answers.given.items():
+        if kind is Ask.PAIR and subject and (kind, subject) not in plan.used_answers:
+            lines.append(
+                f"--pair {subject}={answer}: there is no such image, or no such biopsy; --dry-run lists them"
+            )
+    return lines
+
+
+def _plan_as_json(plan: "Plan", with_changes: bool) -> Result:
+    return {
+        "changes": [vars(change) for change in plan.changes if with_changes],
+        "tables": [
+            {
+                "path": str(table.path),
+                "sheet": table.sheet or None,
+                "columns": {heading: field for heading, field in table.columns.items() if field},
+                "ignored": table.ignored,
+            }
+            for table in plan.tables
+        ],
+        "pairings": [
+            {"image": each.subject, "goes_to": each.goes_to or None, "reason": each.reason}
+            for each in plan.pairings
+        ],
+        "questions": [
+            {
+                "option": f"--{each.kind}",
+                "subject": each.subject,
+                "text": each.text,
+                "answers": each.answers,
+            }
+            for each in plan.open_questions
+        ],
+        "notes": plan.notes,
+    }
+
+
+def _plan_as_lines(plan: "Plan", every_image: bool) -> list[str]:
+    """A long list of plain additions is counted, except in a dry run."""
+    from trusviewer.study import wording
+    from trusviewer.study.plan import Action
+
+    lines = [str(table) for table in plan.tables if not table.question]
+    changes = plan.changes
+    if every_image:
+        lines += [
+            f"{each.subject}: {each.goes_to or 'a case by itself'}; {each.reason}"
+            for each in plan.pairings
+        ]
+        changes = [change for change in changes if change.action is not Action.JOIN]
+    return lines + (
+        wording.listed(changes, most_plain=None if every_image else 20) or ["No change."]
+    )

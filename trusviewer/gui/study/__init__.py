@@ -1,0 +1,1 @@
+"""Dialogs that decide what a study holds, and what belongs to whom."""

@@ -1,0 +1,169 @@
+"""Moves images and biopsies between patients, and takes cases out. Readers' entries go along."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.statements import ON_FRAME, Statements, Topic, listed_value
+from trusviewer.study import wording
+from trusviewer.study.contents import Contents
+from trusviewer.study.plan import Action, Plan
+from trusviewer.study.records import EDITED_ELSEWHERE
+from trusviewer.study.rows import BiopsyRow, Pairing, PatientRow, StatementRow
+from trusviewer.study.scans import export_name, scans_of
+
+_OF_WHOLE_BIOPSY = (Topic.PSA, Topic.VOLUME, Topic.SIGNED)
+
+
+def find_patient(contents: Contents, name: str) -> PatientRow | None:
+    """By name, or by id alone if only one centre has that id."""
+    if patient := contents.patient_named(name):
+        return patient
+    found = [each for each in contents.patients if each.code.casefold() == name.casefold()]
+    return found[0] if len(found) == 1 else None
+
+
+def patient_for(contents: Contents, name: str) -> PatientRow:
+    return find_patient(contents, name) or contents.enrol("", name)
+
+
+def _own_statements(contents: Contents, image_id: int) -> list[StatementRow]:
+    """All that was said of an image that is alone; or else of the cores that were drawn in it."""
+    biopsy_id = contents.images[image_id].biopsy
+    listed, said = (
+        {core.key for core in contents.cores.of(biopsy_id)},
+        contents.statements.of(biopsy_id),
+    )
+    if not listed and len(contents.images_of(biopsy_id)) == 1:
+        return said
+    return [row for row in said if row.core in contents.facts[image_id].tracks - listed]
+
+
+def obstacle(contents: Contents, image_id: int, biopsy_id: int) -> str:
+    """Why an image cannot join a biopsy without mixing up readers' entries; or ""."""
+    own = {row.core for row in _own_statements(contents, image_id)} | contents.facts[
+        image_id
+    ].tracks
+    if contents.images[image_id].biopsy == biopsy_id:
+        return ""
+    theirs = {row.core for row in contents.statements.of(biopsy_id) if row.topic == Topic.ADDED}
+    if shared := sorted(own & theirs):
+        return f"both it and that biopsy have a core of a reader's called {shared[0]}"
+    return ""
+
+
+def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str | None) -> None:
+    """What was said of a frame alone was said of its core."""
+    moved = _own_statements(contents, image_id)
+    contents.images.update(image_id, biopsy=biopsy_id, core=core_key)
+    before = Statements(contents.log_of(biopsy_id)) if moved else Statements()
+    core = (
+        next((c for c in contents.cores_of(biopsy_id) if c.key == core_key), None)
+        if moved
+        else None
+    )
+    for row in (row for row in moved if row.biopsy != biopsy_id):
+        said = row.statement
+        if core and said.topic is Topic.ADDED and said.value == ON_FRAME:
+            contents.statements.delete(row.id)
+        elif core and said.topic not in _OF_WHOLE_BIOPSY:
+            # It corrected no table, so a table that says otherwise is a conflict.
+            listed = listed_value(Core("", ""), said.topic)
+            contents.statements.update(
+                row.id, biopsy=biopsy_id, core=core.key, listed=json.dumps(listed)
+            )
+        else:
+            contents.statements.update(row.id, biopsy=biopsy_id)
+    _keep_both_notes(contents, biopsy_id, before, [row.id for row in moved])
+
+
+def _keep_both_notes(
+    contents: Contents, biopsy_id: int, before: Statements, moved: Sequence[int]
+) -> None:
+    arrived = Statements(
+        contents.statements[n].statement for n in moved if n in contents.statements
+    )
+    for note in arrived.standing(Topic.NOTE):
+        if (other := before.value(note.core_key, Topic.NOTE)) not in (None, note.value):
+            both = replace(note, value=f"{other}\n{note.value}")
+            contents.statements.put(StatementRow.of(contents.statements.next_id, biopsy_id, both))
+
+
+def set_apart(contents: Contents, image_id: int, patient: PatientRow | None = None) -> None:
+    """Make an image a case by itself: of that patient, or else of the one in its header."""
+    stated = contents.images[image_id].stated_patient
+    patient = patient or (patient_for(contents, stated) if stated else None)
+    biopsy = contents.biopsies.put(
+        BiopsyRow(contents.biopsies.next_id, patient.id if patient else None)
+    )
+    move_image(contents, image_id, biopsy.id, None)
+
+
+def plan_image_move(
+    contents: Contents, image_id: int, to: str, biopsy_id: int | None, core_key: str | None = None
+) -> Plan:
+    """Into a biopsy; or else by itself under the patient `to`, who may be new or empty."""
+    if image_id not in contents.images or (biopsy_id and not contents.listed_cores(biopsy_id)):
+        raise TrusError("the study no longer holds that case")
+    if biopsy_id and (why := obstacle(contents, image_id, biopsy_id)):
+        raise TrusError(f"that image cannot be moved: {why}")
+    name = f"{contents.images[image_id].name} ({export_name(image_id)})"
+    if biopsy_id:
+        move_image(contents, image_id, biopsy_id, core_key)
+    else:
+        set_apart(contents, image_id, patient_for(contents, to) if to else None)
+    row = contents.images.update(image_id, pairing=Pairing.USER)
+    plan, patient = Plan(f"Move the image {name}"), contents.patient_of(row.biopsy).name
+    where = wording.biopsy(contents, row.biopsy) if biopsy_id else "a case by itself"
+    plan.tell(Action.MOVE, patient, f"the image {name} is now {'in ' if biopsy_id else ''}{where}")
+    return plan
+
+
+def plan_biopsy_move(contents: Contents, biopsy_ids: Sequence[int], to: str) -> Plan:
+    """To another patient, or a new one. Moving all of a patient's biopsies merges the two."""
+    if not to:
+        raise TrusError("name the patient to move it to")
+    if not biopsy_ids or any(n not in contents.biopsies for n in biopsy_ids):
+        raise TrusError("the study no longer holds that case")
+    was = contents.patient_of(biopsy_ids[0])
+    everything = {each.id for each in contents.biopsies.of(was.id)} == set(biopsy_ids)
+    patient = find_patient(contents, to)
+    if everything and patient in (None, was):  # Only the spelling changes.
+        keeps_centre = was.centre and to.startswith(f"{was.centre}-")
+        code = to.removeprefix(f"{was.centre}-") if keeps_centre and was.code != was.name else to
+        patient = contents.put_patient(PatientRow(was.id, was.centre if keeps_centre else "", code))
+    patient = patient or contents.enrol("", to)
+    plan = Plan(f"Move from patient {was.name or 'unknown'} to {patient.name}")
+    for biopsy_id in biopsy_ids:
+        contents.biopsies.update(biopsy_id, patient=patient.id)
+        for image in contents.images_of(biopsy_id):
+            contents.images.update(image.id, pairing=Pairing.USER)
+    for biopsy_id in biopsy_ids:
+        images = ", ".join(image.name for image in contents.images_of(biopsy_id))
+        what = wording.biopsy(contents, biopsy_id) if contents.listed_cores(biopsy_id) else images
+        if what:
+            plan.tell(Action.MOVE, patient.name, f"{what} was patient {was.name or 'unknown'}'s")
+    return plan
+
+
+def remove_case(contents: Contents, image_id: int, revision: int) -> None:
+    """Forget a case, with the cores that no other case shows, unless it has been edited since."""
+    if (image := contents.images.get(image_id)) is None:
+        return
+    if contents.facts[image_id].revision != revision:
+        raise TrusError(EDITED_ELSEWHERE)
+    others = [scan for scan in scans_of(contents, [image.biopsy]) if scan.id != image_id]
+    shown = {core.key for s in others for core in (s.entry.core, *s.entry.cores) if core}
+    contents.images.delete(image_id)
+    if not others:
+        for rows in (contents.cores, contents.statements, contents.images):
+            for row in rows.of(image.biopsy):
+                rows.delete(row.id)
+    for core in contents.listed_cores(image.biopsy):
+        if core.key not in shown:
+            contents.cores.update(core.id, withdrawn=True)
+    for table in contents.tables:  # Adding its table again brings it back.
+        listed = {digest: n for digest, n in json.loads(table.listed).items() if n != image.biopsy}
+        contents.tables.update(table.id, listed=json.dumps(listed, sort_keys=True))

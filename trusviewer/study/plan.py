@@ -1,0 +1,173 @@
+"""What a change would do to a study, in words; what it has to ask; and the user's answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+
+from trusviewer.formats.sources import Source
+from trusviewer.formats.table_choices import NO_CHOICES, TableChoices
+
+
+class Action(StrEnum):
+    READ = "read"
+    ADD = "add"
+    JOIN = "join"
+    RELINK = "relink"
+    MOVE = "move"
+    CHANGE = "change"
+    WITHDRAW = "withdraw"
+
+
+ALTERING = (Action.CHANGE, Action.WITHDRAW, Action.MOVE)
+"""These change the pathology that a patient already has."""
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Action
+    patient: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"Patient {self.patient}: {self.text}" if self.patient else self.text
+
+
+class Ask(StrEnum):
+    """Each kind of question. Its value is the option of `study add` that answers it."""
+
+    BIOPSY = "biopsy"
+    MISSING = "missing"
+    CORE = "core"
+    PAIR = "pair"
+
+
+EVERY = ""
+"""In place of a subject: every question of that kind."""
+NEW, CORRECTION, SKIP = "new", "correction", "skip"
+KEEP, WITHDRAW = "keep", "withdraw"
+NONE, ALONE, SUGGESTED = "none", "alone", "suggested"
+
+
+@dataclass(frozen=True)
+class Question:
+    kind: Ask
+    subject: str
+    text: str
+    answers: Mapping[str, str]
+    """Each possible answer, and what it means."""
+    given: str | None = None
+    hint: str = ""
+    """Another way to settle it on the command line."""
+
+    def __str__(self) -> str:
+        ways = [
+            f"{answer} ({meaning})" if meaning != answer else answer
+            for answer, meaning in list(self.answers.items())[:8]
+        ]
+        option = f"--{self.kind} {self.subject}=ANSWER"
+        return f"{self.text} Settle it with {option}: {', '.join(ways)}. {self.hint}".strip()
+
+
+@dataclass(frozen=True)
+class TableSettings:
+    """How to read one table. A study remembers them for the next time that it is added."""
+
+    choices: TableChoices = NO_CHOICES
+    centre: str | None = None
+    """The centre of the patients for whom the table gives none."""
+    skip: bool = False
+
+
+@dataclass
+class Answers:
+    given: dict[tuple[Ask, str], str] = field(default_factory=dict)
+    """By kind and subject."""
+    tables: dict[Path, TableSettings] = field(default_factory=dict)
+    other_tables: TableSettings = field(default_factory=TableSettings)
+
+
+@dataclass
+class TableReading:
+    path: Path
+    settings: TableSettings
+    columns: dict[str, str] = field(default_factory=dict)
+    """Each heading, and the field that it was read as; or "" if it was ignored."""
+    sheet: str = ""
+    sheets: tuple[str, ...] = ()
+    question: str = ""
+    """What must be chosen before it can be read."""
+
+    @property
+    def ignored(self) -> list[str]:
+        return [heading for heading, read_as in self.columns.items() if heading and not read_as]
+
+    def __str__(self) -> str:
+        read = ", ".join(
+            h if h == name else f"{h} as {name}" for h, name in self.columns.items() if name
+        )
+        ignored = f"; ignored {', '.join(self.ignored)}" if self.ignored else ""
+        sheet = f", sheet {self.sheet}" if len(self.sheets) > 1 else ""
+        return f"{self.path}{sheet}: {f'read {read}{ignored}' if read else 'left out'}"
+
+
+@dataclass(frozen=True)
+class ImagePairing:
+    subject: str
+    """The image's path, by which an answer names it."""
+    goes_to: str
+    """A biopsy or a core in words; empty for an image that stands alone."""
+    reason: str
+
+
+@dataclass
+class Plan:
+    title: str
+    tables: list[TableReading] = field(default_factory=list)
+    pairings: list[ImagePairing] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    """With those that have been answered."""
+    problems: list[str] = field(default_factory=list)
+    """Files that could not be used. They do not stop the others."""
+    notes: list[str] = field(default_factory=list)
+    """What the user would not expect, and must be told."""
+    places: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    """Each biopsy that an image can join: by its name in an answer, its words and its cores."""
+    used_answers: set[tuple[Ask, str]] = field(default_factory=set)
+    image_ids: dict[Source, int] = field(default_factory=dict)
+    """For each file that was added or was already there, its image."""
+    biopsy_ids: dict[tuple[Path, str, str], int] = field(default_factory=dict)
+    """By table, patient and series or label: the biopsy that those rows belong to."""
+
+    @property
+    def open_questions(self) -> list[Question]:
+        return [question for question in self.questions if question.given is None]
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self.open_questions or any(table.question for table in self.tables))
+
+    @property
+    def alters_pathology(self) -> bool:
+        return any(change.action in ALTERING for change in self.changes)
+
+    @property
+    def refusals(self) -> list[str]:
+        """One line for each thing that must be settled."""
+        unread = [table.question for table in self.tables if table.question]
+        return unread + [str(question) for question in self.open_questions]
+
+    def tell(self, action: Action, patient: str, text: str) -> None:
+        self.changes.append(Change(action, patient, text))
+
+    def ask(self, question: Question, answers: Answers) -> str | None:
+        """Record a question, and return its answer if the user has given one that it allows."""
+        allowed = {answer.casefold(): answer for answer in question.answers}
+        given = None
+        for key in ((question.kind, EVERY), (question.kind, question.subject)):
+            if found := allowed.get(answers.given.get(key, "").casefold()):
+                given = found
+                self.used_answers.add(key)
+        self.questions.append(replace(question, given=given))
+        return given

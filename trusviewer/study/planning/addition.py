@@ -1,0 +1,89 @@
+"""Plans one addition: its tables first, then its images, then what belongs with what."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from trusviewer.domain.core import Core
+from trusviewer.formats.discovery import Files
+from trusviewer.formats.sources import Entry
+from trusviewer.study.contents import Contents
+from trusviewer.study.plan import Answers, Plan, TableReading, TableSettings
+from trusviewer.study.planning.biopsies import TablePlanner
+from trusviewer.study.planning.images import Identities, ImageFinder
+from trusviewer.study.planning.joins import Joiner
+from trusviewer.study.planning.tables import ReadTable, read_tables
+from trusviewer.study.planning.writing import BiopsyWriter
+from trusviewer.study.wording import count
+
+
+def plan_files(contents: Contents, files: Files, answers: Answers, identities: Identities) -> Plan:
+    """Change the contents as adding these files would, and say what was done."""
+    plan = Plan("", problems=[*files.problems], notes=[*files.passed_over])
+    tables = list(read_tables(contents, plan, files, answers))
+    return _plan(contents, plan, tables, files.with_cases(files.entries), answers, identities)
+
+
+def plan_entries(contents: Contents, entries: Sequence[Entry]) -> Plan:
+    """For images and rows that have been read already, and whose tables may be gone."""
+    cores: dict[str, dict[tuple[str, ...], Core]] = {}
+    for entry in entries:
+        for core in (each.original or each for each in (*entry.cores, entry.core) if each):
+            if not core.added and (core.table or core is not entry.core):
+                key = core.patient, core.series_uid, core.biopsy_label, core.key
+                cores.setdefault(core.table, {})[key] = core
+    tables = [
+        (TableReading(Path(path), TableSettings()), tuple(rows.values()))
+        for path, rows in cores.items()
+    ]
+    images = [
+        replace(e, cores=(), core=e.core if e.core and not (e.core.table or e.core.added) else None)
+        for e in entries
+        if e.source or e.outline or e.targets
+    ]
+    return _plan(
+        contents,
+        Plan("", [reading for reading, _ in tables]),
+        tables,
+        images,
+        Answers(),
+        Identities(),
+    )
+
+
+def plan_relinking(contents: Contents, entries: Sequence[Entry], identities: Identities) -> Plan:
+    """Point missing images at those of these files that have their content. Nothing is added."""
+    plan = Plan("Relink missing images")
+    finder = ImageFinder(contents, plan, identities)
+    if lost := {image.id for image in contents.images if finder.is_lost(image.id)}:
+        for arrival in finder.recognise(entries, by_name_too=True):
+            if arrival.image_id in lost:
+                finder.enter(arrival)
+    return plan
+
+
+def _plan(
+    contents: Contents,
+    plan: Plan,
+    tables: Sequence[ReadTable],
+    images: Sequence[Entry],
+    answers: Answers,
+    identities: Identities,
+) -> Plan:
+    writer, finder = BiopsyWriter(contents, plan, answers), ImageFinder(contents, plan, identities)
+    for reading, cores in tables:
+        TablePlanner(contents, plan, answers, writer, reading, cores).run()
+    arrivals = finder.recognise(images)
+    Joiner(contents, plan, answers, writer).run(finder, arrivals)
+    finder.settle_displaced(arrivals)
+    plan.title = _title((reading.path.name for reading, _ in tables), images)
+    return plan
+
+
+def _title(tables: Iterable[str], images: Sequence[Entry]) -> str:
+    names = list(tables)
+    if len(names) > 2:
+        names = [count(len(names), "table")]
+    if images:
+        names.append(images[0].name if len(images) == 1 else count(len(images), "image"))
+    return f"Add {' and '.join(names)}"

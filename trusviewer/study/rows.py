@@ -1,0 +1,187 @@
+"""The rows that say who is in a study and what belongs to whom. Each field is a column."""
+
+import json
+from dataclasses import astuple
+from enum import StrEnum
+from functools import cache
+from typing import NamedTuple
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.geometry import vector3
+from trusviewer.domain.pathology import Grade
+from trusviewer.domain.statements import Statement, Topic
+
+
+class PatientRow(NamedTuple):
+    id: int
+    centre: str
+    code: str
+    """The patient's id at that centre, as it is spelled there."""
+
+    @property
+    def name(self) -> str:
+        return Core("", self.code, self.centre).patient
+
+
+class TableRow(NamedTuple):
+    id: int
+    name: str
+    place: str = ""
+    """JSON: its path, as in `links`. Empty for a table that format 1 or 2 knew only by name."""
+    sheet: str = ""
+    choices: str = "{}"
+    """JSON: what the user has said about how to read it."""
+    listed: str = "{}"
+    """JSON: for the digest of each biopsy's rows as last read, that biopsy's id."""
+
+
+class BiopsyRow(NamedTuple):
+    """An image that no table lists is a biopsy by itself."""
+
+    id: int
+    patient: int | None
+    listed_in: int | None = None
+    listed_centre: str = ""
+    listed_code: str = ""
+    """The patient as its table has them. The user may have moved it to another."""
+    label: str = ""
+    date: str = ""
+    series_uid: str = ""
+
+
+class CoreValues(NamedTuple):
+    """All that a table says of a core, apart from whose it is."""
+
+    site: str
+    grade: str | None
+    """JSON: cancer, patterns, Gleason sum, group. None while pending."""
+    involvement_percent: float | None
+    cancer_length_mm: float | None
+    track_lps: str | None
+    psa_ng_ml: float | None
+    gland_ml: float | None
+
+    @classmethod
+    def of(cls, core: Core) -> "CoreValues":
+        return cls(
+            core.site,
+            _grade_text(core.grade) if core.grade else None,
+            core.involvement_percent,
+            core.cancer_length_mm,
+            json.dumps(core.track_lps) if core.track_lps else None,
+            core.psa_ng_ml,
+            core.gland_ml,
+        )
+
+
+class CoreRow(NamedTuple):
+    id: int
+    biopsy: int
+    key: str
+    """What statements and drawn tracks know it by. It never changes."""
+    name: str
+    numbered: bool
+    position: int
+    withdrawn: bool
+    """Its table no longer lists it. It is kept so that its readers' entries are not lost."""
+    site: str
+    grade: str | None
+    involvement_percent: float | None
+    cancer_length_mm: float | None
+    track_lps: str | None
+    psa_ng_ml: float | None
+    gland_ml: float | None
+
+    @property
+    def values(self) -> CoreValues:
+        return CoreValues._make(self[-len(CoreValues._fields) :])
+
+    def as_core(self, patient: PatientRow, biopsy: BiopsyRow, table: str = "") -> Core:
+        track = None
+        if self.track_lps:
+            base, tip = json.loads(self.track_lps)
+            track = vector3(base), vector3(tip)
+        return Core(
+            self.name,
+            patient.code,
+            patient.centre,
+            self.site,
+            grade_of(self.grade),
+            self.involvement_percent,
+            track,
+            self.cancer_length_mm,
+            self.psa_ng_ml,
+            biopsy.series_uid,
+            biopsy.label,
+            self.gland_ml,
+            biopsy.date,
+            table=table,
+            numbered=bool(self.numbered),
+            key=self.key,
+        )
+
+
+class Pairing(StrEnum):
+    """Who decides which biopsy an image belongs to."""
+
+    AUTOMATIC = ""
+    USER = "user"
+    WITH_TABLE = "with table"
+    """It took another image's file, so it joins a biopsy only if it is added with its table."""
+
+
+class ImageRow(NamedTuple):
+    """A row with no files stands for a biopsy's cores while no image shows them."""
+
+    id: int
+    biopsy: int
+    core: str | None
+    """The key of the core that a frame shows."""
+    name: str
+    file_name: str
+    links: str
+    """JSON: the image, its outline and its targets."""
+    stated_patient: str = ""
+    """As its header or a `cases.csv` gives it. The series and the date are the header's."""
+    series_uid: str = ""
+    date: str = ""
+    pairing: str = Pairing.AUTOMATIC
+    superseded: bool = False
+    """Its file now holds another image."""
+
+
+class StatementRow(NamedTuple):
+    id: int
+    biopsy: int
+    core: str
+    topic: str
+    value: str
+    author: str
+    time: str
+    blind: bool
+    listed: str
+
+    @classmethod
+    def of(cls, row_id: int, biopsy: int, said: Statement) -> "StatementRow":
+        what = said.core_key, said.topic.value, json.dumps(said.value)
+        return cls(
+            row_id, biopsy, *what, said.author, said.time, said.blind, json.dumps(said.listed)
+        )
+
+    @property
+    def statement(self) -> Statement:
+        what = self.core, Topic(self.topic), json.loads(self.value)
+        return Statement(*what, self.author, self.time, bool(self.blind), json.loads(self.listed))
+
+
+@cache
+def _grade_text(grade: Grade) -> str:
+    return json.dumps(astuple(grade))
+
+
+@cache
+def grade_of(text: str | None) -> Grade | None:
+    if text is None:
+        return None
+    cancer, patterns, total, group = json.loads(text)
+    return Grade(cancer, patterns and tuple(patterns), total, group)

@@ -1,0 +1,73 @@
+"""What a sign-off covers. A signature stores these parts, so they are part of the study's format."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+
+from trusviewer.formats.pairing import dates_differ
+from trusviewer.study.scans import Scan
+
+Parts = dict[str, str]
+IMAGES = "the images"
+_NAMES = {
+    "patient": "the patient",
+    "centre": "the patient",
+    "label": "the biopsy's id",
+    "date": "the date",
+    "images": IMAGES,
+    "table": "the table",
+    "scores": "the model's scores",
+    "findings": "the findings",
+    "volume": "the gland",
+    "gland": "the gland",
+}
+"""Each part, and how a report names it."""
+_MAY_BE_FILLED_IN = ("centre", "label", "date")
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def stored_parts(scans: Sequence[Scan]) -> Parts:
+    """Of one biopsy: whose it is, its images, its table's rows and its scores."""
+    shown = (core for scan in scans for core in (scan.entry.core, *scan.entry.cores) if core)
+    cores = {core.key: core.original or core for core in shown if not core.added}
+    first = next(iter(cores.values()), None)
+    images = [s for s in scans if (s.entry.source or s.entry.outline) and not s.superseded]
+    rows = [
+        (key, c.site, str(c.grade), c.cancer_length_mm, c.involvement_percent, c.gland_ml)
+        for key, c in sorted(cores.items())
+    ]
+    return {
+        "patient": (first.patient_id if first else scans[0].entry.patient).casefold(),
+        "centre": first.centre.casefold() if first else "",
+        "label": first.biopsy.casefold() if first else "",
+        "date": first.date if first else "",
+        "images": digest(
+            sorted((s.id or 0, s.entry.core.key if s.entry.core else "") for s in images)
+        ),
+        "table": digest(rows),
+        "scores": digest(sorted(f"{s.id} {s.score:.4f}" for s in images if s.score is not None)),
+    }
+
+
+def sealed(parts: Mapping[str, str]) -> str:
+    return json.dumps(parts, sort_keys=True)
+
+
+def differences(signed: str, now: Mapping[str, str]) -> list[str]:
+    """What has changed, in words. A part that either side lacks is not compared."""
+    try:
+        then = dict(json.loads(signed))
+    except (ValueError, TypeError):
+        return ["the signature itself"]
+
+    def differs(part: str) -> bool:
+        if part in _MAY_BE_FILLED_IN and not (then[part] and now[part]):
+            return False
+        return (
+            dates_differ(str(then[part]), now[part]) if part == "date" else then[part] != now[part]
+        )
+
+    return list(dict.fromkeys(_NAMES[p] for p in _NAMES if p in then and p in now and differs(p)))
