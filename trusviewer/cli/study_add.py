@@ -149,7 +149,7 @@ def add(
         complain(note)
     if (more := len(refusals) - _SHOWN_REFUSALS) > 0 and not dry_run:
         refusals[_SHOWN_REFUSALS:] = [
-            f"{more} more; --dry-run lists them. An answer with no NAME= settles all of its kind"
+            f"{more} more; --dry-run lists them. An answer with no NAME= settles all alike"
         ]
     finish(refusals + plan.problems)
 
@@ -182,7 +182,7 @@ def _idle_options(plan: "Plan", answers: "Answers") -> list[str]:
     for (kind, subject), answer in answers.given.items():
         if kind is Ask.PAIR and subject and (kind, subject) not in plan.used_answers:
             lines.append(
-                f"--pair {subject}={answer}: there is no such image, or no such biopsy; --dry-run lists them"
+                f"--pair {subject}={answer}: no such image or biopsy; --dry-run lists them"
             )
     return lines
 

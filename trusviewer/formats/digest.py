@@ -20,7 +20,7 @@ class Identity:
 
     stamp: Stamp
     digest: str
-    """Of the file's bytes. Equal bytes are the same image, whatever a later reader makes of them."""
+    """Of the file's bytes. Equal bytes are the same image, however a later release reads them."""
     content: str | None
     """Of the pixels and geometry, which outlast compressing or converting the file."""
 

@@ -23,7 +23,7 @@ def biopsies_in(cores: Iterable[Core]) -> list[tuple[Core, ...]]:
 
 
 def unshown_cores(cores: Iterable[Core], framed: set[str]) -> tuple[Core, ...]:
-    """Those that need a case with no image. A frame shows its core, but not where its track lies."""
+    """Those that need a case with no image. A frame shows its core, but not its track."""
     return tuple(core for core in cores if core.track_lps or core.key not in framed)
 
 

@@ -135,6 +135,7 @@ def table(window: "Window") -> list[Action]:
         Action("move", FILE, "Move to anot&her patient, or merge…", "", ask(dialogs.move_case), anything),
         Action("remove", FILE, "Re&move this case from the study…", "", ask(dialogs.remove_case), anything),
         Action("export", FILE, "Export the study for &training…", "", ask(export_dialogs.export_study)),
+        Action("preview_export", FILE, "Previe&w what an export holds…", "", ask(export_dialogs.preview_export)),
         Action("report", FILE, "Save and &print the case report…", "Ctrl+P", ask(report_dialogs.save_report), anything),
         Action("figures", FILE, "Export the figures of the &listed cases…", "Ctrl+Shift+E", ask(report_dialogs.export_worklist), anything),
         picture("picture", "The pane under the &mouse", "Ctrl+Shift+P", lambda: window.pane_in_use, lambda c: shown(c) or cored(c)),

@@ -69,7 +69,7 @@ class Biopsy:
 
     @property
     def fingerprint(self) -> str:
-        """Of the findings that a person signs: the cores, the statements, and the edits of the images.
+        """Of the findings that a person signs: the cores, the statements and the images' edits.
 
         Signatures store it, so it is part of the study's format.
         """

@@ -22,7 +22,7 @@ from trusviewer.study.study import Study
 def check_images(
     files: Files, progress: Progress, strictly: bool
 ) -> tuple[Identities, set[Source]]:
-    """Read each image, and move any that cannot be read to `files.problems`; or, `strictly`, refuse.
+    """Read each image. Move any that cannot be read to `files.problems`; or, `strictly`, refuse.
 
     Also returns those that the user has calibrated or oriented.
     """
@@ -33,12 +33,12 @@ def check_images(
             if source := entry.source:
                 with about(source.path):
                     stamp, stored = stamp_of(source), read_as_stored(source)
-                    identities.known[source] = identify(source, stored, stamp)
                     if isinstance(stored, Frame | Volume | Mask) and (
                         chosen := choices.recall(source, stored)
                     ):
                         choices.applied(stored, chosen)
                         calibrated.add(source)
+                    identities.known[source] = identify(source, stored, stamp)
         except TrusError as error:
             if strictly:
                 raise

@@ -91,10 +91,11 @@ def _calibration(biopsy: Biopsy) -> str | None:
         return " x ".join(f"{step:g}" for step in spacing_mm) + " mm"
 
     given, header = loaded.chosen.spacing_mm, loaded.stored.grid.spacing_mm
+    text = f"The voxel size, {size(given)}, was given by the user"
     if header is None:
-        return f"The voxel size, {size(given)}, was given by the user"
-    header_mm = header[: 2 if isinstance(loaded.image, Frame) else 3]
-    return f"The voxel size, {size(given)}, was given by the user and overrides the file's {size(header_mm)}"
+        return text
+    axes = 2 if isinstance(loaded.image, Frame) else 3
+    return f"{text} and overrides the file's {size(header[:axes])}"
 
 
 def gland_of(biopsy: Biopsy) -> Gland:

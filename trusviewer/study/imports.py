@@ -101,8 +101,8 @@ def _check_nothing_is_lost(contents: Contents) -> None:
     for image_id, old in contents.images.earlier.items():
         if old and image_id not in contents.images and contents.facts[image_id].revision:
             raise TrusError(
-                f"the image {old.name} ({export_name(image_id)}) has been annotated since, and that "
-                "work would be lost; remove or move it first"
+                f"the image {old.name} ({export_name(image_id)}) has been annotated since, and "
+                "that work would be lost; remove or move it first"
             )
     gone = {
         (old.biopsy, old.key)

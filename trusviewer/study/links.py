@@ -70,4 +70,7 @@ def location(entry: Entry) -> tuple[Path, str]:
 
 def file_name(entry: Entry) -> str:
     """What to look an image up by, before its whole location is compared. Empty with no image."""
-    return "{0.name}:{1}".format(*location(entry)) if entry.source else ""
+    if entry.source is None:
+        return ""
+    path, member = location(entry)
+    return f"{path.name}:{member}"

@@ -82,7 +82,7 @@ def _run(db: sqlite3.Connection, script: str) -> None:
 
 
 def _read_format_2(db: sqlite3.Connection, folder: Path) -> tuple[list[Scan], dict[int, Log]]:
-    """Format 2 had no biopsies. It grouped scans and statements by a key that it made from names."""
+    """Format 2 had no biopsies. It grouped scans and statements by a key made from names."""
     cores: dict[int, dict[int, Core]] = defaultdict(dict)
     keys: dict[int, str] = {}
     for row in db.execute(

@@ -140,7 +140,8 @@ def note_identity(db: sqlite3.Connection, image_id: int, identity: Identity) -> 
         {"digest": identity.digest, "image": image_id},
     )
     db.execute(
-        "UPDATE image_files SET (digest, content, changed_ns, bytes) = (?, ?, ?, ?) WHERE image = ?",
+        "UPDATE image_files SET (digest, content, changed_ns, bytes) = (?, ?, ?, ?) "
+        "WHERE image = ?",
         [identity.digest or None, identity.content, *identity.stamp, image_id],
     )
 

@@ -1,4 +1,4 @@
-"""What a sign-off covers. A signature stores these parts, so they are part of the study's format."""
+"""What a sign-off covers. Signatures store these parts, so they are part of the study's format."""
 
 import hashlib
 import json

@@ -230,7 +230,7 @@ class TablePlanner:
 
     def _place(self, listed: Listed) -> None:
         """For rows that are not plainly one of this table's own biopsies."""
-        new, contents = listed.listing, self._contents
+        new = listed.listing
         known = [n for n in self._of_same_id(new) if self._is_live(n)]
         own = [n for n in known if n in self._free]
         twins = [
@@ -354,8 +354,8 @@ class TablePlanner:
             f"{first.patient}/{first.biopsy_label or first.series_uid}"
             if several
             else first.patient,
-            f"{self._reading.path}: patient {first.patient} ({wording.summary(listed.cores)}) may or "
-            f"may not be what {source}: {'; '.join(described.values())}.",
+            f"{self._reading.path}: patient {first.patient} ({wording.summary(listed.cores)}) "
+            f"may or may not be what {source}: {'; '.join(described.values())}.",
             {NEW: "a new biopsy of the same patient" if patient else "a new patient"}
             | {name: f"a correction of {described[n]}" for name, n in names.items()}
             | {SKIP: "leave these rows out"},

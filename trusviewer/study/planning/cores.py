@@ -39,8 +39,10 @@ class CoreMatch:
             n
             for n in self.free_rows
             if same_site(core.site, self._values[n].site)
-            or (self._new[n].core_id.casefold() == core.name.casefold()
-            and not self._new[n].numbered)
+            or (
+                self._new[n].core_id.casefold() == core.name.casefold()
+                and not self._new[n].numbered
+            )
             or self._values[n][1:] == core.values[1:]
             or (n == position and len(self._old) == len(self._new))
         ]

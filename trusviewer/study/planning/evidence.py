@@ -101,7 +101,7 @@ def same_site(old: str, new: str) -> bool:
 
 
 def loose_id(code: str) -> str:
-    """A patient's id without what a spreadsheet or a typist loses: letter case and leading zeros."""
+    """An id without what a spreadsheet or a typist loses: letter case and leading zeros."""
     return code.lstrip("0") if code.isdigit() else code.casefold()
 
 

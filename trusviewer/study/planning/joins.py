@@ -150,7 +150,11 @@ class Joiner:
         fits = image.pairing.fits
         together = [fit for fit in fits if fit.biopsy in self._listed_now]
         row = self._contents.images[image.id]
-        if row.pairing == rows.Pairing.USER or not (together or image.arrived) or (row.pairing == rows.Pairing.WITH_TABLE and not (together and image.arrived)):
+        if (
+            row.pairing == rows.Pairing.USER
+            or not (together or image.arrived)
+            or (row.pairing == rows.Pairing.WITH_TABLE and not (together and image.arrived))
+        ):
             image.pairing = replace(image.pairing, fits=[])
         elif image.arrived and together:
             return self._index.best(image.entry, together)
@@ -217,8 +221,7 @@ class Joiner:
             together
             or near
             or evidence.is_record_number(name)
-            or (first.centre
-            and first.centre in name)
+            or (first.centre and first.centre in name)
         ):
             return ""
         return "it lies far from that table, and its id is short enough to be another patient's"

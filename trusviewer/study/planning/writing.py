@@ -192,8 +192,9 @@ class BiopsyWriter:
                 question = Question(
                     Ask.CORE,
                     f"{patient}/{number}/{old.index(core) + 1}",
-                    f"Core {old.index(core) + 1} of patient {patient} ({wording.core(core.values)}) has "
-                    "a reader's entry or a frame, and it is not certain which of the biopsy's rows it is now.",
+                    f"Core {old.index(core) + 1} of patient {patient} "
+                    f"({wording.core(core.values)}) has a reader's entry or a frame, and it is "
+                    "not certain which of the biopsy's rows it is now.",
                     answers | {NONE: "none of them; withdraw it"},
                 )
                 if (answer := self._plan.ask(question, self._answers)) in answers:

@@ -1,0 +1,276 @@
+"""A table that is added, edited or added again never erases, doubles or misfiles a biopsy."""
+
+import json
+import shutil
+
+import openpyxl
+import pytest
+
+from tests.study.clinic import HEADINGS
+from trusviewer.domain.statements import Topic
+
+DATED, WITH_IDS = f"{HEADINGS},biopsy_date", "patient_id,core_id,site,grade"
+ROWS = ("007,LBL,4+5", "007,RAM,Benign", "008,LBL,Benign", "008,RAM,Benign")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("2024/export/cores.csv", "2025/export/cores.csv"),
+        ("2024.csv", "2025.csv"),
+        ("cores_2024-03.csv", "cores_2024-11.csv"),
+        ("March/cores.csv", "june/cores.csv"),
+    ],
+)
+@pytest.mark.parametrize("first_is_deleted", [False, True])
+def test_a_later_periods_table_is_another_biopsy(clinic, first, second, first_is_deleted):
+    clinic.add(old := clinic.table(first, "007,LBL,4+5"))
+    if first_is_deleted:
+        old.unlink()
+    clinic.add(clinic.table(second, "007,LBL,Benign"))
+    assert clinic.grades() == [("007", "4+5"), ("007", "Benign")]
+
+
+def test_a_second_table_beside_the_same_images_keeps_the_first_biopsy(clinic):
+    images = clinic.volume("images/007.nii.gz").parent
+    clinic.add(clinic.table("2024.csv", "007,LBL,4+5"), images)
+    clinic.add(clinic.table("2025.csv", "007,LBL,Benign"), images)
+    assert clinic.grades() == [("007", "4+5"), ("007", "Benign")]
+    assert clinic.images() == {"images/007.nii.gz": ("007", "4+5")}
+
+
+@pytest.mark.parametrize("grade", ["3+4", "Benign"])
+@pytest.mark.parametrize("date", ["", "2025-05-06"])
+def test_two_hospitals_patients_with_one_id_are_a_question(clinic, grade, date):
+    first = clinic.table("north/data/cores.csv", f"1,LBL,3+4,{date and '2024-01-02'}", headings=DATED)
+    second = clinic.table("south/data/cores.csv", f"1,LBL,{grade},{date}", headings=DATED)
+    clinic.add(first)
+    clinic.say("1", 1, Topic.GRADE, "4+4")
+    clinic.say("1", 0, Topic.NOTE, "north's")
+    why = clinic.refused(second)
+    assert ("--biopsy 1=" in why, "--centre" in why) == (True, True)
+    clinic.add(second, "--centre", "South")
+    for table in (first, second):
+        assert "No change" in clinic.add(table).out
+    assert clinic.grades() == [("1", "4+4"), ("South-1", grade)]
+    assert [each["case_note"] for each in clinic.report()] == ["north's", None]
+
+
+def test_a_record_number_and_another_date_need_no_question(clinic):
+    clinic.add(clinic.table("a/t.csv", "4417290,LBL,3+4,2024-01-02", headings=DATED))
+    clinic.add(clinic.table("b/u.csv", "4417290,LBL,Benign,2025-01-02", headings=DATED))
+    assert clinic.grades() == [("4417290", "3+4"), ("4417290", "Benign")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "grades"),
+    [("new", ["3+4", "4+5"]), ("correction", ["4+5"]), ("007=skip", ["3+4"])],
+)
+def test_another_tables_undated_rows_are_new_or_a_correction_as_the_user_says(clinic, answer, grades):
+    clinic.add(clinic.table("first.csv", "007,LBL,3+4"))
+    second = clinic.table("second.csv", "007,LBL,4+5")
+    assert "--biopsy" in clinic.refused(second)
+    clinic.add(second, "--biopsy", answer)
+    clinic.add(clinic.folder)  # It is not asked again, and the older table undoes nothing.
+    assert clinic.grades() == [("007", grade) for grade in grades]
+
+
+@pytest.mark.parametrize("final", ["cores.csv", "final.csv"])
+def test_a_final_table_outranks_a_readers_entry_and_shows_the_conflict(clinic, final):
+    clinic.add(clinic.table("cores.csv", "007,LBL,", "007,RAM,Benign"))
+    clinic.say("007", 1, Topic.GRADE, "3+3")
+    clinic.sign("007")
+    assert [(each["status"], each["highest_group"]) for each in clinic.report()] == [("signed", 1)]
+    printed = clinic.add(clinic.table(final, "007,LBL,4+5", "007,RAM,Benign")).out
+    assert "grade from pending to 4+5. A reader had entered 3+3" in printed
+    (biopsy,) = clinic.report()
+    assert (biopsy["status"], biopsy["highest_group"]) == ("changed since signed", 5)
+    assert "a reader entered the grade 3+3, but the table now says 4+5" in biopsy["conflicts"]
+    clinic.say("007", 1, Topic.GRADE, "3+3")
+    assert [(each["conflicts"], each["highest_group"]) for each in clinic.report()] == [(None, 1)]
+
+
+def test_a_row_that_moves_to_another_patient_leaves_the_first(clinic):
+    for patient in ("007", "008"):
+        clinic.volume(f"data/{patient}.nii.gz")
+    clinic.add(clinic.table("data/cores.csv", *ROWS).parent)
+    printed = clinic.add(clinic.table("data/cores.csv", "008,LBM,4+5", *ROWS[1:])).out
+    assert "Patient 007: biopsy 1, core withdrawn (LBL, 4+5)" in printed
+    assert clinic.grades() == [("007", "Benign"), ("008", "4+5", "Benign", "Benign")]
+    assert clinic.images()["data/007.nii.gz"] == ("007", "Benign")
+
+
+@pytest.mark.parametrize("slips", [1, 2])
+def test_a_corrected_id_leaves_one_patient(clinic, slips):
+    mistyped = [row.replace("007", "070") for row in ROWS[:slips]]
+    clinic.add(clinic.table("cores.csv", *mistyped, *ROWS[slips:]))
+    if slips == 2:
+        clinic.say("070", 1, Topic.NOTE, "mine")
+    clinic.volume("007.nii.gz")
+    clinic.add(clinic.folder / "007.nii.gz")
+    clinic.add(clinic.table("cores.csv", *ROWS))
+    assert sorted(clinic.grades()) == [("007", "4+5", "Benign"), ("008", "Benign", "Benign")]
+    assert clinic.images() == {"007.nii.gz": ("007", "4+5 Benign")}
+    notes = [core["note"] for each in clinic.report() for core in each["core_table"]]
+    assert notes.count("mine") == (slips == 2)
+
+
+def test_next_months_export_under_the_same_name_takes_nobodys_entries(clinic):
+    clinic.add(clinic.table("cores.csv", "007,LBL,Benign"))
+    clinic.say("007", 0, Topic.NOTE, "007's")
+    table = clinic.table("cores.csv", "009,LBL,Benign")
+    assert "--biopsy" in clinic.refused(table)
+    clinic.add(table, "--biopsy", "new")
+    assert [(each["patient"], each["case_note"]) for each in clinic.report()] == [("007", "007's"), ("009", None)]
+
+
+@pytest.mark.parametrize("edit", ["date", "centre", "respell", "folder", "copy", "case", "zeros"])
+def test_the_same_biopsy_keeps_its_entries_and_its_signature(clinic, edit):
+    patient = "ab7" if edit == "case" else "007"
+
+    def table(extra="", cell="", patient=patient):
+        rows = (f"{row.replace('007', patient)}{cell}" for row in ROWS)
+        return clinic.table("data/cores.csv", *rows, headings=HEADINGS + extra)
+
+    clinic.volume(f"data/{patient}.nii.gz")
+    clinic.add((table(",date", ",01/03/2024") if edit == "respell" else table()).parent)
+    clinic.say(patient, 2, Topic.NOTE, "mine")
+    clinic.sign(patient)
+    data = clinic.folder / "data"
+    clinic.add(
+        {
+            "date": lambda: table(",biopsy_date", ",2024-03-01"),
+            "centre": lambda: table(",centre", ",North"),
+            "respell": lambda: table(",date", ",1 March 2024"),
+            "folder": lambda: data.rename(clinic.folder / "renamed"),
+            "copy": lambda: shutil.copytree(data, clinic.folder / "backup"),
+            "case": lambda: table(patient="AB7"),
+            "zeros": lambda: table(patient="7"),
+        }[edit]()
+    )
+    first, _ = clinic.report()
+    assert (first["status"], first["core_table"][1]["note"]) == ("signed", "mine")
+    assert list(clinic.images().values()) == [(first["patient"], "4+5 Benign")]
+
+
+def test_a_changed_date_or_patient_is_a_change_since_signing(clinic):
+    headings = f"{DATED},psa"
+    for row, status in (("007,LBL,4+5,2024-03-02,6", "changed since signed"), ("070,LBL,4+5,2024-03-01,6", "changed since signed")):
+        clinic.path.unlink(missing_ok=True)
+        clinic.add(clinic.table("t.csv", "007,LBL,4+5,2024-03-01,6", headings=headings))
+        clinic.sign("007")
+        clinic.add(clinic.table("t.csv", row, headings=headings))
+        assert [each["status"] for each in clinic.report()] == [status]
+
+
+def test_an_entry_never_moves_to_another_core_by_guess(clinic):
+    others = ("007,LBL,Benign", "007,RAM,Benign")
+    clinic.add(clinic.table("t.csv", "007,Target,3+3", "007,Target,3+4", *others))
+    clinic.say("007", 1, Topic.GRADE, "5+5")
+    table = clinic.table("t.csv", "007,Target,4+4", *others)
+    assert "--core 007/1/1=" in clinic.refused(table)
+    assert "entries are set aside" in clinic.add(table, "--core", "none").out
+    assert clinic.grades() == [("007", "4+4", "Benign", "Benign")]
+    assert clinic.run("undo").status == 0
+    clinic.add(table, "--core", "007/1/1=1")
+    assert clinic.report()[0]["core_table"][0]["table_pathology"] == "4+4"
+    assert "entered the grade 5+5" in clinic.report()[0]["conflicts"]
+
+
+def test_a_withdrawn_row_that_returns_has_its_entries_again(clinic):
+    rows = ("007,Target,3+3", "007,Target,3+4", "007,LBL,Benign")
+    clinic.add(clinic.table("t.csv", *rows))
+    clinic.say("007", 1, Topic.NOTE, "first")
+    clinic.say("007", 2, Topic.NOTE, "second")
+    for now, notes in ((rows[1:], ["second", None]), (rows, ["first", "second", None])):
+        clinic.add(clinic.table("t.csv", *now))
+        assert [core["note"] for core in clinic.report()[0]["core_table"]] == notes
+
+
+def test_rows_that_are_numbered_afresh_do_not_hand_on_their_entries(clinic):
+    sites = ("LBL,Benign", "Target,3+3", "Target,3+4", "RAM,Benign")
+
+    def table(sites):
+        return clinic.table("t.csv", *(f"007,{n},{site}" for n, site in enumerate(sites, 1)), headings=WITH_IDS)
+
+    clinic.add(table(sites))
+    clinic.say("007", 2, Topic.NOTE, "the 3+3")
+    assert "--core 007/1/2=" in clinic.refused(table(sites[1:]))
+    clinic.add(table(sites[1:]), "--core", "007/1/2=1")
+    assert [(c["pathology"], c["note"]) for c in clinic.report()[0]["core_table"]][:2] == [("3+3", "the 3+3"), ("3+4", None)]
+
+
+@pytest.mark.parametrize("lost", [(0, 1), (0, 1, 2)])
+@pytest.mark.parametrize("answer", ["keep", "withdraw"])
+def test_losing_a_biopsy_or_most_of_one_is_asked_about(clinic, lost, answer):
+    rows = ("007,LBL,4+5", "007,RAM,Benign", "007,RAL,Benign", "008,LBL,3+3")
+    clinic.add(clinic.table("t.csv", *rows))
+    table = clinic.table("t.csv", *(row for n, row in enumerate(rows) if n not in lost))
+    assert "--missing 007/1=" in clinic.refused(table)
+    clinic.add(table, "--missing", answer)
+    clinic.add(table)
+    cores = sum(each["cores"] for each in clinic.report())
+    assert cores == (4 if answer == "keep" else 4 - len(lost))
+
+
+def test_ids_that_differ_only_by_letter_case_are_refused_by_name(clinic):
+    clinic.volume("AB1.nii.gz")
+    done = clinic.run("add", clinic.table("t.csv", "ab1,LBL,4+5", "AB1,LBL,Benign").parent)
+    assert (done.status, "ab1" in done.err, "AB1" in done.err, clinic.grades()) == (1, True, True, [])
+
+
+def test_two_biopsies_under_the_heading_date(clinic):
+    rows = ("007,LBL,4+5,2024-03-01", "007,LBL,Benign,2025-03-01")
+    for name in ("007_01.03.2025.nii.gz", "007_20240301.nii.gz"):
+        clinic.volume(name)
+    clinic.add(clinic.table("t.csv", *rows, headings=f"{HEADINGS},Date").parent)
+    assert clinic.grades() == [("007", "4+5"), ("007", "Benign")]
+    assert [each["date"] for each in clinic.report()] == ["2024-03-01", "2025-03-01"]
+    assert list(clinic.images().values()) == [("007", "Benign"), ("007", "4+5")]
+
+
+def test_a_dry_run_shows_the_plan_and_writes_nothing(clinic):
+    clinic.volume("007.nii.gz")
+    table = clinic.table("t.csv", "007,LBL,4+5,red", headings="MRN,site,Gleason,Ink")
+    text = clinic.add(clinic.folder, "--dry-run").out
+    for words in ("MRN as patient_id", "ignored Ink", "007.nii.gz: patient 007, biopsy 1; it is named after"):
+        assert words in text
+    plan = clinic.add(clinic.folder, "--dry-run", "--json").json
+    assert [change["action"] for change in plan["changes"]] == ["add", "add", "join"]
+    assert (plan["problems"], plan["tables"][0]["path"], clinic.path.exists()) == ([], str(table), False)
+
+
+def test_a_refusal_as_json_has_problems_and_no_changes(clinic):
+    clinic.add(clinic.table("a.csv", "007,LBL,3+4"))
+    done = clinic.run("add", clinic.table("b.csv", "007,LBL,4+5", "009,LBL,3+3"), "--json")
+    result = json.loads(done.out)
+    assert (done.status, result["changes"], len(result["problems"]), result["patients"]) == (1, [], 1, 1)
+
+
+def test_choices_for_a_table_are_asked_for_and_remembered(clinic):
+    book = openpyxl.Workbook()
+    for name, patient in (("Old", "007"), ("New", "008")):
+        sheet = book.create_sheet(name)
+        for row in (("patient_id", "grade", "involvement", "Level"), (patient, "3+4", 0.8, 6.5)):
+            sheet.append(row)
+    book.save(path := clinic.folder / "t.xlsx")
+    assert "--sheet" in clinic.refused(path)
+    assert "--involvement" in clinic.refused(path, "--sheet", "New")
+    options = ("--involvement", "fraction", "--column", "Level=psa")
+    assert "no table has that heading" in clinic.refused(path, "--sheet", "New", *options[:3], "Lvl=psa")
+    for name in ("New", "Old"):
+        clinic.add(path, "--sheet", name, *options)
+    assert "No change" in clinic.add(path).out
+    assert [(b["patient"], b["psa_ng_ml"], b["core_table"][0]["involvement_percent"]) for b in clinic.report()] == [
+        ("008", 6.5, 80),
+        ("007", 6.5, 80),
+    ]
+
+
+def test_one_folder_may_hold_a_table_twice(clinic):
+    for name in ("cores.csv", "cores copy.csv"):
+        clinic.table(name, "007,LBL,Benign")
+    clinic.volume("007.nii.gz")
+    for _ in range(2):
+        clinic.add(clinic.folder)
+    assert (clinic.grades(), clinic.images()) == ([("007", "Benign")], {"007.nii.gz": ("007", "Benign")})
