@@ -16,7 +16,7 @@ from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 from trusviewer.session.export import write_outline
-from trusviewer.session.importing import add_with_outline
+from trusviewer.session.importing import accept_outline
 from trusviewer.session.reporting import Report
 from trusviewer.session.study_export import StudyExport
 from trusviewer.study.study import Study
@@ -61,7 +61,7 @@ def _volume_study(folder: Path, volumes: int) -> Study:
     for number in range(volumes):
         volume.voxels_zyx[0, 0, 0] = number
         write(path := folder / f"{number}.nii", volume)
-        add_with_outline(study, _found(path).entries[0], Source(mask), "benchmark")
+        accept_outline(study, study.add(_found(path).entries)[0], Source(mask), "benchmark")
     return study
 
 

@@ -91,7 +91,10 @@ class Clinic:
     def say(self, patient, core, topic, value, number=1):
         """`core` counts from 1, and 0 is the whole biopsy."""
         biopsy = self.biopsy(patient, number)
-        key, time = [WHOLE, *biopsy.cores][core], f"2026-01-02T03:04:{len(biopsy.said.log):02d}+00:00"
+        key, time = (
+            [WHOLE, *biopsy.cores][core],
+            f"2026-01-02T03:04:{len(biopsy.said.log):02d}+00:00",
+        )
         self.study.state(biopsy.key, None, [Statement(key, topic, value, "reader", time)])
 
     def sign(self, patient, number=1):

@@ -42,7 +42,9 @@ def test_a_second_table_beside_the_same_images_keeps_the_first_biopsy(clinic):
 @pytest.mark.parametrize("grade", ["3+4", "Benign"])
 @pytest.mark.parametrize("date", ["", "2025-05-06"])
 def test_two_hospitals_patients_with_one_id_are_a_question(clinic, grade, date):
-    first = clinic.table("north/data/cores.csv", f"1,LBL,3+4,{date and '2024-01-02'}", headings=DATED)
+    first = clinic.table(
+        "north/data/cores.csv", f"1,LBL,3+4,{date and '2024-01-02'}", headings=DATED
+    )
     second = clinic.table("south/data/cores.csv", f"1,LBL,{grade},{date}", headings=DATED)
     clinic.add(first)
     clinic.say("1", 1, Topic.GRADE, "4+4")
@@ -66,7 +68,9 @@ def test_a_record_number_and_another_date_need_no_question(clinic):
     ("answer", "grades"),
     [("new", ["3+4", "4+5"]), ("correction", ["4+5"]), ("007=skip", ["3+4"])],
 )
-def test_another_tables_undated_rows_are_new_or_a_correction_as_the_user_says(clinic, answer, grades):
+def test_another_tables_undated_rows_are_new_or_a_correction_as_the_user_says(
+    clinic, answer, grades
+):
     clinic.add(clinic.table("first.csv", "007,LBL,3+4"))
     second = clinic.table("second.csv", "007,LBL,4+5")
     assert "--biopsy" in clinic.refused(second)
@@ -121,7 +125,10 @@ def test_next_months_export_under_the_same_name_takes_nobodys_entries(clinic):
     table = clinic.table("cores.csv", "009,LBL,Benign")
     assert "--biopsy" in clinic.refused(table)
     clinic.add(table, "--biopsy", "new")
-    assert [(each["patient"], each["case_note"]) for each in clinic.report()] == [("007", "007's"), ("009", None)]
+    assert [(each["patient"], each["case_note"]) for each in clinic.report()] == [
+        ("007", "007's"),
+        ("009", None),
+    ]
 
 
 @pytest.mark.parametrize("edit", ["date", "centre", "respell", "folder", "copy", "case", "zeros"])
@@ -155,7 +162,10 @@ def test_the_same_biopsy_keeps_its_entries_and_its_signature(clinic, edit):
 
 def test_a_changed_date_or_patient_is_a_change_since_signing(clinic):
     headings = f"{DATED},psa"
-    for row, status in (("007,LBL,4+5,2024-03-02,6", "changed since signed"), ("070,LBL,4+5,2024-03-01,6", "changed since signed")):
+    for row, status in (
+        ("007,LBL,4+5,2024-03-02,6", "changed since signed"),
+        ("070,LBL,4+5,2024-03-01,6", "changed since signed"),
+    ):
         clinic.path.unlink(missing_ok=True)
         clinic.add(clinic.table("t.csv", "007,LBL,4+5,2024-03-01,6", headings=headings))
         clinic.sign("007")
@@ -191,13 +201,18 @@ def test_rows_that_are_numbered_afresh_do_not_hand_on_their_entries(clinic):
     sites = ("LBL,Benign", "Target,3+3", "Target,3+4", "RAM,Benign")
 
     def table(sites):
-        return clinic.table("t.csv", *(f"007,{n},{site}" for n, site in enumerate(sites, 1)), headings=WITH_IDS)
+        return clinic.table(
+            "t.csv", *(f"007,{n},{site}" for n, site in enumerate(sites, 1)), headings=WITH_IDS
+        )
 
     clinic.add(table(sites))
     clinic.say("007", 2, Topic.NOTE, "the 3+3")
     assert "--core 007/1/2=" in clinic.refused(table(sites[1:]))
     clinic.add(table(sites[1:]), "--core", "007/1/2=1")
-    assert [(c["pathology"], c["note"]) for c in clinic.report()[0]["core_table"]][:2] == [("3+3", "the 3+3"), ("3+4", None)]
+    assert [(c["pathology"], c["note"]) for c in clinic.report()[0]["core_table"]][:2] == [
+        ("3+3", "the 3+3"),
+        ("3+4", None),
+    ]
 
 
 @pytest.mark.parametrize("lost", [(0, 1), (0, 1, 2)])
@@ -216,7 +231,12 @@ def test_losing_a_biopsy_or_most_of_one_is_asked_about(clinic, lost, answer):
 def test_ids_that_differ_only_by_letter_case_are_refused_by_name(clinic):
     clinic.volume("AB1.nii.gz")
     done = clinic.run("add", clinic.table("t.csv", "ab1,LBL,4+5", "AB1,LBL,Benign").parent)
-    assert (done.status, "ab1" in done.err, "AB1" in done.err, clinic.grades()) == (1, True, True, [])
+    assert (done.status, "ab1" in done.err, "AB1" in done.err, clinic.grades()) == (
+        1,
+        True,
+        True,
+        [],
+    )
 
 
 def test_two_biopsies_under_the_heading_date(clinic):
@@ -233,18 +253,31 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(clinic):
     clinic.volume("007.nii.gz")
     table = clinic.table("t.csv", "007,LBL,4+5,red", headings="MRN,site,Gleason,Ink")
     text = clinic.add(clinic.folder, "--dry-run").out
-    for words in ("MRN as patient_id", "ignored Ink", "007.nii.gz: patient 007, biopsy 1; it is named after"):
+    for words in (
+        "MRN as patient_id",
+        "ignored Ink",
+        "007.nii.gz: patient 007, biopsy 1; it is named after",
+    ):
         assert words in text
     plan = clinic.add(clinic.folder, "--dry-run", "--json").json
     assert [change["action"] for change in plan["changes"]] == ["add", "add", "join"]
-    assert (plan["problems"], plan["tables"][0]["path"], clinic.path.exists()) == ([], str(table), False)
+    assert (plan["problems"], plan["tables"][0]["path"], clinic.path.exists()) == (
+        [],
+        str(table),
+        False,
+    )
 
 
 def test_a_refusal_as_json_has_problems_and_no_changes(clinic):
     clinic.add(clinic.table("a.csv", "007,LBL,3+4"))
     done = clinic.run("add", clinic.table("b.csv", "007,LBL,4+5", "009,LBL,3+3"), "--json")
     result = json.loads(done.out)
-    assert (done.status, result["changes"], len(result["problems"]), result["patients"]) == (1, [], 1, 1)
+    assert (done.status, result["changes"], len(result["problems"]), result["patients"]) == (
+        1,
+        [],
+        1,
+        1,
+    )
 
 
 def test_choices_for_a_table_are_asked_for_and_remembered(clinic):
@@ -257,11 +290,16 @@ def test_choices_for_a_table_are_asked_for_and_remembered(clinic):
     assert "--sheet" in clinic.refused(path)
     assert "--involvement" in clinic.refused(path, "--sheet", "New")
     options = ("--involvement", "fraction", "--column", "Level=psa")
-    assert "no table has that heading" in clinic.refused(path, "--sheet", "New", *options[:3], "Lvl=psa")
+    assert "no table has that heading" in clinic.refused(
+        path, "--sheet", "New", *options[:3], "Lvl=psa"
+    )
     for name in ("New", "Old"):
         clinic.add(path, "--sheet", name, *options)
     assert "No change" in clinic.add(path).out
-    assert [(b["patient"], b["psa_ng_ml"], b["core_table"][0]["involvement_percent"]) for b in clinic.report()] == [
+    assert [
+        (b["patient"], b["psa_ng_ml"], b["core_table"][0]["involvement_percent"])
+        for b in clinic.report()
+    ] == [
         ("008", 6.5, 80),
         ("007", 6.5, 80),
     ]
@@ -273,4 +311,7 @@ def test_one_folder_may_hold_a_table_twice(clinic):
     clinic.volume("007.nii.gz")
     for _ in range(2):
         clinic.add(clinic.folder)
-    assert (clinic.grades(), clinic.images()) == ([("007", "Benign")], {"007.nii.gz": ("007", "Benign")})
+    assert (clinic.grades(), clinic.images()) == (
+        [("007", "Benign")],
+        {"007.nii.gz": ("007", "Benign")},
+    )

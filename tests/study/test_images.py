@@ -26,7 +26,9 @@ def test_volumes_named_like_both_a_patient_and_a_core_go_to_the_patient(clinic):
     clinic.add(folder := numbered_table(clinic).parent)
     wanted = [(n, " ".join([f"GG{n}"] * 12)) for n in "1234"] + [("", "")]
     assert list(clinic.images().values()) == wanted
-    assert [(e.patient, e.core) for e in discover([folder]).entries] == [(n, None) for n in (*"1234", "")]
+    assert [(e.patient, e.core) for e in discover([folder]).entries] == [
+        (n, None) for n in (*"1234", "")
+    ]
 
 
 def test_frames_named_like_both_go_to_the_core_when_their_neighbours_do(clinic):
@@ -59,7 +61,10 @@ def test_a_name_never_gives_a_stranger_a_patients_cores(clinic):
     picture = files.ultrasound(pixels("a", (1, 9, 8)), PatientID="SOMEONE")
     path = files.save(clinic.folder / "c1.dcm", picture)
     said = clinic.add(clinic.table("t.csv", "007,c1,4+5", headings=WITH_IDS).parent).err
-    assert ("its header says patient SOMEONE" in said, clinic.images()) == (True, {"c1.dcm": ("SOMEONE", "")})
+    assert ("its header says patient SOMEONE" in said, clinic.images()) == (
+        True,
+        {"c1.dcm": ("SOMEONE", "")},
+    )
     assert "no such image or biopsy" in clinic.refused(path, "--pair", "c1.dcm=070/1/c1")
     clinic.add(path, "--pair", "c1.dcm=007/1/c1")
     clinic.add(clinic.folder)
@@ -94,7 +99,8 @@ def test_a_table_and_its_images_may_come_in_either_order(clinic, first):
 
 def test_a_short_id_far_from_its_table_or_a_second_volume_is_a_question(clinic):
     clinic.add(clinic.table("north/data/t.csv", "1,LBL,4+5"))
-    assert "far from that table" in clinic.refused(stranger := clinic.volume("south/data/1.nii.gz"))
+    stranger = clinic.volume("south/data/1.nii.gz")
+    assert "far from that table" in clinic.refused(stranger)
     clinic.add(stranger, "--pair", "alone")
     clinic.add(clinic.volume("north/data/1.nii.gz"))
     assert "so may another image" in clinic.refused(clinic.volume("north/later/1.nii.gz"))
@@ -114,7 +120,9 @@ def test_a_signed_cases_image_that_is_swapped_stays_changed(clinic, swapped):
         assert [each["status"] for each in clinic.report()] == ["changed since signed"]
     assert clinic.path.read_bytes() == before
     clinic.add(clinic.folder)
-    assert [(each["status"], each["complete"]) for each in clinic.report()] == [("changed since signed", True)]
+    assert [(each["status"], each["complete"]) for each in clinic.report()] == [
+        ("changed since signed", True)
+    ]
 
 
 @pytest.mark.parametrize("how", ["in place", "v.nii", "v.nrrd", "moved/other.mha"])
@@ -145,7 +153,10 @@ def test_two_files_that_swap_names_keep_their_own_annotations(clinic):
     spare.rename(second)
     assert "which its name or header does not fit" in clinic.refused(clinic.folder)
     clinic.add(clinic.folder, "--pair", "suggested")
-    assert [(s.id, s.entry.name, s.entry.patient) for s in clinic.study.scans()] == [(1, "008", "008"), (2, "007", "007")]
+    assert [(s.id, s.entry.name, s.entry.patient) for s in clinic.study.scans()] == [
+        (1, "008", "008"),
+        (2, "007", "007"),
+    ]
 
 
 def test_a_frames_own_entries_become_its_cores_and_a_contradiction_shows(clinic):
@@ -174,7 +185,10 @@ def test_a_report_names_a_calibration_that_overrides_the_header(clinic):
     clinic.sign("")
     clinic.add(path, "--spacing", "1")
     (case,) = clinic.report()
-    assert ("overrides the file's 0.21 x 0.5 x 1.25 mm" in case["calibration"], case["status"]) == (True, "changed since signed")
+    assert ("overrides the file's 0.21 x 0.5 x 1.25 mm" in case["calibration"], case["status"]) == (
+        True,
+        "changed since signed",
+    )
 
 
 def test_a_file_that_looks_like_data_is_listed(clinic):

@@ -65,7 +65,10 @@ def test_an_image_moves_and_its_biopsys_cores_stay(filled):
     before = filled.report()
     assert "choose with --biopsy" in filled.run("move", "070", "--to", "007").refusal()
     assert "no images are called" in filled.run("move", "x", "--to", "070").refusal()
-    assert filled.run("move", filled.folder / "data/070.nii.gz", "--to", "007", "--biopsy", 2).status == 0
+    assert (
+        filled.run("move", filled.folder / "data/070.nii.gz", "--to", "007", "--biopsy", 2).status
+        == 0
+    )
     filled.add(filled.folder / "data")
     assert filled.images() == {"data/070.nii.gz": ("007", "3+3")}
     assert sorted(filled.grades()) == [("007", "3+3"), ("007", "4+5"), ("070", "Benign")]
@@ -76,7 +79,11 @@ def test_an_image_moves_and_its_biopsys_cores_stay(filled):
 def test_an_entry_for_a_case_or_core_that_is_gone_is_refused(filled):
     study, gone, regraded = filled.study, filled.biopsy("070"), filled.biopsy("007")
     study.remove(gone.main.scan.id, study.record(gone.main.scan.id))
-    filled.add(filled.table("data/t.csv", "007,RAM,3+4,a", *ROWS[1:2], headings=HEADINGS), "--missing", "withdraw")
+    filled.add(
+        filled.table("data/t.csv", "007,RAM,3+4,a", *ROWS[1:2], headings=HEADINGS),
+        "--missing",
+        "withdraw",
+    )
     for biopsy, why in ((gone, "removed from the study"), (regraded, "withdrawn")):
         said = Statement(next(iter(biopsy.cores)), Topic.GRADE, "5+5", "reader", "2026-01-02")
         with pytest.raises(TrusError, match=why):

@@ -34,7 +34,7 @@ def test_version_1_is_read_untouched_and_migrated_whole_by_a_write(tmp_path):
     edits = [len(study.record(scan.id).history.edits) for scan in scans]
     say(study.path, (WHOLE, Topic.NOTE, "new"))
     for each in (study, copy):
-        assert each.summary()["format_version"] == 2
+        assert each.summary()["format_version"] == 3
         assert [(s.id, s.entry, s.review) for s in each.scans()] == [
             (s.id, s.entry, s.review) for s in scans
         ]
@@ -149,11 +149,7 @@ def test_what_was_said_of_an_image_does_not_pass_to_its_replacement(cli, tmp_pat
 
 
 def test_two_tables_of_one_patient_stay_two_biopsies_from_version_1(cli, tmp_path):
-    for year, rows in (("2019", ROWS[:1]), ("2021", ROWS[1:])):
-        biopsies.table(tmp_path / "data" / year / "t.csv", rows)
-    cli("study", "add", study := tmp_path / "s.trus", tmp_path / "data")
-    with closing(sqlite3.connect(study)) as db:
-        db.executescript("DROP TABLE core_details; DROP TABLE statements; PRAGMA user_version = 1")
+    study = sample("version-1", tmp_path).with_name("two-tables.trus")
     assert [each["cores"] for each in figures(cli, study)] == [1, 3]
     say(study, (LEFT, Topic.GRADE, "5+5"))
     assert [(each["cores"], each["highest_group"]) for each in figures(cli, study)] == [

@@ -95,7 +95,9 @@ def add(
     if reader is not None and mask is None:
         raise TrusError("--reader names who drew --mask, and goes with it")
     study, files, author = Study(path), search(paths), Settings.load().author_name
-    choices = TableChoices(sheet, _columns(column or []), involvement and involvement.value)
+    choices = TableChoices(
+        sheet, _columns(column or []), involvement.value if involvement else None
+    )
     answers = Answers(other_tables=TableSettings(choices, centre and centre.strip()))
     for kind, given in zip(Ask, (biopsy, missing, core, pair), strict=True):
         answers.given |= {

@@ -99,7 +99,7 @@ class Reader:
                 # A volume opens on its worst core; but for a blinded reader that is a giveaway.
                 cores = list(case.biopsy.cores.values())
                 worst = None if case.biopsy.hidden else Findings(cores).worst
-                self._core_key = (worst or cores[0]).core_key
+                self._core_key = (worst or cores[0]).key
         if case.entry.core:
             self._core_key = case.entry.core.key
         elif frame := self.frame_case:

@@ -30,6 +30,8 @@ from trusviewer.study.records import Record
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Outcome, Study
 
+_REPLACED = "it has changed since it was added; add it again, with its table"
+
 
 class ChangedImageError(TrusError):
     """An image's file now holds something else."""
@@ -58,7 +60,10 @@ def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool =
 
     stored = Record() if scan.id is None else study.record(scan.id)
     with about(source.path):
-        identity = _checked_identity(source, loaded, stored, note)
+        identity = _identity(source, loaded, stored, note)
+        if stored.identity and not identity.is_same_image(stored.identity):
+            annotated = stored.history.edits or scan.said
+            raise ChangedImageError(f"{CHANGED}. {HOW_TO_RELINK}" if annotated else _REPLACED)
         if loaded.chosen is None and stored.choices:
             loaded = with_choices(loaded, stored.choices)  # They were made on another machine.
     result = stored.result
@@ -81,7 +86,8 @@ def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool =
         raise TrusError(f"{study.path}: what it holds of {scan.entry.name} is damaged") from error
 
 
-def _checked_identity(source: Source, loaded: Loaded, stored: Record, note: bool) -> Identity:
+def _identity(source: Source, loaded: Loaded, stored: Record, note: bool) -> Identity:
+    """The stored one, if the file has not been touched. Formats 1 and 2 stored no content."""
     assert loaded.stamp is not None
     old = stored.identity
     if (
@@ -91,12 +97,7 @@ def _checked_identity(source: Source, loaded: Loaded, stored: Record, note: bool
         and (old.content or not note)
     ):
         return old
-    now = identify(source, loaded.stored, loaded.stamp)
-    if old and not now.is_same_image(old):
-        if stored.history.edits:
-            raise ChangedImageError(f"{CHANGED}. {HOW_TO_RELINK}")
-        raise ChangedImageError("it has changed since it was added; add it again, with its table")
-    return now
+    return identify(source, loaded.stored, loaded.stamp)
 
 
 def supersede(study: Study, scan: Scan) -> Outcome:

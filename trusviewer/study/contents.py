@@ -213,7 +213,9 @@ class Contents:
             images = self.images.of(biopsy_id)
             bare = [image for image in images if image.links == links.NO_FILES]
             if not bare and self.cores_with_no_image(biopsy_id, self.cores_of(biopsy_id)):
-                row = ImageRow(self.images.next_id, biopsy_id, None, "Biopsy", "", links.NO_FILES)
+                table = self.tables.get(self.biopsies[biopsy_id].listed_in)
+                name = Path(table.name).name if table and table.name else "Biopsy"
+                row = ImageRow(self.images.next_id, biopsy_id, None, name, "", links.NO_FILES)
                 self.images.put(row)
             if images == bare and not (self.cores.of(biopsy_id) or self.statements.of(biopsy_id)):
                 for image in bare:

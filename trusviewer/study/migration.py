@@ -113,8 +113,8 @@ def _read_format_2(db: sqlite3.Connection, folder: Path) -> tuple[list[Scan], di
         )
         what = row["core_id"], topic, json.loads(row["value"])
         said = Statement(*what, row["author"], row["time"], bool(row["blind"]))
-        if core := listed.get((biopsy_id, said.core_key)):
-            said = replace(said, listed=listed_value(core, topic))
+        if subject := listed.get((biopsy_id, said.core_key)):
+            said = replace(said, listed=listed_value(subject, topic))
         logs[biopsy_id].append(said)
     return scans, {biopsy_id: tuple(log) for biopsy_id, log in logs.items()}
 

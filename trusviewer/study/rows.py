@@ -92,6 +92,11 @@ class CoreRow(NamedTuple):
     psa_ng_ml: float | None
     gland_ml: float | None
 
+    @classmethod
+    def of(cls, row_id: int, biopsy_id: int, core: Core, position: int) -> "CoreRow":
+        names = core.key, core.core_id, core.numbered, position, False
+        return cls._make((row_id, biopsy_id, *names, *CoreValues.of(core)))
+
     @property
     def values(self) -> CoreValues:
         return CoreValues._make(self[-len(CoreValues._fields) :])

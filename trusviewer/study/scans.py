@@ -9,7 +9,7 @@ from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry
 from trusviewer.study import links
 from trusviewer.study.contents import Contents
-from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, ImageRow, StatementRow
+from trusviewer.study.rows import BiopsyRow, CoreRow, ImageRow, StatementRow
 
 UNSAVED = "unsaved"
 
@@ -139,8 +139,7 @@ def enter_scans(contents: Contents, scans: Sequence[Scan], logs: Mapping[int, Lo
             row = row._replace(patient=contents.enrol(row.listed_centre, code, exactly=True).id)
         contents.biopsies.put(row)
         for position, core in enumerate(cores):
-            names = biopsy_id, core.key, core.core_id, core.numbered, position, False
-            contents.cores.put(CoreRow(contents.cores.next_id, *names, *CoreValues.of(core)))
+            contents.cores.put(CoreRow.of(contents.cores.next_id, biopsy_id, core, position))
         for scan in own:
             assert scan.id is not None
             entry = scan.entry

@@ -141,12 +141,13 @@ class TablesPage(_Page):
         centre = QLineEdit(
             table.settings.centre or "", placeholderText="Only for another hospital's patients"
         )
-        centre.editingFinished.connect(
-            lambda: (
-                centre.text().strip() != (table.settings.centre or "")
-                and self._set(table, centre=centre.text().strip())
-            )
-        )
+
+        def take_centre() -> None:
+            if centre.isModified():
+                centre.setModified(False)
+                self._set(table, centre=centre.text().strip())
+
+        centre.editingFinished.connect(take_centre)
         add("Centre", centre)
         if "involvement_percent" in table.columns.values():
             units = choice_of(

@@ -17,7 +17,7 @@ from trusviewer.study.plan import CORRECTION, NEW, SKIP, Answers, Ask, Plan, Que
 from trusviewer.study.planning import evidence, tables
 from trusviewer.study.planning.evidence import Listing, loose_id
 from trusviewer.study.planning.writing import BiopsyWriter
-from trusviewer.study.rows import PatientRow, TableRow
+from trusviewer.study.rows import CoreValues, PatientRow, TableRow
 
 _SKIPPED = 0
 """In place of a biopsy's id, for rows that the user chose to leave out."""
@@ -383,7 +383,7 @@ class TablePlanner:
         earlier = TableRow(contents.tables.next_id, f"{self._table.name}, as it was")
         contents.biopsies.update(biopsy_id, listed_in=contents.tables.put(earlier).id)
 
-    def _missing(self, biopsy_id: int, gained: Sequence[set[object]]) -> None:
+    def _missing(self, biopsy_id: int, gained: Sequence[set[CoreValues]]) -> None:
         contents, old = self._contents, self._stored[biopsy_id]
         if not self._is_live(biopsy_id):
             return

@@ -114,7 +114,7 @@ class CoreMatch:
             )
             if none_moved and (len(cores) == 1 or not changed or (in_order and regraded <= 1)):
                 return dict(zip(rows, cores, strict=True))
-        pairs = {}
+        pairs: dict[int, CoreRow] = {}
         for values in (values for values in before if before[values] == after[values]):
             same_rows = (n for n, each in zip(rows, new, strict=True) if each == values)
             same_cores = (core for core, each in zip(cores, old, strict=True) if each == values)

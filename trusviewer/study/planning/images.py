@@ -33,8 +33,10 @@ class Identities:
         if source not in self.known:
             self.known[source] = None
             with suppress(TrusError, OSError):  # Loading it will say why.
-                stamp = stamp_of(source)
-                stored, stamp = self.in_memory.pop(source, None) or (read_as_stored(source), stamp)
+                if source in self.in_memory:
+                    stored, stamp = self.in_memory.pop(source)
+                else:
+                    stamp, stored = stamp_of(source), read_as_stored(source)
                 self.known[source] = identify(source, stored, stamp)
         return self.known[source]
 

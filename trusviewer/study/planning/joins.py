@@ -54,7 +54,8 @@ class Joiner:
         self._index = BiopsyIndex(self._cores, {n: path.parent for n, path in self._tables.items()})
 
     def run(self, finder: ImageFinder, arrivals: Sequence[Arrival]) -> None:
-        contents, images = self._contents, {}
+        contents = self._contents
+        images: dict[int, _Image] = {}
         pairings = self._index.pair([arrival.entry for arrival in arrivals])
         for arrival, pairing in zip(arrivals, pairings, strict=True):
             if arrival.copy_of and self._is_mere_copy(arrival, pairing):
@@ -150,11 +151,11 @@ class Joiner:
         fits = image.pairing.fits
         together = [fit for fit in fits if fit.biopsy in self._listed_now]
         row = self._contents.images[image.id]
-        if (
-            row.pairing == rows.Pairing.USER
-            or not (together or image.arrived)
-            or (row.pairing == rows.Pairing.WITH_TABLE and not (together and image.arrived))
-        ):
+        may_join = {
+            rows.Pairing.AUTOMATIC: together or image.arrived,
+            rows.Pairing.WITH_TABLE: together and image.arrived,
+        }
+        if not may_join.get(rows.Pairing(row.pairing)):
             image.pairing = replace(image.pairing, fits=[])
         elif image.arrived and together:
             return self._index.best(image.entry, together)

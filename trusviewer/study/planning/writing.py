@@ -45,8 +45,8 @@ class BiopsyWriter:
         if key in self._keys:
             key = f"{core.core_id}#{row_id}"
         self._keys.add(key)
-        names = key, name or core.core_id, core.numbered, position, False
-        return self._contents.cores.put(CoreRow(row_id, biopsy_id, *names, *CoreValues.of(core)))
+        row = CoreRow.of(row_id, biopsy_id, core, position)
+        return self._contents.cores.put(row._replace(key=key, name=name or core.core_id))
 
     def add_from_file_name(self, core: Core) -> tuple[int, str]:
         """A core that only its frame's name gives. A second frame of it starts another biopsy."""
@@ -103,8 +103,8 @@ class BiopsyWriter:
             elif changed := wording.differences(was.values, values):
                 text = f"{where}core {position + 1} ({was.site or 'no site'}): {'; '.join(changed)}"
                 self._plan.tell(Action.CHANGE, patient, text + self._overtaken(biopsy_id, was.key))
-        for core in gone:
-            self.withdraw_core(core, where)
+        for row in gone:
+            self.withdraw_core(row, where)
 
     def may_withdraw(self, biopsy_id: int, what: str) -> bool:
         patient = self._contents.patient_of(biopsy_id).name
