@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trusviewer.cli.options import Json, RememberedSpacing
+from trusviewer.cli.options import Json, RememberedSpacing, Segments
 from trusviewer.cli.output import Result, as_lines, complain, finish, progress_bar, show
 from trusviewer.domain.errors import TrusError
 
@@ -37,10 +37,17 @@ def add(
         bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")
     ] = False,
     mask: Annotated[
-        Path | None, typer.Option(help="One volume's outline, taken as accepted.")
+        Path | None, typer.Option(help="One image's outline, taken as accepted.")
     ] = None,
     reader: Annotated[
         str | None, typer.Option(help="Who drew --mask. Default: the window's author.")
+    ] = None,
+    segment: Segments = None,
+    flip: Annotated[
+        bool | None,
+        typer.Option(
+            "--flip/--no-flip", help="Whether frames' masks that must be stretched lie upside down."
+        ),
     ] = None,
     spacing: RememberedSpacing = None,
     sheet: Annotated[str | None, _reading("The workbook's sheet to read.")] = None,
@@ -84,6 +91,8 @@ def add(
     """
     from trusviewer.cli.inputs import calibrate_all, using_spacing
     from trusviewer.formats.discovery import search
+    from trusviewer.formats.mask_choices import remember_flip
+    from trusviewer.formats.masks import MaskChoice
     from trusviewer.formats.sources import Source
     from trusviewer.formats.table_choices import TableChoices
     from trusviewer.session import importing
@@ -92,8 +101,9 @@ def add(
     from trusviewer.study.planning.addition import plan_files
     from trusviewer.study.study import Study
 
-    if reader is not None and mask is None:
-        raise TrusError("--reader names who drew --mask, and goes with it")
+    if (reader is not None or segment) and mask is None:
+        raise TrusError("--reader and --segment go with --mask")
+    choice = MaskChoice(tuple(segment or ()), flip)
     study, files, author = Study(path), search(paths), Settings.load().author_name
     choices = TableChoices(
         sheet, _columns(column or []), involvement.value if involvement else None
@@ -108,13 +118,13 @@ def add(
         each: TableSettings(skip=True) for each in files.tables if each.resolve() in skipped
     }
     if mask and (files.problems or len(files.entries) != 1):
-        raise TrusError(next(iter(files.problems), "--mask goes with exactly one volume"))
+        raise TrusError(next(iter(files.problems), "--mask goes with exactly one image"))
     with using_spacing(spacing), progress_bar("Reading") as progress:
         identities, calibrated = importing.check_images(
             files, progress, strictly=bool(spacing or mask)
         )
         if mask:
-            importing.check_outline(files.entries[0], Source(mask))
+            importing.check_outline(files.entries[0], Source(mask), choice)
 
     def agreed(plan: "Plan") -> bool:
         return not (dry_run or _idle_options(plan, answers))
@@ -126,8 +136,10 @@ def add(
     if outcome.applied and spacing:
         calibrate_all(files.entries, spacing)
     for entry, scan in scans.items():
+        if scan and entry.outline and flip is not None and not mask:
+            remember_flip(entry.outline, flip)
         if scan and mask:
-            importing.accept_outline(study, scan, Source(mask), reader or author)
+            importing.accept_outline(study, scan, Source(mask), reader or author, choice)
         elif scan and entry.source and (spacing or entry.source in calibrated):
             importing.keep_calibration(study, scan)
 

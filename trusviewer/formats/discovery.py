@@ -9,7 +9,8 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats import arrays
-from trusviewer.formats.case_table import CASES_FILE, Cases, read_cases, with_cases
+from trusviewer.formats.case_matching import with_case_tables
+from trusviewer.formats.case_table import Cases, is_case_table, read_cases
 from trusviewer.formats.core_table import METADATA_FILE, CoreTable, read_cores
 from trusviewer.formats.matching import with_masks, with_rows
 from trusviewer.formats.reading import COHORT, DICOM, TABLE, reader_of, unsupported
@@ -43,8 +44,8 @@ class Files(Found):
     """Each may be a biopsy table. None has been read."""
     optional: set[Path] = field(default_factory=set)
     """Those that only lay in a folder, and may well be tables of something else."""
-    cases: dict[Path, Cases] = field(default_factory=dict)
-    """By folder, its `cases.csv`."""
+    cases: list[Cases] = field(default_factory=list)
+    """Each `cases.csv`, until it is applied."""
 
     def read_table(self, path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable | None:
         """None for a table of something else that only lay in a folder."""
@@ -56,10 +57,9 @@ class Files(Found):
                 raise
             return None
 
-    def with_cases(self, entries: list[Entry]) -> list[Entry]:
-        for folder, cases in self.cases.items():
-            entries = [with_cases(each, folder, cases) for each in entries]
-        return entries
+    def apply_cases(self) -> None:
+        """Give each image the patient that a `cases.csv` states for it."""
+        self.entries, self.cases = with_case_tables(self.entries, self.cases, self.problems), []
 
 
 def discover(paths: Sequence[Path]) -> Found:
@@ -76,7 +76,8 @@ def joined(files: Files) -> Found:
                 found.sources.append(Source(path))
         except TrusError as error:
             found.problems.append(str(error))
-    found.entries = files.with_cases(with_rows(files.entries, tables, found.problems))
+    found.entries = with_rows(files.entries, tables, found.problems)
+    found.entries = with_case_tables(found.entries, files.cases, found.problems)
     return found
 
 
@@ -162,9 +163,11 @@ class _Search:
         self.found.sources.append(source)
 
     def _add_table(self, path: Path, asked_for: bool) -> None:
-        if path.name.lower() == CASES_FILE and not asked_for:
+        if is_case_table(path):
             with suppress(NoTableError):  # A biopsy table may have that name too.
-                self.found.cases[path.absolute().parent] = read_cases(path)
+                self.found.cases.append(read_cases(path))
+                if not self.found.cases[-1].lists_cores:
+                    return
         self.found.tables.append(path)
         if not asked_for and path.name.lower() != METADATA_FILE:
             self.found.optional.add(path)

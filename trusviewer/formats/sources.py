@@ -36,6 +36,8 @@ class Entry:
     targets: tuple[Source, ...] = ()
     trainable: bool = True
     """False where a folder's `cases.csv` holds it back from training."""
+    header_patient: str = field(default="", compare=False)
+    """The header's id, where a `cases.csv` gives the patient another."""
     series_uid: str = field(default="", compare=False)
     date: str = field(default="", compare=False)
     """These two are from a DICOM header. Until an entry is joined to a table, so is `patient`."""

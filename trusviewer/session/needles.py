@@ -5,11 +5,13 @@ from itertools import count
 
 import numpy as np
 
+from trusviewer.domain.errors import about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import HOW_TO_CALIBRATE, Vector3
 from trusviewer.domain.needle import Needle, PaintedNeedle, scanner_guide
 from trusviewer.domain.volume import Mask
-from trusviewer.formats.reading import read_outline
+from trusviewer.formats.align import region_on
+from trusviewer.formats.reading import read_shape
 from trusviewer.formats.sources import Source
 from trusviewer.session.case import Case
 from trusviewer.session.display import Tool
@@ -50,9 +52,11 @@ def load_mask(session: Session, case: Case, source: Source) -> None:
             [case], lambda _: _put(session, case, time_index, needle, "Load a needle mask")
         )
 
-    session.tasks.start(
-        Lane.LOAD, "Reading the mask", lambda _: read_outline(source, frame), done, session.complain
-    )
+    def work(_: object) -> Mask:
+        with about(source.path):
+            return region_on(frame, read_shape(source))
+
+    session.tasks.start(Lane.LOAD, "Reading the mask", work, done, session.complain)
 
 
 def copy_to_next(session: Session, case: Case) -> None:

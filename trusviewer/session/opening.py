@@ -61,9 +61,9 @@ def read_paths(paths: Sequence[Path], only: Collection[Source] | None = None) ->
     """With `only`, other images are left out. Tables are always taken whole."""
     paths = [path for path in paths if not is_study(path)]
     read = Read(files := search(paths))
+    files.apply_cases()
     if only is not None:
-        files.entries = [entry for entry in files.with_cases(files.entries) if entry.source in only]
-        files.cases = {}
+        files.entries = [entry for entry in files.entries if entry.source in only]
     if len(files.entries) <= 2 and not any(path.is_dir() for path in paths):
         files.entries = _read_and_pair(files.entries, read)
     return read

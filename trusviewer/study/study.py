@@ -95,7 +95,9 @@ class Study:
         }
         return {
             "format_version": format_version(self.path),
-            "patients": len({scan.entry.patient or scan.id for scan in known}),
+            "patients": len(
+                {scan.entry.patient or scan.id for scan in known if not scan.superseded}
+            ),
             "images": len(images),
             "missing": sum(scan.missing for scan in images),
             "biopsies": len({key for key, _ in cores}),

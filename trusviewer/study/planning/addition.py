@@ -21,7 +21,7 @@ def plan_files(contents: Contents, files: Files, answers: Answers, identities: I
     """Change the contents as adding these files would, and say what was done."""
     plan = Plan("", problems=[*files.problems], notes=[*files.passed_over])
     tables = list(read_tables(contents, plan, files, answers))
-    return _plan(contents, plan, tables, files.with_cases(files.entries), answers, identities)
+    return _plan(contents, plan, tables, files.entries, answers, identities)
 
 
 def plan_entries(contents: Contents, entries: Sequence[Entry]) -> Plan:
