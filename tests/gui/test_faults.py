@@ -22,7 +22,7 @@ from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.writing import write
 from trusviewer.gui.launch import report_to
-from trusviewer.study import schema
+from trusviewer.study import database
 from trusviewer.study.study import Study
 
 # ruff: noqa: F811  The imported fixture is an argument.
@@ -129,7 +129,7 @@ def test_an_edit_outlasts_a_full_disk(new_user, scan):
 
 
 def test_a_study_is_not_left_while_an_edit_to_it_may_yet_fail(user, scan, tmp_path, monkeypatch):
-    monkeypatch.setattr(schema, "_BUSY_SECONDS", 0)
+    monkeypatch.setattr(database, "_BUSY_SECONDS", 0)
     case, study, go = user.open(scan), user.session.study, threading.Event()
     user.session.keeper.in_background(go.wait)
     with closing(sqlite3.connect(study.path)) as lock:

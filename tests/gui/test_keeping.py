@@ -3,11 +3,11 @@ import sqlite3
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from tests.phantoms import noise_volume, oblique_grid
 from trusviewer.formats.writing import write
-from trusviewer.study import schema
+from trusviewer.study import database
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_a_second_window_cannot_overwrite_the_first(new_user, scan, monkeypatch)
 
 def break_study(monkeypatch, path, how):
     """Permissions do not bind root, who runs CI, so SQLite itself is told to refuse."""
-    connect = schema.connect
+    connect = database.connect
 
     def broken(asked, create):
         if asked != path:
@@ -103,7 +103,7 @@ def break_study(monkeypatch, path, how):
         db.execute("PRAGMA max_page_count = 1")
         return db
 
-    monkeypatch.setattr(schema, "connect", broken)
+    monkeypatch.setattr(database, "connect", broken)
 
 
 @pytest.mark.parametrize("how", ["readonly", "full"])
@@ -183,7 +183,12 @@ def test_pathology_never_passes_to_another_image_or_table(user, scan, tmp_path):
     write(scan, noise_volume())
     assert user.open(scan).entry.cores == ()
 
+    before = user.session.study.scans()
     (other := tmp_path / "t.csv").write_text("patient_id,core_id,grade\n1,a,Benign\n")
-    assert [str(core.grade) for core in user.open(other).entry.cores] == ["Benign"]
     table.write_text("patient_id,grade\n1,4+3\n")
-    assert [str(core.grade) for core in user.open(table).entry.cores] == ["4+3"]
+    for path, question in ((other, "may or may not be"), (table, "no longer lists")):
+        user.open(path)
+        dialog = QApplication.activeModalWidget()
+        assert question in dialog.pending.plan.refusals[-1]
+        user.click(dialog.cancel)
+        assert user.session.study.scans() == before

@@ -30,7 +30,9 @@ def pick(user, choice, words):
     view, place = choice.view(), choice.model().index(index, 0)
     view.scrollTo(place)
     QTest.qWait(QApplication.doubleClickInterval())  # Until then a release is ignored.
-    QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=view.visualRect(place).center())
+    QTest.mouseClick(
+        view.viewport(), Qt.MouseButton.LeftButton, pos=view.visualRect(place).center()
+    )
     user.wait()
 
 
@@ -62,11 +64,16 @@ def test_a_changed_grade_is_shown_before_it_is_applied(user, clinic):
     table = clinic.table("t.csv", "007,LBL,4+5", "007,RAM,Benign")
     for button, group in (("cancel", "1"), ("apply", "5")):
         user.open(table)
-        assert "grade from pending to 4+5. A reader had entered 3+3" in dialog().changes.toPlainText()
+        assert (
+            "grade from pending to 4+5. A reader had entered 3+3" in dialog().changes.toPlainText()
+        )
         press(user, getattr(dialog(), button))
         assert rows(user) == [["007", group]]
     panel = user.window.panel
-    assert ("the table now says 4+5" in panel.warning.text(), panel.status.text()[:13]) == (True, "Changed since")
+    assert ("the table now says 4+5" in panel.warning.text(), panel.status.text()[:13]) == (
+        True,
+        "Changed since",
+    )
     user.menu("sign")
     assert "Not signed off. Core 1" in user.window.banner.lines[0]
     user.menu("restore_core")
@@ -119,16 +126,27 @@ def test_a_table_joins_the_open_image_and_can_be_undone(user, clinic):
     case = user.open(clinic.volume("007.nii.gz"))
     user.type(user.window.panel.form.psa, "7.5", enter=False)
     user.open(clinic.table("t.csv", "007,LBL,4+5", "008,LBL,Benign"))
-    assert (user.case, rows(user), user.session.reader.sheet.psa_ng_ml) == (case, [["007", "5"], ["008", "B"]], 7.5)
+    assert (user.case, rows(user), user.session.reader.sheet.psa_ng_ml) == (
+        case,
+        [["007", "5"], ["008", "B"]],
+        7.5,
+    )
     user.menu("imports")
     assert "007.nii.gz goes to biopsy 1" in dialog().details.toPlainText()
     press(user, dialog().undo)
-    assert (user.case, rows(user), user.session.reader.sheet.psa_ng_ml) == (case, [["007", ""]], 7.5)
+    assert (user.case, rows(user), user.session.reader.sheet.psa_ng_ml) == (
+        case,
+        [["007", ""]],
+        7.5,
+    )
 
 
 @pytest.mark.parametrize(
     ("what", "listed"),
-    [("image", [["007", "5"], ["070", "B"]]), ("everything", [["007 (1/2)", "5"], ["007 (2/2)", "B"]])],
+    [
+        ("image", [["007", "5"], ["070", "B"]]),
+        ("everything", [["007 (1/2)", "5"], ["007 (2/2)", "B"]]),
+    ],
 )
 def test_an_image_or_a_patient_is_moved(user, clinic, what, listed):
     clinic.volume("070.nii.gz")
@@ -141,7 +159,9 @@ def test_an_image_or_a_patient_is_moved(user, clinic, what, listed):
     assert (rows(user), user.case, user.window.panel.title.text()[:3]) == (listed, case, "007")
 
 
-def test_a_case_removed_in_another_window_keeps_its_grade_on_screen(new_user, clinic, monkeypatch, file_dialog):
+def test_a_case_removed_in_another_window_keeps_its_grade_on_screen(
+    new_user, clinic, monkeypatch, file_dialog
+):
     first, second = new_user(), new_user()
     for user in (first, second):
         user.open(clinic.table("t.csv", "007,LBL,"))
@@ -151,7 +171,10 @@ def test_a_case_removed_in_another_window_keeps_its_grade_on_screen(new_user, cl
     second.press(".")
     second.type(second.window.panel.form.core.fields[Topic.GRADE], "4+5")
     second.wait()
-    assert ("removed from the study" in second.window.unsaved.text.text(), rows(second)) == (True, [["007", "5"]])
+    assert ("removed from the study" in second.window.unsaved.text.text(), rows(second)) == (
+        True,
+        [["007", "5"]],
+    )
     file_dialog(clinic.path)
     second.menu("save_as")
     assert (second.window.unsaved.isVisible(), clinic.grades()) == (False, [("007", "4+5")])
@@ -173,7 +196,10 @@ def test_the_needle_just_drawn_is_edited_and_must_agree_with_its_core(user, tmp_
     draw(-45)
     for topic, text in ((Topic.GRADE, "4+3"), (Topic.LENGTH, "40"), (Topic.SITE, "LML")):
         user.type(fields[topic], text)
-    assert [(c.site, str(c.grade)) for c in case.biopsy.cores.values()] == [("", "None"), ("LML", "4+3")]
+    assert [(c.site, str(c.grade)) for c in case.biopsy.cores.values()] == [
+        ("", "None"),
+        ("LML", "4+3"),
+    ]
     user.menu("sign")
     length, side = user.window.banner.lines
     assert "Core 2: it has 40 mm of cancer, but its needle is 16." in length

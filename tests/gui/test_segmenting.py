@@ -103,7 +103,12 @@ def test_a_result_is_dropped_when_its_file_changes(user, scans, tmp_path):
     user.wait()
     assert case.outline
     shutil.copy(scans[1], path)
-    assert (user.open(path), case.outline, case.volume.grid) == (case, None, read(scans[1]).grid)
+    case = user.open(path)
+    assert (user.session.cases, case.outline, case.volume.grid) == (
+        [case],
+        None,
+        read(scans[1]).grid,
+    )
 
 
 def test_closing_during_inference_stops_it(user, scans, slow_model):

@@ -50,7 +50,9 @@ class RandomClinic:
     def __init__(self, clinic, seed):
         self.clinic, self.chance, self.tags = clinic, random.Random(seed), count(1)
         rows = [self.new_row(person) for person in range(3) for _ in range(4)]
-        self.truth = Truth({0: "007", 1: "008", 2: "ab9"}, {2024: rows}, dict.fromkeys(range(3), ".nii.gz"))
+        self.truth = Truth(
+            {0: "007", 1: "008", 2: "ab9"}, {2024: rows}, dict.fromkeys(range(3), ".nii.gz")
+        )
         self.truth.columns = {"core_id"} if seed % 3 == 0 else set()
         self.history, self.notes, self.tally = [], set(), Counter()
 
@@ -87,12 +89,17 @@ class RandomClinic:
                 rows.remove(row)
             case "both" if len(same_site) > 1:  # To a grade that does not make it another's twin.
                 other = chance.choice([each for each in same_site if each is not row])
-                other.grade = chance.choice(sorted({*GRADES, "5+5", "5+4"} - {each.grade for each in same_site}))
+                other.grade = chance.choice(
+                    sorted({*GRADES, "5+5", "5+4"} - {each.grade for each in same_site})
+                )
                 rows.remove(row)
             case "insert":
                 rows.insert(chance.randrange(len(rows)), self.new_row(row.person))
             case "sort":  # Twins keep their order, as they do in a spreadsheet.
-                order = {key: chance.random() for key in sorted({(r.person, r.site, r.grade) for r in rows})}
+                order = {
+                    key: chance.random()
+                    for key in sorted({(r.person, r.site, r.grade) for r in rows})
+                }
                 rows.sort(key=lambda r: order[r.person, r.site, r.grade])
             case "move" if person != row.person and any(each.person == person for each in rows):
                 row.person, row.tag = person, next(self.tags)
@@ -118,7 +125,9 @@ class RandomClinic:
         """A refusal leaves the study as it was, and the clinic then takes its edit back."""
         self.write_files()
         path = self.clinic.path
-        stored, imports = (path.read_bytes(), len(self.clinic.study.imports())) if path.exists() else (b"", 0)
+        stored, imports = (
+            (path.read_bytes(), len(self.clinic.study.imports())) if path.exists() else (b"", 0)
+        )
         done = self.clinic.run("add", self.clinic.folder / self.truth.folder)
         print(kind, done.out, done.err)
         self.tally["refused" if done.status else "added"] += 1
@@ -144,7 +153,9 @@ class RandomClinic:
         pairs = []
         for person in range(3):
             own = [s for s in scans if s.entry.patient.lower() == self.truth.name(person).lower()]
-            listed = [[r for r in rows if r.person == person] for rows in self.truth.tables.values()]
+            listed = [
+                [r for r in rows if r.person == person] for rows in self.truth.tables.values()
+            ]
             pairs += zip(filter(None, listed), sorted(own, key=lambda s: s.biopsy_id), strict=True)
         assert len(pairs) == len(scans)
         return pairs
@@ -165,7 +176,8 @@ class RandomClinic:
         for rows, scan in self.biopsies():
             notes = {each.core_key: each.value for each in scan.said}
             assert [(c.site, str(c.grade or ""), notes.get(c.key)) for c in scan.entry.cores] == [
-                (row.site, row.grade, f"core {row.tag}" if row.tag in self.notes else None) for row in rows
+                (row.site, row.grade, f"core {row.tag}" if row.tag in self.notes else None)
+                for row in rows
             ]
             assert notes.get(WHOLE) in (None, f"person {rows[0].person}")
             assert bool(scan.entry.source) == (rows[0] in self.truth.tables[2024])
