@@ -27,24 +27,18 @@ def pick(user, choice, words):
     """Open a drop-down list with the mouse, and click the entry that holds these words."""
     (index,) = [n for n in range(choice.count()) if words in choice.itemText(n)]
     QTest.mouseClick(choice, Qt.MouseButton.LeftButton)
-    view, place = choice.view(), choice.model().index(index, 0)
-    view.scrollTo(place)
-    QTest.qWait(QApplication.doubleClickInterval())  # Until then a release is ignored.
-    QTest.mouseClick(
-        view.viewport(), Qt.MouseButton.LeftButton, pos=view.visualRect(place).center()
-    )
+    view = choice.view()
+    user.until(view.isVisible)
+    view.scrollTo(place := choice.model().index(index, 0))
+    QTest.mouseMove(view.viewport(), at := view.visualRect(place).center())
+    user.move(view, at)
+    QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=at)
+    assert choice.currentIndex() == index
     user.wait()
 
 
-@pytest.fixture(autouse=True)
-def quick_clicks(qapp):
-    usual = qapp.doubleClickInterval()
-    qapp.setDoubleClickInterval(10)
-    yield
-    qapp.setDoubleClickInterval(usual)
-
-
 def press(user, button):
+    assert button.isEnabled()
     user.click(button)
     user.wait()
     user.activate()

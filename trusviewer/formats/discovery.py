@@ -44,6 +44,8 @@ class Files(Found):
     """Each may be a biopsy table. None has been read."""
     optional: set[Path] = field(default_factory=set)
     """Those that only lay in a folder, and may well be tables of something else."""
+    of_cohorts: set[Path] = field(default_factory=set)
+    """Those that are read as part of an HDF5 cohort beside them."""
     cases: list[Cases] = field(default_factory=list)
     """Each `cases.csv`, until it is applied."""
 
@@ -73,7 +75,8 @@ def joined(files: Files) -> Found:
         try:
             if table := files.read_table(path):
                 tables[path.absolute()] = table.cores
-                found.sources.append(Source(path))
+                if path not in files.of_cohorts:
+                    found.sources.append(Source(path))
         except TrusError as error:
             found.problems.append(str(error))
     found.entries = with_rows(files.entries, tables, found.problems)
@@ -181,6 +184,7 @@ class _Search:
         if (table := sibling(path, METADATA_FILE)) and Source(table) not in self._seen:
             self._seen.add(Source(table))
             self.found.tables.append(table)
+            self.found.of_cohorts.add(table)
 
     def _add_surface(self, source: Source, uid: str, patient: str, is_target: bool) -> None:
         entry = self._surfaces.get(uid) or Entry("Surface", None, patient, series_uid=uid)

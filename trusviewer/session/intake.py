@@ -15,6 +15,7 @@ from trusviewer.session.opening import Opened, Read, open_paths, read_paths
 from trusviewer.session.pending import PendingAddition
 from trusviewer.session.tasks import Lane
 from trusviewer.study.planning.images import Identities
+from trusviewer.study.schema import is_study
 from trusviewer.study.study import Outcome
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ class Intake:
         def work(progress: Progress) -> Opened:
             paths = find(progress) if callable(find) else find
             read = _taken(ahead) if ahead else read_paths(paths, walk and set(walk))
-            saved()
+            if not any(map(is_study, paths)):
+                saved()  # An entry that is still being saved must move with its image.
             return open_paths(study, paths, read, host is not None, author, preview)
 
         def done(opened: Opened) -> None:

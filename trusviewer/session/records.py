@@ -22,6 +22,7 @@ from trusviewer.session.loading import (
     picture_of,
     with_choices,
 )
+from trusviewer.session.slices import as_annotated
 from trusviewer.study import markup
 from trusviewer.study.plan import Answers
 from trusviewer.study.planning.addition import plan_files
@@ -81,7 +82,7 @@ def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool =
         with suppress(TrusError):  # A read-only study still opens; an edit to it will say so.
             study.note_image(scan.id, record)
     try:
-        return _with_record(loaded, record)
+        return _with_record(as_annotated(loaded, record), record)
     except (ValueError, KeyError, zlib.error) as error:
         raise TrusError(f"{study.path}: what it holds of {scan.entry.name} is damaged") from error
 
