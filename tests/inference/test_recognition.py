@@ -78,6 +78,11 @@ def test_an_export_that_was_trained_on_elsewhere_is_known_at_home():
         assert [verdict(model, raw(name)) for name in "AB"] == ["seen", "new"]
 
 
+def test_a_headers_id_is_known_though_a_table_replaced_it():
+    renamed = replace(Entry("case", None, "X"), header_patient="H1")
+    assert verdict(trained(renamed), raw("H1")) == verdict(trained(raw("H1")), renamed) == "seen"
+
+
 def test_an_image_with_no_patient_is_known_though_its_export_was_blanked():
     copy = raw(MINE.unknown_patient("source"))
     assert verdict(trained(copy), raw(""), "source") == "seen"

@@ -54,7 +54,7 @@ def with_case_tables(
             cause = _disagreement(entry, listing, "its header")
             problems.append(f"{cause}; list all of {entry.patient}'s images under one unused id")
         else:
-            result[index] = replace(entry, patient=listing[1].patient)
+            result[index] = replace(entry, patient=listing[1].patient, header_patient=entry.patient)
     return result
 
 

@@ -1,13 +1,12 @@
 """`cases.csv`: whose each image in a training folder is, and whether to train on it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.core_table import read_cores
 from trusviewer.formats.sheets import NoTableError, is_nothing, read_table
-from trusviewer.formats.sources import Entry
 
 CASES_FILE = "cases.csv"
 _FILE_NAME = re.compile(r"cases(\.csv)?\.(csv|tsv|txt|xls[xm]?)", re.IGNORECASE)
@@ -104,11 +103,3 @@ def _lists_cores(path: Path) -> bool:
     except TrusError as error:
         return not isinstance(error, NoTableError)
     return True
-
-
-def with_cases(entry: Entry, folder: Path, cases: Cases) -> Entry:
-    if entry.source and entry.source.path.absolute().is_relative_to(folder):
-        for row in cases.rows:
-            if row.case.lower() == entry.name.lower():
-                return replace(entry, patient=row.patient or entry.patient, trainable=row.train)
-    return entry

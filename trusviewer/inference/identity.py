@@ -40,7 +40,7 @@ class Name:
 
 def names_of(entry: Entry, key: ExportKey | None) -> list[Name]:
     names = []
-    for full, alone in (folded_ids(entry),):
+    for full, alone in (folded_ids(entry), (entry.header_patient.casefold(), "")):
         if not full:
             continue
         if given := Pseudonym.parse(full):
@@ -102,7 +102,7 @@ def patient_numbers(
     known: dict[object, list[Name]] = {}
     names = []
     for entry in entries:
-        if (ids := folded_ids(entry)) not in known:
+        if (ids := (folded_ids(entry), entry.header_patient)) not in known:
             known[ids] = names_of(entry, key)
         names.append(known[ids])
     full_names = {name.full for own in known.values() for name in own}
