@@ -131,3 +131,9 @@ def test_the_eraser_records_nothing_on_a_bare_frame(user, tmp_path):
         user.stroke(pane, (5, 5), (20, 15))
         user.press("L")
     assert case.annotations.history.edits == ()
+
+
+def test_delete_records_nothing_where_there_is_no_needle(user, tmp_path):
+    case = user.open(save(tmp_path / "a.dcm", cine()))
+    user.menu("delete")
+    assert case.annotations.history.edits == ()
