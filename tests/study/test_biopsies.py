@@ -230,13 +230,10 @@ def test_losing_a_biopsy_or_most_of_one_is_asked_about(clinic, lost, answer):
 
 def test_ids_that_differ_only_by_letter_case_are_refused_by_name(clinic):
     clinic.volume("AB1.nii.gz")
-    done = clinic.run("add", clinic.table("t.csv", "ab1,LBL,4+5", "AB1,LBL,Benign").parent)
-    assert (done.status, "ab1" in done.err, "AB1" in done.err, clinic.grades()) == (
-        1,
-        True,
-        True,
-        [],
-    )
+    table = clinic.table("t.csv", "ab1,LBL,4+5", "AB1,LBL,Benign")
+    assert "ab1 and AB1" in clinic.refused(table.parent)
+    clinic.add(table.parent, "--skip", table)
+    assert clinic.images() == {"AB1.nii.gz": ("", "")}
 
 
 def test_two_biopsies_under_the_heading_date(clinic):

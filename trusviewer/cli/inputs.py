@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from trusviewer.cli.output import Result, finish, progress_bar, show
+from trusviewer.cli.output import Result, finish, mention, progress_bar, show
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress
 from trusviewer.formats import choices
@@ -50,6 +50,7 @@ def image_entries(paths: Sequence[Path]) -> tuple[list[Entry], list[str]]:
         found = discover([path])
         images = [entry for entry in found.entries if entry.source]
         entries += images
+        mention(found.passed_over)
         problems += found.problems or ([] if images else [f"{path}: it holds no image"])
     return entries, problems
 

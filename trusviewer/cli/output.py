@@ -15,10 +15,15 @@ def complain(problem: str) -> None:
     print("trusviewer:", *problem.split(), file=sys.stderr)
 
 
+def mention(lines: Sequence[str]) -> None:
+    """Say what the user should know, though it does not make the command fail."""
+    for line in lines:
+        complain(line)
+
+
 def finish(problems: Sequence[str]) -> None:
     """End with status 1, and a line for each, if anything was refused."""
-    for problem in problems:
-        complain(problem)
+    mention(problems)
     if problems:
         sys.exit(1)
 

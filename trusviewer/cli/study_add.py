@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from trusviewer.cli.options import Json, RememberedSpacing, Segments
-from trusviewer.cli.output import Result, as_lines, complain, finish, progress_bar, show
+from trusviewer.cli.output import Result, as_lines, finish, mention, progress_bar, show
 from trusviewer.domain.errors import TrusError
 
 if TYPE_CHECKING:
@@ -159,8 +159,7 @@ def add(
     elif dry_run or (outcome.applied and (added or plan.tables)):
         print("\n".join(_plan_as_lines(plan, every_image=dry_run)))
         print("Nothing was changed: this is a dry run." if dry_run else as_lines(result))
-    for note in plan.notes:
-        complain(note)
+    mention(plan.notes)
     if (more := len(refusals) - _SHOWN_REFUSALS) > 0 and not dry_run:
         refusals[_SHOWN_REFUSALS:] = [
             f"{more} more; --dry-run lists them. An answer with no NAME= settles all alike"

@@ -38,6 +38,10 @@ _TARGETED = dict.fromkeys(("yes", "y", "true", "1"), "target")
 _TARGETED |= dict.fromkeys(("no", "n", "false", "0"), "systematic")
 
 
+class FaultyRowsError(TrusError):
+    """The file is a biopsy table, and some of its rows cannot be read."""
+
+
 @dataclass(frozen=True)
 class CoreTable:
     cores: tuple[Core, ...]
@@ -72,7 +76,7 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
             faults.append(f"row {number}: {error}")
     if faults:
         more = [f"and {len(faults) - _MAX_FAULTS} more rows"] if len(faults) > _MAX_FAULTS else []
-        raise TrusError(". ".join(faults[:_MAX_FAULTS] + more))
+        raise FaultyRowsError(". ".join(faults[:_MAX_FAULTS] + more))
     layout.check_unread_biopsies()
     return CoreTable(tuple(cores), layout.columns, layout.table.sheet.name, layout.sheets)
 

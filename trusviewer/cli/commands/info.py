@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from trusviewer.cli.options import Json, Segments, Spacing
-from trusviewer.cli.output import Result, as_lines
+from trusviewer.cli.output import Result, as_lines, mention
 from trusviewer.domain.progress import Progress
 
 
@@ -30,6 +30,7 @@ def info(
     for path in paths:
         found = Found(sources=[Source(path)]) if is_study(path) else discover([path])
         problems += found.problems
+        mention(found.passed_over)
         entries += [Entry(stem(source.path), source) for source in found.sources]
         for entry in found.entries:
             if entry.source and entry.source.member:

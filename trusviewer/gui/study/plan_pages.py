@@ -172,7 +172,8 @@ def _without_options(table: TableReading) -> str:
     """A table's question also names the command line's option, which is of no use here."""
     text = table.question.removeprefix(f"{table.path}: ")
     kept = [part for part in text.split("; ") if "--" not in part]
-    return f"{'; '.join(kept or [text])}. Choose below."
+    advice = "Choose below" if table.columns or table.sheets else "Mend it, or leave it out"
+    return f"{'; '.join(kept or [text])}. {advice}."
 
 
 class ImagesPage(QWidget):

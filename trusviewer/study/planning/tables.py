@@ -7,6 +7,7 @@ from pathlib import Path
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError
+from trusviewer.formats.core_table import FaultyRowsError
 from trusviewer.formats.discovery import Files
 from trusviewer.formats.table_choices import TableChoices, TableQuestion
 from trusviewer.study.contents import Contents
@@ -36,7 +37,12 @@ def read_tables(
                 plan.tables.append(reading)
                 continue
             except TrusError as error:
-                plan.problems.append(str(error))
+                # Nothing else is added without the pathology that was meant to come with it.
+                if isinstance(error, FaultyRowsError) and (files.entries or len(files.tables) > 1):
+                    reading.question = f"{error}; to add the rest without it, give --skip {path}"
+                    plan.tables.append(reading)
+                else:
+                    plan.problems.append(str(error))
                 continue
             if table:
                 reading.columns, reading.sheet, reading.sheets = (
