@@ -134,6 +134,7 @@ def test_a_planted_name_is_in_no_default_export(cli, tmp_path, screen, picture, 
     (kept,) = [each for each in kept if each["cores"]]
     assert (kept["case_note"], kept["signed_by"]) == (NAME, f"Dr {NAME}")
     assert kept["signed_at"].startswith(DAY)
+    assert kept["date"] == DAY
 
 
 def test_convert_and_save_go_by_the_regions_and_can_keep_identity(
