@@ -17,8 +17,8 @@ from scipy import stats
 from benchmarks.real_volumes import measure_real
 from trusviewer.domain.frame import Frame
 from trusviewer.evaluation.accuracy import core_accuracy, gland_accuracy
-from trusviewer.evaluation.metrics import auroc
-from trusviewer.formats.discovery import discover
+from trusviewer.evaluation.statistics.metrics import auroc
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read
 from trusviewer.inference.device import choose_device
 from trusviewer.inference.model import (

@@ -21,14 +21,14 @@ from trusviewer.domain.core import SITES, Core
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.pathology import Grade
 from trusviewer.domain.volume import Mask
-from trusviewer.evaluation.embedding import Embedding
+from trusviewer.evaluation.cores.embedding import Embedding
 from trusviewer.evaluation.predictors import Predictor
-from trusviewer.formats.core_table import METADATA_FILE, write_cores
-from trusviewer.formats.sheets import write_table
+from trusviewer.formats.tables.core_table import METADATA_FILE, write_cores
+from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.writing import write
 from trusviewer.gui.analyse.workspace import Workspace
-from trusviewer.gui.launch import prepare
-from trusviewer.gui.window import Window
+from trusviewer.gui.shell.launch import prepare
+from trusviewer.gui.shell.window import Window
 from trusviewer.session.analysis.chart import subset
 from trusviewer.session.settings import Settings
 from trusviewer.simulate.folders import write_core_folder

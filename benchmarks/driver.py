@@ -8,9 +8,9 @@ from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from benchmarks import screen
-from trusviewer.gui.launch import prepare
-from trusviewer.gui.pane import Pane
-from trusviewer.gui.window import Window
+from trusviewer.gui.shell.launch import prepare
+from trusviewer.gui.shell.window import Window
+from trusviewer.gui.viewer.pane import Pane
 from trusviewer.session.case import Case
 from trusviewer.session.settings import Settings
 

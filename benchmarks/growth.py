@@ -11,14 +11,14 @@ from benchmarks.driver import Driver
 from benchmarks.measure import spread, timed
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
-from trusviewer.formats.discovery import Found, discover
+from trusviewer.formats.discovery.search import Found, discover
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
-from trusviewer.session.export import write_outline
-from trusviewer.session.importing import accept_outline
-from trusviewer.session.reporting import Report
-from trusviewer.session.study_export import StudyExport
+from trusviewer.session.exporting.annotation_export import write_outline
+from trusviewer.session.exporting.study_export import StudyExport
+from trusviewer.session.loading.importing import accept_outline
+from trusviewer.session.review.reporting import Report
 from trusviewer.study.study import Study
 
 Work = Callable[[], object]

@@ -15,11 +15,12 @@ from trusviewer.jobs import process
 from trusviewer.jobs.history import History
 from trusviewer.jobs.recipes import Preset
 from trusviewer.jobs.run import RunFolder
-from trusviewer.session import outlines, training
-from trusviewer.session.tasks import Lane
+from trusviewer.session.editing import outlines
+from trusviewer.session.tasks import WorkerQueue
+from trusviewer.session.training import training_runs
 from trusviewer.simulate.folders import write_volume_folder
 
-_WORK = set(Lane) - {Lane.DRAW}
+_WORK = set(WorkerQueue) - {WorkerQueue.DRAW}
 _TRAINING_S = 6
 
 
@@ -87,13 +88,13 @@ def run(scratch: Path) -> None:
         heart.during("Loading it again, with its results", lambda: session.load(case, afresh=True))
 
         runs: list[RunFolder] = []
-        order = training.Order(
+        order = training_runs.Order(
             "timed", "gland-compact", Preset.COMPACT, data, ["epochs=40", "test_share=0"]
         )
         try:
             heart.during(
                 "Starting to train",
-                lambda: training.start(session, order, runs.append, session.complain),
+                lambda: training_runs.start(session, order, runs.append, session.report_error),
                 lambda: runs and _starting(runs[0]),
             )
             heart.during("Training", lambda: None, _for(_TRAINING_S))

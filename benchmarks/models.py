@@ -13,7 +13,7 @@ import torch
 from benchmarks import plain
 from benchmarks.measure import LARGE, SMALL, command, heading, row, timed, volume_files
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.metrics import Inside, dice
+from trusviewer.evaluation.statistics.metrics import Inside, dice
 from trusviewer.formats.reading import read, read_shape
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write

@@ -14,7 +14,7 @@ def launch(image_path: str, mask_path: str) -> None:
 
     def watch() -> None:
         while not (
-            pane := getattr(sys.modules.get("trusviewer.gui.slice_pane"), "SlicePane", None)
+            pane := getattr(sys.modules.get("trusviewer.gui.viewer.slice_pane"), "SlicePane", None)
         ):
             time.sleep(0.02)
         from PySide6.QtCore import QTimer

@@ -8,12 +8,12 @@ from scipy import ndimage
 
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.accuracy import score_volume
-from trusviewer.evaluation.outlines import outline_scores
-from trusviewer.formats.case_table import CASES_FILE
-from trusviewer.formats.discovery import discover
+from trusviewer.evaluation.glands.outlines import outline_scores
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
-from trusviewer.formats.sheets import write_table
 from trusviewer.formats.sources import Entry
+from trusviewer.formats.tables.case_table import CASES_FILE
+from trusviewer.formats.tables.sheets import write_table
 from trusviewer.inference.device import choose_device
 from trusviewer.inference.model import DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL, Model
 from trusviewer.inference.patients import fingerprint

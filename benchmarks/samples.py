@@ -16,9 +16,9 @@ from trusviewer.domain.core import SITES
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats.sheets import write_table
-from trusviewer.formats.surfaces_out import write_surface
-from trusviewer.formats.workbook import write_workbook
+from trusviewer.formats.geometry.surfaces_out import write_surface
+from trusviewer.formats.tables.sheets import write_table
+from trusviewer.formats.tables.workbook import write_workbook
 from trusviewer.formats.writing import write
 from trusviewer.render.mesh import surface_of
 

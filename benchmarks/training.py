@@ -15,7 +15,7 @@ from benchmarks import plain
 from benchmarks.measure import heading, row, timed
 from trusviewer.bundled import child_environment
 from trusviewer.inference.device import FLOAT32_VARIABLE, choose_device, fast_at_bfloat16
-from trusviewer.inference.weights import laid_out
+from trusviewer.inference.weights import to_channels_last
 from trusviewer.jobs.process import KEEP_FREED_MEMORY
 from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import projector
@@ -57,7 +57,7 @@ def _step_seconds(network: nn.Module, loss: Callable[[], Tensor], ours: bool) ->
     """Ours has what the training loop adds: its layout, optimiser and precision."""
     torch.backends.cudnn.benchmark = ours
     if ours:
-        optimiser = OPTIMISERS["adam"](laid_out(network, DEVICE).parameters())
+        optimiser = OPTIMISERS["adam"](to_channels_last(network, DEVICE).parameters())
     else:
         optimiser = torch.optim.Adam(plain.textbook(network).to(DEVICE).parameters())
 

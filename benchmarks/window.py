@@ -19,7 +19,7 @@ from benchmarks.memory import gigabytes
 from benchmarks.screen import SHOWN, Seconds
 from trusviewer.domain.frame import Frame
 from trusviewer.formats.reading import read
-from trusviewer.session.loading import picture_of
+from trusviewer.session.loading.images import picture_of
 
 _PLANES = ("axial", "sagittal", "coronal")
 _ROWS = {

@@ -114,5 +114,5 @@ def cli(capfd):
 def pytest_collection_modifyitems(items):
     """Windows on one screen take each other's focus, so one worker runs them all."""
     for item in items:
-        if item.path.parent.name == "gui":
+        if Path(__file__).with_name("gui") in item.path.parents:
             item.add_marker(pytest.mark.xdist_group("screen"))

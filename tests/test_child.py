@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from trusviewer.child import Child
+from trusviewer.child import WorkerProcess
 from trusviewer.domain.errors import CancelledError, NoGlandError, TrusError
 from trusviewer.faults import ExplainedError
 
@@ -30,7 +30,7 @@ def cancel(fraction):
 
 @pytest.fixture
 def child():
-    with closing(Child("it died")) as child:
+    with closing(WorkerProcess("it died")) as child:
         yield child
 
 

@@ -25,7 +25,7 @@ from packaging.utils import canonicalize_name
 from PIL import Image
 from pydicom import uid
 
-from tests.formats import dicom_files
+from tests.formats.dicom import dicom_files
 from tests.training.tiny import options, tiny
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ from torch import Tensor
 from trusviewer.domain.errors import TrusError
 from trusviewer.inference.card import SliceCard, TrainingData
 from trusviewer.inference.model import Model
-from trusviewer.inference.weights import laid_out, read_network
+from trusviewer.inference.weights import read_network, to_channels_last
 from trusviewer.jobs.request import folders_in
 from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.losses import distillation_loss
@@ -21,7 +21,7 @@ from trusviewer.training.glands import GlandExample
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores
 from trusviewer.training.splits import patients_seen
-from trusviewer.training.volume_views import Views
+from trusviewer.training.volume_augmentation import Views
 
 INHERITED = {"architecture", "sizes", "spacing_mm", "preparation", "imported_from"}
 SPOT_CHECK = 10
@@ -42,7 +42,7 @@ def train(job: Job) -> None:
     old_sites = [task.examples_in(folder) for folder in folders_in(job.settings["old_data"])]
 
     student, teacher = (cast(GlandNetwork, read_network(source)) for _ in range(2))
-    laid_out(teacher.eval(), job.fabric.device)
+    to_channels_last(teacher.eval(), job.fabric.device)
     weight = job.settings["distillation"] if method == "distil" else 0
     if method == "last-layer":
         student.requires_grad_(False).last_layer.requires_grad_(True)

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from trusviewer.nets.core import RoiClassifier
 from trusviewer.nets.losses import co_teaching_picks, evidential_losses
+from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.core_task import CoreTask, Rois
-from trusviewer.training.draws import Draws
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Method, fit
 
@@ -19,7 +19,7 @@ def train(job: Job) -> None:
     for network in pair:  # An output that starts below 0 is no evidence, and has no gradient.
         nn.init.ones_(network.head.bias)
 
-    def draw(draws: Draws) -> tuple[Rois, int]:
+    def draw(draws: BatchRandom) -> tuple[Rois, int]:
         return task.draw_rois(draws), draws.epoch
 
     def loss(batch: tuple[Rois, int]) -> Tensor:

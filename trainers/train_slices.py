@@ -9,7 +9,7 @@ from trusviewer.inference.weights import build_network
 from trusviewer.nets.gland import GlandNetwork
 from trusviewer.training.gland_task import GlandTask
 from trusviewer.training.job import Job
-from trusviewer.training.volume_views import Views
+from trusviewer.training.volume_augmentation import Views
 
 
 def train(job: Job) -> None:

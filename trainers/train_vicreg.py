@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from trusviewer.nets.core import CANCER, RoiClassifier, projector
 from trusviewer.nets.losses import vicreg_loss
+from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.core_task import CoreTask
-from trusviewer.training.draws import Draws
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Method, Scores, fit
 
@@ -24,7 +24,7 @@ def train(job: Job) -> None:
     network.head.requires_grad_(False)
     weights = [settings[f"{term}_weight"] for term in ("invariance", "variance", "covariance")]
 
-    def two_views(draws: Draws, held_out: bool = False) -> list[Tensor]:
+    def two_views(draws: BatchRandom, held_out: bool = False) -> list[Tensor]:
         among = task.split.validation if held_out else task.split.training
         rois = task.raw_rois(draws.choice(among), draws)
         return [task.views(rois, draws), task.views(rois, draws)]
@@ -40,7 +40,7 @@ def train(job: Job) -> None:
             return task.validate(network)
         if not task.split.validation:
             return {}
-        draws = Draws(np.random.default_rng(0), 4 * settings["batch_size"], job.fabric.device)
+        draws = BatchRandom(np.random.default_rng(0), 4 * settings["batch_size"], job.fabric.device)
         first, second = (project(network.backbone(view)) for view in two_views(draws, True))
         return {"loss": vicreg_loss(first, second, *weights).item()}
 

@@ -10,7 +10,7 @@ from trusviewer.inference.weights import build_network
 from trusviewer.nets.volume_unet import VolumeUNet
 from trusviewer.training.gland_task import GlandTask
 from trusviewer.training.job import Job
-from trusviewer.training.volume_views import NO_POSE, Views
+from trusviewer.training.volume_augmentation import NO_POSE, Views
 
 
 def train(job: Job) -> None:

@@ -21,7 +21,7 @@ from trusviewer.formats.writing import write
 from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model, scorable_bag
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
 from trusviewer.inference.score import CoreScore
-from trusviewer.session.inputs import checked_time, one_source, read_with_spacing
+from trusviewer.session.loading.inputs import checked_time, one_source, read_with_spacing
 from trusviewer.session.settings import Settings
 
 if TYPE_CHECKING:
@@ -143,8 +143,8 @@ def evaluate_cores(
 ) -> "Evaluation":
     """Compare a classifier, or another tool's table of `scores`, with a folder's pathology."""
     from trusviewer.evaluation.cohort import Rules
-    from trusviewer.evaluation.core_assessment import CoreAssessment, CoreSample
-    from trusviewer.evaluation.core_scoring import score_cores
+    from trusviewer.evaluation.cores.assessment import CoreAssessment, CoreSample
+    from trusviewer.evaluation.cores.scoring import score_cores
     from trusviewer.session.analysis.evaluation import Evaluation
 
     if threshold is not None and not 0 <= threshold <= 1:
@@ -168,8 +168,8 @@ def evaluate_glands(
 ) -> "Evaluation":
     """Compare a gland model, or another tool's folder of `masks`, with a folder's true masks."""
     from trusviewer.evaluation.cohort import Rules
-    from trusviewer.evaluation.gland_assessment import GlandAssessment
-    from trusviewer.evaluation.gland_scoring import score_glands
+    from trusviewer.evaluation.glands.assessment import GlandAssessment
+    from trusviewer.evaluation.glands.scoring import score_glands
     from trusviewer.session.analysis.evaluation import Evaluation
 
     predictors = _predictors(model, DEFAULT_GLAND_MODEL, masks, "masks", against)

@@ -27,7 +27,7 @@ def here(work: Callable[[Progress], T], progress: Progress) -> T:
     return work(progress)
 
 
-class Child:
+class WorkerProcess:
     """`call` blocks, so use it from one worker thread. `close` may be called from any.
 
     The process starts with the first call, and again with the one after a crash.

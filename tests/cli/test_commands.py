@@ -14,7 +14,7 @@ import SimpleITK as sitk
 from PIL import Image
 from scipy import io
 
-from tests.formats import dicom_files as files
+from tests.formats.dicom import dicom_files as files
 from tests.phantoms import box_surface, l_mask, noise_volume, oblique_grid, rf_samples, write_stl
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import OrientationSource

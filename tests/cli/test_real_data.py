@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from trusviewer.evaluation.metrics import dice
+from trusviewer.evaluation.statistics.metrics import dice
 from trusviewer.formats.reading import read
 
 pytestmark = pytest.mark.real_data

@@ -4,8 +4,8 @@ from trusviewer.domain.core import Core, parse_site
 from trusviewer.domain.findings import Findings, ellipsoid_ml
 from trusviewer.domain.pathology import Grade
 from trusviewer.report import words
+from trusviewer.report.biopsy_summary import Basis, Gland, Row
 from trusviewer.report.core_map import core_map
-from trusviewer.report.sheet import Basis, Gland, Row
 
 
 def findings(*cores):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from trusviewer.domain import shapes
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import Annotations, History
-from trusviewer.session import refine
+from trusviewer.session.editing import refine
 
 SHAPE = (4, 9, 13)
 

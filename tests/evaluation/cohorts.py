@@ -9,8 +9,8 @@ from tests.phantoms import oblique_grid
 from trusviewer.domain.core import SITES, Core
 from trusviewer.domain.pathology import Grade
 from trusviewer.domain.volume import Mask
-from trusviewer.formats.core_table import read_cores, write_cores
 from trusviewer.formats.documents import write_document
+from trusviewer.formats.tables.core_table import read_cores, write_cores
 from trusviewer.formats.writing import write
 from trusviewer.inference.card import CARD_FILE
 from trusviewer.inference.model import Model

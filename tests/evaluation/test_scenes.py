@@ -5,8 +5,8 @@ from tests.evaluation.cohorts import block
 from tests.export.screens import Screen
 from tests.phantoms import oblique_grid
 from trusviewer.domain.volume import Volume
-from trusviewer.evaluation.core_cohort import CoreSubject
-from trusviewer.evaluation.gland_scoring import score_glands
+from trusviewer.evaluation.cores.cohort import CoreSubject
+from trusviewer.evaluation.glands.scoring import score_glands
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry, Source

@@ -10,13 +10,13 @@ import pytest
 
 from tests import biopsies
 from tests.export.screens import Screen, rectangle
-from tests.formats import dicom_files as files
+from tests.formats.dicom import dicom_files as files
 from trusviewer import api
 from trusviewer.domain.statements import WHOLE, Statement, Topic
 from trusviewer.domain.volume import Mask, Segment
 from trusviewer.formats.writing import write
 from trusviewer.inference.patients import fingerprint
-from trusviewer.session.records import restore
+from trusviewer.session.loading.records import restore
 from trusviewer.study.study import Study
 
 NAME, DAY = "Zebedee", "2031-07-19"

@@ -9,7 +9,7 @@ import pytest
 from tests.limits import files_up_to
 from trusviewer import faults
 from trusviewer.bundled import child_environment
-from trusviewer.child import Child
+from trusviewer.child import WorkerProcess
 
 NAME = "Doe_Jane_0042"
 
@@ -50,7 +50,7 @@ def test_in_a_command(cli, take_log, monkeypatch, tmp_path):
 
 
 def test_in_a_child_process(take_log, capfd):
-    with closing(Child("it died")) as child, pytest.raises(faults.ExplainedError) as raised:
+    with closing(WorkerProcess("it died")) as child, pytest.raises(faults.ExplainedError) as raised:
         child.call(partial(slip, NAME))
     check(faults.explain(raised.value), take_log(), *capfd.readouterr())
 
@@ -79,12 +79,12 @@ def test_in_a_trainer_whose_run_folder_may_be_shared(
     from trusviewer.jobs.recipes import Preset
     from trusviewer.jobs.request import new_request
     from trusviewer.jobs.run import RunFolder
-    from trusviewer.training.runner import carry_out
+    from trusviewer.training.runner import run_training
 
     data, run = shutil.copytree(simulated_volumes, tmp_path / NAME), RunFolder(tmp_path / "run")
     run.ask_for(new_request("gland-compact", data, Preset.COMPACT, tiny("gland-compact")), False)
     monkeypatch.setattr("trusviewer.training.job.Job.train", lambda _: slip(NAME))
-    assert not carry_out(run)
+    assert not run_training(run)
     shown = run.problems.read_text().rpartition("): ")[2]
     check(shown, take_log(), run.events.read_text(), *capfd.readouterr())
 

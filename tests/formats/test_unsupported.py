@@ -11,7 +11,7 @@ from PIL import Image
 from pydicom import uid
 from scipy.io import savemat
 
-from tests.formats.dicom_files import save, ultrasound
+from tests.formats.dicom.dicom_files import save, ultrasound
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.reading import read, unsupported
 

@@ -13,23 +13,23 @@ import openpyxl
 from scipy.io import savemat
 
 from tests.biopsies import HEADINGS, ROWS
-from tests.formats.test_micro_ultrasound import export, settings_file
-from tests.formats.test_overlay import two_forms
-from tests.formats.test_sequences import nrrd_file, plus_file
+from tests.formats.images.test_overlay import two_forms
+from tests.formats.images.test_sequences import nrrd_file, plus_file
+from tests.formats.rf.test_micro_ultrasound import export, settings_file
 from tests.fuzz import mutations
 from tests.fuzz.mutations import recounted, spoilt, spoilt_json, spoilt_text, spoilt_zip
 from tests.phantoms import box_surface, write_stl
 from trusviewer.bundled import bundled
 from trusviewer.domain.pathology import Grade
 from trusviewer.evaluation.tags import read_tags, write_tag
-from trusviewer.formats.case_table import read_cases
 from trusviewer.formats.choices import parse_spacing
-from trusviewer.formats.core_table import parse_number
 from trusviewer.formats.documents import write_document
-from trusviewer.formats.matlab import read_clinical
 from trusviewer.formats.reading import read
-from trusviewer.formats.score_table import read_scores
+from trusviewer.formats.rf.matlab import read_clinical
 from trusviewer.formats.sources import Entry, Source
+from trusviewer.formats.tables.case_table import read_cases
+from trusviewer.formats.tables.core_table import parse_number
+from trusviewer.formats.tables.score_table import read_scores
 from trusviewer.inference.bags import scorable_bag
 from trusviewer.inference.card import CoreCard
 from trusviewer.inference.library import user_folder
@@ -38,11 +38,12 @@ from trusviewer.jobs import recipes
 from trusviewer.jobs.request import new_request, resumed_request
 from trusviewer.jobs.run import RunFolder
 from trusviewer.jobs.settings import as_text
-from trusviewer.session import catalogue, summary
 from trusviewer.session.biopsy import grouped
-from trusviewer.session.loading import load
+from trusviewer.session.loading.images import load
+from trusviewer.session.prediction import catalogue
+from trusviewer.session.prediction.score_prefetcher import read_case
+from trusviewer.session.review import summary
 from trusviewer.session.settings import Settings, settings_path
-from trusviewer.session.survey import read_case
 from trusviewer.simulate import cohort
 from trusviewer.study.study import Study
 

@@ -14,13 +14,13 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from trusviewer.child import here
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
-from trusviewer.gui.theme import apply_theme
-from trusviewer.gui.window import Window
+from trusviewer.gui.shell.window import Window
+from trusviewer.gui.widgets.theme import apply_theme
 from trusviewer.inference.library import known_runs
 from trusviewer.jobs import process
 from trusviewer.jobs.run import RunFolder
 from trusviewer.render.renderer import Renderer
-from trusviewer.session import running
+from trusviewer.session.prediction import running
 from trusviewer.session.settings import Settings
 
 Button, Modifier = Qt.MouseButton, Qt.KeyboardModifier

@@ -13,14 +13,14 @@ from PySide6.QtWidgets import QApplication
 
 from tests.biopsies import HEADINGS, table
 from tests.evaluation import cohorts
-from tests.formats.dicom_files import save, ultrasound
-from tests.gui.test_needles import small_frames
+from tests.formats.dicom.dicom_files import save, ultrasound
+from tests.gui.tools.test_needles import small_frames
 from tests.gui.wanderer import Wanderer
 from tests.phantoms import l_mask, noise_volume
 from trusviewer.formats.writing import write
 from trusviewer.jobs import process
 from trusviewer.jobs.run import RunFolder
-from trusviewer.session.tasks import Lane
+from trusviewer.session.tasks import WorkerQueue
 
 ACTIONS = int(os.environ.get("TRUSVIEWER_ACTIONS", 500))
 A_SITTING, HANG_S = 500, 300
@@ -68,7 +68,7 @@ class Witness:
 
 def finish_what_is_under_way(user):
     """The window need not become idle, as a cine may be playing."""
-    for task in user.session.tasks.active(*Lane):
+    for task in user.session.tasks.active(*WorkerQueue):
         print("waiting for", task.label)
         user.qtbot.waitUntil(lambda task=task: task.ended, timeout=1000 * HANG_S)
 
@@ -97,14 +97,14 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
         for number in range(first, min(first + A_SITTING, ACTIONS)):
             faulthandler.dump_traceback_later(HANG_S, exit=True, file=sys.__stderr__)
             tally["in flight"] += not session.tasks.idle
-            tally["a model in flight"] += bool(session.tasks.active(Lane.MODEL))
+            tally["a model in flight"] += bool(session.tasks.active(WorkerQueue.MODEL))
             print(number, session.current and session.current.title, wanderer.act())
             QApplication.processEvents()
             if number % 100 == 50:  # Or no model would ever finish.
                 finish_what_is_under_way(user)
         while over := QApplication.activePopupWidget() or QApplication.activeModalWidget():
             over.close()
-        assert user.window.close(), session.keeper.failed
+        assert user.window.close(), session.autosaver.failed
         assert set(threading.enumerate()) == threads
 
         listed = {case.scan.id for case in session.cases}

@@ -18,10 +18,10 @@ from tests.training.tiny import tiny
 from trusviewer.domain.progress import unwatched
 from trusviewer.jobs import process
 from trusviewer.jobs.history import State
-from trusviewer.session.demo import demo_paths
+from trusviewer.session.loading.demo import demo_paths
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 from trusviewer.simulate.volumes import Site
-from trusviewer.training.runner import carry_out
+from trusviewer.training.runner import run_training
 
 PICTURES = os.environ.get("TRUSVIEWER_PICTURES")
 
@@ -73,7 +73,7 @@ def brush_the_edge(user):
 @pytest.fixture
 def user(user, monkeypatch):
     # Each trainer's process would take seconds to start; test_training.py covers those.
-    monkeypatch.setattr(process, "enqueue", lambda run: (run.remember(), carry_out(run)))
+    monkeypatch.setattr(process, "enqueue", lambda run: (run.remember(), run_training(run)))
     user.session.change_settings(author="Demo reader")
     return user
 

@@ -11,7 +11,7 @@ from tests import biopsies
 from tests.biopsies import LEFT, NOTE, RIGHT, pages, records
 from tests.cli.test_commands import MAIN
 from trusviewer.domain.statements import WHOLE, Statement, Topic
-from trusviewer.report import looks
+from trusviewer.report import colours
 from trusviewer.study.study import Study
 
 
@@ -77,7 +77,7 @@ def test_a_left_core_is_printed_beside_the_l(cli, study, tmp_path):
         part = pixels[level - 70 : level + 70, start:end].astype(int)
         ill, well = (
             np.nonzero(abs(part - look.colour).max(axis=2) < 12)[1]
-            for look in (looks.SIGNIFICANT, looks.BENIGN)
+            for look in (colours.SIGNIFICANT, colours.BENIGN)
         )
         assert well.mean() < (end - start) / 2 < ill.mean()
 

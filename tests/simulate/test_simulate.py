@@ -5,8 +5,8 @@ from scipy import ndimage, stats
 from trusviewer.domain.frame import MICRO_SHAPE, MICRO_SPACING_MM
 from trusviewer.domain.needle import scanner_guide
 from trusviewer.domain.pathology import Grade
-from trusviewer.evaluation.metrics import auroc
-from trusviewer.formats.discovery import discover
+from trusviewer.evaluation.statistics.metrics import auroc
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.rf.bmode import envelope
 from trusviewer.simulate import cohort

@@ -21,9 +21,9 @@ def main():
     while not (session.current and session.current.annotations):
         mail.get()()
     case = session.current
-    session.keeper.changed.connect(lambda: print(case.saved.position, flush=True))
+    session.autosaver.changed.connect(lambda: print(case.saved.position, flush=True))
     while True:
-        while session.keeper.pending > 2:
+        while session.autosaver.pending > 2:
             mail.get()()
         annotations = session.editor.begin(case, "Brush")
         voxel = np.unravel_index(annotations.history.position, annotations.shape_zyx)

@@ -4,11 +4,11 @@ import gzip
 
 import pytest
 
-from tests.formats import dicom_files as files
+from tests.formats.dicom import dicom_files as files
 from tests.phantoms import l_mask, noise_volume
 from tests.study.clinic import HEADINGS, pixels
 from trusviewer.domain.statements import Topic
-from trusviewer.formats.discovery import discover
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 

@@ -10,9 +10,9 @@ from tests.report.test_report import say
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.statements import WHOLE, Topic
-from trusviewer.formats.discovery import discover
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.writing import write
-from trusviewer.session.records import restore
+from trusviewer.session.loading.records import restore
 from trusviewer.study.study import Study
 
 

@@ -17,18 +17,18 @@ import pytest
 from vtkmodules.vtkFiltersCore import vtkMassProperties
 from vtkmodules.vtkIOPLY import vtkPLYReader
 
-from tests.formats import dicom_files as files
-from tests.formats.test_discovery import tcia_folder
+from tests.formats.dicom import dicom_files as files
+from tests.formats.discovery.test_discovery import tcia_folder
 from tests.phantoms import l_mask, noise_volume, oblique_grid
 from tests.training.tiny import options, tiny
 from trusviewer.bundled import child_environment
 from trusviewer.domain.needle import Needle
-from trusviewer.formats.discovery import discover
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
-from trusviewer.formats.sheets import write_table
 from trusviewer.formats.sources import Source
+from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.writing import write
-from trusviewer.session.records import restore
+from trusviewer.session.loading.records import restore
 from trusviewer.study import markup
 from trusviewer.study.study import Study
 

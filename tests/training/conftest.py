@@ -4,7 +4,7 @@ from tests.training.tiny import tiny
 from trusviewer.jobs.recipes import Preset
 from trusviewer.jobs.request import new_request
 from trusviewer.jobs.run import RunFolder
-from trusviewer.training.runner import carry_out
+from trusviewer.training.runner import run_training
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def train(tmp_path):
         folder = RunFolder(tmp_path / name)
         request = new_request(recipe, data, Preset.COMPACT, [*tiny(recipe), *changes])
         folder.ask_for(request.model_copy(update={"device": device}), resume=False)
-        finished = carry_out(folder)
+        finished = run_training(folder)
         if fails:
             assert not finished
             return folder.problems.read_text()

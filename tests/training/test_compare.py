@@ -7,7 +7,7 @@ from tests.training.tiny import options, tiny
 from trusviewer.jobs import process
 from trusviewer.jobs.comparison import paper_tables
 from trusviewer.jobs.tables import paired_p
-from trusviewer.training.runner import carry_out
+from trusviewer.training.runner import run_training
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def trained(monkeypatch):
 
     def train(run, threads):
         names.append(run.path.name)
-        assert carry_out(run), run.problems.read_text()
+        assert run_training(run), run.problems.read_text()
         return []
 
     monkeypatch.setattr(process, "train", train)

@@ -8,7 +8,7 @@ import pytest
 from trusviewer.formats.pseudonyms import key_path
 from trusviewer.inference.model import Model
 from trusviewer.inference.patients import SeenPatients
-from trusviewer.training.runner import carry_out
+from trusviewer.training.runner import run_training
 
 
 @pytest.fixture
@@ -79,6 +79,6 @@ def test_letter_case_parts_nobody_in_a_new_split_or_a_stored_one(cli, train, fol
     saved["roles"] = {SeenPatients(salt=saved["salt"]).hashed(n): r for n, r in roles.items()}
     (run.path / "split.json").write_text(json.dumps(saved))
     assert cli("train", "--out", run.path, "--resume", "--prepare", "--set", "epochs=2").status == 0
-    assert carry_out(run), run.problems.read_text()
+    assert run_training(run), run.problems.read_text()
     card = Model.find(run.path).card
     assert (card.trained_on.simulated, card.test["volumes"]) == (1, 1)

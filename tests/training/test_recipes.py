@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.progress import unwatched
 from trusviewer.evaluation.accuracy import gland_accuracy
-from trusviewer.formats.discovery import discover
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.inference.classify import classify

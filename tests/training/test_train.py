@@ -16,7 +16,7 @@ from trusviewer.bundled import bundled, child_environment
 from trusviewer.inference.model import Model
 from trusviewer.jobs.history import History, State
 from trusviewer.jobs.run import RunFolder
-from trusviewer.training.runner import carry_out
+from trusviewer.training.runner import run_training
 
 
 def weights(run):
@@ -80,7 +80,7 @@ def test_a_killed_run_resumes_to_the_same_weights(cli, train, simulated_cores, t
     assert "not empty" in cli(*words).refusal()
     assert cli("train", "--out", killed.path, "--resume", "--prepare", "--device=cpu").status == 0
     assert (history.state, killed.model.exists()) == (State.INTERRUPTED, False)
-    assert carry_out(killed)
+    assert run_training(killed)
     first, second = weights(whole.path), weights(killed.path)
     assert all(torch.equal(first[key], second[key]) for key in first)
     assert Model.find("killed").folder == killed.model
@@ -128,7 +128,7 @@ def test_changed_data_stops_a_resumed_run(cli, train, simulated_volumes, tmp_pat
     for folder in ("images", "masks"):
         (data / folder / "sim7-00002.nii.gz").unlink()
     assert cli("train", "--out", run.path, "--resume", "--prepare", "--set", "epochs=2").status == 0
-    assert not carry_out(run)
+    assert not run_training(run)
     assert "has changed" in run.problems.read_text()
 
 
@@ -140,7 +140,7 @@ def test_a_version_1_run_opens_and_resumes(cli, tmp_path):
     assert Model.find(run.path).card.credit == "v1run, trained on 3 simulated volumes only"
     more = ("--resume", "--prepare", "--data", stored / "data", "--set", "epochs=3")
     assert cli("train", "--out", run.path, *more).status == 0
-    assert carry_out(run)
+    assert run_training(run)
     assert [event["epoch"] for event in history.read() if "epoch" in event] == [3]
     # The same volume validates: one more small step hardly moves its score.
     assert history.epochs[""][3]["validation"]["dice"] == pytest.approx(0.144, abs=0.01)

@@ -14,7 +14,7 @@ from typer.main import get_group
 
 from trusviewer import __version__
 from trusviewer.cli import commands
-from trusviewer.cli.output import complain
+from trusviewer.cli.output import report_error
 from trusviewer.cli.startup import leaving_quickly, share_cores
 
 COMMANDS = [module.name for module in iter_modules(commands.__path__)]
@@ -72,5 +72,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         from trusviewer.faults import explain
 
-        complain(explain(error))
+        report_error(explain(error))
         sys.exit(1)

@@ -8,10 +8,10 @@ from trusviewer.cli.output import Result, finish, mention, progress_bar, show
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress
 from trusviewer.formats import choices
-from trusviewer.formats.discovery import discover
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import Content, read
 from trusviewer.formats.sources import Entry, Source
-from trusviewer.session.inputs import read_with_spacing
+from trusviewer.session.loading.inputs import read_with_spacing
 
 FILE_SPACING = "file"
 

@@ -11,14 +11,14 @@ from trusviewer.domain.progress import Progress, unwatched
 Result = dict[str, Any]
 
 
-def complain(problem: str) -> None:
+def report_error(problem: str) -> None:
     print("trusviewer:", *problem.split(), file=sys.stderr)
 
 
 def mention(lines: Sequence[str]) -> None:
     """Say what the user should know, though it does not make the command fail."""
     for line in lines:
-        complain(line)
+        report_error(line)
 
 
 def finish(problems: Sequence[str]) -> None:

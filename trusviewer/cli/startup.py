@@ -43,7 +43,7 @@ def beside_torch(path: Path, read: Callable[[], T]) -> T:
         return read()
     from concurrent.futures import ThreadPoolExecutor
 
-    import_module("trusviewer.formats.nifti")  # Two threads must not import at once.
+    import_module("trusviewer.formats.images.nifti")  # Two threads must not import at once.
     with ThreadPoolExecutor(1) as pool:
         done = pool.submit(read)
         import_module("torch")

@@ -90,12 +90,12 @@ def add(
     If anything is ambiguous, nothing is changed, and the option that settles it is named.
     """
     from trusviewer.cli.inputs import calibrate_all, using_spacing
-    from trusviewer.formats.discovery import search
-    from trusviewer.formats.mask_choices import remember_flip
-    from trusviewer.formats.masks import MaskChoice
+    from trusviewer.formats.discovery.search import search
+    from trusviewer.formats.masks.gland import MaskChoice
+    from trusviewer.formats.masks.mask_choices import remember_flip
     from trusviewer.formats.sources import Source
-    from trusviewer.formats.table_choices import TableChoices
-    from trusviewer.session import importing
+    from trusviewer.formats.tables.table_choices import TableChoices
+    from trusviewer.session.loading import importing
     from trusviewer.session.settings import Settings
     from trusviewer.study.plan import Answers, Ask, TableSettings
     from trusviewer.study.planning.addition import plan_files
@@ -168,7 +168,7 @@ def add(
 
 
 def _columns(given: list[str]) -> dict[str, str]:
-    from trusviewer.formats.table_choices import FIELDS
+    from trusviewer.formats.tables.table_choices import FIELDS
 
     columns = {}
     for text in given:
@@ -183,7 +183,7 @@ def _columns(given: list[str]) -> dict[str, str]:
 
 def _idle_options(plan: "Plan", answers: "Answers") -> list[str]:
     """A mistyped heading or image must not pass as if it had been obeyed."""
-    from trusviewer.formats.sheets import column_key
+    from trusviewer.formats.tables.sheets import column_key
     from trusviewer.study.plan import Ask
 
     headings = {column_key(heading) for table in plan.tables for heading in table.columns}

@@ -12,7 +12,7 @@ from trusviewer.domain.errors import TrusError, about
 
 if TYPE_CHECKING:
     from trusviewer.domain.screen import Box
-    from trusviewer.session.export_preview import LayoutGroup
+    from trusviewer.session.exporting.export_preview import LayoutGroup
     from trusviewer.study.study import Study
 
 _BOX = "LEFT,TOP,RIGHT,BOTTOM"
@@ -27,7 +27,7 @@ def layouts(
     as_json: Json = False,
 ) -> None:
     """List the scanner layouts of a study's pictures, and those that an export would hold back."""
-    from trusviewer.session.export_preview import layouts_of
+    from trusviewer.session.exporting.export_preview import layouts_of
     from trusviewer.study.study import Study
 
     study = Study(path)
@@ -68,7 +68,7 @@ def approve(
     Boxes are in pixels, from 0 at the top left. They add to those that the layout already has.
     """
     from trusviewer.export.approvals import Approval
-    from trusviewer.session.export_preview import layouts_of
+    from trusviewer.session.exporting.export_preview import layouts_of
     from trusviewer.study.study import Study
 
     if forget and (area or box or keep_text):
@@ -107,7 +107,7 @@ def _write_previews(study: "Study", groups: list["LayoutGroup"], folder: Path) -
     from trusviewer.export.approvals import Approval
     from trusviewer.export.preview import preview
     from trusviewer.formats.atomic import replacing
-    from trusviewer.session.export_preview import examined_pictures
+    from trusviewer.session.exporting.export_preview import examined_pictures
 
     decided = {group.name: group.approval for group in groups}
     scans = {picture.scan.id: picture.scan for group in groups for picture in group.pictures}

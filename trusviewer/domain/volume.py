@@ -64,7 +64,7 @@ class Segment:
 
 
 @dataclass(frozen=True, eq=False)
-class Appraisal:
+class Uncertainty:
     """What a model thinks of its own outline, and of how the volume lies."""
 
     confidence: float
@@ -116,7 +116,7 @@ class Mask:
     """[layer, z, y, x], kept when the file holds anything but the gland."""
     segments: tuple[Segment, ...] = ()
     gland_segments: tuple[Segment, ...] = ()
-    appraisal: Appraisal | None = None
+    appraisal: Uncertainty | None = None
     of_image: str = ""
     """The fingerprint of the image that it outlines, where an export has recorded that."""
     drawn_on: tuple[tuple[str, int | None], ...] = ()

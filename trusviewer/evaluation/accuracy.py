@@ -9,9 +9,9 @@ import torch
 from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.metrics import auroc
-from trusviewer.evaluation.outlines import outline_scores
-from trusviewer.formats.discovery import discover
+from trusviewer.evaluation.glands.outlines import outline_scores
+from trusviewer.evaluation.statistics.metrics import auroc
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.classify import classify

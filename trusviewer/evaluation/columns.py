@@ -8,7 +8,7 @@ from typing import Any, Self, SupportsInt
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.evaluation.resampling import Rows
+from trusviewer.evaluation.statistics.resampling import Rows
 
 UNKNOWN = "Not given"
 

@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from trusviewer.evaluation.cache import code_key, content_key
-from trusviewer.formats import choices, mask_choices
+from trusviewer.formats import choices
+from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.sources import Source
 from trusviewer.inference.library import user_folder
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.frame import Frame, LazyPictures
 from trusviewer.domain.screen import Box, ScreenLayout
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats import masks
+from trusviewer.formats.masks import gland
 
 Area = NDArray[np.bool_]
 Image = TypeVar("Image", bound=Frame | Volume)
@@ -41,7 +41,7 @@ def header_area(shape: tuple[int, ...], layout: ScreenLayout) -> Area | None:
 
 def without_identity(image: Frame | Volume | Mask) -> Frame | Volume | Mask:
     """What `convert` and `api.save` write. It goes by the header alone, and refuses nothing."""
-    return masks.without_identity(image) if isinstance(image, Mask) else regions_only(image)
+    return gland.without_identity(image) if isinstance(image, Mask) else regions_only(image)
 
 
 def regions_only(image: Image) -> Image:

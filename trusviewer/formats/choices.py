@@ -23,13 +23,13 @@ from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.digest import digest_of
 from trusviewer.formats.documents import read_document, write_document
-from trusviewer.formats.slices import as_slices, could_be_slices
+from trusviewer.formats.images.slices import as_slices, could_be_slices
 from trusviewer.formats.sources import Source
 
 CHOICES_VERSION = 1
 
 
-class Choices(BaseModel):
+class UserCalibration(BaseModel):
     format_version: Literal[1] = 1
     spacing_mm: tuple[PositiveFloat, ...] | None = None
     """In file order: two for a frame; three for a volume, or for a cine whose frames are slices."""
@@ -56,21 +56,25 @@ def overrides() -> dict[str, Any]:
     return dict(_overrides)
 
 
-def recall(source: Source, stored: Frame | Volume | Mask) -> Choices | None:
+def recall(source: Source, stored: Frame | Volume | Mask) -> UserCalibration | None:
     """The choices for an image as it was read, before any were applied."""
     remembered = _remembered(source, stored)
-    return (remembered or Choices()).model_copy(update=_overrides) if _overrides else remembered
+    return (
+        (remembered or UserCalibration()).model_copy(update=_overrides)
+        if _overrides
+        else remembered
+    )
 
 
-def _remembered(source: Source, stored: Frame | Volume | Mask) -> Choices | None:
+def _remembered(source: Source, stored: Frame | Volume | Mask) -> UserCalibration | None:
     # Hashing is skipped unless something was chosen for an image of this size.
     if not _size_folder(stored).is_dir() or not (path := _path(source, stored)).exists():
         return None
     with about(path):
-        return read_document(path, TypeAdapter(Choices), CHOICES_VERSION)
+        return read_document(path, TypeAdapter(UserCalibration), CHOICES_VERSION)
 
 
-def remember(source: Source, stored: Frame | Volume | Mask, choices: Choices) -> None:
+def remember(source: Source, stored: Frame | Volume | Mask, choices: UserCalibration) -> None:
     write_document(_path(source, stored), choices)
 
 
@@ -103,12 +107,12 @@ def checked_spacing(image: Frame | Volume | Mask, given_mm: tuple[float, ...]) -
 
 
 @overload
-def applied(image: Volume, choices: Choices | None) -> Volume: ...
+def applied(image: Volume, choices: UserCalibration | None) -> Volume: ...
 @overload
-def applied(image: Frame, choices: Choices | None) -> Frame | Volume: ...
+def applied(image: Frame, choices: UserCalibration | None) -> Frame | Volume: ...
 @overload
-def applied(image: Mask, choices: Choices | None) -> Mask: ...
-def applied(image: Frame | Volume | Mask, choices: Choices | None) -> Frame | Volume | Mask:
+def applied(image: Mask, choices: UserCalibration | None) -> Mask: ...
+def applied(image: Frame | Volume | Mask, choices: UserCalibration | None) -> Frame | Volume | Mask:
     """The image as the user has described it. A cine with three spacings becomes a volume."""
     if choices is None:
         return image

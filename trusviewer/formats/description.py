@@ -12,10 +12,10 @@ from trusviewer.domain.needle import Needle
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats.core_table import CoreTable
-from trusviewer.formats.masks import question
+from trusviewer.formats.masks.gland import question
 from trusviewer.formats.reading import Content
 from trusviewer.formats.sources import Entry
+from trusviewer.formats.tables.core_table import CoreTable
 
 
 def kind_of(content: Content) -> str:

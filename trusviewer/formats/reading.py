@@ -8,33 +8,34 @@ from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats import choices, mask_choices
-from trusviewer.formats.align import gland_on
-from trusviewer.formats.arrays import read_cohort_member
-from trusviewer.formats.cells import is_table
-from trusviewer.formats.core_table import CoreTable
-from trusviewer.formats.interpret import interpret
-from trusviewer.formats.masks import NO_CHOICE, MaskChoice, as_mask
-from trusviewer.formats.raster import Raster
+from trusviewer.formats import choices
+from trusviewer.formats.images.interpret import interpret
+from trusviewer.formats.images.raster import Raster
+from trusviewer.formats.masks import mask_choices
+from trusviewer.formats.masks.align import gland_on
+from trusviewer.formats.masks.gland import NO_CHOICE, MaskChoice, as_mask
+from trusviewer.formats.rf.arrays import read_cohort_member
 from trusviewer.formats.sources import Source
+from trusviewer.formats.tables.cells import is_table
+from trusviewer.formats.tables.core_table import CoreTable
 from trusviewer.formats.unsupported import (
     cause_by_ending,
     header_beside,
 )
 
 Content = Frame | Volume | Mask | Surface | CoreTable
-DICOM, TABLE, COHORT = "dicom.images:read_dicom", "core_table:read_cores", "cohort"
+DICOM, TABLE, COHORT = "dicom.images:read_dicom", "tables.core_table:read_cores", "cohort"
 _ENDINGS = {
-    "nifti:read_nifti": (".nii", ".nii.gz"),
-    "nrrd:read_nrrd": (".nrrd", ".nhdr"),
-    "metaimage:read_metaimage": (".mha", ".mhd"),
+    "images.nifti:read_nifti": (".nii", ".nii.gz"),
+    "images.nrrd:read_nrrd": (".nrrd", ".nhdr"),
+    "images.metaimage:read_metaimage": (".mha", ".mhd"),
     DICOM: (".dcm", ".dicom", ".ima"),
-    "scanner_export:read_export": (".iq.xml", ".iq.bmode"),
-    "matlab:read_matlab": (".mat",),
-    "arrays:read_npy": (".npy",),
+    "rf.scanner_export:read_export": (".iq.xml", ".iq.bmode"),
+    "rf.matlab:read_matlab": (".mat",),
+    "rf.arrays:read_npy": (".npy",),
     COHORT: (".h5", ".hdf5"),
-    "pictures:read_picture": (".png", ".jpg", ".jpeg", ".tif", ".tiff"),
-    "stl:read_stl": (".stl",),
+    "images.pictures:read_picture": (".png", ".jpg", ".jpeg", ".tif", ".tiff"),
+    "geometry.stl:read_stl": (".stl",),
 }
 _FIRST_GROUPS = (b"\x08\x00", b"\x02\x00", b"\x00\x08")
 

@@ -16,11 +16,11 @@ from trusviewer.domain.geometry import Grid
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.atomic import replacing
-from trusviewer.formats.interpret import pack_needle
+from trusviewer.formats.images.interpret import pack_needle
+from trusviewer.formats.images.metaimage import write_metaimage
+from trusviewer.formats.images.nrrd import write_nrrd
+from trusviewer.formats.images.raster import Notes, Raster, WrittenGrid
 from trusviewer.formats.limits import check_size
-from trusviewer.formats.metaimage import write_metaimage
-from trusviewer.formats.nrrd import write_nrrd
-from trusviewer.formats.raster import Notes, Raster, WrittenGrid
 
 VOLUME_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
 
@@ -40,11 +40,11 @@ def write(path: Path, image: Frame | Volume | Mask) -> None:
             raster = _raster(image.voxels_zyx[None], image.grid, notes, image.simulated)
     with replacing(path) as scratch:
         if path.name.lower().endswith((".nii", ".nii.gz")):
-            from trusviewer.formats.nifti import write_nifti
+            from trusviewer.formats.images.nifti import write_nifti
 
             write_nifti(scratch, _on_grid(raster, raster.grid))
         elif path.suffix.lower() == ".png":
-            from trusviewer.formats.pictures import write_png
+            from trusviewer.formats.images.pictures import write_png
 
             write_png(scratch, _on_grid(raster, raster.grid))
         else:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from trusviewer.domain.errors import NoGlandError
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.domain.volume import Appraisal, Mask, Review, Volume, bounding_box
+from trusviewer.domain.volume import Mask, Review, Uncertainty, Volume, bounding_box
 from trusviewer.inference import cleaning
 from trusviewer.inference.card import SliceCard
 from trusviewer.inference.coarse import Box, CoarseGrid, field_mm
@@ -20,7 +20,7 @@ from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.volume_unet import Pose
 
 MIN_GLAND_ML = 5.0
-REFINERS_SAY = 1 / 3
+REFINER_WEIGHT = 1 / 3
 """Under a half, so that it moves the outline only where the first stage is unsure."""
 _DOUBT_VOXEL_MM = 1.5
 
@@ -68,7 +68,7 @@ def _by_slices(
     probability = slicing.back(logits).sigmoid()
     if first:
         probability = first.grid.onto(first.probability_zyx, slicing.grid).lerp(
-            probability, REFINERS_SAY
+            probability, REFINER_WEIGHT
         )
         logits = pose.turn(probability.logit(1e-4))
     if card.preparation.postprocess == "median":
@@ -90,14 +90,14 @@ def _gland_box(volume: Volume, found: Prediction, credit: str) -> Box:
     return found.grid.source_box(box)
 
 
-def _appraise(volume: Volume, found: Prediction, pose: Pose) -> Appraisal:
+def _appraise(volume: Volume, found: Prediction, pose: Pose) -> Uncertainty:
     grid, probability, inside = found.grid, found.probability_zyx, found.logits_zyx > 0
     confidence = 2 * (probability * inside).sum() / (probability.sum() + inside.sum())
     shape = np.minimum(np.ceil(field_mm(volume, grid.box_zyx) / _DOUBT_VOXEL_MM), grid.shape_zyx)
     coarse = CoarseGrid(grid.source_shape_zyx, grid.box_zyx, tuple(map(int, shape)))
     doubt: Tensor = grid.onto(4 * probability * (1 - probability), coarse)
     along, depth, _ = (2 - axis for axis in pose.order)
-    return Appraisal(
+    return Uncertainty(
         float(confidence),
         (255 * doubt).byte().cpu().numpy(),
         grid.box_zyx,

@@ -107,7 +107,9 @@ def load_network(model: Model, device: torch.device) -> nn.Module:
         stat = path.stat()
     key = path, stat.st_mtime_ns, stat.st_size, model.card.sizes, device, reduced
     if (network := _loaded.pop(key, None)) is None:
-        network = laid_out(_folded(read_network(model).eval()).requires_grad_(False), device)
+        network = to_channels_last(
+            _folded(read_network(model).eval()).requires_grad_(False), device
+        )
         if reduced:  # Relevancy's gradients, after the backbone, need float32.
             (network.backbone if isinstance(network, CoreNetwork) else network).bfloat16()
     _loaded[key] = network
@@ -144,7 +146,7 @@ def _folded(network: M) -> M:
     return network
 
 
-def laid_out(network: M, device: torch.device) -> M:
+def to_channels_last(network: M, device: torch.device) -> M:
     """Move a network to a device, with channels last, which convolves and pools far faster."""
     for module in network.to(device).modules():
         if isinstance(module, nn.Conv2d):

@@ -131,7 +131,7 @@ class Comparison:
             asked += [c.replace("pretrain_", "", 1) for c in self.changes if "pretrain_" in _key(c)]
         return [*experiment.changes, *asked, *(c for c in experiment.changes if _key(c) == swept)]
 
-    def carry_out(
+    def run_training(
         self, tables: Sequence[Table], parallel: int, tell: Callable[[str], None]
     ) -> list[str]:
         """Train what is not yet finished, and return a line for each run that failed."""

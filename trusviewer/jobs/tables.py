@@ -9,7 +9,7 @@ from statistics import fmean
 from scipy import stats
 
 from trusviewer.formats.atomic import replacing
-from trusviewer.formats.sheets import write_table
+from trusviewer.formats.tables.sheets import write_table
 from trusviewer.jobs.comparison import Comparison, Table
 from trusviewer.jobs.results import Spread, Trial, summary, trials_of
 

@@ -19,7 +19,7 @@ from vtkmodules.vtkRenderingCore import (
     vtkTexture,
 )
 
-from trusviewer.render.shot import Body, Colour, Sheet, Shot, Tube
+from trusviewer.render.scene_description import Body, Colour, SceneDescription, SliceTexture, Tube
 
 _SHEET_ALPHA = 120
 _CAMERA_DISTANCE = 5000
@@ -43,7 +43,7 @@ class Scene:
     def supported(self) -> bool:
         return bool(self._window.SupportsOpenGL())
 
-    def draw(self, shot: Shot) -> NDArray[np.uint8]:
+    def draw(self, shot: SceneDescription) -> NDArray[np.uint8]:
         """Return [row, column, RGB], top row first."""
         renderer = self._renderer
         if shot.solids is not None:
@@ -94,7 +94,7 @@ class _SheetActors:
             actor.GetProperty().LightingOff()
             renderer.AddActor(actor)
 
-    def show(self, sheet: Sheet | None) -> None:
+    def show(self, sheet: SliceTexture | None) -> None:
         for actor in (self._face, self._edge):
             actor.SetVisibility(sheet is not None)
         if sheet is None:

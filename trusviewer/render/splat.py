@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.render.shot import Points
+from trusviewer.render.scene_description import Points
 
 
 def vertex_normals(vertices: Points, triangles: NDArray[np.int64]) -> Points:

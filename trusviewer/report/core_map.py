@@ -8,9 +8,9 @@ import numpy as np
 
 from trusviewer.domain.core import LEVELS, SITES, TARGET, ZONES
 from trusviewer.domain.shapes import Point
-from trusviewer.report import looks
+from trusviewer.report import colours
+from trusviewer.report.biopsy_summary import Row
 from trusviewer.report.figure import QUIET, Figure, Label, Line
-from trusviewer.report.sheet import Row
 
 WIDTH = 280
 PITCH = 18
@@ -93,11 +93,11 @@ def _frame(figure: Figure, cell_height: int) -> None:
 
 
 def _marker(figure: Figure, row: Row, at: Point, selected: str | None) -> None:
-    look = looks.by_pathology(row)
+    look = colours.by_pathology(row)
     turns = (np.arange(look.corners + 1) + 0.5) * 2 * np.pi / look.corners
     shape = np.c_[np.cos(turns), np.sin(turns)] * (10.2 if look.corners == 4 else 7.9)
     figure.add(Line(at + shape, look.colour, 0.5, fill=look.colour))
-    figure.add(Label(at, sign(row), looks.BLACK, 11))
+    figure.add(Label(at, sign(row), colours.BLACK, 11))
     if row.core.key == selected:
         figure.add(Line(at + shape * 1.27, None, 2))
     figure.spots[row.core.key] = at

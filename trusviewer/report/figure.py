@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trusviewer.domain.shapes import Point
-from trusviewer.render.shot import Colour
-from trusviewer.report.looks import BLACK, WHITE
+from trusviewer.render.scene_description import Colour
+from trusviewer.report.colours import BLACK, WHITE
 
 QUIET: Colour = (128, 134, 144)
 WARNING: Colour = (240, 182, 74)

@@ -23,11 +23,11 @@ from reportlab.platypus import (
 
 from trusviewer import __version__
 from trusviewer.formats.atomic import replacing
-from trusviewer.report import fonts, looks, words
+from trusviewer.report import colours, fonts, words
+from trusviewer.report.biopsy_summary import BiopsySummary, Row
 from trusviewer.report.core_map import core_map
 from trusviewer.report.figure import QUIET, Figure
-from trusviewer.report.plate import Plate, ink
-from trusviewer.report.sheet import Row, Sheet
+from trusviewer.report.figure_flowable import FigureFlowable, ink
 
 _MARGIN = 36
 _WIDTH = A4[0] - 2 * _MARGIN
@@ -53,7 +53,7 @@ _DISCLAIMER = "Research software. Not a medical device, and not for diagnosis or
 
 @dataclass(frozen=True)
 class Page:
-    sheet: Sheet
+    sheet: BiopsySummary
     images: Sequence[Figure]
     caption: str
     heatmap: Figure | None
@@ -81,7 +81,7 @@ def _text(text: str, style: ParagraphStyle = _BODY) -> Paragraph:
     return Paragraph(fonts.literal(text), style)
 
 
-def _template(sheet: Sheet) -> PageTemplate:
+def _template(sheet: BiopsySummary) -> PageTemplate:
     """Every page says whose it is, since pages get separated."""
     made = words.when(datetime.now(UTC).isoformat())
 
@@ -122,7 +122,7 @@ def _story(page: Page) -> list[Flowable]:
     story += [Spacer(0, 3), _findings(sheet)]
     if page.images:
         width = (_WIDTH + _GAP) / max(len(page.images), 3)
-        plates = [Plate(figure, width - _GAP) for figure in page.images]
+        plates = [FigureFlowable(figure, width - _GAP) for figure in page.images]
         row = Table([plates], [width] * len(plates), style=_TIGHT, hAlign="LEFT", spaceBefore=6)
         story += [row, _text(page.caption, _CAPTION)]
     if sheet.rows:
@@ -132,14 +132,14 @@ def _story(page: Page) -> list[Flowable]:
     return [*story, _model_block(page)]
 
 
-def _findings(sheet: Sheet) -> Table:
+def _findings(sheet: BiopsySummary) -> Table:
     leading = ("Positive cores", "Highest group")
     lines = [
         [_text(name, _QUIET), _text(value, _STRONG if name in leading else _BODY)]
         for name, value in (words.cores(sheet) | words.gland(sheet)).items()
     ]
     left = Table(lines, [92, _WIDTH - _MAP_WIDTH - 102], style=_TIGHT, hAlign="LEFT")
-    right = Plate(core_map(sheet.rows), _MAP_WIDTH) if sheet.rows else ""
+    right = FigureFlowable(core_map(sheet.rows), _MAP_WIDTH) if sheet.rows else ""
     return Table([[left, right]], [_WIDTH - _MAP_WIDTH, _MAP_WIDTH], style=_TIGHT, splitInRow=1)
 
 
@@ -186,11 +186,11 @@ def _model_block(page: Page) -> Table:
         rows = [r for r in rows if r.card and r.card.threshold == card.threshold]
         credit = f"Probability of grade group 2 or higher, by {card.credit}."
         said += [Spacer(0, 2), _text(f"{credit} Threshold {card.threshold:g}.", _SMALL)]
-        for look, name in ((looks.ABOVE, "At or above it"), (looks.BELOW, "Below it")):
+        for look, name in ((colours.ABOVE, "At or above it"), (colours.BELOW, "Below it")):
             scores = [
                 f"core {row.number} ({words.score(row)})".replace(" ", "\N{NO-BREAK SPACE}")
                 for row in rows
-                if looks.by_model(row) is look
+                if colours.by_model(row) is look
             ]
             said.append(_text(f"{name}: {', '.join(scores) or 'none'}.", _SMALL))
     unscored = [str(row.number) for row in sheet.rows if row.probability is None]
@@ -203,7 +203,7 @@ def _model_block(page: Page) -> Table:
     if any(card.simulated_only or sheet.simulated for card in sheet.cards):
         said.append(_text(f"{words.NO_EVIDENCE}.", _WARNING))
     picture, width = (
-        (Plate(page.heatmap, _HEAT_WIDTH), _HEAT_WIDTH + 10) if page.heatmap else ("", 10)
+        (FigureFlowable(page.heatmap, _HEAT_WIDTH), _HEAT_WIDTH + 10) if page.heatmap else ("", 10)
     )
     box = [
         *_TIGHT,

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from trusviewer.formats.sheets import write_table
-from trusviewer.formats.workbook import write_workbook
+from trusviewer.formats.tables.sheets import write_table
+from trusviewer.formats.tables.workbook import write_workbook
 from trusviewer.report import words
-from trusviewer.report.sheet import PriMus, Row, Sheet
+from trusviewer.report.biopsy_summary import BiopsySummary, PriMus, Row
 
 Record = dict[str, Any]
 ReaderName = Callable[[str], str]
 
 
-def write_spreadsheet(path: Path, sheets: Sequence[Sheet], keep_identity: bool) -> None:
+def write_spreadsheet(path: Path, sheets: Sequence[BiopsySummary], keep_identity: bool) -> None:
     """A workbook has a sheet of biopsies and one of cores. CSV repeats a biopsy on each core."""
     pairs = records(sheets, keep_identity)
     if path.suffix.lower() == ".csv":
@@ -23,7 +23,9 @@ def write_spreadsheet(path: Path, sheets: Sequence[Sheet], keep_identity: bool) 
         write_workbook(path, {"Biopsies": [whole for whole, _ in pairs], "Cores": named})
 
 
-def records(sheets: Sequence[Sheet], keep_identity: bool) -> list[tuple[Record, list[Record]]]:
+def records(
+    sheets: Sequence[BiopsySummary], keep_identity: bool
+) -> list[tuple[Record, list[Record]]]:
     """Each biopsy's record, with its cores'.
 
     Without identity, dates, times and notes are empty, and each reader has one number throughout.
@@ -64,7 +66,7 @@ def _pri_mus(prefix: str, scores: tuple[PriMus, ...], reader: ReaderName) -> Rec
     }
 
 
-def _biopsy_record(sheet: Sheet, keep_identity: bool, reader: ReaderName) -> Record:
+def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName) -> Record:
     findings, gland, signature = sheet.findings, sheet.gland, sheet.signature
     basis, used_ml = gland.used or (None, None)
     group = findings.highest_group

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from trusviewer.domain.findings import Findings
 from trusviewer.inference.card import CoreCard
-from trusviewer.report.sheet import Gland, PriMus, Row, Sheet
+from trusviewer.report.biopsy_summary import BiopsySummary, Gland, PriMus, Row
 
 HIDDEN = "Hidden"
 SIMULATED = "Simulated data, not a patient"
@@ -50,7 +50,7 @@ def when(time: str) -> str:
     return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
-def biopsy(sheet: Sheet) -> str:
+def biopsy(sheet: BiopsySummary) -> str:
     place, count = sheet.biopsy
     if count == 1:
         return f"Biopsy {sheet.label}" * bool(sheet.label)
@@ -112,7 +112,7 @@ def highest(findings: Findings) -> str:
     return "No cancer"
 
 
-def cores(sheet: Sheet) -> Lines:
+def cores(sheet: BiopsySummary) -> Lines:
     if sheet.hidden or not sheet.rows:
         return {}
     findings = sheet.findings
@@ -148,7 +148,7 @@ def ellipsoid(gland: Gland) -> str:
     return f"{gland.ellipsoid_ml:.1f} mL, {'unreviewed' if unreviewed else source}"
 
 
-def density(sheet: Sheet) -> str:
+def density(sheet: BiopsySummary) -> str:
     if sheet.psa_density is None or (used := sheet.gland.used) is None:
         if sheet.psa_disputed:
             return "None: the table's rows give different PSAs"
@@ -156,7 +156,7 @@ def density(sheet: Sheet) -> str:
     return f"{sheet.psa_density:.3f} ng/mL/mL, by the {used[0]}"
 
 
-def gland(sheet: Sheet) -> Lines:
+def gland(sheet: BiopsySummary) -> Lines:
     size, psa = sheet.gland, sheet.psa_ng_ml
     axes = TIMES.join("WHL") if size.named else "File axes"
     diameters = TIMES.join(f"{each or 0:.1f}" for each in size.diameters_mm)
@@ -173,7 +173,7 @@ def gland(sheet: Sheet) -> Lines:
     return {name: text for name, text in lines.items() if text}
 
 
-def status(sheet: Sheet) -> str:
+def status(sheet: BiopsySummary) -> str:
     if (signature := sheet.signature) is None:
         return "Not signed off"
     by = f"by {signature.author}, {when(signature.time)}"

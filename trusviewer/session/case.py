@@ -15,15 +15,15 @@ from trusviewer.domain.history import Annotations, History
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.sources import Entry
-from trusviewer.formats.trial import TRIAL_NAME
 from trusviewer.inference.bags import Bag, needle_bag
 from trusviewer.inference.score import CoreScore
 from trusviewer.rf.rois import MIN_COVERAGE
-from trusviewer.session import diameters
-from trusviewer.session.loading import Levels, Loaded, Outline
-from trusviewer.session.records import Restored
-from trusviewer.session.results import ScoredFrame, input_key
+from trusviewer.session.editing import diameters
+from trusviewer.session.loading.images import Levels, Loaded, Outline
+from trusviewer.session.loading.records import Restored
+from trusviewer.session.prediction.results import ScoredFrame, input_key
 from trusviewer.session.tasks import Task
 from trusviewer.study import markup
 from trusviewer.study.records import Record
@@ -247,7 +247,7 @@ class Case:
             needle = markup.needle(self.annotations, self.frame, self.scored.score.time_index)
             self.score_is_old = input_key(self.frame, needle) != self.scored.input_key
 
-    def announce(self) -> None:
+    def notify_changed(self) -> None:
         self.check_score()
         self.changed.emit(self)
 
@@ -270,7 +270,7 @@ class Case:
             x, y, z = (size // 2 for size in self.volume.grid.size_xyz)
             self.crosshair_xyz = x, y, z
             self.centre_on_outline()
-        self.announce()
+        self.notify_changed()
 
     def unload(self) -> None:
         """Free the pixels and masks; the study has all that they came from."""

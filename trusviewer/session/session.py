@@ -9,17 +9,17 @@ from psygnal import Signal
 from trusviewer.domain.volume import Review
 from trusviewer.session.biopsy import Biopsy, grouped
 from trusviewer.session.case import Case
-from trusviewer.session.display import Display
-from trusviewer.session.editor import Editor
-from trusviewer.session.intake import Intake
-from trusviewer.session.keeper import Keeper
-from trusviewer.session.loading import picture_of
-from trusviewer.session.memory import Memory
-from trusviewer.session.models import Models
-from trusviewer.session.reader import Reader
+from trusviewer.session.editing.autosaver import Autosaver
+from trusviewer.session.editing.editor import Editor
+from trusviewer.session.loading.case_cache import CaseCache
+from trusviewer.session.loading.file_opener import FileOpener
+from trusviewer.session.loading.images import picture_of
+from trusviewer.session.prediction.models import Models
+from trusviewer.session.prediction.score_prefetcher import ScorePrefetcher
+from trusviewer.session.review.biopsy_review import BiopsyReview
 from trusviewer.session.settings import Settings
-from trusviewer.session.survey import Survey
-from trusviewer.session.tasks import Lane, Post, Task, Tasks
+from trusviewer.session.tasks import Post, Task, Tasks, WorkerQueue
+from trusviewer.session.view.display import Display
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Outcome, Study
 
@@ -41,33 +41,33 @@ class Session:
         self.tasks, self.settings, self.study = Tasks(post), settings, Study.default()
         self.display = Display(probe_at_top=settings.probe_at_top)
         self.display.events.probe_at_top.connect(lambda top: self.change_settings(probe_at_top=top))
-        self.keeper, self.editor, self.models = Keeper(self), Editor(self), Models(self)
+        self.autosaver, self.editor, self.models = Autosaver(self), Editor(self), Models(self)
         self.cases: list[Case] = []
         self.biopsies: list[Biopsy] = []
         self.order: list[Case] | None = None
         """The cases as the worklist has filtered and sorted them."""
         self.current: Case | None = None
-        self.reader, self._survey = Reader(self), Survey(self)
+        self.reader, self._score_prefetcher = BiopsyReview(self), ScorePrefetcher(self)
         self.walk: list[Case] | None = None
         """When set, `step_case` follows it. Choosing a case outside it clears it."""
-        self._memory = Memory(self)
-        self.load, self.open = self._memory.load, Intake(self).open
+        self._case_cache = CaseCache(self)
+        self.load, self.open = self._case_cache.load, FileOpener(self).open
         self._stepping: Task | None = None
         self._wanted_time = 0
 
-    def complain(self, message: str) -> None:
+    def report_error(self, message: str) -> None:
         self.problems.emit([message])
 
     def leave_for(self, study: Study) -> bool:
         """Empty the worklist and take up another study, unless that would lose edits."""
-        if self.keeper.failed:
-            self.complain(
+        if self.autosaver.failed:
+            self.report_error(
                 "Some edits are not saved. Save this study elsewhere before opening another"
             )
             return False
         self.models.cancel()
         self.study, self.cases, self.current = study, [], None
-        self._memory.clear()
+        self._case_cache.clear()
         self.walk = None
         self.regroup()
         self.selected.emit()
@@ -95,7 +95,7 @@ class Session:
                 case.crosshair_xyz = None
             case.scan = scan
             cases.append(case)
-        unwanted = self.keeper.failed
+        unwanted = self.autosaver.failed
         self.drop(
             [
                 c
@@ -172,7 +172,7 @@ class Session:
             self.load(upcoming)
         if case.biopsy:  # The findings need the volume and every score, whichever image is open.
             self.load(case.biopsy.main)
-            self._survey.of(case.biopsy)
+            self._score_prefetcher.of(case.biopsy)
 
     def step_case(self, steps: int) -> None:
         order = self.walk or self.order or self.cases
@@ -204,7 +204,7 @@ class Session:
         def done(_: None) -> None:
             then()
 
-        self.tasks.start(Lane.LOAD, "", lambda _: None, done, self.complain)
+        self.tasks.start(WorkerQueue.LOAD, "", lambda _: None, done, self.report_error)
 
     def patient_cases(self, case: Case) -> list[Case]:
         patient = case.entry.patient
@@ -233,23 +233,23 @@ class Session:
         def done(picture: NDArray[Any]) -> None:
             self.editor.finish()
             case.time_index, case.picture = index, picture
-            case.announce()
+            case.notify_changed()
             self.show_time(self._wanted_time)
 
         def failed(message: str) -> None:
             self.display.playing = False
-            self.complain(message)
+            self.report_error(message)
 
         self._stepping = self.tasks.start(
-            Lane.LOAD, "", lambda _: picture_of(frame, index), done, failed
+            WorkerQueue.LOAD, "", lambda _: picture_of(frame, index), done, failed
         )
 
     def cancel_work(self) -> None:
         self.models.cancel()
-        for task in self.tasks.active(Lane.LOAD, Lane.EXPORT):
+        for task in self.tasks.active(WorkerQueue.LOAD, WorkerQueue.EXPORT):
             task.cancel()
         if self.current:
-            self.current.announce()
+            self.current.notify_changed()
 
     def change_settings(self, remember: bool = True, **changes: object) -> None:
         """Only these changes are stored: not this run's `--model` or `--device`."""
@@ -261,4 +261,4 @@ class Session:
             self.listed.emit()
         self.settings_changed.emit()
         if remember:
-            self.keeper.in_background(lambda: Settings.load().model_copy(update=changes).save())
+            self.autosaver.in_background(lambda: Settings.load().model_copy(update=changes).save())

@@ -18,7 +18,7 @@ Post = Callable[[Callable[[], None]], None]
 """Queues a call for the GUI thread. Safe to call from any thread."""
 
 
-class Lane(Enum):
+class WorkerQueue(Enum):
     """One worker thread each, so that loading never waits for a model."""
 
     LOAD = auto()
@@ -55,20 +55,22 @@ class Tasks:
 
     def __init__(self, post: Post) -> None:
         self.post = post
-        self._workers = {lane: ThreadPoolExecutor(1, f"trusviewer-{lane.name}") for lane in Lane}
-        self._unfinished: dict[Task, Lane] = {}
+        self._workers = {
+            queue: ThreadPoolExecutor(1, f"trusviewer-{queue.name}") for queue in WorkerQueue
+        }
+        self._unfinished: dict[Task, WorkerQueue] = {}
         self._closed = False
 
     @property
     def idle(self) -> bool:
         return not self._unfinished
 
-    def active(self, *lanes: Lane) -> list[Task]:
-        return [task for task, lane in self._unfinished.items() if task.active and lane in lanes]
+    def active(self, *queues: WorkerQueue) -> list[Task]:
+        return [task for task, queue in self._unfinished.items() if task.active and queue in queues]
 
     def start(
         self,
-        lane: Lane,
+        queue: WorkerQueue,
         label: str,
         work: Callable[[Progress], T],
         done: Callable[[T], None],
@@ -79,19 +81,19 @@ class Tasks:
         if self._closed:
             task.cancel()
             return task
-        self._unfinished[task] = lane
-        self._workers[lane].submit(self._run, task, work, done, failed)
+        self._unfinished[task] = queue
+        self._workers[queue].submit(self._run, task, work, done, failed)
         self.changed.emit()
         return task
 
-    def mark(self, lane: Lane) -> Callable[[], None]:
+    def mark(self, queue: WorkerQueue) -> Callable[[], None]:
         """Return a call that blocks until what the lane holds now has been done."""
-        return (lambda: None) if self._closed else self._workers[lane].submit(lambda: None).result
+        return (lambda: None) if self._closed else self._workers[queue].submit(lambda: None).result
 
     def close(self) -> None:
         """Finish what is being saved, stop everything else, and wait for the threads."""
         self._closed = True
-        for task in self.active(*set(Lane) - {Lane.SAVE}):
+        for task in self.active(*set(WorkerQueue) - {WorkerQueue.SAVE}):
             task.cancel()
         for worker in self._workers.values():
             worker.shutdown()

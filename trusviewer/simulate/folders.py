@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.formats.core_table import METADATA_FILE, write_cores
+from trusviewer.formats.tables.core_table import METADATA_FILE, write_cores
 from trusviewer.formats.writing import write
 from trusviewer.parallel import mapped
 from trusviewer.simulate import cohort

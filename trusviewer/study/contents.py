@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from trusviewer.domain.core import Core
 from trusviewer.domain.statements import Statement
 from trusviewer.formats.digest import Identity
-from trusviewer.formats.matching import unshown_cores
+from trusviewer.formats.discovery.matching import unshown_cores
 from trusviewer.formats.sources import Entry
 from trusviewer.study import links, records
 from trusviewer.study.rows import BiopsyRow, CoreRow, ImageRow, PatientRow, StatementRow, TableRow

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from trusviewer.formats.sources import Source
-from trusviewer.formats.table_choices import NO_CHOICES, TableChoices
+from trusviewer.formats.tables.table_choices import NO_CHOICES, TableChoices
 
 
 class Action(StrEnum):

@@ -10,7 +10,7 @@ from typing import Any
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import History
 from trusviewer.domain.volume import Review
-from trusviewer.formats.choices import Choices
+from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Identity, Stamp
 from trusviewer.study import edits
 from trusviewer.study.markup import TRACKS, review_of
@@ -41,7 +41,7 @@ class Record:
 
     digest: str | None = None
     stamp: Stamp | None = None
-    choices: Choices | None = None
+    choices: UserCalibration | None = None
     history: History = History()  # noqa: RUF009  It is frozen.
     revision: int = 0
     result: Result | None = None
@@ -110,7 +110,7 @@ def select(db: sqlite3.Connection, image_id: int) -> Record:
     return Record(
         row["digest"],
         (row["changed_ns"], row["bytes"]),
-        Choices.model_validate_json(row["choices"]) if row["choices"] else None,
+        UserCalibration.model_validate_json(row["choices"]) if row["choices"] else None,
         History(edits.select(db, image_id), row["position"] or 0),
         row["revision"] or 0,
         result

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 
-from trusviewer.formats.pairing import dates_differ
+from trusviewer.formats.discovery.pairing import dates_differ
 from trusviewer.study.scans import Scan
 
 Parts = dict[str, str]

@@ -8,7 +8,7 @@ from pathlib import Path
 from trusviewer.faults import watch
 from trusviewer.jobs.process import SUPERVISED
 from trusviewer.jobs.run import RunFolder
-from trusviewer.training.runner import carry_out
+from trusviewer.training.runner import run_training
 
 
 def _end_with_supervisor(run: RunFolder) -> None:
@@ -30,4 +30,4 @@ if __name__ == "__main__":
     run, supervised = RunFolder(Path(sys.argv[1]).resolve()), SUPERVISED in sys.argv
     if supervised:
         _end_with_supervisor(run)
-    sys.exit(0 if carry_out(run, cluster=not supervised) else 1)
+    sys.exit(0 if run_training(run, cluster=not supervised) else 1)

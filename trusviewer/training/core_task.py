@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.evaluation.metrics import auroc
+from trusviewer.evaluation.statistics.metrics import auroc
 from trusviewer.inference.bags import same_sampling
 from trusviewer.inference.card import BackboneSizes, CoreCard, TRUSformerSizes
 from trusviewer.inference.classify import judged, roi_features
@@ -18,13 +18,13 @@ from trusviewer.inference.weights import build_network, read_network
 from trusviewer.nets.core import CANCER, CoreNetwork
 from trusviewer.rf.bmode import envelope
 from trusviewer.training import cores, outcome, samples
+from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.core_testing import tested
 from trusviewer.training.cores import CoreExample
 from trusviewer.training.dataset import load_examples
-from trusviewer.training.draws import Draws
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores
-from trusviewer.training.roi_views import roi_views
+from trusviewer.training.roi_augmentation import roi_augmentation
 from trusviewer.training.splits import split_by_patient
 
 
@@ -132,32 +132,34 @@ class CoreTask:
     def bag_count(self) -> int:
         return len(self.training) * (self._job.settings["draws_per_case"] or 1)
 
-    def _either_class(self, draws: Draws) -> list[CoreExample]:
+    def _either_class(self, draws: BatchRandom) -> list[CoreExample]:
         """Drawn with replacement, so that the classes are equally likely."""
         picks = zip(draws.choice(self._by_class), draws.numbers(0, 1), strict=True)
         return [among[int(place * len(among))] for among, place in picks]
 
-    def raw_rois(self, of: list[CoreExample], draws: Draws) -> Tensor:
+    def raw_rois(self, of: list[CoreExample], draws: BatchRandom) -> Tensor:
         """One ROI of each of these cores."""
         places = draws.numbers(0, 1, 1) * [[len(core.bag.positions)] for core in of]
         rois = [core.rois(place) for core, place in zip(of, places.astype(int), strict=True)]
         return draws.tensor(np.concatenate(rois))
 
-    def views(self, rois: Tensor, draws: Draws) -> Tensor:
-        return roi_views(rois, self.card.roi_shape, self._job.settings, draws)
+    def views(self, rois: Tensor, draws: BatchRandom) -> Tensor:
+        return roi_augmentation(rois, self.card.roi_shape, self._job.settings, draws)
 
-    def draw_rois(self, draws: Draws) -> Rois:
+    def draw_rois(self, draws: BatchRandom) -> Rois:
         chosen = self._either_class(draws)
         return Rois(self.views(self.raw_rois(chosen, draws), draws), _labels(chosen, draws))
 
-    def draw_bags(self, draws: Draws) -> Bags:
+    def draw_bags(self, draws: BatchRandom) -> Bags:
         """ROI dropout comes before the backbone, which with frozen norms only saves time."""
         chosen, views, positions = self._either_class(draws), [], []
         for core, rng in zip(chosen, draws.generators(), strict=True):
             count = len(core.bag.positions)
             keep = max(int((1 - self._job.settings["roi_dropout"]) * count + 1e-9), 1)
             kept = rng.permutation(count)[:keep]
-            views.append(self.views(draws.tensor(core.rois(kept)), Draws(rng, keep, draws.device)))
+            views.append(
+                self.views(draws.tensor(core.rois(kept)), BatchRandom(rng, keep, draws.device))
+            )
             positions.append(core.bag.positions[kept])
         places, sizes = draws.tensor(np.concatenate(positions)), [len(bag) for bag in views]
         return Bags(torch.cat(views), places, sizes, _labels(chosen, draws))
@@ -205,5 +207,5 @@ class CoreTask:
         outcome.finish(self._job, card, network, self.split, test)
 
 
-def _labels(chosen: list[CoreExample], draws: Draws) -> Tensor:
+def _labels(chosen: list[CoreExample], draws: BatchRandom) -> Tensor:
     return draws.tensor(np.array([core.significant for core in chosen], np.int64))

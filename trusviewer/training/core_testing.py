@@ -6,8 +6,8 @@ from typing import cast
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
-from trusviewer.evaluation.involvement import PAPERS_CUT_PERCENT
-from trusviewer.evaluation.metrics import classification_scores
+from trusviewer.evaluation.cores.involvement import PAPERS_CUT_PERCENT
+from trusviewer.evaluation.statistics.metrics import classification_scores
 from trusviewer.formats.reading import read
 from trusviewer.inference.classify import classify
 from trusviewer.inference.model import Model

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
-from trusviewer.evaluation.involvement import too_slight
+from trusviewer.evaluation.cores.involvement import too_slight
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError, about
-from trusviewer.formats.discovery import discover
+from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.pseudonyms import ExportKey, Pseudonym
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.identity import patient_numbers

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from trusviewer.evaluation.accuracy import score_volume
-from trusviewer.evaluation.metrics import dice
+from trusviewer.evaluation.statistics.metrics import dice
 from trusviewer.inference.card import GlandCard, VolumeCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.slices import stack_logits
@@ -20,14 +20,14 @@ from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.losses import two_class_dice_loss
 from trusviewer.nets.volume_unet import VolumeUNet
 from trusviewer.training import glands, outcome, samples
+from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.dataset import load_examples
-from trusviewer.training.draws import Draws
 from trusviewer.training.glands import GlandExample
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Method, Scores, fit
-from trusviewer.training.slice_views import slice_views
+from trusviewer.training.slice_augmentation import slice_augmentation
 from trusviewer.training.splits import split_by_patient
-from trusviewer.training.volume_views import Views, volume_views
+from trusviewer.training.volume_augmentation import Views, volume_augmentation
 
 
 class GlandTask:
@@ -54,12 +54,12 @@ class GlandTask:
         method = Method(network, card, count, self._draw, loss, validate, (), in_evaluation)
         return fit(self._job, method)
 
-    def _draw(self, draws: Draws) -> Views:
+    def _draw(self, draws: BatchRandom) -> Views:
         card, training, settings = self.card, self.split.training, self._job.settings
         if isinstance(card, VolumeCard):
             shares = settings["no_gland_share"], settings["crosswise_share"]
-            return volume_views(training, card.sizes.cube, draws, *shares)
-        return slice_views(training, card, settings, draws)
+            return volume_augmentation(training, card.sizes.cube, draws, *shares)
+        return slice_augmentation(training, card, settings, draws)
 
     def _logits(self, network: GlandNetwork, example: GlandExample) -> Tensor:
         if isinstance(self.card, VolumeCard):

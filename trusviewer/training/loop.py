@@ -16,9 +16,9 @@ from torch import Tensor, nn
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
 from trusviewer.inference.card import AnyCard
-from trusviewer.inference.weights import laid_out, suits_cpu_bfloat16
+from trusviewer.inference.weights import suits_cpu_bfloat16, to_channels_last
 from trusviewer.jobs.run import CHECKPOINT
-from trusviewer.training.draws import Draws
+from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.job import Job
 from trusviewer.training.optimisers import OPTIMISERS, plateau_factor, rate_factor
 
@@ -42,7 +42,7 @@ class Method(Generic[B]):
     network: nn.Module
     card: AnyCard
     draws_an_epoch: int
-    draw: Callable[[Draws], B]
+    draw: Callable[[BatchRandom], B]
     loss: Callable[[B], Tensor]
     """Runs in mixed precision, where the hardware has it and the card's sizes suit it."""
     validate: Callable[[], Scores]
@@ -103,7 +103,7 @@ class _Loop(Generic[B]):
         self._rates = method.rates or [
             Rate(network, settings["learning_rate"], settings["warmup_share"])
         ]
-        step: nn.Module = _Step(laid_out(network, fabric.device))
+        step: nn.Module = _Step(to_channels_last(network, fabric.device))
         if fabric.world_size > 1 and fabric.device.type == "cuda":
             step = nn.SyncBatchNorm.convert_sync_batchnorm(step)
         groups = [{"params": rate.part.parameters()} for rate in self._rates]
@@ -125,7 +125,7 @@ class _Loop(Generic[B]):
         rng, rank = np.random.default_rng([settings["seed"], epoch]), fabric.global_rank
         torch.manual_seed(int(rng.integers(2**62)) + rank)
         mine = slice(rank * self._share, (rank + 1) * self._share)
-        draws = Draws(rng, self._share * fabric.world_size, fabric.device, mine, epoch)
+        draws = BatchRandom(rng, self._share * fabric.world_size, fabric.device, mine, epoch)
         self._step.train()
         for part in method.in_evaluation:
             part.eval()

@@ -17,7 +17,7 @@ from trusviewer.jobs.run import TRAINER, RunFolder
 from trusviewer.training.job import Job
 
 
-def carry_out(run: RunFolder, cluster: bool = False) -> bool:
+def run_training(run: RunFolder, cluster: bool = False) -> bool:
     """Return whether it finished. On a cluster, its scheduler has started every process."""
     try:
         request = run.request()

@@ -56,7 +56,7 @@ def compare(
         [f"repeats={seeds}", *(changes or [])],
         device or Settings.load().device,
     )
-    problems = runs.carry_out(wanted, parallel, partial(typer.echo, err=True))
+    problems = runs.run_training(wanted, parallel, partial(typer.echo, err=True))
     results: list[Result] = []
     for table in wanted:
         if rows := tables.rows_of(runs, table):

@@ -51,12 +51,12 @@ def convert(
     from trusviewer.domain.volume import Mask, Volume
     from trusviewer.export.blanking import without_identity
     from trusviewer.formats.description import describe, kind_of
-    from trusviewer.formats.masks import MaskChoice, gland_only, with_segments
+    from trusviewer.formats.masks.gland import MaskChoice, gland_only, with_segments
     from trusviewer.formats.reading import read_outline
     from trusviewer.formats.writing import check_name, write
     from trusviewer.rf.bmode import bmode_picture
-    from trusviewer.session.export import OUTLINE_ENDINGS, write_outline
-    from trusviewer.session.inputs import checked_time, one_source
+    from trusviewer.session.exporting.annotation_export import OUTLINE_ENDINGS, write_outline
+    from trusviewer.session.loading.inputs import checked_time, one_source
 
     check_name(out, OUTLINE_ENDINGS)
     gland_alone = out.suffix.lower() in (".stl", ".ply", ".dcm")

@@ -45,15 +45,15 @@ def _device() -> str:
 
 def _window() -> str:
     """Asked in a child process, because a bad driver or plug-in can crash Qt."""
-    from trusviewer.child import Child
+    from trusviewer.child import WorkerProcess
 
-    with closing(Child("Qt crashed", quiet=True)) as child:
+    with closing(WorkerProcess("Qt crashed", quiet=True)) as child:
         return f"works ({child.call(_qt_platform)})"
 
 
 def _qt_platform(_: Progress) -> str:
     try:
-        from trusviewer.gui.launch import open_application
+        from trusviewer.gui.shell.launch import open_application
     except ImportError as error:  # It names the system library that is missing.
         raise TrusError(one_line(error)) from error
     return open_application(needs_display=True).platformName()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trusviewer.cli.options import Device, Json, ModelName, Spacing
-from trusviewer.cli.output import complain, finish, progress_bar, show
+from trusviewer.cli.output import finish, progress_bar, report_error, show
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 
@@ -161,5 +161,5 @@ def _report(
         result.summary | {"cases": result.cases} if as_json else {}, as_json, lambda _: str(result)
     )
     for remark in result.remarks:
-        complain(remark)
+        report_error(remark)
     finish(result.problems)

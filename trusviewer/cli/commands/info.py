@@ -19,8 +19,8 @@ def info(
     from trusviewer.cli.inputs import for_each, read_input
     from trusviewer.domain.volume import Mask
     from trusviewer.formats.description import describe, describe_cohort
-    from trusviewer.formats.discovery import Found, discover
-    from trusviewer.formats.masks import with_segments
+    from trusviewer.formats.discovery.search import Found, discover
+    from trusviewer.formats.masks.gland import with_segments
     from trusviewer.formats.sources import Entry, Source, stem
     from trusviewer.study.schema import is_study
     from trusviewer.study.study import Study

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from trusviewer.cli.options import Json
-from trusviewer.cli.output import Result, complain, progress_bar, show
+from trusviewer.cli.output import Result, progress_bar, report_error, show
 from trusviewer.domain.errors import TrusError
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def list_models(as_json: Json = False) -> None:
     problems: list[str] = []
     show([_described(model) for model in Model.listed(problems)], as_json, _words)
     for problem in problems:
-        complain(problem)
+        report_error(problem)
 
 
 @models.command("import")

@@ -33,7 +33,7 @@ def report(
     from trusviewer.cli.inputs import check_free
     from trusviewer.formats.sources import Source
     from trusviewer.report.tables import records
-    from trusviewer.session.reporting import Report
+    from trusviewer.session.review.reporting import Report
     from trusviewer.session.settings import Settings
     from trusviewer.study.study import Study
 

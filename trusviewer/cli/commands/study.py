@@ -34,7 +34,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Outline each volume and score each RF frame. Run again, it goes on where it stopped."""
-    from trusviewer.session.batch import Plan
+    from trusviewer.session.prediction.batch import Plan
     from trusviewer.session.settings import Settings, model_setting
     from trusviewer.study.study import Study
 
@@ -70,7 +70,7 @@ def export(
     Each picture is blanked outside its scan area. One whose area cannot be found safely is held
     back and listed: see `study layouts`.
     """
-    from trusviewer.session.study_export import StudyExport
+    from trusviewer.session.exporting.study_export import StudyExport
     from trusviewer.study.study import Study
 
     with progress_bar("Exporting") as progress:

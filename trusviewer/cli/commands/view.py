@@ -10,7 +10,7 @@ from trusviewer.cli.output import finish
 from trusviewer.domain.errors import TrusError
 
 if TYPE_CHECKING:
-    from trusviewer.gui.window import Window
+    from trusviewer.gui.shell.window import Window
 
 
 def view(
@@ -31,12 +31,12 @@ def view(
         raise TrusError(f"{missing[0]}: no such file or folder{hint}")
     if spacing:
         from trusviewer.cli.inputs import calibrate_all
-        from trusviewer.formats.discovery import discover
+        from trusviewer.formats.discovery.search import discover
 
         calibrate_all(discover(paths).entries, spacing)
 
     gc.disable()  # It would only slow the imports. The window does its own collecting.
-    from trusviewer.session.opening import read_ahead
+    from trusviewer.session.loading.opening import read_ahead
 
     ahead = read_ahead(paths)
 
@@ -60,7 +60,7 @@ def open_window(start: "Callable[[Window], None]", screenshot: Path | None) -> N
     if screenshot and screenshot.suffix.lower() != ".png":
         raise TrusError(f"{screenshot}: a screenshot's name must end with .png")
     try:
-        from trusviewer.gui.launch import launch
+        from trusviewer.gui.shell.launch import launch
     except ImportError as error:
         raise TrusError(f"the window cannot start ({error}); run trusviewer doctor") from error
     finish(launch(start, screenshot))

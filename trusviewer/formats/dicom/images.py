@@ -17,8 +17,8 @@ from trusviewer.formats.dicom.header import frame_count, functional, parsing, re
 from trusviewer.formats.dicom.pixels import pictures
 from trusviewer.formats.dicom.screen import screen_layout
 from trusviewer.formats.dicom.seg import read_segmentation
-from trusviewer.formats.raster import Raster
-from trusviewer.formats.slices import stacked
+from trusviewer.formats.images.raster import Raster
+from trusviewer.formats.images.slices import stacked
 
 
 def read_dicom(path: Path) -> Frame | Volume | Raster:

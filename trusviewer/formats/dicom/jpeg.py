@@ -13,7 +13,7 @@ from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.pixels import convert_color_space
 
 from trusviewer.formats.dicom.header import frame_count
-from trusviewer.formats.itk_scratch import read_with_itk
+from trusviewer.formats.images.itk_scratch import read_with_itk
 
 _PIXEL_DATA_TAG_BYTES = 12
 _NEUTRAL = 128

@@ -14,8 +14,8 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import LazyPictures
 from trusviewer.formats.dicom import jpeg
 from trusviewer.formats.dicom.header import frame_count, functional, parsing, read_dataset
+from trusviewer.formats.images.raster import usable
 from trusviewer.formats.limits import check_size, check_stored
-from trusviewer.formats.raster import usable
 
 _ITK_SYNTAXES = {uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEGLSNearLossless}
 _LOSSY_JPEG = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit}

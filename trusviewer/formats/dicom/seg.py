@@ -23,8 +23,8 @@ from trusviewer.formats.dicom.seg_references import (
     sources_of_file,
     sources_of_frame,
 )
+from trusviewer.formats.images.raster import Notes, Raster
 from trusviewer.formats.limits import check_size, check_stored
-from trusviewer.formats.raster import Notes, Raster
 
 MANUFACTURER = "TRUS Viewer"
 _RLE_HEADER_BYTES = 64

@@ -7,7 +7,7 @@ from pydicom.dataset import Dataset
 from pydicom.multival import MultiValue
 
 from trusviewer.domain.volume import Segment
-from trusviewer.formats.segments import (
+from trusviewer.formats.masks.segments import (
     Structure,
     could_be_gland,
     gland_among,

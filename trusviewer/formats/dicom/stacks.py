@@ -18,7 +18,7 @@ from trusviewer.domain.geometry import (
 )
 from trusviewer.formats.dicom.calibration import Spacing2, calibrate_frames, pixel_spacing
 from trusviewer.formats.dicom.header import frame_count, functional
-from trusviewer.formats.raster import grid_from_affine
+from trusviewer.formats.images.raster import grid_from_affine
 
 Slice = tuple[Dataset, int]
 """A file's header, and a frame's index within it."""

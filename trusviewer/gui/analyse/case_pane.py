@@ -4,13 +4,13 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QLabel, QStackedWidget, QVBoxLayout, QWidget
 
 from trusviewer.evaluation.assessment import Assessment
-from trusviewer.evaluation.core_assessment import CoreAssessment
-from trusviewer.evaluation.gland_assessment import GlandAssessment
+from trusviewer.evaluation.cores.assessment import CoreAssessment
+from trusviewer.evaluation.glands.assessment import GlandAssessment
 from trusviewer.evaluation.tags import CAUSES
 from trusviewer.gui.analyse.board_view import BoardView
 from trusviewer.gui.analyse.gland_view import GlandView
-from trusviewer.gui.theme import Text
-from trusviewer.gui.widgets import Choice, line_of
+from trusviewer.gui.widgets.controls import Choice, line_of
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.analysis import core_boards, wording
 from trusviewer.session.analysis.state import Analysis
 

@@ -10,20 +10,20 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
 from trusviewer.domain.progress import Progress
-from trusviewer.evaluation.core_assessment import CoreAssessment
-from trusviewer.evaluation.embedding import Embedding
+from trusviewer.evaluation.cores.assessment import CoreAssessment
+from trusviewer.evaluation.cores.embedding import Embedding
 from trusviewer.gui.analyse.sources import ask_folder, ask_table
-from trusviewer.gui.workspaces import REVIEW
+from trusviewer.gui.shell.workspaces import REVIEW
 from trusviewer.session.analysis.exports import ENDINGS, Results, save_drawing
 from trusviewer.session.analysis.handover import to_review
 from trusviewer.session.analysis.selection import EVERYTHING
 from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.analysis.training_set import write_training_set
-from trusviewer.session.tasks import Lane
+from trusviewer.session.tasks import WorkerQueue
 
 if TYPE_CHECKING:
+    from trusviewer.gui.shell.window import Window
     from trusviewer.gui.train.workspace import Workspace
-    from trusviewer.gui.window import Window
 
 T = TypeVar("T")
 
@@ -131,7 +131,9 @@ class Commands:
         to_review(self._analysis, lambda: self._window.workspaces.open(REVIEW))
 
     def _export(self, label: str, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
-        self._analysis.session.tasks.start(Lane.EXPORT, label, work, done, self._analysis.complain)
+        self._analysis.session.tasks.start(
+            WorkerQueue.EXPORT, label, work, done, self._analysis.report_error
+        )
 
     def _new_folder(self, title: str, name: str) -> Path | None:
         """A folder that holds anything gets a new one inside it."""

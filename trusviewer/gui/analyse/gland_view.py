@@ -4,14 +4,14 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
-from trusviewer.evaluation.gland_cohort import GlandSubject
+from trusviewer.evaluation.glands.cohort import GlandSubject
 from trusviewer.gui.analyse.board_view import BoardView
-from trusviewer.gui.widgets import Choice, button, line_of, silenced
+from trusviewer.gui.widgets.controls import Choice, button, line_of, silenced
 from trusviewer.report.figure import Figure
 from trusviewer.session.analysis import gland_pictures
 from trusviewer.session.analysis.gland_scene import GlandScene
 from trusviewer.session.analysis.state import Analysis
-from trusviewer.session.stage import Camera
+from trusviewer.session.view.scene3d import Camera
 from trusviewer.session.wording import sentence
 
 

@@ -14,11 +14,11 @@ from PySide6.QtWidgets import (
 )
 
 from trusviewer.evaluation.assessment import Assessment
-from trusviewer.evaluation.core_assessment import CoreAssessment
-from trusviewer.evaluation.involvement import PAPERS_CUT_PERCENT
-from trusviewer.gui import theme
-from trusviewer.gui.theme import Text
-from trusviewer.gui.widgets import line_of, silenced
+from trusviewer.evaluation.cores.assessment import CoreAssessment
+from trusviewer.evaluation.cores.involvement import PAPERS_CUT_PERCENT
+from trusviewer.gui.widgets import theme
+from trusviewer.gui.widgets.controls import line_of, silenced
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.analysis.state import Analysis
 
 _STEPS, _MEASURES = 1000, 5

@@ -7,12 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QVBoxLayout, QWidget
 
 from trusviewer.evaluation.assessment import DISAGREE, Assessment
-from trusviewer.evaluation.core_assessment import CoreAssessment
-from trusviewer.evaluation.embedding import Embedding
+from trusviewer.evaluation.cores.assessment import CoreAssessment
+from trusviewer.evaluation.cores.embedding import Embedding
 from trusviewer.gui.analyse.board_view import BoardView
 from trusviewer.gui.analyse.plot import Plot
-from trusviewer.gui.theme import Text
-from trusviewer.gui.widgets import button
+from trusviewer.gui.widgets.controls import button
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.session import wording as review_wording
 from trusviewer.session.analysis import boards, core_charts, gland_charts, wording
 from trusviewer.session.analysis.chart import Chart, subset

@@ -8,11 +8,11 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from trusviewer.evaluation.assessment import Assessment
-from trusviewer.evaluation.core_assessment import ERRORS, CoreAssessment
+from trusviewer.evaluation.cores.assessment import ERRORS, CoreAssessment
 from trusviewer.gui.analyse.board_view import BoardView
 from trusviewer.gui.analyse.pages import Page
-from trusviewer.gui.theme import Text
-from trusviewer.gui.widgets import button
+from trusviewer.gui.widgets.controls import button
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.analysis import core_boards
 from trusviewer.session.analysis.core_pictures import ASPECT, CoreScene
 from trusviewer.session.analysis.state import Analysis

@@ -8,7 +8,8 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPolygonF
 from PySide6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
-from trusviewer.gui import marks, theme
+from trusviewer.gui.viewer import marks
+from trusviewer.gui.widgets import theme
 from trusviewer.session.analysis import hits
 from trusviewer.session.analysis.chart import SHAPES, Axis, Chart, Pick
 

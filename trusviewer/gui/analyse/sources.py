@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QWidget
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.evaluation.predictors import Predictor
-from trusviewer.gui import theme
-from trusviewer.gui.widgets import Choice, button_for, line_of
+from trusviewer.gui.widgets import theme
+from trusviewer.gui.widgets.controls import Choice, button_for, line_of
 from trusviewer.inference.model import Model
 from trusviewer.session.analysis.state import Analysis
 
@@ -97,7 +97,7 @@ class Sources(QWidget):
                 else self._ask(index - len(offered) - 1)
             )
         except TrusError as error:
-            analysis.complain(str(error))
+            analysis.report_error(str(error))
             chosen = []
         if index and not chosen:
             self.refresh()

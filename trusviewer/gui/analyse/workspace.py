@@ -8,9 +8,9 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
 from trusviewer.evaluation.assessment import Assessment
-from trusviewer.evaluation.core_assessment import CoreAssessment
-from trusviewer.evaluation.core_cohort import FACTORS
-from trusviewer.evaluation.gland_assessment import PER_CASE
+from trusviewer.evaluation.cores.assessment import CoreAssessment
+from trusviewer.evaluation.cores.cohort import FACTORS
+from trusviewer.evaluation.glands.assessment import PER_CASE
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.gui.analyse.case_pane import CasePane
 from trusviewer.gui.analyse.commands import Commands
@@ -19,16 +19,16 @@ from trusviewer.gui.analyse.pages import ChoicePage, ComparePage, FeaturesPage, 
 from trusviewer.gui.analyse.picture_pages import FigurePage, GalleryPage
 from trusviewer.gui.analyse.sources import Sources
 from trusviewer.gui.analyse.table import CaseTable
-from trusviewer.gui.bars import Banner
-from trusviewer.gui.theme import Text
-from trusviewer.gui.widgets import silenced
+from trusviewer.gui.shell.bars import Banner
+from trusviewer.gui.widgets.controls import silenced
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.analysis import core_charts, gland_charts
 from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.analysis.study_cohort import StudyCohort
 from trusviewer.session.wording import sentence
 
 if TYPE_CHECKING:
-    from trusviewer.gui.window import Window
+    from trusviewer.gui.shell.window import Window
 
 _WELCOME = (
     "To see where a model fails, choose a cohort above, or drop its folder here\n\n"

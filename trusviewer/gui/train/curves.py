@@ -3,7 +3,7 @@
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from trusviewer.gui.theme import STAGE
+from trusviewer.gui.widgets.theme import STAGE
 from trusviewer.jobs.run import Event
 
 _TRAINING, _VALIDATION = "#ffb000", "#56b4e9"

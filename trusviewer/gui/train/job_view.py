@@ -12,10 +12,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.gui.theme import Text
 from trusviewer.gui.train.curves import Curves
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs.history import State
-from trusviewer.session.job_watch import Job
+from trusviewer.session.training.job_watch import Job
 
 _STATUS_LINES = 4
 

@@ -21,12 +21,12 @@ from PySide6.QtWidgets import (
 
 from trusviewer.domain.volume import Review
 from trusviewer.evaluation.columns import count_of
-from trusviewer.gui.theme import Text
 from trusviewer.gui.train.settings_form import SettingsForm
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs.recipes import Preset, recipes
 from trusviewer.jobs.run import RunFolder
-from trusviewer.session import training
 from trusviewer.session.session import Session
+from trusviewer.session.training import training_runs
 from trusviewer.session.wording import sentence
 
 _KINDS = {
@@ -126,7 +126,7 @@ class NewJob(QWidget):
         recipe = recipes()[self.recipe.currentText()]
         self.about.setText(f"{recipe.description}.")
         self.usable.setText(_USABLE[recipe.reads])
-        self.name.setText(training.free_name(recipe.name))
+        self.name.setText(training_runs.free_name(recipe.name))
         self.problem.say("")
         settings = recipe.preset(Preset(self.preset.currentData()))
         self.form = SettingsForm(settings, self.everything.isChecked())
@@ -143,7 +143,7 @@ class NewJob(QWidget):
         if self.from_folder.isChecked() and not folder:
             self.problem.say("Choose a folder to train on.")
             return
-        order = training.Order(
+        order = training_runs.Order(
             self.name.text().strip(),
             self.recipe.currentText(),
             Preset(self.preset.currentData()),
@@ -151,10 +151,10 @@ class NewJob(QWidget):
             self.form.changes(),
         )
         self.problem.say("")
-        training.start(
+        training_runs.start(
             self._session, order, self._started, lambda why: self.problem.say(sentence(why))
         )
 
     def _started(self, run: RunFolder) -> None:
-        self.name.setText(training.free_name(self.recipe.currentText()))
+        self.name.setText(training_runs.free_name(self.recipe.currentText()))
         self.started.emit(run)

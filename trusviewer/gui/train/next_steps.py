@@ -9,17 +9,17 @@ from PySide6.QtWidgets import QWidget
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.predictors import Predictor
-from trusviewer.gui.widgets import Choice, button, line_of
-from trusviewer.gui.workspaces import REVIEW
+from trusviewer.gui.shell.workspaces import REVIEW
+from trusviewer.gui.widgets.controls import Choice, button, line_of
 from trusviewer.jobs.history import State
-from trusviewer.session import training
 from trusviewer.session.analysis.study_cohort import StudyCohort
-from trusviewer.session.job_watch import Job
-from trusviewer.session.tasks import Lane
+from trusviewer.session.tasks import WorkerQueue
+from trusviewer.session.training import training_runs
+from trusviewer.session.training.job_watch import Job
 
 if TYPE_CHECKING:
     from trusviewer.gui.analyse.workspace import Workspace
-    from trusviewer.gui.window import Window
+    from trusviewer.gui.shell.window import Window
 
 _Question = tuple[Path | StudyCohort, list[Predictor]]
 
@@ -65,11 +65,11 @@ class NextSteps(QWidget):
         def work(_: Progress) -> _Question:
             # The job's own is B, so that B less A is what it gained.
             models = [Predictor.of_model(each) for each in (*rivals, str(run.model))]
-            return training.cohort_of(run, study), models
+            return training_runs.cohort_of(run, study), models
 
         def done(question: _Question) -> None:
             page = window.workspaces.open("Analyse")
             if window.workspaces.name == "Analyse":  # Blinded reading keeps it shut.
                 cast("Workspace", page).ask(*question)
 
-        window.session.tasks.start(Lane.SURVEY, "", work, done, self.refused.emit)
+        window.session.tasks.start(WorkerQueue.SURVEY, "", work, done, self.refused.emit)

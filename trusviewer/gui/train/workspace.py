@@ -16,21 +16,21 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.gui.theme import Text
 from trusviewer.gui.train.job_view import JobView
 from trusviewer.gui.train.new_job import NewJob
 from trusviewer.gui.train.next_steps import NextSteps
-from trusviewer.gui.widgets import button
+from trusviewer.gui.widgets.controls import button
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs import process
 from trusviewer.jobs.history import State
 from trusviewer.jobs.run import RunFolder
-from trusviewer.session import training
-from trusviewer.session.job_watch import Job
-from trusviewer.session.jobs import Jobs
+from trusviewer.session.training import training_runs
+from trusviewer.session.training.job_watch import Job
+from trusviewer.session.training.jobs import Jobs
 from trusviewer.session.wording import sentence
 
 if TYPE_CHECKING:
-    from trusviewer.gui.window import Window
+    from trusviewer.gui.shell.window import Window
 
 
 class Workspace(QSplitter):
@@ -46,7 +46,7 @@ class Workspace(QSplitter):
         self.queue.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.queue.setFixedHeight(130)
         self.stop = button("Stop", lambda: self._do("", process.stop))
-        self.resume = button("Resume", lambda: self._do("Resuming", training.resume))
+        self.resume = button("Resume", lambda: self._do("Resuming", training_runs.resume))
         self.remove = button("Remove…", self._ask_to_remove)
         self._empty = Text("Jobs appear here. They go on when the window is closed.", "welcome")
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -129,7 +129,7 @@ class Workspace(QSplitter):
     def _ask_to_remove(self) -> None:
         if (job := self.job) is None:
             return
-        name, ours = job.run.path.name, training.is_ours(job.run)
+        name, ours = job.run.path.name, training_runs.is_ours(job.run)
         if ours:
             copy = " and its copy of the study's images" * job.has_copy
             question = f"Delete {name}, with its model{copy}? This cannot be undone."
@@ -141,7 +141,7 @@ class Workspace(QSplitter):
         answers = {"Delete the job" if ours else "Take it off": lambda: self.jobs.remove(job)}
         if job.has_copy:
             answers["Delete only the copy"] = lambda: self.jobs.do(
-                "Deleting the copy", training.remove_copy, job
+                "Deleting the copy", training_runs.remove_copy, job
             )
         for words, answer in answers.items():
             box.addButton(words, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(answer)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.shapes import Point
-from trusviewer.evaluation.core_assessment import OUTCOMES, CoreAssessment
+from trusviewer.evaluation.cores.assessment import OUTCOMES, CoreAssessment
+from trusviewer.report.colours import WHITE
 from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture
-from trusviewer.report.looks import WHITE
 from trusviewer.session.analysis.chart import Pick, subset
 
 Box = tuple[float, float, float, float]

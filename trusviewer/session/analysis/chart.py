@@ -8,8 +8,8 @@ import numpy as np
 
 from trusviewer.evaluation.assessment import DISAGREE, Assessment
 from trusviewer.evaluation.cohort import LETTERS
-from trusviewer.evaluation.resampling import Flags, Numbers, Rows
-from trusviewer.render.shot import Colour
+from trusviewer.evaluation.statistics.resampling import Flags, Numbers, Rows
+from trusviewer.render.scene_description import Colour
 
 # Okabe and Ito's colours. A shape, a dash or a fill always says the same as the colour.
 BLUE, ORANGE, GREEN, RED = (86, 180, 233), (230, 159, 0), (0, 158, 115), (213, 94, 0)

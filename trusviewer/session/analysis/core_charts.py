@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from trusviewer.evaluation.columns import UNKNOWN, number_text
-from trusviewer.evaluation.core_assessment import BINS, OUTCOMES, CoreAssessment, Group
-from trusviewer.evaluation.embedding import Embedding
-from trusviewer.evaluation.resampling import quotient
+from trusviewer.evaluation.cores.assessment import BINS, OUTCOMES, CoreAssessment, Group
+from trusviewer.evaluation.cores.embedding import Embedding
+from trusviewer.evaluation.statistics.resampling import quotient
 from trusviewer.session.analysis import chart as charts
 from trusviewer.session.analysis.chart import (
     COLOURS,

@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import stretched
 from trusviewer.domain.shapes import Point
-from trusviewer.evaluation.core_assessment import OUTCOMES, CoreAssessment
-from trusviewer.evaluation.core_cohort import CoreSubject
-from trusviewer.evaluation.core_reading import read_frame, read_gland
+from trusviewer.evaluation.cores.assessment import OUTCOMES, CoreAssessment
+from trusviewer.evaluation.cores.cohort import CoreSubject
+from trusviewer.evaluation.cores.reading import read_frame, read_gland
 from trusviewer.inference.patients import fingerprint
-from trusviewer.report import looks, words
+from trusviewer.report import colours, words
 from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture, grey
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
 from trusviewer.rf.rois import ROI_CELLS
 from trusviewer.session.analysis.boards import colour_bar, contours
-from trusviewer.session.loading import automatic_levels, picture_of
-from trusviewer.session.results import thumbnail
+from trusviewer.session.loading.images import automatic_levels, picture_of
+from trusviewer.session.prediction.results import thumbnail
 
 _DETAIL = (420, 512)
 ASPECT = 28 / 46.08
@@ -61,7 +61,7 @@ def core_scene(subject: CoreSubject, probe_at_top: bool) -> CoreScene:
         gland = None
     masks = needle.mask(frame.shape, frame.step) if needle else None, gland
     lines = [[] if mask is None else contours(stretched(mask, _DETAIL)) for mask in masks]
-    looks.heat_colours()  # So that the window never waits for Matplotlib.
+    colours.heat_colours()  # So that the window never waits for Matplotlib.
     flipped = frame.is_rf and not probe_at_top
     return CoreScene(picture, frame.extent, bool(frame.spacing_mm), flipped, lines[0], lines[1], "")
 
@@ -78,15 +78,15 @@ def panel(
     size, way = np.multiply(scene.extent, scale), -1 if scene.flipped else 1
     figure.add(Picture(scene.picture[::way], (0, 0, size[0], size[1])))
     if cancer is not None and (score := subject.answers[which].maps):
-        left, _, across, down = np.multiply(looks.cells_box_mm(score.bag), scale).tolist()
-        cells = looks.relevancy_image(score, cancer).repeat(8, 0).repeat(8, 1)[::way]
+        left, _, across, down = np.multiply(colours.cells_box_mm(score.bag), scale).tolist()
+        cells = colours.relevancy_image(score, cancer).repeat(8, 0).repeat(8, 1)[::way]
         cells[..., 3] = cells[..., 3] // 3 * 2
         figure.add(Picture(cells, (left, (size[1] - down) * scene.flipped, across, down)))
         away = score.bag.positions[:, 1].mean() > (score.bag.grid.cells[1] - ROI_CELLS) / 2
-        colour_bar(figure, looks.heat_colours(), ["0", f"{score.scale_top:.2g}"], left=away)
+        colour_bar(figure, colours.heat_colours(), ["0", f"{score.scale_top:.2g}"], left=away)
     for lines, colour, dashed in (
-        (scene.gland, looks.GLAND, True),
-        (scene.needle, looks.NEEDLE, False),
+        (scene.gland, colours.GLAND, True),
+        (scene.needle, colours.NEEDLE, False),
     ):
         for line in lines:
             points = line * size * (1, way) + (0, size[1] * scene.flipped)

@@ -12,12 +12,12 @@ import numpy as np
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.evaluation.assessment import Assessment
-from trusviewer.evaluation.core_assessment import CoreAssessment
-from trusviewer.evaluation.embedding import Embedding, embed
-from trusviewer.evaluation.gland_assessment import PER_CASE, GlandAssessment
+from trusviewer.evaluation.cores.assessment import CoreAssessment
+from trusviewer.evaluation.cores.embedding import Embedding, embed
+from trusviewer.evaluation.glands.assessment import PER_CASE, GlandAssessment
 from trusviewer.evaluation.tags import tag_column
 from trusviewer.formats.atomic import scratch_folder
-from trusviewer.formats.sheets import write_table
+from trusviewer.formats.tables.sheets import write_table
 from trusviewer.report.figure import Figure
 from trusviewer.session.analysis import (
     boards,
@@ -30,7 +30,7 @@ from trusviewer.session.analysis.chart import Chart
 from trusviewer.session.analysis.core_pictures import CoreScene, core_scene
 from trusviewer.session.analysis.gland_scene import gland_scene
 from trusviewer.session.analysis.wording import footer
-from trusviewer.session.stage import Camera
+from trusviewer.session.view.scene3d import Camera
 
 RESULTS_VERSION = 1
 ENDINGS = ("png", "pdf", "svg")

@@ -3,15 +3,15 @@
 import numpy as np
 
 from trusviewer.evaluation.assessment import Measure
-from trusviewer.evaluation.gland_assessment import (
+from trusviewer.evaluation.glands.assessment import (
     DICE,
     FAILED,
     GlandAssessment,
     is_distance,
     over_cohort,
 )
-from trusviewer.evaluation.outlines import WHOLE
-from trusviewer.evaluation.resampling import Numbers
+from trusviewer.evaluation.glands.outlines import WHOLE
+from trusviewer.evaluation.statistics.resampling import Numbers
 from trusviewer.session.analysis import chart as charts
 from trusviewer.session.analysis.chart import (
     COLOURS,

@@ -4,14 +4,14 @@ import numpy as np
 
 from trusviewer.domain.orientation import TOWARD, UNKNOWN
 from trusviewer.domain.shapes import Point
-from trusviewer.evaluation.gland_cohort import GlandSubject
+from trusviewer.evaluation.glands.cohort import GlandSubject
 from trusviewer.render.splat import splat
-from trusviewer.report import looks
+from trusviewer.report import colours
 from trusviewer.report.figure import QUIET, WARNING, Figure, Label, Line, Picture, grey
 from trusviewer.session.analysis.boards import Board, colour_bar, contours
 from trusviewer.session.analysis.gland_scene import GlandScene, distance_colours
-from trusviewer.session.planes import Plane
-from trusviewer.session.stage import Camera
+from trusviewer.session.view.planes import Plane
+from trusviewer.session.view.scene3d import Camera
 
 
 def slice_figure(scene: GlandScene, which: int, plane: Plane, index: int, size: Point) -> Figure:
@@ -31,7 +31,7 @@ def slice_figure(scene: GlandScene, which: int, plane: Plane, index: int, size: 
         picture = grey(plane.cut(scene.voxels_zyx, index)[window][ways], *scene.levels)
         left, top, width, height = np.r_[corner, extent * scale].tolist()
         figure.add(Picture(picture, (left, top, width, height)))
-    styles = (truth, "Truth", looks.GLAND, False), (predicted, "Prediction", looks.NEEDLE, True)
+    styles = (truth, "Truth", colours.GLAND, False), (predicted, "Prediction", colours.NEEDLE, True)
     for n, (inside, name, colour, dashed) in enumerate(styles):
         figure.add(
             *(
@@ -59,9 +59,9 @@ def surface_figure(
     middle = (every.min(axis=0) + every.max(axis=0)) / 2
     scale = 0.46 * min(size[0] - 30, size[1]) / np.linalg.norm(every - middle, axis=1).max()
     seen = (shell.vertices - middle) @ camera.rotation.T * (scale * fine) * (1, -1, 1)
-    colours = np.full((len(seen), 3), 170.0)
+    tints = np.full((len(seen), 3), 170.0)
     if shell.distances_mm is not None:
-        colours = distance_colours()[
+        tints = distance_colours()[
             np.rint(127 * (1 + shell.distances_mm / scene.limit_mm)).astype(int)
         ]
     facing = shell.normals @ camera.rotation[2]
@@ -70,7 +70,7 @@ def surface_figure(
     pixels = round(size[0] * fine), round(size[1] * fine)
     centre = (size[0] - 30) * fine / 2, pixels[1] / 2, 0
     figure.add(
-        Picture(splat(seen + centre, in_front, colours * light[:, None], pixels), (0, 0, *size))
+        Picture(splat(seen + centre, in_front, tints * light[:, None], pixels), (0, 0, *size))
     )
     if shell.distances_mm is not None:
         limit = scene.limit_mm
@@ -95,7 +95,8 @@ def _compass(figure: Figure, subject: GlandSubject, camera: Camera) -> None:
         if orientation.letters[axis] != UNKNOWN and abs(way).sum() > 0.2:
             x, y = (origin + 26 * way).tolist()
             figure.add(
-                Line([origin, origin + 17 * way], QUIET), Label((x, y), TOWARD[place], looks.WHITE)
+                Line([origin, origin + 17 * way], QUIET),
+                Label((x, y), TOWARD[place], colours.WHITE),
             )
 
 

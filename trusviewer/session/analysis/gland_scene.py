@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.volume import Mask, bounding_box
-from trusviewer.evaluation.gland_cohort import GlandSubject
-from trusviewer.evaluation.gland_scoring import read_volume
-from trusviewer.evaluation.metrics import Inside
-from trusviewer.evaluation.outlines import signed_distances_mm, worst_slices_xyz
+from trusviewer.evaluation.glands.cohort import GlandSubject
+from trusviewer.evaluation.glands.outlines import signed_distances_mm, worst_slices_xyz
+from trusviewer.evaluation.glands.scoring import read_volume
+from trusviewer.evaluation.statistics.metrics import Inside
 from trusviewer.inference.patients import fingerprint
-from trusviewer.render.shot import Points
+from trusviewer.render.scene_description import Points
 from trusviewer.render.splat import vertex_normals
-from trusviewer.session.loading import Levels, automatic_levels
-from trusviewer.session.planes import Plane, index_to_stage, moved, planes_for
+from trusviewer.session.loading.images import Levels, automatic_levels
+from trusviewer.session.view.planes import Plane, index_to_stage, moved, planes_for
 
 
 @dataclass(frozen=True, eq=False)

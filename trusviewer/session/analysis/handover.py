@@ -6,7 +6,7 @@ from pathlib import Path
 from trusviewer.domain.errors import TrusError
 from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.analysis.study_cohort import StudyCohort
-from trusviewer.session.tasks import Lane
+from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study.scans import Scan, scans_of, with_patients_other_biopsies
 
 
@@ -17,10 +17,10 @@ def to_review(analysis: Analysis, then: Callable[[], object]) -> None:
     subjects, source = analysis.assessment.cohort.subjects, analysis.source
     rows = [row for row in selection.rows.tolist() if subjects[row].entry.source]
     if not rows:
-        analysis.complain("None of the listed cases has an image to annotate")
+        analysis.report_error("None of the listed cases has an image to annotate")
         return
     if isinstance(source, StudyCohort) and source.study.path != study.path:
-        analysis.complain(f"Open {source.study.path} in Review to annotate its cases")
+        analysis.report_error(f"Open {source.study.path} in Review to annotate its cases")
         return
     first = rows.index(selection.current) if selection.current in rows else 0
     entries, scan_ids = [subjects[row].entry for row in rows], analysis.scan_ids
@@ -52,4 +52,4 @@ def to_review(analysis: Analysis, then: Callable[[], object]) -> None:
             session.walk = cases
             then()
 
-    session.tasks.start(Lane.LOAD, "Opening", work, done, analysis.complain)
+    session.tasks.start(WorkerQueue.LOAD, "Opening", work, done, analysis.report_error)

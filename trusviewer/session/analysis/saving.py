@@ -9,7 +9,7 @@ from matplotlib.figure import Figure as Page
 from matplotlib.text import Text
 
 from trusviewer.formats.atomic import replacing
-from trusviewer.render.shot import Colour
+from trusviewer.render.scene_description import Colour
 from trusviewer.report.figure import Figure, Line, Picture
 from trusviewer.session.analysis.chart import GREY, SHAPES, Chart
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from trusviewer.evaluation.core_cohort import CoreSubject
-from trusviewer.evaluation.gland_cohort import GlandSubject
+from trusviewer.evaluation.cores.cohort import CoreSubject
+from trusviewer.evaluation.glands.cohort import GlandSubject
 from trusviewer.session.analysis.core_pictures import CoreScene, core_scene
 from trusviewer.session.analysis.gland_scene import GlandScene, gland_scene
 from trusviewer.session.session import Session
-from trusviewer.session.tasks import Lane, Task
+from trusviewer.session.tasks import Task, WorkerQueue
 
 _CORES_KEPT, _GLANDS_KEPT = 64, 2
 _LOADING = CoreScene()
@@ -48,5 +48,7 @@ class Scenes:
         if key in self._kept:
             self._kept[key] = self._kept.pop(key)
         elif not (self._reading and self._reading.active):
-            self._reading = self._session.tasks.start(Lane.LOAD, "", lambda _: read(), done, done)
+            self._reading = self._session.tasks.start(
+                WorkerQueue.LOAD, "", lambda _: read(), done, done
+            )
         return self._kept.get(key)

@@ -7,20 +7,20 @@ import numpy as np
 
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.columns import Column
-from trusviewer.evaluation.resampling import Flags, Rows
+from trusviewer.evaluation.statistics.resampling import Flags, Rows
 from trusviewer.evaluation.tags import tag_column, write_tag
 from trusviewer.session.analysis.chart import Pick, subset
 from trusviewer.session.analysis.core_boards import FIGURE_CORES
-from trusviewer.session.tasks import Lane, Tasks
+from trusviewer.session.tasks import Tasks, WorkerQueue
 
 EVERYTHING = Pick("All cases", lambda assessment: np.ones(len(assessment.cohort), bool))
 
 
 class Selection:
     def __init__(
-        self, tasks: Tasks, changed: Callable[[], None], complain: Callable[[str], None]
+        self, tasks: Tasks, changed: Callable[[], None], report_error: Callable[[str], None]
     ) -> None:
-        self._tasks, self._changed, self._complain = tasks, changed, complain
+        self._tasks, self._changed, self._complain = tasks, changed, report_error
         self.begin({})
 
     def begin(self, tags: dict[str, str]) -> None:
@@ -134,4 +134,4 @@ class Selection:
                 tags.update(dict.fromkeys(written, cause))
                 self.follow()
 
-        self._tasks.start(Lane.SAVE, "", work, done, done)
+        self._tasks.start(WorkerQueue.SAVE, "", work, done, done)

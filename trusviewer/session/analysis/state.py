@@ -15,22 +15,22 @@ from trusviewer.child import here
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.cohort import Rules, found_in, part_of
-from trusviewer.evaluation.core_assessment import CoreAssessment, CoreSample, Resampled
-from trusviewer.evaluation.core_cohort import CoreCohort
-from trusviewer.evaluation.core_scoring import score_cores
-from trusviewer.evaluation.embedding import Embedding, embed
-from trusviewer.evaluation.gland_assessment import GlandAssessment
-from trusviewer.evaluation.gland_scoring import score_glands
+from trusviewer.evaluation.cores.assessment import CoreAssessment, CoreSample, Resampled
+from trusviewer.evaluation.cores.cohort import CoreCohort
+from trusviewer.evaluation.cores.embedding import Embedding, embed
+from trusviewer.evaluation.cores.scoring import score_cores
+from trusviewer.evaluation.glands.assessment import GlandAssessment
+from trusviewer.evaluation.glands.scoring import score_glands
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.tags import read_tags
-from trusviewer.formats.discovery import Found
+from trusviewer.formats.discovery.search import Found
 from trusviewer.formats.sources import Entry
 from trusviewer.session.analysis.scenes import Scenes
 from trusviewer.session.analysis.selection import Selection
 from trusviewer.session.analysis.study_cohort import StudyCohort
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings
-from trusviewer.session.tasks import Lane, Task
+from trusviewer.session.tasks import Task, WorkerQueue
 
 _Answer = tuple[Assessment, dict[str, str]]
 """With the cases' tags."""
@@ -52,11 +52,11 @@ class Analysis:
         self.failure = ""
         self.embedding: Embedding | str = ""
         """Or why there is none."""
-        self.selection = Selection(session.tasks, self.changed.emit, self.complain)
+        self.selection = Selection(session.tasks, self.changed.emit, self.report_error)
         self.scenes = Scenes(session, self.changed.emit)
         self._tasks: dict[str, Task] = {}
 
-    def complain(self, message: str) -> None:
+    def report_error(self, message: str) -> None:
         self.problems.emit([message])
 
     def busy(self, job: str = "run") -> bool:
@@ -78,7 +78,7 @@ class Analysis:
         if source is not None:
             work = self._work(source, if_suited=predictors is None)
             start = self.session.tasks.start
-            self._tasks["run"] = start(Lane.MODEL, "Analysing", work, self._take, self._fail)
+            self._tasks["run"] = start(WorkerQueue.MODEL, "Analysing", work, self._take, self._fail)
         self.changed.emit()
 
     def analyse_open_cases(self) -> None:
@@ -99,7 +99,7 @@ class Analysis:
             return lambda progress: (call(partial(_run, source, None, *how), progress), {})
         session.editor.finish()
         session.reader.settle.emit()
-        saved, scratch = session.tasks.mark(Lane.SAVE), self._scratch
+        saved, scratch = session.tasks.mark(WorkerQueue.SAVE), self._scratch
 
         def work(progress: Progress) -> tuple[_Answer, dict[Entry, int | None]]:
             saved()
@@ -154,7 +154,11 @@ class Analysis:
             if self.busy("intervals"):
                 self._tasks["intervals"].cancel()
             self._tasks["intervals"] = self.session.tasks.start(
-                Lane.SHAPE, "", assessment.sample.resampled, self._resampled, self.complain
+                WorkerQueue.SHAPE,
+                "",
+                assessment.sample.resampled,
+                self._resampled,
+                self.report_error,
             )
         self.selection.follow(assessment)
 
@@ -171,7 +175,7 @@ class Analysis:
                 self.changed.emit()
 
             self._tasks["embedding"] = self.session.tasks.start(
-                Lane.EXPORT, "Mapping features", lambda _: embed(cohort), done, done
+                WorkerQueue.EXPORT, "Mapping features", lambda _: embed(cohort), done, done
             )
 
 

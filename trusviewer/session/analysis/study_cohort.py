@@ -8,12 +8,12 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.evaluation.cache import content_key
-from trusviewer.formats.discovery import Found
+from trusviewer.formats.discovery.search import Found
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.formats.writing import write
-from trusviewer.session.records import restore
-from trusviewer.session.study_export import as_annotated
+from trusviewer.session.exporting.study_export import as_annotated
+from trusviewer.session.loading.records import restore
 from trusviewer.study import markup
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study

@@ -7,14 +7,14 @@ from pathlib import Path
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.evaluation.cohort import Cohort, Subject
-from trusviewer.evaluation.core_cohort import CoreSubject
-from trusviewer.evaluation.core_reading import read_frame
-from trusviewer.evaluation.gland_cohort import GlandSubject
-from trusviewer.evaluation.gland_scoring import read_volume
-from trusviewer.formats.case_table import CASES_FILE
-from trusviewer.formats.core_table import METADATA_FILE, write_cores
+from trusviewer.evaluation.cores.cohort import CoreSubject
+from trusviewer.evaluation.cores.reading import read_frame
+from trusviewer.evaluation.glands.cohort import GlandSubject
+from trusviewer.evaluation.glands.scoring import read_volume
 from trusviewer.formats.reading import read_outline
-from trusviewer.formats.sheets import write_table
+from trusviewer.formats.tables.case_table import CASES_FILE
+from trusviewer.formats.tables.core_table import METADATA_FILE, write_cores
+from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.writing import write
 from trusviewer.session.analysis.exports import new_folder
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trusviewer.domain.core import Core
-from trusviewer.formats.discovery import Files
+from trusviewer.formats.discovery.search import Files
 from trusviewer.formats.sources import Entry
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import Answers, Plan, TableReading, TableSettings

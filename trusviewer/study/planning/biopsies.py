@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from trusviewer.domain.core import Core
-from trusviewer.formats.matching import biopsies_in
-from trusviewer.formats.pairing import lies_in
+from trusviewer.formats.discovery.matching import biopsies_in
+from trusviewer.formats.discovery.pairing import lies_in
 from trusviewer.study import links, wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import CORRECTION, NEW, SKIP, Answers, Ask, Plan, Question, TableReading

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from trusviewer.domain.core import TARGET, Core
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.pairing import dates_differ
+from trusviewer.formats.discovery.pairing import dates_differ
 from trusviewer.study.rows import CoreValues, grade_of
 
 _MONTH = (

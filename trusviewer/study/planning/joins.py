@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from trusviewer.domain.core import Core
-from trusviewer.formats.pairing import BiopsyIndex, Fit, Pairing
+from trusviewer.formats.discovery.pairing import BiopsyIndex, Fit, Pairing
 from trusviewer.formats.sources import Entry
 from trusviewer.study import moving, rows, wording
 from trusviewer.study.contents import Contents

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.core_table import FaultyRowsError
-from trusviewer.formats.discovery import Files
-from trusviewer.formats.table_choices import TableChoices, TableQuestion
+from trusviewer.formats.discovery.search import Files
+from trusviewer.formats.tables.core_table import FaultyRowsError
+from trusviewer.formats.tables.table_choices import TableChoices, TableQuestion
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import Answers, Plan, TableReading, TableSettings
 from trusviewer.study.rows import TableRow

@@ -1,0 +1,81 @@
+"""Which image in a folder a DICOM SEG is joined to, and how masks enter a study."""
+
+import numpy as np
+import pytest
+from pydicom.sr.codedict import codes
+
+from tests.formats.dicom import dicom_files as files
+from tests.formats.dicom.seg_files import BLANK, cine, on_frames, segmentation, still
+from tests.formats.masks.test_masks import GLAND, VOLUME, corner_png, rf_frame
+from tests.formats.masks.test_segments import ORGAN, slicer_file
+from trusviewer.formats.discovery.search import discover
+from trusviewer.formats.reading import read, read_outline
+from trusviewer.formats.writing import write
+from trusviewer.session.loading.records import restore
+from trusviewer.study import markup
+from trusviewer.study.study import Study
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def glands(folder):
+    """The outline of each image that has one, by the image's name."""
+    entries = [each for each in discover([folder]).entries if each.source and each.outline]
+    return {e.name: read_outline(e.outline, read(e.source)).inside_zyx for e in entries}
+
+
+def stored(study, time=0):
+    (scan,) = Study(study).scans()
+    restored = restore(Study(study), scan)
+    return markup.gland(restored.annotations, restored.loaded.image, time)
+
+
+@pytest.mark.parametrize("lesion_name", ["a.dcm", "z.dcm"])
+def test_a_lesions_seg_beside_the_prostates_is_not_the_gland(tmp_path, lesion_name):
+    slices = files.series(tmp_path / "us", VOLUME, FrameOfReferenceUID="1.2.9", **BLANK)
+    segmentation(slices, ORGAN, [("Segment_1", codes.SCT.Neoplasm)]).save_as(tmp_path / lesion_name)
+    segmentation(slices, GLAND).save_as(tmp_path / "m.dcm")
+    assert np.array_equal(glands(tmp_path)["us"], GLAND)
+
+
+def test_a_seg_with_only_source_images_is_joined(tmp_path):
+    slices = files.series(tmp_path / "us", VOLUME, FrameOfReferenceUID="1.2.9", **BLANK)
+    seg = segmentation(slices, GLAND)
+    del seg.ReferencedSeriesSequence
+    seg.save_as(tmp_path / "seg.dcm")
+    assert np.array_equal(glands(tmp_path)["us"], GLAND)
+
+
+def test_a_seg_of_one_still_is_joined_to_that_still_alone(tmp_path):
+    stills = [still(number) for number in range(3)]
+    for number, dataset in enumerate(stills):
+        files.save(tmp_path / f"still{number}.dcm", dataset)
+    segmentation(stills[1:2], on_frames(0, count=1)).save_as(tmp_path / "seg.dcm")
+    assert list(glands(tmp_path)) == ["still1"]
+
+
+def test_study_add_needs_the_segment_named(cli, tmp_path):
+    write(image := tmp_path / "scan.nrrd", VOLUME)
+    mask = slicer_file(tmp_path / "m.seg.nrrd", (ORGAN, "Segment_1", ""), (GLAND, "Segment_2", ""))
+    command = "study", "add", tmp_path / "s.trus", image, "--mask", mask.path
+    assert "'Segment_1', 'Segment_2'" in cli(*command).refusal()
+    assert cli(*command, "--segment", "Segment_2").status == 0
+    assert np.array_equal(stored(tmp_path / "s.trus").inside_zyx, GLAND)
+
+
+def test_study_add_puts_a_cines_seg_on_its_frames(cli, tmp_path):
+    loop, planes, study = cine(), on_frames(4), tmp_path / "s.trus"
+    segmentation([loop], planes).save_as(seg := tmp_path / "seg.dcm")
+    assert (
+        cli("study", "add", study, files.save(tmp_path / "a.dcm", loop), "--mask", seg).status == 0
+    )
+    assert stored(study, 0) is None
+    assert np.array_equal(stored(study, 4).inside_zyx[0], planes[4])
+
+
+def test_study_add_confirms_a_folders_masks(cli, tmp_path):
+    source, as_stored = corner_png(tmp_path / "masks/a.png")
+    write(tmp_path / "a.nrrd", rf_frame())
+    paths = tmp_path / "a.nrrd", tmp_path / "masks"
+    assert cli("study", "add", tmp_path / "s.trus", *paths, "--flip").status == 0
+    assert np.array_equal(read_outline(source, rf_frame()).inside_zyx[0], as_stored[::-1])

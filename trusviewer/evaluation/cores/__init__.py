@@ -1,0 +1,1 @@
+"""Evaluates classifiers of biopsy cores."""

@@ -1,0 +1,1 @@
+"""Evaluates outlines of the gland."""

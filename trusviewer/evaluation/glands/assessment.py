@@ -1,0 +1,166 @@
+"""A gland model's results. A failure is in every figure: its distances rank as the largest."""
+
+from functools import cached_property
+
+import numpy as np
+
+from trusviewer.evaluation.assessment import Assessment, Measure, Summary, estimates_json
+from trusviewer.evaluation.cohort import REFUSED, Rules, Sample
+from trusviewer.evaluation.columns import Column, count_of
+from trusviewer.evaluation.glands.cohort import GlandCohort
+from trusviewer.evaluation.glands.outlines import APEX, ENDS, MID, REGIONS, SCORES, WHOLE
+from trusviewer.evaluation.statistics import resampling
+from trusviewer.evaluation.statistics.resampling import Estimate, Flags, Numbers
+
+PER_CASE = (
+    Measure("dice", "Dice"),
+    Measure("hd95_mm", "HD95, mm", ".2f"),
+    Measure("mean_surface_mm", "Mean distance, mm", ".2f"),
+    Measure("sensitivity", "Sensitivity"),
+    Measure("volume_error", "Volume error", "+.1%"),
+)
+DICE = PER_CASE[0]
+FAILED = "Failed"
+DISAGREEING_DICE = 0.05
+
+
+def is_distance(measure: Measure) -> bool:
+    return measure.key.endswith("_mm")
+
+
+class GlandAssessment(Assessment):
+    noun = "case"
+    cohort: GlandCohort
+
+    def __init__(self, cohort: GlandCohort, rules: Rules) -> None:
+        self.cohort, self.rules = cohort, rules
+        unusable = np.array([bool(each.fault) for each in cohort.subjects])
+        self.sample = Sample(cohort, rules, {REFUSED: unusable})
+        grids = (each.grid for each in cohort.subjects)
+        self._uncalibrated = np.array([bool(grid and not grid.spacing_mm) for grid in grids])
+        self._draws = resampling.patient_draws(self.sample.patient_count)
+
+    def values(self, measure: Measure, which: int, region: str = WHOLE) -> Numbers:
+        return self.cohort.scores[which, REGIONS.index(region), SCORES.index(measure.key)]
+
+    def failed(self, which: int) -> Flags:
+        return np.isinf(self.values(PER_CASE[1], which)) & self.sample.counted
+
+    def has(self, region: str) -> Flags:
+        return ~np.isnan(self.values(DICE, 0, region)) & self.sample.counted
+
+    @cached_property
+    def regions(self) -> list[str]:
+        return [region for region in REGIONS if self.has(region).any()]
+
+    def estimate(self, measure: Measure, which: int, region: str = WHOLE) -> Estimate:
+        """The median of a distance, which a failure makes infinite; the mean of the others."""
+        values, patients = (
+            self.values(measure, which, region)[self.sample.rows],
+            self.sample.patients,
+        )
+        if is_distance(measure):
+            scaled = np.where(self._uncalibrated[self.sample.rows], np.nan, values)
+            return resampling.median(scaled, patients, self._draws)
+        groups = -np.isnan(values).astype(np.intp)
+        return resampling.means(values, groups, 1, patients, self._draws)[0]
+
+    def estimates(self, which: int, region: str = WHOLE) -> dict[Measure, Estimate]:
+        return {over_cohort(each): self.estimate(each, which, region) for each in PER_CASE}
+
+    def paired_tests(self) -> dict[str, tuple[str, float]]:
+        change = self._dice_change[self.sample.rows]
+        return {"dice": ("Dice, paired t-test", resampling.paired_t(change, self.sample.patients))}
+
+    @property
+    def _dice_change(self) -> Numbers:
+        return self.values(DICE, -1) - self.values(DICE, 0)
+
+    def badness_by(self, measure: Measure, which: int = 0, region: str = WHOLE) -> Numbers:
+        values = self.values(measure, which, region)
+        badness = 1 - values if measure.key in ("dice", "sensitivity") else abs(values)
+        return np.where(self.failed(which), np.inf, badness)
+
+    def badness(self, which: int) -> Numbers:
+        return self.badness_by(DICE, which)
+
+    @property
+    def disagreeing(self) -> Flags:
+        apart = (abs(self._dice_change) >= DISAGREEING_DICE) | (self.failed(0) != self.failed(-1))
+        return apart & self.sample.counted
+
+    @cached_property
+    def causes(self) -> Column:
+        faults = [each.fault for each in self.cohort.subjects]
+        return Column.of_words("refusal", "Why not scored", faults)
+
+    def _columns(self) -> list[Column]:
+        cohort = self.cohort
+
+        def column(measure: Measure, which: int, region: str = WHOLE) -> Column:
+            key, title = measure.key, measure.title
+            if region != WHOLE:
+                key, title = f"{key}_{region_key(region)}", f"{title}, {region}"
+            values = self.values(measure, which, region)
+            return Column(*cohort.per_model(key, title, which), values, form=measure.form)
+
+        columns = [column(measure, n) for measure in PER_CASE for n in self.models]
+        if self.compares:
+            columns.insert(2, Column("dice_difference", "B - A", self._dice_change, form="+.3f"))
+        true_ml = np.array([each.true_ml for each in cohort.subjects], float)
+        columns.append(Column("true_ml", "True mL", true_ml, form=".1f"))
+        for n in self.models:
+            causes = [each.answers[n].failure if each.answers else "" for each in cohort.subjects]
+            columns.append(Column.of_words(*cohort.per_model("failure", "Failure", n), causes))
+        columns.append(self.causes)
+        thirds = [region for region in self.regions if region != WHOLE]
+        return columns + [
+            column(m, n, third) for m in PER_CASE for n in self.models for third in thirds
+        ]
+
+    def _subsets(self) -> dict[str, Flags]:
+        return {self.cohort.letter(n) + FAILED: self.failed(n) for n in self.models}
+
+    def _cautions(self) -> list[str]:
+        cohort, counted, lines = self.cohort, self.sample.counted, []
+        for n in self.models:
+            if failed := self.failed(n).sum():
+                lines.append(f"{cohort.letter(n)}{count_of(failed, 'case')} failed, at a Dice of 0")
+            began = [cohort.subjects[row].truth_made_by for row in self.sample.rows.tolist()]
+            if own := began.count(cohort.predictors[n].credit):
+                lines.append(
+                    f"{cohort.letter(n)}In {count_of(own, 'case')} the truth began as this "
+                    "model's outline, which flatters it"
+                )
+        if count := (counted & self._uncalibrated).sum():
+            lines.append(f"No distances for {count_of(count, 'uncalibrated case')}")
+        if count := (self.has(ENDS) & ~self.has(APEX)).sum():
+            lines.append(
+                f"In {count_of(count, 'case')} apex and base are not known, and are pooled"
+            )
+        if count := (counted & ~self.has(MID)).sum():
+            lines.append(
+                f"In {count_of(count, 'case')} the long axis is not known, so there are no thirds"
+            )
+        return lines
+
+    def _model_summary(self, which: int) -> Summary:
+        return {
+            "failed": int(self.failed(which).sum()),
+            "regions": {
+                region_key(region): {"cases": int(self.has(region).sum())}
+                | estimates_json(self.estimates(which, region))
+                for region in self.regions
+                if region != WHOLE
+            },
+        }
+
+
+def region_key(region: str) -> str:
+    return {MID: "mid", ENDS: "ends"}.get(region, region)
+
+
+def over_cohort(measure: Measure) -> Measure:
+    """A per-case measure, named for the way in which it is summed up."""
+    way = "median" if is_distance(measure) else "mean"
+    return Measure(f"{way}_{measure.key}", f"{measure.title} ({way})", measure.form)

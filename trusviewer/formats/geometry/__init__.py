@@ -1,0 +1,1 @@
+"""Surfaces and needles as files."""

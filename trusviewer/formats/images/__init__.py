@@ -1,0 +1,1 @@
+"""Volumes and pictures in NIfTI, NRRD, MetaImage, PNG, JPEG and TIFF."""

@@ -1,0 +1,1 @@
+"""Biopsy tables, case lists and score tables, in CSV and Excel."""

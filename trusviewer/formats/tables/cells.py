@@ -1,0 +1,78 @@
+"""The cells of a CSV file or a workbook, as the text that a spreadsheet would show."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from trusviewer.domain.errors import TrusError
+
+_TEXT_ENDINGS = (".csv", ".tsv")
+_WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+MAX_TABLE_BYTES = 200 * 2**20
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a formula that was saved without its value."""
+EMPTY_OR_UNCALCULATED = "\N{ZERO WIDTH SPACE}"
+"""Empty text, which is also how xls stores a formula without its value. It reads as empty."""
+_ERROR = re.compile(r"#(?:N/[AD]|NV|DIV/0!|[^\W\d][\w .]*[!?]|#+)|Err:\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    """Empty for a text file."""
+    rows: Callable[[], Iterator[list[str]]]
+
+
+def is_table(path: Path) -> bool:
+    """By its ending. Excel saves text with tabs as .txt, which other text shares."""
+    if path.suffix.lower() == ".txt":
+        with path.open("rb") as file:
+            return b"\t" in file.read(4096)
+    return path.suffix.lower() in (*_TEXT_ENDINGS, *_WORKBOOK_ENDINGS)
+
+
+def is_error(cell: str) -> bool:
+    """Whether a spreadsheet wrote this in place of a value, as it does #N/A and #REF!."""
+    return bool(_ERROR.fullmatch(cell))
+
+
+def check_bytes(count: int) -> None:
+    if count > MAX_TABLE_BYTES:
+        raise TrusError(f"a table may hold {MAX_TABLE_BYTES // 2**20} MiB at most")
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    """A workbook's sheets; or a text file split by each separator, of which one will be right."""
+    check_bytes(path.stat().st_size)
+    if path.suffix.lower() in _WORKBOOK_ENDINGS:
+        from trusviewer.formats.tables.workbook_in import read_workbook
+
+        return [Sheet(name, partial(iter, rows)) for name, rows in read_workbook(path).items()]
+    from charset_normalizer import from_bytes
+
+    # Ids look like noise beside prose, so a reading need only be valid. Unicode comes first.
+    readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
+    decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    if decoded is None or "\0" in (text := str(decoded))[:4]:  # As in unmarked UTF-16.
+        raise TrusError("not UTF-8, UTF-16 or Windows-1252 text; save it as CSV UTF-8 or as xlsx")
+    return [Sheet("", partial(_csv_rows, text, separator)) for separator in ",;\t|"]
+
+
+def _csv_rows(text: str, separator: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    unclosed = text.count('"') % 2
+    try:
+        for cells in reader:
+            run_on = unclosed and any(cell.count(separator) > 1 and "\n" in cell for cell in cells)
+            if run_on and len(cells) > 1:
+                raise TrusError("a quotation mark is never closed, so rows run together")
+            yield cells
+    except csv.Error as error:
+        raise TrusError(f"line {reader.line_num} cannot be read as CSV: {error}") from error

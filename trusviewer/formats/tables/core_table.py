@@ -1,0 +1,224 @@
+"""Biopsy tables, a row a core: our own layout, a clinic's, the micro-ultrasound trial's, TCIA's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from unicodedata import normalize
+
+from trusviewer.domain.core import SITES, Core, parse_site
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.geometry import Vector3, vector3
+from trusviewer.domain.pathology import Grade
+from trusviewer.formats.tables.cells import UNCALCULATED, is_error
+from trusviewer.formats.tables.core_grades import GRADE_FIELDS, stated_grade
+from trusviewer.formats.tables.core_ids import Identities
+from trusviewer.formats.tables.core_layout import Layout, find_layout
+from trusviewer.formats.tables.sheets import Row, is_footer, is_nothing, write_table
+from trusviewer.formats.tables.table_choices import NO_CHOICES, TRACK, TableChoices
+
+METADATA_FILE = "metadata.csv"
+UNITS = {
+    "pct_cancer": "%",
+    "cancer_length_mm": "mm",
+    "psa": "ng/ml|[u\u03bc]g/l",
+    "gland_ml": "ml|cc|cm3",
+}
+"""What may follow a number. Any other unit is refused."""
+_MEASUREMENTS = {"psa", "gland_ml", *TRACK}
+_NUMBERS = {"involvement_percent", "cancer_length_mm", *_MEASUREMENTS}
+_UNIT = re.compile(rf"[(\[]?(?:{'|'.join(UNITS.values())}|cm)[)\]]?|[(\[]\D+[)\]]", re.IGNORECASE)
+_PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*")
+_GROUPED = re.compile(r"\d{1,3}(([,.\s])\d{3})(\2\d{3})*(?!\2)[.,]\d+")
+"""Thousands are certain when another mark follows them: 1,250.5 or 1.250,5."""
+_MISSING_COORDINATE = 1000
+_MAX_FAULTS = 5
+_SIDES = {"l": "Left", "lt": "Left", "r": "Right", "rt": "Right"}
+_TARGETED = dict.fromkeys(("yes", "y", "true", "1"), "target")
+_TARGETED |= dict.fromkeys(("no", "n", "false", "0"), "systematic")
+
+
+class FaultyRowsError(TrusError):
+    """The file is a biopsy table, and some of its rows cannot be read."""
+
+
+@dataclass(frozen=True)
+class CoreTable:
+    cores: tuple[Core, ...]
+    columns: dict[str, str] = field(default_factory=dict)
+    """Each heading, in order, and the field that it was read as; "" if it was ignored."""
+    sheet: str = ""
+    """The sheet of a workbook that was read."""
+    sheets: tuple[str, ...] = ()
+    """All the sheets that hold a biopsy table."""
+
+
+def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
+    """Read every row; or ask a `TableQuestion`; or refuse the table and name the rows at fault."""
+    layout = find_layout(path, choices)
+    rows = [row for row in layout.table.rows(layout.columns) if not _is_total(row)]
+    if not rows:
+        raise TrusError("the table has headings but no cores")
+    decimal_comma = any(
+        "," in cell
+        and name in _NUMBERS
+        and re.search(r",\d*$", cell)
+        and not _may_be_thousands(cell)
+        for _, row in rows
+        for name, cell in row.items()
+    )
+    identities, cores, faults = Identities(rows), [], []
+    for number, cells in rows:
+        try:
+            _check_cells(cells, layout)
+            cores.append(_Row(cells, layout, decimal_comma).core(identities, number))
+        except TrusError as error:
+            faults.append(f"row {number}: {error}")
+    if faults:
+        more = [f"and {len(faults) - _MAX_FAULTS} more rows"] if len(faults) > _MAX_FAULTS else []
+        raise FaultyRowsError(". ".join(faults[:_MAX_FAULTS] + more))
+    layout.check_unread_biopsies()
+    return CoreTable(tuple(cores), layout.columns, layout.table.sheet.name, layout.sheets)
+
+
+def _is_total(row: Row) -> bool:
+    """A row such as `Total`, in place of a patient or core, that has counts and no grade."""
+    _, cells = row
+    labels = [cells.get("patient_id"), cells.get("core_id")]
+    if not any(map(is_footer, filter(None, labels) if any(labels) else cells.values())):
+        return False
+    rest = [cells.get(name, "") for name in ("site", *GRADE_FIELDS)]
+    return all(is_footer(text) or is_error(text) or re.fullmatch(r"[\d.,]*", text) for text in rest)
+
+
+def _check_cells(cells: dict[str, str], layout: Layout) -> None:
+    if "patient_id" not in cells and any(map(_UNIT.fullmatch, cells.values())):
+        raise TrusError("it holds units and no patient_id; put the units in the headings")
+    for name, cell in cells.items():
+        if cell[0] in "#E" and is_error(cell) and not (name in _MEASUREMENTS and is_nothing(cell)):
+            if cell == UNCALCULATED:
+                raise TrusError(
+                    f"{layout.heading(name)} is a formula with no stored value; "
+                    "open the file in a spreadsheet and save it again"
+                )
+            raise TrusError(f"{layout.heading(name)} holds the spreadsheet error {cell}")
+
+
+def _may_be_thousands(cell: str) -> bool:
+    return bool(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell))
+
+
+@dataclass(frozen=True)
+class _Row:
+    cells: dict[str, str]
+    layout: Layout
+    decimal_comma: bool
+
+    def core(self, identities: Identities, number: int) -> Core:
+        identity = identities.of(number)
+        involvement = self.amount("involvement_percent", 100, UNITS["pct_cancer"])
+        length = self.amount("cancer_length_mm", 200, UNITS["cancer_length_mm"])
+        grade = stated_grade(self.cells, None if involvement or length else self.layout.benign_mark)
+        if involvement or length:
+            if grade and not grade.cancer:
+                raise TrusError("it is benign, yet gives an amount of cancer")
+            grade = grade or Grade(cancer=True)
+        return Core(
+            site=self.site(identity.pop("site")),
+            grade=grade,
+            involvement_percent=involvement,
+            track_lps=self.track(),
+            cancer_length_mm=length,
+            psa_ng_ml=self.number("psa", 0, 100_000),
+            gland_ml=self.number("gland_ml", 0, 2000) or None,
+            **identity,
+        )
+
+    def site(self, in_name: str) -> str:
+        """From the site's column or the core's name, with any columns for side and targeting."""
+        written = self.cells.get("site", in_name)
+        if self.cells.keys().isdisjoint(("side", "targeted")):
+            return parse_site(written)
+        label = Core("", "", site=written)
+        words = [label.site]
+        if side := self.text("side"):
+            given = Core("", "", site=_SIDES.get(side.lower(), side))
+            if label.side and given.side not in ("", label.side):
+                raise TrusError(f"its side {side!r} and its site {label.site!r} disagree")
+            if not label.side:
+                words.insert(0, given.side)
+        if kind := self.text("targeted"):
+            given = Core("", "", site=_TARGETED.get(kind.lower(), kind))
+            said_systematic = label.systematic and label.site not in SITES
+            if (given.systematic and label.targeted) or (given.targeted and said_systematic):
+                raise TrusError(f"{self.layout.heading('targeted')} and its site disagree")
+            if given.targeted and not label.targeted:
+                words.append("target")
+            elif given.systematic and not label.systematic:
+                words.append("systematic")
+        return parse_site(" ".join(filter(None, words)))
+
+    def text(self, name: str) -> str:
+        text = self.cells.get(name, "")
+        return "" if is_nothing(text) else text
+
+    def track(self) -> tuple[Vector3, Vector3] | None:
+        values = [self.number(name, -10_000, 10_000) for name in TRACK]
+        known = [v for v in values if v is not None and abs(v) != _MISSING_COORDINATE]
+        return (vector3(known[:3]), vector3(known[3:])) if len(known) == len(TRACK) else None
+
+    def amount(self, name: str, high: float, unit: str) -> float | None:
+        """Of cancer, in `unit`. A bare number is in its column's unit, which may be another."""
+        if not (text := self.text(name)):
+            return None
+        scale = 1 if text.lower().endswith(unit) else self.layout.scales.get(name, 1)
+        value = parse_number(name, text, 0, high / scale, unit, self.decimal_comma)
+        return value if scale == 1 else round(value * scale, 9)
+
+    def number(self, name: str, low: float, high: float) -> float | None:
+        if not (text := self.text(name)):
+            return None
+        return parse_number(name, text, low, high, UNITS.get(name, ""), self.decimal_comma)
+
+
+def parse_number(
+    name: str, text: str, low: float, high: float, unit: str, decimal_comma: bool = False
+) -> float:
+    """A number as people type it, in a table or in the window."""
+    if _PLAIN.fullmatch(text) and low <= (value := float(text)) <= high:
+        return value
+    digits = (
+        re.sub(f"(?i)({unit})$", "", normalize("NFKC", text)).strip().replace("\N{MINUS SIGN}", "-")
+    )
+    if grouped := _GROUPED.fullmatch(digits):
+        digits = digits.replace(grouped[2], "")
+    elif high >= 10_000 and low >= 0 and _may_be_thousands(digits) and not decimal_comma:
+        raise TrusError(f"{name} {text!r} could be a decimal or thousands; write it with a point")
+    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", digits):
+        raise TrusError(f"{name} {text!r} is not a number")
+    value = float(digits.replace(",", "."))
+    if not low <= value <= high:
+        raise TrusError(f"{name} {text!r} is outside {low:g} to {high:g}")
+    return value
+
+
+def write_cores(path: Path, cores: Sequence[Core]) -> None:
+    """In the trial's layout, with tracks where there are any."""
+    rows = []
+    for core in cores:
+        grade = core.grade
+        primary, secondary = (grade and grade.patterns) or (None, None)
+        by_sum = grade and grade.patterns
+        row: dict[str, object] = {
+            "core_id": core.core_id,
+            "patient_id": core.patient_id,
+            "center": core.centre,
+            "loc": core.site,
+            "grade": f"GS{sum(by_sum)}" if by_sum else str(grade or ""),
+            "primary_grade": primary,
+            "secondary_grade": secondary,
+            "pct_cancer": core.involvement_percent,
+        }
+        track = [value for end in core.track_lps or () for value in end]
+        rows.append(row | dict(zip(TRACK, track, strict=False)))
+    write_table(path, rows)

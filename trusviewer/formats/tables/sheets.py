@@ -1,0 +1,160 @@
+"""Finds the table in a CSV file or a workbook, as people really save them; and writes CSV."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.formats.atomic import replacing
+from trusviewer.formats.tables.cells import Sheet, read_sheets
+
+TITLE_ROWS = 50
+"""The headings are looked for in this many rows."""
+_NOTHING = {"", "na", "n/a", "n.a.", "nan", "none", "null", "#n/a", "-", "--", "\u2013", "\u2014"}
+_FOOTERS = {"total", "totals", "subtotal", "grand total", "sum", "mean", "average", "median"}
+_INVISIBLE = re.compile("[\x00\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+_KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'([-=+@\d].*)""")
+_SENTENCE = re.compile(r"^[#*]\s*[^\W\d]|^\W{3}|:|\S\s+\S+\s+\S+\s+\S")
+_PHRASE = re.compile(_SENTENCE.pattern + r"|\S\s+[^\W\d]|[^\W\d]{6}\s+\d{4}")
+Row = tuple[int, dict[str, str]]
+"""A row's number as a spreadsheet shows it, and its non-empty cells by column."""
+
+
+class NoTableError(TrusError):
+    """The file is readable, but is not the kind of table that was asked for."""
+
+
+def column_key(heading: str) -> str:
+    """Headings match whatever their letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).lower().replace("%", "pct"))
+
+
+def is_nothing(cell: str) -> bool:
+    return cell.lower() in _NOTHING
+
+
+def is_footer(cell: str) -> bool:
+    return cell.lower().rstrip(":") in _FOOTERS
+
+
+def tidy(cell: str) -> str:
+    """Without what a reader cannot see, or the marks that keep ="007" and '007 as text."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
+    cell = " ".join(cell.split())
+    if cell.startswith(("=", "'")) and (kept := _KEPT_AS_TEXT.fullmatch(cell)):
+        return kept[1] or kept[2] or ""
+    return cell
+
+
+@dataclass(frozen=True)
+class Table:
+    """One row of a sheet, taken as the headings of the rows below it."""
+
+    sheet: Sheet
+    number: int
+    header: list[str]
+
+    @cached_property
+    def headings(self) -> dict[str, int]:
+        """Each heading and its place. One that repeats is told apart by its column's number."""
+        places: dict[str, int] = {}
+        for place, heading in enumerate(map(tidy, self.header)):
+            if heading:
+                places[f"{heading} (column {place + 1})" if heading in places else heading] = place
+        return places
+
+    @cached_property
+    def body(self) -> list[tuple[int, list[str]]]:
+        """Numbered rows, without empty ones, repeats of the headings or notes at the foot."""
+        numbered = islice(enumerate(self.sheet.rows(), 1), self.number, None)
+        body = [
+            (n, cells) for n, cells in numbered if cells != self.header and "".join(cells).strip()
+        ]
+        if len(self.headings) < 3:
+            return body
+        alone = {n for n, cells in body if {*map(str.strip, cells)} <= {cells[0].strip(), ""}}
+        # Where the first column holds names or sites, a short phrase may be one of them.
+        wordy = alone and any(_PHRASE.search(cells[0]) for n, cells in body if n not in alone)
+        note = _SENTENCE if wordy else _PHRASE
+        notes = {n for n, cells in body if n in alone and note.search(cells[0])}
+        kept = [(n, cells) for n, cells in body if n not in notes]
+        last = next((n for n, cells in reversed(kept) if not is_footer(cells[0].strip())), 0)
+        for number, cells in body:
+            if number in notes and number < last and not cells[0].startswith("#"):
+                raise TrusError(f"row {number} is a remark or subheading among the rows; remove it")
+        return kept
+
+    def column(self, heading: str) -> list[str]:
+        place = self.headings[heading]
+        return [tidy(cells[place]) if place < len(cells) else "" for _, cells in self.body]
+
+    def rows(self, columns: Mapping[str, str]) -> list[Row]:
+        """`columns` names the column under each heading that is wanted."""
+        places = [(self.headings[heading], name) for heading, name in columns.items() if name]
+        width, needed = len(self.header), max(places)[0] + 1
+        is_text, rows = not self.sheet.name, []
+        for number, cells in self.body:
+            if is_text and "".join(cells[width:]).strip():
+                raise TrusError(f"row {number} has more cells than there are headings")
+            padded = cells + [""] * (needed - len(cells))
+            row = {name: text for at, name in places if padded[at] and (text := tidy(padded[at]))}
+            if row and is_text and len(cells) < needed and not is_footer(cells[0].strip()):
+                raise TrusError(f"row {number} has fewer cells than there are headings")
+            if row:
+                rows.append((number, row))
+        return rows
+
+
+def candidates(sheet: Sheet) -> Iterable[Table]:
+    """Each of the sheet's first rows, taken as its headings."""
+    for number, cells in enumerate(islice(sheet.rows(), TITLE_ROWS), 1):
+        yield Table(sheet, number, cells)
+
+
+def read_table(
+    path: Path, columns: Mapping[str, str], is_header: Callable[[set[str]], bool], wanted: str
+) -> tuple[set[str], list[Row]]:
+    """Return the columns found and the rows under them.
+
+    `columns` maps a heading's `column_key` to its column; other headings are ignored.
+    """
+    tables = []
+    for sheet in read_sheets(path):
+        for table in candidates(sheet):
+            names = {
+                heading: columns[key]
+                for heading, place in table.headings.items()
+                if (key := column_key(table.header[place])) in columns
+            }
+            if is_header(found := set(names.values())):
+                if twice := [name for name in sorted(found) if [*names.values()].count(name) > 1]:
+                    raise TrusError(f"two columns both give {twice[0]}; keep one")
+                tables.append((found, table.rows(names)))
+                break
+    if not tables:
+        raise NoTableError(f"no row of headings with {wanted}")
+    if len(tables) > 1:
+        raise TrusError("several sheets hold such a table; put all the rows on one")
+    return tables[0]
+
+
+def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, float):
+            return f"{value + 0.0:.7g}"
+        return (
+            f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+        )
+
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, list({key: None for row in rows for key in row}))
+        table.writeheader()
+        table.writerows({key: cell(value) for key, value in row.items()} for row in rows)

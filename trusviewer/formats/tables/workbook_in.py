@@ -1,0 +1,154 @@
+"""Reads xlsx and xls. Each cell becomes the text that it shows, merged cells included."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.formats.tables.cells import EMPTY_OR_UNCALCULATED, UNCALCULATED, check_bytes
+
+_MAX_ROWS, _MAX_CELLS = 2**20, 10**7
+_MAX_EXACT = 10**15
+"""A spreadsheet keeps 15 digits of a number."""
+Rows = list[list[str]]
+
+warnings.filterwarnings("ignore", module="openpyxl")  # They tell of formatting that is not read.
+
+
+def read_workbook(path: Path) -> dict[str, Rows]:
+    book = _Book()
+    with path.open("rb") as file:
+        try:
+            (_read_xlsx if zipfile.is_zipfile(file) else _read_xls)(file, book)
+        except TrusError:
+            raise
+        except Exception as error:  # Damage surfaces from both libraries as any kind of error.
+            raise TrusError(
+                "not an Excel workbook, or one that is damaged or has a password; "
+                "save it again as xlsx or CSV"
+            ) from error
+    return book.sheets
+
+
+class _Book:
+    """Counts cells as they are made: gaps and merges are filled in, so a tiny file can be vast."""
+
+    def __init__(self) -> None:
+        self.sheets: dict[str, Rows] = {}
+        self._cells = 0
+
+    def count(self, row: int, cells: int) -> None:
+        self._cells += cells
+        if row > _MAX_ROWS or self._cells > _MAX_CELLS:
+            raise TrusError(f"a workbook may span {_MAX_ROWS:,} rows and {_MAX_CELLS:,} cells")
+
+    def add(self, name: str, rows: Rows, merged: Iterable[tuple[int, int, int, int]]) -> None:
+        """A merged range is its top, bottom, left and right, as the ends of slices."""
+        width = max(map(len, rows), default=0)
+        used = [any(row) for row in rows]
+        for top, bottom, left, right in merged:
+            if top >= len(rows) or left >= len(rows[top]):
+                continue
+            filling = [rows[top][left]] * (min(right, width) - left)
+            for number in range(top, min(bottom, len(rows))):
+                self.count(
+                    number, len(filling) + max(left - len(rows[number]), 0) if used[number] else 1
+                )
+                if used[number]:  # A row that only makes the one above taller stays empty.
+                    rows[number] += [""] * (left - len(rows[number]))
+                    rows[number][left : left + len(filling)] = filling
+        self.sheets[name] = rows
+
+
+def _read_xlsx(file: BinaryIO, book: _Book) -> None:
+    """openpyxl's streaming worksheet hides merges and formulas, so its parser is used directly."""
+    from openpyxl import load_workbook
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
+
+    with zipfile.ZipFile(file) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        # XlsxWriter stores 0 for each formula, and asks for all to be calculated on opening.
+        zero_is_unset = any(
+            b'fullCalcOnLoad="1"' in archive.read(name)
+            for name in archive.namelist()
+            if name.endswith("/workbook.xml")
+        )
+
+    class Parser(WorkSheetParser):  # type: ignore[misc]
+        def parse_cell(self, element: Any) -> dict[str, Any]:
+            cell = super().parse_cell(element)
+            if not cell["value"] and element.find(FORMULA_TAG) is not None:
+                stored = element.findtext(VALUE_TAG)
+                empty_text = stored == "" and element.get("t") == "str"
+                if not empty_text and (not stored or zero_is_unset):
+                    cell["value"] = UNCALCULATED
+            return cell
+
+    source = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+    for sheet in source.worksheets:
+        rows: Rows = []
+        with sheet._get_source() as xml:
+            parser = Parser(xml, sheet._shared_strings, True, source.epoch, source._date_formats)
+            for number, cells in parser.parse():
+                if filled := [cell for cell in cells if cell["value"] is not None]:
+                    book.count(number, width := max(cell["column"] for cell in filled))
+                    rows += [[] for _ in range(number - len(rows))]
+                    row = rows[number - 1] = [""] * width
+                    for cell in filled:
+                        form = ReadOnlyCell(sheet, **cell).number_format
+                        row[cell["column"] - 1] = _shown(cell["value"], form)
+        merged = parser.merged_cells.mergeCell if parser.merged_cells else ()
+        ranges = ((m.min_row - 1, m.max_row, m.min_col - 1, m.max_col) for m in merged)
+        book.add(sheet.title, rows, ranges)
+
+
+def _read_xls(file: BinaryIO, book: _Book) -> None:
+    import xlrd
+
+    file.seek(0)
+    source = xlrd.open_workbook(
+        file_contents=file.read(),
+        logfile=io.StringIO(),
+        formatting_info=True,
+        on_demand=True,
+        ragged_rows=True,
+    )
+
+    def shown(cell: Any) -> str:
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code[cell.value]
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            return str(xlrd.xldate_as_datetime(cell.value, source.datemode))
+        if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            return str(bool(cell.value))
+        if cell.ctype == xlrd.XL_CELL_TEXT:
+            return cell.value or EMPTY_OR_UNCALCULATED
+        if cell.ctype != xlrd.XL_CELL_NUMBER:
+            return cell.value
+        form = source.format_map[source.xf_list[cell.xf_index].format_key]
+        return _shown(cell.value, form.format_str or "")
+
+    for index in range(source.nsheets):
+        sheet = source.sheet_by_index(index)
+        book.count(sheet.nrows, sum(map(sheet.row_len, range(sheet.nrows))))
+        book.add(sheet.name, [[*map(shown, row)] for row in sheet.get_rows()], sheet.merged_cells)
+        source.unload_sheet(index)
+
+
+def _shown(value: object, form: str) -> str:
+    """A cell as the user sees it, where its format changes what it says: 0007, or 40%."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if "%" in form:
+        literal = "%" not in re.sub(r'"[^"]*"|\\.', "", form)
+        return f"{value if literal else value * 100:.10g}%"
+    if abs(value) >= _MAX_EXACT:
+        return f"{value:.14E}"
+    if value % 1 == 0:
+        return str(int(value)).zfill(len(form) if not form.strip("0") else 0)
+    return str(value)

@@ -1,0 +1,179 @@
+"""Saves a report and opens it to print; saves a spreadsheet, or a picture of a pane."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QLoggingCategory, QPoint, QUrl
+from PySide6.QtGui import QDesktopServices, QImage, QPainter
+from PySide6.QtWidgets import QWidget
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.progress import Progress
+from trusviewer.domain.volume import Volume
+from trusviewer.formats.atomic import replacing
+from trusviewer.gui.dialogs.file_dialogs import ask_to_write
+from trusviewer.gui.viewer.figure_view import NeedlePane
+from trusviewer.gui.viewer.pane import Pane
+from trusviewer.gui.viewer.view3d import View3D
+from trusviewer.session.editing import outlines
+from trusviewer.session.review import summary
+from trusviewer.session.review.reporting import Report
+from trusviewer.session.tasks import WorkerQueue
+
+if TYPE_CHECKING:
+    from trusviewer.gui.shell.window import Window
+
+_NAMING = "Workbook that names the patient, with dates, notes and readers (*.xlsx)"
+_SPREADSHEETS = ("Workbook (*.xlsx)", "Table (*.csv)", _NAMING)
+_WHOLE_SCREEN = "Picture with the scanner's text, which may name the patient (*.png)"
+_PICTURES = ("Picture (*.png)", _WHOLE_SCREEN)
+_PNG_WIDTH, _DOTS_A_METRE = 1500, round(300 / 0.0254)
+
+
+def save_report(window: "Window") -> None:
+    if biopsy := window.session.reader.biopsy:
+        name = f"{biopsy.main.scan.export_name}_report"
+        _save(window, "Save the report", name, ("PDF report (*.pdf)", *_SPREADSHEETS), [biopsy.key])
+
+
+def export_worklist(window: "Window") -> None:
+    keys = [case.scan.biopsy_key for case in window.session.order or ()]
+    _save(window, "Export the figures of the listed cases", "findings", _SPREADSHEETS, keys)
+
+
+def _save(window: "Window", title: str, name: str, kinds: tuple[str, ...], keys: list[str]) -> None:
+    """It is made from the study, as the command makes it, so it must hold what is on screen."""
+    session, wanted = window.session, dict.fromkeys(keys)
+    in_memory = [each for each in session.biopsies if each.key in wanted and each.main.loaded]
+    for biopsy in in_memory:
+        outlines.pin(session, biopsy.main)
+    window.finish_saving()
+    if session.autosaver.failed or any(key.startswith("unsaved") for key in wanted):
+        session.report_error("A report is of what the study holds; save the study elsewhere first")
+        return
+    if any(biopsy.hidden for biopsy in session.biopsies if biopsy.key in wanted):
+        session.report_error(
+            "That would show what is hidden: score each core, or end blinded reading"
+        )
+        return
+    if not (chosen := ask_to_write(window, title, name, kinds)):
+        return
+    (path, kind), study, probe_at_top = chosen, session.study, session.display.probe_at_top
+
+    shown_ml = {each.key: summary.gland_of(each).planimetric_ml for each in in_memory}
+
+    def work(progress: Progress) -> list[str]:
+        report = Report(study, probe_at_top, shown_ml=shown_ml)
+        stored = {biopsy.key: biopsy for biopsy in report.biopsies}
+        if not wanted or wanted.keys() - stored.keys():
+            raise TrusError("the study holds no such case; open the study again")
+        report.write(path, [stored[key] for key in wanted], kind == _NAMING, progress)
+        return report.problems
+
+    def done(problems: list[str]) -> None:
+        session.noted.emit(f"Wrote {path}")
+        if path.suffix.lower() == ".pdf" and not _opened(path):
+            session.noted.emit(f"Wrote {path}. To print it, install a PDF reader")
+        if problems:
+            session.problems.emit(problems)
+
+    session.tasks.start(WorkerQueue.EXPORT, "Writing the report", work, done, session.report_error)
+
+
+def _opened(path: Path) -> bool:
+    # Qt would log the path of a file that it cannot open, and that may name the patient.
+    QLoggingCategory.setFilterRules("qt.qpa.services.warning=false")
+    return QDesktopServices.openUrl(QUrl.fromLocalFile(path))
+
+
+def save_pane(window: "Window", pane: QWidget) -> None:
+    """The file holds only pixels. They are blanked as in an export, unless identity is kept."""
+    session = window.session
+    if not pane.isVisible():
+        session.report_error("That pane is not on show")
+        return
+    if not (chosen := ask_to_write(window, "Save the pane", "figure", _PICTURES)):
+        return
+    (path, kind), scale = chosen, max(_PNG_WIDTH / pane.width(), 1)
+    image, time = _image_in(window, pane)
+
+    def blank(_: Progress) -> Volume | Frame | None:
+        from trusviewer.export.deidentify import for_figure
+
+        if isinstance(image, Frame):
+            return for_figure(replace(image, pixels=image.pixels[time][None]))
+        return image and for_figure(image)
+
+    def draw(blanked: Volume | Frame | None) -> None:
+        if _image_in(window, pane)[0] is not image:
+            session.report_error("The pane changed before it was saved; save it again")
+        elif isinstance(pane, View3D):
+            pane.draw_finely(scale, write, blanked if isinstance(blanked, Volume) else None)
+        elif isinstance(pane, NeedlePane) and isinstance(blanked, Volume):
+            with pane.showing(blanked):
+                write()
+        elif isinstance(pane, Pane) and blanked and blanked is not image:
+            with _showing(pane, blanked):
+                write()
+        else:
+            write()
+
+    def write() -> None:
+        picture = _enlarged(pane, scale)
+
+        def work(_: Progress) -> None:
+            with replacing(path) as scratch:
+                if not picture.save(str(scratch), "PNG"):  # type: ignore[call-overload]
+                    raise TrusError("the picture could not be written")
+
+        wrote = lambda _: session.noted.emit(f"Wrote {path}")  # noqa: E731
+        session.tasks.start(
+            WorkerQueue.SAVE, "Saving the picture", work, wrote, session.report_error
+        )
+
+    if kind == _WHOLE_SCREEN or image is None or (isinstance(image, Frame) and image.is_rf):
+        draw(image)
+    else:
+        session.tasks.start(
+            WorkerQueue.SAVE, "Saving the picture", blank, draw, session.report_error
+        )
+
+
+def _image_in(window: "Window", pane: QWidget) -> tuple[Volume | Frame | None, int]:
+    """The image that a pane draws, if any, and its time."""
+    if isinstance(pane, Pane):
+        case = pane.case
+    else:
+        case = window.session.current if isinstance(pane, View3D | NeedlePane) else None
+    return (case.image, case.time_index) if case else (None, 0)
+
+
+@contextmanager
+def _showing(pane: Pane, image: Volume | Frame) -> Iterator[None]:
+    """The pane paints this blanked copy of its volume, or of its one picture, for a while."""
+    layer, canvas = pane.image, pane.canvas
+    pixels, rect = layer.pixels, layer.rect
+    if isinstance(image, Volume):
+        layer.show(canvas.plane.cut(image.voxels_zyx, canvas.index), rect)
+    else:
+        layer.show(image.pixels[0], rect)
+    try:
+        yield
+    finally:
+        layer.show(pixels, rect)
+
+
+def _enlarged(pane: QWidget, scale: float) -> QImage:
+    """Painted again at that scale, so that lines and letters are sharp in print."""
+    picture = QImage(pane.size() * scale, QImage.Format.Format_RGB32)
+    picture.setDevicePixelRatio(scale)
+    picture.fill(0)
+    with QPainter(picture) as painter:
+        pane.render(painter, QPoint())
+    picture.setDotsPerMeterX(_DOTS_A_METRE)
+    picture.setDotsPerMeterY(_DOTS_A_METRE)
+    return picture

@@ -1,0 +1,1 @@
+"""The panels of the Review workspace: the worklist, the cores and the findings."""

@@ -1,0 +1,83 @@
+"""Text fields whose words go to what was on show while they were typed, and are never dropped."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSignalBlocker, QTimer
+from PySide6.QtGui import QFocusEvent
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+
+from trusviewer.session.review.biopsy_review import BiopsyReview
+
+Enter = Callable[[str], None]
+_PAUSE_MS = 1500
+
+
+class Field(QLineEdit):
+    """Entered by Enter, by leaving it, or by anything that leaves its core or its case."""
+
+    def __init__(self, reader: BiopsyReview, name: str, hint: str = "") -> None:
+        super().__init__()
+        self._enter: Enter | None = None
+        self._subject: object = None
+        self._typed = False
+        self.setAccessibleName(name)
+        self.setPlaceholderText(hint)
+        self.setAcceptDrops(False)
+        self.setMinimumWidth(36)
+        self.textEdited.connect(lambda: setattr(self, "_typed", True))
+        self.editingFinished.connect(self.settle)
+        self.returnPressed.connect(self.clearFocus)  # The next key is a command again.
+        reader.settle.connect(self.settle)
+
+    def show_text(self, subject: object, text: str, enter: Enter | None) -> None:
+        if subject != self._subject:
+            self.settle()
+        self._subject, self._enter = subject, enter
+        if not self._typed and text != self.text():
+            self.setText(text)
+            self.setCursorPosition(0)
+        self.setEnabled(enter is not None)
+
+    def settle(self) -> None:
+        typed, self._typed = self._typed, False
+        if typed and self._enter:
+            self._enter(self.text())
+
+
+class Notes(QPlainTextEdit):
+    """Also entered at each pause in typing."""
+
+    def __init__(self, reader: BiopsyReview) -> None:
+        super().__init__(placeholderText="Notes on the case", tabChangesFocus=True)
+        self._enter: Enter | None = None
+        self._subject: object = None
+        self._stored = ""
+        self._typed = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self.setAcceptDrops(False)
+        self.setMinimumHeight(40)
+        self._typed.timeout.connect(self._commit)
+        self.textChanged.connect(self._typed.start)
+        reader.settle.connect(self.settle)
+
+    def show_text(self, subject: object, text: str, enter: Enter | None) -> None:
+        if other := subject != self._subject:
+            self.settle()
+        self._subject, self._enter = subject, enter
+        changed, self._stored = text != self._stored, text  # A refused note stays, to be mended.
+        if other or (changed and not self._typed.isActive() and text != self.toPlainText().strip()):
+            with QSignalBlocker(self):
+                self.setPlainText(text)
+        self.setEnabled(enter is not None)
+
+    def settle(self) -> None:
+        if self._typed.isActive():
+            self._typed.stop()
+            self._commit()
+
+    def _commit(self) -> None:
+        if self._enter:
+            self._enter(self.toPlainText())
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.settle()
+        super().focusOutEvent(event)

@@ -1,0 +1,149 @@
+"""The Image tab: what the image is, what was found in it, and its layers."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
+
+from trusviewer.domain.volume import Review
+from trusviewer.gui.review.display_form import DisplayForm
+from trusviewer.gui.review.mask_file_box import MaskFileBox
+from trusviewer.gui.review.uncertainty_box import AppraisalBox
+from trusviewer.gui.widgets.controls import button_for, row_of
+from trusviewer.gui.widgets.theme import Text
+from trusviewer.report import words
+from trusviewer.session import wording
+from trusviewer.session.case import Case
+from trusviewer.session.session import Session
+
+_HIDDEN = "Hidden until you have given a PRI-MUS score"
+
+
+class Findings(QWidget):
+    def __init__(self, session: Session, actions: dict[str, QAction], orientation: QMenu) -> None:
+        super().__init__()
+        self._session = session
+        self.title = Text(role="strong")
+        self.size_and_spacing, self.orientation = Text(role="quiet"), Text(role="quiet")
+        self.orient = QPushButton("Orientation")
+        self.orient.setMenu(orientation)
+        self._geometry_buttons = row_of(button_for("Calibrate…", actions["calibrate"]), self.orient)
+
+        self.heading, self.figure = Text(role="heading"), Text(role="figure")
+        self.state, self.credit, self.refusal = (
+            Text(role="warning"),
+            Text(role="quiet"),
+            Text(role="warning"),
+        )
+        self.run = button_for("", actions["run"])
+        self.run.setProperty("role", "primary")
+        self.run_other = button_for("", actions["run_other"])
+        self.appraisal = AppraisalBox(session.display, actions)
+        self._export = button_for("Export…", actions["save"])
+        self.needle = Text(role="quiet")
+        self._review_heading, self.review = Text("Review", "heading"), Text()
+        self.accept, self.no_needle = (
+            button_for("Accept", actions["accept"]),
+            button_for("No needle", actions["no_needle"]),
+        )
+        self.reject = button_for("Reject", actions["reject"])
+        self._review_buttons = row_of(
+            self.accept, self.no_needle, self.reject, button_for("Flag", actions["flag"])
+        )
+        self.mask_file = MaskFileBox(session)
+        self.segments = self.mask_file.segments
+        self.flip = button_for("Flip this mask upside down", actions["flip"])
+
+        self.layers = DisplayForm(session.display)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(6, 6, 6, 4)
+        column.setSpacing(4)
+        about = (self.title, self.size_and_spacing, self.orientation)
+        result = (self.heading, self.figure, self.state, self.credit, self.appraisal)
+        refused = (self.refusal, self.run_other, self.needle)
+        review = (self._review_heading, self.review, self._review_buttons)
+        for widget in (
+            *(
+                *about,
+                self._geometry_buttons,
+                *result,
+                *refused,
+                self.mask_file,
+                row_of(self.run, self._export),
+            ),
+            *(self.flip, *review, self.layers),
+        ):
+            column.addWidget(widget)
+        column.addStretch()
+
+    def show_case(self, case: Case | None) -> None:
+        image = case.loaded.image if case and case.loaded and case.has_image else None
+        volume, frame = case and case.volume, case and case.frame
+        named = self._session.reader.sheet and self._session.reader.sheet.patient
+        self.title.say(case.title if case and case.entry.source and case.title != named else "")
+        self.size_and_spacing.say(
+            wording.geometry(image) if image else "No image" if volume or frame else ""
+        )
+        self.orientation.say(wording.orientation(volume) if volume and image else "")
+        self._geometry_buttons.setVisible(image is not None)
+        self.orient.setVisible(bool(volume))
+
+        is_rf = bool(frame and frame.is_rf)
+        self.heading.say("Gland volume" if volume else "Cancer probability" if is_rf else "")
+        figure, state, credit = ("", "", "")
+        if case and (volume or is_rf):
+            figure, state, credit = self._gland(case) if volume else self._core(case)
+        self.figure.say(figure)
+        self.state.say(state)
+        self.credit.say(credit)
+        stale = " The result above is from an earlier run." if figure else ""
+        self.refusal.say(
+            f"{wording.sentence(case.refusal)}.{stale}" if case and case.refusal else ""
+        )
+        self.appraisal.show_case(case)
+        other = case.other_model if case and case.refusal else ""
+        short = self.fontMetrics().elidedText(other, Qt.TextElideMode.ElideMiddle, 170)
+        self.run_other.setText(f"Score with {short.replace('&', '&&')}")
+        self.run_other.setVisible(bool(other))
+        self.run.setVisible(image is not None and bool(volume or is_rf))
+        ran = bool(case and (case.model_outline if volume else case.shown_score))
+        verb = ("Segment" if volume else "Classify") + " again" * ran
+        self.run.setText("Running…" if case and case.busy else verb)
+        mask = case.outline.mask if case and case.outline and case.loaded else None
+        self._export.setVisible(bool(mask and volume))
+        may_flip = mask and not mask.unconfirmed
+        self.flip.setVisible(bool(may_flip and frame and image and not image.simulated))
+        self.needle.say(wording.needle(case) if case and frame and image else "")
+        self._review_heading.setText(f"Review ({case.scan.export_name} in exports)" if case else "")
+        self.review.say(wording.review(case) if case and image else "")
+        for widget in (self._review_heading, self._review_buttons):
+            widget.setVisible(image is not None)
+        self.no_needle.setVisible(bool(frame))
+        self.reject.setVisible(bool(volume))
+        self.mask_file.show_case(case)
+        self.layers.setVisible(is_rf)
+        self.layers.refresh(case.shown_score.card if case and case.shown_score else None)
+
+    def _gland(self, case: Case) -> tuple[str, str, str]:
+        outline = case.outline
+        if outline is None:
+            why = {"rejected": "Outline rejected", "hidden": _HIDDEN}.get(case.no_outline, "")
+            return "", why, f"Model: {Path(self._session.settings.gland_model).name}"
+        figure = "No volume" if outline.volume_ml is None else f"{outline.volume_ml:.1f} mL"
+        other = f"\nThin line: {case.outlines[1].origin}" if len(case.outlines) > 1 else ""
+        state = "Unreviewed" if outline.mask.review is Review.UNREVIEWED else ""
+        return figure, state, outline.origin + other * self._session.display.other_outline
+
+    def _core(self, case: Case) -> tuple[str, str, str]:
+        if (score := case.own_score) is None or case.frame is None:
+            hidden = bool(case.scored and case.hidden)
+            return "", _HIDDEN * hidden, "Not scored yet" * (not (hidden or case.refusal))
+        if case.score_is_old:
+            return "", "Out of date: the needle or the scale has changed since it was scored", ""
+        card, value = score.card, score.cancer_probability
+        side = "At or above" if value >= card.threshold else "Below"
+        credit = f"{side} the threshold of {card.threshold:g} for grade group 2 or higher."
+        simulated = case.frame.simulated or card.simulated_only
+        state = words.NO_EVIDENCE * simulated
+        return words.probability(value, card.threshold), state, f"{credit} By {card.credit}."

@@ -1,0 +1,168 @@
+"""The list of biopsies, each with its images under it; and its search and filter."""
+
+from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
+from PySide6.QtWidgets import (
+    QApplication,
+    QHBoxLayout,
+    QHeaderView,
+    QLineEdit,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from trusviewer.gui.widgets.controls import Choice
+from trusviewer.gui.widgets.theme import plain_tip
+from trusviewer.session.biopsy import Biopsy
+from trusviewer.session.case import Case
+from trusviewer.session.review import listing
+from trusviewer.session.session import Session
+
+_EXTENDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
+
+
+class Worklist(QTreeWidget):
+    """A click opens a case. With Ctrl or Shift it only adds to the selection.
+
+    An edit changes its row in place. Rows move only when the search, filter or sorting changes.
+    """
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._lines: dict[Biopsy, listing.Line] = {}
+        self._rows: dict[Biopsy, QTreeWidgetItem] = {}
+        self._children: dict[Case, QTreeWidgetItem] = {}
+        self._cases: dict[int, Case] = {}
+        self.setHeaderLabels(listing.COLUMNS)
+        self.setUniformRowHeights(True)
+        self.setIndentation(10)
+        self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Ids differ at their ends.
+        header = self.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for column, widest in ((1, "Group"), (2, "114.1 mL"), (3, "no needle")):
+            header.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 9)
+        header.setSectionsClickable(True)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.sortIndicatorChanged.connect(self._arrange)
+
+        self.search = QLineEdit(placeholderText="Search (Ctrl+F)", clearButtonEnabled=True)
+        self.search.setAcceptDrops(False)
+        self.kind, self.bar = Choice(), QWidget()
+        self.kind.addItems(list(listing.FILTERS))
+        row = QHBoxLayout(self.bar)
+        row.setContentsMargins(2, 2, 2, 2)
+        row.addWidget(self.search, 1)
+        row.addWidget(self.kind)
+        self.search.textChanged.connect(self._arrange)
+        self.search.returnPressed.connect(self._open_first)
+        self.kind.currentIndexChanged.connect(self._arrange)
+
+        self.currentItemChanged.connect(self._choose)
+        self.itemExpanded.connect(self._unfold)
+        session.listed.connect(self._fill)
+        session.selected.connect(self._follow)
+        session.case_changed.connect(self._update_case)
+        session.reader.changed.connect(self._update_all_of)
+
+    def chosen(self) -> list[Case]:
+        picked = {self._cases[id(item)] for item in self.selectedItems()}
+        return [case for case in self._session.cases if case in picked]
+
+    def item_of(self, case: Case) -> QTreeWidgetItem:
+        """A biopsy's own row stands for its first image, until it is unfolded."""
+        assert case.biopsy is not None
+        row = self._rows[case.biopsy]
+        if case is not case.biopsy.main or case.entry.core:
+            self._unfold(row)
+        return self._children.get(case, row)
+
+    def sort_by(self, column: int) -> None:
+        """Again, it turns the order round."""
+        header, orders = self.header(), Qt.SortOrder
+        again = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (
+            column,
+            orders.AscendingOrder,
+        )
+        header.setSortIndicator(column, orders.DescendingOrder if again else orders.AscendingOrder)
+
+    def _fill(self) -> None:
+        with QSignalBlocker(self):
+            self.clear()
+        self._lines = {biopsy: listing.Line(biopsy) for biopsy in self._session.biopsies}
+        self._rows, self._children, self._cases = {}, {}, {}
+        for biopsy, line in self._lines.items():
+            self._rows[biopsy] = row = QTreeWidgetItem(line.cells)
+            row.setToolTip(0, plain_tip(line.name))
+            self._cases[id(row)] = biopsy.main
+            if len(biopsy.cases) > 1:
+                row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+        self._arrange()
+
+    def _arrange(self) -> None:
+        header = self.header()
+        lines = listing.arranged(
+            self._lines.values(),
+            self.search.text(),
+            self.kind.currentText(),
+            header.sortIndicatorSection(),
+            header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
+        )
+        with QSignalBlocker(self):
+            self.selectionModel().clear()
+            self.invisibleRootItem().takeChildren()
+            self.addTopLevelItems([self._rows[line.biopsy] for line in lines])
+        self._session.order = [case for line in lines for case in line.biopsy.cases]
+        some = f"{len(lines):,} of " * (len(lines) < len(self._lines))
+        self.headerItem().setText(0, f"Case ({some}{len(self._lines):,})")
+        self._follow()
+
+    def _unfold(self, row: QTreeWidgetItem) -> None:
+        """Images' rows are made when they are first shown, so a large study lists at once."""
+        biopsy = self._cases[id(row)].biopsy
+        if biopsy and len(biopsy.cases) > 1 and not row.childCount():
+            for case in biopsy.cases:
+                self._children[case] = item = QTreeWidgetItem(row, listing.case_cells(case))
+                self._cases[id(item)] = case
+
+    def _update_case(self, case: Case) -> None:
+        if item := self._children.get(case):
+            _write(item, listing.case_cells(case))
+        if case.biopsy in self._rows:
+            self._lines[case.biopsy] = line = listing.Line(case.biopsy)
+            _write(self._rows[case.biopsy], line.cells)
+
+    def _update_all_of(self, biopsy: Biopsy) -> None:
+        for case in biopsy.cases:
+            self._update_case(case)
+
+    def _follow(self) -> None:
+        case, flags = self._session.current, QItemSelectionModel.SelectionFlag
+        if case and case.biopsy in self._rows and self._rows[case.biopsy].treeWidget():
+            item, row = self.item_of(case), self._rows[case.biopsy]
+            folded = case is case.biopsy.main and not (row.isExpanded() or case.entry.core)
+            item = row if folded else item
+            if (clicked := self.currentItem()) and self._cases.get(id(clicked)) is case:
+                item = clicked
+            with QSignalBlocker(self):
+                self.setCurrentItem(item, 0, flags.ClearAndSelect | flags.Rows)
+            self.scrollToItem(item)
+
+    def _choose(self, item: QTreeWidgetItem | None) -> None:
+        case = self._cases.get(id(item))
+        if case and not QApplication.keyboardModifiers() & _EXTENDING:
+            self._session.select(case)
+
+    def _open_first(self) -> None:
+        if self._session.order:
+            self._session.select(self._session.order[0])
+            self.setFocus()
+
+
+def _write(item: QTreeWidgetItem, cells: list[str]) -> None:
+    for column, words in enumerate(cells):
+        item.setText(column, words)

@@ -1,0 +1,59 @@
+"""Where the window's parts go, and the sizes that the user last gave them."""
+
+import zlib
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
+
+if TYPE_CHECKING:
+    from trusviewer.gui.shell.window import Window
+
+
+class Layout:
+    def __init__(self, window: "Window") -> None:
+        self._window = window
+        self.lists = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.lists.addWidget(_column(0, window.worklist.bar, window.worklist))
+        self.lists.addWidget(window.cores)
+        self.lists.setSizes([390, 330])
+        centre = _column(
+            2, window.tools, window.views, window.unsaved, window.banner, window.strip, stretched=1
+        )
+        self.columns = QSplitter(childrenCollapsible=False)
+        for part in (self.lists, centre, window.panel):
+            self.columns.addWidget(part)
+        self.columns.setStretchFactor(1, 1)
+        self.columns.setSizes([345, 715, 298])
+        self._splitters = {"lists": self.lists, "columns": self.columns}
+        self._defaults = {splitter: splitter.saveState() for splitter in self._splitters.values()}
+
+    def reset(self) -> None:
+        for splitter, state in self._defaults.items():
+            splitter.restoreState(state)
+
+    def restore(self, store: QSettings) -> None:
+        """A damaged value is passed over. Qt brings a window back from a screen that has gone."""
+        restorers = {name: splitter.restoreState for name, splitter in self._splitters.items()}
+        for name, restore in {"geometry": self._window.restoreGeometry, **restorers}.items():
+            if isinstance(state := store.value(name), QByteArray):
+                with suppress(zlib.error):
+                    restore(zlib.decompress(state.data()))
+
+    def save(self, store: QSettings) -> None:
+        """Compressed for the checksum: Qt would make a tiny window of a value that is cut short."""
+        states = {name: splitter.saveState() for name, splitter in self._splitters.items()}
+        for name, state in {"geometry": self._window.saveGeometry(), **states}.items():
+            store.setValue(name, QByteArray(zlib.compress(state.data())))
+        store.sync()
+
+
+def _column(spacing: int, *parts: QWidget, stretched: int | None = None) -> QWidget:
+    holder = QWidget()
+    column = QVBoxLayout(holder)
+    column.setContentsMargins(0, 0, 0, 0)
+    column.setSpacing(spacing)
+    for place, part in enumerate(parts):
+        column.addWidget(part, int(place == stretched))
+    return holder

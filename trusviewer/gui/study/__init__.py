@@ -1,1 +1,0 @@
-"""Dialogs that decide what a study holds, and what belongs to whom."""

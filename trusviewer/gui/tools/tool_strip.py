@@ -1,0 +1,90 @@
+"""The row of editing tools above the image."""
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QHBoxLayout, QLabel, QToolButton, QWidget
+
+from trusviewer.domain.needle import Needle
+from trusviewer.gui.tools.edit_tools import PIXELS_A_BRUSH_UNIT
+from trusviewer.gui.widgets.theme import Text
+from trusviewer.session.editing import needles
+from trusviewer.session.session import Session
+from trusviewer.session.view.display import BRUSH_LIMITS, Tool
+from trusviewer.study import markup
+
+_LAYERS = {"on the needle": markup.NEEDLE, "on the gland": markup.GLAND}
+_HINTS = {
+    Tool.NEEDLE: "Click entry, then tip",
+    Tool.POLYGON: "Enter closes it",
+    Tool.RULER: "Drag; Delete removes the last",
+    Tool.CALIPERS: "Drag ends; Delete resets",
+}
+
+
+class ToolStrip(QWidget):
+    def __init__(self, session: Session, actions: dict[str, QAction]) -> None:
+        super().__init__()
+        self._session = session
+        row = QHBoxLayout(self)
+        row.setContentsMargins(2, 2, 2, 0)
+        row.setSpacing(1)
+        self.layer = QComboBox()
+        self.layer.addItems(list(_LAYERS))
+        self.layer.textActivated.connect(
+            lambda text: setattr(session.display, "layer", _LAYERS[text])
+        )
+        self._size_label, self.size_box = (
+            QLabel(),
+            QDoubleSpinBox(decimals=1, singleStep=0.5),
+        )
+        self.size_box.setKeyboardTracking(False)
+        self.size_box.valueChanged.connect(self._set_size)
+        self.hint = Text(role="quiet")
+        self.hint.setWordWrap(False)
+        self._buttons = {tool: self._button(actions[tool], tool) for tool in Tool}
+        for button in self._buttons.values():
+            row.addWidget(button)
+        for widget in (self.layer, self._size_label, self.size_box):
+            row.addWidget(widget)
+        row.addWidget(self.hint, 1)
+        for name in ("undo", "redo"):
+            row.addWidget(self._button(actions[name], name.title()))
+
+    def _button(self, action: QAction, text: str) -> QToolButton:
+        action.setIconText(text)
+        action.setToolTip(f"{text} ({action.shortcut().toString()})")
+        button = QToolButton(autoRaise=True)
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        button.setDefaultAction(action)
+        button.setFixedWidth(button.fontMetrics().horizontalAdvance(text) + 20)
+        return button
+
+    def _brush_scale(self) -> int:
+        case = self._session.current
+        return 1 if case and case.image and case.image.grid.spacing_mm else PIXELS_A_BRUSH_UNIT
+
+    def refresh(self) -> None:
+        case, display, scale = self._session.current, self._session.display, self._brush_scale()
+        brush = display.tool in (Tool.BRUSH, Tool.ERASER)
+        band = case.needle if case and display.tool is Tool.NEEDLE else None
+        self._buttons[Tool.CALIPERS].setVisible(not (case and case.frame))
+        self.layer.setVisible(bool(case and case.frame) and (brush or display.tool is Tool.POLYGON))
+        self.layer.setCurrentIndex(list(_LAYERS.values()).index(display.layer))
+        self._size_label.setText("  Size" if brush else "  Width")
+        for widget in (self._size_label, self.size_box):
+            widget.setVisible(brush or isinstance(band, Needle))
+        with QSignalBlocker(self.size_box):
+            self.size_box.setSuffix(" mm" if scale == 1 else " px")
+            self.size_box.setRange(*(limit * scale for limit in BRUSH_LIMITS))
+            self.size_box.setValue(
+                band.width_mm if isinstance(band, Needle) else display.brush_size * scale
+            )
+        hint = _HINTS.get(display.tool, "")
+        self.hint.setText("  " + (hint.replace("entry", "base") if case and case.volume else hint))
+
+    def _set_size(self, value: float) -> None:
+        session = self._session
+        if session.display.tool is not Tool.NEEDLE:
+            session.display.brush_size = value / self._brush_scale()
+        elif session.current:
+            needles.set_width(session, session.current, value)

@@ -1,0 +1,40 @@
+"""Hands every pane the one tool that is in use."""
+
+from trusviewer.gui.tools.caliper_tool import Calipers
+from trusviewer.gui.tools.edit_tools import (
+    Brush,
+    EditTool,
+    Eraser,
+    Polygon,
+    Ruler,
+)
+from trusviewer.gui.tools.needle_tools import FrameNeedle, VolumeNeedle
+from trusviewer.session.session import Session
+from trusviewer.session.view.display import Tool
+
+_ANYWHERE: dict[Tool, type[EditTool]] = {
+    Tool.BRUSH: Brush,
+    Tool.ERASER: Eraser,
+    Tool.POLYGON: Polygon,
+    Tool.RULER: Ruler,
+}
+_ON_FRAMES = _ANYWHERE | {Tool.NEEDLE: FrameNeedle}
+_ON_VOLUMES = _ANYWHERE | {Tool.NEEDLE: VolumeNeedle, Tool.CALIPERS: Calipers}
+
+
+class Toolbox:
+    def __init__(self, session: Session | None) -> None:
+        """With no session it is empty, for a pane that shows another case than the open one."""
+        self._session = session
+        self._held: tuple[object, EditTool | None] = (None, None)
+
+    @property
+    def tool(self) -> EditTool | None:
+        if (session := self._session) is None:
+            return None
+        case, choice = session.current, session.display.tool
+        key = (case and case.annotations, case and case.time_index, choice)
+        if key != self._held[0]:
+            kind = (_ON_VOLUMES if case and case.volume else _ON_FRAMES).get(choice)
+            self._held = key, kind(session, case) if kind and case and case.annotations else None
+        return self._held[1]

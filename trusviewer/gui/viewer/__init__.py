@@ -1,0 +1,1 @@
+"""The panes that show an image: planes, frames and 3D."""

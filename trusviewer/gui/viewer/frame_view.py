@@ -1,0 +1,161 @@
+"""A frame or a cine: one pane, or two linked ones for the two classes' maps."""
+
+import math
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QSlider,
+    QVBoxLayout,
+    QWidget,
+)
+
+from trusviewer.domain.shapes import Point
+from trusviewer.gui.tools.toolbox import Toolbox
+from trusviewer.gui.viewer.case_view import CaseView
+from trusviewer.gui.viewer.frame_pane import FramePane
+from trusviewer.report.words import has_class_maps
+from trusviewer.session.session import Session
+from trusviewer.session.view.display import Heatmap
+
+RANGE_LIMITS_DB = (20, 90)
+_DEFAULT_INTERVAL_MS = 100
+
+
+class FrameView(CaseView):
+    def __init__(self, session: Session, toolbox: Toolbox) -> None:
+        super().__init__(session)
+        self._maximised: FramePane | None = None
+        self.panes = [FramePane(session.display, toolbox) for _ in range(2)]
+        self._pair = QBoxLayout(QBoxLayout.Direction.TopToBottom)
+        self._pair.setSpacing(2)
+        for pane in self.panes:
+            self._pair.addWidget(pane, 1)
+            pane.stepped.connect(self.step)
+            pane.hovered.connect(partial(self._hover, pane))
+            pane.levels_dragged.connect(self._set_levels)
+            pane.double_clicked.connect(partial(self.toggle_maximised, pane))
+            pane.navigated.connect(partial(self._follow, pane))
+
+        self.play, self.slider, self.counter = (
+            QPushButton("Play"),
+            QSlider(Qt.Orientation.Horizontal),
+            QLabel(),
+        )
+        self.play.clicked.connect(
+            lambda: setattr(session.display, "playing", not session.display.playing)
+        )
+        self.slider.valueChanged.connect(session.show_time)
+        self._transport = QWidget()
+        row = QHBoxLayout(self._transport)
+        for widget in (self.play, self.slider, self.counter):
+            row.addWidget(widget)
+        self._clock = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
+        self._clock.timeout.connect(self._tick)
+
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(self._pair, 1)
+        column.addWidget(self._transport)
+        self.setFocusProxy(self.panes[0])
+
+    def _refresh(self) -> None:
+        case, display = self._case, self._session.display
+        # The panes stay as they are while a needle is being moved and scored again.
+        score = case.own_score if case else None
+        both = bool(score and has_class_maps(score.card) and display.heatmap is Heatmap.BOTH)
+        first, second = self.panes
+        appearing = both and second.case is None
+        first.show_case(
+            case, Heatmap.CANCER if display.heatmap is Heatmap.BOTH else display.heatmap
+        )
+        second.show_case(case if both else None, Heatmap.BENIGN)
+        first.setVisible(not both or self._maximised is not second)
+        second.setVisible(both and self._maximised is not first)
+        if appearing:
+            self._follow(first)
+        self._arrange()
+
+        frame = case.frame if case else None
+        count = len(frame.pixels) if frame else 1
+        self._transport.setVisible(count > 1)
+        self.play.setText("Pause" if display.playing else "Play")
+        if case is None or frame is None or not display.playing:
+            self._clock.stop()
+        elif not self._clock.isActive():
+            self._clock.start(max(round(frame.interval_ms or _DEFAULT_INTERVAL_MS), 1))
+        with QSignalBlocker(self.slider):
+            self.slider.setMaximum(count - 1)
+            self.slider.setValue(self._session.wanted_time)
+        self.counter.setText(f"{case.time_index + 1} / {count}" if case else "")
+
+    def _arrange(self) -> None:
+        """Side by side or one above the other, whichever draws the frame larger."""
+        width, height = self.panes[0].canvas.extent
+        beside = min(self.width() / 2 / width, self.height() / height)
+        above = min(self.width() / width, self.height() / 2 / height)
+        directions = QBoxLayout.Direction
+        self._pair.setDirection(
+            directions.LeftToRight if beside > above else directions.TopToBottom
+        )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    @property
+    def active_pane(self) -> FramePane:
+        return next((pane for pane in self.panes if pane.hasFocus()), self.panes[0])
+
+    def step(self, steps: int) -> None:
+        self._session.show_time(self._session.wanted_time + steps)
+
+    def reset_view(self) -> None:
+        for pane in self.panes:
+            pane.reset_view()
+
+    def toggle_maximised(self, pane: FramePane | None = None) -> None:
+        two = self.panes[1].case is not None
+        self._maximised = (pane or self.active_pane) if two and not self._maximised else None
+        self._refresh()
+
+    def _tick(self) -> None:
+        if self._case and self._case.frame and not self._session.stepping:
+            self._session.show_time((self._case.time_index + 1) % len(self._case.frame.pixels))
+
+    def _follow(self, leader: FramePane) -> None:
+        other = self.panes[leader is self.panes[0]]
+        if not leader.isHidden():
+            other.framing.target = leader.framing.target
+            other.update()
+
+    def _hover(self, pane: FramePane, point: Point | None) -> None:
+        frame, words = self._case and self._case.frame, ""
+        roi = pane.bag.grid.roi_at(pane.bag.positions, *point) if pane.bag and point else None
+        for each in self.panes:
+            if each.hovered_roi != roi:
+                each.hovered_roi = roi
+                each.update()
+        if frame and point:
+            column, row = (
+                math.floor(at / step) for at, step in zip(point, frame.step, strict=True)
+            )
+            if 0 <= row < frame.shape[0] and 0 <= column < frame.shape[1]:
+                place = f"{point[0]:.1f} mm across, {point[1]:.1f} mm deep    " * pane.calibrated
+                words = f"{place}column {column}, row {row}    " + pane.roi_text().replace(
+                    "\n", ". "
+                )
+        self.position_changed.emit(words)
+
+    def _set_levels(self, low: float, high: float) -> None:
+        if self._case and self._case.frame and self._case.frame.is_rf:
+            display, (least, most) = self._session.display, RANGE_LIMITS_DB
+            span = min(max(high - low, least), most)
+            display.white_db, display.dynamic_range_db = (low + high + span) / 2, span
+        elif self._case:
+            self._case.set_levels((low, high))

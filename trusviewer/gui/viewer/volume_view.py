@@ -1,0 +1,157 @@
+"""Three linked planes and the 3D pane; below them, the selected core's tissue and its frame."""
+
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QWidget
+
+from trusviewer.domain.shapes import Point
+from trusviewer.gui.tools.toolbox import Toolbox
+from trusviewer.gui.viewer.case_view import CaseView
+from trusviewer.gui.viewer.figure_view import NeedlePane
+from trusviewer.gui.viewer.frame_pane import FramePane
+from trusviewer.gui.viewer.slice_pane import SlicePane
+from trusviewer.gui.viewer.view3d import View3D
+from trusviewer.session import wording
+from trusviewer.session.editing import calibration
+from trusviewer.session.session import Session
+from trusviewer.session.view.display import Heatmap
+
+
+class VolumeView(CaseView):
+    def __init__(self, session: Session, toolbox: Toolbox) -> None:
+        super().__init__(session)
+        self.panes = [
+            SlicePane(session.display, toolbox, session.reader, number) for number in range(3)
+        ]
+        self.stage = View3D(session)
+        self.needle, self.frame = (
+            NeedlePane(session),
+            FramePane(session.display, Toolbox(None), inset=True),
+        )
+        self.frame.double_clicked.connect(session.reader.swap_view)
+        self.frame.setToolTip("Double-click, or press W, to open this frame")
+        self._layout: object = None
+        self._maximised: QWidget | None = None
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(2)
+        self._cells: list[SlicePane | View3D | NeedlePane] = [
+            *self.panes,
+            self.stage,
+            self.needle,
+        ]
+        for cell in self._cells:
+            cell.double_clicked.connect(partial(self.toggle_maximised, cell))
+        for pane in self.panes:
+            pane.stepped.connect(partial(self._step_pane, pane))
+            pane.picked.connect(partial(self._pick, pane))
+            pane.hovered.connect(partial(self._hover, pane))
+            pane.levels_dragged.connect(self._set_levels)
+            pane.edge_clicked.connect(self._ask_side)
+        for widget in (*self._cells, self.frame):
+            widget.setParent(self)
+            widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        for column in (0, 1):
+            self._grid.setColumnStretch(column, 1)
+        self._arrange()
+        self.setFocusProxy(self.panes[0])
+
+    def _moved(self) -> None:
+        """It comes with every step of a drag or a scroll, so it repaints no more than it must."""
+        for pane in self.panes:
+            pane.show_case(self._case, only_moved=True)
+        self.stage.follow()
+        self.needle.follow()
+
+    def _refresh(self) -> None:
+        for cell in self._cells:
+            cell.show_case(self._case)
+        heatmap = self._session.display.heatmap
+        frame = self._session.reader.frame_case if self._case else None
+        unread = "Its frame cannot be read" if frame and frame.load_error else "Loading…"
+        self.frame.notice = (
+            unread if frame else "No frame of this core" * bool(self._session.reader.core_key)
+        )
+        self.frame.show_case(frame, Heatmap.CANCER if heatmap is Heatmap.BOTH else heatmap)
+        self._arrange()
+
+    @property
+    def active_pane(self) -> SlicePane:
+        """The one that last had the mouse or the keyboard."""
+        shown = [pane for pane in self.panes if not pane.isHidden()] or self.panes
+        return next((pane for pane in shown if pane is self.focusWidget()), shown[0])
+
+    def step(self, steps: int) -> None:
+        self._step_pane(self.active_pane, steps)
+
+    def reset_view(self) -> None:
+        for cell in (*self._cells, self.frame):
+            cell.reset_view()
+
+    def toggle_maximised(self, cell: QWidget | None = None) -> None:
+        in_use = next((each for each in self._cells if each.hasFocus()), self.active_pane)
+        self._maximised = None if self._maximised else cell or in_use
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """The last row is there for a biopsy's cores, so that no pane moves as one is drawn."""
+        case = self._case
+        resliced = bool(case and case.has_image and case.biopsy and case.biopsy.cores)
+        framed = bool(case and case.biopsy and case.biopsy.frames)
+        if self._maximised is self.needle and not resliced:
+            self._maximised = None
+        if (layout := (resliced, framed, self._maximised)) == self._layout:
+            return
+        self._layout = layout
+        below: list[QWidget] = [*[self.needle] * resliced, *[self.frame] * framed]
+        shown: list[QWidget] = (
+            [self._maximised] if self._maximised else [*self.panes, self.stage, *below]
+        )
+        for cell in (*self._cells, self.frame):
+            self._grid.removeWidget(cell)
+            if cell not in shown:
+                cell.hide()
+        for number, widget in enumerate(shown):
+            alone = number == len(shown) - 1 and number % 2 == 0
+            self._grid.addWidget(widget, *divmod(number, 2), 1, 1 + alone)
+            widget.show()
+        for line, share in enumerate((7, 7, 5)):
+            self._grid.setRowStretch(line, share * (2 * line < len(shown)))
+
+    def _step_pane(self, pane: SlicePane, steps: int) -> None:
+        if self._case and self._case.crosshair_xyz:
+            index = list(self._case.crosshair_xyz)
+            index[pane.plane.normal] += steps
+            self._case.move_crosshair(tuple(index))
+
+    def _pick(self, pane: SlicePane, across: float, down: float) -> None:
+        if self._case:
+            self._case.move_crosshair(pane.index_at((across, down)))
+
+    def _hover(self, pane: SlicePane, point: Point | None) -> None:
+        volume, words = self._case and self._case.volume, ""
+        if volume and point:
+            index = pane.index_at(point)
+            if all(
+                0 <= each < size for each, size in zip(index, volume.grid.size_xyz, strict=True)
+            ):
+                words = wording.position(volume, index)
+        self.position_changed.emit(words)
+
+    def _set_levels(self, low: float, high: float) -> None:
+        if self._case:
+            self._case.set_levels((low, high))
+            self.position_changed.emit(f"Window {high - low:.4g}, level {(low + high) / 2:.4g}")
+
+    def _ask_side(self, axis: int, high_end: bool, where: QPoint) -> None:
+        case = self._case
+        if case is None or case.volume is None:
+            return
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("This edge is toward:").setEnabled(False)
+        for letter, side in wording.SIDES.items():
+            named = case.volume.orientation.naming(axis, high_end, letter)
+            menu.addAction(side, partial(calibration.set_orientation, self._session, case, named))
+        menu.popup(where)

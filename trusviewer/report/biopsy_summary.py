@@ -1,0 +1,132 @@
+"""All that is reported of one biopsy. The window, the PDF and the spreadsheet read only this."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.findings import Findings, ellipsoid_ml
+from trusviewer.domain.statements import Statement
+from trusviewer.inference.card import CoreCard
+
+
+class Basis(StrEnum):
+    """Where a gland volume came from. PSA density uses the first of these that there is."""
+
+    ENTERED = "entered volume"
+    ACCEPTED = "accepted outline"
+    CALIPERS = "ellipsoid"
+    TABLE = "table's volume"
+    UNREVIEWED = "unreviewed outline"
+
+
+@dataclass(frozen=True)
+class Gland:
+    planimetric_ml: float | None = None
+    outline: str = "none"
+    """`accepted`, `unreviewed`, `rejected`, `hidden` or `none`."""
+    outlined_by: str | None = None
+    """The model that made the outline, or that a person's began from."""
+    diameters_mm: tuple[float | None, ...] = (None, None, None)
+    """Width, height and length; or along the file's axes, where those are not `named`."""
+    named: bool = True
+    measured: bool = False
+    """Whether a person set the diameters. Otherwise they are the outline's."""
+    stated_ml: float | None = None
+    entered: bool = False
+    """Whether a reader stated it. Otherwise the table did."""
+
+    @property
+    def ellipsoid_ml(self) -> float | None:
+        known = [each for each in self.diameters_mm if each]
+        return ellipsoid_ml(known) if len(known) == 3 else None
+
+    @property
+    def used(self) -> tuple[Basis, float] | None:
+        accepted = self.outline == "accepted"
+        volumes = {
+            Basis.ENTERED: self.entered and self.stated_ml,
+            Basis.ACCEPTED: accepted and self.planimetric_ml,
+            Basis.CALIPERS: self.measured and self.ellipsoid_ml,
+            Basis.TABLE: self.stated_ml,
+            Basis.UNREVIEWED: self.planimetric_ml,
+        }
+        return next(((basis, ml) for basis, ml in volumes.items() if ml), None)
+
+
+@dataclass(frozen=True)
+class PriMus:
+    score: int
+    reader: str
+    blind: int | None
+    """What that reader first gave, if they had not seen the answer."""
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    core: Core
+    """Without its pathology while it is `hidden`."""
+    hidden: bool = False
+    located: bool = False
+    pri_mus: tuple[PriMus, ...] = ()
+    note: str = ""
+    probability: float | None = None
+    card: CoreCard | None = None
+    outdated: bool = False
+    """Whether its only score is of another needle or scale."""
+
+
+@dataclass(frozen=True)
+class BiopsySummary:
+    patient: str
+    patient_name: str
+    name: str
+    """These two stand for the patient and the biopsy in exports."""
+    biopsy: tuple[int, int]
+    """Its number among the patient's, and how many they have."""
+    label: str
+    rows: tuple[Row, ...]
+    gland: Gland
+    psa_ng_ml: float | None
+    psa_disputed: bool
+    pri_mus: tuple[PriMus, ...]
+    """Of an image that has no core."""
+    note: str
+    signature: Statement | None
+    changed: tuple[str, ...]
+    """What differs from when it was signed off, in words."""
+    simulated: bool
+    hidden: bool
+    problems: tuple[str, ...]
+    date: str = ""
+    """The biopsy's date, where its table gives one."""
+    calibration: str | None = None
+    """A sentence that names a voxel size which the user gave in place of the header's."""
+    conflicts: tuple[str, ...] = ()
+    """Contradictions that a reader must settle before sign-off. They refer to cores by number."""
+
+    @property
+    def changed_since(self) -> bool:
+        return bool(self.changed)
+
+    @property
+    def findings(self) -> Findings:
+        return Findings([row.core for row in self.rows])
+
+    @property
+    def psa_density(self) -> float | None:
+        used = self.gland.used
+        return self.psa_ng_ml / used[1] if used and self.psa_ng_ml is not None else None
+
+    @property
+    def cards(self) -> list[CoreCard]:
+        cards = [row.card for row in self.rows if row.card]
+        return list({(card.credit, card.threshold): card for card in cards}.values())
+
+    @property
+    def top_scored(self) -> Row | None:
+        scored = [row for row in self.rows if row.probability is not None]
+        return max(scored, key=lambda row: row.probability or 0, default=None)
+
+    def row(self, core_key: str | None) -> Row | None:
+        return next((row for row in self.rows if row.core.key == core_key), None)

@@ -1,0 +1,1 @@
+"""Edits of outlines, needles and calibrations, and saving them."""

@@ -1,0 +1,224 @@
+"""Commands on a case's gland outline. Call from the GUI thread only."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.history import Patch
+from trusviewer.domain.volume import Mask, Segment, bounding_box
+from trusviewer.formats.masks import mask_choices
+from trusviewer.formats.masks.align import upside_down
+from trusviewer.formats.masks.gland import gland_only
+from trusviewer.formats.masks.segments import could_be_gland
+from trusviewer.formats.sources import Source
+from trusviewer.formats.tables.core_table import parse_number
+from trusviewer.session.case import Case
+from trusviewer.session.editing import diameters
+from trusviewer.session.editing.editor import CONFIRM_FIRST
+from trusviewer.session.exporting.annotation_export import cine_outline
+from trusviewer.session.loading.images import Loaded, with_gland_chosen, with_outline_from
+from trusviewer.session.tasks import WorkerQueue
+from trusviewer.study import markup
+
+if TYPE_CHECKING:
+    from trusviewer.session.session import Session
+
+_MARGIN_MM = 4
+
+
+def attach(session: "Session", case: Case, source: Source) -> None:
+    """Link a mask or a surface to the image. It stands beside a person's outline, never over it."""
+    if loaded := case.loaded:
+        study, scan = session.study, case.scan
+
+        def make() -> Loaded:
+            new = with_outline_from(loaded, source)
+            asked = new.undecided
+            if loaded.outline and asked and not any(map(could_be_gland, asked.segments)):
+                raise TrusError(f"{source.path}: none of its segments is the gland")
+            return new
+
+        def link() -> None:
+            case.scan = replace(case.scan, entry=replace(case.entry, outline=source))
+            session.autosaver.in_background(lambda: study.link_outline(scan, source))
+
+        _repropose(session, case, make, link)
+
+
+def choose_segments(session: "Session", case: Case, segments: Sequence[Segment]) -> None:
+    """Say which segments of the case's mask file are the gland. The choice is remembered."""
+    if (loaded := case.loaded) and loaded.outline_source and segments:
+        _repropose(session, case, lambda: with_gland_chosen(loaded, segments))
+
+
+def orient_folder(session: "Session", case: Case, flip: bool) -> None:
+    """Say whether the stretched masks of this one's folder are stored upside down."""
+    if not ((loaded := case.loaded) and (source := loaded.outline_source)):
+        return
+
+    def make() -> Loaded:
+        mask_choices.remember_flip(source, flip)
+        return with_outline_from(loaded, source)
+
+    def place_the_others() -> None:
+        for other in session.cases:
+            held = other.loaded if other is not case else None
+            if held and held.outline and held.outline.mask.stretched and held.outline_source:
+                _repropose(session, other, partial(with_outline_from, held, held.outline_source))
+
+    _repropose(session, case, make, place_the_others)
+
+
+def to_export(case: Case, path: Path) -> Mask:
+    """A copy of the outline on show. For a cine it has every frame's, except in a PNG."""
+    outline, frame = case.outline, case.frame
+    assert outline is not None
+    if outline.mask.unconfirmed:
+        raise TrusError(CONFIRM_FIRST)
+    if frame and case.annotations and len(frame.pixels) > 1:
+        if path.suffix.lower() == ".png":
+            plane = case.on_show(outline.mask).copy()
+            grid = replace(frame.grid, size_xyz=plane.shape[::-1])
+            shown = gland_only(outline.mask)
+            return replace(shown, inside_zyx=plane, grid=grid, drawn_on=(("", case.time_index),))
+        proposed = next((each.mask for each in case.proposals if each.mask.on_frames), None)
+        if whole := cine_outline(frame, case.annotations, proposed):
+            return whole
+    return replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy())
+
+
+def _repropose(
+    session: "Session",
+    case: Case,
+    make: Callable[[], Loaded],
+    then: Callable[[], None] = lambda: None,
+) -> None:
+    def done(loaded: Loaded) -> None:
+        if case.image is loaded.image:
+            then()
+            case.loaded, case.model_first, case.refusal = loaded, False, ""
+            case.centre_on_outline()
+            case.notify_changed()
+
+    def failed(why: str) -> None:
+        session.report_error(why)
+        case.notify_changed()  # A control that shows the refused choice goes back.
+
+    session.tasks.start(WorkerQueue.LOAD, "Placing the outline", lambda _: make(), done, failed)
+
+
+def start_again(session: "Session", case: Case) -> None:
+    """Replace the person's outline by a copy of the model's or the file's. It can be undone."""
+    if session.editor.may_use(case.proposals[0]):
+        session.editor.adopt(case, case.proposals[0], "Start again from the other outline")
+        session.editor.finish()
+
+
+def pin(session: "Session", case: Case) -> None:
+    """Store which outline is on show, where the study would otherwise give another.
+
+    That is a model's that was put before a file's, or a choice among segments. It stays unreviewed.
+    """
+    outline = case.outline if case.volume and case.annotations and not case.drawn else None
+    if outline and (outline.mask.segments or (case.model_first and case.proposals[1:])):
+        session.editor.adopt(case, outline, "Keep the outline on show")
+        session.editor.finish()
+
+
+def reject(session: "Session", case: Case) -> None:
+    """Set aside every outline on show, so that no figure rests on one. It can be undone."""
+    annotations = session.editor.begin(case, "Reject the outline")
+    origins = {*(case.field(markup.REJECTED) or ()), *(each.origin for each in case.outlines)}
+    if case.drawn:
+        name = markup.key(markup.GLAND, case.time_index)
+        annotations.paint(name, np.zeros(annotations.shape_zyx, bool))
+        annotations.set(name, None)
+    annotations.set(markup.REJECTED, sorted(origins))
+    session.editor.finish()
+
+
+def reconsider(session: "Session", case: Case) -> None:
+    session.editor.begin(case, "Restore the rejected outlines").set(markup.REJECTED, None)
+    session.editor.finish()
+
+
+def set_diameter(session: "Session", case: Case, axis: int, ends: diameters.Caliper) -> None:
+    """The other two calipers become the person's too. `editor.finish` saves."""
+    calipers = [ends if n == axis else old for n, old in enumerate(case.diameters)]
+    placed = [each and [[*end] for end in each] for each in calipers]
+    session.editor.set_field(case, "Adjust the calipers", markup.DIAMETERS, placed)
+
+
+def type_diameter(session: "Session", case: Case, axis: int, text: str) -> None:
+    if not (case.volume and case.crosshair_xyz and case.annotations):
+        return
+    try:
+        case.volume.grid.require_spacing_mm()
+        length_mm = parse_number("the diameter", text, 1, 300, "mm")
+    except TrusError as error:
+        session.report_error(f"Not entered: {error}")
+        case.notify_changed()
+        return
+    ends = diameters.resized(case.volume, case.diameters[axis], axis, length_mm, case.crosshair_xyz)
+    set_diameter(session, case, axis, ends)
+    session.editor.finish()
+
+
+def show_diameters(case: Case) -> None:
+    """Put the axial and sagittal planes where the calipers are."""
+    if case.volume and case.crosshair_xyz:
+        (width, _, length), index = diameters.axes(case.volume), [*map(float, case.crosshair_xyz)]
+        for along, normal in ((width, length), (length, width)):
+            if ends := case.diameters[along]:
+                index[normal] = ends[0][normal]
+        case.move_crosshair(tuple(index))
+
+
+def flip(session: "Session", case: Case) -> None:
+    if (old := case.outline) and (frame := case.frame) and session.editor.may_use(old):
+        if not (flipped := case.on_show(upside_down(old.mask, frame))).any():
+            return
+        name = session.editor.own_layer(case, markup.GLAND, label := "Flip the mask")
+        session.editor.begin(case, label).paint(name, flipped)
+        session.editor.finish()
+
+
+def refine(session: "Session", case: Case, label: str, operation: str, *arguments: int) -> None:
+    """Apply one of the `refine` module's operations, unless the outline changes meanwhile."""
+    session.editor.finish()
+    outline, image, state = case.outline, case.image, case.state
+    if outline is None or image is None or not session.editor.may_use(outline):
+        return
+    inside, name = case.on_show(outline.mask), markup.key(markup.GLAND, case.time_index)
+    steps = image.grid.step_xyz[::-1]
+
+    def work() -> Patch | None:
+        from trusviewer.session.editing import refine as operations  # It brings SciPy.
+
+        box = bounding_box(inside, [int(_MARGIN_MM / step) + 3 for step in steps])
+        if box is None:
+            raise TrusError("the outline is empty")
+        return Patch.of(
+            name, box, getattr(operations, operation)(inside[box], steps, *arguments) ^ inside[box]
+        )
+
+    def done(patch: Patch | None) -> None:
+        if case.state != state:
+            session.report_error(f"{label}: the outline changed meanwhile, so nothing was done")
+        elif patch:
+            session.editor.own_layer(case, markup.GLAND, label)
+            session.editor.begin(case, label).add_patch(patch)
+            session.editor.finish()
+
+    session.tasks.start(
+        WorkerQueue.SHAPE,
+        label,
+        lambda _: work(),
+        done,
+        lambda why: session.report_error(f"{label}: {why}"),
+    )

@@ -1,0 +1,1 @@
+"""Writes annotations and whole studies to files."""

@@ -1,0 +1,232 @@
+"""Writes a whole study as a folder that `train` reads. Runs on a worker thread."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.history import Annotations
+from trusviewer.domain.needle import PaintedNeedle
+from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.formats.geometry.needles_out import (
+    MARKUPS_ENDING,
+    NeedleLine,
+    write_markups,
+    write_needle_table,
+)
+from trusviewer.formats.pseudonyms import ExportKey
+from trusviewer.formats.tables.case_table import CASES_FILE
+from trusviewer.formats.tables.core_table import METADATA_FILE, write_cores
+from trusviewer.formats.tables.sheets import write_table
+from trusviewer.formats.writing import write
+from trusviewer.inference.patients import fingerprint
+from trusviewer.session.exporting.annotation_export import (
+    cine_outline,
+    needle_lines,
+    needle_mask,
+    write_outline,
+)
+from trusviewer.session.loading.records import restore
+from trusviewer.study import markup
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Study
+
+
+def as_annotated(frame: Frame, annotations: Annotations, time: int) -> Frame:
+    """One picture, with the needle that is on show."""
+    needle = markup.needle(annotations, frame, time)
+    if needle is None and frame.needle_region:  # Or the scanner's guide would be scored.
+        needle = PaintedNeedle(np.zeros(frame.shape, bool))
+    return replace(frame, pixels=frame.pixels[time][None], needle=needle)
+
+
+def pictures_of(image: Volume | Frame, annotations: Annotations) -> dict[int, Volume | Frame]:
+    """What an export writes of an image, by time: a volume, or each annotated picture."""
+    if isinstance(image, Volume):
+        return {0: image}
+    times = markup.annotated_times(annotations) or [0]
+    return {time: as_annotated(image, annotations, time) for time in times}
+
+
+def picture_name(scan: Scan, time: int) -> str:
+    return f"{scan.export_name}-{time}" if time else scan.export_name
+
+
+@dataclass(frozen=True, eq=False)
+class _Case:
+    """A scan that is being written."""
+
+    scan: Scan
+    image: Volume | Frame
+    """As its file has it."""
+    annotations: Annotations
+    patient: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    case: str
+    message: str
+    kind: str
+    accepted: bool
+
+
+@dataclass
+class StudyExport:
+    """Cases are named by their number in the study, and patients by their pseudonyms."""
+
+    study: Study
+    folder: Path
+    also: tuple[str, ...] = ()
+    """More endings in which to write each accepted outline, into `outlines/`."""
+    keep_identity: bool = False
+    """Whether a DICOM SEG names its patient, for the hospital's archive."""
+    scan_ids: frozenset[int | None] | None = None
+    """None for all."""
+    problems: list[str] = field(default_factory=list)
+    held_back: list[HeldBack] = field(default_factory=list)
+    """The images that wait for a person to look at them. Nothing of them is written."""
+    cases: list[dict[str, object]] = field(default_factory=list)
+    masks: int = 0
+    _cores: list[Core] = field(default_factory=list)
+    _needles: list[NeedleLine] = field(default_factory=list)
+    _centres: dict[str, int] = field(default_factory=dict)
+
+    def run(self, progress: Progress = unwatched) -> "StudyExport":
+        """An image that cannot be exported is listed in `problems`, and the rest go on."""
+        everything, key = self.study.scans(), ExportKey.load()
+        patients = key.patients(scan.entry for scan in everything)
+        scans = [scan for scan in everything if scan.entry.source]
+        scans = [scan for scan in scans if self.scan_ids is None or scan.id in self.scan_ids]
+        with about(self.folder):
+            if self.folder.exists() and any(self.folder.iterdir()):
+                raise TrusError("not empty; an export never overwrites a file")
+            for name in ("images", "masks"):
+                (self.folder / name).mkdir(parents=True)
+        for number, scan in enumerate(scans):
+            progress(number / len(scans))
+            try:
+                self._add(scan, patients.get(scan.entry.patient), key)
+            except TrusError as error:
+                self.problems.append(str(error))
+        if self._cores:
+            write_cores(self.folder / METADATA_FILE, self._cores)
+        if self._needles:
+            write_needle_table(self.folder / "needles.csv", self._needles)
+        if self.cases:
+            write_table(self.folder / CASES_FILE, self.cases)
+        return self
+
+    @property
+    def left_out(self) -> list[str]:
+        """A line for each image that was held back, and for each other problem."""
+        return [*(each.message for each in self.held_back), *self.problems]
+
+    def _add(self, scan: Scan, patient: str | None, key: ExportKey) -> None:
+        from trusviewer.export.deidentify import HeldBackError, scan_area_only
+
+        restored = restore(self.study, scan)
+        image, annotations = restored.loaded.image, restored.annotations
+        if image is None or annotations is None or scan.entry.source is None:
+            return
+        name = scan.export_name
+        try:
+            with about(scan.entry.source.path):
+                pictures = pictures_of(image, annotations)
+                pictures = {time: scan_area_only(each) for time, each in pictures.items()}
+        except HeldBackError as error:
+            accepted = markup.review_of(annotations.history) is Review.ACCEPTED
+            self.held_back.append(HeldBack(name, str(error), _kind(image), accepted))
+            return
+        digest = fingerprint(image)
+        case = _Case(scan, image, annotations, patient or key.unknown_patient(digest), digest)
+        for time, picture in pictures.items():
+            if isinstance(picture, Volume):
+                write(self.folder / "images" / f"{name}.nii.gz", picture)
+                self._row(case, name, self._outline(case, 0, f"masks/{name}.nii.gz"))
+            else:
+                self._frame(case, picture, time)
+        if "dcm" in self.also:
+            self._seg(case)
+        if lines := needle_lines(name, scan.entry, image, annotations):
+            self._needles += lines
+            if image.grid.spacing_mm:
+                write_markups(self.folder / "needles" / f"{name}{MARKUPS_ENDING}", lines)
+
+    def _frame(self, case: _Case, picture: Frame, time: int) -> None:
+        frame, annotations, name = case.image, case.annotations, picture_name(case.scan, time)
+        assert isinstance(frame, Frame)
+        review = markup.review_of(annotations.history)
+        write(self.folder / "frames" / f"{name}.nrrd", picture)
+        self._outline(case, time, f"labels/{name}.nrrd")
+        if review is Review.ACCEPTED and (mask := needle_mask(frame, annotations, time)):
+            mask = replace(mask, of_image=case.fingerprint)
+            write(self.folder / "needles" / f"{name}-needle.nrrd", mask)
+        if core := case.scan.entry.core:
+            centre, site = self._centre(core.centre), core.standard_site
+            self._cores.append(
+                Core(name, case.patient, centre, site, core.grade, core.involvement_percent)
+            )
+        # The paper trains on the scanner's guide unseen; a drawn needle waits for its acceptance.
+        untouched = review is Review.UNREVIEWED and not annotations.fields.get(
+            markup.key(markup.NEEDLE, time)
+        )
+        graded = core and core.grade and core.grade.significant is not None
+        needle = markup.needle(annotations, frame, time)
+        usable = frame.is_rf and frame.spacing_mm and needle and graded
+        self._row(case, name, bool(usable and (untouched or review is Review.ACCEPTED)))
+
+    def _centre(self, name: str) -> str:
+        if not name:
+            return ""
+        return f"centre{self._centres.setdefault(name.casefold(), len(self._centres) + 1)}"
+
+    def _outline(self, case: _Case, time: int, place: str) -> bool:
+        mask = markup.gland(case.annotations, case.image, time)
+        if mask is None or mask.review is not Review.ACCEPTED:
+            return False
+        mask = replace(mask, of_image=case.fingerprint)
+        write(self.folder / place, mask)
+        self.masks += 1
+        elsewhere = {"dcm", "stl", "ply"} if isinstance(case.image, Frame) else {"dcm"}
+        for ending in set(self.also) - elsewhere:
+            self._also(case, mask, f"{picture_name(case.scan, time)}-gland.{ending}")
+        return True
+
+    def _seg(self, case: _Case) -> None:
+        """One DICOM SEG holds the outlines of all a cine's frames."""
+        image, drawn = case.image, case.annotations
+        mask = (
+            cine_outline(image, drawn) if isinstance(image, Frame) else markup.gland(drawn, image)
+        )
+        if mask and mask.review is Review.ACCEPTED:
+            self._also(case, mask, f"{case.scan.export_name}-gland.dcm")
+
+    def _also(self, case: _Case, mask: Mask, name: str) -> None:
+        path = self.folder / "outlines" / name
+        try:
+            write_outline(path, mask, case.scan.entry.source, self.keep_identity)
+        except TrusError as error:
+            self.problems.append(str(error))
+
+    def _row(self, case: _Case, name: str, train: bool) -> None:
+        self.cases.append(
+            {
+                "case": name,
+                "patient_id": case.patient,
+                "kind": _kind(case.image),
+                "review": markup.review_of(case.annotations.history),
+                "train": "yes" if train else "no",
+            }
+        )
+
+
+def _kind(image: Volume | Frame) -> str:
+    if isinstance(image, Volume):
+        return "volume"
+    return "rf" if image.is_rf else "frame"

@@ -1,0 +1,1 @@
+"""Opens files, adds them to the study, and brings images into memory."""

@@ -1,0 +1,84 @@
+"""Adds to a study with no window: each image is read, so that it is known by its content."""
+
+from dataclasses import replace
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.progress import Progress
+from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.formats import choices
+from trusviewer.formats.digest import identify, stamp_of
+from trusviewer.formats.discovery.search import Files
+from trusviewer.formats.masks.align import drawn_planes
+from trusviewer.formats.masks.gland import NO_CHOICE, MaskChoice
+from trusviewer.formats.reading import read, read_as_stored, read_outline
+from trusviewer.formats.sources import Entry, Source
+from trusviewer.session.loading.images import load
+from trusviewer.session.loading.records import Restored, restore
+from trusviewer.study import markup
+from trusviewer.study.planning.images import Identities
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Study
+
+
+def check_images(
+    files: Files, progress: Progress, strictly: bool
+) -> tuple[Identities, set[Source]]:
+    """Read each image. Move any that cannot be read to `files.problems`; or, `strictly`, refuse.
+
+    Also returns those that the user has calibrated or oriented.
+    """
+    identities, calibrated = Identities(), set()
+    files.apply_cases()
+    for number, source in enumerate(entry.source for entry in files.entries if entry.source):
+        progress(number / len(files.entries))
+        try:
+            with about(source.path):
+                stamp, stored = stamp_of(source), read_as_stored(source)
+                if isinstance(stored, Frame | Volume | Mask) and (
+                    chosen := choices.recall(source, stored)
+                ):
+                    choices.applied(stored, chosen)
+                    calibrated.add(source)
+                identities.known[source] = identify(source, stored, stamp)
+        except TrusError as error:
+            if strictly:
+                raise
+            files.problems.append(str(error))
+    files.entries = [e for e in files.entries if e.source is None or e.source in identities.known]
+    return identities, calibrated
+
+
+def check_outline(entry: Entry, outline: Source, choice: MaskChoice) -> None:
+    """Refuse an outline that does not fit its image, before anything is added."""
+    image = read(entry.source) if entry.source else None
+    if not isinstance(image, Volume | Frame):
+        raise TrusError(f"{entry.name}: --mask goes with a volume, a frame or a cine")
+    if not read_outline(outline, image, choice).inside_zyx.any():
+        raise TrusError(f"{outline.path}: the mask is empty")
+
+
+def keep_calibration(study: Study, scan: Scan) -> Restored:
+    """Read an image without its mask, and store the user's pixel size with it."""
+    return restore(study, scan, load(replace(scan.entry, outline=None, targets=())), note=True)
+
+
+def accept_outline(
+    study: Study, scan: Scan, outline: Source, author: str, choice: MaskChoice = NO_CHOICE
+) -> None:
+    """An earlier outline is still there to undo to."""
+    restored = keep_calibration(study, scan)
+    annotations, image = restored.annotations, restored.loaded.image
+    assert annotations is not None
+    assert image is not None
+    assert scan.id is not None
+    mask = read_outline(outline, image, choice)
+    planes = drawn_planes(mask) if isinstance(image, Frame) else {0: mask.inside_zyx}
+    for time, inside in planes.items():
+        name = markup.key(markup.GLAND, time)
+        annotations.paint(name, inside)
+        annotations.set(name, {"origin": f"From {outline.path.name}", "model": mask.made_by})
+    annotations.set(markup.REVIEW, Review.ACCEPTED.value)
+    if annotations.finish("Import an accepted outline", author):
+        with about(study.path):
+            study.save(scan.id, restored.record, annotations.history)

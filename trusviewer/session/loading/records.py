@@ -1,0 +1,127 @@
+"""Joins an image with what its study holds of it. Runs on a worker thread."""
+
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.history import Annotations
+from trusviewer.domain.surface import Surface
+from trusviewer.domain.volume import Volume
+from trusviewer.formats.choices import UserCalibration
+from trusviewer.formats.digest import Identity, identify, known_by_pixels
+from trusviewer.formats.discovery.search import Files, search
+from trusviewer.formats.sources import Entry, Source
+from trusviewer.session.loading.images import (
+    Loaded,
+    Outline,
+    load,
+    meshed,
+    outline_of,
+    picture_of,
+    with_choices,
+)
+from trusviewer.session.loading.slices import as_annotated
+from trusviewer.session.prediction import results
+from trusviewer.study import markup
+from trusviewer.study.plan import Answers
+from trusviewer.study.planning.addition import plan_files
+from trusviewer.study.planning.images import CHANGED, HOW_TO_RELINK, Identities
+from trusviewer.study.records import Record
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Outcome, Study
+
+_REPLACED = "it has changed since it was added; add it again, with its table"
+
+
+class ChangedImageError(TrusError):
+    """An image's file now holds something else."""
+
+
+@dataclass(frozen=True, eq=False)
+class Restored:
+    loaded: Loaded
+    record: Record
+    annotations: Annotations | None = None
+    model_outline: Outline | None = None
+    drawn_surface: Surface | None = None
+    scored: results.ScoredFrame | None = None
+
+
+def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool = False) -> Restored:
+    """The study is only read, unless `note` asks it to keep what was learned of the file."""
+    source = scan.entry.source
+    if source and scan.missing:
+        raise TrusError(
+            f"{source.path}: {CHANGED if scan.superseded else 'it is missing'}. {HOW_TO_RELINK}"
+        )
+    loaded = loaded or load(scan.entry)
+    if not (source and loaded.stamp and loaded.image and loaded.has_image):
+        return Restored(loaded, Record())
+
+    stored = Record() if scan.id is None else study.record(scan.id)
+    with about(source.path):
+        identity = _identity(source, loaded, stored, note)
+        if stored.identity and not identity.is_same_image(stored.identity):
+            annotated = stored.history.edits or scan.said
+            raise ChangedImageError(f"{CHANGED}. {HOW_TO_RELINK}" if annotated else _REPLACED)
+        if loaded.chosen is None and stored.choices:
+            loaded = with_choices(loaded, stored.choices)  # They were made on another machine.
+    result = stored.result
+    if result and result.image_digest == stored.digest:
+        result = replace(result, image_digest=identity.digest)
+    record = replace(
+        stored,
+        digest=identity.digest,
+        content=identity.content,
+        stamp=identity.stamp,
+        choices=loaded.chosen or (stored.choices and UserCalibration()),
+        result=result,
+    )
+    if note and scan.id is not None and record != stored:
+        with suppress(TrusError):  # A read-only study still opens; an edit to it will say so.
+            study.note_image(scan.id, record)
+    try:
+        return _with_record(as_annotated(loaded, record), record)
+    except (ValueError, KeyError, zlib.error) as error:
+        raise TrusError(f"{study.path}: what it holds of {scan.entry.name} is damaged") from error
+
+
+def _identity(source: Source, loaded: Loaded, stored: Record, note: bool) -> Identity:
+    """The stored one, if the file has not been touched. Formats 1 and 2 stored no content."""
+    assert loaded.stamp is not None
+    old = stored.identity
+    if (
+        old
+        and old.stamp == loaded.stamp
+        and not known_by_pixels(source)
+        and (old.content or not note)
+    ):
+        return old
+    return identify(source, loaded.stored, loaded.stamp)
+
+
+def supersede(study: Study, scan: Scan) -> Outcome:
+    """Set aside an image whose file has changed, and enter what the file now holds."""
+    assert scan.entry.source is not None
+    files, identities = Files([Entry(scan.entry.name, scan.entry.source)]), Identities()
+    if (found := search(scan.entry.source.files)).entries and not scan.entry.source.member:
+        files = Files(found.entries[:1])  # Its header may name another patient.
+    identities.read(files.entries[0].source or scan.entry.source)
+    return study.change(lambda contents: plan_files(contents, files, Answers(), identities))
+
+
+def _with_record(loaded: Loaded, record: Record) -> Restored:
+    image, result = loaded.image, record.result
+    assert image is not None
+    annotations = markup.annotations_of(image, record.history)
+    drawn = markup.gland(annotations, image)
+    restored = Restored(loaded, record, annotations, None, meshed(drawn) if drawn else None)
+    if result is None or result.image_digest != record.digest:
+        return restored
+    if isinstance(image, Volume):
+        mask = results.restored_mask(result, image)
+        return replace(restored, model_outline=outline_of(mask, f"By {mask.made_by}"))
+    picture = picture_of(image, result.time_index) if result.time_index else loaded.picture
+    assert picture is not None
+    return replace(restored, scored=results.restored_score(result, image, picture))

@@ -1,0 +1,1 @@
+"""Runs the models on cases, and stores their results."""

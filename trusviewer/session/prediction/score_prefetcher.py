@@ -1,0 +1,51 @@
+"""Reads the stored scores of the open biopsy's frames. Call from the GUI thread only."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from trusviewer.domain.progress import Progress
+from trusviewer.session.biopsy import Biopsy
+from trusviewer.session.case import Case
+from trusviewer.session.loading.records import restore
+from trusviewer.session.tasks import Task, WorkerQueue
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Study
+
+if TYPE_CHECKING:
+    from trusviewer.session.session import Session
+
+
+def read_case(study: Study, scan: Scan, note: bool = False) -> Case:
+    """A case of the caller's own, which no window knows. Any thread may call."""
+    case = Case(scan)
+    case.take(restore(study, scan, note=note))
+    return case
+
+
+class ScorePrefetcher:
+    """A score is shown only once its frame has been read, and is known to be the one scored."""
+
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self._tasks: dict[Case, Task] = {}
+
+    def of(self, biopsy: Biopsy) -> None:
+        for case in [case for case in self._tasks if case.biopsy is not biopsy]:
+            self._tasks.pop(case).cancel()
+        for case in biopsy.frames.values():
+            if not (case.scored or case.loaded or case in self._tasks) and case.scan.id:
+                work = partial(_scored, self._session.study, case.scan)
+                self._tasks[case] = self._session.tasks.start(
+                    WorkerQueue.SURVEY, "", work, partial(_take, case), lambda _: None
+                )  # Opening a frame that cannot be read says why.
+
+
+def _scored(study: Study, scan: Scan, _: Progress) -> Case | None:
+    return read_case(study, scan) if scan.id and study.record(scan.id).result else None
+
+
+def _take(case: Case, read: Case | None) -> None:
+    if read and not (case.scored or case.loaded or case.last_edit != read.last_edit):
+        case.scored, case.score_is_old = read.scored, read.score_is_old
+        case.simulated = read.simulated
+        case.notify_changed()

@@ -1,0 +1,104 @@
+"""The worklist's rows: what each says, and which come first. Nothing hidden is sorted or sought."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from trusviewer.domain.findings import Findings, severity
+from trusviewer.domain.volume import Review
+from trusviewer.session import wording
+from trusviewer.session.biopsy import Biopsy
+from trusviewer.session.case import Case
+from trusviewer.session.review import summary
+
+COLUMNS = ("Case", "Group", "Result", "Review")
+SIGNED, CHANGED, STARTED = "signed", "changed", "started"
+
+
+@dataclass
+class Line:
+    biopsy: Biopsy
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings([] if self.biopsy.hidden else list(self.biopsy.cores.values()))
+
+    @cached_property
+    def state(self) -> str:
+        biopsy = self.biopsy
+        reviews = {case.review for case in biopsy.cases if case.entry.source}
+        if biopsy.signature:
+            return CHANGED if summary.changed_since_signed(biopsy) else SIGNED
+        if Review.FLAGGED in reviews:
+            return Review.FLAGGED
+        if reviews and Review.UNREVIEWED not in reviews:
+            return min(reviews)
+        return STARTED if biopsy.said.log or reviews - {Review.UNREVIEWED} else ""
+
+    @cached_property
+    def name(self) -> str:
+        biopsy, (place, count) = self.biopsy, self.biopsy.place
+        if not any(not core.added for core in biopsy.cores.values()):
+            return " ".join(dict.fromkeys(filter(None, (biopsy.patient, biopsy.main.title))))
+        return biopsy.patient + f" ({place}/{count})" * (count > 1)
+
+    @cached_property
+    def cells(self) -> list[str]:
+        count = self.findings.overall
+        if not self.biopsy.cores:
+            result = wording.worklist_row(self.biopsy.main)[1]
+        elif self.biopsy.hidden or count.pending == count.total:
+            result = "hidden" if self.biopsy.hidden else "pending"
+        else:
+            result = f"{count.positive} of {count.total}" + "?" * bool(count.pending)
+        return [self.name, group_cell(self.findings), result, self.state]
+
+    @cached_property
+    def sought(self) -> str:
+        biopsy = self.biopsy
+        names = (name for case in biopsy.cases for name in (case.title, case.scan.export_name))
+        return "\n".join((self.name, biopsy.label, *names)).casefold()
+
+
+def group_cell(findings: Findings) -> str:
+    if findings.highest_group:
+        return findings.highest_group.replace(" or ", "/")
+    count = findings.overall
+    return "+" if count.positive else "B" * bool(count.total and not count.pending)
+
+
+def case_cells(case: Case) -> list[str]:
+    """An image's row, under its biopsy's."""
+    name, result, review = wording.worklist_row(case)
+    cores = [case.entry.core] if case.entry.core and not case.hidden else []
+    return [name, group_cell(Findings(cores)), result, review]
+
+
+FILTERS: dict[str, Callable[[Line], object]] = {
+    "All": lambda line: True,
+    "Not signed off": lambda line: line.state != SIGNED,
+    "Signed off": lambda line: line.state == SIGNED,
+    "Flagged": lambda line: any(case.review is Review.FLAGGED for case in line.biopsy.cases),
+    "Cancer": lambda line: line.findings.positive,
+    "Group 2 or higher": lambda line: any(
+        c.grade and c.grade.significant for c in line.findings.cores
+    ),
+    "All benign": lambda line: line.cells[1] == "B",
+    "Pathology pending": lambda line: line.findings.overall.pending,
+}
+_SORT_KEYS: list[Callable[[Line], list[str] | tuple[float, ...]]] = [
+    lambda line: [re.sub(r"\d+", lambda digits: digits[0].zfill(12), line.name.casefold())],
+    lambda line: (max(map(severity, line.findings.cores), default=-2),),
+    lambda line: (line.findings.overall.positive, line.findings.overall.total),
+    lambda line: [line.state],
+]
+
+
+def arranged(
+    lines: Iterable[Line], search: str, kind: str, column: int, descending: bool
+) -> list[Line]:
+    """Every word that is sought must be found. A column below 0 keeps the study's order."""
+    words, wanted = search.casefold().split(), FILTERS[kind]
+    kept = [line for line in lines if all(w in line.sought for w in words) and wanted(line)]
+    return sorted(kept, key=_SORT_KEYS[column], reverse=descending) if column >= 0 else kept

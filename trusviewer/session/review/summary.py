@@ -1,0 +1,182 @@
+"""Gathers a biopsy's sheet from its cases. What blinded reading hides is left out here."""
+
+import re
+from dataclasses import replace
+
+from trusviewer.domain.core import Core
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.statements import WHOLE, Topic
+from trusviewer.domain.volume import Review
+from trusviewer.report.biopsy_summary import BiopsySummary, Gland, PriMus, Row
+from trusviewer.session.biopsy import Biopsy
+from trusviewer.session.case import Case
+from trusviewer.session.editing import diameters
+from trusviewer.session.review.conflicts import conflicts
+from trusviewer.study import markup, signatures
+
+_SIMULATED_CENTRE = re.compile(r"SIM(\d+[A-E])?")
+"""As `simulate` names them. A table has no other mark, and may be opened without its images."""
+
+
+def sheet_of(biopsy: Biopsy, patient_name: str = "") -> BiopsySummary:
+    cores, main = list(biopsy.cores.values()), biopsy.main
+    tracked = {track.name for track in main.tracks}
+    psa, disputed = _agreed(biopsy, Topic.PSA, [core.psa_ng_ml for core in cores])
+    gland, signature = gland_of(biopsy), biopsy.signature
+    return BiopsySummary(
+        patient=biopsy.patient or ("" if main.hidden and main.entry.core else main.entry.name),
+        patient_name=patient_name,
+        name=main.scan.export_name,
+        biopsy=biopsy.place,
+        label=biopsy.label,
+        rows=tuple(_row(biopsy, n, core, tracked) for n, core in enumerate(cores, 1)),
+        gland=gland,
+        psa_ng_ml=psa,
+        psa_disputed=disputed,
+        pri_mus=_pri_mus(biopsy, WHOLE),
+        note=_note(biopsy, WHOLE, biopsy.hidden),
+        signature=signature,
+        changed=tuple(changed_since_signed(biopsy)),
+        simulated=any(case.simulated for case in biopsy.cases)
+        or any(_SIMULATED_CENTRE.fullmatch(core.centre) for core in cores),
+        hidden=biopsy.hidden,
+        problems=_problems(biopsy),
+        date=biopsy.date,
+        calibration=_calibration(biopsy),
+        conflicts=conflicts(biopsy),
+    )
+
+
+def seal(biopsy: Biopsy) -> str:
+    """What a signature holds."""
+    return signatures.sealed(_signed_parts(biopsy))
+
+
+def changed_since_signed(biopsy: Biopsy) -> list[str]:
+    """What differs from when it was signed off, in words. Empty if it is not signed."""
+    if (signature := biopsy.signature) is None:
+        return []
+    changed = signatures.differences(str(signature.value), _signed_parts(biopsy))
+    if any(case.replaced or case.scan.superseded for case in biopsy.cases):
+        return list(dict.fromkeys([*changed, signatures.IMAGES]))
+    return changed
+
+
+def _signed_parts(biopsy: Biopsy) -> signatures.Parts:
+    """A new calibration or outline file is no edit, and shows only once the image has been read."""
+    scans = [
+        replace(case.scan, score=case.scored.score.cancer_probability) if case.scored else case.scan
+        for case in biopsy.cases
+    ]
+    parts, main = signatures.stored_parts(scans) | {"findings": biopsy.fingerprint}, biopsy.main
+    if main.loaded and not biopsy.hidden:
+        gland = gland_of(biopsy)
+        sizes = [f"{size or 0:.2f}" for size in (gland.planimetric_ml, *gland.diameters_mm)]
+        sides = main.volume.orientation.letters if main.volume else ""
+        placed = main.outline.packed.corner_zyx if main.outline and main.outline.packed else None
+        parts["volume"] = f"{gland.used[1] if gland.used else 0:.2f}"
+        parts["gland"] = signatures.digest(
+            [sizes, gland.outline, sides, placed, _calibration(biopsy)]
+        )
+    return parts
+
+
+def _calibration(biopsy: Biopsy) -> str | None:
+    """A pixel size that the user gave to the biopsy's main image."""
+    loaded = biopsy.main.loaded
+    if not (loaded and loaded.stored and loaded.chosen and loaded.chosen.spacing_mm):
+        return None
+
+    def size(spacing_mm: tuple[float, ...]) -> str:
+        return " x ".join(f"{step:g}" for step in spacing_mm) + " mm"
+
+    given, header = loaded.chosen.spacing_mm, loaded.stored.grid.spacing_mm
+    text = f"The voxel size, {size(given)}, was given by the user"
+    if header is None:
+        return text
+    axes = 2 if isinstance(loaded.image, Frame) else 3
+    return f"{text} and overrides the file's {size(header[:axes])}"
+
+
+def gland_of(biopsy: Biopsy) -> Gland:
+    stated, _ = _agreed(biopsy, Topic.VOLUME, [core.gland_ml for core in biopsy.cores.values()])
+    entered = bool(biopsy.said.latest(WHOLE, Topic.VOLUME))
+    return replace(_measured(biopsy.main), stated_ml=stated, entered=entered)
+
+
+def _measured(case: Case) -> Gland:
+    if (volume := case.volume) is None:
+        return Gland()
+    outline, calipers = case.outline, case.diameters
+    accepted = outline and outline.mask.review is Review.ACCEPTED
+    return Gland(
+        outline.volume_ml if outline else None,
+        "accepted" if accepted else "unreviewed" if outline else case.no_outline,
+        outline.mask.made_by if outline else None,
+        tuple(
+            markup.length_mm(volume, *ends) if (ends := calipers[axis]) else None
+            for axis in diameters.axes(volume)
+        ),
+        volume.orientation.planes_known,
+        bool(case.field(markup.DIAMETERS)),
+    )
+
+
+def _agreed(biopsy: Biopsy, topic: Topic, listed: list[float | None]) -> tuple[float | None, bool]:
+    """The reader's value, else the table's. Rows that disagree give none, and True."""
+    if (said := biopsy.said.value(WHOLE, topic)) is not None:
+        return (None if said == "" else float(said)), False
+    values = {value for value in listed if value is not None}
+    return (values.pop(), False) if len(values) == 1 else (None, bool(values))
+
+
+def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> Row:
+    hidden, frame = biopsy.hides(core.key), biopsy.frames.get(core.key)
+    if hidden:
+        core = replace(
+            core, grade=None, cancer_length_mm=None, involvement_percent=None, original=None
+        )
+    scored = frame.scored if frame and not hidden else None
+    score = scored.score if frame and scored and not frame.score_is_old else None
+    return Row(
+        number,
+        core,
+        hidden,
+        bool(core.track_lps) or core.key in tracked,
+        _pri_mus(biopsy, core.key),
+        _note(biopsy, core.key, hidden),
+        score.cancer_probability if score else None,
+        score.card if score else None,
+        outdated=bool(scored and not score),
+    )
+
+
+def _pri_mus(biopsy: Biopsy, core_key: str) -> tuple[PriMus, ...]:
+    said = biopsy.said
+    return tuple(
+        PriMus(int(each.value or 0), each.author, said.blind_score(each))
+        for each in said.standing(Topic.PRI_MUS)
+        if each.core_key == core_key and not biopsy.hides(core_key)
+    )
+
+
+def note_is_hidden(biopsy: Biopsy, core_key: str, hidden: bool) -> bool:
+    """A note may give the answer away, unless this reader wrote it blind."""
+    note = biopsy.said.latest(core_key, Topic.NOTE)
+    return bool(hidden and note and not (note.blind and note.author == biopsy.blind_reader))
+
+
+def _note(biopsy: Biopsy, core_key: str, hidden: bool) -> str:
+    shown = not note_is_hidden(biopsy, core_key, hidden)
+    return str(biopsy.said.value(core_key, Topic.NOTE) or "") * shown
+
+
+def _problems(biopsy: Biopsy) -> tuple[str, ...]:
+    """Without the files' paths, which are no part of a report."""
+    unread = sum(bool(case.load_error) for case in biopsy.cases)
+    loaded = biopsy.main.loaded
+    lines = (
+        f"{unread} image(s) could not be read, and are left out" * bool(unread),
+        "A file of this case has changed or could not be used" * bool(loaded and loaded.problems),
+    )
+    return tuple(filter(None, lines))

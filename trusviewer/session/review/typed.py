@@ -1,0 +1,46 @@
+"""Turns what a reader types into a statement's value, or refuses it."""
+
+from trusviewer.domain.core import parse_site
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.pathology import Grade
+from trusviewer.domain.statements import (
+    CORRECTIONS,
+    PENDING,
+    Topic,
+    Value,
+    printable,
+)
+from trusviewer.formats.tables.core_table import UNITS, parse_number
+from trusviewer.session.biopsy import Biopsy
+
+MAX_NOTE = 32_000
+"""A workbook's cell holds little more."""
+_NUMBERS = {
+    Topic.LENGTH: ("cancer length", 0, 200, UNITS["cancer_length_mm"]),
+    Topic.INVOLVEMENT: ("involvement", 0, 100, UNITS["pct_cancer"]),
+    Topic.PSA: ("PSA", 0, 100_000, UNITS["psa"]),
+    Topic.VOLUME: ("volume", 1, 2000, UNITS["gland_ml"]),
+}
+
+
+def parsed(biopsy: Biopsy, core_key: str, topic: Topic, text: str) -> Value:
+    text = printable(text).strip()
+    if topic is Topic.NOTE:
+        if len(text) > MAX_NOTE:
+            raise TrusError(f"a note may hold {MAX_NOTE:,} characters")
+        return text or None
+    if topic is Topic.SITE:
+        return parse_site(text)
+    if topic is Topic.GRADE:
+        return PENDING if text.lower() in ("", "pending") else str(Grade.parse(text))
+    if not text:  # An emptied PSA or volume goes back to the table's.
+        return "" if topic in CORRECTIONS else None
+    name, low, high, unit = _NUMBERS[topic]
+    value = parse_number(name, text, low, high, unit)
+    if (
+        topic in CORRECTIONS
+        and value
+        and not ((core := biopsy.cores.get(core_key)) and core.positive)
+    ):
+        raise TrusError(f"{name} {text} needs a core with cancer; enter its grade first")
+    return value

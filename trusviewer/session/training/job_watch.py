@@ -1,0 +1,111 @@
+"""Reads how each run stands. Use it on one worker thread: a run may lie on a slow share."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.inference.library import known_runs
+from trusviewer.jobs.history import History, State, epoch_line
+from trusviewer.jobs.request import Request
+from trusviewer.jobs.results import in_words, trials_of
+from trusviewer.jobs.run import Event, RunFolder
+from trusviewer.session.training.training_runs import copy_of
+
+_LOG_BYTES, _LOG_EPOCHS = 20_000, 300
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A run at one moment. It is replaced when anything happens."""
+
+    run: RunFolder
+    request: Request | None
+    """None if it cannot be read."""
+    state: State
+    fraction: float | None
+    standing: str
+    results: list[str]
+    epochs: dict[str, list[Event]]
+    """For each part of the run, such as its pre-training or a fold."""
+    log: list[str] = field(repr=False)
+    sample_png: bytes = field(repr=False)
+    has_copy: bool
+    """Whether the window copied a study's images for it, and they are still there."""
+
+
+class Watch:
+    def __init__(self) -> None:
+        self._histories: dict[RunFolder, History] = {}
+        self._jobs: dict[RunFolder, Job] = {}
+
+    def look(self) -> list[Job]:
+        """Newest first."""
+        runs = [RunFolder(path) for path in reversed(known_runs())]
+        self._histories = {run: self._histories.get(run) or History(run) for run in runs}
+        self._jobs = {run: self._latest(self._histories[run]) for run in runs}
+        return list(self._jobs.values())
+
+    def _latest(self, history: History) -> Job:
+        run, old = history.run, self._jobs.get(history.run)
+        fresh, state = history.read(), history.state
+        standing, has_copy = _standing(history, state), copy_of(run) is not None
+        if old and not fresh and (old.standing, old.has_copy) == (standing, has_copy):
+            return old
+        request, sample = None, b""
+        with suppress(TrusError):
+            request = run.request()
+        with suppress(OSError):
+            sample = run.sample.read_bytes()
+        return Job(
+            run,
+            request,
+            state,
+            history.progress.get("fraction") if state is State.RUNNING else None,
+            standing,
+            [*(_results(run) if state is State.FINISHED else ()), *history.notes],
+            {part: list(epochs.values()) for part, epochs in history.epochs.items()},
+            _log(history),
+            sample,
+            has_copy,
+        )
+
+
+def _standing(history: History, state: State) -> str:
+    if state.active and history.run.stop_mark.exists():
+        return "Stopping…"
+    if state is State.RUNNING:
+        if not (progress := history.progress):
+            return "Starting…"
+        left = progress.get("seconds_left")
+        time_left = "" if left is None else f", about {_duration(left)} left"
+        return f"{progress['stage']}: {progress['fraction']:.0%}{time_left}"
+    return {
+        State.QUEUED: "Queued. It starts when the jobs before it end.",
+        State.FINISHED: "Finished.",
+        State.STOPPED: "Stopped. Resume goes on from its last finished epoch.",
+        State.INTERRUPTED: "Not running. Resume goes on from its last finished epoch.",
+    }.get(state) or "Failed: " + history.failure.replace(" | ", "\n")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def _results(run: RunFolder) -> list[str]:
+    try:
+        trials = trials_of(run)
+    except TrusError as error:
+        return [str(error)]
+    return [f"Trained on {trials[0].card.training_summary}.", *in_words(trials)] if trials else []
+
+
+def _log(history: History) -> list[str]:
+    lines = []
+    with suppress(OSError), history.run.log.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _LOG_BYTES, 0))
+        lines = file.read().decode(errors="replace").splitlines()
+    epochs = [event for part in history.epochs.values() for event in part.values()]
+    return lines + [epoch_line(event) for event in epochs[-_LOG_EPOCHS:]]

@@ -1,0 +1,171 @@
+"""Starts, resumes and removes the window's training runs. Only `start` is for the GUI thread."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, TypeAdapter
+
+from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.progress import Progress
+from trusviewer.evaluation.cache import content_key
+from trusviewer.formats.documents import read_document, write_document
+from trusviewer.inference.library import checked_name, forget_run, known_runs, user_folder
+from trusviewer.jobs import process
+from trusviewer.jobs.history import History
+from trusviewer.jobs.recipes import Preset, find_recipe
+from trusviewer.jobs.request import folders_in, new_request
+from trusviewer.jobs.run import RunFolder
+from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS
+from trusviewer.session.analysis.study_cohort import StudyCohort
+from trusviewer.session.exporting.study_export import StudyExport
+from trusviewer.session.session import Session
+from trusviewer.session.tasks import WorkerQueue
+from trusviewer.study.study import Study
+
+_ORIGIN = "origin.json"
+
+
+@dataclass(frozen=True)
+class Order:
+    name: str
+    recipe: str
+    preset: Preset
+    data: Path | None
+    """None for the cases that are open in Review."""
+    changes: list[str]
+
+
+class _Origin(BaseModel):
+    """Which of a study's images a run was given. The study's path is hashed: it may hold a name."""
+
+    format_version: Literal[1] = 1
+    study: str
+    scan_ids: frozenset[int | None]
+
+
+def free_name(recipe: str) -> str:
+    homes = user_folder("runs"), user_folder("training-data")
+    names = (f"{recipe}-{n}" for n in count(1))
+    return next(name for name in names if not any((home / name).exists() for home in homes))
+
+
+def start(
+    session: Session,
+    order: Order,
+    started: Callable[[RunFolder], None],
+    failed: Callable[[str], None],
+) -> None:
+    """Queue a run. Open cases are copied first, so that later edits cannot change its data."""
+    session.editor.finish()
+    study, saved, device = (
+        session.study,
+        session.tasks.mark(WorkerQueue.SAVE),
+        session.settings.device,
+    )
+    scan_ids = frozenset(case.scan.id for case in session.cases)
+
+    def work(progress: Progress) -> RunFolder:
+        run = RunFolder(user_folder("runs").resolve() / checked_name(order.name))
+        if run.path.exists():
+            raise TrusError(f"there is already a run named {order.name}")
+        request = new_request(order.recipe, order.data or Path.home(), order.preset, order.changes)
+        if order.data is None:
+            saved()
+            copy = user_folder("training-data") / order.name
+            export = StudyExport(study, copy, scan_ids=scan_ids)
+            _export(export, find_recipe(order.recipe).reads, progress)
+            request = request.model_copy(update={"data": copy})
+        run.ask_for(request.model_copy(update={"device": device}), resume=False)
+        if order.data is None:
+            origin = _Origin(study=content_key(study.path), scan_ids=scan_ids)
+            write_document(run.path / _ORIGIN, origin)
+        process.enqueue(run)
+        return run
+
+    session.tasks.start(WorkerQueue.EXPORT, "Preparing to train", work, started, failed)
+
+
+def _export(export: StudyExport, reads: str, progress: Progress) -> None:
+    kind, needed = ("rf", "graded RF frame") if reads == "cores" else ("volume", "accepted outline")
+    ours = not export.folder.exists()
+    try:
+        export.run(progress)
+        # A picture that is held back matters only if the recipe would have trained on it.
+        held = [each.message for each in export.held_back if each.kind == kind and each.accepted]
+        if held or export.problems:
+            raise TrusError(" | ".join(held + export.problems))
+        if not any(case["kind"] == kind and case["train"] == "yes" for case in export.cases):
+            raise TrusError(f"the cases in Review have no {needed} to train on")
+    except BaseException:
+        if ours:
+            shutil.rmtree(export.folder, ignore_errors=True)
+        raise
+
+
+def resume(run: RunFolder) -> None:
+    run.ask_for(run.request(), resume=True)
+    process.enqueue(run)
+
+
+def cohort_of(run: RunFolder, study: Study) -> Path | StudyCohort:
+    """The study's own cases if it gave the run its data, so that an error leads back to them."""
+    request = run.request()
+    if (path := run.path / _ORIGIN).exists():
+        with about(path):
+            origin = read_document(path, TypeAdapter(_Origin), 1)
+        if origin.study == content_key(study.path):
+            of_glands = find_recipe(request.recipe).reads == "volumes"
+            return StudyCohort(study, origin.scan_ids, glands_first=of_glands)
+        if not request.data.exists():
+            raise TrusError("its copy of the images is gone; open the study that it trained on")
+    return request.data
+
+
+def is_ours(run: RunFolder) -> bool:
+    """The window deletes only what lies in its own folder."""
+    return run.path.parent == user_folder("runs").resolve()
+
+
+def copy_of(run: RunFolder) -> Path | None:
+    copy = user_folder("training-data") / run.path.name
+    return copy if is_ours(run) and copy.is_dir() else None
+
+
+def remove_copy(run: RunFolder) -> None:
+    if copy := copy_of(run):
+        _delete(copy)
+
+
+def remove(run: RunFolder) -> None:
+    """A run that was started elsewhere is only taken off the list."""
+    _refuse_if_needed(run.path)
+    if is_ours(run):
+        remove_copy(run)
+        _delete(run.path)
+    else:
+        forget_run(run.path)
+
+
+def _delete(folder: Path) -> None:
+    _refuse_if_needed(folder)
+    with about(folder):
+        shutil.rmtree(folder)
+
+
+def _refuse_if_needed(folder: Path) -> None:
+    for run in map(RunFolder, known_runs()):
+        (history := History(run)).read()
+        if not (history.state.active or run.busy):
+            continue
+        needed = [run.path]
+        with suppress(TrusError):
+            request = run.request()
+            named = (request.settings.get(key, "") for key in (*MODEL_SETTINGS, *FOLDER_SETTINGS))
+            needed += [request.data, *(path for each in named for path in folders_in(each))]
+        if any(path.resolve().is_relative_to(folder.resolve()) for path in needed):
+            raise TrusError(f"the job {run.path.name} still needs it; stop that job first")

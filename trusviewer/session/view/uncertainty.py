@@ -1,0 +1,76 @@
+"""What a model thinks of its own outline, as the reader is shown it. GUI thread only."""
+
+from typing import TYPE_CHECKING
+
+from trusviewer.domain.orientation import Orientation
+from trusviewer.domain.volume import Uncertainty
+from trusviewer.report import words
+from trusviewer.session.case import Case
+from trusviewer.study import markup
+
+if TYPE_CHECKING:
+    from trusviewer.session.session import Session
+
+CONFIDENCE_MEANS = "The model's own estimate of its Dice, not a measurement"
+
+
+def _of_model(case: Case) -> Uncertainty | None:
+    """None while the model's outline is hidden or rejected."""
+    model = case.model_outline
+    return model.mask.appraisal if model and model in case.proposals else None
+
+
+def appraisal(case: Case) -> Uncertainty | None:
+    """Only if the outline that counts is the model's, or began as one by that model."""
+    model, shown = case.model_outline, case.outline
+    related = model and shown and shown.mask.made_by == model.mask.made_by
+    return _of_model(case) if related and (shown is model or case.drawn) else None
+
+
+def edited(case: Case) -> bool:
+    """Whether a person's outline is anything more than one copy of the model's."""
+    if not (case.annotations and case.drawn):
+        return False
+    history, layer = case.annotations.history, markup.key(markup.GLAND)
+    edits = history.edits[: history.position]
+    patches = [patch for edit in edits for patch in edit.patches if patch.layer == layer]
+    copy = case.model_outline and case.model_outline.as_patch(layer)
+    return patches != [copy]
+
+
+def confidence(case: Case) -> str:
+    if (found := appraisal(case)) is None:
+        return ""
+    if edited(case):
+        return "Confidence: out of date, as the outline was edited"
+    return f"Confidence {words.probability(found.confidence)}"
+
+
+def next_doubtful_slice(session: "Session", case: Case) -> None:
+    """The worst first, and then round the others."""
+    if (found := appraisal(case)) and case.crosshair_xyz and (slices := found.doubtful_slices):
+        index = list(case.crosshair_xyz)
+        now = index[found.along_probe]
+        turn = (slices.index(now) + 1) % len(slices) if now in slices else 0
+        index[found.along_probe] = slices[turn]
+        session.display.overlays = session.display.uncertainty = True
+        case.move_crosshair(tuple(index))
+        session.noted.emit(f"Doubtful slice {turn + 1} of {len(slices)}: slice {slices[turn] + 1}")
+
+
+def offered_planes(case: Case) -> Orientation | None:
+    """How the model found the volume to lie, if that is news. It never overrules the user."""
+    if (found := _of_model(case)) is None or (volume := case.volume) is None:
+        return None
+    own, seen = volume.orientation, found.orientation
+    if (both := own.joined(seen)) is None:
+        return None if volume.named_axes else seen
+    return None if own.planes_known else both
+
+
+def offer(case: Case) -> str:
+    if not (case.volume and offered_planes(case)):
+        return ""
+    if case.volume.orientation.planes_known:
+        return "The model finds the probe elsewhere than the header implies"
+    return "The model found where the probe lies"
