@@ -81,7 +81,7 @@ def run(scratch: Path) -> None:
         )
         heart.during("Importing torch, and segmenting", lambda: user.do("run"))
         heart.during("Segmenting again", lambda: user.do("run"))
-        assert case.model_outline, case.refusal
+        assert case.results.outline, case.results.refusal
         user.do("Brush")
         heart.during("A first stroke, saved and meshed", stroke)
         heart.during("Smoothing, saved and meshed", lambda: user.do("smooth"))

@@ -26,7 +26,7 @@ def run(scratch: Path) -> None:
         user.open(*large)
         user.do("run")
         user.settle()
-        assert user.case.model_outline, user.case.refusal
+        assert user.case.results.outline, user.case.results.refusal
         peak = gigabytes(os.getpid(), "VmHWM")
         print(f"| Peak: the large volume and its mask, segmented | {peak:.2f} |", flush=True)
 

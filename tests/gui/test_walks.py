@@ -61,7 +61,7 @@ def brush_the_edge(user):
     """One stroke outward from the outline, in the axial plane."""
     pane, inside = user.window.volume_view.panes[0], user.case.outline.mask.inside_zyx
     voxels_xyz, normal = np.argwhere(inside)[:, ::-1], pane.plane.normal
-    in_plane = voxels_xyz[voxels_xyz[:, normal] == user.case.crosshair_xyz[normal]]
+    in_plane = voxels_xyz[voxels_xyz[:, normal] == user.case.view.crosshair_xyz[normal]]
     across, down = pane.canvas.point(in_plane[in_plane[:, pane.plane.across].argmin()])
     before = user.case.outline.volume_ml
     user.press("B")
@@ -210,4 +210,4 @@ def test_outlines_are_corrected_and_the_model_is_adapted_compared_and_used(
 
     user.click(train_page(user).next_steps.use)
     user.menu("run")
-    assert user.case.model_outline.origin.startswith("By adapt-1")
+    assert user.case.results.outline.origin.startswith("By adapt-1")

@@ -21,7 +21,7 @@ def main():
     while not (session.current and session.current.annotations):
         mail.get()()
     case = session.current
-    session.autosaver.changed.connect(lambda: print(case.saved.position, flush=True))
+    session.autosaver.changed.connect(lambda: print(case.saving.history.position, flush=True))
     while True:
         while session.autosaver.pending > 2:
             mail.get()()

@@ -10,7 +10,7 @@ from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.geometry import Index3, vector3
+from trusviewer.domain.geometry import vector3
 from trusviewer.domain.history import Annotations, History
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.surface import Surface
@@ -20,13 +20,14 @@ from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag
 from trusviewer.inference.score import CoreScore
 from trusviewer.rf.rois import MIN_COVERAGE
+from trusviewer.session.case_state import SaveState, ViewState
 from trusviewer.session.editing import diameters
-from trusviewer.session.loading.images import Levels, Loaded, Outline
+from trusviewer.session.loading.images import Loaded, Outline
 from trusviewer.session.loading.records import Restored
-from trusviewer.session.prediction.results import ScoredFrame, input_key
+from trusviewer.session.prediction.case_results import CaseResults
+from trusviewer.session.prediction.results import input_key
 from trusviewer.session.tasks import Task
 from trusviewer.study import markup
-from trusviewer.study.records import Record
 from trusviewer.study.scans import Scan
 
 if TYPE_CHECKING:
@@ -38,8 +39,6 @@ class Case:
 
     changed = Signal(object)
     """Its image, annotations, results or state."""
-    moved = Signal()
-    """What only the panes show: the crosshair, the levels, or an edit in progress."""
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
@@ -51,26 +50,9 @@ class Case:
         self.replaced = False
         """Whether its file has been found to hold another image."""
         self.loading: Task | None = None
-        self.running: Task | None = None
         self.annotations: Annotations | None = None
-        self.stored = Record()
-        """As last read from the study or written to it. The saving thread keeps it current."""
-        self.saved = History()
-        """The history that the study is known to hold."""
         self.drawn_surface: Surface | None = None
-        self.model_outline: Outline | None = None
-        self.model_first = False
-        """Whether the model's outline is newer than the one from a file."""
-        self.scored: ScoredFrame | None = None
-        self.score_is_old = False
-        self.refusal = ""
-        """Why the last run gave no result. Any result that is still here is older than that."""
-        self.other_model = ""
-        """While there is a refusal: the name of a model that could score the needle instead."""
-        self.crosshair_xyz: Index3 | None = None
-        self.levels: Levels | None = None
-        self.time_index = 0
-        self.picture: NDArray[Any] | None = None
+        self.results, self.view, self.saving = CaseResults(), ViewState(), SaveState()
         self._bag: tuple[object, Bag | None] = (None, None)
         self._tracks: tuple[object, list[markup.Track]] = (None, [])
         self._diameters: tuple[object, diameters.Calipers] = (None, [])
@@ -121,7 +103,7 @@ class Case:
 
     @property
     def busy(self) -> bool:
-        return self.running is not None and self.running.active
+        return self.results.running is not None and self.results.running.active
 
     @property
     def review(self) -> Review:
@@ -129,14 +111,14 @@ class Case:
 
     @property
     def unsaved(self) -> bool:
-        return self.annotations is not None and self.annotations.history is not self.saved
+        return self.annotations is not None and self.annotations.history is not self.saving.history
 
     @property
     def proposals(self) -> list[Outline]:
         """The outlines that no person here has made: a model's and a file's, the newer first."""
-        model = None if self.model_outline and self.hidden else self.model_outline
+        model = None if self.results.outline and self.hidden else self.results.outline
         from_file = self.loaded.outline if self.loaded else None
-        pair = (model, from_file) if self.model_first else (from_file, model)
+        pair = (model, from_file) if self.results.outline_first else (from_file, model)
         rejected = self.field(markup.REJECTED) or ()
         return [each for each in pair if each and each.origin not in rejected]
 
@@ -145,7 +127,7 @@ class Case:
         """Why there is none, if there is none."""
         if self.field(markup.REJECTED):
             return "rejected"
-        return "hidden" if self.model_outline and self.hidden else "none"
+        return "hidden" if self.results.outline and self.hidden else "none"
 
     @property
     def diameters(self) -> diameters.Calipers:
@@ -170,9 +152,9 @@ class Case:
     def drawn(self) -> Outline | None:
         if not (self.annotations and self.image):
             return None
-        if (mask := markup.gland(self.annotations, self.image, self.time_index)) is None:
+        if (mask := markup.gland(self.annotations, self.image, self.view.time_index)) is None:
             return None
-        name = markup.key(markup.GLAND, self.time_index)
+        name = markup.key(markup.GLAND, self.view.time_index)
         volume_ml = mask.grid.volume_ml(self.annotations.count(name)) if self.volume else None
         return Outline(mask, self.drawn_surface, volume_ml, self.annotations.fields[name]["origin"])
 
@@ -188,7 +170,7 @@ class Case:
     @property
     def needle(self) -> Needle | PaintedNeedle | None:
         if self.frame and self.annotations:
-            return markup.needle(self.annotations, self.frame, self.time_index)
+            return markup.needle(self.annotations, self.frame, self.view.time_index)
         return None
 
     @property
@@ -207,9 +189,9 @@ class Case:
         version = self.annotations and (self.annotations, self.annotations.version)
         return (
             self.loaded,
-            self.model_outline,
-            self.model_first,
-            self.time_index,
+            self.results.outline,
+            self.results.outline_first,
+            self.view.time_index,
             version,
             self.hidden,
         )
@@ -219,7 +201,9 @@ class Case:
         """The ROIs along the needle as it is now."""
         if self._bag[0] != self.state:
             bag = None
-            coverage = self.scored.score.card.min_coverage if self.scored else MIN_COVERAGE
+            coverage = (
+                self.results.scored.score.card.min_coverage if self.results.scored else MIN_COVERAGE
+            )
             if self.frame and (needle := self.needle):
                 with suppress(TrusError):  # Classify says why, if it is asked.
                     bag = needle_bag(replace(self.frame, needle=needle), coverage)
@@ -229,23 +213,27 @@ class Case:
     @property
     def own_score(self) -> CoreScore | None:
         """The score, if it is of the picture on show."""
-        score = self.scored.score if self.scored and not self.hidden else None
-        return score if score and score.time_index == self.time_index else None
+        score = self.results.scored.score if self.results.scored and not self.hidden else None
+        return score if score and score.time_index == self.view.time_index else None
 
     @property
     def shown_score(self) -> CoreScore | None:
         """The score, if it is also of the needle on show."""
-        return None if self.score_is_old else self.own_score
+        return None if self.results.score_is_old else self.own_score
 
     def on_show(self, mask: Mask) -> NDArray[np.bool_]:
         """All of a volume's mask; of a frame's, the one plane for the picture on show."""
         planes = mask.inside_zyx
-        return planes if self.volume else planes[min(self.time_index, len(planes) - 1)][None]
+        return planes if self.volume else planes[min(self.view.time_index, len(planes) - 1)][None]
 
     def check_score(self) -> None:
-        if self.scored and self.frame and self.annotations:
-            needle = markup.needle(self.annotations, self.frame, self.scored.score.time_index)
-            self.score_is_old = input_key(self.frame, needle) != self.scored.input_key
+        if self.results.scored and self.frame and self.annotations:
+            needle = markup.needle(
+                self.annotations, self.frame, self.results.scored.score.time_index
+            )
+            self.results.score_is_old = (
+                input_key(self.frame, needle) != self.results.scored.input_key
+            )
 
     def notify_changed(self) -> None:
         self.check_score()
@@ -253,45 +241,41 @@ class Case:
 
     def take(self, restored: Restored) -> None:
         """Take what was read. Edits that the study does not hold yet are never displaced."""
-        overtaken = restored.record.revision < self.stored.revision
+        overtaken = restored.record.revision < self.saving.record.revision
         if self.unsaved or (self.annotations and (overtaken or self.annotations.changed_keys)):
             return
-        if restored.record.digest != self.stored.digest:
-            self.crosshair_xyz = self.levels = None
+        if restored.record.digest != self.saving.record.digest:
+            self.view.crosshair_xyz = self.view.levels = None
         image = restored.loaded.image
-        self.scored, self.simulated = restored.scored, bool(image and image.simulated)
-        self.loaded, self.load_error, self.refusal = restored.loaded, "", ""
+        self.results.scored, self.simulated = restored.scored, bool(image and image.simulated)
+        self.loaded, self.load_error, self.results.refusal = restored.loaded, "", ""
         self.annotations = restored.annotations
-        self.stored, self.saved = restored.record, restored.record.history
-        self.model_outline, self.drawn_surface = restored.model_outline, restored.drawn_surface
-        self.levels = self.levels or self.loaded.levels
-        self.time_index, self.picture = 0, self.loaded.picture
-        if self.volume and self.crosshair_xyz is None:
+        self.saving.record, self.saving.history = restored.record, restored.record.history
+        self.results.outline, self.drawn_surface = restored.model_outline, restored.drawn_surface
+        self.view.levels = self.view.levels or self.loaded.levels
+        self.view.time_index, self.view.picture = 0, self.loaded.picture
+        if self.volume and self.view.crosshair_xyz is None:
             x, y, z = (size // 2 for size in self.volume.grid.size_xyz)
-            self.crosshair_xyz = x, y, z
+            self.view.crosshair_xyz = x, y, z
             self.centre_on_outline()
         self.notify_changed()
 
     def unload(self) -> None:
         """Free the pixels and masks; the study has all that they came from."""
         self.scan = replace(self.scan, review=self.review, last_edit=self.last_edit)
-        self.loaded = self.picture = self.annotations = None
-        self.model_outline = self.drawn_surface = None
+        self.loaded = self.view.picture = self.annotations = None
+        self.results.outline = self.drawn_surface = None
         self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])
 
     def move_crosshair(self, index_xyz: tuple[float, ...]) -> None:
         if self.volume:
             last = np.array(self.volume.grid.size_xyz) - 1
             x, y, z = np.clip(np.rint(index_xyz), 0, last).astype(int).tolist()
-            if (x, y, z) != self.crosshair_xyz:
-                self.crosshair_xyz = x, y, z
-                self.moved.emit()
+            if (x, y, z) != self.view.crosshair_xyz:
+                self.view.crosshair_xyz = x, y, z
+                self.view.moved.emit()
 
     def centre_on_outline(self) -> None:
         if self.outline and self.outline.surface:
             middle = self.outline.surface.vertices_lps.mean(axis=0)
             self.move_crosshair(tuple(self.outline.mask.grid.index_xyz(middle)))
-
-    def set_levels(self, levels: Levels) -> None:
-        self.levels = levels
-        self.moved.emit()

@@ -92,7 +92,7 @@ class Session:
                 and (scan.superseded or (not old.source and old != new))
             ):
                 case.unload()
-                case.crosshair_xyz = None
+                case.view.crosshair_xyz = None
             case.scan = scan
             cases.append(case)
         unwanted = self.autosaver.failed
@@ -135,7 +135,9 @@ class Session:
     def drop(self, cases: Sequence[Case]) -> None:
         """Take cases off the worklist, and sort the rest into their biopsies again."""
         dropped, current = set(cases), self.current
-        for task in (task for case in cases for task in (case.loading, case.running) if task):
+        for task in (
+            task for case in cases for task in (case.loading, case.results.running) if task
+        ):
             task.cancel()
         index = self.cases.index(current) if current in dropped and current else None
         self.cases = [each for each in self.cases if each not in dropped]
@@ -215,7 +217,9 @@ class Session:
     @property
     def wanted_time(self) -> int:
         """The picture being decoded, or else the one on show."""
-        return self._wanted_time if self.stepping or not self.current else self.current.time_index
+        return (
+            self._wanted_time if self.stepping or not self.current else self.current.view.time_index
+        )
 
     @property
     def stepping(self) -> bool:
@@ -227,12 +231,12 @@ class Session:
         if case is None or (frame := case.frame) is None:
             return
         self._wanted_time = index = min(max(index, 0), len(frame.pixels) - 1)
-        if self.stepping or index == case.time_index:
+        if self.stepping or index == case.view.time_index:
             return
 
         def done(picture: NDArray[Any]) -> None:
             self.editor.finish()
-            case.time_index, case.picture = index, picture
+            case.view.time_index, case.view.picture = index, picture
             case.notify_changed()
             self.show_time(self._wanted_time)
 

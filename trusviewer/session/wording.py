@@ -36,20 +36,20 @@ def worklist_row(case: Case) -> list[str]:
         result = "running"
     elif case.load_error:
         result = "error"
-    elif case.refusal:
+    elif case.results.refusal:
         result = "none"
-    elif case.scored and case.hidden:
+    elif case.results.scored and case.hidden:
         result = "hidden"
-    elif case.scored:
-        score = case.scored.score
+    elif case.results.scored:
+        score = case.results.scored.score
         result = (
             "old"
-            if case.score_is_old
+            if case.results.score_is_old
             else words.probability(score.cancer_probability, score.card.threshold)
         )
     elif (outline := case.outline) and outline.volume_ml is not None:
         result = f"{outline.volume_ml:.1f} mL"
-    elif case.stored.result and not (case.loaded or entry.core):
+    elif case.saving.record.result and not (case.loaded or entry.core):
         result = "done"
     return [name, result, "" if case.review is Review.UNREVIEWED else case.review]
 
@@ -73,7 +73,7 @@ def needle(case: Case) -> str:
     region, frame = case.needle, case.frame
     if region is None or frame is None or case.annotations is None:
         return "Needle: none"
-    if case.annotations.fields.get(markup.key(markup.NEEDLE, case.time_index)):
+    if case.annotations.fields.get(markup.key(markup.NEEDLE, case.view.time_index)):
         origin = "set here"
     else:
         origin = "from the file" if frame.needle else "the scanner's guide"

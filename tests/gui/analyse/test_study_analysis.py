@@ -44,7 +44,7 @@ def test_cores_are_scored_as_they_were_annotated(user, simulated_cores, tmp_path
     (subject,) = [s for s in me.analysis.assessment.cohort.subjects if s.entry.name == moved.title]
     assert subject.answers[0].maps.bag.positions.tolist() == moved.bag.positions.tolist()
     assert float(scores[moved.title]) == pytest.approx(
-        moved.scored.score.cancer_probability, abs=1e-3
+        moved.results.scored.score.cancer_probability, abs=1e-3
     )
     assert scores[empty.title] == ""
     assert scores[untouched.title] != ""

@@ -62,13 +62,13 @@ def test_a_baselines_map_is_stored_and_named_for_what_it_is(
     user.menu("run")
     made = case.shown_score
     case.unload()
-    case.scored = None
+    case.results.scored = None
     user.session.select(case)
     user.wait()
     score, (pane, second) = case.shown_score, user.window.frame_view.panes
     assert (score is made, score.cancer_probability) == (False, made.cancer_probability)
     assert np.array_equal(score.cancer, made.cancer)
-    assert "seen" not in case.stored.result.facts["card"]
+    assert "seen" not in case.saving.record.result.facts["card"]
     assert user.window.findings.layers.map_name.text() == name
     assert second.isVisible() == ("cancer" in title)
     user.move(pane, pane.to_screen((33, 11)))
@@ -93,7 +93,7 @@ def test_a_needle_where_the_transformer_never_trained_is_offered_to_an_roi_model
     case, findings = user.open(rf_path), user.window.findings
     assert not findings.run_other.isVisible()
     user.menu("run")
-    assert (case.scored, findings.run_other.text()) == (None, "Score with my roi")
+    assert (case.results.scored, findings.run_other.text()) == (None, "Score with my roi")
     user.click(findings.run_other)
     user.wait()
     assert ("By my roi" in findings.credit.text(), findings.run_other.isVisible()) == (True, False)
@@ -172,7 +172,7 @@ def test_the_models_own_process_segments_scores_imports_and_refuses(
     user = new_user(model_process=True)
     volume = user.open(min((simulated_volumes / "images").iterdir()))
     user.menu("run")
-    assert (volume.outline.volume_ml > 5, volume.refusal) == (True, "")
+    assert (volume.outline.volume_ml > 5, volume.results.refusal) == (True, "")
     assert user.window.findings.appraisal.confidence.text().startswith("Confidence")
     frame = user.open(rf_path)
     user.menu("run")

@@ -137,7 +137,7 @@ def test_the_report_gives_the_outline_that_was_on_show(user, tmp_path, file_dial
     mask = replace(case.outline.mask, inside_zyx=inside, made_by="a model")
     answer = Answer(
         outline := outline_of(mask, "By a model"),
-        stored_outline(outline, case.stored.digest, ""),
+        stored_outline(outline, case.saving.record.digest, ""),
         "cpu",
     )
     user.session.models.deliver(case, answer, user.session.settings, asked_for=False)

@@ -110,7 +110,7 @@ def test_a_cines_seg_opens_alone_as_frames(user, tmp_path):
 def test_the_eraser_records_nothing_where_nothing_is_drawn(user, tmp_path):
     write(tmp_path / "scan.nrrd", VOLUME)
     case, pane = user.open(tmp_path / "scan.nrrd"), user.window.volume_view.panes[0]
-    middle = pane.canvas.point(case.crosshair_xyz)
+    middle = pane.canvas.point(case.view.crosshair_xyz)
     user.press("E")
     user.click_at(pane, middle)
     assert (case.outline, case.annotations.history.edits) == (None, ())

@@ -66,7 +66,7 @@ def test_a_left_core_is_on_the_patients_left_in_every_view(user, tmp_path, grid)
         assert (across(view.stage, colours.SIGNIFICANT, above=0.75) > 0.5) == left_is_right
         assert (view.stage.camera.rotation[0, 0] > 0.99) == left_is_right  # The marker's L.
     if grid:  # The tissue there is the left core's, in the sagittal plane and along the needle.
-        x, y, z = user.case.crosshair_xyz
+        x, y, z = user.case.view.crosshair_xyz
         assert user.case.volume.voxels_zyx[z, y, x] == 250
         for number, brightness in ((1, 255), (2, 55)):
             click_row(user, number)
@@ -91,7 +91,9 @@ def test_clicking_a_core_anywhere_selects_it_everywhere(user, tmp_path):
         assert window.cores.selectedItems()[0].text(0) == str(number)
         assert window.panel.form.core.title.text().startswith(f"Core {number}")
         assert any(f"ore {number}" in text for text in labels(view.needle.figure))
-        return user.session.reader.core_key, case.volume.grid.point_lps(case.crosshair_xyz)[::2]
+        return user.session.reader.core_key, case.volume.grid.point_lps(case.view.crosshair_xyz)[
+            ::2
+        ]
 
     assert selected()[0] == LEFT  # The worst.
     user.click(core_map, core_map.to_screen(core_map.figure.spots[TARGET]))

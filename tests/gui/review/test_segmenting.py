@@ -64,9 +64,9 @@ def test_scrolling_and_cancel_work_during_a_slow_model(user, scans, slow_model):
     case, status = user.open(scans[0]), user.window.status
     user.press("Ctrl+R")
     user.until(lambda: status.progress.value() == 30)
-    slice_before = case.crosshair_xyz[2]
+    slice_before = case.view.crosshair_xyz[2]
     user.wheel(user.window.volume_view.panes[0], 3)
-    assert (case.crosshair_xyz[2], case.busy) == (slice_before + 3, True)
+    assert (case.view.crosshair_xyz[2], case.busy) == (slice_before + 3, True)
     user.click(status.cancel)
     user.wait()
     assert (case.outline, status.cancel.isVisible(), user.window.findings.run.isEnabled()) == (
@@ -117,7 +117,7 @@ def test_closing_during_inference_stops_it(user, scans, slow_model):
     user.until(lambda: user.window.status.progress.value() == 30)
     assert user.window.close()
     user.wait()
-    assert (case.outline, case.running.cancelled) == (None, True)
+    assert (case.outline, case.results.running.cancelled) == (None, True)
 
 
 def test_after_a_broken_model_the_old_result_is_marked_as_old(user, scans, tmp_path):

@@ -64,7 +64,7 @@ def test_the_doubt_is_drawn_where_it_is_and_is_there_on_reopening(new_user, scan
     visited = []
     for _ in range(3):
         user.click(box.step)
-        visited.append(case.crosshair_xyz[0])
+        visited.append(case.view.crosshair_xyz[0])
     assert (visited, box.overlay.isChecked()) == ([44, 16, 44], True)
 
     case.move_crosshair(spot := (44, 28, 18))

@@ -148,7 +148,7 @@ def test_a_batch_gives_way_to_the_open_case_and_resumes(user, frames, monkeypatc
     user.session.select(c)
 
     def stop():
-        if c.scored:
+        if c.results.scored:
             c.changed.disconnect(stop)
             QTimer.singleShot(0, user.window.status.cancel.click)
 

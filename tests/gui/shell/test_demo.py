@@ -33,7 +33,7 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     )
     assert volume.outline.surface.volume_ml > 10
     assert "Simulated" in window.panel.warning.text()
-    assert all(core.scored.score.cancer.any() for core in cores)
+    assert all(core.results.scored.score.cancer.any() for core in cores)
     assert (window.size().toTuple(), window.panel.headline.text()) == (
         (1366, 768),
         "5 of 12 positive",

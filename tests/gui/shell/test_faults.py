@@ -183,7 +183,7 @@ def test_the_models_process_may_run_out_of_memory_or_be_killed(
     process.kill()
     process.wait()
     user.menu("run")
-    assert (case.refusal, shows(user, drawn)) == ("", True)
+    assert (case.results.refusal, shows(user, drawn)) == ("", True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds the trainer in /proc")

@@ -30,7 +30,7 @@ def test_the_brush_paints_millimetres_in_the_plane_under_it(user, panes):
         user.click_at(pane, pane.canvas.point((30, 20, 10)))
         z, y, x = np.nonzero(gland(user))
         centre = [30, 20, 10]
-        centre[pane.plane.normal] = user.case.crosshair_xyz[pane.plane.normal]
+        centre[pane.plane.normal] = user.case.view.crosshair_xyz[pane.plane.normal]
         offsets_mm = (np.c_[x, y, z] - centre) * GRID.step_xyz
         assert not offsets_mm[:, pane.plane.normal].any()
         assert np.linalg.norm(offsets_mm, axis=1).max() <= 6.001
@@ -90,7 +90,7 @@ def test_a_stroke_that_a_case_change_interrupts_stays_on_its_own_case(user, pane
     user.mouse(pane, QEvent.Type.MouseMove, pane.to_screen((2, 5)), held=left)
     user.mouse(pane, QEvent.Type.MouseButtonRelease, pane.to_screen((2, 5)), left)
     user.wait()
-    assert (user.case.outline, len(first.saved.edits)) == (None, 1)
+    assert (user.case.outline, len(first.saving.history.edits)) == (None, 1)
 
 
 def test_a_model_never_replaces_a_persons_outline(user, new_user, simulated_volumes):
@@ -100,7 +100,7 @@ def test_a_model_never_replaces_a_persons_outline(user, new_user, simulated_volu
     user.wait()
     automatic = gland(user).copy()
     user.press("E")
-    user.click_at(pane, pane.canvas.point(case.crosshair_xyz))
+    user.click_at(pane, pane.canvas.point(case.view.crosshair_xyz))
     corrected = gland(user).copy()
     assert 0 < (automatic ^ corrected).sum() < 50
     for keys in ("Return", "Ctrl+R"):

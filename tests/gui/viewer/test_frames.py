@@ -114,7 +114,7 @@ def test_a_cine_steps_and_plays_and_offers_no_volume(user, tmp_path):
     assert np.array_equal(view.panes[0].image.pixels, PICTURES[3])
     assert view.counter.text() == "4 / 5"
     seen = []
-    case.changed.connect(lambda: seen.append(case.time_index))
+    case.changed.connect(lambda: seen.append(case.view.time_index))
     user.click(view.play)
     user.until(lambda: len(seen) >= 3)
     assert (seen[:3], view.play.text()) == ([4, 0, 1], "Pause")
@@ -201,7 +201,7 @@ def test_an_annotated_image_keeps_its_kind(new_user, tmp_path, cli):
     assert np.array_equal(case.drawn.mask.inside_zyx, drawn)
 
     assert cli("calibrate", path, "--spacing", "file").status == 0
-    volume = as_annotated(load(case.entry), case.stored).image
+    volume = as_annotated(load(case.entry), case.saving.record).image
     assert (volume.voxels_zyx.shape, volume.grid.spacing_mm) == (drawn.shape, None)
 
 

@@ -103,9 +103,9 @@ def test_planes_are_at_true_aspect_and_the_ruler_measures(user, panes):
 def test_a_click_picks_the_voxel_under_it(user, panes):
     axial, sagittal, _ = panes
     user.click(axial, axial.to_screen((7.5 * 0.5, 21.5)))
-    assert user.case.crosshair_xyz == (7, 21, 10)
+    assert user.case.view.crosshair_xyz == (7, 21, 10)
     user.move(sagittal, sagittal.to_screen((4.5, 3.5 * 2)), Modifier.ShiftModifier)
-    assert user.case.crosshair_xyz == (7, 4, 3)
+    assert user.case.view.crosshair_xyz == (7, 4, 3)
     assert user.window.status.position.text().startswith("L 6.5  P 8.0  S 11.0 mm")
     assert np.array_equal(axial.image.pixels, user.case.volume.voxels_zyx[3])
 
@@ -130,18 +130,18 @@ def test_wheel_and_arrows_step_slices_and_stop_at_the_end(user, panes):
     user.wheel(panes[1], -0.5)
     panes[2].setFocus()
     user.press("Up")
-    assert user.case.crosshair_xyz == (19, 16, 12)
+    assert user.case.view.crosshair_xyz == (19, 16, 12)
     user.wheel(panes[0], 99)
-    assert user.case.crosshair_xyz[2] == 19
+    assert user.case.view.crosshair_xyz[2] == 19
 
 
 def test_dragging_sets_the_window_of_all_planes(user, panes):
-    before, crosshair = user.case.levels, user.case.crosshair_xyz
+    before, crosshair = user.case.view.levels, user.case.view.crosshair_xyz
     user.drag(panes[0], QPointF(100, 100), QPointF(160, 140))
     (low, high) = panes[2].levels
     assert high - low > before[1] - before[0]
     assert low + high > sum(before)
-    assert user.case.crosshair_xyz == crosshair
+    assert user.case.view.crosshair_xyz == crosshair
     user.press("Ctrl+J")
     assert panes[1].levels == before
 
@@ -206,7 +206,7 @@ def test_the_outline_is_drawn_round_its_voxels(user, tmp_path):
     write(tmp_path / "b.nrrd", noise_volume(GRID))
     write(tmp_path / "a.nii.gz", l_mask(GRID))
     case = user.open(tmp_path / "a.nii.gz", tmp_path / "b.nrrd")
-    assert ([each.title for each in user.session.cases], case.crosshair_xyz[2]) == (["b"], 3)
+    assert ([each.title for each in user.session.cases], case.view.crosshair_xyz[2]) == (["b"], 3)
     path = user.window.volume_view.panes[0].outline.path
     assert path.boundingRect().getCoords() == (4 * 0.5, 3, 14 * 0.5, 17)
     assert user.window.findings.figure.text() == "0.1 mL"

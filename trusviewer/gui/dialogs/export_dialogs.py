@@ -61,7 +61,7 @@ def export_needles(window: "Window") -> None:
     if case is None or case.annotations is None or (image := case.image) is None:
         return
     kinds = _NEEDLES + MASKS * bool(case.frame)
-    entry, history, time = case.entry, case.annotations.history, case.time_index
+    entry, history, time = case.entry, case.annotations.history, case.view.time_index
     if chosen := ask_to_write(
         window, "Export the needles", f"{case.scan.export_name}_needles", kinds
     ):

@@ -149,7 +149,7 @@ def _image_in(window: "Window", pane: QWidget) -> tuple[Volume | Frame | None, i
         case = pane.case
     else:
         case = window.session.current if isinstance(pane, View3D | NeedlePane) else None
-    return (case.image, case.time_index) if case else (None, 0)
+    return (case.image, case.view.time_index) if case else (None, 0)
 
 
 @contextmanager

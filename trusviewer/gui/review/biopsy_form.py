@@ -30,12 +30,14 @@ def _to_run(biopsy: Biopsy) -> str:
     """What the models have yet to do for it."""
 
     def waits(case: Case) -> bool:
-        return bool(case.entry.source) and not (case.busy or case.refusal or case.load_error)
+        return bool(case.entry.source) and not (
+            case.busy or case.results.refusal or case.load_error
+        )
 
     main = biopsy.main
     steps = {
         "segment": main.volume and waits(main) and not main.outline and main.no_outline == "none",
-        "classify": any(waits(case) and not case.scored for case in biopsy.frames.values()),
+        "classify": any(waits(case) and not case.results.scored for case in biopsy.frames.values()),
     }
     return " and ".join(step for step, wanted in steps.items() if wanted).capitalize()
 

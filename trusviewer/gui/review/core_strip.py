@@ -36,16 +36,16 @@ class CoreStrip(QListWidget):
         current, probe_at_top = self._session.current, self._session.display.probe_at_top
         cases = current.biopsy.cases if current and current.biopsy and current.entry.core else []
         shown = [
-            (case, case.scored, wording.worklist_row(case)[1])
+            (case, case.results.scored, wording.worklist_row(case)[1])
             for case in cases
-            if case.scored and not case.hidden
+            if case.results.scored and not case.hidden
         ]
         if shown != self._shown or probe_at_top != self._probe_at_top:
             self._shown, self._probe_at_top = shown, probe_at_top
             self.clear()
             for case, scored, result in shown:
                 name = (case.entry.core and case.entry.core.site) or case.title
-                icon = QIcon(picture := _thumbnail(scored, probe_at_top, case.score_is_old))
+                icon = QIcon(picture := _thumbnail(scored, probe_at_top, case.results.score_is_old))
                 icon.addPixmap(picture, QIcon.Mode.Selected)  # A tint would change the colours.
                 item = QListWidgetItem(icon, f"{name}\n{result}", self)
                 item.setToolTip(words.capital(words.map_title(scored.score.card)))

@@ -99,15 +99,17 @@ class Findings(QWidget):
         self.credit.say(credit)
         stale = " The result above is from an earlier run." if figure else ""
         self.refusal.say(
-            f"{wording.sentence(case.refusal)}.{stale}" if case and case.refusal else ""
+            f"{wording.sentence(case.results.refusal)}.{stale}"
+            if case and case.results.refusal
+            else ""
         )
         self.appraisal.show_case(case)
-        other = case.other_model if case and case.refusal else ""
+        other = case.results.other_model if case and case.results.refusal else ""
         short = self.fontMetrics().elidedText(other, Qt.TextElideMode.ElideMiddle, 170)
         self.run_other.setText(f"Score with {short.replace('&', '&&')}")
         self.run_other.setVisible(bool(other))
         self.run.setVisible(image is not None and bool(volume or is_rf))
-        ran = bool(case and (case.model_outline if volume else case.shown_score))
+        ran = bool(case and (case.results.outline if volume else case.shown_score))
         verb = ("Segment" if volume else "Classify") + " again" * ran
         self.run.setText("Running…" if case and case.busy else verb)
         mask = case.outline.mask if case and case.outline and case.loaded else None
@@ -137,9 +139,9 @@ class Findings(QWidget):
 
     def _core(self, case: Case) -> tuple[str, str, str]:
         if (score := case.own_score) is None or case.frame is None:
-            hidden = bool(case.scored and case.hidden)
-            return "", _HIDDEN * hidden, "Not scored yet" * (not (hidden or case.refusal))
-        if case.score_is_old:
+            hidden = bool(case.results.scored and case.hidden)
+            return "", _HIDDEN * hidden, "Not scored yet" * (not (hidden or case.results.refusal))
+        if case.results.score_is_old:
             return "", "Out of date: the needle or the scale has changed since it was scored", ""
         card, value = score.card, score.cancer_probability
         side = "At or above" if value >= card.threshold else "Below"

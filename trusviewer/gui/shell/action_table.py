@@ -234,7 +234,7 @@ def table(window: "Window") -> list[Action]:
         axes("forget", "As the file has it", None),
 
         Action("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
-        Action("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.refusal and c.other_model),
+        Action("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
         Action("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
         Action("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", session.models.batch.start, anything),
         Action("cancel", MODEL, "&Cancel", "Esc", window.cancel),

@@ -153,9 +153,9 @@ class Window(QMainWindow):
         if case and case.frame and case.frame.is_rf:
             display.white_db, display.dynamic_range_db = Display.white_db, Display.dynamic_range_db
         elif case and case.volume:
-            case.set_levels(automatic_levels(case.volume.voxels_zyx))
-        elif case and case.picture is not None:
-            case.set_levels(automatic_levels(case.picture))
+            case.view.set_levels(automatic_levels(case.volume.voxels_zyx))
+        elif case and case.view.picture is not None:
+            case.view.set_levels(automatic_levels(case.view.picture))
 
     def _selected(self) -> None:
         self.status.position.clear()

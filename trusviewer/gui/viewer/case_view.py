@@ -18,10 +18,10 @@ class CaseView(QWidget):
     def show_case(self, case: Case | None) -> None:
         if case is not self._case:
             if self._case:
-                self._case.moved.disconnect(self._moved)
+                self._case.view.moved.disconnect(self._moved)
             self._case = case
             if case:
-                case.moved.connect(self._moved)
+                case.view.moved.connect(self._moved)
         self._refresh()
 
     def _moved(self) -> None:

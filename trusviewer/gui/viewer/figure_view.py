@@ -183,7 +183,7 @@ class NeedlePane(FigureView):
         if case and not (case.annotations and case.annotations.changed_keys):
             self._state = case.state  # A brush stroke is shown here once it is finished.
         named = row and (row.number, colours.by_pathology(row))
-        key = size, track, named, overlays, case and (self._state, case.levels)
+        key = size, track, named, overlays, case and (self._state, case.view.levels)
         if key != self._made[0]:
             if case and track:
                 # A maximised pane is sampled no more finely than the eye needs.

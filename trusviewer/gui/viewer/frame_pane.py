@@ -38,8 +38,8 @@ class FramePane(Pane):
         if (
             case is None
             or (frame := case.frame) is None
-            or case.picture is None
-            or case.levels is None
+            or case.view.picture is None
+            or case.view.levels is None
         ):
             self.show_nothing()
             self.bag = None
@@ -47,7 +47,7 @@ class FramePane(Pane):
             return
         self.case, self.canvas, score = (
             case,
-            Canvas.of_frame(frame, case.time_index),
+            Canvas.of_frame(frame, case.view.time_index),
             case.shown_score,
         )
         self.calibrated = frame.spacing_mm is not None
@@ -56,8 +56,8 @@ class FramePane(Pane):
             self.reset_view()
         self.framing.upside_down = frame.is_rf and not display.probe_at_top
         rf_levels = (display.white_db - display.dynamic_range_db, display.white_db)
-        levels = rf_levels if frame.is_rf else case.levels
-        self.show_picture((frame, case.time_index), case.picture, levels)
+        levels = rf_levels if frame.is_rf else case.view.levels
+        self.show_picture((frame, case.view.time_index), case.view.picture, levels)
         if self.is_new("needle", (case.state, score)):
             self.needle.path = _needle_path(case.needle, frame)
             self._show_rois(score.bag if score else case.bag)

@@ -93,7 +93,7 @@ class FrameView(CaseView):
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(count - 1)
             self.slider.setValue(self._session.wanted_time)
-        self.counter.setText(f"{case.time_index + 1} / {count}" if case else "")
+        self.counter.setText(f"{case.view.time_index + 1} / {count}" if case else "")
 
     def _arrange(self) -> None:
         """Side by side or one above the other, whichever draws the frame larger."""
@@ -126,7 +126,7 @@ class FrameView(CaseView):
 
     def _tick(self) -> None:
         if self._case and self._case.frame and not self._session.stepping:
-            self._session.show_time((self._case.time_index + 1) % len(self._case.frame.pixels))
+            self._session.show_time((self._case.view.time_index + 1) % len(self._case.frame.pixels))
 
     def _follow(self, leader: FramePane) -> None:
         other = self.panes[leader is self.panes[0]]
@@ -158,4 +158,4 @@ class FrameView(CaseView):
             span = min(max(high - low, least), most)
             display.white_db, display.dynamic_range_db = (low + high + span) / 2, span
         elif self._case:
-            self._case.set_levels((low, high))
+            self._case.view.set_levels((low, high))

@@ -48,21 +48,28 @@ class SlicePane(Pane):
         return self._planes[self.number]
 
     def show_case(self, case: Case | None, only_moved: bool = False) -> None:
-        """Redraw only what has changed. `only_moved` is as in `Case.moved`."""
-        if case is None or case.volume is None or case.crosshair_xyz is None or case.levels is None:
+        """Redraw only what has changed. `only_moved` is as in `ViewState.moved`."""
+        if (
+            case is None
+            or case.volume is None
+            or case.view.crosshair_xyz is None
+            or case.view.levels is None
+        ):
             self.show_nothing()
             self.doubt.show_plane(None, self.canvas, 0)
             return
         self.case, volume = case, case.volume
         if self.is_new("volume", volume):
             self._planes = planes_for(volume.orientation)
-        plane, index = self.plane, case.crosshair_xyz[self.plane.normal]
+        plane, index = self.plane, case.view.crosshair_xyz[self.plane.normal]
         self.canvas = Canvas.of_volume(volume.grid, plane, index)
         if self.is_new("layout", (case, plane, volume.grid)):
             self.calibrated = volume.grid.spacing_mm is not None
             self.framing.mirrored, self.framing.upside_down = plane.flip_across, plane.flip_down
             self.reset_view()
-        self.show_picture((volume, self.canvas), plane.cut(volume.voxels_zyx, index), case.levels)
+        self.show_picture(
+            (volume, self.canvas), plane.cut(volume.voxels_zyx, index), case.view.levels
+        )
         self.show_outlines(case)
         doubts = self.display.uncertainty and self.display.overlays
         appraisal = uncertainty.appraisal(case) if doubts else None
@@ -71,7 +78,9 @@ class SlicePane(Pane):
         fields = case.annotations and dict(case.annotations.fields)
         if self.is_new("all", (self.layers.state, fields)) or not only_moved:
             self.update()
-        elif (centre := self.to_screen(self.canvas.point(case.crosshair_xyz))) != self._crosshair:
+        elif (
+            centre := self.to_screen(self.canvas.point(case.view.crosshair_xyz))
+        ) != self._crosshair:
             self.update(self._under(centre) + self._under(self._crosshair))
 
     def _under(self, crosshair: QPointF) -> QRegion:
@@ -117,12 +126,12 @@ class SlicePane(Pane):
                 self._reader.choose(name, aim=not self.case.has_image)
 
     def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
-        if case.volume is None or case.crosshair_xyz is None:
+        if case.volume is None or case.view.crosshair_xyz is None:
             return
         if self.display.overlays:
             if case.has_image or case.outline:
                 self._paint_crosshair(
-                    painter, self.to_screen(self.canvas.point(case.crosshair_xyz))
+                    painter, self.to_screen(self.canvas.point(case.view.crosshair_xyz))
                 )
             tracks = scene3d.tracks(case, self._reader.sheet, self.display.by_model)
             for track, look in sorted(

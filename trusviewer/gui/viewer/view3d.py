@@ -65,7 +65,11 @@ class View3D(QWidget):
         """Have a new picture drawn, if the case has changed in a way that it would show."""
         case, session, display = self._case, self._session, self._session.display
         self._tracks = scene3d.tracks(case, session.reader.sheet, display.by_model) if case else []
-        view = case and case.has_image and (case.crosshair_xyz, case.levels, display.slices_in_3d)
+        view = (
+            case
+            and case.has_image
+            and (case.view.crosshair_xyz, case.view.levels, display.slices_in_3d)
+        )
         if (shown := (self._solids_key(), view)) != self._shown:
             self._shown = shown
             self._redraw()

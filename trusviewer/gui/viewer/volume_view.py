@@ -120,8 +120,8 @@ class VolumeView(CaseView):
             self._grid.setRowStretch(line, share * (2 * line < len(shown)))
 
     def _step_pane(self, pane: SlicePane, steps: int) -> None:
-        if self._case and self._case.crosshair_xyz:
-            index = list(self._case.crosshair_xyz)
+        if self._case and self._case.view.crosshair_xyz:
+            index = list(self._case.view.crosshair_xyz)
             index[pane.plane.normal] += steps
             self._case.move_crosshair(tuple(index))
 
@@ -141,7 +141,7 @@ class VolumeView(CaseView):
 
     def _set_levels(self, low: float, high: float) -> None:
         if self._case:
-            self._case.set_levels((low, high))
+            self._case.view.set_levels((low, high))
             self.position_changed.emit(f"Window {high - low:.4g}, level {(low + high) / 2:.4g}")
 
     def _ask_side(self, axis: int, high_end: bool, where: QPoint) -> None:

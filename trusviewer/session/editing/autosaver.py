@@ -49,9 +49,9 @@ class Autosaver:
         def work() -> None:
             if scan_id is None:
                 raise TrusError(f"{study.path}: the study could not take this image")
-            case.stored = study.save(scan_id, case.stored, history)
+            case.saving.record = study.save(scan_id, case.saving.record, history)
 
-        self._commit(case, work, lambda _: setattr(case, "saved", history))
+        self._commit(case, work, lambda _: setattr(case.saving, "history", history))
 
     def save_statements(self, biopsy: Biopsy, displace: bool = False) -> None:
         study, key, new = self._session.study, biopsy.key, biopsy.unsaved

@@ -49,19 +49,19 @@ def _choose(session: Session, case: Case, **changes: object) -> None:
         if chosen.spacing_mm:
             choices.checked_spacing(stored, chosen.spacing_mm)
     else:
-        case.loaded = as_annotated(with_choices(old, chosen), case.stored)
+        case.loaded = as_annotated(with_choices(old, chosen), case.saving.record)
     if rescales and case.image:
-        if case.running:
-            case.running.cancel()
-        case.refusal = ""
-        case.model_outline = case.model_outline and rescaled(case.model_outline, case.image)
+        if case.results.running:
+            case.results.running.cancel()
+        case.results.refusal = ""
+        case.results.outline = case.results.outline and rescaled(case.results.outline, case.image)
         session.editor.remesh(case)
     case.notify_changed()
 
     def remember() -> None:
-        case.stored = replace(case.stored, choices=chosen)
+        case.saving.record = replace(case.saving.record, choices=chosen)
         if scan_id is not None:
-            study.note_image(scan_id, case.stored)
+            study.note_image(scan_id, case.saving.record)
 
     session.autosaver.in_background(lambda: choices.remember(source, stored, chosen))
     session.autosaver.in_background(remember)

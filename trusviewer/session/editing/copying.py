@@ -77,10 +77,10 @@ def _rebase(session: "Session", case: Case) -> None:
 
     def work() -> None:
         assert scan_id is not None
-        case.stored = replace(
-            case.stored, revision=study.record(scan_id).revision, history=History()
+        case.saving.record = replace(
+            case.saving.record, revision=study.record(scan_id).revision, history=History()
         )
-        study.note_image(scan_id, case.stored)
+        study.note_image(scan_id, case.saving.record)
 
     session.autosaver.in_background(work)
     session.autosaver.save(case)

@@ -47,7 +47,7 @@ class Editor:
 
     def progress(self, case: Case) -> None:
         case.check_score()
-        case.moved.emit()
+        case.view.moved.emit()
 
     def finish(self, keep_review: bool = False) -> None:
         opened, self._open = self._open, None
@@ -73,7 +73,7 @@ class Editor:
 
     def _after(self, case: Case, changed: frozenset[str]) -> None:
         self._session.autosaver.save(case)
-        if markup.key(markup.NEEDLE, case.time_index) in changed:
+        if markup.key(markup.NEEDLE, case.view.time_index) in changed:
             self._session.models.follow_needle(case)
         if markup.key(markup.GLAND) in changed:
             self.remesh(case)
@@ -104,13 +104,13 @@ class Editor:
         self.set_field(
             case,
             label,
-            markup.key(markup.NEEDLE, case.time_index),
+            markup.key(markup.NEEDLE, case.view.time_index),
             markup.band_field(needle, case.frame),
         )
 
     def own_layer(self, case: Case, layer: str, label: str) -> str:
         """Begin an edit of a layer, which starts from what is on show. Returns the layer's key."""
-        annotations, name = self.begin(case, label), markup.key(layer, case.time_index)
+        annotations, name = self.begin(case, label), markup.key(layer, case.view.time_index)
         if layer == markup.GLAND and annotations.fields.get(name) is None:
             self.adopt(case, _outline_here(case), label)
         elif layer == markup.NEEDLE and annotations.fields.get(name) != markup.PAINTED:
@@ -128,7 +128,7 @@ class Editor:
 
     def adopt(self, case: Case, outline: Outline | None, label: str) -> None:
         """Make a copy of an outline the person's. The original stays beside it."""
-        annotations, name = self.begin(case, label), markup.key(markup.GLAND, case.time_index)
+        annotations, name = self.begin(case, label), markup.key(markup.GLAND, case.view.time_index)
         field: dict[str, Any] = {"origin": "Drawn here"}
         if outline:
             patch = None if annotations.count(name) else outline.as_patch(name)
@@ -175,12 +175,12 @@ class Editor:
                     annotations.paint(name, plane)
                     annotations.set(name, _began_as(case.proposals[0]))
             if isinstance(needle, Needle):
-                if annotations.fields.get(markup.key(markup.NEEDLE, case.time_index)) is None:
+                if annotations.fields.get(markup.key(markup.NEEDLE, case.view.time_index)) is None:
                     self.set_band(case, needle, label)
             elif needle:
                 self.own_layer(case, markup.NEEDLE, label)
         elif review is Review.NO_NEEDLE:
-            for time_index in {case.time_index, *markup.annotated_times(annotations)}:
+            for time_index in {case.view.time_index, *markup.annotated_times(annotations)}:
                 annotations.set(markup.key(markup.NEEDLE, time_index), markup.NO_NEEDLE)
         annotations.set(markup.REVIEW, None if review is Review.UNREVIEWED else review.value)
         self.finish(keep_review=True)
@@ -242,7 +242,7 @@ def _proposed_planes(case: Case) -> dict[int, NDArray[np.bool_]]:
 def _layer_on_show(case: Case, layer: str) -> NDArray[np.bool_] | None:
     if layer == markup.GLAND:
         return case.on_show(outline.mask) if (outline := case.outline) else None
-    frame, annotations, name = case.frame, case.annotations, markup.key(layer, case.time_index)
+    frame, annotations, name = case.frame, case.annotations, markup.key(layer, case.view.time_index)
     if annotations and annotations.fields.get(name) == markup.PAINTED:
         return annotations.mask(name)
     return markup.needle_layer(case.needle, frame) if frame else None
@@ -255,7 +255,7 @@ def _why_not_accept(case: Case, annotations: Annotations) -> str:
         return CONFIRM_FIRST
     if case.volume and case.drawn and not annotations.count(markup.key(markup.GLAND)):
         return "The outline is empty: draw it, undo the erasing, or reject it"
-    elsewhere = case.frame and set(markup.annotated_times(annotations)) - {case.time_index}
+    elsewhere = case.frame and set(markup.annotated_times(annotations)) - {case.view.time_index}
     if case.needle or _outline_here(case) or case.tracks or elsewhere or _proposed_planes(case):
         return ""
     no_needle = ", or press X for no needle" if case.frame else ""

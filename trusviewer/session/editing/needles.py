@@ -26,7 +26,7 @@ def use_guide(session: Session, case: Case) -> None:
             f"The guide is in millimetres, and this frame has no scale; {HOW_TO_CALIBRATE}"
         )
     elif case.frame:
-        _put(session, case, case.time_index, scanner_guide(), "Use the scanner's guide")
+        _put(session, case, case.view.time_index, scanner_guide(), "Use the scanner's guide")
 
 
 def set_width(session: Session, case: Case, width: float) -> None:
@@ -34,7 +34,7 @@ def set_width(session: Session, case: Case, width: float) -> None:
         _put(
             session,
             case,
-            case.time_index,
+            case.view.time_index,
             replace(needle, width_mm=width),
             "Set the needle's width",
         )
@@ -43,7 +43,7 @@ def set_width(session: Session, case: Case, width: float) -> None:
 def load_mask(session: Session, case: Case, source: Source) -> None:
     if (frame := case.frame) is None:
         return
-    time_index = case.time_index
+    time_index = case.view.time_index
 
     def done(mask: Mask) -> None:
         plane = mask.inside_zyx[min(time_index, len(mask.inside_zyx) - 1)]
@@ -61,9 +61,9 @@ def load_mask(session: Session, case: Case, source: Source) -> None:
 
 def copy_to_next(session: Session, case: Case) -> None:
     """To a cine's next picture, or else to the next case; and go there."""
-    if case.frame and case.time_index + 1 < len(case.frame.pixels):
-        _put(session, case, case.time_index + 1, case.needle, "Copy the needle")
-        session.show_time(case.time_index + 1)
+    if case.frame and case.view.time_index + 1 < len(case.frame.pixels):
+        _put(session, case, case.view.time_index + 1, case.needle, "Copy the needle")
+        session.show_time(case.view.time_index + 1)
     elif following := session.cases[session.cases.index(case) + 1 :][:1]:
         copy_to(session, case, following)
         session.select(following[0])
@@ -77,7 +77,7 @@ def copy_to(session: Session, case: Case, others: list[Case]) -> None:
 
     def paste(other: Case) -> None:
         if other.frame and _fits(needle, frame, other.frame):
-            _put(session, other, other.time_index, needle, "Copy the needle")
+            _put(session, other, other.view.time_index, needle, "Copy the needle")
         else:
             session.report_error(
                 f"{other.title} was not changed: it is not a frame of the same scale"
@@ -137,7 +137,7 @@ def delete(session: Session, case: Case) -> None:
     field = markup.CALIPERS if session.display.tool is Tool.RULER else markup.TRACKS
     if case.frame and field == markup.TRACKS:
         if case.needle is not None:
-            _put(session, case, case.time_index, None, "Delete the needle")
+            _put(session, case, case.view.time_index, None, "Delete the needle")
     elif case.annotations and (items := case.annotations.fields.get(field)):
         rest = dict(list(items.items())[:-1]) if isinstance(items, dict) else items[:-1]
         session.editor.set_field(case, "Delete", field, rest or None)

@@ -85,7 +85,9 @@ def to_export(case: Case, path: Path) -> Mask:
             plane = case.on_show(outline.mask).copy()
             grid = replace(frame.grid, size_xyz=plane.shape[::-1])
             shown = gland_only(outline.mask)
-            return replace(shown, inside_zyx=plane, grid=grid, drawn_on=(("", case.time_index),))
+            return replace(
+                shown, inside_zyx=plane, grid=grid, drawn_on=(("", case.view.time_index),)
+            )
         proposed = next((each.mask for each in case.proposals if each.mask.on_frames), None)
         if whole := cine_outline(frame, case.annotations, proposed):
             return whole
@@ -101,7 +103,7 @@ def _repropose(
     def done(loaded: Loaded) -> None:
         if case.image is loaded.image:
             then()
-            case.loaded, case.model_first, case.refusal = loaded, False, ""
+            case.loaded, case.results.outline_first, case.results.refusal = loaded, False, ""
             case.centre_on_outline()
             case.notify_changed()
 
@@ -125,7 +127,7 @@ def pin(session: "Session", case: Case) -> None:
     That is a model's that was put before a file's, or a choice among segments. It stays unreviewed.
     """
     outline = case.outline if case.volume and case.annotations and not case.drawn else None
-    if outline and (outline.mask.segments or (case.model_first and case.proposals[1:])):
+    if outline and (outline.mask.segments or (case.results.outline_first and case.proposals[1:])):
         session.editor.adopt(case, outline, "Keep the outline on show")
         session.editor.finish()
 
@@ -135,7 +137,7 @@ def reject(session: "Session", case: Case) -> None:
     annotations = session.editor.begin(case, "Reject the outline")
     origins = {*(case.field(markup.REJECTED) or ()), *(each.origin for each in case.outlines)}
     if case.drawn:
-        name = markup.key(markup.GLAND, case.time_index)
+        name = markup.key(markup.GLAND, case.view.time_index)
         annotations.paint(name, np.zeros(annotations.shape_zyx, bool))
         annotations.set(name, None)
     annotations.set(markup.REJECTED, sorted(origins))
@@ -155,7 +157,7 @@ def set_diameter(session: "Session", case: Case, axis: int, ends: diameters.Cali
 
 
 def type_diameter(session: "Session", case: Case, axis: int, text: str) -> None:
-    if not (case.volume and case.crosshair_xyz and case.annotations):
+    if not (case.volume and case.view.crosshair_xyz and case.annotations):
         return
     try:
         case.volume.grid.require_spacing_mm()
@@ -164,15 +166,20 @@ def type_diameter(session: "Session", case: Case, axis: int, text: str) -> None:
         session.report_error(f"Not entered: {error}")
         case.notify_changed()
         return
-    ends = diameters.resized(case.volume, case.diameters[axis], axis, length_mm, case.crosshair_xyz)
+    ends = diameters.resized(
+        case.volume, case.diameters[axis], axis, length_mm, case.view.crosshair_xyz
+    )
     set_diameter(session, case, axis, ends)
     session.editor.finish()
 
 
 def show_diameters(case: Case) -> None:
     """Put the axial and sagittal planes where the calipers are."""
-    if case.volume and case.crosshair_xyz:
-        (width, _, length), index = diameters.axes(case.volume), [*map(float, case.crosshair_xyz)]
+    if case.volume and case.view.crosshair_xyz:
+        (width, _, length), index = (
+            diameters.axes(case.volume),
+            [*map(float, case.view.crosshair_xyz)],
+        )
         for along, normal in ((width, length), (length, width)):
             if ends := case.diameters[along]:
                 index[normal] = ends[0][normal]
@@ -194,7 +201,7 @@ def refine(session: "Session", case: Case, label: str, operation: str, *argument
     outline, image, state = case.outline, case.image, case.state
     if outline is None or image is None or not session.editor.may_use(outline):
         return
-    inside, name = case.on_show(outline.mask), markup.key(markup.GLAND, case.time_index)
+    inside, name = case.on_show(outline.mask), markup.key(markup.GLAND, case.view.time_index)
     steps = image.grid.step_xyz[::-1]
 
     def work() -> Patch | None:

@@ -60,9 +60,9 @@ class Plan:
     ) -> running.Answer | None:
         """None for an image whose result is up to date, or that no model reads."""
         case = read_case(self.study, scan, note=True)
-        result = case.stored.result
-        current = result and result.model_digest in self.digests and not case.score_is_old
-        if current and (case.scored or case.model_outline):
+        result = case.saving.record.result
+        current = result and result.model_digest in self.digests and not case.results.score_is_old
+        if current and (case.results.scored or case.results.outline):
             return None
         if not (case.has_image and (case.volume or (case.frame and case.frame.is_rf))):
             return None
@@ -176,7 +176,7 @@ class Batch:
             plan.ran += 1
             if case:
                 if not case.loaded:  # An outline is not kept in memory, but its row must say so.
-                    case.stored = replace(case.stored, result=answer.stored)
+                    case.saving.record = replace(case.saving.record, result=answer.stored)
                 session.models.deliver(case, answer, plan.settings, asked_for=False)
                 session.models.follow_needle(case)
             else:

@@ -41,8 +41,8 @@ class Models:
     def run(self, case: Case, or_roi_scale: bool = False) -> None:
         """Segment a volume, or score a frame, in place of any run of it that is under way."""
         session = self._session
-        if case.running:
-            case.running.cancel()
+        if case.results.running:
+            case.results.running.cancel()
         request = running.Request(
             session.study,
             case.scan,
@@ -65,7 +65,7 @@ class Models:
                 self.refuse(case, str(answer), answer.model_name)
 
         verb = "Segmenting" if case.volume else "Classifying" if case.frame else "Running on"
-        case.running = session.tasks.start(
+        case.results.running = session.tasks.start(
             WorkerQueue.MODEL,
             f"{verb} {case.title}",
             work,
@@ -80,44 +80,51 @@ class Models:
     ) -> None:
         """An outline goes before a file's only if it was `asked_for` on this very case."""
         self._used = settings.device, answer.device
-        if case.loaded and case.stored.digest != answer.stored.image_digest:
+        if case.loaded and case.saving.record.digest != answer.stored.image_digest:
             self.refuse(case, "the file changed while the model was running")
             return
         if isinstance(answer.shown, ScoredFrame):
-            case.scored, case.score_is_old = answer.shown, False
+            case.results.scored, case.results.score_is_old = answer.shown, False
         else:
             shown = answer.shown
-            case.model_outline = rescaled(shown, case.image) if case.image else None
-            case.model_first = asked_for
-        case.refusal = ""
+            case.results.outline = rescaled(shown, case.image) if case.image else None
+            case.results.outline_first = asked_for
+        case.results.refusal = ""
         self._session.autosaver.save_result(case.scan.id, answer.stored)
         case.notify_changed()
 
     def refuse(self, case: Case, message: str, other_model: str = "") -> None:
-        case.refusal, case.other_model = message, other_model
+        case.results.refusal, case.results.other_model = message, other_model
         case.notify_changed()
 
     def follow_needle(self, case: Case) -> None:
         """Score again where there was a score, or one is on its way, for another needle."""
         case.check_score()
-        on_show = case.scored and case.scored.score.time_index == case.time_index
-        if case.frame and (case.busy or (on_show and case.score_is_old)):
-            self.run(case, or_roi_scale=bool(case.scored and case.scored.score.card.roi_scale))
-        elif not case.score_is_old and case.scored:
-            case.refusal = ""
+        on_show = (
+            case.results.scored and case.results.scored.score.time_index == case.view.time_index
+        )
+        if case.frame and (case.busy or (on_show and case.results.score_is_old)):
+            self.run(
+                case,
+                or_roi_scale=bool(case.results.scored and case.results.scored.score.card.roi_scale),
+            )
+        elif not case.results.score_is_old and case.results.scored:
+            case.results.refusal = ""
 
     def run_on_patient(self) -> None:
         """Run the models on each of the current patient's images that has no result."""
         current = self._session.current
         cases = self._session.patient_cases(current) if current else []
         for case in sorted(cases, key=lambda case: case is not current):
-            answered = case.model_outline or (case.scored and not case.score_is_old)
+            answered = case.results.outline or (
+                case.results.scored and not case.results.score_is_old
+            )
             if case.entry.source and not (answered or case.busy):
                 self.run(case)
 
     def cancel(self) -> None:
         self.batch.stop()
         for case in self._session.cases:
-            if case.running and case.busy:
-                case.running.cancel()
+            if case.results.running and case.busy:
+                case.results.running.cancel()
                 case.notify_changed()

@@ -68,11 +68,11 @@ class Answer:
 
 def subject_of(case: Case) -> Subject | None:
     """Call on the thread that owns the case."""
-    if not (case.loaded and case.stored.digest):
+    if not (case.loaded and case.saving.record.digest):
         return None
     needle = case.needle
     needle = PaintedNeedle(needle.inside.copy()) if isinstance(needle, PaintedNeedle) else needle
-    return Subject(case.loaded, case.stored.digest, case.time_index, needle)
+    return Subject(case.loaded, case.saving.record.digest, case.view.time_index, needle)
 
 
 def run(request: Request, progress: Progress) -> Answer:

@@ -33,7 +33,7 @@ class ScorePrefetcher:
         for case in [case for case in self._tasks if case.biopsy is not biopsy]:
             self._tasks.pop(case).cancel()
         for case in biopsy.frames.values():
-            if not (case.scored or case.loaded or case in self._tasks) and case.scan.id:
+            if not (case.results.scored or case.loaded or case in self._tasks) and case.scan.id:
                 work = partial(_scored, self._session.study, case.scan)
                 self._tasks[case] = self._session.tasks.start(
                     WorkerQueue.SURVEY, "", work, partial(_take, case), lambda _: None
@@ -45,7 +45,10 @@ def _scored(study: Study, scan: Scan, _: Progress) -> Case | None:
 
 
 def _take(case: Case, read: Case | None) -> None:
-    if read and not (case.scored or case.loaded or case.last_edit != read.last_edit):
-        case.scored, case.score_is_old = read.scored, read.score_is_old
+    if read and not (case.results.scored or case.loaded or case.last_edit != read.last_edit):
+        case.results.scored, case.results.score_is_old = (
+            read.results.scored,
+            read.results.score_is_old,
+        )
         case.simulated = read.simulated
         case.notify_changed()

@@ -65,7 +65,9 @@ def changed_since_signed(biopsy: Biopsy) -> list[str]:
 def _signed_parts(biopsy: Biopsy) -> signatures.Parts:
     """A new calibration or outline file is no edit, and shows only once the image has been read."""
     scans = [
-        replace(case.scan, score=case.scored.score.cancer_probability) if case.scored else case.scan
+        replace(case.scan, score=case.results.scored.score.cancer_probability)
+        if case.results.scored
+        else case.scan
         for case in biopsy.cases
     ]
     parts, main = signatures.stored_parts(scans) | {"findings": biopsy.fingerprint}, biopsy.main
@@ -136,8 +138,8 @@ def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> Row:
         core = replace(
             core, grade=None, cancer_length_mm=None, involvement_percent=None, original=None
         )
-    scored = frame.scored if frame and not hidden else None
-    score = scored.score if frame and scored and not frame.score_is_old else None
+    scored = frame.results.scored if frame and not hidden else None
+    score = scored.score if frame and scored and not frame.results.score_is_old else None
     return Row(
         number,
         core,

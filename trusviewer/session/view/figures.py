@@ -79,8 +79,10 @@ class Cut:
 
     def figure(self, case: Case, outlined: bool = True) -> Figure:
         figure = Figure(self.size, dark=True)
-        if case.has_image and case.levels:
-            picture = grey(self.sample(self.volume.voxels_zyx, case.levels[0]), *case.levels)
+        if case.has_image and case.view.levels:
+            picture = grey(
+                self.sample(self.volume.voxels_zyx, case.view.levels[0]), *case.view.levels
+            )
             figure.add(Picture(picture, (0, 0, *self.size)))
         if outlined and (outline := case.outline):
             from contourpy import contour_generator
@@ -164,12 +166,12 @@ def frame_figure(case: Case, title: str, width: float, heat: bool, probe_at_top:
     """A frame, with its model's map or else with its needle."""
     frame, score = case.frame, case.shown_score
     assert frame is not None
-    assert case.picture is not None
-    assert case.levels is not None
+    assert case.view.picture is not None
+    assert case.view.levels is not None
     scale, flipped = width / frame.extent[0], frame.is_rf and not probe_at_top
     figure, way = Figure((width, frame.extent[1] * scale), dark=True), -1 if flipped else 1
-    levels = (-DYNAMIC_RANGE_DB, 0.0) if frame.is_rf else case.levels
-    picture = thumbnail(case.picture, (420, 512)) if frame.is_rf else case.picture
+    levels = (-DYNAMIC_RANGE_DB, 0.0) if frame.is_rf else case.view.levels
+    picture = thumbnail(case.view.picture, (420, 512)) if frame.is_rf else case.view.picture
     figure.add(Picture(grey(picture[::way], *levels), (0, 0, *figure.size)))
     if heat and score:
         left, _, across, down = np.multiply(colours.cells_box_mm(score.bag), scale).tolist()

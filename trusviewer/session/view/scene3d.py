@@ -68,11 +68,20 @@ def solids(case: Case, needles: Tracks) -> list[Body | Tube]:
 
 def sheets(case: Case, volume: Volume | None) -> list[SliceTexture]:
     """The three planes through the case's crosshair, cut from its volume or a blanked copy."""
-    if volume is None or not case.has_image or case.crosshair_xyz is None or case.levels is None:
+    if (
+        volume is None
+        or not case.has_image
+        or case.view.crosshair_xyz is None
+        or case.view.levels is None
+    ):
         return []
-    matrix, (low, high), found = index_to_stage(volume.grid, volume.orientation), case.levels, []
+    matrix, (low, high), found = (
+        index_to_stage(volume.grid, volume.orientation),
+        case.view.levels,
+        [],
+    )
     for plane, colour in zip(planes_for(volume.orientation), PLANES, strict=True):
-        index = case.crosshair_xyz[plane.normal]
+        index = case.view.crosshair_xyz[plane.normal]
         picture = plane.cut(volume.voxels_zyx, index)
         picture = picture[
             :: -(-picture.shape[0] // _MAX_TEXTURE), :: -(-picture.shape[1] // _MAX_TEXTURE)

@@ -16,13 +16,13 @@ CONFIDENCE_MEANS = "The model's own estimate of its Dice, not a measurement"
 
 def _of_model(case: Case) -> Uncertainty | None:
     """None while the model's outline is hidden or rejected."""
-    model = case.model_outline
+    model = case.results.outline
     return model.mask.appraisal if model and model in case.proposals else None
 
 
 def appraisal(case: Case) -> Uncertainty | None:
     """Only if the outline that counts is the model's, or began as one by that model."""
-    model, shown = case.model_outline, case.outline
+    model, shown = case.results.outline, case.outline
     related = model and shown and shown.mask.made_by == model.mask.made_by
     return _of_model(case) if related and (shown is model or case.drawn) else None
 
@@ -34,7 +34,7 @@ def edited(case: Case) -> bool:
     history, layer = case.annotations.history, markup.key(markup.GLAND)
     edits = history.edits[: history.position]
     patches = [patch for edit in edits for patch in edit.patches if patch.layer == layer]
-    copy = case.model_outline and case.model_outline.as_patch(layer)
+    copy = case.results.outline and case.results.outline.as_patch(layer)
     return patches != [copy]
 
 
@@ -48,8 +48,8 @@ def confidence(case: Case) -> str:
 
 def next_doubtful_slice(session: "Session", case: Case) -> None:
     """The worst first, and then round the others."""
-    if (found := appraisal(case)) and case.crosshair_xyz and (slices := found.doubtful_slices):
-        index = list(case.crosshair_xyz)
+    if (found := appraisal(case)) and case.view.crosshair_xyz and (slices := found.doubtful_slices):
+        index = list(case.view.crosshair_xyz)
         now = index[found.along_probe]
         turn = (slices.index(now) + 1) % len(slices) if now in slices else 0
         index[found.along_probe] = slices[turn]
