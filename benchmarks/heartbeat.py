@@ -12,7 +12,7 @@ from benchmarks.driver import MOVE, PRESS, RELEASE, Driver
 from benchmarks.measure import LARGE, volume_files
 from trusviewer.formats.sources import Source
 from trusviewer.jobs import process
-from trusviewer.jobs.history import History
+from trusviewer.jobs.history import RunHistory
 from trusviewer.jobs.recipes import Preset
 from trusviewer.jobs.run import RunFolder
 from trusviewer.session.editing import outlines
@@ -53,7 +53,7 @@ def _for(seconds: float) -> Callable[[], bool]:
 
 
 def _starting(run: RunFolder) -> bool:
-    (history := History(run)).read()
+    (history := RunHistory(run)).read()
     if not history.state.active:
         raise RuntimeError(history.failure)
     return not history.epochs

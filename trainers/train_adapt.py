@@ -16,7 +16,7 @@ from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.losses import distillation_loss
 from trusviewer.nets.volume_unet import VolumeUNet
 from trusviewer.training import outcome
-from trusviewer.training.gland_task import GlandTask
+from trusviewer.training.gland_training import GlandTraining
 from trusviewer.training.glands import GlandExample
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores
@@ -38,7 +38,7 @@ def train(job: Job) -> None:
         job = replace(
             job, settings=job.settings | {key: job.settings[key] * factor for key in counts}
         )
-    task = GlandTask(job, card, source)
+    task = GlandTraining(job, card, source)
     old_sites = [task.examples_in(folder) for folder in folders_in(job.settings["old_data"])]
 
     student, teacher = (cast(GlandNetwork, read_network(source)) for _ in range(2))
@@ -68,7 +68,11 @@ def train(job: Job) -> None:
 
 
 def before_and_after(
-    job: Job, task: GlandTask, old_sites: list[list[GlandExample]], teacher: Model, student: Model
+    job: Job,
+    task: GlandTraining,
+    old_sites: list[list[GlandExample]],
+    teacher: Model,
+    student: Model,
 ) -> outcome.Tested:
     """Each site is scored on patients that neither model trained on, where it has any."""
     figures: Scores = {}

@@ -5,13 +5,13 @@ from functools import partial
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from trusviewer.training.core_task import Bags, CoreTask
+from trusviewer.training.core_training import Bags, CoreTraining
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Method, Rate, fit
 
 
 def train(job: Job) -> None:
-    task, settings = CoreTask(job), job.settings
+    task, settings = CoreTraining(job), job.settings
     network = task.new_network()
 
     def loss(bags: Bags) -> Tensor:

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from trusviewer.nets.core import RoiClassifier
 from trusviewer.nets.losses import co_teaching_picks, evidential_losses
 from trusviewer.training.batch_random import BatchRandom
-from trusviewer.training.core_task import CoreTask, Rois
+from trusviewer.training.core_training import CoreTraining, Rois
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Method, fit
 
 
 def train(job: Job) -> None:
-    task, settings = CoreTask(job), job.settings
+    task, settings = CoreTraining(job), job.settings
     pair = [cast(RoiClassifier, task.new_network()) for _ in range(2)]
     for network in pair:  # An output that starts below 0 is no evidence, and has no gradient.
         nn.init.ones_(network.head.bias)

@@ -7,13 +7,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from trusviewer.nets.core import RoiClassifier
-from trusviewer.training.core_task import CoreTask, Rois
+from trusviewer.training.core_training import CoreTraining, Rois
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Method, fit
 
 
 def train(job: Job) -> None:
-    task = CoreTask(job)
+    task = CoreTraining(job)
     network = cast(RoiClassifier, task.new_network())
     frozen = [network.backbone.requires_grad_(False)] if job.settings["frozen_backbone"] else []
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from trusviewer.inference.card import Preparation, SliceCard, SliceNetSizes
 from trusviewer.inference.weights import build_network
 from trusviewer.nets.gland import GlandNetwork
-from trusviewer.training.gland_task import GlandTask
+from trusviewer.training.gland_training import GlandTraining
 from trusviewer.training.job import Job
 from trusviewer.training.volume_augmentation import Views
 
@@ -20,7 +20,7 @@ def train(job: Job) -> None:
         preparation=job.chosen(Preparation),
     )
     network = cast(GlandNetwork, build_network(card))
-    task = GlandTask(job, card)
+    task = GlandTraining(job, card)
 
     def loss(views: Views) -> Tensor:
         return network.loss(network(views.images), views.truth)

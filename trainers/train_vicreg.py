@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from trusviewer.nets.core import CANCER, RoiClassifier, projector
 from trusviewer.nets.losses import vicreg_loss
 from trusviewer.training.batch_random import BatchRandom
-from trusviewer.training.core_task import CoreTask
+from trusviewer.training.core_training import CoreTraining
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Method, Scores, fit
 
@@ -18,7 +18,7 @@ PROBE_ROIS = 20_000
 
 
 def train(job: Job) -> None:
-    task, settings = CoreTask(job, needs_labels=False), job.settings
+    task, settings = CoreTraining(job, needs_labels=False), job.settings
     network = cast(RoiClassifier, task.new_network())
     project = projector(network.backbone.features)
     network.head.requires_grad_(False)
@@ -50,7 +50,7 @@ def train(job: Job) -> None:
     task.finish(network, fit(job, method))
 
 
-def fit_probe(task: CoreTask, network: RoiClassifier) -> None:
+def fit_probe(task: CoreTraining, network: RoiClassifier) -> None:
     """Make the head a logistic regression on the frozen features of the training cores' ROIs."""
     every = max(sum(len(core.bag.positions) for core in task.training) // PROBE_ROIS, 4)
     bags = [task.features(network, core, every).cpu() for core in task.training]

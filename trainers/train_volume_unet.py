@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from trusviewer.inference.card import VolumeCard, VolumeUNetSizes
 from trusviewer.inference.weights import build_network
 from trusviewer.nets.volume_unet import VolumeUNet
-from trusviewer.training.gland_task import GlandTask
+from trusviewer.training.gland_training import GlandTraining
 from trusviewer.training.job import Job
 from trusviewer.training.volume_augmentation import NO_POSE, Views
 
@@ -17,7 +17,7 @@ def train(job: Job) -> None:
     sizes = job.chosen(VolumeUNetSizes)
     card = job.card(VolumeCard, sizes=sizes, spacing_mm=job.settings["spacing_mm"])
     network = cast(VolumeUNet, build_network(card))
-    task = GlandTask(job, card)
+    task = GlandTraining(job, card)
 
     def loss(views: Views) -> Tensor:
         images, truth, poses = views

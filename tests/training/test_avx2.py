@@ -5,7 +5,7 @@ import sys
 NARROW_GRADIENTS = """
 import copy, torch
 from trusviewer.inference.device import fast_at_bfloat16
-from trusviewer.inference.weights import laid_out
+from trusviewer.inference.weights import to_channels_last
 from trusviewer.nets.resnet import BasicBlock
 
 cpu = torch.device("cpu")
@@ -14,7 +14,7 @@ torch.manual_seed(0)
 for threads in (1, 2):
     torch.set_num_threads(threads)
     for width in range(1, 9):
-        block, x = laid_out(BasicBlock(width, 2 * width, 2), cpu), torch.randn(16, width, 16, 16)
+        block, x = to_channels_last(BasicBlock(width, 2 * width, 2), cpu), torch.randn(16, width, 16, 16)
         exact, push = copy.deepcopy(block).double(), torch.randn(16, 2 * width, 8, 8)
         block(x.contiguous(memory_format=torch.channels_last)).backward(push)
         exact(x.double()).backward(push.double())

@@ -22,7 +22,7 @@ from trusviewer.inference.model import Model
 from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.segment import segment
 from trusviewer.inference.weights import read_network, save_model
-from trusviewer.jobs.history import History
+from trusviewer.jobs.history import RunHistory
 from trusviewer.jobs.recipes import recipes
 from trusviewer.jobs.results import summary, trials_of
 from trusviewer.jobs.settings import RULES
@@ -111,7 +111,7 @@ def test_the_other_augmentations_and_the_median_run(train, simulated_volumes):
     losses = set()
     for kind in ("paper", "authors", "none"):
         changes = (f"augmentation={kind}", "postprocess=median", "schedule=plateau")
-        history = History(train("unet", simulated_volumes, *changes, name=kind))
+        history = RunHistory(train("unet", simulated_volumes, *changes, name=kind))
         history.read()
         losses.add(history.epochs[""][1]["loss"])
     assert len(losses) == 3
@@ -209,9 +209,11 @@ def test_a_nan_loss_and_a_lack_of_memory_show_their_causes(
 ):
     changes = ("learning_rate=1e18", "epochs=3", "schedule=constant")
     assert "NaN" in train("roi-supervised", simulated_cores, *changes, fails=True)
-    monkeypatch.setattr("trusviewer.training.core_task.roi_views", lambda *_: torch.empty(2**50))
+    monkeypatch.setattr(
+        "trusviewer.training.core_training.roi_augmentation", lambda *_: torch.empty(2**50)
+    )
     assert "out of memory" in train("roi-supervised", simulated_cores, name="big", fails=True)
-    assert "core_task" in take_log()
+    assert "core_training" in take_log()
 
 
 def test_all_problems_in_the_data_are_listed_at_once_and_stay_out_of_the_logs(

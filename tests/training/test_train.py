@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from tests.training.tiny import options, tiny
 from trusviewer.bundled import bundled, child_environment
 from trusviewer.inference.model import Model
-from trusviewer.jobs.history import History, State
+from trusviewer.jobs.history import RunHistory, State
 from trusviewer.jobs.run import RunFolder
 from trusviewer.training.runner import run_training
 
@@ -66,7 +66,7 @@ def test_a_killed_run_resumes_to_the_same_weights(cli, train, simulated_cores, t
         *words,
         *options([*tiny("trusformer"), *changes]),
     ]
-    history = History(killed)
+    history = RunHistory(killed)
     with subprocess.Popen(command, env=child_environment(), stderr=subprocess.DEVNULL) as process:
         while "" not in history.epochs and process.poll() is None:
             time.sleep(0.01)
@@ -113,7 +113,7 @@ def test_two_processes_match_one_with_vicregs_statistics_shared(
     assert outcome.err.count("epoch ") == 2
     assert "Starting with 2 processes" in two.log.read_text()
     losses = [
-        [event["loss"] for event in History(run).read() if "loss" in event] for run in (one, two)
+        [event["loss"] for event in RunHistory(run).read() if "loss" in event] for run in (one, two)
     ]
     assert losses[1] == pytest.approx(losses[0], rel=1e-3)
     first, second = weights(one.path), weights(two.path)
@@ -134,7 +134,7 @@ def test_changed_data_stops_a_resumed_run(cli, train, simulated_volumes, tmp_pat
 
 def test_a_version_1_run_opens_and_resumes(cli, tmp_path):
     stored = shutil.copytree(Path(__file__).parent / "version-1", tmp_path / "stored")
-    run, history = RunFolder(stored / "run"), History(RunFolder(stored / "run"))
+    run, history = RunFolder(stored / "run"), RunHistory(RunFolder(stored / "run"))
     history.read()
     assert (history.state, len(history.epochs[""])) == (State.FINISHED, 2)
     assert Model.find(run.path).card.credit == "v1run, trained on 3 simulated volumes only"

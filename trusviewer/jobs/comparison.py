@@ -9,7 +9,7 @@ from pathlib import Path
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.inference.library import checked_name
 from trusviewer.jobs import process
-from trusviewer.jobs.history import History, State
+from trusviewer.jobs.history import RunHistory, State
 from trusviewer.jobs.recipes import Preset, find_recipe
 from trusviewer.jobs.request import new_request
 from trusviewer.jobs.run import RunFolder
@@ -174,7 +174,7 @@ class Comparison:
                     raise TrusError(
                         "it was begun with other settings or data; choose another --out"
                     )
-                (history := History(run)).read()
+                (history := RunHistory(run)).read()
                 if history.state is State.FINISHED:
                     return
             tell(f"Training {experiment.name}")

@@ -27,7 +27,7 @@ class State(StrEnum):
 _ENDINGS = {"done": State.FINISHED, "stopped": State.STOPPED, "error": State.FAILED}
 
 
-class History:
+class RunHistory:
     def __init__(self, run: RunFolder) -> None:
         self.run, self._read = run, 0
         self.last: Event = {"event": ""}

@@ -9,7 +9,7 @@ from trusviewer.bundled import child_environment
 from trusviewer.child import BELOW_NORMAL
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.inference.library import known_runs
-from trusviewer.jobs.history import History, State
+from trusviewer.jobs.history import RunHistory, State
 from trusviewer.jobs.run import SUPERVISOR, Event, RunFolder
 
 SUPERVISED = "--supervised"
@@ -42,7 +42,7 @@ def stop(run: RunFolder) -> None:
 
 def train(run: RunFolder, queued: bool = False, threads: int = 0) -> Iterator[Event]:
     """Run the trainer and yield its events. Closing the iterator stops it."""
-    history = History(run)
+    history = RunHistory(run)
     history.read()
     with about(run.path), run.claimed(SUPERVISOR), run.log.open("ab") as log:
         if queued:
@@ -95,11 +95,13 @@ def _record_end(run: RunFolder, status: int | None) -> None:
         run.refuse(f"the trainer crashed with status {status}; its log ends: {last_words}")
 
 
-def _wait_for_turn(mine: History) -> None:
+def _wait_for_turn(mine: RunHistory) -> None:
     """Wait for the runs that were running or queued when this one joined the queue."""
-    others = [History(RunFolder(path)) for path in known_runs() if path != mine.run.path.resolve()]
+    others = [
+        RunHistory(RunFolder(path)) for path in known_runs() if path != mine.run.path.resolve()
+    ]
 
-    def ahead(other: History) -> bool:
+    def ahead(other: RunHistory) -> bool:
         other.read()
         state = other.state
         return other.last["at"] < mine.last["at"] if state is State.QUEUED else state.active

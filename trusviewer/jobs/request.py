@@ -14,7 +14,7 @@ from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS, Settings, 
 RUN_VERSION = 2
 
 
-class Request(BaseModel):
+class RunRequest(BaseModel):
     format_version: Literal[1, 2] = 2
     recipe: str
     preset: Preset = Preset.DEFAULT
@@ -36,12 +36,12 @@ class Request(BaseModel):
         return self
 
 
-def new_request(recipe: str, data: Path, preset: Preset, changes: list[str]) -> Request:
+def new_request(recipe: str, data: Path, preset: Preset, changes: list[str]) -> RunRequest:
     settings = _located(with_changes(find_recipe(recipe).preset(preset), changes))
-    return Request(recipe=recipe, preset=preset, data=_folder(data), settings=settings)
+    return RunRequest(recipe=recipe, preset=preset, data=_folder(data), settings=settings)
 
 
-def resumed_request(old: Request, data: Path | None, changes: list[str]) -> Request:
+def resumed_request(old: RunRequest, data: Path | None, changes: list[str]) -> RunRequest:
     """Only `epochs` and the data's place may change."""
     others = [change for change in changes if change.partition("=")[0].strip() != "epochs"]
     if _located(with_changes(old.settings, others)) != _located(old.settings):

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import read_document, write_document
 from trusviewer.inference.library import remember_run
-from trusviewer.jobs.request import RUN_VERSION, Request
+from trusviewer.jobs.request import RUN_VERSION, RunRequest
 
 Event = dict[str, Any]
 CHECKPOINT, MODEL, SPLIT, TEST, TRIALS = (
@@ -61,12 +61,12 @@ class RunFolder:
         """The folder of any seed or fold but the first, which uses the run's own."""
         return self.path / TRIALS / f"seed-{seed}-fold-{fold + 1}"
 
-    def request(self) -> Request:
+    def request(self) -> RunRequest:
         path = self.path / "run.json"
         with about(path):
-            return read_document(path, TypeAdapter(Request), RUN_VERSION)
+            return read_document(path, TypeAdapter(RunRequest), RUN_VERSION)
 
-    def ask_for(self, request: Request, resume: bool) -> None:
+    def ask_for(self, request: RunRequest, resume: bool) -> None:
         """Record the request. A new run may reuse only a folder in which nothing was trained."""
         with about(self.path):
             self.path.mkdir(parents=True, exist_ok=True)

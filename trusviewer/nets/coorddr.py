@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from trusviewer.nets.gland import GlandNetwork, Layers
+from trusviewer.nets.gland import GlandNetwork, Operations
 from trusviewer.nets.layers import UpConv
 
 
@@ -59,7 +59,7 @@ class CoordDRUNet(GlandNetwork):
         attention: bool = True,
     ) -> None:
         super().__init__()
-        self._levels, self._layers = range(1, levels + 1), Layers(dimensions)
+        self._levels, self._layers = range(1, levels + 1), Operations(dimensions)
         conv, norm = self._layers.conv, self._layers.norm
 
         def block(inputs: int, outputs: int) -> nn.Sequential:

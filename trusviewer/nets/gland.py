@@ -35,7 +35,7 @@ class GlandNetwork(nn.Module):
 
 
 @dataclass(frozen=True)
-class Layers:
+class Operations:
     """The 2D or the 3D form of each operation."""
 
     dimensions: int

@@ -6,21 +6,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from trusviewer.nets.gland import GlandNetwork, Layers
+from trusviewer.nets.gland import GlandNetwork, Operations
 
 
-def _unit(layers: Layers, inputs: int, outputs: int) -> list[nn.Module]:
+def _unit(layers: Operations, inputs: int, outputs: int) -> list[nn.Module]:
     return [layers.conv(inputs, outputs, 3), layers.norm(outputs), nn.ReLU(inplace=True)]
 
 
-def _double(layers: Layers, inputs: int, outputs: int) -> nn.Sequential:
+def _double(layers: Operations, inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(*_unit(layers, inputs, outputs), *_unit(layers, outputs, outputs))
 
 
 class _Contracting(GlandNetwork):
     def __init__(self, slices: int, filters: int, levels: int, dimensions: int) -> None:
         super().__init__()
-        self.layers, self.widths = Layers(dimensions), [filters << n for n in range(levels + 1)]
+        self.layers, self.widths = Operations(dimensions), [filters << n for n in range(levels + 1)]
         self.down = nn.ModuleList(
             _double(self.layers, *pair) for pair in pairwise([slices, *self.widths])
         )
@@ -40,7 +40,7 @@ class _Contracting(GlandNetwork):
 class AttentionGate(nn.Module):
     """Multiplies a skip feature by one channel, drawn from itself and from the path below."""
 
-    def __init__(self, layers: Layers, width: int, hidden: int) -> None:
+    def __init__(self, layers: Operations, width: int, hidden: int) -> None:
         super().__init__()
         self.from_below, self.from_skip, self.gate = (
             nn.Sequential(layers.conv(inputs, outputs, 1), layers.norm(outputs))

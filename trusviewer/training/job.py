@@ -17,7 +17,7 @@ from trusviewer.formats.documents import validated
 from trusviewer.inference.card import CARD_FILE, Card
 from trusviewer.inference.model import Model
 from trusviewer.jobs.recipes import Recipe, find_recipe
-from trusviewer.jobs.request import Request
+from trusviewer.jobs.request import RunRequest
 from trusviewer.jobs.run import MODEL, RunFolder
 from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS
 
@@ -34,7 +34,7 @@ class Job:
     """One training: of one seed and one fold, or the pre-training before it."""
 
     run: RunFolder
-    request: Request
+    request: RunRequest
     fabric: Fabric
     recipe: Recipe
     settings: dict[str, Any]

@@ -12,7 +12,7 @@ from trusviewer.domain.errors import TrusError, is_out_of_memory, one_line
 from trusviewer.faults import explain
 from trusviewer.inference.device import choose_device, fast_at_bfloat16
 from trusviewer.jobs.recipes import find_recipe
-from trusviewer.jobs.request import Request
+from trusviewer.jobs.request import RunRequest
 from trusviewer.jobs.run import TRAINER, RunFolder
 from trusviewer.training.job import Job
 
@@ -42,7 +42,7 @@ def run_training(run: RunFolder, cluster: bool = False) -> bool:
     return False
 
 
-def _launch(request: Request, cluster: bool) -> Fabric:
+def _launch(request: RunRequest, cluster: bool) -> Fabric:
     device, count = choose_device(request.device), request.devices
     limit = {"cuda": torch.cuda.device_count(), "mps": 1}.get(device.type, count)
     if count > limit or (count > 1 and device.index is not None):

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 from trusviewer.gui.train.curves import Curves
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs.history import State
-from trusviewer.session.training.job_watch import Job
+from trusviewer.session.training.job_watch import JobStatus
 
 _STATUS_LINES = 4
 
@@ -30,7 +30,7 @@ class JobView(QWidget):
         self.bar.setFixedHeight(6)
         self.sample.setFixedWidth(300)
         self.curves.setMinimumHeight(200)
-        self._job: Job | None = None
+        self._job: JobStatus | None = None
         pictures, column = QHBoxLayout(), QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         pictures.addWidget(self.curves, 1)
@@ -44,7 +44,7 @@ class JobView(QWidget):
         self.part.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.part.activated.connect(self._draw_curves)
 
-    def show_job(self, job: Job) -> None:
+    def show_job(self, job: JobStatus) -> None:
         if job is self._job:
             return
         same_run = self._job is not None and self._job.run == job.run

@@ -15,7 +15,7 @@ from trusviewer.jobs.history import State
 from trusviewer.session.analysis.study_cohort import StudyCohort
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.session.training import training_runs
-from trusviewer.session.training.job_watch import Job
+from trusviewer.session.training.job_watch import JobStatus
 
 if TYPE_CHECKING:
     from trusviewer.gui.analyse.workspace import Workspace
@@ -30,7 +30,7 @@ class NextSteps(QWidget):
     def __init__(self, window: "Window") -> None:
         super().__init__()
         self._window = window
-        self._job: Job | None = None
+        self._job: JobStatus | None = None
         self._rivals: list[str] = []
         self.use, self.rival = button("Use this model", self._use), Choice(30)
         self.errors = button("Find its errors", lambda: self._analyse([]))
@@ -42,7 +42,7 @@ class NextSteps(QWidget):
         row.setContentsMargins(0, 0, 0, 0)
         self.setLayout(row)
 
-    def show_job(self, job: Job, rivals: dict[str, str]) -> None:
+    def show_job(self, job: JobStatus, rivals: dict[str, str]) -> None:
         self.setVisible(job.state is State.FINISHED)
         if (job, list(rivals)) != (self._job, self._rivals):
             self._job, self._rivals = job, list(rivals)

@@ -25,7 +25,7 @@ from trusviewer.jobs import process
 from trusviewer.jobs.history import State
 from trusviewer.jobs.run import RunFolder
 from trusviewer.session.training import training_runs
-from trusviewer.session.training.job_watch import Job
+from trusviewer.session.training.job_watch import JobStatus
 from trusviewer.session.training.jobs import Jobs
 from trusviewer.session.wording import sentence
 
@@ -82,7 +82,7 @@ class Workspace(QSplitter):
         self.setSizes([350, 1010])
 
     @property
-    def job(self) -> Job | None:
+    def job(self) -> JobStatus | None:
         """The chosen one, or else the newest."""
         listed = self.jobs.listed
         return next((job for job in listed if job.run == self._chosen), next(iter(listed), None))
@@ -149,7 +149,7 @@ class Workspace(QSplitter):
         box.open()
 
 
-def _cells(job: Job) -> tuple[str, str, str]:
+def _cells(job: JobStatus) -> tuple[str, str, str]:
     done = "" if job.fraction is None else f", {job.fraction:.0%}"
     recipe = job.request.recipe if job.request else "unreadable"
     return job.run.path.name, recipe, job.state.capitalize() + done

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.inference.library import known_runs
-from trusviewer.jobs.history import History, State, epoch_line
-from trusviewer.jobs.request import Request
+from trusviewer.jobs.history import RunHistory, State, epoch_line
+from trusviewer.jobs.request import RunRequest
 from trusviewer.jobs.results import in_words, trials_of
 from trusviewer.jobs.run import Event, RunFolder
 from trusviewer.session.training.training_runs import copy_of
@@ -16,11 +16,11 @@ _LOG_BYTES, _LOG_EPOCHS = 20_000, 300
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class JobStatus:
     """A run at one moment. It is replaced when anything happens."""
 
     run: RunFolder
-    request: Request | None
+    request: RunRequest | None
     """None if it cannot be read."""
     state: State
     fraction: float | None
@@ -36,17 +36,17 @@ class Job:
 
 class Watch:
     def __init__(self) -> None:
-        self._histories: dict[RunFolder, History] = {}
-        self._jobs: dict[RunFolder, Job] = {}
+        self._histories: dict[RunFolder, RunHistory] = {}
+        self._jobs: dict[RunFolder, JobStatus] = {}
 
-    def look(self) -> list[Job]:
+    def look(self) -> list[JobStatus]:
         """Newest first."""
         runs = [RunFolder(path) for path in reversed(known_runs())]
-        self._histories = {run: self._histories.get(run) or History(run) for run in runs}
+        self._histories = {run: self._histories.get(run) or RunHistory(run) for run in runs}
         self._jobs = {run: self._latest(self._histories[run]) for run in runs}
         return list(self._jobs.values())
 
-    def _latest(self, history: History) -> Job:
+    def _latest(self, history: RunHistory) -> JobStatus:
         run, old = history.run, self._jobs.get(history.run)
         fresh, state = history.read(), history.state
         standing, has_copy = _standing(history, state), copy_of(run) is not None
@@ -57,7 +57,7 @@ class Watch:
             request = run.request()
         with suppress(OSError):
             sample = run.sample.read_bytes()
-        return Job(
+        return JobStatus(
             run,
             request,
             state,
@@ -71,7 +71,7 @@ class Watch:
         )
 
 
-def _standing(history: History, state: State) -> str:
+def _standing(history: RunHistory, state: State) -> str:
     if state.active and history.run.stop_mark.exists():
         return "Stopping…"
     if state is State.RUNNING:
@@ -102,7 +102,7 @@ def _results(run: RunFolder) -> list[str]:
     return [f"Trained on {trials[0].card.training_summary}.", *in_words(trials)] if trials else []
 
 
-def _log(history: History) -> list[str]:
+def _log(history: RunHistory) -> list[str]:
     lines = []
     with suppress(OSError), history.run.log.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _LOG_BYTES, 0))

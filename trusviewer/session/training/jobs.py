@@ -13,7 +13,7 @@ from trusviewer.jobs.run import RunFolder
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import Task, WorkerQueue
 from trusviewer.session.training import training_runs
-from trusviewer.session.training.job_watch import Job, Watch
+from trusviewer.session.training.job_watch import JobStatus, Watch
 
 _BUNDLED = {"gland_model": DEFAULT_GLAND_MODEL, "core_model": DEFAULT_CORE_MODEL}
 
@@ -26,7 +26,7 @@ class Jobs:
 
     def __init__(self, session: Session) -> None:
         self._session, self._watch = session, Watch()
-        self.listed: list[Job] = []
+        self.listed: list[JobStatus] = []
         """Newest first."""
         self._latest: Task | None = None
 
@@ -37,10 +37,10 @@ class Jobs:
     def look(self, then: Callable[[], object] = lambda: None) -> None:
         self._start("", lambda: None, then)
 
-    def do(self, label: str, action: Callable[[RunFolder], None], job: Job) -> None:
+    def do(self, label: str, action: Callable[[RunFolder], None], job: JobStatus) -> None:
         self._start(label, lambda: action(job.run), lambda: None)
 
-    def remove(self, job: Job) -> None:
+    def remove(self, job: JobStatus) -> None:
         """If its model was in use and is now gone, the bundled one takes its place."""
 
         def removed() -> None:
@@ -52,11 +52,11 @@ class Jobs:
         self._start("Removing the job", lambda: training_runs.remove(job.run), removed)
 
     def _start(self, label: str, action: Callable[[], None], then: Callable[[], object]) -> None:
-        def work(_: Progress) -> list[Job]:
+        def work(_: Progress) -> list[JobStatus]:
             action()
             return self._watch.look()
 
-        def done(jobs: list[Job]) -> None:
+        def done(jobs: list[JobStatus]) -> None:
             if jobs != self.listed:
                 self.listed = jobs
                 self.changed.emit()
@@ -66,7 +66,7 @@ class Jobs:
             WorkerQueue.SURVEY, label, work, done, self.refused.emit
         )
 
-    def rivals(self, job: Job) -> dict[str, str]:
+    def rivals(self, job: JobStatus) -> dict[str, str]:
         """Models to compare a job's with, likeliest first: each one's name, by what finds it."""
         reads, teacher = _reads(job), job.request and job.request.settings.get("teacher")
         others = [each for each in self.listed if each is not job and _reads(each) == reads]
@@ -79,6 +79,6 @@ class Jobs:
         return rivals
 
 
-def _reads(job: Job) -> str | None:
+def _reads(job: JobStatus) -> str | None:
     recipe = job.request and recipes().get(job.request.recipe)
     return recipe.reads if recipe else None

@@ -16,7 +16,7 @@ from trusviewer.evaluation.cache import content_key
 from trusviewer.formats.documents import read_document, write_document
 from trusviewer.inference.library import checked_name, forget_run, known_runs, user_folder
 from trusviewer.jobs import process
-from trusviewer.jobs.history import History
+from trusviewer.jobs.history import RunHistory
 from trusviewer.jobs.recipes import Preset, find_recipe
 from trusviewer.jobs.request import folders_in, new_request
 from trusviewer.jobs.run import RunFolder
@@ -159,7 +159,7 @@ def _delete(folder: Path) -> None:
 
 def _refuse_if_needed(folder: Path) -> None:
     for run in map(RunFolder, known_runs()):
-        (history := History(run)).read()
+        (history := RunHistory(run)).read()
         if not (history.state.active or run.busy):
             continue
         needed = [run.path]

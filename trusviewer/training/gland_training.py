@@ -30,7 +30,7 @@ from trusviewer.training.splits import split_by_patient
 from trusviewer.training.volume_augmentation import Views, volume_augmentation
 
 
-class GlandTask:
+class GlandTraining:
     def __init__(self, job: Job, card: GlandCard, teacher: Model | None = None) -> None:
         self._job, self.card = job, card
         self.split = split_by_patient(job, self.examples_in(job.request.data), teacher)

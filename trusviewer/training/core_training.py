@@ -41,7 +41,7 @@ class Bags(NamedTuple):
     labels: Tensor
 
 
-class CoreTask:
+class CoreTraining:
     def __init__(self, job: Job, needs_labels: bool = True) -> None:
         self._job, settings = job, job.settings
         placed = job.recipe.architecture == "trusformer"
