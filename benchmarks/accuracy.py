@@ -17,7 +17,6 @@ from scipy import stats
 from benchmarks.real_volumes import measure_real
 from trusviewer.domain.frame import Frame
 from trusviewer.evaluation.accuracy import core_accuracy, gland_accuracy
-from trusviewer.evaluation.statistics.metrics import auroc
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read
 from trusviewer.inference.device import choose_device
@@ -27,6 +26,7 @@ from trusviewer.inference.model import (
     REFINING_GLAND_MODEL,
     Model,
 )
+from trusviewer.metrics.agreement import auroc
 from trusviewer.rf.bmode import envelope
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 

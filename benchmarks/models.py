@@ -13,7 +13,6 @@ import torch
 from benchmarks import plain
 from benchmarks.measure import LARGE, SMALL, command, heading, row, timed, volume_files
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.statistics.metrics import Inside, dice
 from trusviewer.formats.reading import read, read_shape
 from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
@@ -28,6 +27,7 @@ from trusviewer.inference.model import (
 )
 from trusviewer.inference.segment import segment
 from trusviewer.inference.weights import read_network, save_model
+from trusviewer.metrics.agreement import Inside, dice
 from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.trusformer import TRUSformer
 from trusviewer.simulate import cohort

@@ -8,7 +8,6 @@ from scipy import ndimage
 
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.accuracy import score_volume
-from trusviewer.evaluation.glands.outlines import outline_scores
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
@@ -22,6 +21,7 @@ from trusviewer.jobs.recipes import Preset
 from trusviewer.jobs.request import new_request
 from trusviewer.jobs.results import trials_of
 from trusviewer.jobs.run import RunFolder
+from trusviewer.metrics.outlines import outline_scores
 
 Scores = dict[str, float | None]
 

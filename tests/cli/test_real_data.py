@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from trusviewer.evaluation.statistics.metrics import dice
 from trusviewer.formats.reading import read
+from trusviewer.metrics.agreement import dice
 
 pytestmark = pytest.mark.real_data
 

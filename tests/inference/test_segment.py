@@ -10,10 +10,10 @@ from trusviewer.domain.errors import NoGlandError
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.volume import Review, Volume
 from trusviewer.evaluation.accuracy import gland_accuracy
-from trusviewer.evaluation.statistics.metrics import auroc, dice
 from trusviewer.inference.coarse import CoarseGrid
 from trusviewer.inference.model import DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL, Model
 from trusviewer.inference.segment import segment
+from trusviewer.metrics.agreement import auroc, dice
 from trusviewer.simulate.volumes import Site, simulate_volume
 
 CPU = torch.device("cpu")

@@ -5,9 +5,9 @@ from scipy import ndimage, stats
 from trusviewer.domain.frame import MICRO_SHAPE, MICRO_SPACING_MM
 from trusviewer.domain.needle import scanner_guide
 from trusviewer.domain.pathology import Grade
-from trusviewer.evaluation.statistics.metrics import auroc
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
+from trusviewer.metrics.agreement import auroc
 from trusviewer.rf.bmode import envelope
 from trusviewer.simulate import cohort
 from trusviewer.simulate.cores import GLAND, LESION, Tissue, simulate_core

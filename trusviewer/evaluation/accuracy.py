@@ -9,8 +9,6 @@ import torch
 from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.evaluation.glands.outlines import outline_scores
-from trusviewer.evaluation.statistics.metrics import auroc
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
@@ -18,6 +16,8 @@ from trusviewer.inference.classify import classify
 from trusviewer.inference.model import Model
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.segment import segment
+from trusviewer.metrics.agreement import auroc
+from trusviewer.metrics.outlines import outline_scores
 
 PARTLY_INVOLVED_PERCENT = 80
 

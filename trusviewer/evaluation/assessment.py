@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from trusviewer.evaluation.cohort import TRAINED, Cohort, Rules, Sample, Subject
-from trusviewer.evaluation.columns import Column, count_of, finite, number_text
-from trusviewer.evaluation.statistics.resampling import MIN_PATIENTS, Estimate, Flags, Numbers, Rows
+from trusviewer.evaluation.columns import Column, count_of, number_text
+from trusviewer.metrics.agreement import finite
+from trusviewer.metrics.resampling import MIN_PATIENTS, Estimate, Flags, Numbers, Rows
 
 COUNTED, DISAGREE = "Counted", "The models disagree"
 Summary = dict[str, Any]

@@ -13,12 +13,12 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.predictors import Predictor
-from trusviewer.evaluation.statistics.resampling import Flags, Rows
 from trusviewer.formats.discovery.search import Found, discover
 from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.identity import patient_numbers
 from trusviewer.inference.recognition import Doubt, doubt_about, has_seen
+from trusviewer.metrics.resampling import Flags, Rows
 from trusviewer.study.schema import is_study
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from typing import Any, Self, SupportsInt
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.evaluation.statistics.resampling import Rows
+from trusviewer.metrics.agreement import finite
+from trusviewer.metrics.resampling import Rows
 
 UNKNOWN = "Not given"
 
@@ -21,10 +22,6 @@ def number_text(value: float, form: str = ".3f") -> str:
 
 def count_of(count: SupportsInt, noun: str) -> str:
     return f"{int(count):,} {noun}" + "s" * (int(count) != 1)
-
-
-def finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
 
 
 @dataclass(frozen=True, eq=False)

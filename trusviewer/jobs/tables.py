@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from scipy import stats
+import numpy as np
 
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.tables.sheets import write_table
 from trusviewer.jobs.comparison import Comparison, Table
 from trusviewer.jobs.results import Spread, Trial, summary, trials_of
+from trusviewer.metrics.agreement import finite
+from trusviewer.metrics.resampling import paired_t
 
 HEADINGS = {
     "filtered_auroc": "AUROC, filtered",
@@ -56,11 +58,9 @@ def paired_values(trials: list[Trial], figure: str) -> dict[str, float]:
 
 
 def paired_p(first: dict[str, float], second: dict[str, float]) -> float | None:
-    """None with under two pairs, or differences that do not vary."""
-    differences = [first[key] - second[key] for key in first.keys() & second.keys()]
-    if len({round(each, 12) for each in differences}) < 2:
-        return None
-    return float(stats.ttest_1samp(differences, 0).pvalue)
+    """The paired t-test's p-value over the keys that both have, or None where it is undefined."""
+    differences = np.array([first[key] - second[key] for key in first if key in second])
+    return finite(paired_t(differences, np.arange(len(differences))))
 
 
 def rows_of(comparison: Comparison, table: Table) -> list[Row]:

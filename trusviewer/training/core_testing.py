@@ -7,10 +7,10 @@ from typing import cast
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.evaluation.cores.involvement import PAPERS_CUT_PERCENT
-from trusviewer.evaluation.statistics.metrics import classification_scores
 from trusviewer.formats.reading import read
 from trusviewer.inference.classify import classify
 from trusviewer.inference.model import Model
+from trusviewer.metrics.agreement import classification_scores
 from trusviewer.training.cores import CoreExample, papers_selection
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores

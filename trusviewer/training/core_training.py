@@ -9,12 +9,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.evaluation.statistics.metrics import auroc
 from trusviewer.inference.bags import same_sampling
 from trusviewer.inference.card import BackboneSizes, CoreCard, TRUSformerSizes
 from trusviewer.inference.classify import judged, roi_features
 from trusviewer.inference.model import Model
 from trusviewer.inference.weights import build_network, read_network
+from trusviewer.metrics.agreement import auroc
 from trusviewer.nets.core import CANCER, CoreNetwork
 from trusviewer.rf.bmode import envelope
 from trusviewer.training import cores, outcome, samples

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from trusviewer.evaluation.accuracy import score_volume
-from trusviewer.evaluation.statistics.metrics import dice
 from trusviewer.inference.card import GlandCard, VolumeCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.slices import stack_logits
 from trusviewer.inference.whole_volume import mirrored_logits
+from trusviewer.metrics.agreement import dice
 from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.losses import two_class_dice_loss
 from trusviewer.nets.volume_unet import VolumeUNet

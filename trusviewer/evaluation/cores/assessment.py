@@ -8,12 +8,13 @@ import numpy as np
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.evaluation.assessment import Assessment, Measure, Summary, interval_json
 from trusviewer.evaluation.cohort import REFUSED, Rules, Sample
-from trusviewer.evaluation.columns import UNKNOWN, Column, finite
+from trusviewer.evaluation.columns import UNKNOWN, Column
 from trusviewer.evaluation.cores.cohort import CoreCohort
 from trusviewer.evaluation.cores.involvement import PAPERS_CUT_PERCENT
-from trusviewer.evaluation.statistics import resampling
-from trusviewer.evaluation.statistics.ranking import Ranking
-from trusviewer.evaluation.statistics.resampling import (
+from trusviewer.metrics import resampling
+from trusviewer.metrics.agreement import finite
+from trusviewer.metrics.ranking import Ranking
+from trusviewer.metrics.resampling import (
     Estimate,
     Flags,
     Numbers,

@@ -11,8 +11,8 @@ from trusviewer.domain.core import SITES, TARGET, Core
 from trusviewer.evaluation.cohort import Cohort, Subject
 from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.cores.involvement import too_slight
-from trusviewer.evaluation.statistics.resampling import Flags, Numbers
 from trusviewer.inference.score import CoreScore
+from trusviewer.metrics.resampling import Flags, Numbers
 
 FACTORS = ("centre", "grade", "involvement", "site")
 _GRADES = ("Benign", "GG1", "GG2", "GG2 or 3", "GG3", "GG4", "GG5", "Ungraded")

@@ -7,7 +7,7 @@ import numpy as np
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.evaluation.cores.cohort import CoreCohort
-from trusviewer.evaluation.statistics.resampling import Numbers
+from trusviewer.metrics.resampling import Numbers
 
 _NEIGHBOURS = 15
 

@@ -8,9 +8,9 @@ from trusviewer.evaluation.assessment import Assessment, Measure, Summary, estim
 from trusviewer.evaluation.cohort import REFUSED, Rules, Sample
 from trusviewer.evaluation.columns import Column, count_of
 from trusviewer.evaluation.glands.cohort import GlandCohort
-from trusviewer.evaluation.glands.outlines import APEX, ENDS, MID, REGIONS, SCORES, WHOLE
-from trusviewer.evaluation.statistics import resampling
-from trusviewer.evaluation.statistics.resampling import Estimate, Flags, Numbers
+from trusviewer.metrics import resampling
+from trusviewer.metrics.outlines import APEX, ENDS, MID, REGIONS, SCORES, WHOLE
+from trusviewer.metrics.resampling import Estimate, Flags, Numbers
 
 PER_CASE = (
     Measure("dice", "Dice"),

@@ -11,9 +11,9 @@ from pydantic import with_config
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
 from trusviewer.evaluation.cohort import Cohort, Subject
-from trusviewer.evaluation.glands.outlines import REGIONS, SCORES, LongAxis, Scores
-from trusviewer.evaluation.statistics.metrics import Inside
-from trusviewer.evaluation.statistics.resampling import Numbers
+from trusviewer.metrics.agreement import Inside
+from trusviewer.metrics.outlines import REGIONS, SCORES, LongAxis, Scores
+from trusviewer.metrics.resampling import Numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,6 @@ from trusviewer.evaluation.fingerprints import Fingerprints
 from trusviewer.evaluation.glands.cohort import GlandCohort, GlandSubject, Outlined, Packed
 from trusviewer.evaluation.glands.mask_folders import stand_in, widened
 from trusviewer.evaluation.glands.mask_pairing import paired_masks
-from trusviewer.evaluation.glands.outlines import LongAxis, regional_scores
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.stamps import Stamps
 from trusviewer.formats.discovery.search import Found
@@ -27,6 +26,7 @@ from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.reading import read, read_outline, read_shape
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.inference.patients import fingerprint
+from trusviewer.metrics.outlines import LongAxis, regional_scores
 
 if TYPE_CHECKING:
     from trusviewer.evaluation.runner import Runner

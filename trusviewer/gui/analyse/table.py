@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QCheckBox, QLabel, QTableView, QVBoxLayout, QWidge
 
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.columns import Column
-from trusviewer.evaluation.statistics.resampling import Flags, Rows
 from trusviewer.gui.widgets import theme
 from trusviewer.gui.widgets.controls import Choice, button_for, line_of
+from trusviewer.metrics.resampling import Flags, Rows
 from trusviewer.session.analysis.selection import EVERYTHING
 from trusviewer.session.analysis.state import Analysis
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from trusviewer.evaluation.assessment import DISAGREE, Assessment
 from trusviewer.evaluation.cohort import LETTERS
-from trusviewer.evaluation.statistics.resampling import Flags, Numbers, Rows
+from trusviewer.metrics.resampling import Flags, Numbers, Rows
 from trusviewer.render.scene_description import Colour
 
 # Okabe and Ito's colours. A shape, a dash or a fill always says the same as the colour.

@@ -7,7 +7,7 @@ import numpy as np
 from trusviewer.evaluation.columns import UNKNOWN, number_text
 from trusviewer.evaluation.cores.assessment import BINS, OUTCOMES, CoreAssessment, Group
 from trusviewer.evaluation.cores.embedding import Embedding
-from trusviewer.evaluation.statistics.resampling import quotient
+from trusviewer.metrics.resampling import quotient
 from trusviewer.session.analysis import chart as charts
 from trusviewer.session.analysis.chart import (
     COLOURS,

@@ -10,8 +10,8 @@ from trusviewer.evaluation.glands.assessment import (
     is_distance,
     over_cohort,
 )
-from trusviewer.evaluation.glands.outlines import WHOLE
-from trusviewer.evaluation.statistics.resampling import Numbers
+from trusviewer.metrics.outlines import WHOLE
+from trusviewer.metrics.resampling import Numbers
 from trusviewer.session.analysis import chart as charts
 from trusviewer.session.analysis.chart import (
     COLOURS,

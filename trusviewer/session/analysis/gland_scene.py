@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.volume import Mask, bounding_box
 from trusviewer.evaluation.glands.cohort import GlandSubject
-from trusviewer.evaluation.glands.outlines import signed_distances_mm, worst_slices_xyz
 from trusviewer.evaluation.glands.scoring import read_volume
-from trusviewer.evaluation.statistics.metrics import Inside
 from trusviewer.inference.patients import fingerprint
+from trusviewer.metrics.agreement import Inside
+from trusviewer.metrics.outlines import signed_distances_mm, worst_slices_xyz
 from trusviewer.render.scene_description import Points
 from trusviewer.render.splat import vertex_normals
 from trusviewer.session.loading.images import Levels, automatic_levels

@@ -6,7 +6,7 @@ import numpy as np
 
 from trusviewer.domain.shapes import Point
 from trusviewer.evaluation.assessment import Assessment
-from trusviewer.evaluation.statistics.resampling import Flags, Rows
+from trusviewer.metrics.resampling import Flags, Rows
 from trusviewer.session.analysis.chart import Chart, Pick, Series
 
 _REACH_PIXELS = 14

@@ -7,8 +7,8 @@ import numpy as np
 
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.columns import Column
-from trusviewer.evaluation.statistics.resampling import Flags, Rows
 from trusviewer.evaluation.tags import tag_column, write_tag
+from trusviewer.metrics.resampling import Flags, Rows
 from trusviewer.session.analysis.chart import Pick, subset
 from trusviewer.session.analysis.core_boards import FIGURE_CORES
 from trusviewer.session.tasks import Tasks, WorkerQueue

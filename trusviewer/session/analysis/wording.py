@@ -6,7 +6,7 @@ from trusviewer.evaluation.assessment import Assessment, Measure
 from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.cores.assessment import CoreAssessment
 from trusviewer.evaluation.glands.assessment import PER_CASE, GlandAssessment
-from trusviewer.evaluation.statistics.resampling import Estimate
+from trusviewer.metrics.resampling import Estimate
 from trusviewer.session.analysis.core_pictures import call_words, outcome_words, truth_words
 from trusviewer.session.wording import sentence
 

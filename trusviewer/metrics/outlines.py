@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.orientation import UNKNOWN, Orientation
 from trusviewer.domain.volume import Mask, bounding_box
-from trusviewer.evaluation.columns import finite
-from trusviewer.evaluation.statistics import metrics
-from trusviewer.evaluation.statistics.metrics import Inside
+from trusviewer.metrics import agreement
+from trusviewer.metrics.agreement import Inside, finite
 
 WHOLE, APEX, MID, BASE, ENDS = "whole", "apex", "mid-gland", "base", "both ends"
 REGIONS = (WHOLE, APEX, MID, BASE, ENDS)
 SCORES = ("dice", "hd95_mm", "mean_surface_mm", "sensitivity", "volume_error")
 Scores = dict[str, float]
-"""NaN is not known, as a distance is with no calibration. An empty prediction's is infinite."""
+"""NaN means unknown, such as an uncalibrated distance. An empty prediction's distance is inf."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +56,14 @@ def _scores(ours: Inside, theirs: Inside, distances_mm: NDArray[np.float64] | No
     if distances_mm is None:
         hd95 = mean = math.inf
     elif len(distances_mm):
-        hd95, mean = metrics.hd95_of(distances_mm), float(distances_mm.mean())
+        hd95, mean = agreement.hd95_of(distances_mm), float(distances_mm.mean())
     else:
         hd95 = mean = math.nan
     values = (
-        metrics.dice(ours, theirs),
+        agreement.dice(ours, theirs),
         hd95,
         mean,
-        metrics.sensitivity(ours, theirs),
+        agreement.sensitivity(ours, theirs),
         np.count_nonzero(ours) / true_count - 1 if true_count else None,
     )
     return dict(zip(SCORES, np.array(values, float).tolist(), strict=True))
@@ -75,12 +74,12 @@ def regional_scores(
 ) -> dict[str, Scores]:
     """A third's distances are those of the whole surfaces' points in it, so no cut face counts."""
     theirs, spacing = truth.inside_zyx, truth.grid.spacing_mm
-    points = [metrics.surface_indices(each) for each in (predicted, theirs)]
+    points = [agreement.surface_indices(each) for each in (predicted, theirs)]
     distances: NDArray[np.float64] | None = np.empty(0)
     if not len(points[0]):
         distances = None
     elif spacing and len(points[1]):
-        distances = metrics.pooled_distances_mm(*(each * spacing[::-1] for each in points))
+        distances = agreement.pooled_distances_mm(*(each * spacing[::-1] for each in points))
     scores = {WHOLE: _scores(predicted, theirs, distances)}
     if long_axis:
         axis = 2 - long_axis.file_axis
@@ -121,9 +120,9 @@ def signed_distances_mm(
     It is positive outside the truth, and is the distance that HD95 is taken from.
     """
     spacing = np.array(truth.grid.require_spacing_mm()[::-1])
-    ours = metrics.surface_indices(predicted)
-    ours = ours[metrics.nearest(at_xyz[:, ::-1] * spacing, ours * spacing)[1]]
-    distances, _ = metrics.nearest(
-        ours * spacing, metrics.surface_indices(truth.inside_zyx) * spacing
+    ours = agreement.surface_indices(predicted)
+    ours = ours[agreement.nearest(at_xyz[:, ::-1] * spacing, ours * spacing)[1]]
+    distances, _ = agreement.nearest(
+        ours * spacing, agreement.surface_indices(truth.inside_zyx) * spacing
     )
     return np.where(truth.inside_zyx[*ours.T], -distances, distances)

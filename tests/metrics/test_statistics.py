@@ -4,9 +4,10 @@ from scipy import stats
 from sklearn import metrics
 
 from trusviewer.evaluation.cores.involvement import too_slight
-from trusviewer.evaluation.statistics import resampling
-from trusviewer.evaluation.statistics.ranking import Ranking
-from trusviewer.evaluation.statistics.resampling import Estimate, patient_draws
+from trusviewer.metrics import resampling
+from trusviewer.metrics.agreement import auroc
+from trusviewer.metrics.ranking import Ranking
+from trusviewer.metrics.resampling import Estimate, patient_draws
 
 
 @pytest.fixture
@@ -79,6 +80,19 @@ def test_paired_tests_agree_with_scipy(data):
     assert resampling.paired_t(scores - 0.4, patients) == pytest.approx(
         stats.ttest_1samp(by_patient, 0).pvalue
     )
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("differences", [[], [0.3], [0, 0, 0], [0, 0, 0.1], [-0.2, 0.5]], ids=str)
+def test_the_t_test_is_undefined_where_scipys_is(differences):
+    expected = stats.ttest_rel(differences, np.zeros(len(differences))).pvalue
+    found = resampling.paired_t(np.array(differences, float), np.arange(len(differences)))
+    assert found == pytest.approx(expected, nan_ok=True)
+
+
+def test_auroc_is_undefined_with_no_cases_or_a_score_that_is_not_a_number():
+    assert auroc([], []) is None
+    assert auroc([0, 1, 1], [0.1, np.nan, 0.9]) is None
 
 
 def test_a_model_does_not_differ_from_itself(data):

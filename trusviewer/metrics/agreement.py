@@ -1,11 +1,18 @@
 """Agreement with the truth. A figure that is undefined is None, never 0."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trusviewer.domain.volume import bounding_box
+from trusviewer.metrics.ranking import Ranking
 
 Inside = NDArray[np.bool_]
+
+
+def finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
 
 
 def dice(predicted: Inside, truth: Inside) -> float | None:
@@ -50,26 +57,24 @@ def hd95_of(distances_mm: ArrayLike) -> float:
     return float(np.percentile(np.asarray(distances_mm), 95))
 
 
+def _areas(positive: ArrayLike, scores: ArrayLike) -> list[float | None]:
+    return list(map(finite, Ranking(np.asarray(positive, bool), np.asarray(scores, float)).areas))
+
+
 def auroc(positive: ArrayLike, scores: ArrayLike) -> float | None:
     """The chance that a positive outscores a negative. It needs both classes."""
-    from sklearn.metrics import roc_auc_score
-
-    return float(roc_auc_score(positive, scores)) if len(np.unique(positive)) == 2 else None
+    return _areas(positive, scores)[0]
 
 
 def classification_scores(
     positive: ArrayLike, scores: ArrayLike, threshold: float
 ) -> dict[str, float | None]:
-    """For the cancer class. A score at the threshold counts as cancer."""
-    from sklearn.metrics import average_precision_score
-
+    """The figures for the cancer class. A score at the threshold counts as cancer."""
     truth, called = np.asarray(positive, bool), np.asarray(scores) >= threshold
-    area = auroc(truth, scores)
+    area, average_precision = _areas(truth, scores)
     return {
         "auroc": area,
-        "average_precision": None
-        if area is None
-        else float(average_precision_score(truth, scores)),
+        "average_precision": average_precision,
         "sensitivity": sensitivity(called, truth),
         "specificity": sensitivity(~called, ~truth),
     }

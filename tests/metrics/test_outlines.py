@@ -10,7 +10,7 @@ from tests.phantoms import oblique_grid
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Mask
-from trusviewer.evaluation.glands.outlines import (
+from trusviewer.metrics.outlines import (
     LongAxis,
     outline_scores,
     regional_scores,

@@ -113,11 +113,15 @@ def clustered_mcnemar(first_right: Flags, second_right: Flags, patients: Rows) -
 
 
 def paired_t(differences: Numbers, patients: Rows) -> float:
-    """The p-value of a two-sided t-test on each patient's mean difference."""
-    from scipy.special import stdtr
+    """The p-value of a two-sided t-test on each patient's mean difference.
+
+    It is NaN with under two patients, or where the differences do not vary, since t is then
+    undefined.
+    """
+    from scipy.special import stdtr  # The window calls this, and scipy.stats is slow to import.
 
     each = _patient_means(differences, patients)
     if len(each) < 2 or np.ptp(each) < 1e-12:
-        return 1.0 if len(each) > 1 and not each.any() else math.nan
+        return math.nan
     t = each.mean() / each.std(ddof=1) * math.sqrt(len(each))
     return float(2 * stdtr(len(each) - 1, -abs(t)))

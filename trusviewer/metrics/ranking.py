@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.evaluation.statistics.resampling import Estimate, Flags, Numbers, Rows, quotient
+from trusviewer.metrics.resampling import Estimate, Flags, Numbers, Rows, quotient
 
 _RESAMPLES_AT_ONCE = 100
 
@@ -50,11 +50,13 @@ class Ranking:
             (positives * each).sum(axis=0, dtype=float) for each in (beaten, precision)
         )
         pairs = true[-1].astype(float) * false[-1]
-        return np.array([quotient(wins, pairs), quotient(precise, true[-1] * (pairs > 0))])
+        return np.array([quotient(wins, pairs), quotient(precise, np.where(pairs, true[-1], 0))])
 
     @cached_property
     def areas(self) -> list[float]:
-        """AUROC and average precision. Both are NaN without both classes."""
+        """AUROC and average precision. Both are NaN without both classes, or if a score is NaN."""
+        if np.isnan(self._falling).any():
+            return [np.nan, np.nan]
         ones = np.ones((len(self.order), 1))
         return self._areas(ones[self._truth], ones[~self._truth])[:, 0].tolist()
 

@@ -1,0 +1,1 @@
+"""Agreement with the truth, confidence intervals and paired tests."""
