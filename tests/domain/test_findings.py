@@ -4,7 +4,7 @@ from trusviewer.domain.core import Core, parse_site
 from trusviewer.domain.findings import Findings, ellipsoid_ml
 from trusviewer.domain.pathology import Grade
 from trusviewer.report import words
-from trusviewer.report.biopsy_summary import Basis, Gland, Row
+from trusviewer.report.biopsy_summary import Basis, CoreRow, GlandSize
 from trusviewer.report.core_map import core_map
 
 
@@ -40,21 +40,21 @@ def test_nothing_is_guessed(cores, count, highest, side):
 def test_the_ellipsoid_and_which_volume_counts():
     assert ellipsoid_ml([50, 35, 40]) == pytest.approx(36.65, abs=0.005)
     outline = {"planimetric_ml": 30, "diameters_mm": (50, 35, 40)}
-    assert Gland(**outline, outline="unreviewed").used == (Basis.UNREVIEWED, 30)
-    assert Gland(**outline, outline="unreviewed", stated_ml=41).used == (Basis.TABLE, 41)
+    assert GlandSize(**outline, outline="unreviewed").used == (Basis.UNREVIEWED, 30)
+    assert GlandSize(**outline, outline="unreviewed", stated_ml=41).used == (Basis.TABLE, 41)
     assert (
-        Gland(**outline, outline="unreviewed", stated_ml=41, measured=True).used[0]
+        GlandSize(**outline, outline="unreviewed", stated_ml=41, measured=True).used[0]
         is Basis.CALIPERS
     )
-    assert Gland(**outline, outline="accepted", stated_ml=41, measured=True).used == (
+    assert GlandSize(**outline, outline="accepted", stated_ml=41, measured=True).used == (
         Basis.ACCEPTED,
         30,
     )
-    assert Gland(**outline, outline="accepted", stated_ml=41, entered=True).used == (
+    assert GlandSize(**outline, outline="accepted", stated_ml=41, entered=True).used == (
         Basis.ENTERED,
         41,
     )
-    assert Gland(diameters_mm=(50, 35, None), measured=True).used is None
+    assert GlandSize(diameters_mm=(50, 35, None), measured=True).used is None
 
 
 def test_a_score_is_not_rounded_across_its_threshold():
@@ -65,6 +65,6 @@ def test_a_target_keeps_its_side_and_stands_apart_on_the_map():
     sites = ("Right apex target", "Target", "Right apex non-target")
     cores = [Core(site, "", "", parse_site(site), Grade.parse("3+4")) for site in sites]
     assert Findings(cores[:1]).side == "Right"
-    spots = core_map([Row(number, core) for number, core in enumerate(cores, 1)]).spots
+    spots = core_map([CoreRow(number, core) for number, core in enumerate(cores, 1)]).spots
     sided, plain, systematic = (spots[site][1] for site in sites)
     assert sided == plain > systematic

@@ -20,7 +20,7 @@ class Basis(StrEnum):
 
 
 @dataclass(frozen=True)
-class Gland:
+class GlandSize:
     planimetric_ml: float | None = None
     outline: str = "none"
     """`accepted`, `unreviewed`, `rejected`, `hidden` or `none`."""
@@ -62,7 +62,7 @@ class PriMus:
 
 
 @dataclass(frozen=True)
-class Row:
+class CoreRow:
     number: int
     core: Core
     """Without its pathology while it is `hidden`."""
@@ -85,8 +85,8 @@ class BiopsySummary:
     biopsy: tuple[int, int]
     """Its number among the patient's, and how many they have."""
     label: str
-    rows: tuple[Row, ...]
-    gland: Gland
+    rows: tuple[CoreRow, ...]
+    gland: GlandSize
     psa_ng_ml: float | None
     psa_disputed: bool
     pri_mus: tuple[PriMus, ...]
@@ -124,9 +124,9 @@ class BiopsySummary:
         return list({(card.credit, card.threshold): card for card in cards}.values())
 
     @property
-    def top_scored(self) -> Row | None:
+    def top_scored(self) -> CoreRow | None:
         scored = [row for row in self.rows if row.probability is not None]
         return max(scored, key=lambda row: row.probability or 0, default=None)
 
-    def row(self, core_key: str | None) -> Row | None:
+    def row(self, core_key: str | None) -> CoreRow | None:
         return next((row for row in self.rows if row.core.key == core_key), None)

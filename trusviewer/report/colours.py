@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from trusviewer.inference.bags import Bag
 from trusviewer.inference.score import CoreScore
 from trusviewer.render.scene_description import Colour
-from trusviewer.report.biopsy_summary import Row
+from trusviewer.report.biopsy_summary import CoreRow
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 GLAND: Colour = (240, 228, 66)
 TARGET: Colour = (204, 121, 167)
 NEEDLE: Colour = (86, 180, 233)
-WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 DOUBT_COLOURS = np.array([(200, 90, 255, level * 3 // 4) for level in range(256)], np.uint8)
 """One hue, far from the outline's yellow, that grows more opaque with the model's doubt."""
 
@@ -41,19 +40,19 @@ UNSCORED = Look("No score", (200, 200, 200), 0.25)
 LEGEND = (SIGNIFICANT, LESSER, BENIGN, PENDING, ABOVE, BELOW, UNSCORED, HIDDEN)
 
 
-def by_pathology(row: Row | None) -> Look:
+def by_pathology(row: CoreRow | None) -> Look:
     if row is None or (grade := row.core.grade) is None:
         return HIDDEN if row and row.hidden else PENDING
     return SIGNIFICANT if grade.significant else LESSER if grade.cancer else BENIGN
 
 
-def by_model(row: Row | None) -> Look:
+def by_model(row: CoreRow | None) -> Look:
     if row is None or row.probability is None or row.card is None:
         return HIDDEN if row and row.hidden else UNSCORED
     return ABOVE if row.probability >= row.card.threshold else BELOW
 
 
-def key(rows: Iterable[Row | None]) -> str:
+def key(rows: Iterable[CoreRow | None]) -> str:
     """The tracks' legend, for a caption."""
     drawn = {
         SIGNIFICANT: "thick vermilion",

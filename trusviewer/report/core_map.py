@@ -8,9 +8,9 @@ import numpy as np
 
 from trusviewer.domain.core import LEVELS, SITES, TARGET, ZONES
 from trusviewer.domain.shapes import Point
+from trusviewer.figures.figure import BLACK, QUIET, Figure, Label, Line
 from trusviewer.report import colours
-from trusviewer.report.biopsy_summary import Row
-from trusviewer.report.figure import QUIET, Figure, Label, Line
+from trusviewer.report.biopsy_summary import CoreRow
 
 WIDTH = 280
 PITCH = 18
@@ -28,7 +28,7 @@ _KEY = {
 }
 
 
-def sign(row: Row) -> str:
+def sign(row: CoreRow) -> str:
     """What a core's marker says."""
     grade = row.core.grade
     if grade is None:
@@ -36,9 +36,9 @@ def sign(row: Row) -> str:
     return str(grade.group or grade.gleason_sum or "+") if grade.cancer else "B"
 
 
-def core_map(rows: Sequence[Row], selected: str | None = None) -> Figure:
+def core_map(rows: Sequence[CoreRow], selected: str | None = None) -> Figure:
     """Sites may repeat or go unsampled. Targeted cores, and unknown sites, stand apart."""
-    at_site: dict[str, list[Row]] = defaultdict(list)
+    at_site: dict[str, list[CoreRow]] = defaultdict(list)
     for row in rows:
         at_site[TARGET if row.core.targeted else row.core.standard_site].append(row)
     most = max(len(at_site[site]) for site in SITES)
@@ -92,12 +92,12 @@ def _frame(figure: Figure, cell_height: int) -> None:
         figure.add(Label((middle + way * (2 * _CELL + 2), 7), letter, size=14))
 
 
-def _marker(figure: Figure, row: Row, at: Point, selected: str | None) -> None:
+def _marker(figure: Figure, row: CoreRow, at: Point, selected: str | None) -> None:
     look = colours.by_pathology(row)
     turns = (np.arange(look.corners + 1) + 0.5) * 2 * np.pi / look.corners
     shape = np.c_[np.cos(turns), np.sin(turns)] * (10.2 if look.corners == 4 else 7.9)
     figure.add(Line(at + shape, look.colour, 0.5, fill=look.colour))
-    figure.add(Label(at, sign(row), colours.BLACK, 11))
+    figure.add(Label(at, sign(row), BLACK, 11))
     if row.core.key == selected:
         figure.add(Line(at + shape * 1.27, None, 2))
     figure.spots[row.core.key] = at

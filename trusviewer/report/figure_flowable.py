@@ -6,9 +6,9 @@ from reportlab.lib.colors import Color
 from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Flowable
 
+from trusviewer.figures.figure import QUIET, Figure, Label, Line, Picture
 from trusviewer.render.scene_description import Colour
 from trusviewer.report import fonts
-from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture
 
 
 def ink(colour: Colour | None) -> Color:

@@ -22,11 +22,11 @@ from reportlab.platypus import (
 )
 
 from trusviewer import __version__
+from trusviewer.figures.figure import QUIET, Figure
 from trusviewer.formats.atomic import replacing
 from trusviewer.report import colours, fonts, words
-from trusviewer.report.biopsy_summary import BiopsySummary, Row
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow
 from trusviewer.report.core_map import core_map
-from trusviewer.report.figure import QUIET, Figure
 from trusviewer.report.figure_flowable import FigureFlowable, ink
 
 _MARGIN = 36
@@ -52,14 +52,14 @@ _DISCLAIMER = "Research software. Not a medical device, and not for diagnosis or
 
 
 @dataclass(frozen=True)
-class Page:
+class ReportPage:
     sheet: BiopsySummary
     images: Sequence[Figure]
     caption: str
     heatmap: Figure | None
 
 
-def write_pdf(path: Path, pages: Sequence[Page]) -> None:
+def write_pdf(path: Path, pages: Sequence[ReportPage]) -> None:
     """The patient is named on the page, and never in the file's metadata."""
     fonts.register()
     story: list[Flowable] = []
@@ -96,7 +96,7 @@ def _template(sheet: BiopsySummary) -> PageTemplate:
     return PageTemplate(frames=[body], onPage=foot)
 
 
-def _story(page: Page) -> list[Flowable]:
+def _story(page: ReportPage) -> list[Flowable]:
     sheet = page.sheet
     signed = sheet.signature and not sheet.changed_since
     order = "Biopsies are numbered as listed, not by date" * (sheet.biopsy[1] > 1)
@@ -143,7 +143,7 @@ def _findings(sheet: BiopsySummary) -> Table:
     return Table([[left, right]], [_WIDTH - _MAP_WIDTH, _MAP_WIDTH], style=_TIGHT, splitInRow=1)
 
 
-def _cores(rows: Sequence[Row]) -> Table:
+def _cores(rows: Sequence[CoreRow]) -> Table:
     names = ("Core", "Site", "Pathology", "Cancer mm", "Cancer %", "PRI-MUS", "Note")
     lines = [[_text(name, _CAPTION) for name in names]]
     unplaced = "No coordinates" * any(row.located for row in rows)
@@ -173,7 +173,7 @@ def _cores(rows: Sequence[Row]) -> Table:
     )
 
 
-def _model_block(page: Page) -> Table:
+def _model_block(page: ReportPage) -> Table:
     sheet = page.sheet
     said: list[Flowable] = [
         _text("Model output: not pathology, and not a reader's finding", _STRONG)

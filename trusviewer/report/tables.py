@@ -7,7 +7,7 @@ from typing import Any
 from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.tables.workbook import write_workbook
 from trusviewer.report import words
-from trusviewer.report.biopsy_summary import BiopsySummary, PriMus, Row
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow, PriMus
 
 Record = dict[str, Any]
 ReaderName = Callable[[str], str]
@@ -112,7 +112,7 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
     }
 
 
-def _core_record(row: Row, keep_identity: bool, reader: ReaderName) -> Record:
+def _core_record(row: CoreRow, keep_identity: bool, reader: ReaderName) -> Record:
     """No column is called a grade, or a folder that holds this would open it as more cores."""
     core, grade, card = row.core, row.core.grade, row.card
     listed = core.original

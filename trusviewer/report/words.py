@@ -4,7 +4,7 @@ from datetime import datetime
 
 from trusviewer.domain.findings import Findings
 from trusviewer.inference.card import CoreCard
-from trusviewer.report.biopsy_summary import BiopsySummary, Gland, PriMus, Row
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow, GlandSize, PriMus
 
 HIDDEN = "Hidden"
 SIMULATED = "Simulated data, not a patient"
@@ -57,14 +57,14 @@ def biopsy(sheet: BiopsySummary) -> str:
     return f"Biopsy {place} of {count}" + f" ({sheet.label})" * bool(sheet.label)
 
 
-def pathology(row: Row) -> str:
+def pathology(row: CoreRow) -> str:
     grade = row.core.grade
     if row.hidden or grade is None:
         return HIDDEN if row.hidden else "Pending"
     return f"{grade} GG{grade.group}" if grade.patterns else str(grade)
 
 
-def as_listed(row: Row) -> str:
+def as_listed(row: CoreRow) -> str:
     """What the table had, where a reader has changed it."""
     core, listed = row.core, row.core.original
     if row.hidden or core.added or listed is None:
@@ -93,7 +93,7 @@ def pri_mus(scores: tuple[PriMus, ...]) -> str:
     return "; ".join(map(one, scores))
 
 
-def score(row: Row) -> str:
+def score(row: CoreRow) -> str:
     if row.probability is None or row.card is None:
         return "old" * row.outdated
     return probability(row.probability, row.card.threshold)
@@ -133,14 +133,14 @@ def cores(sheet: BiopsySummary) -> Lines:
     return {name: text for name, text in lines.items() if text}
 
 
-def planimetric(gland: Gland) -> str:
+def planimetric(gland: GlandSize) -> str:
     if gland.planimetric_ml is None:
         absent = {"rejected": "Outline rejected", "hidden": HIDDEN, "none": ""}
         return absent.get(gland.outline, "None: uncalibrated, or not a closed surface")
     return f"{gland.planimetric_ml:.1f} mL, {gland.outline}"
 
 
-def ellipsoid(gland: Gland) -> str:
+def ellipsoid(gland: GlandSize) -> str:
     if gland.ellipsoid_ml is None:
         return ""
     source = "measured" if gland.measured else "automatic"

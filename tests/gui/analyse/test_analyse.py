@@ -14,13 +14,13 @@ from tests.gui.conftest import Button
 from tests.gui.researcher import Researcher
 from trusviewer.domain.pathology import Grade
 from trusviewer.domain.volume import Volume
+from trusviewer.figures.figure import Label, Picture
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.gui.widgets import theme
 from trusviewer.inference.library import user_folder
 from trusviewer.inference.patients import fingerprint
-from trusviewer.report.figure import Label, Picture
 
 CORES = cohorts.tabled_cores()
 SCORES = cohorts.noisy_scores(CORES)

@@ -12,8 +12,8 @@ from PySide6.QtTest import QTest
 from tests import biopsies
 from tests.biopsies import LEFT, RIGHT, SCRAMBLED, TARGET, UNPLACED
 from tests.phantoms import oblique_grid
+from trusviewer.figures.figure import Label, Picture
 from trusviewer.report import colours
-from trusviewer.report.figure import Label, Picture
 
 _OBLIQUE = replace(
     oblique_grid((80, 70, 60), (8, -6, 9)), step_xyz=(0.9, 0.8, 1.1), origin_lps=(0, 0, 0)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 
+from trusviewer.figures.figure import QUIET, Figure, Label
 from trusviewer.gui.viewer.figure_view import FigureView
-from trusviewer.report.figure import QUIET, Figure, Label
 from trusviewer.session.analysis.boards import Board
 from trusviewer.session.analysis.state import Analysis
 

@@ -5,9 +5,9 @@ from PySide6.QtGui import QMouseEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
 from trusviewer.evaluation.glands.cohort import GlandSubject
+from trusviewer.figures.figure import Figure
 from trusviewer.gui.analyse.board_view import BoardView
 from trusviewer.gui.widgets.controls import Choice, button, line_of, silenced
-from trusviewer.report.figure import Figure
 from trusviewer.session.analysis import gland_pictures
 from trusviewer.session.analysis.gland_scene import GlandScene
 from trusviewer.session.analysis.state import Analysis

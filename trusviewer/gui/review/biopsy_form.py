@@ -12,7 +12,7 @@ from trusviewer.gui.review.fields import Field, Notes
 from trusviewer.gui.widgets.controls import button_for, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.report import words
-from trusviewer.report.biopsy_summary import BiopsySummary, Row
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters, outlines
@@ -72,7 +72,7 @@ class CoreForm(QWidget):
         for widget in (self.title, self._pathology, self._note, self._pri_mus, self.remark):
             column.addWidget(widget)
 
-    def show_row(self, biopsy: Biopsy, sheet: BiopsySummary, row: Row | None) -> None:
+    def show_row(self, biopsy: Biopsy, sheet: BiopsySummary, row: CoreRow | None) -> None:
         for widget in (self._pathology, self._note):
             widget.setVisible(row is not None)
         self._pri_mus.setVisible(bool(row or not sheet.rows))
@@ -153,7 +153,7 @@ class BiopsyForm(QWidget):
         session, gland, main = self._session, sheet.gland, biopsy.main
         row = sheet.row(session.reader.core_key)
         if needle := session.reader.new_needle:
-            row = Row(len(sheet.rows) + 1, Core(needle, biopsy.patient), located=True)
+            row = CoreRow(len(sheet.rows) + 1, Core(needle, biopsy.patient), located=True)
         self.core.show_row(biopsy, sheet, row)
         self.planimetric.setText(words.planimetric(gland) or "No outline")
         self.planimetric.set_role("warning" * (gland.outline == "unreviewed"))

@@ -5,7 +5,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
 from trusviewer.gui.review.biopsy_form import BiopsyForm
-from trusviewer.gui.review.image_details import Findings
+from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.gui.review.uncertainty_box import PlanesOffer
 from trusviewer.gui.viewer.figure_view import CoreMap
 from trusviewer.gui.widgets.controls import button_for, row_of
@@ -18,7 +18,7 @@ FINDINGS, IMAGE = range(2)
 
 
 class CasePanel(QWidget):
-    def __init__(self, session: Session, actions: dict[str, QAction], image: Findings) -> None:
+    def __init__(self, session: Session, actions: dict[str, QAction], image: ImageDetails) -> None:
         super().__init__()
         self._session = session
         self.title, self.warning = Text(role="title"), Text(role="warning")

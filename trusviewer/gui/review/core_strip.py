@@ -5,9 +5,9 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QListView, QListWidget, QListWidgetItem
 
+from trusviewer.figures.figure import grey
 from trusviewer.gui.viewer import marks
 from trusviewer.report import colours, words
-from trusviewer.report.figure import grey
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.prediction.results import ScoredFrame

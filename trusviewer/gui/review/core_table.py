@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from trusviewer.gui.widgets.theme import plain_tip
 from trusviewer.report import words
-from trusviewer.report.biopsy_summary import Row
+from trusviewer.report.biopsy_summary import CoreRow
 from trusviewer.session.session import Session
 
 _COLUMNS = {
@@ -68,7 +68,7 @@ class CoreTable(QTreeWidget):
             self._session.reader.choose(self._ids[self.indexOfTopLevelItem(item)])
 
 
-def _cells(row: Row) -> list[str]:
+def _cells(row: CoreRow) -> list[str]:
     core = row.core
     return [
         f"{row.number}{'*' * bool(row.note or words.as_listed(row))}",
@@ -81,7 +81,7 @@ def _cells(row: Row) -> list[str]:
     ]
 
 
-def _tip(row: Row) -> str:
+def _tip(row: CoreRow) -> str:
     lines = (
         f"{row.core.site_in_words}  {words.pathology(row)}",
         words.as_listed(row),

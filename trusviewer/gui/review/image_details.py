@@ -20,7 +20,7 @@ from trusviewer.session.session import Session
 _HIDDEN = "Hidden until you have given a PRI-MUS score"
 
 
-class Findings(QWidget):
+class ImageDetails(QWidget):
     def __init__(self, session: Session, actions: dict[str, QAction], orientation: QMenu) -> None:
         super().__init__()
         self._session = session

@@ -19,7 +19,7 @@ from trusviewer.gui.dialogs import file_dialogs
 from trusviewer.gui.review.case_panel import CasePanel
 from trusviewer.gui.review.core_strip import CoreStrip
 from trusviewer.gui.review.core_table import CoreTable
-from trusviewer.gui.review.image_details import Findings
+from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.gui.review.worklist import Worklist
 from trusviewer.gui.shell.action_table import ORIENTATION_MENU
 from trusviewer.gui.shell.actions import Actions
@@ -62,7 +62,7 @@ class Window(QMainWindow):
         self.welcome = Welcome(self.notice, self.commands.by_name, self.recent)
         for page in (self.welcome, self.volume_view, self.frame_view):
             self.views.addWidget(page)
-        self.findings = Findings(
+        self.findings = ImageDetails(
             session, self.commands.by_name, self.commands.menus[ORIENTATION_MENU]
         )
         self.cores = CoreTable(session)

@@ -9,9 +9,9 @@ from PySide6.QtGui import QPainter
 
 from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.shapes import Point
+from trusviewer.figures.figure import WHITE
 from trusviewer.gui.tools.edit_tools import EditTool
 from trusviewer.gui.viewer import marks
-from trusviewer.report.colours import WHITE
 from trusviewer.session import wording
 from trusviewer.session.editing import diameters, outlines
 

@@ -23,11 +23,11 @@ from PySide6.QtWidgets import QWidget
 
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Volume
+from trusviewer.figures.figure import QUIET, Figure, Label, Line, Picture
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.widgets import theme
 from trusviewer.render.scene_description import Colour
 from trusviewer.report import colours, core_map
-from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture
 from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 from trusviewer.session.view import figures

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPoint, QRectF, QSize
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QTransform
 
+from trusviewer.figures.figure import grey
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.widgets import theme
-from trusviewer.report.figure import grey
 from trusviewer.session.loading.images import Levels
 
 

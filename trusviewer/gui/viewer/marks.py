@@ -20,9 +20,9 @@ from PySide6.QtGui import (
 from shiboken6 import VoidPtr
 
 from trusviewer.domain.volume import bounding_box
+from trusviewer.figures.figure import scale_bar_mm
 from trusviewer.gui.widgets import theme
 from trusviewer.render.scene_description import Colour
-from trusviewer.report.figure import scale_bar_mm
 
 Align = Qt.AlignmentFlag
 _TALL = 1024

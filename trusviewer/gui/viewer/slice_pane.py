@@ -9,13 +9,14 @@ from PySide6.QtGui import QPainter, QRegion
 from trusviewer.domain.geometry import Index3
 from trusviewer.domain.orientation import UNKNOWN, Orientation
 from trusviewer.domain.shapes import Point
+from trusviewer.figures.figure import WHITE
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.viewer.marks import Align
 from trusviewer.gui.viewer.pane import Pane
 from trusviewer.gui.viewer.uncertainty_overlay import UncertaintyOverlay
 from trusviewer.gui.widgets import theme
-from trusviewer.report.colours import WHITE, Look
+from trusviewer.report.colours import Look
 from trusviewer.session.case import Case
 from trusviewer.session.review.biopsy_review import BiopsyReview
 from trusviewer.session.view import scene3d, uncertainty

@@ -1,18 +1,13 @@
 """Several pictures laid out as one, with the places that take a click."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trusviewer.domain.shapes import Point
 from trusviewer.evaluation.cores.assessment import OUTCOMES, CoreAssessment
-from trusviewer.report.colours import WHITE
-from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture
+from trusviewer.figures.figure import QUIET, WHITE, Box, Figure, Label, Line, Picture
 from trusviewer.session.analysis.chart import Pick, subset
-
-Box = tuple[float, float, float, float]
 
 
 @dataclass
@@ -38,30 +33,6 @@ def border(box: Box) -> list[Point]:
     left, top, width, height = box
     right, bottom = left + width, top + height
     return [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
-
-
-def contours(inside: NDArray[np.bool_]) -> list[NDArray[np.float64]]:
-    """A 2D mask's borders, as shares of its width and height."""
-    from contourpy import contour_generator
-
-    lines = contour_generator(z=np.pad(inside, 1).astype(np.float32)).lines(0.5)
-    return [(np.asarray(line) - 0.5) / inside.shape[::-1] for line in lines]
-
-
-def colour_bar(figure: Figure, colours: NDArray[Any], words: list[str], left: bool = False) -> None:
-    """Upright, at one side. The colours and the words run from the bottom."""
-    width, height = figure.size
-    top, length = 26, height - 58
-    figure.add(
-        Picture(
-            np.ascontiguousarray(colours[::-1, None].repeat(2, 1)),
-            (5 if left else width - 12, top, 7, length),
-        )
-    )
-    for y, text in zip(np.linspace(top + length - 4, top + 4, len(words)), words, strict=True):
-        figure.add(
-            Label((16 if left else width - 16, y), text, WHITE, 10, int(not left), plate=True)
-        )
 
 
 def confusion(assessment: CoreAssessment) -> Board:

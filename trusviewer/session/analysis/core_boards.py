@@ -7,7 +7,7 @@ from string import ascii_uppercase
 import numpy as np
 
 from trusviewer.evaluation.cores.assessment import CoreAssessment
-from trusviewer.report.figure import QUIET, WARNING, Label, Line
+from trusviewer.figures.figure import QUIET, WARNING, Label, Line
 from trusviewer.session.analysis.boards import Board, border
 from trusviewer.session.analysis.chart import Pick
 from trusviewer.session.analysis.core_pictures import (

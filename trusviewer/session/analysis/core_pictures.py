@@ -13,12 +13,12 @@ from trusviewer.domain.shapes import Point
 from trusviewer.evaluation.cores.assessment import OUTCOMES, CoreAssessment
 from trusviewer.evaluation.cores.cohort import CoreSubject
 from trusviewer.evaluation.cores.reading import read_frame, read_gland
+from trusviewer.figures.contours import borders
+from trusviewer.figures.figure import QUIET, Figure, Label, Line, Picture, grey
 from trusviewer.inference.patients import fingerprint
 from trusviewer.report import colours, words
-from trusviewer.report.figure import QUIET, Figure, Label, Line, Picture, grey
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
 from trusviewer.rf.rois import ROI_CELLS
-from trusviewer.session.analysis.boards import colour_bar, contours
 from trusviewer.session.loading.images import automatic_levels, picture_of
 from trusviewer.session.prediction.results import thumbnail
 
@@ -60,7 +60,10 @@ def core_scene(subject: CoreSubject, probe_at_top: bool) -> CoreScene:
     except TrusError:  # It is among the cohort's problems already.
         gland = None
     masks = needle.mask(frame.shape, frame.step) if needle else None, gland
-    lines = [[] if mask is None else contours(stretched(mask, _DETAIL)) for mask in masks]
+    lines = [
+        [] if mask is None else borders(stretched(mask, _DETAIL), (1 / _DETAIL[1], 1 / _DETAIL[0]))
+        for mask in masks
+    ]
     colours.heat_colours()  # So that the window never waits for Matplotlib.
     flipped = frame.is_rf and not probe_at_top
     return CoreScene(picture, frame.extent, bool(frame.spacing_mm), flipped, lines[0], lines[1], "")
@@ -83,7 +86,7 @@ def panel(
         cells[..., 3] = cells[..., 3] // 3 * 2
         figure.add(Picture(cells, (left, (size[1] - down) * scene.flipped, across, down)))
         away = score.bag.positions[:, 1].mean() > (score.bag.grid.cells[1] - ROI_CELLS) / 2
-        colour_bar(figure, colours.heat_colours(), ["0", f"{score.scale_top:.2g}"], left=away)
+        figure.add_colour_bar(colours.heat_colours(), ["0", f"{score.scale_top:.2g}"], left=away)
     for lines, colour, dashed in (
         (scene.gland, colours.GLAND, True),
         (scene.needle, colours.NEEDLE, False),
@@ -92,7 +95,7 @@ def panel(
             points = line * size * (1, way) + (0, size[1] * scene.flipped)
             figure.add(Line(points, colour, 1.2, dashed))
     if scene.calibrated and cancer is None:
-        figure.scale_bar(scale)
+        figure.add_scale_bar(scale)
     return figure
 
 

@@ -16,9 +16,9 @@ from trusviewer.evaluation.cores.assessment import CoreAssessment
 from trusviewer.evaluation.cores.embedding import Embedding, embed
 from trusviewer.evaluation.glands.assessment import PER_CASE, GlandAssessment
 from trusviewer.evaluation.tags import tag_column
+from trusviewer.figures.figure import Figure
 from trusviewer.formats.atomic import scratch_folder
 from trusviewer.formats.tables.sheets import write_table
-from trusviewer.report.figure import Figure
 from trusviewer.session.analysis import (
     boards,
     core_boards,

@@ -5,10 +5,11 @@ import numpy as np
 from trusviewer.domain.orientation import TOWARD, UNKNOWN
 from trusviewer.domain.shapes import Point
 from trusviewer.evaluation.glands.cohort import GlandSubject
+from trusviewer.figures.contours import borders
+from trusviewer.figures.figure import QUIET, WARNING, WHITE, Figure, Label, Line, Picture, grey
 from trusviewer.render.splat import splat
 from trusviewer.report import colours
-from trusviewer.report.figure import QUIET, WARNING, Figure, Label, Line, Picture, grey
-from trusviewer.session.analysis.boards import Board, colour_bar, contours
+from trusviewer.session.analysis.boards import Board
 from trusviewer.session.analysis.gland_scene import GlandScene, distance_colours
 from trusviewer.session.view.planes import Plane
 from trusviewer.session.view.scene3d import Camera
@@ -24,7 +25,8 @@ def slice_figure(scene: GlandScene, which: int, plane: Plane, index: int, size: 
     truth, predicted = (
         plane.cut(each, index)[window][ways] for each in (scene.truth, scene.predicted[which])
     )
-    extent = np.take(subject.grid.step_xyz, (plane.across, plane.down)) * truth.shape[::-1]
+    step = subject.grid.step_xyz[plane.across], subject.grid.step_xyz[plane.down]
+    extent = np.multiply(step, truth.shape[::-1])
     scale = float(min(size / extent))
     corner = (size - extent * scale) / 2
     if scene.voxels_zyx is not None:
@@ -34,16 +36,13 @@ def slice_figure(scene: GlandScene, which: int, plane: Plane, index: int, size: 
     styles = (truth, "Truth", colours.GLAND, False), (predicted, "Prediction", colours.NEEDLE, True)
     for n, (inside, name, colour, dashed) in enumerate(styles):
         figure.add(
-            *(
-                Line(corner + line * extent * scale, colour, 1.5, dashed)
-                for line in contours(inside)
-            )
+            *(Line(corner + line * scale, colour, 1.5, dashed) for line in borders(inside, step))
         )
         figure.add(Line([(6, 29 + 15 * n), (22, 29 + 15 * n)], colour, 1.5, dashed))
         figure.add(Label((27, 29 + 15 * n), name, colour, 10, 0, plate=True))
     figure.letters(*(subject.orientation.letter(*end) for end in plane.edge_ends().values()))
     if subject.grid.spacing_mm:
-        figure.scale_bar(scale)
+        figure.add_scale_bar(scale)
     return figure
 
 
@@ -74,8 +73,8 @@ def surface_figure(
     )
     if shell.distances_mm is not None:
         limit = scene.limit_mm
-        colour_bar(
-            figure, distance_colours(), [f"-{limit} mm, inside", "0", f"+{limit} mm, outside"]
+        figure.add_colour_bar(
+            distance_colours(), [f"-{limit} mm, inside", "0", f"+{limit} mm, outside"], left=False
         )
     else:
         why = (
@@ -96,7 +95,7 @@ def _compass(figure: Figure, subject: GlandSubject, camera: Camera) -> None:
             x, y = (origin + 26 * way).tolist()
             figure.add(
                 Line([origin, origin + 17 * way], QUIET),
-                Label((x, y), TOWARD[place], colours.WHITE),
+                Label((x, y), TOWARD[place], WHITE),
             )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure as Page
 from matplotlib.text import Text
 
+from trusviewer.figures.figure import Figure, Line, Picture
 from trusviewer.formats.atomic import replacing
 from trusviewer.render.scene_description import Colour
-from trusviewer.report.figure import Figure, Line, Picture
 from trusviewer.session.analysis.chart import GREY, SHAPES, Chart
 
 _MARKERS = dict(zip(SHAPES, "o^sDPXv*", strict=True))

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.figures.figure import Figure
 from trusviewer.formats.digest import stamp_of
 from trusviewer.formats.writing import check_name
 from trusviewer.report import colours, words
 from trusviewer.report.biopsy_summary import BiopsySummary
-from trusviewer.report.figure import Figure
 from trusviewer.report.tables import write_spreadsheet
 from trusviewer.session.biopsy import Biopsy, grouped
 from trusviewer.session.case import Case
@@ -88,9 +88,11 @@ class Report:
                 case.unload()
         progress(1)
         if path and as_pdf:
-            from trusviewer.report.pdf import Page, write_pdf
+            from trusviewer.report.pdf import ReportPage, write_pdf
 
-            write_pdf(path, [Page(s, *each) for s, each in zip(sheets, pictures, strict=True)])
+            write_pdf(
+                path, [ReportPage(s, *each) for s, each in zip(sheets, pictures, strict=True)]
+            )
         elif path:
             write_spreadsheet(path, sheets, keep_identity)
         return sheets

@@ -7,7 +7,7 @@ from trusviewer.domain.core import Core
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
-from trusviewer.report.biopsy_summary import BiopsySummary, Gland, PriMus, Row
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow, GlandSize, PriMus
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters
@@ -100,18 +100,18 @@ def _calibration(biopsy: Biopsy) -> str | None:
     return f"{text} and overrides the file's {size(header[:axes])}"
 
 
-def gland_of(biopsy: Biopsy) -> Gland:
+def gland_of(biopsy: Biopsy) -> GlandSize:
     stated, _ = _agreed(biopsy, Topic.VOLUME, [core.gland_ml for core in biopsy.cores.values()])
     entered = bool(biopsy.said.latest(WHOLE, Topic.VOLUME))
     return replace(_measured(biopsy.main), stated_ml=stated, entered=entered)
 
 
-def _measured(case: Case) -> Gland:
+def _measured(case: Case) -> GlandSize:
     if (volume := case.volume) is None:
-        return Gland()
+        return GlandSize()
     outline, calipers = case.outline, case.diameters
     accepted = outline and outline.mask.review is Review.ACCEPTED
-    return Gland(
+    return GlandSize(
         outline.volume_ml if outline else None,
         "accepted" if accepted else "unreviewed" if outline else case.no_outline,
         outline.mask.made_by if outline else None,
@@ -132,7 +132,7 @@ def _agreed(biopsy: Biopsy, topic: Topic, listed: list[float | None]) -> tuple[f
     return (values.pop(), False) if len(values) == 1 else (None, bool(values))
 
 
-def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> Row:
+def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> CoreRow:
     hidden, frame = biopsy.hides(core.key), biopsy.frames.get(core.key)
     if hidden:
         core = replace(
@@ -140,7 +140,7 @@ def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> Row:
         )
     scored = frame.results.scored if frame and not hidden else None
     score = scored.score if frame and scored and not frame.results.score_is_old else None
-    return Row(
+    return CoreRow(
         number,
         core,
         hidden,

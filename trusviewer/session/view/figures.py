@@ -12,9 +12,9 @@ from trusviewer.domain.needle import Needle
 from trusviewer.domain.orientation import AWAY, TOWARD, UNKNOWN
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Review, Volume
+from trusviewer.figures.figure import BLACK, WHITE, Figure, Label, Line, Picture, grey
 from trusviewer.report import colours
-from trusviewer.report.biopsy_summary import BiopsySummary, Row
-from trusviewer.report.figure import Figure, Label, Line, Picture, grey
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
 from trusviewer.session.case import Case
 from trusviewer.session.prediction.results import thumbnail
@@ -98,7 +98,7 @@ class Cut:
         figure.letters(*map(self.letter, (-self.right, self.right, -self.down, self.down)))
         figure.caption(title, self.volume.simulated)
         if self.volume.grid.spacing_mm:
-            figure.scale_bar(self.scale)
+            figure.add_scale_bar(self.scale)
         return figure
 
 
@@ -107,7 +107,7 @@ def _staged(volume: Volume, index_xyz: Sequence[Sequence[float]] | Points) -> Po
 
 
 def along_needle(
-    case: Case, track: Track, row: Row | None, size: Point, overlays: bool = True
+    case: Case, track: Track, row: CoreRow | None, size: Point, overlays: bool = True
 ) -> Figure:
     """The plane that holds the needle and runs from base to apex, with the needle level."""
     assert case.volume is not None
@@ -124,12 +124,10 @@ def along_needle(
     if overlays:  # Drawn round the tissue that was sampled, so as not to cover it.
         side = np.array([0, _CORE_HALF_WIDTH_MM * scale])
         box = [ends[0] - side, ends[1] - side, ends[1] + side, ends[0] + side, ends[0] - side]
-        figure.add(Line(box, colours.BLACK, 3), Line(box, colours.by_pathology(row).colour, 1.5))
+        figure.add(Line(box, BLACK, 3), Line(box, colours.by_pathology(row).colour, 1.5))
         long_mm = length_mm(case.volume, track.base_xyz, track.tip_xyz)
         for at, text in ((ends[1], "Tip"), (ends.mean(axis=0), long_mm and f"{long_mm:.1f} mm")):
-            figure.add(
-                Label((at[0], at[1] + side[1] + 10), text or "", colours.WHITE, 10, plate=True)
-            )
+            figure.add(Label((at[0], at[1] + side[1] + 10), text or "", WHITE, 10, plate=True))
     return cut.finish(figure, f"Along core {row.number}" if row else "Along the needle")
 
 
@@ -156,7 +154,7 @@ def key_planes(case: Case, sheet: BiopsySummary, size: Point) -> list[Figure]:
             figure.spots[track.name] = tuple(line.mean(axis=0))
             if row and row.core is sheet.findings.worst:
                 at = line[1][0], line[1][1] - 10
-                numbers.append(Label(at, str(row.number), colours.WHITE, 10, plate=True))
+                numbers.append(Label(at, str(row.number), WHITE, 10, plate=True))
         figure.add(*numbers)
         figures.append(cut.finish(figure, plane.title.replace("Along file axis", "Axis")))
     return figures
@@ -183,11 +181,11 @@ def frame_figure(case: Case, title: str, width: float, heat: bool, probe_at_top:
         figure.add(Picture(colours.heat_colours()[::-1, None].repeat(2, 1), bar))
         most = "1" if score.card.roi_scale else "most"
         for y, text in ((bar[1] + 4, most), (bar[1] + bar[3] - 4, "0")):
-            figure.add(Label((19, y), text, colours.WHITE, 10, 0, plate=True))
+            figure.add(Label((19, y), text, WHITE, 10, 0, plate=True))
     elif isinstance(needle := case.needle, Needle):
         border = needle.outline_mm() * scale * (1, way) + (0, figure.size[1] * flipped)
         figure.add(Line(border, colours.NEEDLE, 1.2))
     figure.caption(title, frame.simulated)
     if frame.spacing_mm:
-        figure.scale_bar(scale)
+        figure.add_scale_bar(scale)
     return figure

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Volume
+from trusviewer.figures.figure import grey
 from trusviewer.render.scene_description import Body, Colour, SliceTexture, Tube
 from trusviewer.report import biopsy_summary as report
 from trusviewer.report import colours
 from trusviewer.report.colours import Look
-from trusviewer.report.figure import grey
 from trusviewer.session.case import Case
 from trusviewer.session.view.planes import index_to_stage, moved, planes_for
 from trusviewer.study.markup import Track
