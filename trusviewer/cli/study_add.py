@@ -232,7 +232,7 @@ def _plan_as_json(plan: "Plan", with_changes: bool) -> Result:
 def _plan_as_lines(plan: "Plan", every_image: bool) -> list[str]:
     """A long list of plain additions is counted, except in a dry run."""
     from trusviewer.study import wording
-    from trusviewer.study.plan import Action
+    from trusviewer.study.plan import ChangeKind
 
     lines = [str(table) for table in plan.tables if not table.question]
     changes = plan.changes
@@ -241,7 +241,7 @@ def _plan_as_lines(plan: "Plan", every_image: bool) -> list[str]:
             f"{each.subject}: {each.goes_to or 'a case by itself'}; {each.reason}"
             for each in plan.pairings
         ]
-        changes = [change for change in changes if change.action is not Action.JOIN]
+        changes = [change for change in changes if change.action is not ChangeKind.JOIN]
     return lines + (
         wording.listed(changes, most_plain=None if every_image else 20) or ["No change."]
     )

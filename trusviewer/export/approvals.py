@@ -18,7 +18,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter
 from trusviewer.domain.errors import about
 from trusviewer.domain.screen import Box, ScreenLayout
 from trusviewer.export.blanking import Area, covered
-from trusviewer.export.scan_area import Concern, Doubt, ScanArea, as_bytes
+from trusviewer.export.scan_area import AreaDoubt, Concern, ScanArea, as_bytes
 from trusviewer.formats.documents import read_document, write_document
 
 APPROVAL_VERSION = 1
@@ -57,11 +57,11 @@ class Approval(BaseModel):
             update={"doubts_seen": tuple(sorted(doubts)), "text_seen": tuple(sorted(text))}
         )
 
-    def open_doubt(self, concern: Concern | None) -> Doubt | None:
+    def open_doubt(self, concern: Concern | None) -> AreaDoubt | None:
         """Why a picture is still held back, if it is."""
         if concern is None:
             return None
-        about_area = concern.doubt is not Doubt.TEXT_ON_TISSUE
+        about_area = concern.doubt is not AreaDoubt.TEXT_ON_TISSUE
         if about_area and self.area is None and concern.doubt.name not in self.doubts_seen:
             return concern.doubt
         new = [

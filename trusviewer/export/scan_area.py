@@ -14,7 +14,7 @@ from trusviewer.domain.screen import Box, ScreenLayout
 from trusviewer.export.blanking import Area, covered, header_area, window
 from trusviewer.export.filters import Bytes, enclosed, outlines
 from trusviewer.export.text import TextLine, find_text
-from trusviewer.export.tissue import Tissue, find_tissue
+from trusviewer.export.tissue import TissueMap, find_tissue
 
 Pictures = NDArray[Any] | LazyPictures
 """[picture, row, column], with red, green and blue last if they have colour."""
@@ -26,7 +26,7 @@ _SCREEN_MARKS = 100
 """Pixels of sharp marks beside the tissue: more than a probe's marker has, or one letter."""
 
 
-class Doubt(StrEnum):
+class AreaDoubt(StrEnum):
     """Why a person must look at a picture before it leaves."""
 
     TEXT_ON_TISSUE = "there is text over the tissue"
@@ -37,7 +37,7 @@ class Doubt(StrEnum):
 
 @dataclass(frozen=True)
 class Concern:
-    doubt: Doubt
+    doubt: AreaDoubt
     text: tuple[Box, ...] = ()
     """The lines that were blanked but may have been misjudged, or found only in part."""
 
@@ -76,11 +76,11 @@ def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = 
     tissue = _tissue(greys, lines)
     if not tissue.speckle.any():
         text = tuple(line.wide_box for line in lines if whole[window(line.box)].any())
-        return ScanArea(whole, text, Concern(Doubt.NO_TISSUE, text) if text else None)
+        return ScanArea(whole, text, Concern(AreaDoubt.NO_TISSUE, text) if text else None)
     if regions is not None and _spills(tissue.speckle, regions):
         alone = find_scan_area(pictures, ScreenLayout())
         doubtful = alone.concern.text if alone.concern else ()
-        return replace(alone, concern=Concern(Doubt.REGIONS_DISAGREE, doubtful))
+        return replace(alone, concern=Concern(AreaDoubt.REGIONS_DISAGREE, doubtful))
     area = tissue.area & ~(covered(shape, (line.wide_box for line in lines)) & ~tissue.speckle)
     shown = tissue.speckle & whole
     on_tissue = tuple(line.wide_box for line in lines if _on_tissue(line, greys[-1], shown))
@@ -88,11 +88,13 @@ def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = 
     text = tuple(_into_tissue(line, shown) for line in beside) + on_tissue
     inside = whole & area if lines or tissue.marks_beside >= _SCREEN_MARKS else whole
     if np.count_nonzero(tissue.stray & whole & ~inside) > 0.08 * np.count_nonzero(shown):
-        return ScanArea(inside, text, Concern(Doubt.STRAY_TISSUE, on_tissue))
-    return ScanArea(inside, text, Concern(Doubt.TEXT_ON_TISSUE, on_tissue) if on_tissue else None)
+        return ScanArea(inside, text, Concern(AreaDoubt.STRAY_TISSUE, on_tissue))
+    return ScanArea(
+        inside, text, Concern(AreaDoubt.TEXT_ON_TISSUE, on_tissue) if on_tissue else None
+    )
 
 
-def _tissue(greys: list[Bytes], lines: list[TextLine]) -> Tissue:
+def _tissue(greys: list[Bytes], lines: list[TextLine]) -> TissueMap:
     """A screen whose text runs down it is on its side, as a NIfTI stack's often is."""
     text = covered(greys[0].shape, (line.box for line in lines))
     if 2 * sum(line.turned for line in lines) <= len(lines):
@@ -101,7 +103,7 @@ def _tissue(greys: list[Bytes], lines: list[TextLine]) -> Tissue:
     speckle, area, stray = (
         each.T.copy() for each in (upright.speckle, upright.area, upright.stray)
     )
-    return Tissue(speckle, area, upright.marks_beside, stray)
+    return TissueMap(speckle, area, upright.marks_beside, stray)
 
 
 def has_text(picture: NDArray[Any]) -> bool:

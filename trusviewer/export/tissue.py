@@ -32,7 +32,7 @@ _MARK_REACH = 21
 
 
 @dataclass(frozen=True, eq=False)
-class Tissue:
+class TissueMap:
     speckle: Area
     """The large patches of solid speckle."""
     area: Area
@@ -43,7 +43,7 @@ class Tissue:
     """Smaller patches outside the area that look like speckle too, and might be tissue."""
 
 
-def find_tissue(samples: list[Bytes], text: Area) -> Tissue:
+def find_tissue(samples: list[Bytes], text: Area) -> TissueMap:
     """`samples` are one picture; or some of a stack's, and last the maximum of the whole stack."""
     brightest = samples[-1]
     ground, noise = _ground(brightest)
@@ -53,7 +53,7 @@ def find_tissue(samples: list[Bytes], text: Area) -> Tissue:
         solid, dense = _speckle(grey, ground, noise, text | bars)
         speckle, textured = speckle | solid, textured | dense
     if not speckle.any():
-        return Tissue(speckle, speckle, 0, speckle)
+        return TissueMap(speckle, speckle, 0, speckle)
     speckle = _without_small_patches(speckle)
     marks = _marks(brightest, speckle, ground, noise)
     near_marks = largest(marks, _MARK_REACH, _MARK_REACH)
@@ -67,7 +67,7 @@ def find_tissue(samples: list[Bytes], text: Area) -> Tissue:
     area = hull & (~(near_marks | bars) | largest(speckle, 3, 3))
     stray, margin = opened(textured & ~area, 9, 9), len(area) // 12 + 1
     stray[:margin] = stray[-margin:] = False  # Menus and banners lie there.
-    return Tissue(speckle, area, int(np.count_nonzero(marks & ~hull)), stray)
+    return TissueMap(speckle, area, int(np.count_nonzero(marks & ~hull)), stray)
 
 
 def _off_ground(grey: Bytes, ground: int) -> Bytes:

@@ -9,6 +9,7 @@ MAX_BYTES = 4 * 2**30
 """Of one image held in memory. A large clinical volume is 0.06 GiB."""
 MAX_SIDE = 65_536
 MAX_DEFLATE_RATIO = 1040
+MAX_TABLE_BYTES = 200 * 2**20
 
 
 def check_size(shape: Sequence[int], item_bytes: int) -> int:
@@ -31,3 +32,8 @@ def check_stored(needed_bytes: int, stored_bytes: int, deflated: bool) -> None:
 def check_iq_size(samples: int, lines: int) -> None:
     """Reconstruction holds several single-precision copies at 16 times the samples."""
     check_size((samples, lines), 16 * 4 * 4)
+
+
+def check_table_bytes(count: int) -> None:
+    if count > MAX_TABLE_BYTES:
+        raise TrusError(f"a table may hold {MAX_TABLE_BYTES // 2**20} MiB at most")

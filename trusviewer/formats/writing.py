@@ -19,7 +19,7 @@ from trusviewer.formats.atomic import replacing
 from trusviewer.formats.images.interpret import pack_needle
 from trusviewer.formats.images.metaimage import write_metaimage
 from trusviewer.formats.images.nrrd import write_nrrd
-from trusviewer.formats.images.raster import Notes, Raster, WrittenGrid
+from trusviewer.formats.images.raster import HeaderNotes, Raster, WrittenGrid
 from trusviewer.formats.limits import check_size
 
 VOLUME_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
@@ -34,7 +34,7 @@ def write(path: Path, image: Frame | Volume | Mask) -> None:
         elif isinstance(image, Mask):
             raster = _mask_raster(image)
         else:
-            notes = Notes(
+            notes = HeaderNotes(
                 kind="volume", modality=image.modality, layout=replace(image.layout, scanner="")
             )
             raster = _raster(image.voxels_zyx[None], image.grid, notes, image.simulated)
@@ -58,7 +58,7 @@ def check_name(path: Path, endings: tuple[str, ...] = (*VOLUME_ENDINGS, ".png"))
 
 
 def _mask_raster(mask: Mask) -> Raster:
-    notes = Notes(
+    notes = HeaderNotes(
         kind="mask",
         review=mask.review,
         made_by=mask.made_by,
@@ -79,7 +79,7 @@ def _frame_raster(frame: Frame) -> Raster:
         pictures[index] = frame.pixels[index]
     values = np.moveaxis(pictures.reshape(count, *frame.shape, -1), -1, 0)
     painted = needle.mask(frame.shape, frame.step) if isinstance(needle, PaintedNeedle) else None
-    notes = Notes(
+    notes = HeaderNotes(
         kind="rf" if frame.is_rf else "picture",
         needle=needle if isinstance(needle, Needle) else None,
         painted_needle=None if painted is None else pack_needle(painted),
@@ -95,7 +95,7 @@ def _frame_raster(frame: Frame) -> Raster:
     return replace(raster, time_axis=count > 1, colour=first.ndim == 3)
 
 
-def _raster(values: NDArray[Any], grid: Grid, notes: Notes, simulated: bool) -> Raster:
+def _raster(values: NDArray[Any], grid: Grid, notes: HeaderNotes, simulated: bool) -> Raster:
     states = {"spacing": grid.spacing_source.name, "orientation": grid.orientation_source.name}
     return Raster(values, grid, notes.model_copy(update={**states, "simulated": simulated}))
 

@@ -8,7 +8,7 @@ from trusviewer.domain.core import SITES, Core
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
 from trusviewer.simulate.cores import SimulatedCore, Tissue, random_needle, simulate_core
-from trusviewer.simulate.gland import Gland
+from trusviewer.simulate.gland import SimulatedGland
 from trusviewer.simulate.scanner import Scanner
 from trusviewer.simulate.volumes import ANY_SITE, SimulatedVolume, Site, simulate_volume
 
@@ -47,7 +47,7 @@ def demo_volume() -> SimulatedVolume:
     return simulate_volume(np.random.default_rng([0, _DEMO, 16]), spacing_mm=0.5)
 
 
-def demo_cores(gland: Gland) -> Iterator[tuple[Core, SimulatedCore]]:
+def demo_cores(gland: SimulatedGland) -> Iterator[tuple[Core, SimulatedCore]]:
     """A 12-core biopsy of `gland`. The frames are simulated apart from the volume."""
     rng = np.random.default_rng([0, _DEMO, 1])
     scanner, tissue = Scanner.random(rng), Tissue.random(rng)
@@ -58,7 +58,7 @@ def demo_cores(gland: Gland) -> Iterator[tuple[Core, SimulatedCore]]:
         yield Core(name, DEMO_PATIENT, "SIM", site, grade, made.involvement_percent, track), made
 
 
-def _track(gland: Gland, site: str) -> tuple[Vector3, Vector3]:
+def _track(gland: SimulatedGland, site: str) -> tuple[Vector3, Vector3]:
     """An 18 mm track through the back of the gland, aimed forward and toward the base."""
     side, level, zone = tuple(site)
     across = {"L": 0.58, "M": 0.25}[zone] * {"L": 1, "R": -1}[side] * {"A": 0.8}.get(level, 1)

@@ -13,7 +13,7 @@ from trusviewer.simulate.probe import Points, Probe
 
 
 @dataclass(frozen=True, eq=False)
-class Gland:
+class SimulatedGland:
     """A tapered, flared, lumpy superellipsoid, dented from behind by the probe."""
 
     probe: Probe

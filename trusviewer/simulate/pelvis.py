@@ -7,11 +7,11 @@ through zero where real scans allow it, so that a model cannot lean on any one b
 import numpy as np
 
 from trusviewer.simulate.fields import Field, band, blend, inside, smooth_noise
-from trusviewer.simulate.gland import Gland
+from trusviewer.simulate.gland import SimulatedGland
 
 
 class Pelvis:
-    def __init__(self, rng: np.random.Generator, gland: Gland) -> None:
+    def __init__(self, rng: np.random.Generator, gland: SimulatedGland) -> None:
         self._rng, self._gland, self._probe = rng, gland, gland.probe
         points = self._probe.beam_points()
         self.x, self.y, self.z = gland.own_axes(points)

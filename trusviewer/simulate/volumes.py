@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.simulate.fields import Field, band, blend, inside, smooth_noise
-from trusviewer.simulate.gland import Gland
+from trusviewer.simulate.gland import SimulatedGland
 from trusviewer.simulate.pelvis import Pelvis
 from trusviewer.simulate.probe import Probe, grid_points
 
@@ -19,7 +19,7 @@ OUTLINE_MM = 1.2
 class SimulatedVolume:
     volume: Volume
     mask: Mask
-    gland: Gland
+    gland: SimulatedGland
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def simulate_volume(
     """Scan a random pelvis with a random probe. The voxel size is random unless given."""
     step_mm = round(rng.uniform(0.7, 1.1), 2)
     end_fire = rng.random() < 0.35 if site.end_fire is None else site.end_fire
-    gland = Gland.random(rng, Probe.random(rng, end_fire, spacing_mm or step_mm))
+    gland = SimulatedGland.random(rng, Probe.random(rng, end_fire, spacing_mm or step_mm))
     probe, pelvis = gland.probe, Pelvis(rng, gland)
     echoes = _swept(rng, probe, _shadow(rng, probe, pelvis, pelvis.echoes()))
     beams = _display(np.random.default_rng(site.scanner or rng), probe, pelvis, echoes)

@@ -9,9 +9,9 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.statements import ON_FRAME, Statements, Topic, listed_value
 from trusviewer.study import wording
 from trusviewer.study.contents import Contents
-from trusviewer.study.plan import Action, Plan
+from trusviewer.study.plan import ChangeKind, Plan
 from trusviewer.study.records import EDITED_ELSEWHERE
-from trusviewer.study.rows import BiopsyRow, Pairing, PatientRow, StatementRow
+from trusviewer.study.rows import BiopsyRow, PairingRule, PatientRow, StatementRow
 from trusviewer.study.scans import export_name, scans_of
 
 _OF_WHOLE_BIOPSY = (Topic.PSA, Topic.VOLUME, Topic.SIGNED)
@@ -114,10 +114,12 @@ def plan_image_move(
         move_image(contents, image_id, biopsy_id, core_key)
     else:
         set_apart(contents, image_id, patient_for(contents, to) if to else None)
-    row = contents.images.update(image_id, pairing=Pairing.USER)
+    row = contents.images.update(image_id, pairing=PairingRule.USER)
     plan, patient = Plan(f"Move the image {name}"), contents.patient_of(row.biopsy).name
     where = wording.biopsy(contents, row.biopsy) if biopsy_id else "a case by itself"
-    plan.tell(Action.MOVE, patient, f"the image {name} is now {'in ' if biopsy_id else ''}{where}")
+    plan.tell(
+        ChangeKind.MOVE, patient, f"the image {name} is now {'in ' if biopsy_id else ''}{where}"
+    )
     return plan
 
 
@@ -139,12 +141,14 @@ def plan_biopsy_move(contents: Contents, biopsy_ids: Sequence[int], to: str) -> 
     for biopsy_id in biopsy_ids:
         contents.biopsies.update(biopsy_id, patient=patient.id)
         for image in contents.images_of(biopsy_id):
-            contents.images.update(image.id, pairing=Pairing.USER)
+            contents.images.update(image.id, pairing=PairingRule.USER)
     for biopsy_id in biopsy_ids:
         images = ", ".join(image.name for image in contents.images_of(biopsy_id))
         what = wording.biopsy(contents, biopsy_id) if contents.listed_cores(biopsy_id) else images
         if what:
-            plan.tell(Action.MOVE, patient.name, f"{what} was patient {was.name or 'unknown'}'s")
+            plan.tell(
+                ChangeKind.MOVE, patient.name, f"{what} was patient {was.name or 'unknown'}'s"
+            )
     return plan
 
 

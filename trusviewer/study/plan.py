@@ -9,7 +9,7 @@ from trusviewer.formats.sources import Source
 from trusviewer.formats.tables.table_choices import NO_CHOICES, TableChoices
 
 
-class Action(StrEnum):
+class ChangeKind(StrEnum):
     READ = "read"
     ADD = "add"
     JOIN = "join"
@@ -19,13 +19,13 @@ class Action(StrEnum):
     WITHDRAW = "withdraw"
 
 
-ALTERING = (Action.CHANGE, Action.WITHDRAW, Action.MOVE)
+ALTERING = (ChangeKind.CHANGE, ChangeKind.WITHDRAW, ChangeKind.MOVE)
 """These change the pathology that a patient already has."""
 
 
 @dataclass(frozen=True)
 class Change:
-    action: Action
+    action: ChangeKind
     patient: str
     text: str
 
@@ -158,7 +158,7 @@ class Plan:
         unread = [table.question for table in self.tables if table.question]
         return unread + [str(question) for question in self.open_questions]
 
-    def tell(self, action: Action, patient: str, text: str) -> None:
+    def tell(self, action: ChangeKind, patient: str, text: str) -> None:
         self.changes.append(Change(action, patient, text))
 
     def ask(self, question: Question, answers: Answers) -> str | None:

@@ -126,7 +126,7 @@ class CoreRow(NamedTuple):
         )
 
 
-class Pairing(StrEnum):
+class PairingRule(StrEnum):
     """Who decides which biopsy an image belongs to."""
 
     AUTOMATIC = ""
@@ -150,7 +150,7 @@ class ImageRow(NamedTuple):
     """As its header or a `cases.csv` gives it. The series and the date are the header's."""
     series_uid: str = ""
     date: str = ""
-    pairing: str = Pairing.AUTOMATIC
+    pairing: str = PairingRule.AUTOMATIC
     superseded: bool = False
     """Its file now holds another image."""
 

@@ -186,7 +186,7 @@ def test_pathology_never_passes_to_another_image_or_table(user, scan, tmp_path):
     before = user.session.study.scans()
     (other := tmp_path / "t.csv").write_text("patient_id,core_id,grade\n1,a,Benign\n")
     table.write_text("patient_id,grade\n1,4+3\n")
-    for path, question in ((other, "may or may not be"), (table, "no longer lists")):
+    for path, question in ((other, "new, or a correction?"), (table, "no longer lists")):
         user.open(path)
         dialog = QApplication.activeModalWidget()
         assert question in dialog.pending.plan.refusals[-1]

@@ -16,7 +16,7 @@ for command in (*COMMANDS, layouts, approve):
     study.command()(command)
 
 
-class Ending(StrEnum):
+class OutlineFormat(StrEnum):
     NRRD = "nrrd"
     SEG_NRRD = "seg.nrrd"
     DCM = "dcm"
@@ -55,7 +55,8 @@ def export(
     path: StudyFile,
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     also: Annotated[
-        list[Ending] | None, typer.Option(help="Write each accepted outline in this format too.")
+        list[OutlineFormat] | None,
+        typer.Option(help="Write each accepted outline in this format too."),
     ] = None,
     keep_identity: Annotated[
         bool,

@@ -23,7 +23,7 @@ from trusviewer.formats.dicom.seg_references import (
     sources_of_file,
     sources_of_frame,
 )
-from trusviewer.formats.images.raster import Notes, Raster
+from trusviewer.formats.images.raster import HeaderNotes, Raster
 from trusviewer.formats.limits import check_size, check_stored
 
 MANUFACTURER = "TRUS Viewer"
@@ -61,7 +61,7 @@ def read_segmentation(path: Path, header: Dataset) -> Raster:
             values[0, planes] = np.where(labels == padding, 0, np.where(labels, labels, padding))
         else:
             values[segments[number].layer, planes] |= pixels(frame) > half
-    notes = Notes(kind="mask", segments=tuple(segments.values()), drawn_on=layout.drawn_on)
+    notes = HeaderNotes(kind="mask", segments=tuple(segments.values()), drawn_on=layout.drawn_on)
     return Raster(values, layout.grid, notes)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import OrientationSource, SpacingSource
 from trusviewer.formats.images import text_header
-from trusviewer.formats.images.raster import NOTES_KEY, Notes, Raster
+from trusviewer.formats.images.raster import NOTES_KEY, HeaderNotes, Raster
 from trusviewer.formats.images.sequences import Stack
 from trusviewer.formats.images.text_header import MM_PER_UNIT, StoredValues, numbers
 
@@ -38,7 +38,9 @@ def read_metaimage(path: Path) -> Raster:
     return Stack(
         np.moveaxis(values.reshape(-1, z, y, x, channels), -1, 1),
         *geometry,
-        Notes.parse("".join(text for key, text in fields.items() if _NOTE_PART.fullmatch(key))),
+        HeaderNotes.parse(
+            "".join(text for key, text in fields.items() if _NOTE_PART.fullmatch(key))
+        ),
         colour=channels == 3 and values.itemsize == 1,
         timed="time" in fields.get("Kinds", "").split()[2 if z > 1 else 3 :][:1],
         fields=fields,

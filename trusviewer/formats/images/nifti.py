@@ -28,7 +28,7 @@ from trusviewer.domain.geometry import (
 )
 from trusviewer.formats.images.inflating import inflated
 from trusviewer.formats.images.itk_scratch import read_with_itk
-from trusviewer.formats.images.raster import NOTES_KEY, Notes, Raster
+from trusviewer.formats.images.raster import NOTES_KEY, HeaderNotes, Raster
 from trusviewer.formats.images.sequences import Stack
 from trusviewer.formats.limits import check_size, check_stored
 from trusviewer.formats.unsupported import unreadable
@@ -94,9 +94,9 @@ def read_nifti(path: Path) -> Raster:
     return replace(raster, grid=replace(raster.grid, forms=forms)) if forms else raster
 
 
-def _notes(header: Any) -> Notes:
+def _notes(header: Any) -> HeaderNotes:
     ours = [e.content for e in header.extensions if e.content.startswith(_NOTES_PREFIX)]
-    notes = Notes.parse(ours[-1].removeprefix(_NOTES_PREFIX).rstrip(b"\0") if ours else None)
+    notes = HeaderNotes.parse(ours[-1].removeprefix(_NOTES_PREFIX).rstrip(b"\0") if ours else None)
     codes = int(header["sform_code"]), int(header["qform_code"])
     unit_sform = notes.orientation == OrientationSource.UNIT_SFORM.name
     if notes.written or codes in ((0, 0), (1, 1)) or (unit_sform and codes == (2, 0)):

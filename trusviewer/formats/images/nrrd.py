@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import OrientationSource, SpacingSource
 from trusviewer.formats.images import text_header
-from trusviewer.formats.images.raster import NOTES_KEY, Notes, Raster
+from trusviewer.formats.images.raster import NOTES_KEY, HeaderNotes, Raster
 from trusviewer.formats.images.sequences import MS_PER_UNIT, Stack
 from trusviewer.formats.images.text_header import MM_PER_UNIT, StoredValues, numbers
 from trusviewer.formats.masks import slicer
@@ -68,7 +68,7 @@ def read_nrrd(path: Path) -> Raster:
         affine, spacing, orientation = _geometry(fields, axes, spatial, times)
         values = _stored(path, fields, header_bytes).read(sizes, _dtype(fields))
 
-    notes = Notes.parse(pairs.get(NOTES_KEY))
+    notes = HeaderNotes.parse(pairs.get(NOTES_KEY))
     if segments := slicer.read_segments(pairs):
         notes = notes.model_copy(update={"kind": "mask", "segments": segments})
     in_sequence = times or any(key.endswith("index type") for key in pairs)

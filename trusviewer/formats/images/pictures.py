@@ -17,7 +17,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame, LazyPictures
 from trusviewer.domain.geometry import SpacingSource
-from trusviewer.formats.images.raster import NOTES_KEY, Notes, Raster, flat_raster, usable
+from trusviewer.formats.images.raster import NOTES_KEY, HeaderNotes, Raster, flat_raster, usable
 from trusviewer.formats.limits import check_size
 from trusviewer.formats.unsupported import unreadable
 
@@ -28,7 +28,7 @@ def read_picture(path: Path) -> Raster | Frame:
     """A TIFF of several pages is a cine."""
     with _opened(path) as image:
         pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-        first, notes = _pixels(image), Notes.parse(image.info.get(NOTES_KEY))
+        first, notes = _pixels(image), HeaderNotes.parse(image.info.get(NOTES_KEY))
     if pages == 1:
         return flat_raster(first, notes)
 

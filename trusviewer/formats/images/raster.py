@@ -41,7 +41,7 @@ class WrittenGrid(BaseModel):
         return cls(size=grid.size_xyz, steps=grid.step_xyz, origin=grid.origin_lps, axes=(x, y, z))
 
 
-class Notes(BaseModel):
+class HeaderNotes(BaseModel):
     """What this program records in a header, because the formats have no field for it."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -74,7 +74,7 @@ class Notes(BaseModel):
     """Only in PNG, whose own field is for printing."""
 
     @classmethod
-    def parse(cls, text: str | bytes | None) -> "Notes":
+    def parse(cls, text: str | bytes | None) -> "HeaderNotes":
         try:
             notes = cls.model_validate_json(text or "{}")
         except ValidationError as error:
@@ -83,7 +83,7 @@ class Notes(BaseModel):
             ) from error
         return notes
 
-    def applied_to(self, grid: Grid) -> tuple["Notes", Grid]:
+    def applied_to(self, grid: Grid) -> tuple["HeaderNotes", Grid]:
         """The notes that still hold for a header's grid, and that grid as they describe it.
 
         They vouch only for the very geometry that they were written with. A doubt about the voxel
@@ -123,7 +123,7 @@ class Raster:
     values: NDArray[Any]
     """Indexed [channel, z, y, x], where x is the file's first axis."""
     grid: Grid
-    notes: Notes
+    notes: HeaderNotes
     dimensions: int = 3
     """2 to write it with no third axis."""
     time_axis: bool = False
@@ -181,9 +181,9 @@ def grid_from_affine(
     return grid
 
 
-def flat_raster(picture: NDArray[Any], notes: Notes | None = None) -> Raster:
+def flat_raster(picture: NDArray[Any], notes: HeaderNotes | None = None) -> Raster:
     """A [row, column] or [row, column, RGB] array from a format that has no geometry."""
-    notes, (rows, columns) = notes or Notes(), picture.shape[:2]
+    notes, (rows, columns) = notes or HeaderNotes(), picture.shape[:2]
     if notes.spacing_mm and notes.written and notes.written.size[:2] != (columns, rows):
         notes = notes.model_copy(update={"spacing": SpacingSource.STALE.name, "spacing_mm": None})
     affine = np.diag([*(notes.spacing_mm or (1.0, 1.0)), 1.0, 1.0])

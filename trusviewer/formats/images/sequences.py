@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource, vector3
-from trusviewer.formats.images.raster import Notes, Raster, grid_from_affine
+from trusviewer.formats.images.raster import HeaderNotes, Raster, grid_from_affine
 from trusviewer.formats.masks.labels import holds_labels
 from trusviewer.rf.bmode import envelope_picture
 
@@ -35,7 +35,7 @@ class Stack:
     affine_lps: NDArray[np.float64]
     spacing: SpacingSource
     orientation: OrientationSource
-    notes: Notes
+    notes: HeaderNotes
     colour: bool = False
     timed: bool = False
     """Whether the header says that the items are times, or that z is if there is one item."""

@@ -14,7 +14,13 @@ from trusviewer.domain.frame import MICRO_SHAPE, MICRO_SPACING_MM, Frame, LazyPi
 from trusviewer.domain.geometry import OrientationSource, SpacingSource
 from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.formats.images.interpret import oscillates
-from trusviewer.formats.images.raster import Notes, Raster, flat_raster, grid_from_affine, usable
+from trusviewer.formats.images.raster import (
+    HeaderNotes,
+    Raster,
+    flat_raster,
+    grid_from_affine,
+    usable,
+)
 from trusviewer.formats.limits import check_size
 from trusviewer.formats.masks.gland import as_mask, every_label
 from trusviewer.formats.unsupported import unreadable
@@ -51,7 +57,7 @@ def read_npy(path: Path) -> Raster | Frame:
         return flat_raster(np.array(array))
     z, y, x = array.shape
     grid = grid_from_affine((x, y, z), np.eye(4), SpacingSource.MISSING, OrientationSource.MISSING)
-    return Raster(np.array(array)[None], grid, Notes())
+    return Raster(np.array(array)[None], grid, HeaderNotes())
 
 
 def _cache_file(image: Path, name: str) -> Path | None:

@@ -10,15 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.formats.limits import check_table_bytes
+from trusviewer.formats.tables.workbook_in import read_workbook
 
 _TEXT_ENDINGS = (".csv", ".tsv")
 _WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-MAX_TABLE_BYTES = 200 * 2**20
-UNCALCULATED = "#UNCALCULATED!"
-"""Stands for a formula that was saved without its value."""
-EMPTY_OR_UNCALCULATED = "\N{ZERO WIDTH SPACE}"
-"""Empty text, which is also how xls stores a formula without its value. It reads as empty."""
 _ERROR = re.compile(r"#(?:N/[AD]|NV|DIV/0!|[^\W\d][\w .]*[!?]|#+)|Err:\d+", re.IGNORECASE)
 
 
@@ -42,17 +39,10 @@ def is_error(cell: str) -> bool:
     return bool(_ERROR.fullmatch(cell))
 
 
-def check_bytes(count: int) -> None:
-    if count > MAX_TABLE_BYTES:
-        raise TrusError(f"a table may hold {MAX_TABLE_BYTES // 2**20} MiB at most")
-
-
 def read_sheets(path: Path) -> list[Sheet]:
     """A workbook's sheets; or a text file split by each separator, of which one will be right."""
-    check_bytes(path.stat().st_size)
+    check_table_bytes(path.stat().st_size)
     if path.suffix.lower() in _WORKBOOK_ENDINGS:
-        from trusviewer.formats.tables.workbook_in import read_workbook
-
         return [Sheet(name, partial(iter, rows)) for name, rows in read_workbook(path).items()]
     from charset_normalizer import from_bytes
 

@@ -29,7 +29,7 @@ class _Biopsy(NamedTuple):
     series_uid: str
 
 
-class Identities:
+class RowIdentities:
     """Made from all the rows, since a row's meaning can depend on the others."""
 
     def __init__(self, rows: Sequence[Row]) -> None:

@@ -7,21 +7,21 @@ from pathlib import Path
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.tables import core_headings
-from trusviewer.formats.tables.cells import EMPTY_OR_UNCALCULATED
 from trusviewer.formats.tables.core_grades import GRADE_FIELDS
 from trusviewer.formats.tables.core_headings import PATHOLOGY_CELL, PATHOLOGY_HEADING
 from trusviewer.formats.tables.core_search import Header, find_header
 from trusviewer.formats.tables.sheets import column_key, is_nothing
 from trusviewer.formats.tables.table_choices import TableChoices, TableQuestion
+from trusviewer.formats.tables.workbook_in import EMPTY_OR_UNCALCULATED
 
 _BARE_NUMBER = re.compile(r"(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
-def find_layout(path: Path, choices: TableChoices) -> "Layout":
-    return Layout(*find_header(path, choices))
+def find_layout(path: Path, choices: TableChoices) -> "ColumnLayout":
+    return ColumnLayout(*find_header(path, choices))
 
 
-class Layout:
+class ColumnLayout:
     def __init__(self, header: Header, sheets: tuple[str, ...]) -> None:
         self._header, self.table, self.sheets = header, header.table, sheets
         rivals = defaultdict(list)

@@ -15,7 +15,7 @@ from trusviewer.formats.tables.core_headings import CHOSEN, MEANINGS, PATHOLOGY_
 from trusviewer.formats.tables.sheets import (
     TITLE_ROWS,
     NoTableError,
-    Table,
+    SheetTable,
     candidates,
     column_key,
     tidy,
@@ -31,7 +31,7 @@ _MAX_LISTED = 12
 class Header:
     """A row that may head a biopsy table."""
 
-    table: Table
+    table: SheetTable
     choices: TableChoices
 
     @cached_property

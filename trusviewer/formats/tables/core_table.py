@@ -10,12 +10,13 @@ from trusviewer.domain.core import SITES, Core, parse_site
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
-from trusviewer.formats.tables.cells import UNCALCULATED, is_error
+from trusviewer.formats.tables.cells import is_error
 from trusviewer.formats.tables.core_grades import GRADE_FIELDS, stated_grade
-from trusviewer.formats.tables.core_ids import Identities
-from trusviewer.formats.tables.core_layout import Layout, find_layout
+from trusviewer.formats.tables.core_ids import RowIdentities
+from trusviewer.formats.tables.core_layout import ColumnLayout, find_layout
 from trusviewer.formats.tables.sheets import Row, is_footer, is_nothing, write_table
 from trusviewer.formats.tables.table_choices import NO_CHOICES, TRACK, TableChoices
+from trusviewer.formats.tables.workbook_in import UNCALCULATED
 
 METADATA_FILE = "metadata.csv"
 UNITS = {
@@ -67,7 +68,7 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
         for _, row in rows
         for name, cell in row.items()
     )
-    identities, cores, faults = Identities(rows), [], []
+    identities, cores, faults = RowIdentities(rows), [], []
     for number, cells in rows:
         try:
             _check_cells(cells, layout)
@@ -91,7 +92,7 @@ def _is_total(row: Row) -> bool:
     return all(is_footer(text) or is_error(text) or re.fullmatch(r"[\d.,]*", text) for text in rest)
 
 
-def _check_cells(cells: dict[str, str], layout: Layout) -> None:
+def _check_cells(cells: dict[str, str], layout: ColumnLayout) -> None:
     if "patient_id" not in cells and any(map(_UNIT.fullmatch, cells.values())):
         raise TrusError("it holds units and no patient_id; put the units in the headings")
     for name, cell in cells.items():
@@ -111,10 +112,10 @@ def _may_be_thousands(cell: str) -> bool:
 @dataclass(frozen=True)
 class _Row:
     cells: dict[str, str]
-    layout: Layout
+    layout: ColumnLayout
     decimal_comma: bool
 
-    def core(self, identities: Identities, number: int) -> Core:
+    def core(self, identities: RowIdentities, number: int) -> Core:
         identity = identities.of(number)
         involvement = self.amount("involvement_percent", 100, UNITS["pct_cancer"])
         length = self.amount("cancer_length_mm", 200, UNITS["cancer_length_mm"])

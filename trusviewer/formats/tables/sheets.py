@@ -53,7 +53,7 @@ def tidy(cell: str) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class SheetTable:
     """One row of a sheet, taken as the headings of the rows below it."""
 
     sheet: Sheet
@@ -111,10 +111,10 @@ class Table:
         return rows
 
 
-def candidates(sheet: Sheet) -> Iterable[Table]:
+def candidates(sheet: Sheet) -> Iterable[SheetTable]:
     """Each of the sheet's first rows, taken as its headings."""
     for number, cells in enumerate(islice(sheet.rows(), TITLE_ROWS), 1):
-        yield Table(sheet, number, cells)
+        yield SheetTable(sheet, number, cells)
 
 
 def read_table(

@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.tables.cells import EMPTY_OR_UNCALCULATED, UNCALCULATED, check_bytes
+from trusviewer.formats.limits import check_table_bytes
 
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a formula that was saved without its value."""
+EMPTY_OR_UNCALCULATED = "\N{ZERO WIDTH SPACE}"
+"""Empty text, which is also how xls stores a formula without its value. It reads as empty."""
 _MAX_ROWS, _MAX_CELLS = 2**20, 10**7
 _MAX_EXACT = 10**15
 """A spreadsheet keeps 15 digits of a number."""
@@ -71,7 +75,7 @@ def _read_xlsx(file: BinaryIO, book: _Book) -> None:
     from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
     with zipfile.ZipFile(file) as archive:
-        check_bytes(sum(member.file_size for member in archive.infolist()))
+        check_table_bytes(sum(member.file_size for member in archive.infolist()))
         # XlsxWriter stores 0 for each formula, and asks for all to be calculated on opening.
         zero_is_unset = any(
             b'fullCalcOnLoad="1"' in archive.read(name)

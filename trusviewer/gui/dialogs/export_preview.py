@@ -26,7 +26,7 @@ from trusviewer.gui.widgets import theme
 from trusviewer.gui.widgets.area_editor import AreaEditor
 from trusviewer.gui.widgets.controls import button, line_of, silenced
 from trusviewer.gui.widgets.theme import Text
-from trusviewer.session.exporting.export_preview import LayoutGroup, Picture, look_at
+from trusviewer.session.exporting.export_preview import LayoutGroup, PreviewPicture, look_at
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import Task, WorkerQueue
 from trusviewer.session.wording import sentence
@@ -106,7 +106,7 @@ class ExportPreview(QDialog):
         return self._groups[self.layouts.currentRow()]
 
     @property
-    def _picture(self) -> Picture:
+    def _picture(self) -> PreviewPicture:
         return self._group.pictures[self.slider.value()]
 
     @property

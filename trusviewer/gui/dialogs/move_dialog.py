@@ -49,7 +49,7 @@ class MoveDialog(QDialog):
         ):
             self._form.addRow(label, choice)
         column = QVBoxLayout(self)
-        column.addWidget(Text(f"{case.title}, of patient {self._owner.name or 'unknown'}", "title"))
+        column.addWidget(Text(f"Patient {self._owner.name or 'unknown'}: {case.title}", "title"))
         for kind in (self.image, self.biopsy, self.everything):
             column.addWidget(kind)
             kind.toggled.connect(self._offer_biopsies)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QFormLayout,
     QHeaderView,
+    QLabel,
     QLineEdit,
     QScrollArea,
     QTreeWidget,
@@ -74,7 +75,9 @@ class QuestionsPage(_Page):
                 if answer.isalpha() and all(answer in other.answers for other in questions)
             }
             if len(questions) > 1 and shared:
-                column.addWidget(Text(f"All {len(questions):,} questions below", "strong"))
+                column.addWidget(
+                    Text(f"One answer for the next {len(questions):,} questions", "strong")
+                )
                 column.addWidget(
                     self._choice(
                         kind, EVERY, shared, self._pending.answers.given.get((kind, EVERY))
@@ -120,7 +123,8 @@ class TablesPage(_Page):
         form, choices = QFormLayout(), table.settings.choices
 
         def add(label: str, control: QWidget) -> None:
-            text = Text(label)
+            text = QLabel(label, wordWrap=True)
+            text.setTextFormat(Qt.TextFormat.PlainText)
             text.setFixedWidth(220)
             form.addRow(text, control)
             self.controls.setdefault((table.path, label), control)

@@ -15,7 +15,7 @@ from trusviewer.session.case import Case
 from trusviewer.session.editing.copying import carry_on_in_copy
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study.planning.addition import plan_relinking
-from trusviewer.study.planning.images import Identities
+from trusviewer.study.planning.images import ImageIdentities
 from trusviewer.study.records import Record, Result
 from trusviewer.study.study import Outcome
 
@@ -162,7 +162,7 @@ class Autosaver:
         session, study = self._session, self._session.study
 
         def work(_: object) -> Outcome:
-            entries, identities = search([folder]).entries, Identities()
+            entries, identities = search([folder]).entries, ImageIdentities()
             return study.change(lambda contents: plan_relinking(contents, entries, identities))
 
         def done(outcome: Outcome) -> None:

@@ -11,7 +11,7 @@ from trusviewer.domain.volume import Review, Volume
 from trusviewer.export import approvals
 from trusviewer.export.approvals import Approval
 from trusviewer.export.deidentify import Examined, examine
-from trusviewer.export.scan_area import Concern, Doubt
+from trusviewer.export.scan_area import AreaDoubt, Concern
 from trusviewer.formats.reading import DICOM, reader_of
 from trusviewer.session.exporting.study_export import picture_name, pictures_of
 from trusviewer.session.loading.records import restore
@@ -21,7 +21,7 @@ from trusviewer.study.study import Study
 
 
 @dataclass(frozen=True)
-class Picture:
+class PreviewPicture:
     """One picture of an export. It holds no pixels, so that a large study fits in memory."""
 
     scan: Scan
@@ -38,13 +38,13 @@ class LayoutGroup:
     shape: tuple[int, ...]
     """Rows, columns."""
     approval: Approval | None
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: list[PreviewPicture] = field(default_factory=list)
 
-    def doubt_of(self, picture: Picture) -> Doubt | None:
+    def doubt_of(self, picture: PreviewPicture) -> AreaDoubt | None:
         return (self.approval or Approval()).open_doubt(picture.concern)
 
     @property
-    def held_back(self) -> list[Picture]:
+    def held_back(self) -> list[PreviewPicture]:
         return [picture for picture in self.pictures if self.doubt_of(picture)]
 
     @property
@@ -81,7 +81,7 @@ def layouts_of(study: Study, progress: Progress = unwatched) -> list[LayoutGroup
                 approval = approvals.recall(layout)
                 groups[layout] = LayoutGroup(layout, examined.scanner, found.inside.shape, approval)
             groups[layout].pictures.append(
-                Picture(scan, name, found.concern, bool(found.kept.all()))
+                PreviewPicture(scan, name, found.concern, bool(found.kept.all()))
             )
     for group in groups.values():
         group.pictures.sort(key=lambda picture: picture.concern is None)
@@ -112,7 +112,7 @@ def examined_pictures(study: Study, scan: Scan) -> Iterator[tuple[str, Examined]
                 yield name, examined
 
 
-def look_at(study: Study, picture: Picture) -> Examined:
+def look_at(study: Study, picture: PreviewPicture) -> Examined:
     for name, examined in examined_pictures(study, picture.scan):
         if name == picture.name:
             return examined

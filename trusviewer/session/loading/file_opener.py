@@ -14,7 +14,7 @@ from trusviewer.session.editing import outlines
 from trusviewer.session.loading.opening import Opened, Read, open_paths, read_paths
 from trusviewer.session.loading.pending import PendingAddition
 from trusviewer.session.tasks import WorkerQueue
-from trusviewer.study.planning.images import Identities
+from trusviewer.study.planning.images import ImageIdentities
 from trusviewer.study.schema import is_study
 from trusviewer.study.study import Outcome
 
@@ -155,5 +155,5 @@ def _taken(ahead: Future[Read]) -> Read:
     """Whoever holds the future must not keep the pixels for ever."""
     read = ahead.result()
     taken = replace(read)
-    read.loaded, read.identities = {}, Identities()
+    read.loaded, read.identities = {}, ImageIdentities()
     return taken

@@ -16,19 +16,19 @@ from trusviewer.formats.sources import Entry, Source
 from trusviewer.session.loading.images import load
 from trusviewer.session.loading.records import Restored, restore
 from trusviewer.study import markup
-from trusviewer.study.planning.images import Identities
+from trusviewer.study.planning.images import ImageIdentities
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
 
 
 def check_images(
     files: Files, progress: Progress, strictly: bool
-) -> tuple[Identities, set[Source]]:
+) -> tuple[ImageIdentities, set[Source]]:
     """Read each image. Move any that cannot be read to `files.problems`; or, `strictly`, refuse.
 
     Also returns those that the user has calibrated or oriented.
     """
-    identities, calibrated = Identities(), set()
+    identities, calibrated = ImageIdentities(), set()
     files.apply_cases()
     for number, source in enumerate(entry.source for entry in files.entries if entry.source):
         progress(number / len(files.entries))

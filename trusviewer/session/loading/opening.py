@@ -14,7 +14,7 @@ from trusviewer.session.loading.images import Loaded, load, with_outline_from
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import Answers, Plan
 from trusviewer.study.planning.addition import plan_files
-from trusviewer.study.planning.images import Identities
+from trusviewer.study.planning.images import ImageIdentities
 from trusviewer.study.scans import Scan
 from trusviewer.study.schema import is_study
 from trusviewer.study.study import Outcome, Study
@@ -26,7 +26,7 @@ class Read:
 
     files: Files
     loaded: dict[Source, Loaded] = field(default_factory=dict)
-    identities: Identities = field(default_factory=Identities)
+    identities: ImageIdentities = field(default_factory=ImageIdentities)
 
     def plan(self, contents: Contents, answers: Answers) -> Plan:
         return plan_files(contents, self.files, answers, self.identities)

@@ -26,7 +26,7 @@ from trusviewer.session.prediction import results
 from trusviewer.study import markup
 from trusviewer.study.plan import Answers
 from trusviewer.study.planning.addition import plan_files
-from trusviewer.study.planning.images import CHANGED, HOW_TO_RELINK, Identities
+from trusviewer.study.planning.images import CHANGED, HOW_TO_RELINK, ImageIdentities
 from trusviewer.study.records import Record
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Outcome, Study
@@ -104,7 +104,7 @@ def _identity(source: Source, loaded: Loaded, stored: Record, note: bool) -> Ide
 def supersede(study: Study, scan: Scan) -> Outcome:
     """Set aside an image whose file has changed, and enter what the file now holds."""
     assert scan.entry.source is not None
-    files, identities = Files([Entry(scan.entry.name, scan.entry.source)]), Identities()
+    files, identities = Files([Entry(scan.entry.name, scan.entry.source)]), ImageIdentities()
     if (found := search(scan.entry.source.files)).entries and not scan.entry.source.member:
         files = Files(found.entries[:1])  # Its header may name another patient.
     identities.read(files.entries[0].source or scan.entry.source)

@@ -8,16 +8,18 @@ from trusviewer.domain.core import Core
 from trusviewer.formats.discovery.search import Files
 from trusviewer.formats.sources import Entry
 from trusviewer.study.contents import Contents
-from trusviewer.study.plan import Answers, Plan, TableReading, TableSettings
+from trusviewer.study.plan import Answers, Ask, Plan, TableReading, TableSettings
 from trusviewer.study.planning.biopsies import TablePlanner
-from trusviewer.study.planning.images import Identities, ImageFinder
+from trusviewer.study.planning.images import ImageFinder, ImageIdentities
 from trusviewer.study.planning.joins import Joiner
 from trusviewer.study.planning.tables import ReadTable, read_tables
 from trusviewer.study.planning.writing import BiopsyWriter
 from trusviewer.study.wording import count
 
 
-def plan_files(contents: Contents, files: Files, answers: Answers, identities: Identities) -> Plan:
+def plan_files(
+    contents: Contents, files: Files, answers: Answers, identities: ImageIdentities
+) -> Plan:
     """Change the contents as adding these files would, and say what was done."""
     plan = Plan("", problems=[*files.problems], notes=[*files.passed_over])
     tables = list(read_tables(contents, plan, files, answers))
@@ -47,11 +49,13 @@ def plan_entries(contents: Contents, entries: Sequence[Entry]) -> Plan:
         tables,
         images,
         Answers(),
-        Identities(),
+        ImageIdentities(),
     )
 
 
-def plan_relinking(contents: Contents, entries: Sequence[Entry], identities: Identities) -> Plan:
+def plan_relinking(
+    contents: Contents, entries: Sequence[Entry], identities: ImageIdentities
+) -> Plan:
     """Point missing images at those of these files that have their content. Nothing is added."""
     plan = Plan("Relink missing images")
     finder = ImageFinder(contents, plan, identities)
@@ -68,13 +72,16 @@ def _plan(
     tables: Sequence[ReadTable],
     images: Sequence[Entry],
     answers: Answers,
-    identities: Identities,
+    identities: ImageIdentities,
 ) -> Plan:
     writer, finder = BiopsyWriter(contents, plan, answers), ImageFinder(contents, plan, identities)
     for reading, cores in tables:
         TablePlanner(contents, plan, answers, writer, reading, cores).run()
     arrivals = finder.recognise(images)
+    rows_are_settled = plan.is_settled
     Joiner(contents, plan, answers, writer).run(finder, arrivals)
+    if not rows_are_settled:  # Where an image goes depends on those answers.
+        plan.questions = [each for each in plan.questions if each.kind is not Ask.PAIR]
     finder.settle_displaced(arrivals)
     plan.title = _title((reading.path.name for reading, _ in tables), images)
     return plan

@@ -348,16 +348,20 @@ class TablePlanner:
             else {f"{CORRECTION}-{place}": n for place, n in enumerate(candidates, 1)}
         )
         several = sum(each.cores[0].patient == first.patient for each in self._listed) > 1
-        source = "this table used to list" if own else "the study has"
+        source = "That table used to list" if own else "The study has"
         question = Question(
             Ask.BIOPSY,
             f"{first.patient}/{first.biopsy_label or first.series_uid}"
             if several
             else first.patient,
-            f"{self._reading.path}: patient {first.patient} ({wording.summary(listed.cores)}) "
-            f"may or may not be what {source}: {'; '.join(described.values())}.",
+            f"Is patient {first.patient} of {self._reading.path} "
+            f"({wording.summary(listed.cores)}) new, or a correction? "
+            f"{source} {'; '.join(described.values())}.",
             {NEW: "a new biopsy of the same patient" if patient else "a new patient"}
-            | {name: f"a correction of {described[n]}" for name, n in names.items()}
+            | {
+                name: f"a correction of {described[n] if len(names) > 1 else 'it'}"
+                for name, n in names.items()
+            }
             | {SKIP: "leave these rows out"},
             hint=""
             if own

@@ -13,8 +13,8 @@ from trusviewer.formats.reading import read_as_stored
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.study import links
 from trusviewer.study.contents import Contents
-from trusviewer.study.plan import Action, Plan
-from trusviewer.study.rows import BiopsyRow, ImageRow, Pairing
+from trusviewer.study.plan import ChangeKind, Plan
+from trusviewer.study.rows import BiopsyRow, ImageRow, PairingRule
 
 CHANGED = "it has changed since it was annotated"
 HOW_TO_RELINK = "Its annotations are kept; File > Relink missing images finds the original"
@@ -22,7 +22,7 @@ REPLACED = "it has changed since it was added, and is now a case by itself. Add 
 
 
 @dataclass
-class Identities:
+class ImageIdentities:
     """What is known of the files that are being added. More is read only when it is needed."""
 
     known: dict[Source, Identity | None] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Arrival:
 
 
 class ImageFinder:
-    def __init__(self, contents: Contents, plan: Plan, identities: Identities) -> None:
+    def __init__(self, contents: Contents, plan: Plan, identities: ImageIdentities) -> None:
         self._contents, self._plan, self._identities = contents, plan, identities
         self._entry = cache(lambda image_id: contents.entry_of(contents.images[image_id]))
         self._lost_of_size = cache(
@@ -164,7 +164,7 @@ class ImageFinder:
             arrival.image_id = found = (lost or unread)[0]
             self._claimed.add(found)
             contents.images.update(found, superseded=False)
-            self._plan.tell(Action.RELINK, "", f"{source.path}: found again")
+            self._plan.tell(ChangeKind.RELINK, "", f"{source.path}: found again")
         elif present := [n for n in same if n not in self._claimed]:
             arrival.copy_of = present[0]
 
@@ -180,12 +180,12 @@ class ImageFinder:
         contents, entry = self._contents, arrival.entry
         if arrival.image_id is None:
             biopsy = contents.biopsies.put(BiopsyRow(contents.biopsies.next_id, None))
-            pairing = Pairing.WITH_TABLE if arrival.displaces else Pairing.AUTOMATIC
+            pairing = PairingRule.WITH_TABLE if arrival.displaces else PairingRule.AUTOMATIC
             row = ImageRow(
                 contents.images.next_id, biopsy.id, None, "", "", links.NO_FILES, pairing=pairing
             )
             arrival.image_id, arrival.is_new = contents.images.put(row).id, True
-            self._plan.tell(Action.ADD, "", f"{place_of(entry)}: new image")
+            self._plan.tell(ChangeKind.ADD, "", f"{place_of(entry)}: new image")
         row = contents.images[arrival.image_id]
         old = contents.entry_of(row)
         moved = entry.source and arrival.copy_of != row.id

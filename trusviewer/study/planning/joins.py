@@ -15,9 +15,9 @@ from trusviewer.study.plan import (
     ALONE,
     KEEP,
     SUGGESTED,
-    Action,
     Answers,
     Ask,
+    ChangeKind,
     ImagePairing,
     Plan,
     Question,
@@ -140,7 +140,7 @@ class Joiner:
         )
         if (row.core and row.core not in listed) or denied:
             moving.set_apart(contents, image.id)
-            contents.images.update(image.id, pairing=rows.Pairing.AUTOMATIC)
+            contents.images.update(image.id, pairing=rows.PairingRule.AUTOMATIC)
 
     def _fits_its_place(self, image: _Image) -> bool:
         row = self._contents.images[image.id]
@@ -152,10 +152,10 @@ class Joiner:
         together = [fit for fit in fits if fit.biopsy in self._listed_now]
         row = self._contents.images[image.id]
         may_join = {
-            rows.Pairing.AUTOMATIC: together or image.arrived,
-            rows.Pairing.WITH_TABLE: together and image.arrived,
+            rows.PairingRule.AUTOMATIC: together or image.arrived,
+            rows.PairingRule.WITH_TABLE: together and image.arrived,
         }
-        if not may_join.get(rows.Pairing(row.pairing)):
+        if not may_join.get(rows.PairingRule(row.pairing)):
             image.pairing = replace(image.pairing, fits=[])
         elif image.arrived and together:
             return self._index.best(image.entry, together)
@@ -172,7 +172,7 @@ class Joiner:
             was = self._writer.renamed.get(row.biopsy, "").casefold()
             left_behind = was and row.name.casefold().partition("_")[0] == was.partition("_")[0]
             if (
-                row.pairing == rows.Pairing.USER
+                row.pairing == rows.PairingRule.USER
                 or self._fits_its_place(image)
                 or not (fits or left_behind)
             ):
@@ -192,7 +192,7 @@ class Joiner:
             return self._ask(
                 image, best or fits, why if doubt else "fits several biopsies or cores", False
             )
-        if image.entry.core and row.pairing != rows.Pairing.USER:
+        if image.entry.core and row.pairing != rows.PairingRule.USER:
             place = self._writer.add_from_file_name(image.entry.core)
             return self._join(image, place, "its name gives its patient, site and grade")
         return self._leave_alone(image) if image.arrived else ""
@@ -229,7 +229,7 @@ class Joiner:
 
     def _leave_alone(self, image: _Image) -> str:
         contents, row = self._contents, self._contents.images[image.id]
-        if row.pairing == rows.Pairing.USER:
+        if row.pairing == rows.PairingRule.USER:
             return "you chose to leave it alone"
         if stated := row.stated_patient:
             contents.biopsies.update(row.biopsy, patient=moving.patient_for(contents, stated).id)
@@ -246,10 +246,12 @@ class Joiner:
             self._plan.notes.append(f"{place_of(image.entry)}: it was not joined, since {obstacle}")
             return obstacle
         moving.move_image(contents, image.id, *place)
-        contents.images.update(image.id, pairing=rows.Pairing.AUTOMATIC)
+        contents.images.update(image.id, pairing=rows.PairingRule.AUTOMATIC)
         text = f"{place_of(image.entry)} goes to {self._in_words(place, False)}: {reason}"
         self._plan.tell(
-            Action.JOIN if was_alone else Action.MOVE, contents.patient_of(place[0]).name, text
+            ChangeKind.JOIN if was_alone else ChangeKind.MOVE,
+            contents.patient_of(place[0]).name,
+            text,
         )
         return reason
 
@@ -292,7 +294,9 @@ class Joiner:
         contents, row = self._contents, self._contents.images[image.id]
         if answer == ALONE and not self._is_alone(image.id):
             moving.set_apart(contents, image.id)
-            self._plan.tell(Action.MOVE, "", f"{place_of(image.entry)} becomes a case by itself")
+            self._plan.tell(
+                ChangeKind.MOVE, "", f"{place_of(image.entry)} becomes a case by itself"
+            )
         elif answer == ALONE:
             self._leave_alone(image)
         elif answer != KEEP and (place := self._places[answer.casefold()]) != (
@@ -300,7 +304,7 @@ class Joiner:
             row.core,
         ):
             self._join(image, place, "you chose it")
-        contents.images.update(image.id, pairing=rows.Pairing.USER)
+        contents.images.update(image.id, pairing=rows.PairingRule.USER)
         return "you chose it"
 
     @cached_property

@@ -7,7 +7,7 @@ from trusviewer.domain.core import Core
 from trusviewer.domain.statements import Statements
 from trusviewer.study import wording
 from trusviewer.study.contents import Contents
-from trusviewer.study.plan import KEEP, NONE, WITHDRAW, Action, Answers, Ask, Plan, Question
+from trusviewer.study.plan import KEEP, NONE, WITHDRAW, Answers, Ask, ChangeKind, Plan, Question
 from trusviewer.study.planning.cores import CoreMatch
 from trusviewer.study.planning.evidence import loose_id
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow
@@ -36,7 +36,7 @@ class BiopsyWriter:
         )
         for position, core in enumerate(cores):
             self.add_core(biopsy.id, core, position)
-        self._plan.tell(Action.ADD, patient.name, f"new {wording.biopsy(contents, biopsy.id)}")
+        self._plan.tell(ChangeKind.ADD, patient.name, f"new {wording.biopsy(contents, biopsy.id)}")
         return biopsy.id
 
     def add_core(self, biopsy_id: int, core: Core, position: int, name: str = "") -> CoreRow:
@@ -64,7 +64,7 @@ class BiopsyWriter:
         if changed := wording.differences(old.values, values := CoreValues.of(core)):
             self._contents.cores.update(old.id, **values._asdict())
             patient = self._contents.patient_of(old.biopsy).name
-            self._plan.tell(Action.CHANGE, patient, f"core {old.name}: {'; '.join(changed)}")
+            self._plan.tell(ChangeKind.CHANGE, patient, f"core {old.name}: {'; '.join(changed)}")
 
     def correct(
         self, biopsy_id: int, cores: Sequence[Core], table_id: int, moved: Sequence[CoreValues] = ()
@@ -99,10 +99,14 @@ class BiopsyWriter:
                 self.add_core(biopsy_id, core, position, name)
             if not was or was.withdrawn:
                 # A core that joins a stored biopsy changes its findings.
-                self._plan.tell(Action.CHANGE, patient, f"{where}new core ({wording.core(values)})")
+                self._plan.tell(
+                    ChangeKind.CHANGE, patient, f"{where}new core ({wording.core(values)})"
+                )
             elif changed := wording.differences(was.values, values):
                 text = f"{where}core {position + 1} ({was.site or 'no site'}): {'; '.join(changed)}"
-                self._plan.tell(Action.CHANGE, patient, text + self._overtaken(biopsy_id, was.key))
+                self._plan.tell(
+                    ChangeKind.CHANGE, patient, text + self._overtaken(biopsy_id, was.key)
+                )
         for row in gone:
             self.withdraw_core(row, where)
 
@@ -123,7 +127,7 @@ class BiopsyWriter:
         text = f"{where}core withdrawn ({wording.core(core.values)})"
         if core.key in self.keys_with_entries(core.biopsy):
             text += "; its readers' entries are set aside with it"
-        self._plan.tell(Action.WITHDRAW, contents.patient_of(core.biopsy).name, text)
+        self._plan.tell(ChangeKind.WITHDRAW, contents.patient_of(core.biopsy).name, text)
 
     def keys_with_entries(self, biopsy_id: int) -> set[str]:
         """The cores that a reader has said something of or drawn; and "" for the whole biopsy."""
@@ -165,14 +169,14 @@ class BiopsyWriter:
         contents.biopsies.put(new)
         patient = contents.patient_of(old.id).name
         if patient != was.name:
-            self._plan.tell(Action.MOVE, patient, f"was listed as patient {was.name}")
+            self._plan.tell(ChangeKind.MOVE, patient, f"was listed as patient {was.name}")
         if other_id:
             self.renamed[old.id] = was.code
         pairs = {"biopsy id": (old.label, new.label), "date": (old.date, new.date)}
         for name, (before, after) in (pairs | {"series": (old.series_uid, new.series_uid)}).items():
             if before != after:
                 self._plan.tell(
-                    Action.CHANGE, patient, f"{name} from {before or 'none'} to {after}"
+                    ChangeKind.CHANGE, patient, f"{name} from {before or 'none'} to {after}"
                 )
 
     def _match(self, biopsy_id: int, old: Sequence[CoreRow], new: Sequence[Core]) -> CoreMatch:
