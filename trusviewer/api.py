@@ -4,9 +4,10 @@ A refusal raises `TrusError`. Torch, VTK and SimpleITK are imported only by a ca
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,9 +19,12 @@ from trusviewer.export.blanking import without_identity
 from trusviewer.formats.description import describe, kind_of
 from trusviewer.formats.reading import Content, read
 from trusviewer.formats.writing import write
-from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model, scorable_bag
-from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
+from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model
+from trusviewer.inference.model import Model
 from trusviewer.inference.score import CoreScore
+from trusviewer.inference.tasks.base import AnyTask, ModelTask, Output
+from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.session.loading.inputs import checked_time, one_source, read_with_spacing
 from trusviewer.session.settings import Settings
 
@@ -87,17 +91,7 @@ def segment(
     progress: Progress = unwatched,
 ) -> Mask:
     """Outline the gland: an unreviewed mask on the volume's exact grid, or `NoGlandError`."""
-    if isinstance(volume, str | PathLike):
-        with about(Path(volume)):
-            return segment(open(volume), model, device=device, progress=progress)
-    if not isinstance(volume, Volume):
-        raise TrusError(f"it is of the kind '{kind_of(volume)}', and segment needs a 3D volume")
-    volume.grid.require_spacing_mm()
-    chosen = find_model(model, DEFAULT_GLAND_MODEL)
-    from trusviewer.inference import segment as inference
-    from trusviewer.inference.device import choose_device
-
-    return inference.segment(volume, chosen, choose_device(device_setting(device)), progress)
+    return run_task(GLAND, volume, model, device=device, progress=progress)
 
 
 def classify(
@@ -109,24 +103,33 @@ def classify(
     progress: Progress = unwatched,
 ) -> CoreScore:
     """Score an RF frame's needle region. A frame unlike the model's training data is refused."""
-    if isinstance(frame, str | PathLike):
-        with about(Path(frame)):
-            image = open(frame)
-            return classify(image, model, time_index=time_index, device=device, progress=progress)
-    if not isinstance(frame, Frame):
-        raise TrusError(f"it is of the kind '{kind_of(frame)}', and classify needs an RF frame")
-    chosen, time_index = find_model(model, DEFAULT_CORE_MODEL), checked_time(frame, time_index)
-    try:
-        scorable_bag(frame, chosen.core_card)  # A refusal need not wait for torch.
-    except UntrainedPositionError as error:
-        other = roi_scale_model(frame)
-        advice = f"; an ROI-scale model can score it: --model {other.handle}" if other else ""
-        raise TrusError(f"{error}{advice}") from error
-    from trusviewer.inference import classify as inference
-    from trusviewer.inference.device import choose_device
+    return run_task(CORE, frame, model, time_index=time_index, device=device, progress=progress)
 
-    where = choose_device(device_setting(device))
-    return inference.classify(frame, chosen, where, progress, time_index)
+
+def run_task(
+    task: ModelTask[Any, Output, Any],
+    image: Content | AnyPath,
+    model: AnyModel = None,
+    *,
+    time_index: int = 0,
+    device: str | None = None,
+    progress: Progress = unwatched,
+) -> Output:
+    """Run a task's model on an image or a path. A refusal names the path."""
+    with about(Path(image)) if isinstance(image, str | PathLike) else nullcontext():
+        content = open(image) if isinstance(image, str | PathLike) else image
+        if not isinstance(content, task.image_type):
+            raise TrusError(f"it is of the kind '{kind_of(content)}', and {task.refusal(content)}")
+        if isinstance(content, Frame):
+            checked_time(content, time_index)
+        chosen = task.find_model(model)
+        try:
+            return task.run(content, chosen, device_setting(device), progress, time_index)
+        except UntrainedPositionError as error:
+            if not (isinstance(content, Frame) and (other := roi_scale_model(content))):
+                raise
+            advice = f"an ROI-scale model can score it: --model {other.handle}"
+            raise TrusError(f"{error}; {advice}") from error
 
 
 def evaluate_cores(
@@ -149,7 +152,7 @@ def evaluate_cores(
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise TrusError("--threshold is a probability, from 0 to 1")
-    predictors = _predictors(model, DEFAULT_CORE_MODEL, scores, "--scores", against)
+    predictors = _predictors(CORE, model, scores, "--scores", against)
     cohort = score_cores(Path(data), predictors, device_setting(device), progress)
     sample = CoreSample(cohort, Rules(include_trained, papers_filter))
     thresholds = tuple(each.threshold if threshold is None else threshold for each in predictors)
@@ -172,15 +175,9 @@ def evaluate_glands(
     from trusviewer.evaluation.glands.scoring import score_glands
     from trusviewer.session.analysis.evaluation import Evaluation
 
-    predictors = _predictors(model, DEFAULT_GLAND_MODEL, masks, "masks", against)
+    predictors = _predictors(GLAND, model, masks, "masks", against)
     cohort = score_glands(Path(data), predictors, device_setting(device), progress)
     return Evaluation(GlandAssessment(cohort, Rules(include_trained)))
-
-
-def find_model(model: AnyModel, default: str) -> Model:
-    if isinstance(model, Model):
-        return model
-    return Model.find(Path(model)) if model else Model.bundled(default)
 
 
 def device_setting(device: str | None) -> str:
@@ -188,15 +185,14 @@ def device_setting(device: str | None) -> str:
 
 
 def _predictors(
-    model: AnyModel, default: str, files: AnyPath | None, noun: str, against: AnyPath | None
+    task: AnyTask, model: AnyModel, files: AnyPath | None, noun: str, against: AnyPath | None
 ) -> list["Predictor"]:
     from trusviewer.evaluation.predictors import Predictor
 
     if model and files:
         raise TrusError(f"give --model or {noun}; --against compares two")
-    first = (
-        Predictor.of_files(Path(files))
-        if files
-        else Predictor.of_model(find_model(model, default).folder)
-    )
+    if files:
+        first = Predictor.of_files(Path(files))
+    else:
+        first = Predictor.of_model(task.find_model(model).folder)
     return [first, Predictor.find(Path(against))] if against else [first]

@@ -12,12 +12,11 @@ from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
-from trusviewer.inference.classify import classify
 from trusviewer.inference.model import Model
 from trusviewer.inference.score import CoreScore
-from trusviewer.inference.segment import segment
+from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.metrics.agreement import auroc
-from trusviewer.metrics.outlines import outline_scores
 
 PARTLY_INVOLVED_PERCENT = 80
 
@@ -27,15 +26,14 @@ def score_volume(entry: Entry, model: Model, device: torch.device) -> dict[str, 
     assert entry.outline
     volume = cast(Volume, read(entry.source))
     try:
-        mask = segment(volume, model, device)
+        mask = GLAND.run(volume, model, device)
     except NoGlandError:
         mask = None
-    confidence = mask.appraisal.confidence if mask and mask.appraisal else None
-    return outline_scores(mask, read_outline(entry.outline, volume)) | {"confidence": confidence}
+    return GLAND.score(mask, read_outline(entry.outline, volume))
 
 
 def gland_accuracy(folder: Path, model: Model, device: torch.device) -> list[dict[str, Any]]:
-    """A row a volume."""
+    """The figures of each volume in a folder that has a true mask."""
     entries = [entry for entry in discover([folder]).entries if entry.source and entry.outline]
     return [{"id": entry.name, **score_volume(entry, model, device)} for entry in entries]
 
@@ -48,7 +46,7 @@ def core_accuracy(folder: Path, model: Model, device: torch.device) -> dict[str,
             continue
         frame = cast(Frame, read(entry.source))
         try:
-            score = classify(frame, model, device)
+            score = CORE.run(frame, model, device)
         except TrusError:
             refused += 1
             continue

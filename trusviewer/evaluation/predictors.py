@@ -6,8 +6,10 @@ from typing import Self
 
 from trusviewer.domain.errors import about
 from trusviewer.formats.reading import TABLE, reader_of
-from trusviewer.inference.card import CARD_FILE, CoreCard
+from trusviewer.inference.card import CARD_FILE
 from trusviewer.inference.model import Model
+from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.registry import task_of
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -39,7 +41,7 @@ class Predictor:
     @property
     def scores_cores(self) -> bool:
         if self.model:
-            return isinstance(self.model.card, CoreCard)
+            return task_of(self.model) is CORE
         return self.path.is_file() and reader_of(self.path) == TABLE
 
     @property

@@ -2,25 +2,18 @@
 
 import numpy as np
 
-from trusviewer.domain.errors import about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.cache import Arrays, cached, code_key, content_key
-from trusviewer.formats.digest import file_digest
 from trusviewer.inference.bags import scorable_bag
-from trusviewer.inference.card import WEIGHTS_FILE, SliceCard
-from trusviewer.inference.classify import classify
+from trusviewer.inference.card import SliceCard
 from trusviewer.inference.device import choose_device, fast_at_bfloat16
 from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
 from trusviewer.inference.score import CoreScore
-from trusviewer.inference.segment import segment
+from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.inference.weights import load_network
-
-
-def _model_key(model: Model) -> str:
-    with about(weights := model.folder / WEIGHTS_FILE):
-        return content_key(model.card.model_dump_json(), file_digest(weights))
 
 
 class Runner:
@@ -30,16 +23,15 @@ class Runner:
         load_network(model, self._device)
         finder = [Model.bundled(DEFAULT_GLAND_MODEL)] if isinstance(model.card, SliceCard) else []
         arithmetic = self._device.type, fast_at_bfloat16(self._device)
-        self.key = content_key(
-            *map(_model_key, [model, *finder]), arithmetic, code_key("inference", "nets", "rf")
-        )
+        models = [(each.card.model_dump_json(), each.digest) for each in (model, *finder)]
+        self.key = content_key(*models, arithmetic, code_key("inference", "nets", "rf"))
 
     def classify(self, frame: Frame, progress: Progress) -> CoreScore:
         card = self._model.core_card
         bag = scorable_bag(frame, card)
 
         def compute() -> Arrays:
-            score = classify(frame, self._model, self._device, progress)
+            score = CORE.run(frame, self._model, self._device, progress)
             assert score.pooled is not None
             return {
                 "probability": np.array(score.cancer_probability),
@@ -56,7 +48,7 @@ class Runner:
         """The outline, and the file axis that the model found to cross the axial slices."""
 
         def compute() -> Arrays:
-            mask = segment(volume, self._model, self._device, progress)
+            mask = GLAND.run(volume, self._model, self._device, progress)
             assert mask.appraisal is not None
             return {
                 "bits": np.packbits(mask.inside_zyx),

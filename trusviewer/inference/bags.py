@@ -15,6 +15,7 @@ from trusviewer.rf.rois import Positions, RoiGrid
 
 SPACING_TOLERANCE = 0.03
 NO_NEEDLE = "the frame has no needle region"
+NOT_RF = "this is a B-mode picture; TRUSformer scores RF frames only"
 HOW_TO_TRAIN = "trusviewer train trusformer-compact --data YOUR_CORES --out RUN"
 
 
@@ -36,7 +37,7 @@ _along = lru_cache(maxsize=8)(RoiGrid.along)
 
 def needle_bag(frame: Frame, min_coverage: float) -> Bag:
     if not frame.is_rf:
-        raise TrusError("this is a B-mode picture; TRUSformer scores RF frames only")
+        raise TrusError(NOT_RF)
     grid = RoiGrid.of(frame)
     needle = frame.needle_region
     if needle is None:

@@ -7,11 +7,13 @@ from typing import Self
 
 from trusviewer.bundled import bundled
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.formats.digest import file_digest
 from trusviewer.formats.documents import read_document
 from trusviewer.inference.card import (
     ANY_CARD,
     CARD_FILE,
     CARD_VERSION,
+    WEIGHTS_FILE,
     AnyCard,
     CoreCard,
     GlandCard,
@@ -44,7 +46,7 @@ class Model:
 
     @classmethod
     def bundled(cls, name: str) -> Self:
-        """Never a folder of that name in the working directory."""
+        """Open a bundled model, even if the working directory has a folder of that name."""
         return cls.find(bundled("resources") / "models" / name)
 
     @classmethod
@@ -62,6 +64,12 @@ class Model:
     def handle(self) -> str:
         """What to give `--model`: a name where that is certain to find it, or else its folder."""
         return self.folder.name if self.folder in kept_folders() else str(self.folder)
+
+    @property
+    def digest(self) -> str:
+        """The digest of its weights, by which a stored result names its model."""
+        with about(weights := self.folder / WEIGHTS_FILE):
+            return file_digest(weights)
 
     @property
     def gland_card(self) -> GlandCard:

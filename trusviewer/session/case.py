@@ -19,13 +19,13 @@ from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag
 from trusviewer.inference.score import CoreScore
+from trusviewer.inference.tasks.core import input_key
 from trusviewer.rf.rois import MIN_COVERAGE
 from trusviewer.session.case_state import SaveState, ViewState
 from trusviewer.session.editing import diameters
 from trusviewer.session.loading.images import Loaded, Outline
 from trusviewer.session.loading.records import Restored
 from trusviewer.session.prediction.case_results import CaseResults
-from trusviewer.session.prediction.results import input_key
 from trusviewer.session.tasks import Task
 from trusviewer.study import markup
 from trusviewer.study.scans import Scan

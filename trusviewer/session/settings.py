@@ -10,8 +10,9 @@ from pydantic import BaseModel, TypeAdapter
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import read_document, write_document
-from trusviewer.inference.card import GlandCard
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
+from trusviewer.inference.tasks.base import AnyTask
+from trusviewer.inference.tasks.registry import task_of
 
 SETTINGS_VERSION = 1
 
@@ -21,9 +22,9 @@ def settings_path() -> Path:
 
 
 def model_setting(name_or_folder: str | Path) -> dict[str, str]:
-    """Its card says whether it is for volumes or for cores."""
+    """The change of settings that puts a model in use for its task."""
     model = Model.find(name_or_folder)
-    return {"gland_model" if isinstance(model.card, GlandCard) else "core_model": model.handle}
+    return {f"{task_of(model).name}_model": model.handle}
 
 
 @cache
@@ -48,6 +49,10 @@ class Settings(BaseModel):
     def author_name(self) -> str:
         """Recorded with each edit. It is the login name until the user gives another."""
         return self.author or _login_name()
+
+    def model_for(self, task: AnyTask) -> str:
+        """The name or folder of the model that is in use for a task."""
+        return str(getattr(self, f"{task.name}_model", task.default_model))
 
     @classmethod
     def load(cls) -> "Settings":

@@ -49,7 +49,7 @@ def worklist_row(case: Case) -> list[str]:
         )
     elif (outline := case.outline) and outline.volume_ml is not None:
         result = f"{outline.volume_ml:.1f} mL"
-    elif case.saving.record.result and not (case.loaded or entry.core):
+    elif case.saving.record.results and not (case.loaded or entry.core):
         result = "done"
     return [name, result, "" if case.review is Review.UNREVIEWED else case.review]
 

@@ -14,20 +14,21 @@ from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Identity, Stamp
 from trusviewer.study import edits
 from trusviewer.study.markup import TRACKS, review_of
-from trusviewer.study.schema import CORE_TASK, EVERYONE, GLAND_TASK
+from trusviewer.study.schema import CORE_TASK, EVERYONE
 
 EDITED_ELSEWHERE = "another window has edited this image, and its work is not overwritten"
 _REMOVED = "the study no longer holds this image"
 _LATEST_RESULTS = (
     "results JOIN image_files USING (image) WHERE digest = image_digest "
-    "AND results.id IN (SELECT max(id) FROM results GROUP BY image)"
+    "AND results.id IN (SELECT max(id) FROM results GROUP BY image, task)"
 )
 
 
 @dataclass(frozen=True)
 class Result:
-    """A model's answer, tied to the image and the weights that made it."""
+    """A model's answer, tied to its task, and to the image and the weights that made it."""
 
+    task: str
     time_index: int
     image_digest: str
     model_digest: str
@@ -44,8 +45,8 @@ class Record:
     choices: UserCalibration | None = None
     history: History = History()  # noqa: RUF009  It is frozen.
     revision: int = 0
-    result: Result | None = None
-    """The latest."""
+    results: dict[str, Result] = field(default_factory=dict)
+    """The latest result of each task, by the task's name."""
     content: str | None = None
 
     @property
@@ -105,22 +106,22 @@ def select(db: sqlite3.Connection, image_id: int) -> Record:
     ).fetchone()
     if row is None:
         raise TrusError(_REMOVED)
-    latest = "SELECT * FROM results WHERE image = ? ORDER BY id DESC LIMIT 1"
-    result = db.execute(latest, [image_id]).fetchone()
+    latest = db.execute(
+        "SELECT task, time_index, image_digest, model_digest, facts, bits FROM results "
+        "WHERE id IN (SELECT max(id) FROM results WHERE image = ? GROUP BY task) ORDER BY id",
+        [image_id],
+    )
+    results = {
+        task: Result(task, time_index, image, model, json.loads(facts), bits)
+        for task, time_index, image, model, facts, bits in latest
+    }
     return Record(
         row["digest"],
         (row["changed_ns"], row["bytes"]),
         UserCalibration.model_validate_json(row["choices"]) if row["choices"] else None,
         History(edits.select(db, image_id), row["position"] or 0),
         row["revision"] or 0,
-        result
-        and Result(
-            result["time_index"],
-            result["image_digest"],
-            result["model_digest"],
-            json.loads(result["facts"]),
-            result["bits"],
-        ),
+        results,
         row["content"],
     )
 
@@ -181,7 +182,7 @@ def save_result(db: sqlite3.Connection, image_id: int, result: Result) -> None:
         "INSERT OR REPLACE INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             image_id,
-            GLAND_TASK if result.bits else CORE_TASK,
+            result.task,
             result.time_index,
             result.image_digest,
             result.model_digest,
@@ -192,9 +193,13 @@ def save_result(db: sqlite3.Connection, image_id: int, result: Result) -> None:
     )
 
 
-def latest_results(db: sqlite3.Connection) -> dict[int, tuple[str, Stamp]]:
-    rows = db.execute(f"SELECT image, model_digest, changed_ns, bytes FROM {_LATEST_RESULTS}")
-    return {image: (model, (changed, size)) for image, model, changed, size in rows}
+def latest_results(db: sqlite3.Connection) -> dict[int, dict[str, tuple[str, Stamp]]]:
+    found: dict[int, dict[str, tuple[str, Stamp]]] = {}
+    for image, task, model, changed, size in db.execute(
+        f"SELECT image, task, model_digest, changed_ns, bytes FROM {_LATEST_RESULTS}"
+    ):
+        found.setdefault(image, {})[task] = model, (changed, size)
+    return found
 
 
 def changed_images(db: sqlite3.Connection) -> set[int]:

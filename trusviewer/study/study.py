@@ -144,8 +144,8 @@ class Study:
         with transaction(self.path) as db:
             return records.changed_images(db)
 
-    def latest_results(self) -> dict[int, tuple[str, Stamp]]:
-        """For each scan with a result for its image: the model's digest, and the file's stamp."""
+    def latest_results(self) -> dict[int, dict[str, tuple[str, Stamp]]]:
+        """By scan and task, the digest of the latest result's model, and the file's stamp."""
         with transaction(self.path) as db:
             return records.latest_results(db)
 

@@ -14,6 +14,7 @@ from trusviewer.evaluation.accuracy import score_volume
 from trusviewer.inference.card import GlandCard, VolumeCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.slices import stack_logits
+from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.inference.whole_volume import mirrored_logits
 from trusviewer.metrics.agreement import dice
 from trusviewer.nets.gland import GlandNetwork
@@ -94,12 +95,7 @@ class GlandTraining:
             )
         if not cases:
             return {}, {}
-        figures: Scores = {}
-        for name in ("dice", "hd95_mm", "sensitivity"):
-            values = [value for case in cases.values() if (value := case[name]) is not None]
-            figures[name] = fmean(values) if values else None
-        failures = sum(case["hd95_mm"] is None for case in cases.values())
-        return figures | {"volumes": len(cases), "failures": failures}, cases
+        return GLAND.summarise(list(cases.values()), model), cases
 
     def finish(self, network: GlandNetwork, validation: Scores) -> None:
         trained_on = outcome.counted(self.split.training)

@@ -38,6 +38,14 @@ def test_masks_pair_by_name_and_sensitivity_is_of_the_truth(evaluate):
     assert "1 prediction with no true mask: stray" in outcome.err
 
 
+def test_a_file_that_was_passed_over_is_among_the_remarks(evaluate, tmp_path):
+    for folder in ("ours", "true"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "more.zip").write_bytes(b"PK\3\4")
+    outcome = evaluate({"a": block()}, {"a": block()})
+    assert (outcome.status, outcome.err.count("more.zip: ")) == (0, 2)
+
+
 def test_an_empty_or_missing_prediction_is_a_failure_in_every_figure(evaluate):
     result = evaluate({"a": block(), "b": EMPTY}, dict.fromkeys("abc", block())).json
     assert [(case["dice"], case["hd95_mm"], case["failure"]) for case in result["cases"]] == [

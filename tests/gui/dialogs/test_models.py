@@ -68,7 +68,7 @@ def test_a_baselines_map_is_stored_and_named_for_what_it_is(
     score, (pane, second) = case.shown_score, user.window.frame_view.panes
     assert (score is made, score.cancer_probability) == (False, made.cancer_probability)
     assert np.array_equal(score.cancer, made.cancer)
-    assert "seen" not in case.saving.record.result.facts["card"]
+    assert "seen" not in case.saving.record.results["core"].facts["card"]
     assert user.window.findings.layers.map_name.text() == name
     assert second.isVisible() == ("cancer" in title)
     user.move(pane, pane.to_screen((33, 11)))

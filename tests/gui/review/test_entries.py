@@ -12,9 +12,10 @@ from tests import biopsies
 from tests.biopsies import NOTE, ROWS, pages
 from tests.gui.tools.test_needles import small_frames
 from trusviewer.domain.statements import Topic
+from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.session.loading.images import outline_of
-from trusviewer.session.prediction.results import stored_outline
 from trusviewer.session.prediction.running import Answer
+from trusviewer.study.records import Result
 
 
 def two_patients(folder):
@@ -135,14 +136,11 @@ def test_the_report_gives_the_outline_that_was_on_show(user, tmp_path, file_dial
     inside = case.outline.mask.inside_zyx.copy()
     inside[30:] = False
     mask = replace(case.outline.mask, inside_zyx=inside, made_by="a model")
-    answer = Answer(
-        outline := outline_of(mask, "By a model"),
-        stored_outline(outline, case.saving.record.digest, ""),
-        "cpu",
-    )
-    user.session.models.deliver(case, answer, user.session.settings, asked_for=False)
+    stored = Result(GLAND.name, 0, case.saving.record.digest, "", *GLAND.pack(mask, case.image))
+    answer = Answer(outline_of(mask, "By a model"), stored, "cpu")
+    user.session.models.deliver(case, [answer], user.session.settings, asked_for=False)
     assert form.planimetric.text() == from_file
-    user.session.models.deliver(case, answer, user.session.settings)
+    user.session.models.deliver(case, [answer], user.session.settings)
     user.menu("sign")
     file_dialog(tmp_path / "r.pdf")
     user.menu("report")

@@ -21,11 +21,11 @@ def classify(
     from trusviewer import api
     from trusviewer.cli.inputs import for_each, image_entries, read_input
     from trusviewer.formats.sources import Entry, Source
-    from trusviewer.inference.model import DEFAULT_CORE_MODEL
+    from trusviewer.inference.tasks.core import CORE
     from trusviewer.session.wording import probability
 
-    chosen = api.find_model(model, DEFAULT_CORE_MODEL)
-    card = chosen.core_card
+    chosen = CORE.find_model(model)
+    card = CORE.card(chosen)
 
     def work(entry: Entry, source: Source, progress: Progress) -> Result:
         with importing_torch():
@@ -54,7 +54,7 @@ def classify(
 
     def words(result: Result) -> str:
         name = " ".join(filter(None, [result["path"], result.get("core")]))
-        simulated = " (simulated frame)" * result["simulated"]
+        simulated = " (simulated frame)" if result["simulated"] else ""
         score = probability(result["cancer_probability"])
         return f"{name}{simulated}: cancer probability {score}, by {card.credit}"
 

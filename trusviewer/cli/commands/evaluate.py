@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 evaluate = typer.Typer(name="evaluate", help="Score a model, or another tool, against the truth.")
 
 
-class Ending(StrEnum):
+class FigureFormat(StrEnum):
     PNG = "png"
     PDF = "pdf"
     SVG = "svg"
@@ -33,7 +33,7 @@ Trained = Annotated[
 Out = Annotated[
     Path | None, typer.Option("--out", "-o", help="A new folder for the table and the figures.")
 ]
-Format = Annotated[Ending, typer.Option("--format", help="Of the figures.")]
+Format = Annotated[FigureFormat, typer.Option("--format", help="Of the figures.")]
 
 
 @evaluate.command()
@@ -55,7 +55,7 @@ def cores(
     core: Annotated[
         list[str] | None, typer.Option(help="A core for the paper's Figure 2. May be repeated.")
     ] = None,
-    ending: Format = Ending.PNG,
+    ending: Format = FigureFormat.PNG,
     device: Device = None,
     spacing: Spacing = None,
     as_json: Json = False,
@@ -89,7 +89,7 @@ def masks(
     against: Against = None,
     include_trained: Trained = False,
     out: Out = None,
-    ending: Format = Ending.PNG,
+    ending: Format = FigureFormat.PNG,
     device: Device = None,
     spacing: Spacing = None,
     as_json: Json = False,
@@ -118,7 +118,7 @@ def glands(
     against: Against = None,
     include_trained: Trained = False,
     out: Out = None,
-    ending: Format = Ending.PNG,
+    ending: Format = FigureFormat.PNG,
     device: Device = None,
     spacing: Spacing = None,
     as_json: Json = False,
@@ -152,7 +152,11 @@ def _scoring(data: Path, out: Path | None) -> Iterator[Progress]:
 
 
 def _report(
-    result: "Evaluation", out: Path | None, ending: Ending, as_json: bool, cores: Sequence[str] = ()
+    result: "Evaluation",
+    out: Path | None,
+    ending: FigureFormat,
+    as_json: bool,
+    cores: Sequence[str] = (),
 ) -> None:
     if out:
         with progress_bar("Drawing") as progress:

@@ -28,10 +28,10 @@ def segment(
     from trusviewer.cli.inputs import check_free, for_each, image_entries, read_input
     from trusviewer.formats.sources import Entry, Source
     from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
-    from trusviewer.inference.model import DEFAULT_GLAND_MODEL
+    from trusviewer.inference.tasks.gland import GLAND
 
-    chosen = api.find_model(model, DEFAULT_GLAND_MODEL)
-    card = chosen.gland_card
+    chosen = GLAND.find_model(model)
+    card = GLAND.card(chosen)
     entries, problems = image_entries(volumes)
     named_as_file = out.name.lower().endswith(VOLUME_ENDINGS) and not out.is_dir()
     if len(entries) + len(problems) > 1 and named_as_file:

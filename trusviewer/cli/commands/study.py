@@ -34,12 +34,12 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Outline each volume and score each RF frame. Run again, it goes on where it stopped."""
-    from trusviewer.session.prediction.batch import Plan
+    from trusviewer.session.prediction.batch import BatchPlan
     from trusviewer.session.settings import Settings, model_setting
     from trusviewer.study.study import Study
 
     models = {key: value for name in model or () for key, value in model_setting(name).items()}
-    plan = Plan.of(
+    plan = BatchPlan.of(
         Study(path), Settings(device=device or Settings.load().device).model_copy(update=models)
     )
     with progress_bar("Running the models") as progress:

@@ -35,7 +35,7 @@ def score_cores(
     found: Found | None = None,
 ) -> CoreCohort:
     found = found or found_in(folder)
-    entries, remarks = core_entries(found), []
+    entries, remarks = core_entries(found), list(found.passed_over)
     if not entries:
         wanted = "no cores; they need a metadata.csv with core_id, patient_id and grade"
         raise TrusError(next(iter(found.problems), f"{folder}: {wanted}"))

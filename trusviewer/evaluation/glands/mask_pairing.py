@@ -39,6 +39,7 @@ def paired_masks(
     """For each of the entries in `truths`, its prediction in `path`."""
     found = found_in(path)
     problems += found.problems
+    remarks += [each for each in found.passed_over if each not in remarks]
     listed = [entry for entry in found.entries if entry.outline or entry.source]
     if any(entry.outline for entry in listed):  # An image that has no mask is not one itself.
         listed = [entry for entry in listed if entry.outline or not _lies_with_images(entry)]

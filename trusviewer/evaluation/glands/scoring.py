@@ -44,7 +44,7 @@ def score_glands(
     """`folder` holds images/ and masks/, or true masks alone."""
     found = found or found_in(folder)
     entries, problems = [e for e in found.entries if e.source and not e.core], list(found.problems)
-    remarks: list[str] = []
+    remarks = list(found.passed_over)
     for predictor in predictors:
         if predictor.scores_cores:
             raise TrusError(f"{predictor.name}: not a gland model, nor a folder of masks")

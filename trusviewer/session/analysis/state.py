@@ -25,6 +25,8 @@ from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.tags import read_tags
 from trusviewer.formats.discovery.search import Found
 from trusviewer.formats.sources import Entry
+from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.session.analysis.scenes import Scenes
 from trusviewer.session.analysis.selection import Selection
 from trusviewer.session.analysis.study_cohort import StudyCohort
@@ -192,7 +194,7 @@ def _run(
     framed, listed = (any(getattr(e, name) for e in found.entries) for name in ("core", "cores"))
     of_cores = framed or (listed and not any(entry.outline for entry in found.entries))
     suited = [each for each in predictors if each.scores_cores == of_cores or not if_suited]
-    in_use = settings.core_model if of_cores else settings.gland_model
+    in_use = settings.model_for(CORE if of_cores else GLAND)
     # A run that is still training may have a new card since it was chosen.
     suited = [Predictor.of_model(each.path) if each.model else each for each in suited]
     suited = suited or [Predictor.of_model(in_use)]

@@ -7,18 +7,16 @@ from dataclasses import dataclass, replace
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.surface import Surface
-from trusviewer.domain.volume import Volume
 from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Identity, identify, known_by_pixels
 from trusviewer.formats.discovery.search import Files, search
 from trusviewer.formats.sources import Entry, Source
+from trusviewer.inference.tasks.registry import tasks_for
 from trusviewer.session.loading.images import (
     Loaded,
     Outline,
     load,
     meshed,
-    outline_of,
-    picture_of,
     with_choices,
 )
 from trusviewer.session.loading.slices import as_annotated
@@ -67,16 +65,18 @@ def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool =
             raise ChangedImageError(f"{CHANGED}. {HOW_TO_RELINK}" if annotated else _REPLACED)
         if loaded.chosen is None and stored.choices:
             loaded = with_choices(loaded, stored.choices)  # They were made on another machine.
-    result = stored.result
-    if result and result.image_digest == stored.digest:
-        result = replace(result, image_digest=identity.digest)
+    latest = {
+        task: replace(result, image_digest=identity.digest)
+        for task, result in stored.results.items()
+        if result.image_digest == stored.digest
+    }
     record = replace(
         stored,
         digest=identity.digest,
         content=identity.content,
         stamp=identity.stamp,
         choices=loaded.chosen or (stored.choices and UserCalibration()),
-        result=result,
+        results=stored.results | latest,
     )
     if note and scan.id is not None and record != stored:
         with suppress(TrusError):  # A read-only study still opens; an edit to it will say so.
@@ -112,16 +112,16 @@ def supersede(study: Study, scan: Scan) -> Outcome:
 
 
 def _with_record(loaded: Loaded, record: Record) -> Restored:
-    image, result = loaded.image, record.result
+    image = loaded.image
     assert image is not None
     annotations = markup.annotations_of(image, record.history)
     drawn = markup.gland(annotations, image)
     restored = Restored(loaded, record, annotations, None, meshed(drawn) if drawn else None)
-    if result is None or result.image_digest != record.digest:
-        return restored
-    if isinstance(image, Volume):
-        mask = results.restored_mask(result, image)
-        return replace(restored, model_outline=outline_of(mask, f"By {mask.made_by}"))
-    picture = picture_of(image, result.time_index) if result.time_index else loaded.picture
-    assert picture is not None
-    return replace(restored, scored=results.restored_score(result, image, picture))
+    for task in tasks_for(image):
+        if (result := record.results.get(task.name)) and result.image_digest == record.digest:
+            shown = results.shown(task.unpack((result.facts, result.bits), image), result, loaded)
+            if isinstance(shown, Outline):
+                restored = replace(restored, model_outline=shown)
+            elif shown:
+                restored = replace(restored, scored=shown)
+    return restored

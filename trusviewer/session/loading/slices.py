@@ -8,6 +8,7 @@ from trusviewer.formats.images.slices import as_slices, could_be_slices
 from trusviewer.session.loading.images import Loaded, rescaled
 from trusviewer.study import markup
 from trusviewer.study.records import Record
+from trusviewer.study.schema import GLAND_TASK
 
 
 def as_annotated(loaded: Loaded, record: Record) -> Loaded:
@@ -33,5 +34,5 @@ def _of_a_volume(record: Record) -> bool:
     return (
         any(patch.box_zyx[0].stop > 1 for edit in edits for patch in edit.patches)
         or any(edit.fields.keys() & {markup.TRACKS, markup.DIAMETERS} for edit in edits)
-        or bool(record.result and "corner" in record.result.facts)
+        or GLAND_TASK in record.results
     )

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from trusviewer.child import Caller, here
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.formats.digest import file_digest, stamp_of
-from trusviewer.inference.card import WEIGHTS_FILE
+from trusviewer.formats.digest import stamp_of
 from trusviewer.inference.model import Model
+from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.prediction import running
 from trusviewer.session.prediction.score_prefetcher import read_case
 from trusviewer.session.settings import Settings
 from trusviewer.session.tasks import Task, WorkerQueue
+from trusviewer.study.records import Result
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
 
@@ -23,13 +24,17 @@ if TYPE_CHECKING:
     from trusviewer.session.session import Session
 
 
+Answers = list[running.Answer | running.Refusal]
+
+
 @dataclass
-class Plan:
-    """Its methods read files: call them on a worker thread."""
+class BatchPlan:
+    """The images of a study that wait for a model. Its methods read files: use a worker thread."""
 
     study: Study
     settings: Settings
-    digests: frozenset[str]
+    digests: dict[str, str]
+    """The digest of the model in use, by the name of its task."""
     waiting: list[Scan]
     total: int
     ran: int = 0
@@ -37,17 +42,21 @@ class Plan:
     """How many images for each reason."""
 
     @classmethod
-    def of(cls, study: Study, settings: Settings) -> "Plan":
-        models = map(Model.find, (settings.gland_model, settings.core_model))
-        digests = frozenset(file_digest(model.folder / WEIGHTS_FILE) for model in models)
-        results = study.latest_results()
+    def of(cls, study: Study, settings: Settings) -> "BatchPlan":
+        digests = {
+            name: Model.find(settings.model_for(task)).digest for name, task in TASKS.items()
+        }
+        latest = study.latest_results()
 
         def answered(scan: Scan) -> bool:
-            """Without reading the image. `answer` looks at those that have been edited."""
-            digest, stamp = results.get(scan.id or 0, ("", None))
+            """Judge without reading the image, whose type its stored results' tasks tell."""
+            results = latest.get(scan.id or 0, {})
+            types = {task.image_type for name, task in TASKS.items() if name in results}
+            due = [name for name, task in TASKS.items() if task.image_type in types]
             with suppress(OSError):
-                source = scan.entry.source
-                return bool(digest in digests and source and stamp == stamp_of(source))
+                if due and (source := scan.entry.source):
+                    stamp = stamp_of(source)
+                    return all(results.get(name) == (digests[name], stamp) for name in due)
             return False
 
         images = [scan for scan in study.scans() if scan.entry.source and not scan.superseded]
@@ -55,36 +64,46 @@ class Plan:
         waiting = [scan for scan in images if scan.id in changed or not answered(scan)]
         return cls(study, settings, digests, waiting, len(images))
 
-    def answer(
-        self, scan: Scan, progress: Progress, call: Caller[Any] = here
-    ) -> running.Answer | None:
-        """None for an image whose result is up to date, or that no model reads."""
+    def answers(self, scan: Scan, progress: Progress, call: Caller[Any] = here) -> Answers:
+        """Run each task that accepts the image, and whose result is missing or out of date."""
         case = read_case(self.study, scan, note=True)
-        result = case.saving.record.result
-        current = result and result.model_digest in self.digests and not case.results.score_is_old
-        if current and (case.results.scored or case.results.outline):
-            return None
-        if not (case.has_image and (case.volume or (case.frame and case.frame.is_rf))):
-            return None
-        request = running.Request(self.study, scan, running.subject_of(case), self.settings, call)
-        return running.run(request, progress)
+        record = case.saving.record
+        current = {
+            name
+            for name, result in record.results.items()
+            if (result.image_digest, result.model_digest) == (record.digest, self.digests.get(name))
+        }
+        tasks = [
+            task
+            for task in (tasks_for(case.image) if case.image and case.has_image else ())
+            if task.name not in current or (task.uses_needle and case.results.score_is_old)
+        ]
+        request = running.PredictionRequest(
+            self.study, scan, running.input_of(case), self.settings, call, tasks=tasks
+        )
+        return running.run(request, progress) if tasks else []
 
-    def refuse(self, scan: Scan, message: str) -> None:
-        source = scan.entry.source
-        self.refused[message.removeprefix(f"{source.path}: " if source else "")] += 1
+    def count(self, scan: Scan, answers: Answers) -> list[Result]:
+        """Count an image's answers and refusals, and return the results to store."""
+        path = f"{scan.entry.source.path}: " if scan.entry.source else ""
+        refusals = (each for each in answers if isinstance(each, running.Refusal))
+        self.refused.update(each.message.removeprefix(path) for each in refusals)
+        results = [each.stored for each in answers if isinstance(each, running.Answer)]
+        if results:
+            self.ran += 1
+        return results
 
     def run(self, progress: Progress) -> None:
-        """All of it, with no window."""
+        """Run the models on every waiting image, with no window."""
         for number, scan in enumerate(self.waiting):
             progress(number / len(self.waiting))
             try:
-                answer = self.answer(scan, unwatched)
+                answers = self.answers(scan, unwatched)
             except TrusError as error:
-                self.refuse(scan, str(error))
-                continue
-            if answer and scan.id:
-                self.study.save_result(scan.id, answer.stored)
-                self.ran += 1
+                answers = [running.Refusal(str(error))]
+            for result in self.count(scan, answers):
+                assert scan.id is not None
+                self.study.save_result(scan.id, result)
 
     @property
     def problems(self) -> list[str]:
@@ -96,7 +115,7 @@ class Batch:
 
     def __init__(self, session: "Session") -> None:
         self._session = session
-        self._plan: Plan | None = None
+        self._plan: BatchPlan | None = None
         self._task: Task | None = None
 
     @property
@@ -111,11 +130,11 @@ class Batch:
             session.tasks.mark(WorkerQueue.SAVE),
         )
 
-        def work(_: Progress) -> Plan:
+        def work(_: Progress) -> BatchPlan:
             saved()
-            return Plan.of(study, settings)
+            return BatchPlan.of(study, settings)
 
-        def planned(plan: Plan) -> None:
+        def planned(plan: BatchPlan) -> None:
             self._plan = plan
             self._next()
 
@@ -156,29 +175,27 @@ class Batch:
         scan = min(near, key=lambda scan: first.index(scan.id), default=plan.waiting[0])
         saved = session.tasks.mark(WorkerQueue.SAVE)
 
-        def work(progress: Progress) -> running.Answer | None:
+        def work(progress: Progress) -> Answers:
             saved()
-            return plan.answer(scan, progress, session.models.child.call)
+            return plan.answers(scan, progress, session.models.child.call)
 
         label = f"Study: image {plan.total - len(plan.waiting) + 1} of {plan.total}"
         ended = partial(self._ended, plan, scan)
         self._task = session.tasks.start(WorkerQueue.MODEL, label, work, ended, ended)
 
-    def _ended(self, plan: Plan, scan: Scan, answer: running.Answer | str | None) -> None:
+    def _ended(self, plan: BatchPlan, scan: Scan, ending: Answers | str) -> None:
         session, self._task = self._session, None
         plan.waiting = [each for each in plan.waiting if each is not scan]
-        case = next((case for case in session.cases if case.scan.id == scan.id), None)
-        if isinstance(answer, str):
-            plan.refuse(scan, answer)
-            if case:
-                session.models.refuse(case, answer)
-        elif answer:
-            plan.ran += 1
-            if case:
-                if not case.loaded:  # An outline is not kept in memory, but its row must say so.
-                    case.saving.record = replace(case.saving.record, result=answer.stored)
-                session.models.deliver(case, answer, plan.settings, asked_for=False)
+        answers: Answers = [running.Refusal(ending)] if isinstance(ending, str) else ending
+        results = plan.count(scan, answers)
+        if case := next((case for case in session.cases if case.scan.id == scan.id), None):
+            if results and not case.loaded:  # Its row must say so, though no outline is kept.
+                held = case.saving.record.results | {each.task: each for each in results}
+                case.saving.record = replace(case.saving.record, results=held)
+            session.models.deliver(case, answers, plan.settings, asked_for=False)
+            if results:
                 session.models.follow_needle(case)
-            else:
-                session.autosaver.save_result(scan.id, answer.stored)
+        else:
+            for result in results:
+                session.autosaver.save_result(scan.id, result)
         self._next()

@@ -7,6 +7,7 @@ from typing import Self
 from trusviewer.domain.errors import TrusError
 from trusviewer.inference.card import AnyCard, CoreCard
 from trusviewer.inference.model import Model
+from trusviewer.inference.tasks.registry import TASKS
 from trusviewer.session.settings import Settings
 
 _NAMES = {"dice": "Dice", "hd95_mm": "HD95 (mm)", "auroc": "AUROC"}
@@ -23,7 +24,7 @@ class Catalogue:
         """It reads every card, so call it on a worker thread. A folder in use is listed too."""
         problems: list[str] = []
         models, in_use = {model.folder: model for model in Model.listed(problems)}, set()
-        for name in (settings.gland_model, settings.core_model):
+        for name in map(settings.model_for, TASKS.values()):
             try:
                 model = Model.find(name)
             except TrusError as error:
@@ -44,12 +45,14 @@ def _scores(scores: dict[str, float | None]) -> str:
 
 def headline(card: AnyCard) -> str:
     main = _scores({name: card.test.get(name) for name in _NAMES})
-    return f"{main}{' (simulated)' * card.simulated_only}" if main else "None recorded"
+    if not main:
+        return "None recorded"
+    return f"{main} (simulated)" if card.simulated_only else main
 
 
 def details(model: Model) -> str:
     card = model.card
-    simulated = " (simulated; no evidence about patients)" * card.simulated_only
+    simulated = " (simulated; no evidence about patients)" if card.simulated_only else ""
     lines = {
         "Architecture": card.architecture,
         "Trained on": card.training_summary,

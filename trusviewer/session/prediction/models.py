@@ -1,12 +1,14 @@
 """Starts model runs and delivers their answers. Call from the GUI thread only."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trusviewer.child import WorkerProcess
-from trusviewer.domain.progress import Progress
 from trusviewer.inference.model import Model
+from trusviewer.inference.tasks.base import AnyTask
+from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.case import Case
 from trusviewer.session.loading.images import rescaled
 from trusviewer.session.prediction import running
@@ -25,7 +27,7 @@ class Models:
         self._used = "", ""
         self.batch = Batch(session)
         self.child = WorkerProcess("the model's process stopped, perhaps for lack of memory")
-        """Torch runs there, since importing it holds up every other thread. `Lane.MODEL` only."""
+        """Torch runs there, since importing it holds up every other thread. Model thread only."""
 
     @property
     def device(self) -> str:
@@ -38,60 +40,55 @@ class Models:
         self._session.change_settings(remember, **model_setting(model.folder))
         return model
 
-    def run(self, case: Case, or_roi_scale: bool = False) -> None:
-        """Segment a volume, or score a frame, in place of any run of it that is under way."""
+    def run(self, case: Case, or_roi_scale: bool = False, tasks: Sequence[AnyTask] = ()) -> None:
+        """Run these tasks, or all that accept the image, in place of any run that is under way."""
         session = self._session
         if case.results.running:
             case.results.running.cancel()
-        request = running.Request(
+        request = running.PredictionRequest(
             session.study,
             case.scan,
-            running.subject_of(case),
+            running.input_of(case),
             session.settings,
             self.child.call,
             or_roi_scale,
+            tasks,
         )
-
-        def work(progress: Progress) -> running.Answer | running.OtherModelError:
-            try:
-                return running.run(request, progress)
-            except running.OtherModelError as refusal:
-                return refusal
-
-        def done(answer: running.Answer | running.OtherModelError) -> None:
-            if isinstance(answer, running.Answer):
-                self.deliver(case, answer, request.settings)
-            else:
-                self.refuse(case, str(answer), answer.model_name)
-
-        verb = "Segmenting" if case.volume else "Classifying" if case.frame else "Running on"
+        suited = tasks or (case.image and tasks_for(case.image))
         case.results.running = session.tasks.start(
             WorkerQueue.MODEL,
-            f"{verb} {case.title}",
-            work,
-            done,
+            f"{suited[0].verb if suited else 'Running on'} {case.title}",
+            partial(running.run, request),
+            lambda answers: self.deliver(case, answers, request.settings),
             partial(self.refuse, case),
         )
         self.batch.give_way()
         case.notify_changed()
 
     def deliver(
-        self, case: Case, answer: running.Answer, settings: Settings, asked_for: bool = True
+        self,
+        case: Case,
+        answers: Sequence[running.Answer | running.Refusal],
+        settings: Settings,
+        asked_for: bool = True,
     ) -> None:
         """An outline goes before a file's only if it was `asked_for` on this very case."""
-        self._used = settings.device, answer.device
-        if case.loaded and case.saving.record.digest != answer.stored.image_digest:
-            self.refuse(case, "the file changed while the model was running")
-            return
-        if isinstance(answer.shown, ScoredFrame):
-            case.results.scored, case.results.score_is_old = answer.shown, False
-        else:
-            shown = answer.shown
-            case.results.outline = rescaled(shown, case.image) if case.image else None
-            case.results.outline_first = asked_for
-        case.results.refusal = ""
-        self._session.autosaver.save_result(case.scan.id, answer.stored)
-        case.notify_changed()
+        for answer in answers:
+            if isinstance(answer, running.Refusal):
+                self.refuse(case, answer.message, answer.other_model)
+                continue
+            self._used = settings.device, answer.device
+            if case.loaded and case.saving.record.digest != answer.stored.image_digest:
+                self.refuse(case, "the file changed while the model was running")
+                return
+            if isinstance(shown := answer.shown, ScoredFrame):
+                case.results.scored, case.results.score_is_old = shown, False
+            elif shown:
+                case.results.outline = rescaled(shown, case.image) if case.image else None
+                case.results.outline_first = asked_for
+            case.results.refusal = ""
+            self._session.autosaver.save_result(case.scan.id, answer.stored)
+            case.notify_changed()
 
     def refuse(self, case: Case, message: str, other_model: str = "") -> None:
         case.results.refusal, case.results.other_model = message, other_model
@@ -100,15 +97,12 @@ class Models:
     def follow_needle(self, case: Case) -> None:
         """Score again where there was a score, or one is on its way, for another needle."""
         case.check_score()
-        on_show = (
-            case.results.scored and case.results.scored.score.time_index == case.view.time_index
-        )
-        if case.frame and (case.busy or (on_show and case.results.score_is_old)):
-            self.run(
-                case,
-                or_roi_scale=bool(case.results.scored and case.results.scored.score.card.roi_scale),
-            )
-        elif not case.results.score_is_old and case.results.scored:
+        scored, is_old = case.results.scored, case.results.score_is_old
+        on_show = scored and scored.score.time_index == case.view.time_index
+        if case.frame and (case.busy or (on_show and is_old)):
+            tasks = [] if case.busy else [task for task in TASKS.values() if task.uses_needle]
+            self.run(case, bool(scored and scored.score.card.roi_scale), tasks)
+        elif scored and not is_old:
             case.results.refusal = ""
 
     def run_on_patient(self) -> None:

@@ -4,27 +4,24 @@ from pathlib import Path
 
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
-from trusviewer.domain.volume import Volume
+from trusviewer.domain.volume import Mask, Volume
 from trusviewer.inference.model import Model
-from trusviewer.inference.score import CoreScore
-from trusviewer.session.loading.images import Outline, outline_of
+from trusviewer.inference.tasks.base import AnyTask, Stored
+from trusviewer.session.prediction.results import model_outline
 
 
-def outline(volume: Volume, model: Model, setting: str, progress: Progress) -> tuple[Outline, str]:
-    """With the device that the setting led to."""
-    from trusviewer.inference.device import choose_device
-    from trusviewer.inference.segment import segment
+def predicted(
+    task: AnyTask, image: Volume | Frame, model: Model, setting: str, progress: Progress
+) -> tuple[object, Stored, str]:
+    """Return the output, its stored form, and the device that the setting led to.
 
-    mask = segment(volume, model, device := choose_device(setting), progress)
-    return outline_of(mask, f"By {mask.made_by}"), str(device)
-
-
-def score(frame: Frame, model: Model, setting: str, progress: Progress) -> tuple[CoreScore, str]:
-    """With the device that the setting led to."""
-    from trusviewer.inference.classify import classify
+    A mask is meshed here too, since that would hold up the window's threads.
+    """
     from trusviewer.inference.device import choose_device
 
-    return classify(frame, model, device := choose_device(setting), progress), str(device)
+    output = task.run(image, model, device := choose_device(setting), progress)
+    stored = task.pack(output, image)
+    return model_outline(output, image) if isinstance(output, Mask) else output, stored, str(device)
 
 
 def imported(checkpoint: Path, _: Progress) -> Model:

@@ -1,5 +1,6 @@
-"""Runs the right model on a scan. Runs on the model thread."""
+"""Runs each task that accepts a scan. Call on the model thread."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,17 +10,13 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.progress import Progress
-from trusviewer.formats.digest import file_digest
-from trusviewer.inference.bags import (
-    NO_NEEDLE,
-    UntrainedPositionError,
-    roi_scale_model,
-    scorable_bag,
-)
-from trusviewer.inference.card import WEIGHTS_FILE
+from trusviewer.domain.volume import Volume
+from trusviewer.inference.bags import NO_NEEDLE, UntrainedPositionError, roi_scale_model
 from trusviewer.inference.model import Model
+from trusviewer.inference.tasks.base import AnyTask
+from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.case import Case
-from trusviewer.session.loading.images import Loaded, Outline, picture_of
+from trusviewer.session.loading.images import Loaded, Outline
 from trusviewer.session.loading.records import restore
 from trusviewer.session.prediction import networks, results
 from trusviewer.session.settings import Settings
@@ -30,7 +27,9 @@ from trusviewer.study.study import Study
 
 
 @dataclass(frozen=True)
-class Subject:
+class ModelInput:
+    """A snapshot of what the models read of a case."""
+
     loaded: Loaded
     digest: str
     time_index: int
@@ -39,95 +38,90 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Request:
+class PredictionRequest:
     study: Study
     scan: Scan
-    subject: Subject | None
+    given: ModelInput | None
     """None for a case that is not in memory; the worker reads it."""
     settings: Settings
     call: Caller[Any] = here
-    """Where torch runs."""
+    """Calls a function in the process where torch runs."""
     or_roi_scale: bool = False
     """Whether an ROI-scale model may score a needle that lies where the chosen one cannot."""
-
-
-class OtherModelError(TrusError):
-    """The chosen model cannot score this needle, and the one named here can."""
-
-    def __init__(self, message: str, model_name: str = "") -> None:
-        super().__init__(message)
-        self.model_name = model_name
+    tasks: Sequence[AnyTask] = ()
+    """If empty, every task that accepts the image."""
 
 
 @dataclass(frozen=True)
 class Answer:
-    shown: Outline | results.ScoredFrame
+    shown: Outline | results.ScoredFrame | None
     stored: Result
     device: str
 
 
-def subject_of(case: Case) -> Subject | None:
+@dataclass(frozen=True)
+class Refusal:
+    message: str
+    other_model: str = ""
+    """The name of a model that can score the needle where the chosen one cannot."""
+
+
+def input_of(case: Case) -> ModelInput | None:
     """Call on the thread that owns the case."""
     if not (case.loaded and case.saving.record.digest):
         return None
     needle = case.needle
     needle = PaintedNeedle(needle.inside.copy()) if isinstance(needle, PaintedNeedle) else needle
-    return Subject(case.loaded, case.saving.record.digest, case.view.time_index, needle)
+    return ModelInput(case.loaded, case.saving.record.digest, case.view.time_index, needle)
 
 
-def run(request: Request, progress: Progress) -> Answer:
-    subject, settings = request.subject or _read(request), request.settings
-    image = subject.loaded.image
-    if isinstance(image, Frame):
-        return _score(request, subject, image, progress)
+def run(request: PredictionRequest, progress: Progress) -> list[Answer | Refusal]:
+    """One task's refusal does not stop the others. Refusals come last in the list."""
+    given = request.given or _read(request)
+    image, answers = given.loaded.image, []
     assert image is not None
-    model = Model.find(settings.gland_model)
-    outline, device = request.call(
-        partial(networks.outline, image, model, settings.device), progress
-    )
-    stored = results.stored_outline(outline, subject.digest, _digest(model))
-    return Answer(outline, stored, device)
+    nearest = [task for task in TASKS.values() if isinstance(image, task.image_type)]
+    for task in request.tasks or tasks_for(image) or nearest:
+        try:
+            answer = _answer(task, request, given, image, progress)
+        except TrusError as error:
+            answer = Refusal(str(error))
+        answers.append(answer)
+    return sorted(answers, key=lambda answer: isinstance(answer, Refusal))
 
 
-def _score(request: Request, subject: Subject, whole: Frame, progress: Progress) -> Answer:
-    time = subject.time_index
-    frame = replace(whole, pixels=whole.pixels[time][None], needle=subject.needle)
-    model = _scoring_model(request, frame)  # A refusal need not wait for torch.
-    if subject.needle is None:
-        raise TrusError(NO_NEEDLE)
-    work = partial(networks.score, frame, model, request.settings.device)
-    score, device = request.call(work, progress)
-    picture = picture_of(frame, 0) if time else subject.loaded.picture
-    assert picture is not None
-    scored = results.ScoredFrame(
-        replace(score, time_index=time),
-        results.input_key(frame, subject.needle),
-        results.thumbnail(picture),
-    )
-    return Answer(scored, results.stored_score(scored, subject.digest, _digest(model)), device)
-
-
-def _scoring_model(request: Request, frame: Frame) -> Model:
-    model = Model.find(request.settings.core_model)
+def _answer(
+    task: AnyTask,
+    request: PredictionRequest,
+    given: ModelInput,
+    image: Volume | Frame,
+    progress: Progress,
+) -> Answer | Refusal:
+    time = given.time_index if task.per_frame else 0
+    if isinstance(image, Frame):
+        pixels = image.pixels[time][None] if task.per_frame else image.pixels
+        image = replace(image, pixels=pixels, needle=given.needle)
+    model = Model.find(request.settings.model_for(task))
     try:
-        scorable_bag(frame, model.core_card)
+        task.checked(image, model)  # A refusal need not wait for torch.
     except UntrainedPositionError as error:
-        if (other := roi_scale_model(frame)) is None:
+        if not (isinstance(image, Frame) and (other := roi_scale_model(image))):
             raise
         if not request.or_roi_scale:
-            raise OtherModelError(str(error), other.card.name) from error
-        return other
-    return model
+            return Refusal(str(error), other.card.name)
+        model = other
+    if task.uses_needle and given.needle is None:
+        raise TrusError(NO_NEEDLE)
+    work = partial(networks.predicted, task, image, model, request.settings.device)
+    output, stored, device = request.call(work, progress)
+    result = Result(task.name, time, given.digest, model.digest, *stored)
+    return Answer(results.shown(output, result, given.loaded), result, device)
 
 
-def _digest(model: Model) -> str:
-    return file_digest(model.folder / WEIGHTS_FILE)
-
-
-def _read(request: Request) -> Subject:
+def _read(request: PredictionRequest) -> ModelInput:
     restored = restore(request.study, request.scan, note=True)
     image, annotations = restored.loaded.image, restored.annotations
     if annotations is None or restored.record.digest is None:
         raise TrusError("there is no image to run a model on")
     needle = markup.needle(annotations, image, 0) if isinstance(image, Frame) else None
-    return Subject(restored.loaded, restored.record.digest, 0, needle)
+    return ModelInput(restored.loaded, restored.record.digest, 0, needle)

@@ -41,7 +41,7 @@ class ScorePrefetcher:
 
 
 def _scored(study: Study, scan: Scan, _: Progress) -> Case | None:
-    return read_case(study, scan) if scan.id and study.record(scan.id).result else None
+    return read_case(study, scan) if scan.id and study.record(scan.id).results else None
 
 
 def _take(case: Case, read: Case | None) -> None:

@@ -1,0 +1,106 @@
+"""The task of scoring a biopsy core for cancer, from the needle region of its RF frame."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.needle import Needle, PaintedNeedle
+from trusviewer.domain.progress import Progress
+from trusviewer.inference.bags import NOT_RF, Bag, scorable_bag
+from trusviewer.inference.card import CoreCard
+from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
+from trusviewer.inference.score import CoreScore
+from trusviewer.inference.tasks.base import Figures, ModelTask, Stored
+from trusviewer.rf.rois import RoiGrid
+
+if TYPE_CHECKING:
+    import torch
+
+
+def input_key(frame: Frame, needle: Needle | PaintedNeedle | None) -> str:
+    """A digest of the needle and the spacing. A score is out of date once this changes."""
+    if isinstance(needle, Needle):
+        region = (np.round([*needle.entry_mm, *needle.tip_mm, needle.width_mm], 4) + 0.0).tobytes()
+    else:
+        region = np.packbits(needle.inside).tobytes() if needle else b""
+    return hashlib.sha256(region + repr(frame.spacing_mm).encode()).hexdigest()[:16]
+
+
+class CoreClassification(ModelTask[Frame, CoreScore, bool]):
+    """The truth is whether the core holds cancer of grade group 2 or higher."""
+
+    name = "core"
+    verb = "Classifying"
+    default_model = DEFAULT_CORE_MODEL
+    image_type = Frame
+    needs = "classify needs an RF frame"
+    per_frame = uses_needle = True
+
+    def refusal(self, content: object) -> str:
+        if isinstance(content, Frame) and not content.is_rf:
+            return NOT_RF
+        return super().refusal(content)
+
+    def card(self, model: Model) -> CoreCard:
+        return model.core_card
+
+    def checked(self, content: object, model: Model) -> Frame:
+        frame = super().checked(content, model)
+        scorable_bag(frame, model.core_card)
+        return frame
+
+    def predict(
+        self,
+        image: Frame,
+        model: Model,
+        device: "torch.device",
+        progress: Progress,
+        time_index: int,
+    ) -> CoreScore:
+        from trusviewer.inference.classify import classify
+
+        return classify(image, model, device, progress, time_index)
+
+    def pack(self, output: CoreScore, image: Frame) -> Stored:
+        card = output.card.model_copy(update={"trained_positions": [], "settings": {}, "notes": ""})
+        return {
+            "input": input_key(image, image.needle_region),
+            "card": card.model_dump(mode="json", exclude={"seen"}),
+            "spacing_mm": output.bag.grid.spacing_mm,
+            "cancer_probability": output.cancer_probability,
+            "positions": output.bag.positions.tolist(),
+            "benign": output.benign.tolist(),
+            "cancer": output.cancer.tolist(),
+        }, b""
+
+    def unpack(self, stored: Stored, image: Frame) -> CoreScore:
+        facts, _ = stored
+        grid = RoiGrid.of(replace(image, spacing_mm=tuple(facts["spacing_mm"])))
+        return CoreScore(
+            facts["cancer_probability"],
+            Bag(grid, np.array(facts["positions"], np.int64)),
+            np.array(facts["benign"], np.float32),
+            np.array(facts["cancer"], np.float32),
+            CoreCard.model_validate(facts["card"]),
+            time_index=0,
+        )
+
+    def score(self, output: CoreScore, truth: bool) -> Figures:
+        return {"significant": truth, "cancer_probability": output.cancer_probability}
+
+    def summarise(self, cases: Sequence[Figures], model: Model) -> Figures:
+        from trusviewer.metrics.agreement import classification_scores
+
+        labels, scores = (
+            np.array([case[name] for case in cases], float)
+            for name in ("significant", "cancer_probability")
+        )
+        threshold = model.core_card.threshold
+        return {"cores": len(cases), **classification_scores(labels, scores, threshold)}
+
+
+CORE = CoreClassification()
