@@ -26,7 +26,7 @@ from trusviewer.evaluation.predictors import Predictor
 from trusviewer.formats.tables.core_table import METADATA_FILE, write_cores
 from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.writing import write
-from trusviewer.gui.analyse.workspace import Workspace
+from trusviewer.gui.analyse.workspace import AnalyseWorkspace
 from trusviewer.gui.shell.launch import prepare
 from trusviewer.gui.shell.window import Window
 from trusviewer.session.analysis.chart import subset
@@ -90,7 +90,7 @@ def wait(name: str, window: Window, done: Callable[[], object] | None = None) ->
         print(f"  {name:38}{waited:8.2f} s    processor {worked:.2f} s")
 
 
-def measure(window: Window, space: Workspace, folder: Path, cores: int) -> None:
+def measure(window: Window, space: AnalyseWorkspace, folder: Path, cores: int) -> None:
     analysis, selection, slider = (
         space.analysis,
         space.analysis.selection,
@@ -124,7 +124,7 @@ def measure(window: Window, space: Workspace, folder: Path, cores: int) -> None:
     report("Click a centre's bar", click)
 
 
-def measure_files(window: Window, space: Workspace, folder: Path) -> None:
+def measure_files(window: Window, space: AnalyseWorkspace, folder: Path) -> None:
     analysis, view = space.analysis, space.case.gland
     print(f"{FRAMES} simulated frames, with the bundled model")
     write_core_folder(folder / "frames", FRAMES, seed=2)
@@ -155,7 +155,7 @@ def main() -> None:
         window.resize(1366, 768)
         window.show()
         space = window.workspaces.open("Analyse")
-        assert isinstance(space, Workspace)
+        assert isinstance(space, AnalyseWorkspace)
         for times in (1, 10):
             print(f"{CORES * times:,} cores of {PATIENTS * times:,} patients")
             measure(window, space, write_cohort(Path(scratch, str(times)), times), CORES * times)

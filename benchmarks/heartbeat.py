@@ -85,7 +85,9 @@ def run(scratch: Path) -> None:
         user.do("Brush")
         heart.during("A first stroke, saved and meshed", stroke)
         heart.during("Smoothing, saved and meshed", lambda: user.do("smooth"))
-        heart.during("Loading it again, with its results", lambda: session.load(case, afresh=True))
+        heart.during(
+            "Loading it again, with its results", lambda: session.cache.load(case, afresh=True)
+        )
 
         runs: list[RunFolder] = []
         order = training_runs.Order(

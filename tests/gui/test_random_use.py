@@ -88,7 +88,7 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
 
     def sit_down(*paths):
         user = wanderer.user = new_user(model_process=ACTIONS > A_SITTING)
-        user.session.case_changed.connect(witness.look)
+        user.session.worklist.case_changed.connect(witness.look)
         user.open(*paths)
         return user, user.session
 
@@ -108,7 +108,7 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
         assert set(threading.enumerate()) == threads
 
         listed = {case.scan.id for case in session.cases}
-        said = {biopsy.key: biopsy.said.log for biopsy in session.biopsies}
+        said = {biopsy.key: biopsy.said.log for biopsy in session.worklist.biopsies}
         user, session = sit_down(session.study.path)
         kept = {case.scan.id for case in session.cases}
         assert len((listed | witness.seen.keys()) - kept) <= wanderer.removals

@@ -139,7 +139,9 @@ def test_frames_are_annotated_and_a_classifier_is_trained_inspected_and_compared
         needle = user.case.needle
         entry = np.add(needle.entry_within(user.case.frame.extent), np.multiply(needle.heading, 3))
         user.click_at(
-            user.window.view.panes[0], entry, np.add(needle.tip_mm, needle.heading * np.array(-3))
+            user.window.views.shown.panes[0],
+            entry,
+            np.add(needle.tip_mm, needle.heading * np.array(-3)),
         )
         assert user.case.needle.length_mm < needle.length_mm
         if number == 9:

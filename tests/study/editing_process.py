@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from trusviewer.session.loading.file_opener import FileOpener
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings
 
@@ -17,11 +18,13 @@ def main():
     mail = queue.SimpleQueue()
     session = Session(mail.put, Settings())
     session.editor.remesh = lambda case: None
-    session.open([Path(sys.argv[1])])
+    FileOpener(session).open([Path(sys.argv[1])])
     while not (session.current and session.current.annotations):
         mail.get()()
     case = session.current
-    session.autosaver.changed.connect(lambda: print(case.saving.history.position, flush=True))
+    session.autosaver.changed.connect(
+        lambda: print(case.saving.record.history.position, flush=True)
+    )
     while True:
         while session.autosaver.pending > 2:
             mail.get()()

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from enum import Flag, auto
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,17 +29,32 @@ from trusviewer.session.loading.records import Restored
 from trusviewer.session.prediction.case_results import CaseResults
 from trusviewer.session.tasks import Task
 from trusviewer.study import markup
+from trusviewer.study.records import Record
 from trusviewer.study.scans import Scan
 
 if TYPE_CHECKING:
     from trusviewer.session.biopsy import Biopsy
 
 
+class Change(Flag):
+    """What has changed in a case."""
+
+    IMAGE = auto()
+    """Its pixels, its calibration, or the outline from its mask file."""
+    ANNOTATIONS = auto()
+    RESULTS = auto()
+    VIEW = auto()
+    """Which picture of a cine is on show."""
+    STATE = auto()
+    """Whether it is loading, running or in error."""
+    ALL = IMAGE | ANNOTATIONS | RESULTS | VIEW | STATE
+
+
 class Case:
     """Changed on the GUI thread only. A result is delivered to the case that asked for it."""
 
-    changed = Signal(object)
-    """Its image, annotations, results or state."""
+    changed = Signal(object, Change)
+    """Carries the case itself, and what has changed."""
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
@@ -52,7 +68,7 @@ class Case:
         self.loading: Task | None = None
         self.annotations: Annotations | None = None
         self.drawn_surface: Surface | None = None
-        self.results, self.view, self.saving = CaseResults(), ViewState(), SaveState()
+        self.results, self.view, self.saving = CaseResults(), ViewState(), SaveState(Record())
         self._bag: tuple[object, Bag | None] = (None, None)
         self._tracks: tuple[object, list[markup.Track]] = (None, [])
         self._diameters: tuple[object, diameters.Calipers] = (None, [])
@@ -111,7 +127,8 @@ class Case:
 
     @property
     def unsaved(self) -> bool:
-        return self.annotations is not None and self.annotations.history is not self.saving.history
+        saved = self.saving.record.history
+        return self.annotations is not None and self.annotations.history is not saved
 
     @property
     def proposals(self) -> list[Outline]:
@@ -235,9 +252,9 @@ class Case:
                 input_key(self.frame, needle) != self.results.scored.input_key
             )
 
-    def notify_changed(self) -> None:
+    def notify_changed(self, change: Change) -> None:
         self.check_score()
-        self.changed.emit(self)
+        self.changed.emit(self, change)
 
     def take(self, restored: Restored) -> None:
         """Take what was read. Edits that the study does not hold yet are never displaced."""
@@ -250,7 +267,7 @@ class Case:
         self.results.scored, self.simulated = restored.scored, bool(image and image.simulated)
         self.loaded, self.load_error, self.results.refusal = restored.loaded, "", ""
         self.annotations = restored.annotations
-        self.saving.record, self.saving.history = restored.record, restored.record.history
+        self.saving = SaveState(restored.record)
         self.results.outline, self.drawn_surface = restored.model_outline, restored.drawn_surface
         self.view.levels = self.view.levels or self.loaded.levels
         self.view.time_index, self.view.picture = 0, self.loaded.picture
@@ -258,7 +275,7 @@ class Case:
             x, y, z = (size // 2 for size in self.volume.grid.size_xyz)
             self.view.crosshair_xyz = x, y, z
             self.centre_on_outline()
-        self.notify_changed()
+        self.notify_changed(Change.ALL)
 
     def unload(self) -> None:
         """Free the pixels and masks; the study has all that they came from."""

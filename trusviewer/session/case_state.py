@@ -1,6 +1,6 @@
 """The parts of a case that are not its data: how it is viewed, and how much of it is saved."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from trusviewer.domain.geometry import Index3
 from trusviewer.domain.history import History
 from trusviewer.session.loading.images import Levels
 from trusviewer.study.records import Record
+from trusviewer.study.study import Study
 
 
 @dataclass(eq=False)
@@ -30,9 +31,26 @@ class ViewState:
         self.moved.emit()
 
 
-@dataclass
+class HistoryWriter:
+    """Keeps what it last wrote, so that queued saves build on each other. Saving thread only."""
+
+    def __init__(self, revision: int | None, history: History) -> None:
+        self._revision, self._history = revision, history
+
+    def write(self, study: Study, scan_id: int, record: Record, history: History) -> int:
+        """Write all of `history` that the study lacks, and return the study's revision."""
+        if self._revision is None:
+            self._revision = study.record(scan_id).revision
+        if history is not self._history:
+            seen = replace(record, revision=self._revision, history=self._history)
+            self._revision, self._history = study.save(scan_id, seen, history).revision, history
+        return self._revision
+
+
 class SaveState:
-    record: Record = field(default_factory=Record)
-    """The image's record, as last read from the study or written to it."""
-    history: History = field(default_factory=History)
-    """The edits that the study is known to hold."""
+    """What one study holds of a case. With `overwrite`, the next save replaces all its edits."""
+
+    def __init__(self, record: Record, overwrite: bool = False) -> None:
+        self.record = replace(record, revision=0, history=History()) if overwrite else record
+        """As last read from the study, or confirmed by a save. Changed on the GUI thread only."""
+        self.writer = HistoryWriter(None if overwrite else record.revision, self.record.history)

@@ -1,18 +1,17 @@
-"""The study's worklist and the selected case. Call from the GUI thread only."""
+"""Joins the worklist to loading, editing, saving and the models. Call from the GUI thread only."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 from psygnal import Signal
 
-from trusviewer.domain.volume import Review
-from trusviewer.session.biopsy import Biopsy, grouped
-from trusviewer.session.case import Case
+from trusviewer.session.case import Case, Change
 from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.editing.editor import Editor
+from trusviewer.session.editing.spare import SpareCopy
+from trusviewer.session.editing.undo import UndoStack
 from trusviewer.session.loading.case_cache import CaseCache
-from trusviewer.session.loading.file_opener import FileOpener
 from trusviewer.session.loading.images import picture_of
 from trusviewer.session.prediction.models import Models
 from trusviewer.session.prediction.score_prefetcher import ScorePrefetcher
@@ -20,15 +19,13 @@ from trusviewer.session.review.biopsy_review import BiopsyReview
 from trusviewer.session.settings import Settings
 from trusviewer.session.tasks import Post, Task, Tasks, WorkerQueue
 from trusviewer.session.view.display import Display
+from trusviewer.session.worklist import Worklist
+from trusviewer.study import markup
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Outcome, Study
 
 
 class Session:
-    listed = Signal()
-    """The worklist's cases, or their names, have changed."""
-    selected = Signal()
-    case_changed = Signal(Case)
     settings_changed = Signal()
     problems = Signal(list)
     """Lines for the user to read."""
@@ -38,25 +35,64 @@ class Session:
     """A `PendingAddition` that the user must look at before it is made."""
 
     def __init__(self, post: Post, settings: Settings) -> None:
-        self.tasks, self.settings, self.study = Tasks(post), settings, Study.default()
-        self.display = Display(probe_at_top=settings.probe_at_top)
+        tasks, worklist = self.tasks, self.worklist = Tasks(post), Worklist(Study.default())
+        self.settings, self.display = settings, Display(probe_at_top=settings.probe_at_top)
         self.display.events.probe_at_top.connect(lambda top: self.change_settings(probe_at_top=top))
-        self.autosaver, self.editor, self.models = Autosaver(self), Editor(self), Models(self)
-        self.cases: list[Case] = []
-        self.biopsies: list[Biopsy] = []
-        self.order: list[Case] | None = None
-        """The cases as the worklist has filtered and sorted them."""
-        self.current: Case | None = None
-        self.reader, self._score_prefetcher = BiopsyReview(self), ScorePrefetcher(self)
-        self.walk: list[Case] | None = None
-        """When set, `step_case` follows it. Choosing a case outside it clears it."""
-        self._case_cache = CaseCache(self)
-        self.load, self.open = self._case_cache.load, FileOpener(self).open
+        author, report = lambda: self.settings.author_name, self.report_error
+        self.cache = CaseCache(worklist, tasks, self._in_use, self.problems.emit)
+        self.autosaver = Autosaver(worklist, tasks, report)
+        self.editor = Editor(tasks, self.display, SpareCopy(worklist, tasks), author, report)
+        self.reader = BiopsyReview(
+            worklist, self.autosaver, self.select, self.cache.load, author, report
+        )
+        self.undo = UndoStack(worklist, self.editor, self.reader)
+        self.models, self._score_prefetcher = Models(self), ScorePrefetcher(self)
+        self.cache.superseded.connect(self._superseded)
+        self.editor.history_changed.connect(self._history_changed)
         self._stepping: Task | None = None
         self._wanted_time = 0
 
+    @property
+    def study(self) -> Study:
+        return self.worklist.study
+
+    @property
+    def cases(self) -> list[Case]:
+        return self.worklist.cases
+
+    @property
+    def current(self) -> Case | None:
+        return self.worklist.current
+
     def report_error(self, message: str) -> None:
         self.problems.emit([message])
+
+    def finish_edits(self) -> None:
+        """End a stroke in progress and enter half-typed text, so that both are queued to save."""
+        self.editor.finish()
+        self.reader.settle.emit()
+
+    def discard_unsaved(self) -> None:
+        """Drop the edits that could not be saved, and show what the study holds."""
+        self.undo.clear()
+        for case in self.autosaver.discard():
+            self.cache.load(case)
+            case.notify_changed(Change.ALL)
+
+    def _history_changed(self, case: Case, keys: frozenset[str]) -> None:
+        self.autosaver.save(case)
+        if markup.key(markup.NEEDLE, case.view.time_index) in keys:
+            self.models.follow_needle(case)
+
+    def _in_use(self, case: Case) -> bool:
+        biopsy = self.worklist.biopsy
+        return case in (self.current, self.reader.frame_case, biopsy and biopsy.main)
+
+    def _superseded(self, case: Case, outcome: Outcome) -> None:
+        was_open, new_ids = case is self.current, outcome.plan.image_ids.values()
+        successors = [each for each in self.follow(outcome) if each.scan.id in new_ids]
+        if was_open and successors:
+            self.select(successors[0])
 
     def leave_for(self, study: Study) -> bool:
         """Empty the worklist and take up another study, unless that would lose edits."""
@@ -66,11 +102,11 @@ class Session:
             )
             return False
         self.models.cancel()
-        self.study, self.cases, self.current = study, [], None
-        self._case_cache.clear()
-        self.walk = None
-        self.regroup()
-        self.selected.emit()
+        self.cache.clear()
+        worklist = self.worklist
+        worklist.study, worklist.cases, worklist.current, worklist.walk = study, [], None, None
+        worklist.regroup(self.blind_reader)
+        worklist.selected.emit()
         return True
 
     def enter(self, scans: Sequence[Scan], gone: Collection[int | None] = ()) -> list[Case]:
@@ -80,7 +116,8 @@ class Session:
         for scan in scans:
             if (case := known.get(scan.id or scan.entry)) is None:
                 case = known[scan.id or scan.entry] = Case(scan)
-                case.changed.connect(self.case_changed, check_nargs=False)  # That check is slow.
+                # Checking the arguments would be slow on a large study.
+                case.changed.connect(self.worklist.case_changed, check_nargs=False)
                 self.cases.append(case)
             old, new = case.entry, scan.entry
             if old.source != new.source or case.scan.superseded > scan.superseded:
@@ -95,14 +132,9 @@ class Session:
                 case.view.crosshair_xyz = None
             case.scan = scan
             cases.append(case)
-        unwanted = self.autosaver.failed
-        self.drop(
-            [
-                c
-                for c in self.cases
-                if c.scan.id in gone and not (c in unwanted or c.biopsy in unwanted)
-            ]
-        )
+        unsaved = self.autosaver.failed
+        left = [case for case in self.cases if case.scan.id in gone]
+        self.drop([case for case in left if not (case in unsaved or case.biopsy in unsaved)])
         return cases
 
     def follow(self, outcome: Outcome) -> list[Case]:
@@ -127,92 +159,60 @@ class Session:
     def blind_reader(self) -> str | None:
         return self.settings.author_name if self.settings.blinded else None
 
-    def regroup(self) -> None:
-        self.biopsies = grouped(self.cases, self.blind_reader)
-        self.cases, self.order = [case for each in self.biopsies for case in each.cases], None
-        self.listed.emit()
-
     def drop(self, cases: Sequence[Case]) -> None:
         """Take cases off the worklist, and sort the rest into their biopsies again."""
-        dropped, current = set(cases), self.current
+        worklist, dropped, current = self.worklist, set(cases), self.current
         for task in (
             task for case in cases for task in (case.loading, case.results.running) if task
         ):
             task.cancel()
         index = self.cases.index(current) if current in dropped and current else None
-        self.cases = [each for each in self.cases if each not in dropped]
-        self.walk = self.walk and [each for each in self.walk if each not in dropped]
-        self.current = current if index is None else None
-        self.regroup()
+        worklist.cases = [each for each in self.cases if each not in dropped]
+        worklist.walk = worklist.walk and [each for each in worklist.walk if each not in dropped]
+        worklist.current = current if index is None else None
+        worklist.regroup(self.blind_reader)
         if index is not None and current:
-            self.selected.emit()
+            self.worklist.selected.emit()
             same = [each for each in self.cases if each.scan.biopsy_key == current.scan.biopsy_key]
             if self.cases:
                 self.select(same[0] if same else self.cases[min(index, len(self.cases) - 1)])
 
     def select(self, case: Case) -> None:
-        self.editor.finish()
-        self.reader.settle.emit()
-        previous, self.current = self.current, case
-        if self.walk is not None and case not in self.walk:
-            self.walk = None
+        self.finish_edits()
+        previous, self.worklist.current = self.current, case
+        if self.worklist.walk is not None and case not in self.worklist.walk:
+            self.worklist.walk = None
         if self._stepping:
             self._stepping.cancel()
         if (
             previous
             and previous is not case
             and previous.loading
-            and not self.editor.awaits(previous)
+            and previous not in self.cache.awaited
             and not (case.biopsy and previous is case.biopsy.main)
         ):
             previous.loading.cancel()
         self.display.playing = False
-        self.load(case)
+        self.cache.load(case)
         self.reader.follow(case)
-        self.selected.emit()
-        if upcoming := self.next_unreviewed():
-            self.load(upcoming)
+        self.worklist.selected.emit()
+        if upcoming := self.worklist.next_unreviewed():
+            self.cache.load(upcoming)
         if case.biopsy:  # The findings need the volume and every score, whichever image is open.
-            self.load(case.biopsy.main)
+            self.cache.load(case.biopsy.main)
             self._score_prefetcher.of(case.biopsy)
 
     def step_case(self, steps: int) -> None:
-        order = self.walk or self.order or self.cases
+        order = self.worklist.walk or self.worklist.order or self.cases
         index = order.index(self.current) + steps if self.current in order else 0
         if 0 <= index < len(order):
             self.select(order[index])
 
     def step_biopsy(self, steps: int) -> None:
-        order = list(dict.fromkeys(case.biopsy for case in self.order or self.cases))
+        order = list(dict.fromkeys(case.biopsy for case in self.worklist.order or self.cases))
         index = order.index(self.reader.biopsy) + steps if self.reader.biopsy in order else 0
         if 0 <= index < len(order) and (biopsy := order[index]):
             self.select(biopsy.main)
-
-    def next_unreviewed(self) -> Case | None:
-        """The next case after the current one, going round, that has an image to review."""
-        order = self.order or self.cases
-        start = order.index(self.current) if self.current in order else -1
-        for case in order[start + 1 :] + order[: max(start, 0)]:
-            reviewable = (
-                case.has_image if case.loaded else case.entry.source and not case.load_error
-            )
-            if reviewable and case.review is Review.UNREVIEWED:
-                return case
-        return None
-
-    def after_loading(self, then: Callable[[], object]) -> None:
-        """The loading thread works in order, so an empty task ends after all that it holds."""
-
-        def done(_: None) -> None:
-            then()
-
-        self.tasks.start(WorkerQueue.LOAD, "", lambda _: None, done, self.report_error)
-
-    def patient_cases(self, case: Case) -> list[Case]:
-        patient = case.entry.patient
-        return (
-            [other for other in self.cases if other.entry.patient == patient] if patient else [case]
-        )
 
     @property
     def wanted_time(self) -> int:
@@ -237,7 +237,7 @@ class Session:
         def done(picture: NDArray[Any]) -> None:
             self.editor.finish()
             case.view.time_index, case.view.picture = index, picture
-            case.notify_changed()
+            case.notify_changed(Change.VIEW)
             self.show_time(self._wanted_time)
 
         def failed(message: str) -> None:
@@ -253,16 +253,16 @@ class Session:
         for task in self.tasks.active(WorkerQueue.LOAD, WorkerQueue.EXPORT):
             task.cancel()
         if self.current:
-            self.current.notify_changed()
+            self.current.notify_changed(Change.STATE)
 
     def change_settings(self, remember: bool = True, **changes: object) -> None:
-        """Only these changes are stored: not this run's `--model` or `--device`."""
+        """Change settings. Only `changes` are stored, never this run's `--model` or `--device`."""
         self.reader.settle.emit()
         reader, self.settings = self.blind_reader, self.settings.model_copy(update=changes)
         if reader != self.blind_reader:
-            for biopsy in self.biopsies:
+            for biopsy in self.worklist.biopsies:
                 biopsy.blind_reader = self.blind_reader
-            self.listed.emit()
+            self.worklist.listed.emit()
         self.settings_changed.emit()
         if remember:
             self.autosaver.in_background(lambda: Settings.load().model_copy(update=changes).save())

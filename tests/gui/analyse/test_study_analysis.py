@@ -29,7 +29,10 @@ def test_cores_are_scored_as_they_were_annotated(user, simulated_cores, tmp_path
     moved, empty, corrected, untouched = [case for case in user.session.cases if case.entry.core]
     user.session.select(moved)
     user.wait()
-    (entry, tip), pane = (moved.needle.entry_mm, moved.needle.tip_mm), user.window.view.panes[0]
+    (entry, tip), pane = (
+        (moved.needle.entry_mm, moved.needle.tip_mm),
+        user.window.views.shown.panes[0],
+    )
     user.press("N")
     user.stroke(pane, tip, np.add(tip, 0.3 * np.subtract(entry, tip)))
     user.menu("run")

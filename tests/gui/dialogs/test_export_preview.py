@@ -89,7 +89,7 @@ def test_training_waits_for_a_look_and_its_copy_is_blanked(user, tmp_path, monke
     start_job(user, page.new_job, "adapt", ["epochs=2"])
     assert "Preview what an export holds" in page.new_job.problem.text()
 
-    export_dialogs.preview_export(user.window)
+    export_dialogs.preview_export(user.window, user.session)
     user.click((dialog := preview(user)).approve)
     user.click(dialog.close_button)
     user.activate()
@@ -108,7 +108,7 @@ def test_a_saved_pane_has_no_banner_unless_asked(user, tmp_path, file_dialog, sl
         grid = replace(api.open(path).grid, size_xyz=(480, 360, slices))
         api.save(path := tmp_path / "v.nrrd", Volume(np.stack([screen.pixels()] * slices), grid))
     user.open(path)
-    pane = next(each for each in user.window.view.panes if each.canvas.plane.normal == 2)
+    pane = next(each for each in user.window.views.shown.panes if each.canvas.plane.normal == 2)
     on_bar = np.multiply((400, 15), pane.canvas.step)
     on_tissue = np.multiply((200, 250), pane.canvas.step)
     for kind, blanked in (("Picture (", True), ("scanner's text", False)):

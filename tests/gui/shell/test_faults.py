@@ -56,9 +56,7 @@ def test_an_unexpected_error_is_shown_and_logged(user, scan, where, take_log, mo
             patch.setattr(owner, hook, getattr(owner, hook))  # So that each is put back.
         report_to(user.window)
         if where == "handler":
-            patch.setattr(
-                "trusviewer.session.editing.editor.Editor.set_review", lambda *_: slip(NAME)
-            )
+            patch.setattr("trusviewer.session.editing.reviewing.set_review", lambda *_: slip(NAME))
             user.press("F")
         else:
             patch.setattr(
@@ -140,7 +138,7 @@ def test_a_study_is_not_left_while_an_edit_to_it_may_yet_fail(user, scan, tmp_pa
         lock.execute("BEGIN IMMEDIATE")
         user.press("F")
         user.window.open([Study.create(tmp_path / "other.trus").path])
-        user.session.after_loading(go.set)
+        user.session.cache.after_loading(go.set)
         user.wait()
     assert (user.session.study, list(user.session.autosaver.failed)) == (study, [case])
 

@@ -128,7 +128,7 @@ def test_an_edit_that_cannot_be_saved_stays_and_can_go_elsewhere(
     assert (user.window.unsaved.isVisible(), user.window.close()) == (False, True)
     again = new_user()
     again.open(tmp_path / "rescue/copy.trus")
-    assert (shows(again, drawn), len(again.case.saving.history.edits)) == (True, 3)
+    assert (shows(again, drawn), len(again.case.saving.record.history.edits)) == (True, 3)
 
 
 def test_with_no_usable_data_folder_an_image_still_opens(

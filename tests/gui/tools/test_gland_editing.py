@@ -90,7 +90,7 @@ def test_a_stroke_that_a_case_change_interrupts_stays_on_its_own_case(user, pane
     user.mouse(pane, QEvent.Type.MouseMove, pane.to_screen((2, 5)), held=left)
     user.mouse(pane, QEvent.Type.MouseButtonRelease, pane.to_screen((2, 5)), left)
     user.wait()
-    assert (user.case.outline, len(first.saving.history.edits)) == (None, 1)
+    assert (user.case.outline, len(first.saving.record.history.edits)) == (None, 1)
 
 
 def test_a_model_never_replaces_a_persons_outline(user, new_user, simulated_volumes):

@@ -174,14 +174,14 @@ def test_a_cine_becomes_a_volume_on_request_and_back(user, tmp_path, cli):
     dialog = user.window.findChild(CalibrateDialog)
     user.click(dialog.slices, QPoint(8, dialog.slices.height() // 2))
     confirm(user, dialog)
-    assert (case.volume.grid.spacing_mm, len(user.window.view.panes)) == ((1.25, 1.25, 2), 3)
+    assert (case.volume.grid.spacing_mm, len(user.window.views.shown.panes)) == ((1.25, 1.25, 2), 3)
     assert cli("info", path, "--json").json["kind"] == "volume"
     user.activate()
     user.press("Ctrl+K")
     buttons = user.window.findChildren(CalibrateDialog)[-1].buttons.buttons()
     user.click(next(button for button in buttons if button.text() == "Use the file's"))
     user.wait()
-    assert (len(case.frame.pixels), user.window.view) == (5, user.window.frame_view)
+    assert (len(case.frame.pixels), user.window.views.shown) == (5, user.window.frame_view)
 
 
 def test_an_annotated_image_keeps_its_kind(new_user, tmp_path, cli):
@@ -190,7 +190,7 @@ def test_an_annotated_image_keeps_its_kind(new_user, tmp_path, cli):
     user = new_user()
     case = user.open(path)
     user.press("B")
-    user.stroke(user.window.view.panes[0], (10, 3), (20, 8))
+    user.stroke(user.window.views.shown.panes[0], (10, 3), (20, 8))
     user.wait()
     drawn = case.drawn.mask.inside_zyx.copy()
     user.press("Ctrl+K")

@@ -48,7 +48,7 @@ def view(
             session.change_settings(remember=False, device=device)
         if paths:
             then = session.models.run_on_patient if run else window.views.setFocus
-            session.open(paths, then, ahead=ahead)
+            window.opener.open(paths, then, ahead=ahead)
 
     try:
         open_window(start, screenshot)

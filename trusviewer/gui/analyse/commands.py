@@ -1,19 +1,18 @@
-"""The workspace's menu: what leaves it, and what asks the user first."""
+"""The Analysis menu: opening cohorts, tagging cases, and saving or handing on results."""
 
 from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMenuBar, QWidget
 
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.cores.assessment import CoreAssessment
 from trusviewer.evaluation.cores.embedding import Embedding
 from trusviewer.gui.analyse.sources import ask_folder, ask_table
-from trusviewer.gui.shell.workspaces import REVIEW
 from trusviewer.session.analysis.exports import ENDINGS, Results, save_drawing
 from trusviewer.session.analysis.handover import to_review
 from trusviewer.session.analysis.selection import EVERYTHING
@@ -21,16 +20,19 @@ from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.analysis.training_set import write_training_set
 from trusviewer.session.tasks import WorkerQueue
 
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
-    from trusviewer.gui.train.workspace import Workspace
-
 T = TypeVar("T")
 
 
 class Commands:
-    def __init__(self, window: "Window", analysis: Analysis) -> None:
-        self._window, self._analysis, selection = window, analysis, analysis.selection
+    def __init__(
+        self,
+        analysis: Analysis,
+        menu_bar: QMenuBar,
+        show_review: Callable[[], object],
+        train_on: Callable[[Path, bool], None],
+    ) -> None:
+        self._window, self._analysis, selection = menu_bar.window(), analysis, analysis.selection
+        self._train_on = train_on
 
         def always() -> bool:
             return True
@@ -44,21 +46,10 @@ class Commands:
         def of_cores() -> bool:
             return isinstance(analysis.assessment, CoreAssessment)
 
+        # fmt: off
         self._table: list[tuple[str, str, str, Callable[[], object], Callable[[], bool]]] = [
-            (
-                "open_cases",
-                "Analyse the cases that are op&en in Review",
-                "",
-                analysis.analyse_open_cases,
-                lambda: bool(window.session.cases),
-            ),
-            (
-                "cohort",
-                "Open a &cohort's folder…",
-                "Ctrl+Alt+O",
-                partial(self._open, ask_folder),
-                always,
-            ),
+            ("open_cases", "Analyse the cases that are op&en in Review", "", analysis.analyse_open_cases, lambda: bool(analysis.session.cases)),
+            ("cohort", "Open a &cohort's folder…", "Ctrl+Alt+O", partial(self._open, ask_folder), always),
             ("table", "Open a cohort's ta&ble alone…", "", partial(self._open, ask_table), always),
             ("again", "&Analyse again", "F5", self._again, lambda: analysis.source is not None),
             ("next", "&Next listed case", "PgDown", partial(selection.step, 1), on_case),
@@ -66,26 +57,15 @@ class Commands:
             ("all", "&List all cases", "Ctrl+L", partial(selection.choose, EVERYTHING), assessed),
             ("tag", "Ta&g this case…", "Ctrl+Shift+T", self._tag, on_case),
             ("tag_all", "Tag the listed cases that have n&o tag…", "", self._tag_all, on_case),
-            (
-                "pin",
-                "Put &in the figure, or take out",
-                "Ctrl+Shift+F",
-                selection.toggle_pinned,
-                lambda: of_cores() and on_case(),
-            ),
-            (
-                "review",
-                "Annotate the listed cases in &Review",
-                "Ctrl+Shift+A",
-                self._review,
-                on_case,
-            ),
+            ("pin", "Put &in the figure, or take out", "Ctrl+Shift+F", selection.toggle_pinned, lambda: of_cores() and on_case()),
+            ("review", "Annotate the listed cases in &Review", "Ctrl+Shift+A", partial(to_review, analysis, show_review), on_case),
             ("train", "&Train on the listed cases…", "", self._train, on_case),
             ("save", "&Save the results…", "", self._save, assessed),
             ("figure", "Save the paper's &figure…", "", self._save_figure, of_cores),
         ]
-        self.menu = QMenu("&Analysis", window)
-        window.menuBar().insertMenu(window.menuBar().actions()[-1], self.menu)
+        # fmt: on
+        self.menu = QMenu("&Analysis", self._window)
+        menu_bar.insertMenu(menu_bar.actions()[-1], self.menu)
         self.by_name: dict[str, QAction] = {}
         for name, text, keys, run, _ in self._table:
             action = self.by_name[name] = self.menu.addAction(text)
@@ -93,12 +73,12 @@ class Commands:
             action.triggered.connect(lambda _=False, run=run: run())
 
     def refresh(self, in_sight: bool) -> None:
-        """Out of sight, its keys are left to the other workspaces."""
+        """While Analyse is out of sight, its keys are left to the other workspaces."""
         self.menu.menuAction().setVisible(in_sight)
         for name, _, _, _, needs in self._table:
             self.by_name[name].setEnabled(in_sight and needs())
 
-    def _open(self, ask: Callable[["Window", str], Path | None]) -> None:
+    def _open(self, ask: Callable[[QWidget, str], Path | None]) -> None:
         if path := ask(self._window, "A cohort with its truth"):
             self._analysis.analyse(path)
 
@@ -127,16 +107,13 @@ class Commands:
         if given and cause.strip():
             selection.tag(rows, cause)
 
-    def _review(self) -> None:
-        to_review(self._analysis, lambda: self._window.workspaces.open(REVIEW))
-
     def _export(self, label: str, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
         self._analysis.session.tasks.start(
             WorkerQueue.EXPORT, label, work, done, self._analysis.report_error
         )
 
     def _new_folder(self, title: str, name: str) -> Path | None:
-        """A folder that holds anything gets a new one inside it."""
+        """Ask for a folder to write in. If it is not empty, a new one is named inside it."""
         folder = ask_folder(self._window, title)
         if folder is None or not next(folder.glob("*"), None):
             return folder
@@ -147,8 +124,7 @@ class Commands:
         if assessment and (folder := self._new_folder("Where to write the cases", "cases")):
 
             def done(written: int) -> None:
-                page = cast("Workspace", self._window.workspaces.open("Train"))
-                page.new_job.use_data(folder, of_cores=isinstance(assessment, CoreAssessment))
+                self._train_on(folder, isinstance(assessment, CoreAssessment))
                 self._say(f"Wrote {written:,} of the {len(rows):,} listed cases to {folder}")
 
             self._export(

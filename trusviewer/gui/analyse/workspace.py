@@ -1,11 +1,12 @@
 """The Analyse workspace: numbers and charts above a table, and the open case beside them."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenuBar, QSplitter, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.cores.assessment import CoreAssessment
@@ -25,10 +26,8 @@ from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.analysis import core_charts, gland_charts
 from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.analysis.study_cohort import StudyCohort
+from trusviewer.session.session import Session
 from trusviewer.session.wording import sentence
-
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
 
 _WELCOME = (
     "To see where a model fails, choose a cohort above, or drop its folder here\n\n"
@@ -41,12 +40,18 @@ _CORE_TABS, _GLAND_TABS = (
 )
 
 
-class Workspace(QWidget):
-    def __init__(self, window: "Window") -> None:
+class AnalyseWorkspace(QWidget):
+    def __init__(
+        self,
+        session: Session,
+        menu_bar: QMenuBar,
+        show_review: Callable[[], object],
+        train_on: Callable[[Path, bool], None],
+    ) -> None:
         super().__init__()
         self.setAcceptDrops(True)
-        analysis = self.analysis = Analysis(window.session)
-        self.commands = Commands(window, analysis)
+        analysis = self.analysis = Analysis(session)
+        self.commands = Commands(analysis, menu_bar, show_review, train_on)
         actions = self.commands.by_name
         self.sources, self.headline, self.banner = (
             Sources(analysis, actions),
@@ -81,12 +86,8 @@ class Workspace(QWidget):
         self.tabs.currentChanged.connect(lambda _: self.refresh())
         analysis.changed.connect(self.refresh)
         analysis.problems.connect(self.banner.add)
-        window.session.listed.connect(self.refresh)
-        window.session.display.events.probe_at_top.connect(self.refresh, max_args=0)
-        window.status.cancel.clicked.connect(lambda: analysis.cancel())
-        window.commands.by_name["cancel"].triggered.connect(
-            lambda: analysis.cancel() if self.isVisible() else None
-        )
+        session.worklist.listed.connect(self.refresh)
+        session.display.events.probe_at_top.connect(self.refresh, max_args=0)
 
     def _lay_out(self) -> None:
         rows, left = QSplitter(Qt.Orientation.Vertical), QWidget()
@@ -142,7 +143,9 @@ class Workspace(QWidget):
 
     def _offer_tabs(self, assessment: Assessment) -> None:
         names = _CORE_TABS if isinstance(assessment, CoreAssessment) else _GLAND_TABS
-        offered = [self.pages[name] for name in (*names, *["Compare"] * assessment.compares)]
+        offered = [self.pages[name] for name in names]
+        if assessment.compares:
+            offered.append(self.pages["Compare"])
         current = self.pages.get(self._first_tab, self.tabs.currentWidget())
         self._first_tab = ""
         with silenced(self.tabs):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
@@ -14,12 +14,12 @@ from trusviewer.gui.dialogs.file_dialogs import MASKS, ask_to_write
 from trusviewer.session.editing import outlines
 from trusviewer.session.exporting import annotation_export
 from trusviewer.session.exporting.study_export import StudyExport
+from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study import markup
 from trusviewer.study.study import Study
 
 if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
     from trusviewer.session.exporting.export_preview import LayoutGroup
 
 _WITH_IDENTITY = "DICOM SEG that names the patient, for the hospital's archive (*.dcm)"
@@ -28,8 +28,7 @@ _SURFACES = ("STL surface (*.stl)", "PLY surface (*.ply)")
 _NEEDLES = ("3D Slicer markups (*.mrk.json)", "Table (*.csv)")
 
 
-def _export(window: "Window", path: Path, work: Callable[[], object]) -> None:
-    session = window.session
+def _export(session: Session, path: Path, work: Callable[[], object]) -> None:
 
     def done(_: object) -> None:
         session.noted.emit(f"Wrote {path}")
@@ -37,37 +36,39 @@ def _export(window: "Window", path: Path, work: Callable[[], object]) -> None:
     session.tasks.start(WorkerQueue.SAVE, "Exporting", lambda _: work(), done, session.report_error)
 
 
-def export_outline(window: "Window") -> None:
-    case = window.session.current
+def export_outline(window: QWidget, session: Session) -> None:
+    case = session.current
     if case is None or case.outline is None:
         return
-    kinds = _OUTLINES + _SURFACES * bool(case.volume)
-    if chosen := ask_to_write(window, "Export the outline", f"{case.scan.export_name}_mask", kinds):
+    kinds = _OUTLINES + _SURFACES if case.volume else _OUTLINES
+    if chosen := ask_to_write(
+        window, session, "Export the outline", f"{case.scan.export_name}_mask", kinds
+    ):
         (path, kind), source = chosen, case.entry.source
         try:
             mask = outlines.to_export(case, path)
         except TrusError as error:
-            window.session.report_error(str(error))
+            session.report_error(str(error))
             return
         _export(
-            window,
+            session,
             path,
             lambda: annotation_export.write_outline(path, mask, source, kind == _WITH_IDENTITY),
         )
 
 
-def export_needles(window: "Window") -> None:
-    case = window.session.current
+def export_needles(window: QWidget, session: Session) -> None:
+    case = session.current
     if case is None or case.annotations is None or (image := case.image) is None:
         return
-    kinds = _NEEDLES + MASKS * bool(case.frame)
+    kinds = _NEEDLES + MASKS if case.frame else _NEEDLES
     entry, history, time = case.entry, case.annotations.history, case.view.time_index
     if chosen := ask_to_write(
-        window, "Export the needles", f"{case.scan.export_name}_needles", kinds
+        window, session, "Export the needles", f"{case.scan.export_name}_needles", kinds
     ):
         path = chosen[0]
         _export(
-            window,
+            session,
             path,
             lambda: annotation_export.write_needles(
                 path, entry, image, markup.annotations_of(image, history), time
@@ -75,28 +76,27 @@ def export_needles(window: "Window") -> None:
         )
 
 
-def preview_export(window: "Window") -> None:
-    _find_layouts(window, lambda groups: _show_layouts(window, groups, None))
+def preview_export(window: QWidget, session: Session) -> None:
+    _find_layouts(session, lambda groups: _show_layouts(window, session, groups, None))
 
 
-def export_study(window: "Window") -> None:
+def export_study(window: QWidget, session: Session) -> None:
     """Layouts that would be blanked or held back are shown first, unless they are approved."""
     if not (name := QFileDialog.getExistingDirectory(window, "Choose an empty folder")):
         return
-    study = window.session.study
+    study = session.study
 
     def found(groups: list["LayoutGroup"]) -> None:
-        write = partial(_write_study, window, study, Path(name))
+        write = partial(_write_study, session, study, Path(name))
         if any(group.state in ("held back", "automatic") for group in groups):
-            _show_layouts(window, groups, write)
+            _show_layouts(window, session, groups, write)
         else:
             write()
 
-    _find_layouts(window, found)
+    _find_layouts(session, found)
 
 
-def _find_layouts(window: "Window", then: Callable[[list["LayoutGroup"]], None]) -> None:
-    session = window.session
+def _find_layouts(session: Session, then: Callable[[list["LayoutGroup"]], None]) -> None:
     study, saved = session.study, session.tasks.mark(WorkerQueue.SAVE)
 
     def work(progress: Progress) -> list["LayoutGroup"]:
@@ -117,22 +117,24 @@ def _find_layouts(window: "Window", then: Callable[[list["LayoutGroup"]], None])
 
 
 def _show_layouts(
-    window: "Window", groups: list["LayoutGroup"], export: Callable[[], None] | None
+    window: QWidget,
+    session: Session,
+    groups: list["LayoutGroup"],
+    export: Callable[[], None] | None,
 ) -> None:
     from trusviewer.gui.dialogs.export_preview import ExportPreview
 
     if not groups:
-        window.session.noted.emit("This study has no picture that could show a scanner's text")
+        session.noted.emit("This study has no picture that could show a scanner's text")
         return
-    dialog = ExportPreview(window, window.session, groups, exporting=export is not None)
+    dialog = ExportPreview(window, session, groups, exporting=export is not None)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if export:
         dialog.accepted.connect(export)
     dialog.open()
 
 
-def _write_study(window: "Window", study: Study, folder: Path) -> None:
-    session = window.session
+def _write_study(session: Session, study: Study, folder: Path) -> None:
     job, saved = StudyExport(study, folder), session.tasks.mark(WorkerQueue.SAVE)
 
     def work(progress: Progress) -> StudyExport:

@@ -1,156 +1,158 @@
 """The window's questions to the user."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from trusviewer.formats.sources import Source
 from trusviewer.gui.dialogs.calibrate_dialog import CalibrateDialog, DrawnLine
+from trusviewer.gui.shell.image_views import ImageViews
 from trusviewer.session.editing import needles, outlines
+from trusviewer.session.editing.copying import carry_on_in_copy
+from trusviewer.session.loading import changes
+from trusviewer.session.loading.file_opener import FileOpener
 from trusviewer.session.loading.pending import PendingAddition
+from trusviewer.session.session import Session
 from trusviewer.study.study import Study
-
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
 
 MASKS = ("NIfTI mask (*.nii.gz)", "NRRD mask (*.nrrd)")
 _STUDY = ("Study (*.trus)",)
 
 
 def ask_to_write(
-    window: "Window", title: str, name: str, kinds: tuple[str, ...]
+    window: QWidget, session: Session, title: str, name: str, kinds: tuple[str, ...]
 ) -> tuple[Path, str] | None:
-    """The chosen kind's ending is added if the name lacks it. No open file may be chosen."""
+    """Ask where to write, and add the chosen kind's ending. The study's own files are refused."""
     typed, kind = QFileDialog.getSaveFileName(window, title, name, ";;".join(kinds))
     if not typed:
         return None
     endings = {each: each.rpartition("*")[2].rstrip(")") for each in kinds}
-    others = (".nii", ".mha", ".png") * any(kind in MASKS for kind in kinds)
+    others = (".nii", ".mha", ".png") if any(kind in MASKS for kind in kinds) else ()
     known = typed.lower().endswith((*endings.values(), *others))
     path = Path(typed if known else typed + endings.get(kind, endings[kinds[0]]))
     if path.exists():
-        entries = [case.entry for case in window.session.cases]
+        entries = [case.entry for case in session.cases]
         sources = (
             source for entry in entries for source in (entry.source, entry.outline) if source
         )
         in_use = {file.resolve() for source in sources for file in source.files}
-        if not known or path.resolve() in in_use | {window.session.study.path}:
+        if not known or path.resolve() in in_use | {session.study.path}:
             why = "it belongs to the study, and is never written to" if known else "it exists"
-            window.session.report_error(f"{path}: {why}")
+            session.report_error(f"{path}: {why}")
             return None
     return path, kind
 
 
-def open_files(window: "Window") -> None:
+def open_files(window: QWidget, open_paths: Callable[[list[Path]], None]) -> None:
     if names := QFileDialog.getOpenFileNames(window, "Open")[0]:
-        window.open([Path(name) for name in names])
+        open_paths([Path(name) for name in names])
 
 
-def preview_files(window: "Window") -> None:
+def preview_files(window: QWidget, session: Session) -> None:
     if names := QFileDialog.getOpenFileNames(window, "Preview adding")[0]:
-        window.session.open([Path(name) for name in names], preview=True)
+        FileOpener(session).open([Path(name) for name in names], preview=True)
 
 
-def show_plan(window: "Window", pending: PendingAddition) -> None:
+def show_plan(window: QWidget, session: Session, pending: PendingAddition) -> None:
     from trusviewer.gui.dialogs.plan_dialog import PlanDialog
 
-    PlanDialog(window, pending, window.session.settings.blinded).open()
+    PlanDialog(window, pending, session.settings.blinded).open()
 
 
-def imports(window: "Window") -> None:
+def imports(window: QWidget, session: Session) -> None:
     from trusviewer.gui.dialogs.imports_dialog import show_imports
 
-    show_imports(window, window.session)
+    show_imports(window, session)
 
 
-def move_case(window: "Window") -> None:
+def move_case(window: QWidget, session: Session) -> None:
     from trusviewer.gui.dialogs.move_dialog import ask_where_to
 
-    ask_where_to(window, window.session)
+    ask_where_to(window, session)
 
 
-def open_folder(window: "Window") -> None:
+def open_folder(window: QWidget, open_paths: Callable[[list[Path]], None]) -> None:
     if name := QFileDialog.getExistingDirectory(window, "Open a folder"):
-        window.open([Path(name)])
+        open_paths([Path(name)])
 
 
-def open_outline(window: "Window") -> None:
-    case = window.session.current
+def open_outline(window: QWidget, session: Session) -> None:
+    case = session.current
     if case and (name := QFileDialog.getOpenFileName(window, "Open a mask or surface")[0]):
-        outlines.attach(window.session, case, Source(Path(name)))
+        outlines.attach(session, case, Source(Path(name)))
 
 
-def open_needle_mask(window: "Window") -> None:
-    case = window.session.current
+def open_needle_mask(window: QWidget, session: Session) -> None:
+    case = session.current
     if case and (name := QFileDialog.getOpenFileName(window, "Open a needle mask")[0]):
-        needles.load_mask(window.session, case, Source(Path(name)))
+        needles.load_mask(session, case, Source(Path(name)))
 
 
-def new_study(window: "Window") -> None:
-    if chosen := ask_to_write(window, "New study", "study", _STUDY):
-        window.session.open(lambda _: [Study.create(chosen[0]).path])
+def new_study(window: QWidget, session: Session) -> None:
+    if chosen := ask_to_write(window, session, "New study", "study", _STUDY):
+        FileOpener(session).open(lambda _: [Study.create(chosen[0]).path])
 
 
-def save_study_as(window: "Window") -> None:
-    if chosen := ask_to_write(window, "Save the study as", "study", _STUDY):
-        window.session.autosaver.save_as(chosen[0])
+def save_study_as(window: QWidget, session: Session) -> None:
+    if chosen := ask_to_write(window, session, "Save the study as", "study", _STUDY):
+        carry_on_in_copy(session, chosen[0])
 
 
-def remove_case(window: "Window") -> None:
+def remove_case(window: QWidget, session: Session) -> None:
     def agreed(edits: int) -> bool:
         question = f"Remove this case and its {edits} edit(s) from the study? Its image file stays."
         return _discards(window, "Remove the case", question)
 
-    if case := window.session.current:
-        window.session.autosaver.remove(case, agreed)
+    if case := session.current:
+        changes.remove(session, case, agreed)
 
 
-def relink(window: "Window") -> None:
+def relink(window: QWidget, session: Session) -> None:
     if name := QFileDialog.getExistingDirectory(window, "Where are the images now?"):
-        window.session.autosaver.relink(Path(name))
+        changes.relink(session, Path(name))
 
 
-def models(window: "Window") -> None:
+def models(window: QWidget, session: Session) -> None:
     from trusviewer.gui.dialogs.models_dialog import ModelsDialog  # It brings the HTTP client.
 
-    ModelsDialog(window, window.session).open()
+    ModelsDialog(window, session).open()
 
 
-def author(window: "Window") -> None:
-    old = window.session.settings.author_name
+def author(window: QWidget, session: Session) -> None:
+    old = session.settings.author_name
     name, agreed = QInputDialog.getText(
         window, "Author", "The name that is kept with each edit:", text=old
     )
     if agreed:
-        window.session.change_settings(author=name.strip())
+        session.change_settings(author=name.strip())
 
 
-def calibrate(window: "Window") -> None:
-    case = window.session.current
+def calibrate(window: QWidget, session: Session, views: ImageViews) -> None:
+    case = session.current
     if case is None or case.image is None:
         return
     line = None
-    for pane in [*window.view.panes, window.view.active_pane]:
+    for pane in [*views.shown.panes, views.shown.active_pane]:
         for start, end, _ in pane.calipers():
             plane = pane.canvas.plane
             steps = dict(zip((plane.across, plane.down), pane.canvas.step, strict=True))
             line = DrawnLine(math.dist(start, end), steps) if start != end else line
-    dialog = CalibrateDialog(window, window.session, case, case.image, line)
+    dialog = CalibrateDialog(window, session, case, case.image, line)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
 
 
-def may_lose_edits(window: "Window") -> bool:
-    count = len(window.session.autosaver.failed)
+def may_lose_edits(window: QWidget, session: Session) -> bool:
+    count = len(session.autosaver.failed)
     return _discards(
         window, "Unsaved edits", f"The edits to {count} case(s) could not be saved. Discard them?"
     )
 
 
-def _discards(window: "Window", title: str, question: str) -> bool:
+def _discards(window: QWidget, title: str, question: str) -> bool:
     buttons = QMessageBox.StandardButton
     answer = QMessageBox.question(
         window, title, question, buttons.Discard | buttons.Cancel, buttons.Cancel

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLoggingCategory, QPoint, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QPainter
@@ -16,16 +15,15 @@ from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.atomic import replacing
 from trusviewer.gui.dialogs.file_dialogs import ask_to_write
+from trusviewer.gui.shell.mailbox import finish_saving
 from trusviewer.gui.viewer.figure_view import NeedlePane
 from trusviewer.gui.viewer.pane import Pane
 from trusviewer.gui.viewer.view3d import View3D
 from trusviewer.session.editing import outlines
 from trusviewer.session.review import summary
 from trusviewer.session.review.reporting import Report
+from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
-
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
 
 _NAMING = "Workbook that names the patient, with dates, notes and readers (*.xlsx)"
 _SPREADSHEETS = ("Workbook (*.xlsx)", "Table (*.csv)", _NAMING)
@@ -34,33 +32,51 @@ _PICTURES = ("Picture (*.png)", _WHOLE_SCREEN)
 _PNG_WIDTH, _DOTS_A_METRE = 1500, round(300 / 0.0254)
 
 
-def save_report(window: "Window") -> None:
-    if biopsy := window.session.reader.biopsy:
+def save_report(window: QWidget, session: Session) -> None:
+    if biopsy := session.reader.biopsy:
         name = f"{biopsy.main.scan.export_name}_report"
-        _save(window, "Save the report", name, ("PDF report (*.pdf)", *_SPREADSHEETS), [biopsy.key])
+        _save(
+            window,
+            session,
+            "Save the report",
+            name,
+            ("PDF report (*.pdf)", *_SPREADSHEETS),
+            [biopsy.key],
+        )
 
 
-def export_worklist(window: "Window") -> None:
-    keys = [case.scan.biopsy_key for case in window.session.order or ()]
-    _save(window, "Export the figures of the listed cases", "findings", _SPREADSHEETS, keys)
+def export_worklist(window: QWidget, session: Session) -> None:
+    keys = [case.scan.biopsy_key for case in session.worklist.order or ()]
+    _save(
+        window, session, "Export the figures of the listed cases", "findings", _SPREADSHEETS, keys
+    )
 
 
-def _save(window: "Window", title: str, name: str, kinds: tuple[str, ...], keys: list[str]) -> None:
-    """It is made from the study, as the command makes it, so it must hold what is on screen."""
-    session, wanted = window.session, dict.fromkeys(keys)
-    in_memory = [each for each in session.biopsies if each.key in wanted and each.main.loaded]
+def _save(
+    window: QWidget,
+    session: Session,
+    title: str,
+    name: str,
+    kinds: tuple[str, ...],
+    keys: list[str],
+) -> None:
+    """A report is made from the saved study, so what is on screen is saved first."""
+    wanted = dict.fromkeys(keys)
+    in_memory = [
+        each for each in session.worklist.biopsies if each.key in wanted and each.main.loaded
+    ]
     for biopsy in in_memory:
         outlines.pin(session, biopsy.main)
-    window.finish_saving()
+    finish_saving(session)
     if session.autosaver.failed or any(key.startswith("unsaved") for key in wanted):
         session.report_error("A report is of what the study holds; save the study elsewhere first")
         return
-    if any(biopsy.hidden for biopsy in session.biopsies if biopsy.key in wanted):
+    if any(biopsy.hidden for biopsy in session.worklist.biopsies if biopsy.key in wanted):
         session.report_error(
             "That would show what is hidden: score each core, or end blinded reading"
         )
         return
-    if not (chosen := ask_to_write(window, title, name, kinds)):
+    if not (chosen := ask_to_write(window, session, title, name, kinds)):
         return
     (path, kind), study, probe_at_top = chosen, session.study, session.display.probe_at_top
 
@@ -90,16 +106,15 @@ def _opened(path: Path) -> bool:
     return QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
 
-def save_pane(window: "Window", pane: QWidget) -> None:
+def save_pane(window: QWidget, session: Session, pane: QWidget) -> None:
     """The file holds only pixels. They are blanked as in an export, unless identity is kept."""
-    session = window.session
     if not pane.isVisible():
         session.report_error("That pane is not on show")
         return
-    if not (chosen := ask_to_write(window, "Save the pane", "figure", _PICTURES)):
+    if not (chosen := ask_to_write(window, session, "Save the pane", "figure", _PICTURES)):
         return
     (path, kind), scale = chosen, max(_PNG_WIDTH / pane.width(), 1)
-    image, time = _image_in(window, pane)
+    image, time = _image_in(session, pane)
 
     def blank(_: Progress) -> Volume | Frame | None:
         from trusviewer.export.deidentify import for_figure
@@ -109,7 +124,7 @@ def save_pane(window: "Window", pane: QWidget) -> None:
         return image and for_figure(image)
 
     def draw(blanked: Volume | Frame | None) -> None:
-        if _image_in(window, pane)[0] is not image:
+        if _image_in(session, pane)[0] is not image:
             session.report_error("The pane changed before it was saved; save it again")
         elif isinstance(pane, View3D):
             pane.draw_finely(scale, write, blanked if isinstance(blanked, Volume) else None)
@@ -143,12 +158,12 @@ def save_pane(window: "Window", pane: QWidget) -> None:
         )
 
 
-def _image_in(window: "Window", pane: QWidget) -> tuple[Volume | Frame | None, int]:
+def _image_in(session: Session, pane: QWidget) -> tuple[Volume | Frame | None, int]:
     """The image that a pane draws, if any, and its time."""
     if isinstance(pane, Pane):
         case = pane.case
     else:
-        case = window.session.current if isinstance(pane, View3D | NeedlePane) else None
+        case = session.current if isinstance(pane, View3D | NeedlePane) else None
     return (case.image, case.view.time_index) if case else (None, 0)
 
 

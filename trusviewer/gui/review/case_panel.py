@@ -1,9 +1,12 @@
 """The right-hand panel: the biopsy's figures and map, then its entries or the image's details."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
+from trusviewer.domain.statements import Topic
 from trusviewer.gui.review.biopsy_form import BiopsyForm
 from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.gui.review.uncertainty_box import PlanesOffer
@@ -36,6 +39,16 @@ class CasePanel(QWidget):
         self._tab_for = {"biopsy": FINDINGS, "frame": IMAGE, "image": IMAGE, "blind": FINDINGS}
         """The tab that was last used for each kind of case."""
         self.tabs.currentChanged.connect(lambda tab: self._tab_for.update({self._kind: tab}))
+        actions["tab"].triggered.connect(
+            lambda: self.tabs.setCurrentIndex(1 - self.tabs.currentIndex())
+        )
+        grade = self.form.core.fields[Topic.GRADE]
+        for name, field in (
+            ("pathology", grade),
+            ("psa", self.form.psa),
+            ("notes", self.form.notes),
+        ):
+            actions[name].triggered.connect(partial(self._edit, field))
         self.status = Text(role="quiet")
         self.sign = button_for("Sign off", actions["sign"])
         self.report = button_for("Print report…", actions["report"])
@@ -62,11 +75,8 @@ class CasePanel(QWidget):
                 text.say("")
             return
         self.title.say("\n".join(filter(None, (sheet.patient, words.biopsy(sheet)))))
-        self.warning.say(
-            ". ".join(
-                filter(None, (words.SIMULATED * sheet.simulated, *sheet.problems, *sheet.conflicts))
-            )
-        )
+        simulated = [words.SIMULATED] if sheet.simulated else []
+        self.warning.say(". ".join([*simulated, *sheet.problems, *sheet.conflicts]))
         headline, figures = _summary(sheet)
         self.headline.say(headline)
         self.figures.say(figures)
@@ -76,7 +86,7 @@ class CasePanel(QWidget):
         signed = bool(sheet.signature and not sheet.changed_since)
         self.sign.setText("Reopen" if signed else "Sign off")
         for button, comes_next in ((self.sign, not signed), (self.report, signed)):
-            if button.property("role") != (role := "primary" * comes_next):
+            if button.property("role") != (role := "primary" if comes_next else ""):
                 button.setProperty("role", role)
                 button.style().polish(button)
         listed = any(not row.core.added for row in sheet.rows)
@@ -86,7 +96,7 @@ class CasePanel(QWidget):
             self._kind = kind
             self.tabs.setCurrentIndex(self._tab_for[kind])
 
-    def edit(self, field: QWidget) -> None:
+    def _edit(self, field: QWidget, *_: object) -> None:
         self.tabs.setCurrentIndex(FINDINGS)
         field.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
@@ -94,7 +104,7 @@ class CasePanel(QWidget):
 def _summary(sheet: BiopsySummary) -> tuple[str, str]:
     if sheet.hidden:
         done = sum(not row.hidden for row in sheet.rows)
-        progress = f"{done} of {len(sheet.rows)} cores scored. " * bool(sheet.rows)
+        progress = f"{done} of {len(sheet.rows)} cores scored. " if sheet.rows else ""
         return "Blinded", f"{progress}Give a PRI-MUS score (Alt+1 to 5) to see the answer."
     if not (lines := words.cores(sheet)):
         return "", ""
@@ -105,10 +115,10 @@ def _summary(sheet: BiopsySummary) -> tuple[str, str]:
     findings = sheet.findings
     kinds = {"Systematic": findings.systematic, "Targeted": findings.targeted}
     taken = [f"{name} {each}" for name, each in kinds.items() if each.total]
-    taken += [f"Other sites {findings.elsewhere}"] * bool(taken and findings.elsewhere.total)
-    highest = "Highest group " * bool(findings.highest_group) + lines["Highest group"]
+    if taken and findings.elsewhere.total:
+        taken.append(f"Other sites {findings.elsewhere}")
+    highest = ("Highest group " if findings.highest_group else "") + lines["Highest group"]
     extent = [f"Longest cancer {lines['Longest cancer']}"] if findings.longest_mm else []
-    extent += [f"Side: {findings.side.lower().removesuffix(' sides')}"] * any(
-        core.side for core in findings.positive
-    )
+    if any(core.side for core in findings.positive):
+        extent.append(f"Side: {findings.side.lower().removesuffix(' sides')}")
     return headline, "\n".join(filter(None, (". ".join(taken), highest, ". ".join(extent))))

@@ -21,7 +21,7 @@ _COLUMNS = {
 """With the widest text that each must hold."""
 
 
-class CoreTable(QTreeWidget):
+class CoreTableView(QTreeWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session

@@ -14,14 +14,14 @@ from PySide6.QtWidgets import (
 from trusviewer.gui.widgets.controls import Choice
 from trusviewer.gui.widgets.theme import plain_tip
 from trusviewer.session.biopsy import Biopsy
-from trusviewer.session.case import Case
+from trusviewer.session.case import Case, Change
 from trusviewer.session.review import listing
 from trusviewer.session.session import Session
 
 _EXTENDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
 
-class Worklist(QTreeWidget):
+class WorklistView(QTreeWidget):
     """A click opens a case. With Ctrl or Shift it only adds to the selection.
 
     An edit changes its row in place. Rows move only when the search, filter or sorting changes.
@@ -64,9 +64,9 @@ class Worklist(QTreeWidget):
 
         self.currentItemChanged.connect(self._choose)
         self.itemExpanded.connect(self._unfold)
-        session.listed.connect(self._fill)
-        session.selected.connect(self._follow)
-        session.case_changed.connect(self._update_case)
+        session.worklist.listed.connect(self._fill)
+        session.worklist.selected.connect(self._follow)
+        session.worklist.case_changed.connect(self._case_changed)
         session.reader.changed.connect(self._update_all_of)
 
     def chosen(self) -> list[Case]:
@@ -93,7 +93,7 @@ class Worklist(QTreeWidget):
     def _fill(self) -> None:
         with QSignalBlocker(self):
             self.clear()
-        self._lines = {biopsy: listing.Line(biopsy) for biopsy in self._session.biopsies}
+        self._lines = {biopsy: listing.Line(biopsy) for biopsy in self._session.worklist.biopsies}
         self._rows, self._children, self._cases = {}, {}, {}
         for biopsy, line in self._lines.items():
             self._rows[biopsy] = row = QTreeWidgetItem(line.cells)
@@ -116,8 +116,8 @@ class Worklist(QTreeWidget):
             self.selectionModel().clear()
             self.invisibleRootItem().takeChildren()
             self.addTopLevelItems([self._rows[line.biopsy] for line in lines])
-        self._session.order = [case for line in lines for case in line.biopsy.cases]
-        some = f"{len(lines):,} of " * (len(lines) < len(self._lines))
+        self._session.worklist.order = [case for line in lines for case in line.biopsy.cases]
+        some = f"{len(lines):,} of " if len(lines) < len(self._lines) else ""
         self.headerItem().setText(0, f"Case ({some}{len(self._lines):,})")
         self._follow()
 
@@ -128,6 +128,10 @@ class Worklist(QTreeWidget):
             for case in biopsy.cases:
                 self._children[case] = item = QTreeWidgetItem(row, listing.case_cells(case))
                 self._cases[id(item)] = case
+
+    def _case_changed(self, case: Case, change: Change) -> None:
+        if change is not Change.VIEW:
+            self._update_case(case)
 
     def _update_case(self, case: Case) -> None:
         if item := self._children.get(case):
@@ -158,8 +162,8 @@ class Worklist(QTreeWidget):
             self._session.select(case)
 
     def _open_first(self) -> None:
-        if self._session.order:
-            self._session.select(self._session.order[0])
+        if self._session.worklist.order:
+            self._session.select(self._session.worklist.order[0])
             self.setFocus()
 
 

@@ -3,29 +3,31 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMainWindow, QWidget
 
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.gui.dialogs import export_dialogs, file_dialogs, report_dialogs
-from trusviewer.gui.shell import help, workspaces
+from trusviewer.gui.review.worklist import WorklistView
+from trusviewer.gui.shell import help
+from trusviewer.gui.shell.image_views import ImageViews
+from trusviewer.gui.shell.workspaces import NAMES, Workspaces
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
 from trusviewer.session.case import Case
-from trusviewer.session.editing import calibration, needles, outlines
+from trusviewer.session.editing import calibration, needles, outlines, reviewing
+from trusviewer.session.loading.demo import open_demo
+from trusviewer.session.session import Session
 from trusviewer.session.view import scene3d, uncertainty
 from trusviewer.session.view.display import Tool
-
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
 
 FILE, EDIT, NEEDLE, GLAND, VIEW = "&File", "&Edit", "&Needle", "&Gland", "&View"
 IMAGE, MODEL, REVIEW, HELP = "&Image", "&Model", "&Review", "&Help"
 ORIENTATION_MENU, DEVICE_MENU = f"{IMAGE}/&Orientation", f"{MODEL}/&Device"
-BIOPSY = "&Biopsy"
+BIOPSY, PICTURE_MENU = "&Biopsy", f"{FILE}/Save a pane as a p&icture"
 PRI_MUS_MENU, SORT_MENU, STAGE_MENU = (
     f"{BIOPSY}/PRI-&MUS",
     f"{REVIEW}/&Sort the worklist",
@@ -35,13 +37,14 @@ Needs = Callable[[Case], object]
 
 
 @dataclass(frozen=True)
-class Action:
+class MenuRow:
     name: str
     menu: str
     text: str
     keys: str
-    """Parted by spaces."""
-    run: Callable[[], object]
+    """Its shortcuts, separated by spaces."""
+    run: Callable[[], object] | None
+    """None where the widget that it acts on connects to the action."""
     needs: Needs | None = None
     """What must be true of the current case; None if there need not be one."""
     checked: Callable[[], bool] | None = None
@@ -64,11 +67,14 @@ def runnable(case: Case) -> object:
     return case.annotations and not case.busy and (case.volume or (case.frame and case.frame.is_rf))
 
 
-def table(window: "Window") -> list[Action]:
-    session, display, editor = window.session, window.session.display, window.session.editor
+def table(
+    window: QMainWindow, session: Session, views: ImageViews, worklist: WorklistView,
+    workspaces: Workspaces, open_paths: Callable[[list[Path]], None],
+) -> list[MenuRow]:
+    display, reader, volume = session.display, session.reader, views.volume
 
-    def ask(dialog: Callable[["Window"], None]) -> Callable[[], None]:
-        return partial(dialog, window)
+    def ask(dialog: Callable[[QWidget, Session], None]) -> Callable[[], None]:
+        return partial(dialog, window, session)
 
     def on_case(run: Callable[..., object], *arguments: object) -> Callable[[], object]:
         return lambda: session.current and run(session.current, *arguments)
@@ -76,34 +82,34 @@ def table(window: "Window") -> list[Action]:
     def do(run: Callable[..., object], *arguments: object) -> Callable[[], object]:
         return on_case(partial(run, session), *arguments)
 
-    def switch(field: str, text: str, keys: str, needs: Needs | None = None) -> Action:
+    def switch(field: str, text: str, keys: str, needs: Needs | None = None) -> MenuRow:
         now = partial(getattr, display, field)
-        return Action(field, VIEW, text, keys, lambda: setattr(display, field, not now()), needs, now)
+        return MenuRow(field, VIEW, text, keys, lambda: setattr(display, field, not now()), needs, now)
 
-    def tool(which: Tool, text: str, keys: str) -> Action:
+    def tool(which: Tool, text: str, keys: str) -> MenuRow:
         choose = partial(setattr, display, "tool", which)
-        return Action(which, EDIT, text, keys, choose, editable, lambda: display.tool is which)
+        return MenuRow(which, EDIT, text, keys, choose, editable, lambda: display.tool is which)
 
-    def device(name: str, text: str) -> Action:
+    def device(name: str, text: str) -> MenuRow:
         choose = partial(session.change_settings, device=name)
-        return Action(name, DEVICE_MENU, text, "", choose, None, lambda: session.settings.device == name)
+        return MenuRow(name, DEVICE_MENU, text, "", choose, None, lambda: session.settings.device == name)
 
-    def axes(name: str, text: str, letters: str | None) -> Action:
+    def axes(name: str, text: str, letters: str | None) -> MenuRow:
         choose = do(calibration.set_orientation, None if letters is None else Orientation(letters))
-        return Action(name, ORIENTATION_MENU, text, "", choose, on_volume)
+        return MenuRow(name, ORIENTATION_MENU, text, "", choose, on_volume)
 
-    def workspace(name: str, keys: str) -> Action:
-        return Action(name, VIEW, f"{name} workspace", keys, lambda: window.workspaces.open(name), None, lambda: window.workspaces.name == name)
+    def workspace(name: str, keys: str) -> MenuRow:
+        return MenuRow(name, VIEW, f"{name} workspace", keys, lambda: workspaces.open(name), None, lambda: workspaces.name == name)
 
-    def refine(name: str, text: str, keys: str) -> Action:
-        return Action(name, GLAND, text, keys, do(outlines.refine, text.replace("&", ""), name), outlined)
+    def refine(name: str, text: str, keys: str) -> MenuRow:
+        return MenuRow(name, GLAND, text, keys, do(outlines.refine, text.replace("&", ""), name), outlined)
 
-    def pri_mus(score: int) -> Action:
+    def pri_mus(score: int) -> MenuRow:
         def given() -> bool:
             said = reader.biopsy and reader.biopsy.said
             return bool(said and said.value(reader.core_key or WHOLE, Topic.PRI_MUS, session.settings.author_name) == score)
 
-        return Action(f"pri_mus_{score}", PRI_MUS_MENU, f"&{score}", f"Alt+{score}", partial(reader.score, score), scorable, given)
+        return MenuRow(f"pri_mus_{score}", PRI_MUS_MENU, f"&{score}", f"Alt+{score}", partial(reader.score, score), scorable, given)
 
     def scorable(case: Case) -> object: return reader.core_key or reader.new_needle or not cored(case)
     def core_chosen(case: Case) -> object: return reader.core_key or reader.new_needle
@@ -113,140 +119,139 @@ def table(window: "Window") -> list[Action]:
         outlines.show_diameters(case)
 
     def to_unreviewed() -> None:
-        if case := session.next_unreviewed():
+        if case := session.worklist.next_unreviewed():
             session.select(case)
         else:
             session.noted.emit("No other listed image is unreviewed")
 
-    def picture(name: str, text: str, keys: str, pane: Callable[[], QWidget], needs: Needs) -> Action:
-        return Action(name, f"{FILE}/Save a pane as a p&icture", text, keys, lambda: report_dialogs.save_pane(window, pane()), needs)
+    def picture(name: str, text: str, keys: str, pane: Callable[[], QWidget], needs: Needs) -> MenuRow:
+        return MenuRow(name, PICTURE_MENU, text, keys, lambda: report_dialogs.save_pane(window, session, pane()), needs)
 
-    reader, volume = session.reader, window.volume_view
     sweep = "Side-fire sweep, probe last on axis 3: base last on axis 1,"
     bundled = partial(session.change_settings, gland_model=DEFAULT_GLAND_MODEL, core_model=DEFAULT_CORE_MODEL)
     return [
-        Action("open", FILE, "&Open files or a study…", "Ctrl+O", ask(file_dialogs.open_files)),
-        Action("folder", FILE, "Open a &folder…", "Ctrl+Shift+O", ask(file_dialogs.open_folder)),
-        Action("preview", FILE, "Pre&view adding files…", "", ask(file_dialogs.preview_files)),
-        Action("demo", FILE, "Open the &demo patient", "", window.open_demo),
-        Action("new", FILE, "&New study…", "Ctrl+N", ask(file_dialogs.new_study)),
-        Action("all", FILE, "Show &everything in this study", "", lambda: window.open([session.study.path])),
-        Action("save_as", FILE, "Save the study &as…", "Ctrl+Shift+S", ask(file_dialogs.save_study_as)),
-        Action("relink", FILE, "&Relink missing images…", "", ask(file_dialogs.relink)),
-        Action("imports", FILE, "Imports, and &undoing one…", "", ask(file_dialogs.imports)),
-        Action("move", FILE, "Move to anot&her patient, or merge…", "", ask(file_dialogs.move_case), anything),
-        Action("remove", FILE, "Re&move this case from the study…", "", ask(file_dialogs.remove_case), anything),
-        Action("export", FILE, "Export the study for &training…", "", ask(export_dialogs.export_study)),
-        Action("preview_export", FILE, "Previe&w what an export holds…", "", ask(export_dialogs.preview_export)),
-        Action("report", FILE, "Save and &print the case report…", "Ctrl+P", ask(report_dialogs.save_report), anything),
-        Action("figures", FILE, "Export the figures of the &listed cases…", "Ctrl+Shift+E", ask(report_dialogs.export_worklist), anything),
-        picture("picture", "The pane under the &mouse", "Ctrl+Shift+P", lambda: window.pane_in_use, lambda c: shown(c) or cored(c)),
+        MenuRow("open", FILE, "&Open files or a study…", "Ctrl+O", partial(file_dialogs.open_files, window, open_paths)),
+        MenuRow("folder", FILE, "Open a &folder…", "Ctrl+Shift+O", partial(file_dialogs.open_folder, window, open_paths)),
+        MenuRow("preview", FILE, "Pre&view adding files…", "", ask(file_dialogs.preview_files)),
+        MenuRow("demo", FILE, "Open the &demo patient", "", partial(open_demo, session)),
+        MenuRow("new", FILE, "&New study…", "Ctrl+N", ask(file_dialogs.new_study)),
+        MenuRow("all", FILE, "Show &everything in this study", "", lambda: open_paths([session.study.path])),
+        MenuRow("save_as", FILE, "Save the study &as…", "Ctrl+Shift+S", ask(file_dialogs.save_study_as)),
+        MenuRow("relink", FILE, "&Relink missing images…", "", ask(file_dialogs.relink)),
+        MenuRow("imports", FILE, "Imports, and &undoing one…", "", ask(file_dialogs.imports)),
+        MenuRow("move", FILE, "Move to anot&her patient, or merge…", "", ask(file_dialogs.move_case), anything),
+        MenuRow("remove", FILE, "Re&move this case from the study…", "", ask(file_dialogs.remove_case), anything),
+        MenuRow("export", FILE, "Export the study for &training…", "", ask(export_dialogs.export_study)),
+        MenuRow("preview_export", FILE, "Previe&w what an export holds…", "", ask(export_dialogs.preview_export)),
+        MenuRow("report", FILE, "Save and &print the case report…", "Ctrl+P", ask(report_dialogs.save_report), anything),
+        MenuRow("figures", FILE, "Export the figures of the &listed cases…", "Ctrl+Shift+E", ask(report_dialogs.export_worklist), anything),
+        MenuRow("picture", PICTURE_MENU, "The pane under the &mouse", "Ctrl+Shift+P", None, lambda c: shown(c) or cored(c)),
         *(picture(f"picture_{name}", f"&{name}", "", partial(volume.panes.__getitem__, n), lambda c: c.volume) for n, name in enumerate(("Axial", "Sagittal", "Coronal"))),
         picture("picture_3d", "&3D", "", lambda: volume.stage, lambda c: c.volume),
         picture("picture_needle", "Along the &needle", "", lambda: volume.needle, lambda c: on_volume(c) and reader.core_key),
-        picture("picture_frame", "&Frame", "", lambda: volume.frame if window.view is volume else window.view.active_pane, lambda c: c.frame or reader.frame_case),
-        picture("picture_map", "C&ore map", "", lambda: window.panel.map, cored),
-        Action("quit", FILE, "&Quit", "Ctrl+Q", window.close),
+        picture("picture_frame", "&Frame", "", lambda: volume.frame if views.shown is volume else views.shown.active_pane, lambda c: c.frame or reader.frame_case),
+        MenuRow("picture_map", PICTURE_MENU, "C&ore map", "", None, cored),
+        MenuRow("quit", FILE, "&Quit", "Ctrl+Q", window.close),
 
-        Action("undo", EDIT, "&Undo", "Ctrl+Z", reader.undo, lambda c: reader.undoable or (c.annotations and c.annotations.history.last)),
-        Action("redo", EDIT, "&Redo", "Ctrl+Shift+Z Ctrl+Y", partial(reader.undo, True), lambda c: reader.redoable or (c.annotations and c.annotations.history.undone)),
+        MenuRow("undo", EDIT, "&Undo", "Ctrl+Z", on_case(session.undo.step), session.undo.can_step),
+        MenuRow("redo", EDIT, "&Redo", "Ctrl+Shift+Z Ctrl+Y", on_case(session.undo.step, True), partial(session.undo.can_step, forward=True)),
         tool(Tool.VIEW, "&View: crosshair, window and level", "V"),
         tool(Tool.NEEDLE, "&Needle", "N"),
         tool(Tool.BRUSH, "&Brush", "B"),
         tool(Tool.ERASER, "&Eraser", "E"),
         tool(Tool.POLYGON, "&Polygon", "P"),
         tool(Tool.RULER, "Ru&ler", "M"),
-        Action(Tool.CALIPERS, EDIT, "Ellipsoid &calipers", "D", on_case(measure), on_volume, lambda: display.tool is Tool.CALIPERS),
-        Action("layer", EDIT, "Draw on the needle or the &gland", "L", display.swap_layer, on_frame),
-        Action("smaller", EDIT, "&Smaller brush", "[", partial(display.scale_brush, 1 / 1.25)),
-        Action("larger", EDIT, "L&arger brush", "]", partial(display.scale_brush, 1.25)),
-        Action("delete", EDIT, "&Delete the needle, or the last caliper", "Del", do(needles.delete), editable),
-        Action("author", EDIT, "Author's na&me…", "", ask(file_dialogs.author)),
+        MenuRow(Tool.CALIPERS, EDIT, "Ellipsoid &calipers", "D", on_case(measure), on_volume, lambda: display.tool is Tool.CALIPERS),
+        MenuRow("layer", EDIT, "Draw on the needle or the &gland", "L", display.swap_layer, on_frame),
+        MenuRow("smaller", EDIT, "&Smaller brush", "[", partial(display.scale_brush, 1 / 1.25)),
+        MenuRow("larger", EDIT, "L&arger brush", "]", partial(display.scale_brush, 1.25)),
+        MenuRow("delete", EDIT, "&Delete the needle, or the last caliper", "Del", do(needles.delete), editable),
+        MenuRow("author", EDIT, "Author's na&me…", "", ask(file_dialogs.author)),
 
-        Action("guide", NEEDLE, "Use the scanner's &guide", "G", do(needles.use_guide), on_frame),
-        Action("needle_mask", NEEDLE, "&Load a mask…", "", ask(file_dialogs.open_needle_mask), on_frame),
-        Action("copy_next", NEEDLE, "Copy to the &next frame", "C", do(needles.copy_to_next), needled),
-        Action("copy_chosen", NEEDLE, "Copy to the frames &selected in the worklist", "Shift+C", do(lambda s, c: needles.copy_to(s, c, window.worklist.chosen())), needled),
-        Action("export_needles", NEEDLE, "&Export…", "", ask(export_dialogs.export_needles), lambda c: c.annotations and (c.needle or c.tracks)),
+        MenuRow("guide", NEEDLE, "Use the scanner's &guide", "G", do(needles.use_guide), on_frame),
+        MenuRow("needle_mask", NEEDLE, "&Load a mask…", "", ask(file_dialogs.open_needle_mask), on_frame),
+        MenuRow("copy_next", NEEDLE, "Copy to the &next frame", "C", do(needles.copy_to_next), needled),
+        MenuRow("copy_chosen", NEEDLE, "Copy to the frames &selected in the worklist", "Shift+C", do(lambda s, c: needles.copy_to(s, c, worklist.chosen())), needled),
+        MenuRow("export_needles", NEEDLE, "&Export…", "", ask(export_dialogs.export_needles), lambda c: c.annotations and (c.needle or c.tracks)),
 
-        Action("mask", GLAND, "&Load a mask or surface…", "Ctrl+M", ask(file_dialogs.open_outline), editable),
-        Action("fill", GLAND, "&Fill between slices", "I", do(lambda s, c: outlines.refine(s, c, "Fill between slices", "fill_between", 2 - window.volume_view.active_pane.plane.normal)), lambda c: outlined(c) and c.volume),
+        MenuRow("mask", GLAND, "&Load a mask or surface…", "Ctrl+M", ask(file_dialogs.open_outline), editable),
+        MenuRow("fill", GLAND, "&Fill between slices", "I", do(lambda s, c: outlines.refine(s, c, "Fill between slices", "fill_between", 2 - volume.active_pane.plane.normal)), lambda c: outlined(c) and c.volume),
         refine("smooth", "&Smooth", "O"),
         refine("keep_largest", "&Keep the largest part", "K"),
-        Action("flip", GLAND, "Flip &upside down", "", do(outlines.flip), lambda c: outlined(c) and c.frame),
-        Action("again", GLAND, "Start &again from the other outline", "", do(outlines.start_again), lambda c: c.drawn and c.proposals),
-        Action("doubtful", GLAND, "Go to the next &doubtful slice", "Shift+Q", do(uncertainty.next_doubtful_slice), lambda c: (found := uncertainty.appraisal(c)) and found.doubt_zyx.any()),
-        Action("accept_here", GLAND, "A&ccept the outline", "A", on_case(editor.set_review, Review.ACCEPTED), lambda c: outlined(c) and c.review is not Review.ACCEPTED),
-        Action("reject", GLAND, "&Reject the outline", "J", do(outlines.reject), lambda c: outlined(c) and c.volume),
-        Action("reconsider", GLAND, "Res&tore the rejected outlines", "Shift+J", do(outlines.reconsider), lambda c: c.no_outline == "rejected"),
-        Action("save", GLAND, "&Export…", "Ctrl+S", ask(export_dialogs.export_outline), lambda c: c.outline),
+        MenuRow("flip", GLAND, "Flip &upside down", "", do(outlines.flip), lambda c: outlined(c) and c.frame),
+        MenuRow("again", GLAND, "Start &again from the other outline", "", do(outlines.start_again), lambda c: c.drawn and c.proposals),
+        MenuRow("doubtful", GLAND, "Go to the next &doubtful slice", "Shift+Q", do(uncertainty.next_doubtful_slice), lambda c: (found := uncertainty.appraisal(c)) and found.doubt_zyx.any()),
+        MenuRow("accept_here", GLAND, "A&ccept the outline", "A", do(reviewing.set_review, Review.ACCEPTED), lambda c: outlined(c) and c.review is not Review.ACCEPTED),
+        MenuRow("reject", GLAND, "&Reject the outline", "J", do(outlines.reject), lambda c: outlined(c) and c.volume),
+        MenuRow("reconsider", GLAND, "Res&tore the rejected outlines", "Shift+J", do(outlines.reconsider), lambda c: c.no_outline == "rejected"),
+        MenuRow("save", GLAND, "&Export…", "Ctrl+S", ask(export_dialogs.export_outline), lambda c: c.outline),
 
-        Action("next_core", BIOPSY, "&Next core", ".", partial(reader.step, 1), cored),
-        Action("previous_core", BIOPSY, "&Previous core", ",", partial(reader.step, -1), cored),
-        Action("swap", BIOPSY, "The core's &frame, or the whole biopsy", "W", reader.swap_view, lambda c: reader.frame_case),
+        MenuRow("next_core", BIOPSY, "&Next core", ".", partial(reader.step, 1), cored),
+        MenuRow("previous_core", BIOPSY, "&Previous core", ",", partial(reader.step, -1), cored),
+        MenuRow("swap", BIOPSY, "The core's &frame, or the whole biopsy", "W", reader.swap_view, lambda c: reader.frame_case),
         *map(pri_mus, range(1, 6)),
-        Action("no_pri_mus", PRI_MUS_MENU, "&None", "Alt+0", partial(reader.score, None), scorable),
-        Action("pathology", BIOPSY, "&Enter the core's pathology", "Ctrl+E", lambda: window.panel.edit(window.panel.form.core.fields[Topic.GRADE]), core_chosen),
-        Action("psa", BIOPSY, "Enter the PS&A", "Ctrl+D", lambda: window.panel.edit(window.panel.form.psa), anything),
-        Action("notes", BIOPSY, "Write n&otes", "Ctrl+T", lambda: window.panel.edit(window.panel.form.notes), anything),
-        Action("add_core", BIOPSY, "Add a &core that no table lists", "Ins", reader.add_core, lambda c: c.loaded and not c.entry.core),
-        Action("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_key and not c.biopsy.hides(reader.core_key)),
-        Action("tab", BIOPSY, "Show the findings or the &image's details", "Ctrl+I", lambda: window.panel.tabs.setCurrentIndex(1 - window.panel.tabs.currentIndex()), anything),
-        Action("blinded", BIOPSY, "&Blinded reading", "Ctrl+B", lambda: session.change_settings(blinded=not session.settings.blinded), None, lambda: session.settings.blinded),
-        Action("sign", BIOPSY, "&Sign off, or reopen", "Ctrl+Return Ctrl+Enter", reader.sign_off, signable),
+        MenuRow("no_pri_mus", PRI_MUS_MENU, "&None", "Alt+0", partial(reader.score, None), scorable),
+        MenuRow("pathology", BIOPSY, "&Enter the core's pathology", "Ctrl+E", None, core_chosen),
+        MenuRow("psa", BIOPSY, "Enter the PS&A", "Ctrl+D", None, anything),
+        MenuRow("notes", BIOPSY, "Write n&otes", "Ctrl+T", None, anything),
+        MenuRow("add_core", BIOPSY, "Add a &core that no table lists", "Ins", reader.add_core, lambda c: c.loaded and not c.entry.core),
+        MenuRow("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_key and not c.biopsy.hides(reader.core_key)),
+        MenuRow("tab", BIOPSY, "Show the findings or the &image's details", "Ctrl+I", None, anything),
+        MenuRow("blinded", BIOPSY, "&Blinded reading", "Ctrl+B", lambda: session.change_settings(blinded=not session.settings.blinded), None, lambda: session.settings.blinded),
+        MenuRow("sign", BIOPSY, "&Sign off, or reopen", "Ctrl+Return Ctrl+Enter", partial(reviewing.sign_off, session), signable),
 
-        Action("accept", REVIEW, "&Accept, and go to the next unreviewed", "Return Enter", window.confirm, editable),
-        Action("no_needle", REVIEW, "&No needle, and go on", "X", on_case(editor.review_and_go_on, Review.NO_NEEDLE), on_frame),
-        Action("flag", REVIEW, "&Flag, and go on", "F", on_case(editor.review_and_go_on, Review.FLAGGED), editable),
-        Action("unreview", REVIEW, "Mark as not &reviewed", "U", on_case(editor.set_review, Review.UNREVIEWED), editable),
-        Action("next_unreviewed", REVIEW, "Go to the next &unreviewed", "Shift+PgDown", to_unreviewed, anything),
-        Action("next", REVIEW, "Ne&xt case", "PgDown", partial(session.step_case, 1), anything),
-        Action("previous", REVIEW, "&Previous case", "PgUp", partial(session.step_case, -1), anything),
-        Action("next_biopsy", REVIEW, "Next &biopsy", "Ctrl+PgDown", partial(session.step_biopsy, 1), anything),
-        Action("previous_biopsy", REVIEW, "Previous b&iopsy", "Ctrl+PgUp", partial(session.step_biopsy, -1), anything),
-        Action("search", REVIEW, "S&earch or filter the worklist", "Ctrl+F", lambda: window.worklist.search.setFocus(Qt.FocusReason.ShortcutFocusReason), anything),
-        *(Action(f"sort_{name}", SORT_MENU, f"By &{name.lower()}", "", partial(window.worklist.sort_by, column)) for column, name in enumerate(("Name", "Group", "Positive cores", "Review"))),
+        MenuRow("accept", REVIEW, "&Accept, and go to the next unreviewed", "Return Enter", views.confirm, editable),
+        MenuRow("no_needle", REVIEW, "&No needle, and go on", "X", do(reviewing.review_and_go_on, Review.NO_NEEDLE), on_frame),
+        MenuRow("flag", REVIEW, "&Flag, and go on", "F", do(reviewing.review_and_go_on, Review.FLAGGED), editable),
+        MenuRow("unreview", REVIEW, "Mark as not &reviewed", "U", do(reviewing.set_review, Review.UNREVIEWED), editable),
+        MenuRow("next_unreviewed", REVIEW, "Go to the next &unreviewed", "Shift+PgDown", to_unreviewed, anything),
+        MenuRow("next", REVIEW, "Ne&xt case", "PgDown", partial(session.step_case, 1), anything),
+        MenuRow("previous", REVIEW, "&Previous case", "PgUp", partial(session.step_case, -1), anything),
+        MenuRow("next_biopsy", REVIEW, "Next &biopsy", "Ctrl+PgDown", partial(session.step_biopsy, 1), anything),
+        MenuRow("previous_biopsy", REVIEW, "Previous b&iopsy", "Ctrl+PgUp", partial(session.step_biopsy, -1), anything),
+        MenuRow("search", REVIEW, "S&earch or filter the worklist", "Ctrl+F", lambda: worklist.search.setFocus(Qt.FocusReason.ShortcutFocusReason), anything),
+        *(MenuRow(f"sort_{name}", SORT_MENU, f"By &{name.lower()}", "", partial(worklist.sort_by, column)) for column, name in enumerate(("Name", "Group", "Positive cores", "Review"))),
 
-        *(workspace(name, f"Ctrl+{number}") for number, name in enumerate(workspaces.NAMES, 1)),
-        Action("forward", VIEW, "&Next slice or frame", "Up Right", lambda: window.view.step(1), shown),
-        Action("back", VIEW, "&Previous slice or frame", "Down Left", lambda: window.view.step(-1), shown),
+        *(workspace(name, f"Ctrl+{number}") for number, name in enumerate(NAMES, 1)),
+        MenuRow("forward", VIEW, "&Next slice or frame", "Up Right", lambda: views.shown.step(1), shown),
+        MenuRow("back", VIEW, "&Previous slice or frame", "Down Left", lambda: views.shown.step(-1), shown),
         switch("playing", "Pla&y", "Space", cine),
-        Action("reset", VIEW, "&Reset the view", "R", lambda: window.view.reset_view(), shown),
-        Action("maximise", VIEW, "&Maximise or restore the pane", "Z", lambda: window.view.toggle_maximised(), shown),
-        Action("levels", VIEW, "Automatic &window and level", "Ctrl+J", window.automatic_levels, shown),
+        MenuRow("reset", VIEW, "&Reset the view", "R", lambda: views.shown.reset_view(), shown),
+        MenuRow("maximise", VIEW, "&Maximise or restore the pane", "Z", lambda: views.shown.toggle_maximised(), shown),
+        MenuRow("levels", VIEW, "Automatic &window and level", "Ctrl+J", views.automatic_levels, shown),
         switch("overlays", "&Overlays", "S"),
         switch("other_outline", "The ot&her outline", "H"),
         switch("uncertainty", "The model's &uncertainty", "Q"),
         switch("roi_grid", "ROI &grid", "Ctrl+G"),
         switch("slices_in_3d", "Slices in &3D", "3"),
         switch("by_model", "Colour tracks by model s&core", "Y"),
-        *(Action(name, STAGE_MENU, name, f"F{key}", partial(window.volume_view.stage.look, name), oriented) for key, name in enumerate(scene3d.VIEWS, 3)),
+        *(MenuRow(name, STAGE_MENU, name, f"F{key}", partial(volume.stage.look, name), oriented) for key, name in enumerate(scene3d.VIEWS, 3)),
         switch("probe_at_top", "Probe at the &top of RF frames", "T"),
-        Action("reset_layout", VIEW, "Reset the panels' si&zes", "", lambda: window.panels.reset()),
+        MenuRow("reset_layout", VIEW, "Reset the panels' si&zes", "", None),
 
-        Action("calibrate", IMAGE, "&Calibrate…", "Ctrl+K", ask(file_dialogs.calibrate), editable),
-        Action("arrange", ORIENTATION_MENU, "As the &model found the planes", "Ctrl+Shift+A", do(calibration.arrange_as_found), uncertainty.offered_planes),
+        MenuRow("calibrate", IMAGE, "&Calibrate…", "Ctrl+K", partial(file_dialogs.calibrate, window, session, views), editable),
+        MenuRow("arrange", ORIENTATION_MENU, "As the &model found the planes", "Ctrl+Shift+A", do(calibration.arrange_as_found), uncertainty.offered_planes),
         axes("sweep", f"{sweep} left not known", "S?P"),
         axes("sweep_left", f"{sweep} left last on axis 2", "SLP"),
         axes("sweep_right", f"{sweep} right last on axis 2", "SRP"),
-        Action("trust", ORIENTATION_MENU, "The header's axes are right", "", do(calibration.trust_header), on_volume),
+        MenuRow("trust", ORIENTATION_MENU, "The header's axes are right", "", do(calibration.trust_header), on_volume),
         axes("unknown", "Not known", "???"),
         axes("forget", "As the file has it", None),
 
-        Action("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
-        Action("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
-        Action("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
-        Action("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", session.models.batch.start, anything),
-        Action("cancel", MODEL, "&Cancel", "Esc", window.cancel),
-        Action("model", MODEL, "&Models…", "Ctrl+Shift+M", ask(file_dialogs.models)),
-        Action("bundled", MODEL, "Use the &bundled models", "", bundled),
+        MenuRow("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
+        MenuRow("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
+        MenuRow("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
+        MenuRow("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", session.models.batch.start, anything),
+        MenuRow("cancel", MODEL, "&Cancel", "Esc", views.cancel),
+        MenuRow("model", MODEL, "&Models…", "Ctrl+Shift+M", ask(file_dialogs.models)),
+        MenuRow("bundled", MODEL, "Use the &bundled models", "", bundled),
         device("auto", "&Automatic: CUDA, else Apple MPS, else CPU"),
         device("cuda", "CU&DA"),
         device("mps", "Apple &MPS"),
         device("cpu", "&CPU"),
 
-        Action("keys", HELP, "&Keys and mouse", "F1", ask(help.show_keys)),
-        Action("log", HELP, "Show the error &log", "", ask(help.show_log)),
-        Action("about", HELP, "&About TRUS Viewer", "", ask(help.about)),
+        MenuRow("keys", HELP, "&Keys and mouse", "F1", partial(help.show_keys, window)),
+        MenuRow("log", HELP, "Show the error &log", "", partial(help.show_log, session.noted.emit)),
+        MenuRow("about", HELP, "&About TRUS Viewer", "", partial(help.about, window)),
     ]
 # fmt: on

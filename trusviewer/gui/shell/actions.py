@@ -1,17 +1,13 @@
 """Builds the menus from the action table, and keeps each action's state current."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
-from trusviewer.gui.shell import workspaces
-from trusviewer.gui.shell.action_table import FILE, ORIENTATION_MENU, Action, table
-
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
+from trusviewer.gui.shell.action_table import ORIENTATION_MENU, MenuRow
+from trusviewer.session.case import Case
 
 _IN_VIEW_ONLY = {"forward", "back", "accept"}
 """Their keys are left to a field or a slider that has the focus."""
@@ -20,14 +16,15 @@ _NEVER_REPEATED = {"accept", "no_needle", "flag", "copy_next", "sign", "blinded"
 
 
 class Actions:
-    def __init__(self, window: "Window") -> None:
-        self._window, self._table = window, table(window)
+    def __init__(self, menu_bar: QMenuBar, rows: list[MenuRow], views: QWidget) -> None:
+        self._table = rows
+        self._case: Case | None = None
         self.menus: dict[str, QMenu] = {}
         self.by_name: dict[str, QAction] = {}
         for row in self._table:
             if row.menu not in self.menus:
                 parent, _, title = row.menu.rpartition("/")
-                holder = self.menus[parent] if parent else window.menuBar()
+                holder = self.menus[parent] if parent else menu_bar
                 self.menus[row.menu] = holder.addMenu(title)
             action = self.by_name[row.name] = self.menus[row.menu].addAction(row.text)
             action.setShortcuts([QKeySequence(key) for key in row.keys.split()])
@@ -36,20 +33,18 @@ class Actions:
             action.triggered.connect(partial(self._run, row))
             if row.name in _IN_VIEW_ONLY:
                 action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-                window.views.addAction(action)
-        window.worklist.addAction(self.by_name["accept"])
-        self.menus[FILE].insertMenu(self.by_name["demo"], window.recent)
+                views.addAction(action)
         hint = self.menus[ORIENTATION_MENU].addAction("Or click the letter at a pane's edge")
         hint.setEnabled(False)
 
-    def _run(self, row: Action, *_: object) -> None:
-        row.run()
-        self.refresh()
+    def _run(self, row: MenuRow, *_: object) -> None:
+        if row.run:
+            row.run()
+        self.refresh(self._case)
 
-    def refresh(self) -> None:
-        # No key may edit a case that is out of sight.
-        in_sight = self._window.workspaces.name == workspaces.REVIEW
-        case = self._window.session.current if in_sight else None
+    def refresh(self, case: Case | None) -> None:
+        """Enable what can be done to this case, and tick what is in force."""
+        self._case = case
         for row in self._table:
             self.by_name[row.name].setEnabled(row.needs is None or bool(case and row.needs(case)))
             if row.checked:

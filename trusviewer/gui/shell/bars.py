@@ -112,7 +112,11 @@ class StatusBar(QStatusBar):
         ):
             self.addPermanentWidget(widget)
         session.tasks.changed.connect(self._refresh)
-        for signal in (session.settings_changed, session.autosaver.changed, session.listed):
+        for signal in (
+            session.settings_changed,
+            session.autosaver.changed,
+            session.worklist.listed,
+        ):
             signal.connect(self._refresh)
         self._refresh()
 

@@ -1,14 +1,14 @@
 """The Help menu: the sheet of keys, the error log, and what this program is."""
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import (
     QDialog,
     QLineEdit,
+    QMainWindow,
     QMenu,
     QMessageBox,
     QTreeWidget,
@@ -18,9 +18,6 @@ from PySide6.QtWidgets import (
 
 from trusviewer import __version__
 from trusviewer.faults import log_path
-
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
 
 _ABOUT = f"""TRUS Viewer {__version__}
 
@@ -37,9 +34,9 @@ _MOUSE = {
 
 
 class ShortcutSheet(QDialog):
-    """Read off the menus, so that it cannot differ from them."""
+    """Lists the keys. It reads them from the menus, so that it cannot differ from them."""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: QMainWindow) -> None:
         super().__init__(window)
         self.setWindowTitle("Keys and mouse")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -84,20 +81,20 @@ def _words(action: QAction) -> str:
     return re.sub("&(.)", r"\1", action.text()).removesuffix("…")
 
 
-def show_keys(window: "Window") -> None:
+def show_keys(window: QMainWindow) -> None:
     sheet = window.findChild(ShortcutSheet) or ShortcutSheet(window)
     sheet.show()
     sheet.activateWindow()
 
 
-def show_log(window: "Window") -> None:
+def show_log(say: Callable[[str], None]) -> None:
     path = log_path()
     if not path.exists():
-        window.status.say("No error has been logged")
+        say("No error has been logged")
         return
-    window.status.say(f"The error log is {path}")
+    say(f"The error log is {path}")
     QDesktopServices.openUrl(QUrl.fromLocalFile(path.parent))
 
 
-def about(window: "Window") -> None:
+def about(window: QMainWindow) -> None:
     QMessageBox.about(window, "TRUS Viewer", _ABOUT)

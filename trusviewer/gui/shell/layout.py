@@ -2,27 +2,22 @@
 
 import zlib
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
 
-
-class Layout:
-    def __init__(self, window: "Window") -> None:
+class PanelLayout:
+    def __init__(
+        self, window: QWidget, cases: QWidget, cores: QWidget, centre: QWidget, panel: QWidget
+    ) -> None:
         self._window = window
         self.lists = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self.lists.addWidget(_column(0, window.worklist.bar, window.worklist))
-        self.lists.addWidget(window.cores)
+        self.lists.addWidget(cases)
+        self.lists.addWidget(cores)
         self.lists.setSizes([390, 330])
-        centre = _column(
-            2, window.tools, window.views, window.unsaved, window.banner, window.strip, stretched=1
-        )
         self.columns = QSplitter(childrenCollapsible=False)
-        for part in (self.lists, centre, window.panel):
+        for part in (self.lists, centre, panel):
             self.columns.addWidget(part)
         self.columns.setStretchFactor(1, 1)
         self.columns.setSizes([345, 715, 298])
@@ -49,7 +44,7 @@ class Layout:
         store.sync()
 
 
-def _column(spacing: int, *parts: QWidget, stretched: int | None = None) -> QWidget:
+def column_of(spacing: int, *parts: QWidget, stretched: int | None = None) -> QWidget:
     holder = QWidget()
     column = QVBoxLayout(holder)
     column.setContentsMargins(0, 0, 0, 0)

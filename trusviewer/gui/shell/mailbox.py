@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
+
+from trusviewer.session.session import Session
+from trusviewer.session.tasks import WorkerQueue
 
 
 class Mailbox(QObject):
@@ -14,3 +17,10 @@ class Mailbox(QObject):
 
     def _call(self, call: Callable[[], None]) -> None:
         call()
+
+
+def finish_saving(session: Session) -> None:
+    """Wait until every edit so far has been saved or has failed to be."""
+    session.finish_edits()
+    session.tasks.mark(WorkerQueue.SAVE)()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)  # The saves' answers.

@@ -1,20 +1,19 @@
 """The studies that were last open: a submenu, whose entries the empty window shows too."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress
 from trusviewer.gui.widgets.theme import plain_tip
+from trusviewer.session.loading.file_opener import Paths
+from trusviewer.session.worklist import Worklist
 from trusviewer.study.study import Study
-
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
 
 MOST_KEPT = 8
 _KEY, _PART_PIXELS = "recent_studies", 280
@@ -25,16 +24,18 @@ class RecentStudies(QMenu):
 
     changed = Signal()
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(
+        self, window: QWidget, worklist: Worklist, open_paths: Callable[[Paths], None]
+    ) -> None:
         super().__init__("Open a re&cent study", window, toolTipsVisible=True)
         self.setEnabled(False)
-        self._window, self._noted = window, Path()
+        self._worklist, self._open, self._noted = worklist, open_paths, Path()
         self.studies: list[QAction] = []
 
     def keep_in(self, store: QSettings) -> None:
         """Until this is called, nothing is listed or recorded."""
         self._store = store
-        self._window.session.listed.connect(self._note_study)
+        self._worklist.listed.connect(self._note_study)
         self._fill(self._stored())
 
     def _stored(self) -> list[str]:
@@ -44,9 +45,8 @@ class RecentStudies(QMenu):
         return [name for name in names if isinstance(name, str) and Path(name).is_absolute()]
 
     def _note_study(self) -> None:
-        session = self._window.session
-        path = session.study.path
-        if path != self._noted and (session.cases or path != Study.default().path):
+        path = self._worklist.study.path
+        if path != self._noted and (self._worklist.cases or path != Study.default().path):
             self._noted = path
             self._keep(list(dict.fromkeys([str(path), *self._stored()]))[:MOST_KEPT])
 
@@ -73,7 +73,7 @@ class RecentStudies(QMenu):
             words = "The default study: files that were opened without one"
         action = self.addAction(" ".join(words.split()).replace("&", "&&"))
         action.setToolTip(plain_tip(str(path)))
-        action.triggered.connect(lambda: self._window.open(partial(_still_there, path)))
+        action.triggered.connect(lambda: self._open(partial(_still_there, path)))
         return action
 
 

@@ -1,48 +1,45 @@
 """The main window: worklist, tools, image and findings."""
 
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QCoreApplication, QEvent, QSettings
+from PySide6.QtCore import QSettings
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
-    QAbstractItemView,
-    QApplication,
-    QLineEdit,
     QMainWindow,
-    QPlainTextEdit,
-    QStackedWidget,
     QWidget,
 )
 
-from trusviewer.domain.volume import Review
-from trusviewer.gui.dialogs import file_dialogs
+from trusviewer.gui.dialogs import file_dialogs, report_dialogs
 from trusviewer.gui.review.case_panel import CasePanel
 from trusviewer.gui.review.core_strip import CoreStrip
-from trusviewer.gui.review.core_table import CoreTable
+from trusviewer.gui.review.core_table import CoreTableView
 from trusviewer.gui.review.image_details import ImageDetails
-from trusviewer.gui.review.worklist import Worklist
-from trusviewer.gui.shell.action_table import ORIENTATION_MENU
+from trusviewer.gui.review.worklist import WorklistView
+from trusviewer.gui.shell.action_table import FILE, ORIENTATION_MENU, table
 from trusviewer.gui.shell.actions import Actions
 from trusviewer.gui.shell.bars import Banner, StatusBar, UnsavedBar
-from trusviewer.gui.shell.layout import Layout
-from trusviewer.gui.shell.mailbox import Mailbox
+from trusviewer.gui.shell.image_views import ImageViews
+from trusviewer.gui.shell.layout import PanelLayout, column_of
+from trusviewer.gui.shell.mailbox import Mailbox, finish_saving
 from trusviewer.gui.shell.recent import RecentStudies
 from trusviewer.gui.shell.welcome import Welcome
-from trusviewer.gui.shell.workspaces import REVIEW, Workspaces
+from trusviewer.gui.shell.workspaces import ANALYSE, REVIEW, TRAIN, Workspaces
 from trusviewer.gui.tools.tool_strip import ToolStrip
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer.frame_view import FrameView
 from trusviewer.gui.viewer.volume_view import VolumeView
 from trusviewer.gui.widgets.theme import Text
-from trusviewer.session.case import Case
-from trusviewer.session.loading.demo import demo_paths
-from trusviewer.session.loading.file_opener import Paths
-from trusviewer.session.loading.images import automatic_levels
-from trusviewer.session.loading.pending import PendingAddition
+from trusviewer.session.case import Case, Change
+from trusviewer.session.loading.file_opener import FileOpener, Paths
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings, settings_path
-from trusviewer.session.tasks import WorkerQueue
-from trusviewer.session.view.display import Display
+
+if TYPE_CHECKING:
+    from trusviewer.gui.analyse.workspace import AnalyseWorkspace
+    from trusviewer.gui.train.next_steps import AnalysisRequest
+    from trusviewer.gui.train.workspace import TrainWorkspace
 
 
 class Window(QMainWindow):
@@ -51,28 +48,35 @@ class Window(QMainWindow):
         self.setWindowTitle("TRUS Viewer (research use only)")
         self.setAcceptDrops(True)
         session = self.session = Session(Mailbox(self).posted.emit, settings)
+        self.opener = FileOpener(session)
         self.banner, self.status = Banner(), StatusBar(session)
-        self.worklist, self.strip = Worklist(session), CoreStrip(session)
+        self.worklist, self.strip = WorklistView(session), CoreStrip(session)
         self.toolbox = Toolbox(session)
         self.volume_view = VolumeView(session, self.toolbox)
         self.frame_view = FrameView(session, self.toolbox)
-        self.views, self.recent = QStackedWidget(), RecentStudies(self)
-        self.commands = Actions(self)
-        self.notice = Text(role="welcome")
-        self.welcome = Welcome(self.notice, self.commands.by_name, self.recent)
-        for page in (self.welcome, self.volume_view, self.frame_view):
-            self.views.addWidget(page)
-        self.findings = ImageDetails(
-            session, self.commands.by_name, self.commands.menus[ORIENTATION_MENU]
+        self.views = ImageViews(session, self.toolbox, self.volume_view, self.frame_view)
+        makers = {REVIEW: lambda: self.panels.columns, ANALYSE: self._analyse, TRAIN: self._train}
+        self.workspaces = Workspaces(session, makers)
+        rows = table(self, session, self.views, self.worklist, self.workspaces, self.open)
+        self.commands = Actions(self.menuBar(), rows, self.views)
+        actions, menus = self.commands.by_name, self.commands.menus
+        self.recent, self.notice = (
+            RecentStudies(self, session.worklist, self.open),
+            Text(role="welcome"),
         )
-        self.cores = CoreTable(session)
-        self.panel = CasePanel(session, self.commands.by_name, self.findings)
-        self.tools = ToolStrip(session, self.commands.by_name)
-        self.unsaved = UnsavedBar(
-            session.autosaver, self.commands.by_name["save_as"], self._discard
+        menus[FILE].insertMenu(actions["demo"], self.recent)
+        self.worklist.addAction(actions["accept"])
+        self.welcome = Welcome(self.notice, actions, self.recent)
+        self.views.addWidget(self.welcome)
+        self.findings = ImageDetails(session, actions, menus[ORIENTATION_MENU])
+        self.cores, self.panel = CoreTableView(session), CasePanel(session, actions, self.findings)
+        self.tools = ToolStrip(session, actions)
+        self.unsaved = UnsavedBar(session.autosaver, actions["save_as"], self._discard)
+        cases = column_of(0, self.worklist.bar, self.worklist)
+        centre = column_of(
+            2, self.tools, self.views, self.unsaved, self.banner, self.strip, stretched=1
         )
-        self.panels = Layout(self)
-        self.workspaces = Workspaces(self, self.panels.columns, self._refresh)
+        self.panels: PanelLayout = PanelLayout(self, cases, self.cores, centre, self.panel)
         self.menuBar().setNativeMenuBar(False)  # A system's own bar has no corner for the tabs.
         self.menuBar().setCornerWidget(self.workspaces.tabs)
         self.setCentralWidget(self.workspaces)
@@ -82,16 +86,27 @@ class Window(QMainWindow):
         for view in (self.volume_view, self.frame_view):
             view.position_changed.connect(self.status.position.setText)
         session.problems.connect(self.banner.add)
-        session.plan_awaits.connect(self._show_plan)
+        session.plan_awaits.connect(partial(file_dialogs.show_plan, self, session))
         session.noted.connect(self.status.say)
-        session.reader.chosen.connect(self._refresh)
-        session.reader.changed.connect(self._refresh, max_args=0)
-        session.listed.connect(self._refresh)
-        session.selected.connect(self._selected)
-        session.case_changed.connect(self._case_changed)
-        session.settings_changed.connect(self._refresh)
-        session.display.events.connect(self._refresh, max_args=0)
-        self._refresh()
+        save_pane = partial(report_dialogs.save_pane, self, session)
+        actions["picture"].triggered.connect(lambda: save_pane(self.pane_in_use))
+        actions["picture_map"].triggered.connect(lambda: save_pane(self.panel.map))
+        actions["reset_layout"].triggered.connect(self.panels.reset)
+
+        session.worklist.selected.connect(self._selected)
+        session.worklist.case_changed.connect(self._case_changed)
+        session.display.events.connect(self._refresh_image, max_args=0)
+        session.display.events.probe_at_top.connect(self.strip.refresh, max_args=0)
+        reader = session.reader
+        for signal in (
+            reader.chosen,
+            reader.changed,
+            session.worklist.listed,
+            session.settings_changed,
+        ):
+            signal.connect(self.refresh, max_args=0)
+        self.workspaces.opened.connect(self.refresh)
+        self.workspaces.open(REVIEW)
 
     def resume(self) -> None:
         """Take up the last window's layout and recent studies, and keep them for the next."""
@@ -101,90 +116,86 @@ class Window(QMainWindow):
         self.recent.keep_in(self._store)
 
     @property
-    def view(self) -> VolumeView | FrameView:
-        return (
-            self.frame_view if self.views.currentWidget() is self.frame_view else self.volume_view
-        )
-
-    @property
     def pane_in_use(self) -> QWidget:
-        """The one that last had the mouse or the keyboard."""
-        volume = self.volume_view
+        """The pane that last had the mouse or the keyboard."""
+        volume, shown = self.volume_view, self.views.shown
         others = (self.panel.map, volume.stage, volume.needle, volume.frame)
         focused = next((pane for pane in others if pane is self.focusWidget()), None)
-        return focused or (self.view.active_pane if self.view.isVisible() else self.panel.map)
+        return focused or (shown.active_pane if shown.isVisible() else self.panel.map)
 
     def open(self, paths: Paths) -> None:
         self.banner.clear()
         self.worklist.search.clear()
         self.worklist.kind.setCurrentIndex(0)
         self.workspaces.open(REVIEW)
-        self.session.open(paths, self.views.setFocus)
+        self.opener.open(paths, self.views.setFocus)
 
-    def open_demo(self) -> None:
-        self.session.open(
-            demo_paths, self.session.models.run_on_patient, "Simulating the demo patient"
+    def _analyse(self) -> QWidget:
+        from trusviewer.gui.analyse.workspace import AnalyseWorkspace
+
+        def train_on(folder: Path, of_cores: bool) -> None:
+            cast("TrainWorkspace", self.workspaces.open(TRAIN)).new_job.use_data(folder, of_cores)
+
+        to_review = partial(self.workspaces.open, REVIEW)
+        page = AnalyseWorkspace(self.session, self.menuBar(), to_review, train_on)
+        self.status.cancel.clicked.connect(lambda: page.analysis.cancel())
+        self.commands.by_name["cancel"].triggered.connect(
+            lambda: page.analysis.cancel() if page.isVisible() else None
         )
+        return page
 
-    def confirm(self) -> None:
-        """Enter closes a polygon in progress, and otherwise accepts."""
-        tool, case = self.toolbox.tool, self.session.current
-        if case and not (tool and (tool.confirm() or tool.cancel())):
-            self.session.editor.review_and_go_on(case, Review.ACCEPTED)
-        self._refresh()
+    def _train(self) -> QWidget:
+        from trusviewer.gui.train.workspace import TrainWorkspace
 
-    def cancel(self) -> None:
-        """Escape leaves a text field, or drops a shape in progress, or stops background work."""
-        if isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit):
-            self.views.setFocus()
-        elif not ((tool := self.toolbox.tool) and tool.cancel()):
-            self.session.cancel_work()
-        self._refresh()
+        def analyse(request: "AnalysisRequest") -> None:
+            page = self.workspaces.open(ANALYSE)
+            if self.workspaces.name == ANALYSE:  # Blinded reading keeps it shut.
+                cast("AnalyseWorkspace", page).ask(*request)
 
-    def _show_plan(self, pending: PendingAddition) -> None:
-        file_dialogs.show_plan(self, pending)
+        return TrainWorkspace(self.session, partial(self.workspaces.open, REVIEW), analyse)
 
     def _discard(self) -> None:
-        if file_dialogs.may_lose_edits(self):
-            self.session.autosaver.discard()
-
-    def automatic_levels(self) -> None:
-        case, display = self.session.current, self.session.display
-        if case and case.frame and case.frame.is_rf:
-            display.white_db, display.dynamic_range_db = Display.white_db, Display.dynamic_range_db
-        elif case and case.volume:
-            case.view.set_levels(automatic_levels(case.volume.voxels_zyx))
-        elif case and case.view.picture is not None:
-            case.view.set_levels(automatic_levels(case.view.picture))
+        if file_dialogs.may_lose_edits(self, self.session):
+            self.session.discard_unsaved()
 
     def _selected(self) -> None:
         self.status.position.clear()
-        self._refresh()
+        self.refresh()
 
-    def _case_changed(self, case: Case) -> None:
-        if case.biopsy is self.session.reader.biopsy:
-            self._refresh()
+    def _case_changed(self, case: Case, change: Change) -> None:
+        if case.biopsy is not self.session.worklist.biopsy:
+            return
+        self._refresh_image()
+        if change & (Change.IMAGE | Change.STATE):
+            self._turn_page()
+        if change is not Change.VIEW:
+            self._refresh_biopsy()
 
-    def _refresh(self) -> None:
-        case = self.session.current
-        self.volume_view.show_case(case if case and case.volume else None)
-        self.frame_view.show_case(case if case and case.frame else None)
-        page: QWidget = self.welcome
+    def refresh(self) -> None:
+        self._refresh_image()
+        self._turn_page()
+        self._refresh_biopsy()
+
+    def _turn_page(self) -> None:
+        case, page = self.session.current, cast(QWidget, self.welcome)
         if case and case.image:
             page = self.volume_view if case.volume else self.frame_view
         self.welcome.show_case(case)
-        if page is not self.views.currentWidget():
-            self.views.setCurrentWidget(page)
-            self.views.setFocusProxy(page)
-            if not isinstance(self.focusWidget(), QAbstractItemView | QLineEdit | QPlainTextEdit):
-                page.setFocus()
-        self.findings.show_case(case)
+        self.views.turn_to(page)
+        self.tools.setVisible(bool(self.session.cases))
+
+    def _refresh_biopsy(self) -> None:
         self.panel.refresh()
         self.cores.refresh()
-        self.tools.setVisible(bool(self.session.cases))
-        self.tools.refresh()
         self.strip.refresh()
-        self.commands.refresh()
+
+    def _refresh_image(self) -> None:
+        self.views.refresh()
+        case = self.session.current
+        self.findings.show_case(case)
+        self.tools.refresh()
+        # No key may edit a case that is out of sight.
+        self.commands.refresh(case if self.workspaces.name == REVIEW else None)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -194,15 +205,9 @@ class Window(QMainWindow):
         self.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
         event.acceptProposedAction()
 
-    def finish_saving(self) -> None:
-        self.session.editor.finish()
-        self.session.reader.settle.emit()
-        self.session.tasks.mark(WorkerQueue.SAVE)()
-        QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)  # The saves' answers.
-
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.finish_saving()
-        if self.session.autosaver.failed and not file_dialogs.may_lose_edits(self):
+        finish_saving(self.session)
+        if self.session.autosaver.failed and not file_dialogs.may_lose_edits(self, self.session):
             event.ignore()
             return
         if self._store:

@@ -1,7 +1,7 @@
 """What a finished job leads to: its model in Review, its errors, or a comparison."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -9,27 +9,28 @@ from PySide6.QtWidgets import QWidget
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.predictors import Predictor
-from trusviewer.gui.shell.workspaces import REVIEW
 from trusviewer.gui.widgets.controls import Choice, button, line_of
 from trusviewer.jobs.history import State
 from trusviewer.session.analysis.study_cohort import StudyCohort
+from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.session.training import training_runs
 from trusviewer.session.training.job_watch import JobStatus
 
-if TYPE_CHECKING:
-    from trusviewer.gui.analyse.workspace import Workspace
-    from trusviewer.gui.shell.window import Window
-
-_Question = tuple[Path | StudyCohort, list[Predictor]]
+AnalysisRequest = tuple[Path | StudyCohort, list[Predictor]]
 
 
 class NextSteps(QWidget):
     refused = Signal(str)
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(
+        self,
+        session: Session,
+        show_review: Callable[[], object],
+        analyse: Callable[[AnalysisRequest], None],
+    ) -> None:
         super().__init__()
-        self._window = window
+        self._session, self._show_review, self._show_analysis = session, show_review, analyse
         self._job: JobStatus | None = None
         self._rivals: list[str] = []
         self.use, self.rival = button("Use this model", self._use), Choice(30)
@@ -51,25 +52,22 @@ class NextSteps(QWidget):
     def _use(self) -> None:
         assert self._job is not None
         try:
-            model = self._window.session.models.use(self._job.run.model)
+            model = self._session.models.use(self._job.run.model)
         except TrusError as error:
             self.refused.emit(str(error))
             return
-        self._window.workspaces.open(REVIEW)
-        self._window.session.noted.emit(f"{model.card.name} is in use. Ctrl+R runs it")
+        self._show_review()
+        self._session.noted.emit(f"{model.card.name} is in use. Ctrl+R runs it")
 
     def _analyse(self, rivals: list[str]) -> None:
         assert self._job is not None
-        run, window, study = self._job.run, self._window, self._window.session.study
+        run, study = self._job.run, self._session.study
 
-        def work(_: Progress) -> _Question:
+        def work(_: Progress) -> AnalysisRequest:
             # The job's own is B, so that B less A is what it gained.
             models = [Predictor.of_model(each) for each in (*rivals, str(run.model))]
             return training_runs.cohort_of(run, study), models
 
-        def done(question: _Question) -> None:
-            page = window.workspaces.open("Analyse")
-            if window.workspaces.name == "Analyse":  # Blinded reading keeps it shut.
-                cast("Workspace", page).ask(*question)
-
-        window.session.tasks.start(WorkerQueue.SURVEY, "", work, done, self.refused.emit)
+        self._session.tasks.start(
+            WorkerQueue.SURVEY, "", work, self._show_analysis, self.refused.emit
+        )

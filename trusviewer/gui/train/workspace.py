@@ -1,7 +1,6 @@
 """The Train workspace: a new job on the left, and the queue and the chosen job on the right."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
@@ -18,27 +17,30 @@ from PySide6.QtWidgets import (
 
 from trusviewer.gui.train.job_view import JobView
 from trusviewer.gui.train.new_job import NewJob
-from trusviewer.gui.train.next_steps import NextSteps
+from trusviewer.gui.train.next_steps import AnalysisRequest, NextSteps
 from trusviewer.gui.widgets.controls import button
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs import process
 from trusviewer.jobs.history import State
 from trusviewer.jobs.run import RunFolder
+from trusviewer.session.session import Session
 from trusviewer.session.training import training_runs
 from trusviewer.session.training.job_watch import JobStatus
 from trusviewer.session.training.jobs import Jobs
 from trusviewer.session.wording import sentence
 
-if TYPE_CHECKING:
-    from trusviewer.gui.shell.window import Window
 
-
-class Workspace(QSplitter):
-    def __init__(self, window: "Window") -> None:
+class TrainWorkspace(QSplitter):
+    def __init__(
+        self,
+        session: Session,
+        show_review: Callable[[], object],
+        analyse: Callable[[AnalysisRequest], None],
+    ) -> None:
         super().__init__(childrenCollapsible=False)
-        self.jobs = Jobs(window.session)
+        self.jobs = Jobs(session)
         self._chosen: RunFolder | None = None
-        self.new_job, self.next_steps = NewJob(window.session), NextSteps(window)
+        self.new_job, self.next_steps = NewJob(session), NextSteps(session, show_review, analyse)
         self.view, self.problem = JobView(self.next_steps), Text(role="warning")
         self.queue = QTreeWidget()
         self.queue.setRootIsDecorated(False)
@@ -83,7 +85,7 @@ class Workspace(QSplitter):
 
     @property
     def job(self) -> JobStatus | None:
-        """The chosen one, or else the newest."""
+        """The chosen job, or else the newest."""
         listed = self.jobs.listed
         return next((job for job in listed if job.run == self._chosen), next(iter(listed), None))
 
@@ -131,7 +133,7 @@ class Workspace(QSplitter):
             return
         name, ours = job.run.path.name, training_runs.is_ours(job.run)
         if ours:
-            copy = " and its copy of the study's images" * job.has_copy
+            copy = " and its copy of the study's images" if job.has_copy else ""
             question = f"Delete {name}, with its model{copy}? This cannot be undone."
         else:
             question = f"Take {name} and its model off the lists? Its folder stays as it is."

@@ -6,6 +6,7 @@ from pathlib import Path
 from trusviewer.domain.errors import TrusError
 from trusviewer.session.analysis.state import Analysis
 from trusviewer.session.analysis.study_cohort import StudyCohort
+from trusviewer.session.loading.file_opener import FileOpener
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study.scans import Scan, scans_of, with_patients_other_biopsies
 
@@ -29,11 +30,11 @@ def to_review(analysis: Analysis, then: Callable[[], object]) -> None:
         walk = [entry.source for entry in entries if entry.source]
 
         def opened() -> None:
-            if session.walk and first < len(session.walk):
-                session.select(session.walk[first])
+            if session.worklist.walk and first < len(session.worklist.walk):
+                session.select(session.worklist.walk[first])
             then()
 
-        session.open([source], opened, walk=walk)
+        FileOpener(session).open([source], opened, walk=walk)
         return
 
     def work(_: object) -> tuple[list[int | None], list[Scan]]:
@@ -49,7 +50,7 @@ def to_review(analysis: Analysis, then: Callable[[], object]) -> None:
             by_id = {case.scan.id: case for case in session.enter(found[1])}
             cases = [by_id[n] for n in found[0]]
             session.select(cases[first])
-            session.walk = cases
+            session.worklist.walk = cases
             then()
 
     session.tasks.start(WorkerQueue.LOAD, "Opening", work, done, analysis.report_error)

@@ -6,7 +6,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Volume
 from trusviewer.formats import choices
-from trusviewer.session.case import Case
+from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.images import rescaled, with_choices
 from trusviewer.session.loading.slices import as_annotated
 from trusviewer.session.session import Session
@@ -56,15 +56,11 @@ def _choose(session: Session, case: Case, **changes: object) -> None:
         case.results.refusal = ""
         case.results.outline = case.results.outline and rescaled(case.results.outline, case.image)
         session.editor.remesh(case)
-    case.notify_changed()
-
-    def remember() -> None:
-        case.saving.record = replace(case.saving.record, choices=chosen)
-        if scan_id is not None:
-            study.note_image(scan_id, case.saving.record)
-
+    case.saving.record = record = replace(case.saving.record, choices=chosen)
+    case.notify_changed(Change.IMAGE)
     session.autosaver.in_background(lambda: choices.remember(source, stored, chosen))
-    session.autosaver.in_background(remember)
+    if scan_id is not None:
+        session.autosaver.in_background(lambda: study.note_image(scan_id, record))
     if changes_kind:
         session.display.playing = False
-        session.load(case, afresh=True)
+        session.cache.load(case, afresh=True)

@@ -1,18 +1,14 @@
 """Saving the study as another file, which also rescues unsaved edits. GUI thread only."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.history import History
 from trusviewer.session.case import Case
+from trusviewer.session.case_state import SaveState
+from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
-
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
 
 _REBUILT = (
     "The new study has the worklist, its findings, and the edits of the images that were in "
@@ -20,18 +16,17 @@ _REBUILT = (
 )
 
 
-def carry_on_in_copy(session: "Session", path: Path) -> None:
+def carry_on_in_copy(session: Session, path: Path) -> None:
     """Carry on in a copy of the study that also holds the edits that are on screen."""
     study, autosaver = session.study, session.autosaver
-    session.editor.finish()
-    session.reader.settle.emit()
+    session.finish_edits()
     session.models.batch.stop()
     cases = list(session.cases)
     entries = {case: case.entry for case in cases}
     unsaved = {case for case in cases if case.unsaved or (case.biopsy and case.biopsy.unsaved)}
     known = [case.scan for case in cases if case.scan.id]
     ids = {case: case.scan.id for case in cases}
-    logs = {n: each.stored for each in session.biopsies if (n := each.main.scan.biopsy_id)}
+    logs = {n: each.stored for each in session.worklist.biopsies if (n := each.main.scan.biopsy_id)}
 
     def work() -> tuple[Study, dict[Case, Scan], str]:
         try:
@@ -47,7 +42,7 @@ def carry_on_in_copy(session: "Session", path: Path) -> None:
         return copy, dict(zip(unentered, added, strict=True)), problem
 
     def done(answer: tuple[Study, dict[Case, Scan], str]) -> None:
-        session.study, entered, problem = answer
+        session.worklist.study, entered, problem = answer
         if problem:
             session.report_error(problem)
         for biopsy in dict.fromkeys(case.biopsy for case in entered if case.biopsy):
@@ -57,30 +52,17 @@ def carry_on_in_copy(session: "Session", path: Path) -> None:
         for case in cases:
             case.scan = entered.get(case, case.scan)
             if case.annotations and (case.unsaved or case.annotations.history.edits):
-                _rebase(session, case)
-        session.regroup()
+                # In the copy, what is on screen replaces what the old file held.
+                case.saving = SaveState(case.saving.record, overwrite=True)
+                autosaver.save(case)
+        session.worklist.regroup(session.blind_reader)
         autosaver.failed = {
             key: why for key, why in autosaver.failed.items() if isinstance(key, Case)
         }
-        for biopsy in session.biopsies:
+        for biopsy in session.worklist.biopsies:
             if biopsy.unsaved:
                 autosaver.save_statements(biopsy, displace=True)
 
     session.tasks.start(
         WorkerQueue.SAVE, "Saving the study", lambda _: work(), done, session.report_error
     )
-
-
-def _rebase(session: "Session", case: Case) -> None:
-    """In the copy, what is on screen replaces what the old file held."""
-    study, scan_id = session.study, case.scan.id
-
-    def work() -> None:
-        assert scan_id is not None
-        case.saving.record = replace(
-            case.saving.record, revision=study.record(scan_id).revision, history=History()
-        )
-        study.note_image(scan_id, case.saving.record)
-
-    session.autosaver.in_background(work)
-    session.autosaver.save(case)

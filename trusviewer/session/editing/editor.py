@@ -4,36 +4,48 @@ A drag changes the annotations many times, and shows at once; `finish` makes it 
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from psygnal import Signal
 
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.shapes import Stamp
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Review
-from trusviewer.formats.masks.align import drawn_planes
-from trusviewer.session.case import Case
+from trusviewer.session.case import Case, Change
+from trusviewer.session.editing.replica import OutlineReplica
 from trusviewer.session.editing.spare import SpareCopy
 from trusviewer.session.loading.images import Outline, meshed
-from trusviewer.session.tasks import Task, WorkerQueue
+from trusviewer.session.tasks import Task, Tasks, WorkerQueue
+from trusviewer.session.view.display import Display
 from trusviewer.session.view.planes import Canvas
 from trusviewer.study import markup
-
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
 
 CONFIRM_FIRST = "This mask may be upside down: say in the Image tab whether it fits"
 
 
 class Editor:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self.spare = SpareCopy(session)
+    edit_made = Signal(Case)
+    """A new edit has joined the case's history."""
+    history_changed = Signal(Case, frozenset)
+    """An edit has been made, undone or redone. Carries the keys of what it changed."""
+
+    def __init__(
+        self,
+        tasks: Tasks,
+        display: Display,
+        spare: SpareCopy,
+        author: Callable[[], str],
+        report_error: Callable[[str], None],
+    ) -> None:
+        self._tasks, self._display, self.spare = tasks, display, spare
+        self._author, self._report_error = author, report_error
+        self.replica = OutlineReplica()
+        """For work on `WorkerQueue.SHAPE` only."""
         self._open: tuple[Case, str] | None = None
-        self._awaited: list[Case] = []
         self._meshing: dict[Case, Task] = {}
 
     def begin(self, case: Case, label: str) -> Annotations:
@@ -41,7 +53,7 @@ class Editor:
         if self._open != (case, label):
             self.finish()
             self._open = case, label
-            self._session.display.overlays = True  # No edit is made unseen.
+            self._display.overlays = True  # No edit is made unseen.
         assert case.annotations is not None
         return case.annotations
 
@@ -59,12 +71,12 @@ class Editor:
         settled = annotations.fields.get(markup.REVIEW) in (Review.ACCEPTED, Review.NO_NEEDLE)
         if changed and settled and not keep_review:
             annotations.set(markup.REVIEW, None)
-        if annotations.finish(label, self._session.settings.author_name):
-            self._session.reader.undoable, self._session.reader.redoable = [], []
+        if annotations.finish(label, self._author()):
+            self.edit_made.emit(case)
             self._after(case, changed)
 
-    def undo(self, case: Case, forward: bool = False) -> None:
-        self.finish()
+    def step_history(self, case: Case, forward: bool) -> None:
+        """Undo or redo one edit, for `UndoStack`."""
         if (annotations := case.annotations) is None:
             return
         if edit := annotations.history.undone if forward else annotations.history.last:
@@ -72,27 +84,29 @@ class Editor:
             self._after(case, frozenset([*edit.fields, *(patch.layer for patch in edit.patches)]))
 
     def _after(self, case: Case, changed: frozenset[str]) -> None:
-        self._session.autosaver.save(case)
-        if markup.key(markup.NEEDLE, case.view.time_index) in changed:
-            self._session.models.follow_needle(case)
+        self.history_changed.emit(case, changed)
         if markup.key(markup.GLAND) in changed:
             self.remesh(case)
-        case.notify_changed()
+        case.notify_changed(Change.ANNOTATIONS)
 
     def remesh(self, case: Case) -> None:
-        """The worker reads the live mask. If that changes meanwhile, a later mesh replaces this."""
+        """Make the surface of the reader's outline, as the finished edits leave it."""
         if old := self._meshing.pop(case, None):
             old.cancel()
-        if case.volume and (drawn := case.drawn):
+        if (volume := case.volume) and case.annotations and case.drawn:
+            history = case.annotations.history
+
+            def work(_: object) -> Surface | None:
+                mask = self.replica.gland(volume, history)
+                return meshed(mask) if mask else None
 
             def done(surface: Surface | None) -> None:
                 del self._meshing[case]
                 case.drawn_surface = surface if case.loaded else None
-                case.notify_changed()
+                case.notify_changed(Change.ANNOTATIONS)
 
-            work = lambda _: meshed(drawn.mask)  # noqa: E731
-            self._meshing[case] = self._session.tasks.start(
-                WorkerQueue.SHAPE, "", work, done, self._session.report_error
+            self._meshing[case] = self._tasks.start(
+                WorkerQueue.SHAPE, "", work, done, self._report_error
             )
 
     def set_field(self, case: Case, label: str, key: str, value: Any) -> None:
@@ -112,7 +126,7 @@ class Editor:
         """Begin an edit of a layer, which starts from what is on show. Returns the layer's key."""
         annotations, name = self.begin(case, label), markup.key(layer, case.view.time_index)
         if layer == markup.GLAND and annotations.fields.get(name) is None:
-            self.adopt(case, _outline_here(case), label)
+            self.adopt(case, outline_here(case), label)
         elif layer == markup.NEEDLE and annotations.fields.get(name) != markup.PAINTED:
             frame, needle = case.frame, case.needle
             assert frame is not None
@@ -123,7 +137,7 @@ class Editor:
     def may_use(self, outline: Outline | None) -> bool:
         """Whether an outline may be edited or accepted. If not, the user is told why."""
         if unconfirmed := bool(outline and outline.mask.unconfirmed):
-            self._session.report_error(CONFIRM_FIRST)
+            self._report_error(CONFIRM_FIRST)
         return not unconfirmed
 
     def adopt(self, case: Case, outline: Outline | None, label: str) -> None:
@@ -138,7 +152,7 @@ class Editor:
                 annotations.add_patch(patch)
             else:
                 annotations.paint(name, case.on_show(outline.mask))
-            field = _began_as(outline)
+            field = began_as(outline)
             case.drawn_surface = outline.surface
         annotations.set(name, field)
 
@@ -160,83 +174,17 @@ class Editor:
         annotations.paint(name, part, box)
         self.progress(case)
 
-    def set_review(self, case: Case, review: Review) -> bool:
-        """Accepting takes what is on show as the person's own. Returns whether there was any."""
-        needle, label = case.needle, f"Mark as {review}"
-        annotations = self.begin(case, label)
-        if review is Review.ACCEPTED:
-            if why_not := _why_not_accept(case, annotations):
-                self._session.report_error(why_not)
-                return False
-            if _outline_here(case):
-                self.own_layer(case, markup.GLAND, label)
-            for time_index, plane in _proposed_planes(case).items():
-                if annotations.fields.get(name := markup.key(markup.GLAND, time_index)) is None:
-                    annotations.paint(name, plane)
-                    annotations.set(name, _began_as(case.proposals[0]))
-            if isinstance(needle, Needle):
-                if annotations.fields.get(markup.key(markup.NEEDLE, case.view.time_index)) is None:
-                    self.set_band(case, needle, label)
-            elif needle:
-                self.own_layer(case, markup.NEEDLE, label)
-        elif review is Review.NO_NEEDLE:
-            for time_index in {case.view.time_index, *markup.annotated_times(annotations)}:
-                annotations.set(markup.key(markup.NEEDLE, time_index), markup.NO_NEEDLE)
-        annotations.set(markup.REVIEW, None if review is Review.UNREVIEWED else review.value)
-        self.finish(keep_review=True)
-        return True
 
-    def review_and_go_on(self, case: Case, review: Review) -> None:
-        session = self._session
-        if not self.set_review(case, review):
-            return
-        if upcoming := session.next_unreviewed():
-            session.select(upcoming)
-        reviews = [each.review for each in session.order or session.cases if each.entry.source]
-        done = len(reviews) - reviews.count(Review.UNREVIEWED)
-        session.noted.emit(f"{done:,} of {len(reviews):,} images reviewed")
-
-    def awaits(self, case: Case) -> bool:
-        return case in self._awaited
-
-    def once_loaded(self, cases: list[Case], change: Callable[[Case], None]) -> None:
-        """Change cases that may not be in memory, one at a time so that they need not all fit."""
-        if not cases:
-            return
-        session, (case, *rest) = self._session, cases
-
-        def then() -> None:
-            self._awaited.remove(case)
-            if case.annotations:
-                change(case)
-                self.finish()
-            else:
-                session.report_error(
-                    f"{case.title} was not changed: {case.load_error or 'it has no image'}"
-                )
-            self.once_loaded(rest, change)
-
-        self._awaited.append(case)
-        session.load(case)
-        session.after_loading(then)
-
-
-def _began_as(outline: Outline) -> dict[str, Any]:
+def began_as(outline: Outline) -> dict[str, Any]:
     """The stored field of a person's outline that is a copy of this one."""
     origin = f"Began as the outline {outline.origin[0].lower()}{outline.origin[1:]}"
     return {"origin": origin, "model": outline.mask.made_by}
 
 
-def _outline_here(case: Case) -> Outline | None:
+def outline_here(case: Case) -> Outline | None:
     """The outline on show, unless it is a frame's and marks nothing on this picture."""
     outline = case.outline
     return outline if outline and (case.volume or case.on_show(outline.mask).any()) else None
-
-
-def _proposed_planes(case: Case) -> dict[int, NDArray[np.bool_]]:
-    """What a mask file marks on each of the cine's frames that it names."""
-    mask = case.proposals[0].mask if case.frame and case.proposals else None
-    return drawn_planes(mask) if mask and mask.on_frames else {}
 
 
 def _layer_on_show(case: Case, layer: str) -> NDArray[np.bool_] | None:
@@ -246,17 +194,3 @@ def _layer_on_show(case: Case, layer: str) -> NDArray[np.bool_] | None:
     if annotations and annotations.fields.get(name) == markup.PAINTED:
         return annotations.mask(name)
     return markup.needle_layer(case.needle, frame) if frame else None
-
-
-def _why_not_accept(case: Case, annotations: Annotations) -> str:
-    """The reason that a case cannot be accepted as it is; empty if it can."""
-    proposed = case.proposals[0].mask if case.proposals else None
-    if proposed and proposed.unconfirmed and (proposed.on_frames or not case.drawn):
-        return CONFIRM_FIRST
-    if case.volume and case.drawn and not annotations.count(markup.key(markup.GLAND)):
-        return "The outline is empty: draw it, undo the erasing, or reject it"
-    elsewhere = case.frame and set(markup.annotated_times(annotations)) - {case.view.time_index}
-    if case.needle or _outline_here(case) or case.tracks or elsewhere or _proposed_planes(case):
-        return ""
-    no_needle = ", or press X for no needle" if case.frame else ""
-    return f"There is nothing to accept: draw on it first{no_needle}"

@@ -48,7 +48,7 @@ def load_mask(session: Session, case: Case, source: Source) -> None:
     def done(mask: Mask) -> None:
         plane = mask.inside_zyx[min(time_index, len(mask.inside_zyx) - 1)]
         needle = PaintedNeedle(plane.T if frame.depth_first else plane)
-        session.editor.once_loaded(
+        session.cache.once_loaded(
             [case], lambda _: _put(session, case, time_index, needle, "Load a needle mask")
         )
 
@@ -83,7 +83,7 @@ def copy_to(session: Session, case: Case, others: list[Case]) -> None:
                 f"{other.title} was not changed: it is not a frame of the same scale"
             )
 
-    session.editor.once_loaded([other for other in others if other is not case], paste)
+    session.cache.once_loaded([other for other in others if other is not case], paste)
 
 
 def _fits(needle: Needle | PaintedNeedle, source: Frame, target: Frame) -> bool:

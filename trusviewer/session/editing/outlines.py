@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,21 +16,19 @@ from trusviewer.formats.masks.gland import gland_only
 from trusviewer.formats.masks.segments import could_be_gland
 from trusviewer.formats.sources import Source
 from trusviewer.formats.tables.core_table import parse_number
-from trusviewer.session.case import Case
+from trusviewer.session.case import Case, Change
 from trusviewer.session.editing import diameters
 from trusviewer.session.editing.editor import CONFIRM_FIRST
 from trusviewer.session.exporting.annotation_export import cine_outline
 from trusviewer.session.loading.images import Loaded, with_gland_chosen, with_outline_from
+from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study import markup
-
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
 
 _MARGIN_MM = 4
 
 
-def attach(session: "Session", case: Case, source: Source) -> None:
+def attach(session: Session, case: Case, source: Source) -> None:
     """Link a mask or a surface to the image. It stands beside a person's outline, never over it."""
     if loaded := case.loaded:
         study, scan = session.study, case.scan
@@ -50,13 +47,13 @@ def attach(session: "Session", case: Case, source: Source) -> None:
         _repropose(session, case, make, link)
 
 
-def choose_segments(session: "Session", case: Case, segments: Sequence[Segment]) -> None:
+def choose_segments(session: Session, case: Case, segments: Sequence[Segment]) -> None:
     """Say which segments of the case's mask file are the gland. The choice is remembered."""
     if (loaded := case.loaded) and loaded.outline_source and segments:
         _repropose(session, case, lambda: with_gland_chosen(loaded, segments))
 
 
-def orient_folder(session: "Session", case: Case, flip: bool) -> None:
+def orient_folder(session: Session, case: Case, flip: bool) -> None:
     """Say whether the stretched masks of this one's folder are stored upside down."""
     if not ((loaded := case.loaded) and (source := loaded.outline_source)):
         return
@@ -95,7 +92,7 @@ def to_export(case: Case, path: Path) -> Mask:
 
 
 def _repropose(
-    session: "Session",
+    session: Session,
     case: Case,
     make: Callable[[], Loaded],
     then: Callable[[], None] = lambda: None,
@@ -105,23 +102,23 @@ def _repropose(
             then()
             case.loaded, case.results.outline_first, case.results.refusal = loaded, False, ""
             case.centre_on_outline()
-            case.notify_changed()
+            case.notify_changed(Change.IMAGE)
 
     def failed(why: str) -> None:
         session.report_error(why)
-        case.notify_changed()  # A control that shows the refused choice goes back.
+        case.notify_changed(Change.STATE)  # A control that shows the refused choice goes back.
 
     session.tasks.start(WorkerQueue.LOAD, "Placing the outline", lambda _: make(), done, failed)
 
 
-def start_again(session: "Session", case: Case) -> None:
+def start_again(session: Session, case: Case) -> None:
     """Replace the person's outline by a copy of the model's or the file's. It can be undone."""
     if session.editor.may_use(case.proposals[0]):
         session.editor.adopt(case, case.proposals[0], "Start again from the other outline")
         session.editor.finish()
 
 
-def pin(session: "Session", case: Case) -> None:
+def pin(session: Session, case: Case) -> None:
     """Store which outline is on show, where the study would otherwise give another.
 
     That is a model's that was put before a file's, or a choice among segments. It stays unreviewed.
@@ -132,7 +129,7 @@ def pin(session: "Session", case: Case) -> None:
         session.editor.finish()
 
 
-def reject(session: "Session", case: Case) -> None:
+def reject(session: Session, case: Case) -> None:
     """Set aside every outline on show, so that no figure rests on one. It can be undone."""
     annotations = session.editor.begin(case, "Reject the outline")
     origins = {*(case.field(markup.REJECTED) or ()), *(each.origin for each in case.outlines)}
@@ -144,19 +141,19 @@ def reject(session: "Session", case: Case) -> None:
     session.editor.finish()
 
 
-def reconsider(session: "Session", case: Case) -> None:
+def reconsider(session: Session, case: Case) -> None:
     session.editor.begin(case, "Restore the rejected outlines").set(markup.REJECTED, None)
     session.editor.finish()
 
 
-def set_diameter(session: "Session", case: Case, axis: int, ends: diameters.Caliper) -> None:
+def set_diameter(session: Session, case: Case, axis: int, ends: diameters.Caliper) -> None:
     """The other two calipers become the person's too. `editor.finish` saves."""
     calipers = [ends if n == axis else old for n, old in enumerate(case.diameters)]
     placed = [each and [[*end] for end in each] for each in calipers]
     session.editor.set_field(case, "Adjust the calipers", markup.DIAMETERS, placed)
 
 
-def type_diameter(session: "Session", case: Case, axis: int, text: str) -> None:
+def type_diameter(session: Session, case: Case, axis: int, text: str) -> None:
     if not (case.volume and case.view.crosshair_xyz and case.annotations):
         return
     try:
@@ -164,7 +161,7 @@ def type_diameter(session: "Session", case: Case, axis: int, text: str) -> None:
         length_mm = parse_number("the diameter", text, 1, 300, "mm")
     except TrusError as error:
         session.report_error(f"Not entered: {error}")
-        case.notify_changed()
+        case.notify_changed(Change.STATE)
         return
     ends = diameters.resized(
         case.volume, case.diameters[axis], axis, length_mm, case.view.crosshair_xyz
@@ -186,7 +183,7 @@ def show_diameters(case: Case) -> None:
         case.move_crosshair(tuple(index))
 
 
-def flip(session: "Session", case: Case) -> None:
+def flip(session: Session, case: Case) -> None:
     if (old := case.outline) and (frame := case.frame) and session.editor.may_use(old):
         if not (flipped := case.on_show(upside_down(old.mask, frame))).any():
             return
@@ -195,18 +192,21 @@ def flip(session: "Session", case: Case) -> None:
         session.editor.finish()
 
 
-def refine(session: "Session", case: Case, label: str, operation: str, *arguments: int) -> None:
+def refine(session: Session, case: Case, label: str, operation: str, *arguments: int) -> None:
     """Apply one of the `refine` module's operations, unless the outline changes meanwhile."""
     session.editor.finish()
     outline, image, state = case.outline, case.image, case.state
-    if outline is None or image is None or not session.editor.may_use(outline):
+    if not (outline and image and case.annotations and session.editor.may_use(outline)):
         return
-    inside, name = case.on_show(outline.mask), markup.key(markup.GLAND, case.view.time_index)
+    history, time_index = case.annotations.history, case.view.time_index
+    proposed, name = case.on_show(outline.mask), markup.key(markup.GLAND, time_index)
     steps = image.grid.step_xyz[::-1]
 
     def work() -> Patch | None:
         from trusviewer.session.editing import refine as operations  # It brings SciPy.
 
+        drawn = session.editor.replica.gland(image, history, time_index)
+        inside = drawn.inside_zyx if drawn else proposed
         box = bounding_box(inside, [int(_MARGIN_MM / step) + 3 for step in steps])
         if box is None:
             raise TrusError("the outline is empty")

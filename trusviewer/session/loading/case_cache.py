@@ -1,20 +1,20 @@
 """Brings cases into memory, and lets go of all but a few. Call from the GUI thread only."""
 
 import time
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+
+from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
-from trusviewer.session.case import Case
+from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.images import Loaded
 from trusviewer.session.loading.records import ChangedImageError, Restored, restore, supersede
-from trusviewer.session.tasks import WorkerQueue
+from trusviewer.session.tasks import Tasks, WorkerQueue
+from trusviewer.session.worklist import Worklist
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Outcome, Study
-
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
 
 _CASES_IN_MEMORY = 3
 _PAINTING_S = 0.02
@@ -22,8 +22,19 @@ _PAINTING_S = 0.02
 
 
 class CaseCache:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    superseded = Signal(Case, Outcome)
+    """The case's file now holds another image, which the study has entered in its place."""
+
+    def __init__(
+        self,
+        worklist: Worklist,
+        tasks: Tasks,
+        in_use: Callable[[Case], bool],
+        report: Callable[[list[str]], None],
+    ) -> None:
+        self._worklist, self._tasks, self._in_use, self._report = worklist, tasks, in_use, report
+        self.awaited: list[Case] = []
+        """The cases that an edit is waiting for, whose loading must not be cancelled."""
         self._in_memory: list[Case] = []
 
     def clear(self) -> None:
@@ -36,58 +47,77 @@ class CaseCache:
         if case.loaded and not afresh:
             self._hold(case)
         elif not (case.loading and case.loading.active):
-            saved, study, scan = (
-                self._session.tasks.mark(WorkerQueue.SAVE),
-                self._session.study,
-                case.scan,
-            )
-            current = self._session.current
+            saved, study, scan = self._tasks.mark(WorkerQueue.SAVE), self._worklist.study, case.scan
+            current = self._worklist.current
             ahead = current is not None and current is not case and bool(current.loaded)
 
             def work(_: Progress) -> Restored | tuple[str, Outcome | None]:
-                time.sleep(_PAINTING_S * ahead)
+                if ahead:
+                    time.sleep(_PAINTING_S)
                 saved()
                 return _restore(study, scan, loaded)
 
-            case.loading = self._session.tasks.start(
+            case.loading = self._tasks.start(
                 WorkerQueue.LOAD,
-                "Loading" if case is self._session.current else "",
+                "Loading" if case is self._worklist.current else "",
                 work,
                 partial(self._take, case),
                 partial(self._failed_to_load, case),
             )
+
+    def after_loading(self, then: Callable[[], object]) -> None:
+        """Call `then` once all that is being loaded now has arrived."""
+
+        def ended(_: object) -> None:
+            then()
+
+        self._tasks.start(WorkerQueue.LOAD, "", lambda _: None, ended, ended)
+
+    def once_loaded(self, cases: list[Case], change: Callable[[Case], None]) -> None:
+        """Change cases that may not be in memory, one at a time so that they need not all fit."""
+        if not cases:
+            return
+        case, *rest = cases
+
+        def then() -> None:
+            self.awaited.remove(case)
+            if case.annotations:
+                change(case)
+            else:
+                why = case.load_error or "it has no image"
+                self._report([f"{case.title} was not changed: {why}"])
+            self.once_loaded(rest, change)
+
+        self.awaited.append(case)
+        self.load(case)
+        self.after_loading(then)
 
     def _take(self, case: Case, answer: Restored | tuple[str, Outcome | None]) -> None:
         if isinstance(answer, Restored):
             case.take(answer)
             self._hold(case)
             if answer.loaded.problems:
-                self._session.problems.emit(list(answer.loaded.problems))
+                self._report(list(answer.loaded.problems))
             return
-        (message, outcome), was_open = answer, case is self._session.current
+        message, outcome = answer
         case.unload()
         case.replaced = True
         self._failed_to_load(case, message)
         if outcome and outcome.applied:
-            cases = self._session.follow(outcome)
-            successors = [each for each in cases if each.scan.id in outcome.plan.image_ids.values()]
-            if was_open and successors:
-                self._session.select(successors[0])
+            self.superseded.emit(case, outcome)
 
     def _hold(self, case: Case) -> None:
         self._in_memory = [*(other for other in self._in_memory if other is not case), case]
-        biopsy = self._session.reader.biopsy
-        needed = self._session.current, self._session.reader.frame_case, biopsy and biopsy.main
         for old in self._in_memory[:-_CASES_IN_MEMORY]:
-            if old not in needed and not old.unsaved:
+            if not (self._in_use(old) or old.unsaved):
                 self._in_memory.remove(old)
                 old.unload()
 
     def _failed_to_load(self, case: Case, message: str) -> None:
         case.load_error = message
-        case.notify_changed()
-        if case is self._session.current:
-            self._session.report_error(message)
+        case.notify_changed(Change.STATE)
+        if case is self._worklist.current:
+            self._report([message])
 
 
 def _restore(

@@ -7,6 +7,8 @@ import platformdirs
 from trusviewer import __version__
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.tables.core_table import METADATA_FILE
+from trusviewer.session.loading.file_opener import FileOpener
+from trusviewer.session.session import Session
 
 
 def demo_paths(progress: Progress) -> list[Path]:
@@ -17,3 +19,9 @@ def demo_paths(progress: Progress) -> list[Path]:
 
         write_demo(folder, progress)
     return [folder]
+
+
+def open_demo(session: Session) -> None:
+    FileOpener(session).open(
+        demo_paths, session.models.run_on_patient, "Simulating the demo patient"
+    )

@@ -5,7 +5,6 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.sources import Source
@@ -13,20 +12,18 @@ from trusviewer.session.case import Case
 from trusviewer.session.editing import outlines
 from trusviewer.session.loading.opening import Opened, Read, open_paths, read_paths
 from trusviewer.session.loading.pending import PendingAddition
+from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study.planning.images import ImageIdentities
 from trusviewer.study.schema import is_study
 from trusviewer.study.study import Outcome
-
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
 
 Paths = Sequence[Path] | Callable[[Progress], Sequence[Path]]
 """Or a function that finds them, on the loading thread."""
 
 
 class FileOpener:
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
 
     def open(
@@ -77,8 +74,7 @@ class FileOpener:
         session.tasks.start(WorkerQueue.LOAD, label, work, done, session.report_error)
 
     def _still_saving(self) -> bool:
-        self._session.editor.finish()
-        self._session.reader.settle.emit()
+        self._session.finish_edits()
         return bool(self._session.autosaver.pending)
 
     def _attach(self, host: Case, outline: Source) -> None:
@@ -130,7 +126,7 @@ class FileOpener:
         cases = [by_id[n] for n in image_ids if n in by_id]
         if walk and cases:
             session.select(cases[0])
-            session.walk = cases
+            session.worklist.walk = cases
             then()
             return
         biopsy_ids = set(plan.biopsy_ids.values())
@@ -146,8 +142,8 @@ class FileOpener:
         if first.biopsy and not first.entry.source:
             first = first.biopsy.main
         if not first.unsaved:
-            session.load(first, read.loaded_as(first.entry), afresh=True)
-        session.after_loading(then)
+            session.cache.load(first, read.loaded_as(first.entry), afresh=True)
+        session.cache.after_loading(then)
         session.select(first)
 
 

@@ -9,7 +9,7 @@ from trusviewer.child import WorkerProcess
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.base import AnyTask
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
-from trusviewer.session.case import Case
+from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.images import rescaled
 from trusviewer.session.prediction import running
 from trusviewer.session.prediction.batch import Batch
@@ -63,7 +63,7 @@ class Models:
             partial(self.refuse, case),
         )
         self.batch.give_way()
-        case.notify_changed()
+        case.notify_changed(Change.STATE)
 
     def deliver(
         self,
@@ -88,11 +88,11 @@ class Models:
                 case.results.outline_first = asked_for
             case.results.refusal = ""
             self._session.autosaver.save_result(case.scan.id, answer.stored)
-            case.notify_changed()
+            case.notify_changed(Change.RESULTS)
 
     def refuse(self, case: Case, message: str, other_model: str = "") -> None:
         case.results.refusal, case.results.other_model = message, other_model
-        case.notify_changed()
+        case.notify_changed(Change.STATE)
 
     def follow_needle(self, case: Case) -> None:
         """Score again where there was a score, or one is on its way, for another needle."""
@@ -108,7 +108,7 @@ class Models:
     def run_on_patient(self) -> None:
         """Run the models on each of the current patient's images that has no result."""
         current = self._session.current
-        cases = self._session.patient_cases(current) if current else []
+        cases = self._session.worklist.patient_cases(current) if current else []
         for case in sorted(cases, key=lambda case: case is not current):
             answered = case.results.outline or (
                 case.results.scored and not case.results.score_is_old
@@ -121,4 +121,4 @@ class Models:
         for case in self._session.cases:
             if case.results.running and case.busy:
                 case.results.running.cancel()
-                case.notify_changed()
+                case.notify_changed(Change.STATE)

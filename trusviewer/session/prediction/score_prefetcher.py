@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from trusviewer.domain.progress import Progress
 from trusviewer.session.biopsy import Biopsy
-from trusviewer.session.case import Case
+from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.records import restore
 from trusviewer.session.tasks import Task, WorkerQueue
 from trusviewer.study.scans import Scan
@@ -51,4 +51,4 @@ def _take(case: Case, read: Case | None) -> None:
             read.results.score_is_old,
         )
         case.simulated = read.simulated
-        case.notify_changed()
+        case.notify_changed(Change.RESULTS)

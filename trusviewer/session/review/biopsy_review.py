@@ -1,8 +1,8 @@
 """The selected core, and all that a reader enters of a biopsy. Call from the GUI thread only."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import count
-from typing import TYPE_CHECKING
 
 import numpy as np
 from psygnal import Signal
@@ -21,16 +21,13 @@ from trusviewer.domain.statements import (
 )
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.session.biopsy import Biopsy
-from trusviewer.session.case import Case
-from trusviewer.session.editing import outlines
+from trusviewer.session.case import Case, Change
+from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.review import summary
-from trusviewer.session.review.conflicts import conflicts
 from trusviewer.session.review.typed import parsed
+from trusviewer.session.worklist import Worklist
 
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
-
-Changes = dict[tuple[str, Topic], Value]
+Entries = dict[tuple[str, Topic], Value]
 
 
 class BiopsyReview:
@@ -40,19 +37,38 @@ class BiopsyReview:
     """What is said of a biopsy, or known of its scores."""
     settle = Signal()
     """Whatever is half typed must be entered now."""
+    entered = Signal(object, dict)
+    """A reader has changed a biopsy's entries. Carries it, and the entries that would undo that."""
 
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    def __init__(
+        self,
+        worklist: Worklist,
+        autosaver: Autosaver,
+        select: Callable[[Case], None],
+        load: Callable[[Case], None],
+        author: Callable[[], str],
+        report_error: Callable[[str], None],
+    ) -> None:
+        self._worklist, self._autosaver, self._select, self._load = (
+            worklist,
+            autosaver,
+            select,
+            load,
+        )
+        self._author, self._report_error = author, report_error
         self._core_key: str | None = None
         self._of: Biopsy | None = None
         self._aim = False
-        self.undoable: list[Changes] = []
-        self.redoable: list[Changes] = []
-        """Entries made since this biopsy was opened, or since an image was last edited."""
         self._sheet: BiopsySummary | None = None
-        for signal in (session.case_changed, session.listed, self.changed):
+        autosaver.statements_changed.connect(self.changed)
+        for signal in (worklist.listed, self.changed):
             signal.connect(self._forget_sheet)
-        session.case_changed.connect(self._take_aim)
+        worklist.case_changed.connect(self._case_changed)
+
+    def _case_changed(self, case: Case, change: Change) -> None:
+        if change is not Change.VIEW:
+            self._forget_sheet()
+        self._take_aim(case)
 
     def _forget_sheet(self) -> None:
         self._sheet = None
@@ -66,7 +82,7 @@ class BiopsyReview:
 
     @property
     def biopsy(self) -> Biopsy | None:
-        return self._session.current.biopsy if self._session.current else None
+        return self._worklist.biopsy
 
     @property
     def core_key(self) -> str | None:
@@ -76,7 +92,7 @@ class BiopsyReview:
     @property
     def new_needle(self) -> str | None:
         """The needle that was just drawn, while it has no core. Its first entry gives it one."""
-        case, key = self._session.current, self._core_key
+        case, key = self._worklist.current, self._core_key
         drawn = case and self.core_key is None and any(track.name == key for track in case.tracks)
         return key if drawn else None
 
@@ -91,11 +107,11 @@ class BiopsyReview:
         return self.biopsy.frames.get(self.core_key) if self.biopsy and self.core_key else None
 
     def follow(self, case: Case) -> None:
-        """A case has been opened."""
+        """Select the right core for a case that has just been opened."""
         self._forget_sheet()
         self._aim = case.biopsy is self._of or bool(case.entry.core)
         if case.biopsy is not self._of:
-            self._of, self._core_key, self.undoable, self.redoable = case.biopsy, None, [], []
+            self._of, self._core_key = case.biopsy, None
             if case.biopsy and case.entry.source and case.entry.cores:
                 # A volume opens on its worst core; but for a blinded reader that is a giveaway.
                 cores = list(case.biopsy.cores.values())
@@ -104,24 +120,22 @@ class BiopsyReview:
         if case.entry.core:
             self._core_key = case.entry.core.key
         elif frame := self.frame_case:
-            self._session.load(frame)
+            self._load(frame)
         self._take_aim(case)
 
     def choose(self, core_key: str, aim: bool = True) -> None:
         """Select a core everywhere. From a frame, that opens the core's own frame."""
-        session, biopsy = self._session, self.biopsy
-        if biopsy is None or session.current is None or core_key not in biopsy.cores:
+        case, biopsy = self._worklist.current, self.biopsy
+        if biopsy is None or case is None or core_key not in biopsy.cores:
             return
         self.settle.emit()
         self._core_key, self._aim = core_key, aim
-        if session.current.entry.core or not (
-            session.current.volume or session.current is biopsy.main
-        ):
-            holder = next((case for case in biopsy.cases if not case.entry.core), biopsy.main)
-            session.select(biopsy.frames.get(core_key, holder))
+        if case.entry.core or not (case.volume or case is biopsy.main):
+            holder = next((each for each in biopsy.cases if not each.entry.core), biopsy.main)
+            self._select(biopsy.frames.get(core_key, holder))
         elif frame := self.frame_case:
-            session.load(frame)
-        self._take_aim(session.current)
+            self._load(frame)
+        self._take_aim(self._worklist.current)
         self.chosen.emit()
 
     def step(self, steps: int) -> None:
@@ -130,13 +144,13 @@ class BiopsyReview:
             self.choose(ids[min(max(index, 0), len(ids) - 1)])
 
     def swap_view(self) -> None:
-        """Between the selected core's frame and the whole biopsy."""
+        """Switch between the selected core's frame and the whole biopsy."""
         if (biopsy := self.biopsy) and (frame := self.frame_case):
-            self._session.select(biopsy.main if self._session.current is frame else frame)
+            self._select(biopsy.main if self._worklist.current is frame else frame)
 
-    def _take_aim(self, case: Case) -> None:
+    def _take_aim(self, case: Case | None) -> None:
         """Put the crosshair on the selected track, as soon as the volume has been read."""
-        if self._aim and case is self._session.current and case.volume:
+        if self._aim and case and case is self._worklist.current and case.volume:
             self._aim = False
             for track in case.tracks:
                 if track.name == self.core_key:
@@ -149,7 +163,7 @@ class BiopsyReview:
                 return
             self._say_of_core(biopsy, core_key, topic, parsed(biopsy, core_key, topic, text))
         except TrusError as error:
-            self._session.report_error(f"Not entered: {error}")
+            self._report_error(f"Not entered: {error}")
             self.changed.emit(biopsy)
 
     def score(self, pri_mus: int | None) -> None:
@@ -160,20 +174,20 @@ class BiopsyReview:
     def _say_of_core(self, biopsy: Biopsy, key: str, topic: Topic, value: Value) -> None:
         is_new = key != WHOLE and key not in biopsy.cores
         if is_new and not any(t.name == key for case in biopsy.cases for t in case.tracks):
-            self._session.report_error("Not entered: that core is no longer part of the biopsy")
+            self._report_error("Not entered: that core is no longer part of the biopsy")
             return
-        added: Changes = {(key, Topic.ADDED): ON_VOLUME} if is_new else {}
+        added: Entries = {(key, Topic.ADDED): ON_VOLUME} if is_new else {}
         self.say(biopsy, added | {(key, topic): value})
 
     def restore_core(self) -> None:
         """Go back to the table's row. For a core that a reader added, that is to none."""
         if (biopsy := self.biopsy) and (core_key := self.core_key):
-            gone = (Topic.ADDED, Topic.PRI_MUS, Topic.NOTE) * biopsy.cores[core_key].added
+            gone = (Topic.ADDED, Topic.PRI_MUS, Topic.NOTE) if biopsy.cores[core_key].added else ()
             self.say(biopsy, {(core_key, topic): None for topic in (*CORRECTIONS, *gone)})
 
     def add_core(self) -> None:
-        """For a frame that has none, or for the needle last drawn that has none."""
-        case, biopsy = self._session.current, self.biopsy
+        """Add a core that no table lists: for a bare frame, or for the needle last drawn."""
+        case, biopsy = self._worklist.current, self.biopsy
         if case and biopsy:
             taken = {each.core_key for each in biopsy.said.log} | biopsy.cores.keys()
             drawn = [track.name for track in case.tracks if track.name not in biopsy.cores]
@@ -183,44 +197,23 @@ class BiopsyReview:
                 or next(f"Core {n}" for n in count(1) if f"Core {n}" not in taken)
             )
             own = case.frame and not biopsy.cores
-            changes: Changes = {(name, Topic.ADDED): ON_FRAME if own else ON_VOLUME}
+            changes: Entries = {(name, Topic.ADDED): ON_FRAME if own else ON_VOLUME}
             if own:
-                reader = self._session.settings.author_name
+                reader = self._author()
                 changes[name, Topic.PRI_MUS] = biopsy.said.value(WHOLE, Topic.PRI_MUS, reader)
                 changes[WHOLE, Topic.PRI_MUS] = None
             self.say(biopsy, changes)
             self.choose(name)
 
-    def sign_off(self) -> None:
-        """Or withdraw a signature that stands."""
-        self._session.editor.finish()
-        self.settle.emit()
-        if biopsy := self.biopsy:
-            stands = biopsy.signature and not summary.changed_since_signed(biopsy)
-            if not stands and (open_points := conflicts(biopsy)):
-                self._session.problems.emit([f"Not signed off. {line}" for line in open_points])
-                return
-            outlines.pin(self._session, biopsy.main)
-            self.say(biopsy, {(WHOLE, Topic.SIGNED): None if stands else summary.seal(biopsy)})
+    def say(self, biopsy: Biopsy, changes: Entries) -> None:
+        """Make the entries, as one step that can be undone."""
+        before = self.apply(biopsy, changes)
+        if before:
+            self.entered.emit(biopsy, before)
 
-    def say(self, biopsy: Biopsy, changes: Changes) -> None:
-        if (before := self._apply(biopsy, changes)) and biopsy is self._of:
-            self.undoable, self.redoable = [*self.undoable, before], []
-
-    def undo(self, forward: bool = False) -> None:
-        """The last entry if that is the last thing that was done; else the image's last edit."""
-        self.settle.emit()
-        source, other = (
-            (self.redoable, self.undoable) if forward else (self.undoable, self.redoable)
-        )
-        if source and self.biopsy:
-            other.append(self._apply(self.biopsy, source.pop()))
-        elif self._session.current:
-            self._session.editor.undo(self._session.current, forward)
-
-    def _apply(self, biopsy: Biopsy, changes: Changes) -> Changes:
-        """Returns what would take it back."""
-        author, time = self._session.settings.author_name, datetime.now(UTC).isoformat()
+    def apply(self, biopsy: Biopsy, changes: Entries) -> Entries:
+        """Make and save the entries, and return those that would undo them."""
+        author, time = self._author(), datetime.now(UTC).isoformat()
         before = {key: biopsy.said.value(*key, author) for key in changes}
         cores = [biopsy.cores[key] for key, _ in changes if key in biopsy.cores]
         # To say again what the table has since contradicted settles that conflict.
@@ -240,6 +233,6 @@ class BiopsyReview:
         )
         if before:
             biopsy.refresh()
-            self._session.autosaver.save_statements(biopsy)
+            self._autosaver.save_statements(biopsy)
         self.changed.emit(biopsy)
         return before

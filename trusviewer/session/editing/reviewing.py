@@ -1,0 +1,89 @@
+"""Accepting or flagging an image, and signing a biopsy off. Call from the GUI thread only."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trusviewer.domain.history import Annotations
+from trusviewer.domain.needle import Needle
+from trusviewer.domain.statements import WHOLE, Topic
+from trusviewer.domain.volume import Review
+from trusviewer.formats.masks.align import drawn_planes
+from trusviewer.session.case import Case
+from trusviewer.session.editing import outlines
+from trusviewer.session.editing.editor import CONFIRM_FIRST, began_as, outline_here
+from trusviewer.session.review import summary
+from trusviewer.session.review.conflicts import conflicts
+from trusviewer.session.session import Session
+from trusviewer.study import markup
+
+
+def set_review(session: Session, case: Case, review: Review) -> bool:
+    """Accepting takes what is on show as the person's own. Returns whether there was any."""
+    needle, label = case.needle, f"Mark as {review}"
+    annotations = session.editor.begin(case, label)
+    if review is Review.ACCEPTED:
+        if why_not := _why_not_accept(case, annotations):
+            session.report_error(why_not)
+            return False
+        if outline_here(case):
+            session.editor.own_layer(case, markup.GLAND, label)
+        for time_index, plane in _proposed_planes(case).items():
+            if annotations.fields.get(name := markup.key(markup.GLAND, time_index)) is None:
+                annotations.paint(name, plane)
+                annotations.set(name, began_as(case.proposals[0]))
+        if isinstance(needle, Needle):
+            if annotations.fields.get(markup.key(markup.NEEDLE, case.view.time_index)) is None:
+                session.editor.set_band(case, needle, label)
+        elif needle:
+            session.editor.own_layer(case, markup.NEEDLE, label)
+    elif review is Review.NO_NEEDLE:
+        for time_index in {case.view.time_index, *markup.annotated_times(annotations)}:
+            annotations.set(markup.key(markup.NEEDLE, time_index), markup.NO_NEEDLE)
+    annotations.set(markup.REVIEW, None if review is Review.UNREVIEWED else review.value)
+    session.editor.finish(keep_review=True)
+    return True
+
+
+def review_and_go_on(session: Session, case: Case, review: Review) -> None:
+    if not set_review(session, case, review):
+        return
+    worklist = session.worklist
+    if upcoming := worklist.next_unreviewed():
+        session.select(upcoming)
+    reviews = [each.review for each in worklist.order or worklist.cases if each.entry.source]
+    done = len(reviews) - reviews.count(Review.UNREVIEWED)
+    session.noted.emit(f"{done:,} of {len(reviews):,} images reviewed")
+
+
+def sign_off(session: Session) -> None:
+    """Sign the open biopsy, or withdraw a signature that still stands."""
+    session.finish_edits()
+    if biopsy := session.worklist.biopsy:
+        stands = biopsy.signature and not summary.changed_since_signed(biopsy)
+        if not stands and (open_points := conflicts(biopsy)):
+            session.problems.emit([f"Not signed off. {line}" for line in open_points])
+            return
+        outlines.pin(session, biopsy.main)
+        session.reader.say(
+            biopsy, {(WHOLE, Topic.SIGNED): None if stands else summary.seal(biopsy)}
+        )
+
+
+def _proposed_planes(case: Case) -> dict[int, NDArray[np.bool_]]:
+    """What a mask file marks on each of the cine's frames that it names."""
+    mask = case.proposals[0].mask if case.frame and case.proposals else None
+    return drawn_planes(mask) if mask and mask.on_frames else {}
+
+
+def _why_not_accept(case: Case, annotations: Annotations) -> str:
+    """The reason that a case cannot be accepted as it is; empty if it can."""
+    proposed = case.proposals[0].mask if case.proposals else None
+    if proposed and proposed.unconfirmed and (proposed.on_frames or not case.drawn):
+        return CONFIRM_FIRST
+    if case.volume and case.drawn and not annotations.count(markup.key(markup.GLAND)):
+        return "The outline is empty: draw it, undo the erasing, or reject it"
+    elsewhere = case.frame and set(markup.annotated_times(annotations)) - {case.view.time_index}
+    if case.needle or outline_here(case) or case.tracks or elsewhere or _proposed_planes(case):
+        return ""
+    no_needle = ", or press X for no needle" if case.frame else ""
+    return f"There is nothing to accept: draw on it first{no_needle}"

@@ -1,0 +1,61 @@
+"""Undo and redo, of an image's edits and a reader's entries alike. Use from the GUI thread only."""
+
+from trusviewer.session.biopsy import Biopsy
+from trusviewer.session.case import Case
+from trusviewer.session.editing.editor import Editor
+from trusviewer.session.review.biopsy_review import BiopsyReview, Entries
+from trusviewer.session.worklist import Worklist
+
+Step = Case | Entries
+"""One edit in that case's history, or the entries that reverse what a reader entered."""
+
+
+class UndoStack:
+    """The steps taken since the biopsy was opened, in order.
+
+    Past the first of them, or at an edit of an image that is not on show, undo goes on through the
+    open image's stored history.
+    """
+
+    def __init__(self, worklist: Worklist, editor: Editor, review: BiopsyReview) -> None:
+        self._worklist, self._editor, self._review = worklist, editor, review
+        self.clear()
+        editor.edit_made.connect(lambda case: self._push(case.biopsy, case))
+        review.entered.connect(self._push)
+        worklist.selected.connect(self._follow_biopsy)
+
+    def clear(self) -> None:
+        self._biopsy = self._worklist.biopsy
+        self._done: list[Step] = []
+        self._undone: list[Step] = []
+
+    def can_step(self, case: Case, forward: bool = False) -> bool:
+        steps = self._undone if forward else self._done
+        if steps and not isinstance(steps[-1], Case):
+            return True
+        history = case.annotations and case.annotations.history
+        return bool(history and (history.undone if forward else history.last))
+
+    def step(self, case: Case, forward: bool = False) -> None:
+        """Undo one step, or with `forward` redo one. `case` is the one on show."""
+        self._review.settle.emit()
+        self._editor.finish()
+        source, target = (self._undone, self._done) if forward else (self._done, self._undone)
+        last = source[-1] if source else None
+        if isinstance(last, dict) and case.biopsy:
+            source.pop()
+            target.append(self._review.apply(case.biopsy, last))
+        elif self.can_step(case, forward):
+            if last is case:
+                source.pop()
+            target.append(case)
+            self._editor.step_history(case, forward)
+
+    def _push(self, biopsy: Biopsy | None, step: Step) -> None:
+        if biopsy is self._biopsy:
+            self._done.append(step)
+            self._undone.clear()
+
+    def _follow_biopsy(self) -> None:
+        if self._worklist.biopsy is not self._biopsy:
+            self.clear()
