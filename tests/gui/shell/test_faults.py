@@ -17,6 +17,7 @@ from tests.gui.researcher import start_job, train_page
 from tests.gui.shell.test_saving import dab, scan, shows  # noqa: F401
 from tests.limits import files_up_to, spare_memory
 from tests.phantoms import noise_volume, oblique_grid
+from trusviewer.session.loading import changes
 from trusviewer import faults
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Volume
@@ -151,7 +152,7 @@ def test_an_edit_of_a_case_that_is_being_removed_does_not_keep_the_window_open(u
         return True
 
     pressed, case = threading.Event(), user.open(scan)
-    user.session.autosaver.remove(case, agreed)
+    changes.remove(user.session, case, agreed)
     user.wait()
     assert (case.review, user.session.cases, user.session.autosaver.failed) == ("flagged", [], {})
 
