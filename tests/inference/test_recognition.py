@@ -12,7 +12,7 @@ from trusviewer.inference.card import TrainingData
 from trusviewer.inference.identity import marks_to_record, names_of, patient_numbers
 from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
 from trusviewer.inference.patients import SeenPatients
-from trusviewer.inference.recognition import Doubt, doubt_about, has_seen, scheme_marks
+from trusviewer.inference.recognition import OverlapDoubt, doubt_about, has_seen, scheme_marks
 
 MINE, THEIRS = ExportKey(bytes(32)), ExportKey(bytes(range(32)))
 BUNDLED = Model.bundled(DEFAULT_GLAND_MODEL)
@@ -87,27 +87,27 @@ def test_an_image_with_no_patient_is_known_though_its_export_was_blanked():
     copy = raw(MINE.unknown_patient("source"))
     assert verdict(trained(copy), raw(""), "source") == "seen"
     assert verdict(trained(raw("")), raw(MINE.unknown_patient("first scan")), "blanked") == "seen"
-    assert verdict(trained(copy), raw("A")) == Doubt.UNNAMED
+    assert verdict(trained(copy), raw("A")) == OverlapDoubt.UNNAMED
 
 
 @pytest.mark.parametrize(
     ("model", "entry", "doubt"),
     [
-        (trained(raw("A")), raw(""), Doubt.NO_ID),
-        (trained(raw("A")), raw("patient0001", "centre1"), Doubt.STAND_IN),
-        (trained(raw("A")), raw("Anonymous"), Doubt.STAND_IN),
-        (trained(raw("A")), exported("patient0001"), Doubt.STAND_IN),
-        (trained(raw("patient0001")), raw("patient0001"), Doubt.STAND_IN),
-        (trained(raw("patient0001")), raw("B"), Doubt.UNNAMED),
-        (trained(raw("A"), raw("")), raw("B"), Doubt.UNNAMED),
-        (trained(raw("A")), exported("A", key=THEIRS), Doubt.OTHER_KEY),
-        (trained(exported("A", key=THEIRS)), raw("A"), Doubt.OTHER_KEY),
-        (trained(raw("A"), key=None), exported("A"), Doubt.OTHER_KEY),
-        (model_of(["patient a"]), exported("A"), Doubt.OLD_CARD),
-        (model_of([]), raw("A"), Doubt.UNRECORDED),
-        (model_of([], 0, imported_from="elsewhere"), raw("A"), Doubt.UNRECORDED),
-        (trained(raw("A"), start=model_of([])), raw("B"), Doubt.OLD_CARD),
-        (trained(raw("A"), start=trained(raw(""))), raw("B"), Doubt.UNNAMED),
+        (trained(raw("A")), raw(""), OverlapDoubt.NO_ID),
+        (trained(raw("A")), raw("patient0001", "centre1"), OverlapDoubt.STAND_IN),
+        (trained(raw("A")), raw("Anonymous"), OverlapDoubt.STAND_IN),
+        (trained(raw("A")), exported("patient0001"), OverlapDoubt.STAND_IN),
+        (trained(raw("patient0001")), raw("patient0001"), OverlapDoubt.STAND_IN),
+        (trained(raw("patient0001")), raw("B"), OverlapDoubt.UNNAMED),
+        (trained(raw("A"), raw("")), raw("B"), OverlapDoubt.UNNAMED),
+        (trained(raw("A")), exported("A", key=THEIRS), OverlapDoubt.OTHER_KEY),
+        (trained(exported("A", key=THEIRS)), raw("A"), OverlapDoubt.OTHER_KEY),
+        (trained(raw("A"), key=None), exported("A"), OverlapDoubt.OTHER_KEY),
+        (model_of(["patient a"]), exported("A"), OverlapDoubt.OLD_CARD),
+        (model_of([]), raw("A"), OverlapDoubt.UNRECORDED),
+        (model_of([], 0, imported_from="elsewhere"), raw("A"), OverlapDoubt.UNRECORDED),
+        (trained(raw("A"), start=model_of([])), raw("B"), OverlapDoubt.OLD_CARD),
+        (trained(raw("A"), start=trained(raw(""))), raw("B"), OverlapDoubt.UNNAMED),
     ],
 )
 def test_what_cannot_be_told_has_its_cause(model, entry, doubt):
@@ -117,7 +117,7 @@ def test_what_cannot_be_told_has_its_cause(model, entry, doubt):
 def test_simulated_training_leaves_no_doubt_about_a_real_patient():
     simulated = trained(raw(""), real=0)
     assert verdict(simulated, raw("")) == verdict(BUNDLED, raw("")) == "new"
-    assert verdict(simulated, raw("A"), simulated=True) == Doubt.UNNAMED
+    assert verdict(simulated, raw("A"), simulated=True) == OverlapDoubt.UNNAMED
     for start in (BUNDLED, simulated, trained(exported("C"))):
         assert verdict(trained(raw("A"), start=start), raw("B")) == "new"
 

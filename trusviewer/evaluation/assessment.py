@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from trusviewer.evaluation.cohort import TRAINED, Cohort, Rules, Sample, Subject
+from trusviewer.evaluation.cohort import TRAINED, Cohort, CohortCase, Rules, Sample
 from trusviewer.evaluation.columns import Column, count_of, number_text
 from trusviewer.metrics.agreement import finite
 from trusviewer.metrics.resampling import MIN_PATIENTS, Estimate, Flags, Numbers, Rows
@@ -47,7 +47,7 @@ class Assessment(ABC):
     """Never changed once made, so any thread may read it."""
 
     noun: str
-    cohort: Cohort[Subject]
+    cohort: Cohort[CohortCase]
     rules: Rules
     sample: Sample
 

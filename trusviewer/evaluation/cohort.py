@@ -17,7 +17,7 @@ from trusviewer.formats.discovery.search import Found, discover
 from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.identity import patient_numbers
-from trusviewer.inference.recognition import Doubt, doubt_about, has_seen
+from trusviewer.inference.recognition import OverlapDoubt, doubt_about, has_seen
 from trusviewer.metrics.resampling import Flags, Rows
 from trusviewer.study.schema import is_study
 
@@ -29,7 +29,7 @@ TRAINED, REFUSED, OUT_OF_SCOPE = "Trained on", "Not scored", "Outside the subset
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class CohortCase:
     """One case, as it was when it was scored."""
 
     entry: Entry
@@ -37,12 +37,12 @@ class Subject:
     """Knows it by its content, for its tag."""
     simulated: bool = False
     trained: bool = field(default=False, kw_only=True)
-    doubts: tuple[Doubt | None, ...] = field(default=(), kw_only=True)
+    doubts: tuple[OverlapDoubt | None, ...] = field(default=(), kw_only=True)
     """For each predictor, why it cannot be told whether it trained on this patient."""
 
 
-S = TypeVar("S", bound=Subject, covariant=True)
-T = TypeVar("T", bound=Subject)
+S = TypeVar("S", bound=CohortCase, covariant=True)
+T = TypeVar("T", bound=CohortCase)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +80,11 @@ class Cohort(Generic[S]):
         return np.isin(self.patients, self.patients[seen])
 
     @cached_property
-    def doubts(self) -> dict[tuple[int, Doubt], Flags]:
+    def doubts(self) -> dict[tuple[int, OverlapDoubt], Flags]:
         """By predictor and cause, the cases of patients that it may or may not have trained on."""
-        found: dict[tuple[int, Doubt], Flags] = defaultdict(lambda: np.zeros(len(self), bool))
+        found: dict[tuple[int, OverlapDoubt], Flags] = defaultdict(
+            lambda: np.zeros(len(self), bool)
+        )
         for row in np.flatnonzero(~self.trained).tolist():
             for which, doubt in enumerate(self.subjects[row].doubts):
                 if doubt:
@@ -117,7 +119,9 @@ class Rules:
 class Sample:
     """The cases that count. Each of the others is left out for the first reason that fits it."""
 
-    def __init__(self, cohort: Cohort[Subject], rules: Rules, unusable: dict[str, Flags]) -> None:
+    def __init__(
+        self, cohort: Cohort[CohortCase], rules: Rules, unusable: dict[str, Flags]
+    ) -> None:
         reasons = dict(unusable)
         if not rules.include_trained:
             reasons = {TRAINED: cohort.trained} | reasons
@@ -141,7 +145,7 @@ def with_training(subject: T, predictors: Sequence[Predictor], key: ExportKey | 
     entry, models = subject.entry, [each.model for each in predictors]
     trained = any(has_seen(model, entry, subject.key, key) for model in models if model)
     doubts = tuple(
-        doubt_about(model, entry, subject.simulated, key) if model else Doubt.UNRECORDED
+        doubt_about(model, entry, subject.simulated, key) if model else OverlapDoubt.UNRECORDED
         for model in models
     )
     return replace(subject, trained=trained, doubts=doubts)

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import BaseModel, TypeAdapter
 
 from trusviewer.domain.errors import TrusError, about
-from trusviewer.evaluation.cohort import Cohort, Subject
+from trusviewer.evaluation.cohort import Cohort, CohortCase
 from trusviewer.evaluation.columns import Column
 from trusviewer.formats.documents import read_document, write_document
 from trusviewer.inference.library import user_folder
@@ -66,5 +66,5 @@ def write_tag(key: str, cause: str) -> None:
             path.unlink(missing_ok=True)
 
 
-def tag_column(cohort: Cohort[Subject], tags: dict[str, str]) -> Column:
+def tag_column(cohort: Cohort[CohortCase], tags: dict[str, str]) -> Column:
     return Column.of_words("tag", "Tag", [tags.get(each.key, "") for each in cohort.subjects])

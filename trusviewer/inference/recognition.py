@@ -19,7 +19,7 @@ _ALL_KNOWN_IN = "all patients are known in "
 _SOME_UNNAMED, _ALL_NAMED = "some patients are not known", "all patients have a name"
 
 
-class Doubt(StrEnum):
+class OverlapDoubt(StrEnum):
     """Why it cannot be told whether a model trained on a patient."""
 
     UNRECORDED = "its training patients are not recorded"
@@ -34,19 +34,21 @@ def has_seen(model: Model, entry: Entry, fingerprint: str, key: ExportKey | None
     return model.card.seen.knows(marks_to_seek(entry, fingerprint, key))
 
 
-def doubt_about(model: Model, entry: Entry, simulated: bool, key: ExportKey | None) -> Doubt | None:
+def doubt_about(
+    model: Model, entry: Entry, simulated: bool, key: ExportKey | None
+) -> OverlapDoubt | None:
     """For a case that the model has not seen: None if its patient is certainly new."""
     if _is_bundled(model) or (model.card.simulated_only and not simulated):
         return None
     if not model.card.seen.hashes:
-        return Doubt.UNRECORDED
+        return OverlapDoubt.UNRECORDED
     if not (schemes := schemes_of(names_of(entry, key))):
-        return Doubt.STAND_IN if entry.patient else Doubt.NO_ID
+        return OverlapDoubt.STAND_IN if entry.patient else OverlapDoubt.NO_ID
     if any(_records(model, _ALL_KNOWN_IN + scheme) for scheme in schemes):
         return None
     if _records(model, _SOME_UNNAMED):
-        return Doubt.UNNAMED
-    return Doubt.OTHER_KEY if _records(model, _ALL_NAMED) else Doubt.OLD_CARD
+        return OverlapDoubt.UNNAMED
+    return OverlapDoubt.OTHER_KEY if _records(model, _ALL_NAMED) else OverlapDoubt.OLD_CARD
 
 
 def scheme_marks(

@@ -31,7 +31,7 @@ _NEW_SITE = ("training_patients=10", "test_share=0.5", "validation_share=0")
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    """Of its run folder."""
+    """The name of its run folder."""
     label: str
     recipe: str
     data: Path
@@ -41,7 +41,7 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Table:
+class ComparisonTable:
     name: str
     rows: list[Experiment]
     reference: Experiment
@@ -65,7 +65,7 @@ def _methods(kind: str, data: Path, only: Sequence[str]) -> list[Experiment]:
 
 
 def _adapted(teacher: Experiment, sites: Sequence[Path], number: int, method: str) -> Experiment:
-    """`sites` starts with the source."""
+    """Adapt the teacher to `sites[number]`. The first of `sites` is the source site."""
     changes = (
         *_NEW_SITE,
         f"method={method}",
@@ -76,22 +76,24 @@ def _adapted(teacher: Experiment, sites: Sequence[Path], number: int, method: st
 
 def paper_tables(
     kind: str, data: Path, new_sites: Sequence[Path], only: Sequence[str]
-) -> list[Table]:
+) -> list[ComparisonTable]:
     """The comparison of methods. Then, for each new site in turn, the ways of adapting to it."""
     rows = _methods(kind, data, only)
-    tables, source = [Table("methods", rows, rows[-1])], rows[-1]
+    tables, source = [ComparisonTable("methods", rows, rows[-1])], rows[-1]
     teachers = dict.fromkeys(("last-layer", "fine-tune", "distil"), source)
     for number, site in enumerate(new_sites, start=1):
         changes = (*_NEW_SITE, "draws_per_case=0")
         scratch = Experiment(f"site-{number}-scratch", "from scratch", source.recipe, site, changes)
         teachers = {m: _adapted(old, [data, *new_sites], number, m) for m, old in teachers.items()}
-        tables.append(Table(f"site-{number}", [scratch, *teachers.values()], teachers["distil"]))
+        tables.append(
+            ComparisonTable(f"site-{number}", [scratch, *teachers.values()], teachers["distil"])
+        )
     return tables
 
 
 def sweep_table(
     kind: str, data: Path, new_sites: Sequence[Path], only: Sequence[str], sweep: str
-) -> Table:
+) -> ComparisonTable:
     """One method at each value of `KEY=A,B,C`. With a new site, the method is adapting to it."""
     key, values = _key(sweep), [value.strip() for value in sweep.partition("=")[2].split(",")]
     if len(set(values)) < 2 or len(only) > 1 or len(new_sites) > 1:
@@ -110,7 +112,7 @@ def sweep_table(
         )
         for value in dict.fromkeys(values)
     ]
-    return Table(f"sweep {base.name} {key}", rows, rows[0], key)
+    return ComparisonTable(f"sweep {base.name} {key}", rows, rows[0], key)
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ class Comparison:
     folder: Path
     preset: Preset
     changes: list[str]
-    """For every recipe that has the setting."""
+    """Settings as KEY=VALUE, each applied to every recipe that has it."""
     device: str = "auto"
 
     def run_of(self, experiment: Experiment) -> RunFolder:
@@ -132,7 +134,7 @@ class Comparison:
         return [*experiment.changes, *asked, *(c for c in experiment.changes if _key(c) == swept)]
 
     def run_training(
-        self, tables: Sequence[Table], parallel: int, tell: Callable[[str], None]
+        self, tables: Sequence[ComparisonTable], parallel: int, tell: Callable[[str], None]
     ) -> list[str]:
         """Train what is not yet finished, and return a line for each run that failed."""
         swept = next((table.swept for table in tables if table.swept), "")

@@ -23,7 +23,7 @@ _CORES = {
 class Spread:
     mean: float
     sd: float | None
-    """Between trials; None for a single one."""
+    """The standard deviation between trials; None for a single trial."""
     unit: str = ""
 
     def __str__(self) -> str:
@@ -71,7 +71,7 @@ def in_words(trials: list[Trial]) -> list[str]:
         adapted = f"{site}dice_before" in found
         place = site.replace("_", " ").capitalize().strip() or ("New site" if adapted else "Test")
         before = f"{found[site + 'dice_before']} before, " if adapted else ""
-        parts = [f"Dice {before}{found[site + 'dice']}{' after' * adapted}"]
+        parts = [f"Dice {before}{found[site + 'dice']}{' after' if adapted else ''}"]
         parts += [f"HD95 {found[key]} mm" for key in [site + "hd95_mm"] if key in found]
         parts += [
             f"no gland found in {found[key]}" for key in [site + "failures"] if found[key].mean

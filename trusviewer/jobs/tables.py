@@ -1,16 +1,12 @@
-"""A comparison's results: mean and deviation over seeds, paired tests, and a plot."""
+"""A comparison's results: mean and deviation over seeds, and paired tests."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
-from trusviewer.formats.atomic import replacing
-from trusviewer.formats.tables.sheets import write_table
-from trusviewer.jobs.comparison import Comparison, Table
+from trusviewer.jobs.comparison import Comparison, ComparisonTable
 from trusviewer.jobs.results import Spread, Trial, summary, trials_of
 from trusviewer.metrics.agreement import finite
 from trusviewer.metrics.resampling import paired_t
@@ -30,16 +26,16 @@ HEADINGS = {
     "old_site_1_forgetting": "Source forgetting",
     "old_site_2_forgetting": "Site 1 forgetting",
 }
-_TESTED = {"filtered_auroc": "p", "dice": "p", "old_site_1_dice": "p, source"}
+TESTED = {"filtered_auroc": "p", "dice": "p", "old_site_1_dice": "p, source"}
 
 
 @dataclass(frozen=True)
-class Row:
+class MethodResult:
     label: str
     trials: int
     figures: dict[str, Spread]
     p_values: dict[str, float | None]
-    """Of a paired t-test against the reference row."""
+    """By figure, the p-value of a paired t-test against the reference row."""
     simulated: bool
 
 
@@ -63,30 +59,30 @@ def paired_p(first: dict[str, float], second: dict[str, float]) -> float | None:
     return finite(paired_t(differences, np.arange(len(differences))))
 
 
-def rows_of(comparison: Comparison, table: Table) -> list[Row]:
-    """A run that has no model is left out."""
+def rows_of(comparison: Comparison, table: ComparisonTable) -> list[MethodResult]:
+    """The result of each of the table's runs that has a model."""
     reference, rows = trials_of(comparison.run_of(table.reference)), []
     for experiment in table.rows:
         if trials := trials_of(comparison.run_of(experiment)):
             figures = summary(trials)
             p_values = {
                 name: paired_p(paired_values(trials, name), paired_values(reference, name))
-                for name in _TESTED
+                for name in TESTED
                 if name in figures and experiment != table.reference
             }
             simulated = trials[0].card.simulated_only
-            rows.append(Row(experiment.label, len(trials), figures, p_values, simulated))
+            rows.append(MethodResult(experiment.label, len(trials), figures, p_values, simulated))
     return rows
 
 
-def as_markdown(table: Table, rows: list[Row]) -> str:
+def as_markdown(table: ComparisonTable, rows: list[MethodResult]) -> str:
     shown = [
         name
         for name in HEADINGS
-        if any(name in row.figures and (row.figures[name].mean or name in _TESTED) for row in rows)
+        if any(name in row.figures and (row.figures[name].mean or name in TESTED) for row in rows)
     ]
-    tested = [name for name in _TESTED if name in shown]
-    lines = [[table.swept or "Method", *map(HEADINGS.get, shown), *map(_TESTED.get, tested)]]
+    tested = [name for name in TESTED if name in shown]
+    lines = [[table.swept or "Method", *map(HEADINGS.get, shown), *map(TESTED.get, tested)]]
     for row in rows:
         p_values = (
             f"{p:.2g}" if (p := row.p_values.get(name)) is not None else "" for name in tested
@@ -94,13 +90,14 @@ def as_markdown(table: Table, rows: list[Row]) -> str:
         lines.append([row.label, *(str(row.figures.get(name, "")) for name in shown), *p_values])
     text = ["| " + " | ".join(map(str, line)) + " |" for line in lines]
     text.insert(1, "|" + "---|" * len(lines[0]))
-    simulated = " Simulated: no evidence about patients." * any(row.simulated for row in rows)
     count = max(row.trials for row in rows)
     caption = f"{table.name}: {count} trainings each; p is against {table.reference.label}."
-    return "\n".join([caption + simulated, "", *text, ""])
+    if any(row.simulated for row in rows):
+        caption += " Simulated: no evidence about patients."
+    return "\n".join([caption, "", *text, ""])
 
 
-def as_records(rows: list[Row]) -> list[dict[str, object]]:
+def as_records(rows: list[MethodResult]) -> list[dict[str, object]]:
     names = dict.fromkeys(name for row in rows for name in row.figures)
     records = []
     for row in rows:
@@ -108,30 +105,6 @@ def as_records(rows: list[Row]) -> list[dict[str, object]]:
         for name in names:
             spread = row.figures.get(name)
             record |= {name: spread and spread.mean, f"{name}_sd": spread and spread.sd}
-            record |= {f"{name}_p": row.p_values.get(name)} if name in _TESTED else {}
+            record |= {f"{name}_p": row.p_values.get(name)} if name in TESTED else {}
         records.append(record | {"simulated": row.simulated})
     return records
-
-
-def save(folder: Path, table: Table, rows: list[Row]) -> None:
-    """Write the table as CSV, and plot its tested figures."""
-    from matplotlib.figure import Figure
-
-    write_table(folder / f"{table.name}.csv", as_records(rows))
-    figure = Figure(figsize=(max(5, 0.7 * len(rows)), 3.8), layout="constrained")
-    axes, places = figure.add_subplot(), range(len(rows))
-    for name, marker in zip(_TESTED, "oos", strict=True):
-        spreads = [row.figures.get(name, Spread(math.nan, None)) for row in rows]
-        if any(name in row.figures for row in rows):
-            means, deviations = [s.mean for s in spreads], [s.sd or 0 for s in spreads]
-            style = marker + "-" * bool(table.swept)
-            axes.errorbar(places, means, deviations, fmt=style, capsize=3, label=HEADINGS[name])
-    turn, side = (0, "center") if table.swept else (30, "right")
-    axes.set_xticks(places, [row.label for row in rows], rotation=turn, ha=side)
-    title = table.name + " (simulated)" * any(row.simulated for row in rows)
-    axes.set(xlabel=table.swept, ylabel="Mean ± standard deviation", title=title)
-    axes.grid(axis="y", alpha=0.3)
-    if axes.containers:
-        axes.legend()
-    with replacing(folder / f"{table.name}.png") as scratch:
-        figure.savefig(scratch, dpi=150)

@@ -40,7 +40,10 @@ def test_a_job_starts_outlives_its_window_stops_resumes_and_is_used(
     user.click(page.stop)
     user.until(page.resume.isEnabled)
     assert page.view.status.text().startswith("Stopped")
-    assert 0 < len(page.view.curves.training.getData()[0]) < 60
+    (losses,) = (
+        each for each in page.view.curves.loss.canvas.chart.series if each.label == "training"
+    )
+    assert 0 < len(losses.x) < 60
     assert not page.view.sample.pixmap().isNull()
 
     user.click(page.resume)

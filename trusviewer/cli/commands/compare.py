@@ -36,8 +36,11 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Rebuild a paper's comparison of methods, or sweep a setting. Run it again to resume."""
+    from trusviewer.formats.tables.sheets import write_table
     from trusviewer.jobs import comparison, tables
     from trusviewer.jobs.recipes import Preset, find_recipe
+    from trusviewer.session.analysis.saving import save_chart
+    from trusviewer.session.analysis.training_charts import comparison_chart
     from trusviewer.session.settings import Settings
 
     reads = "cores" if paper is Paper.CORES else "volumes"
@@ -60,8 +63,9 @@ def compare(
     results: list[Result] = []
     for table in wanted:
         if rows := tables.rows_of(runs, table):
-            tables.save(out, table, rows)
-            text = tables.as_markdown(table, rows)
-            results.append({"table": table.name, "rows": tables.as_records(rows), "text": text})
+            records, text = tables.as_records(rows), tables.as_markdown(table, rows)
+            write_table(out / f"{table.name}.csv", records)
+            save_chart(out / f"{table.name}.png", comparison_chart(table, rows), footer="")
+            results.append({"table": table.name, "rows": records, "text": text})
     show(results, as_json, lambda result: str(result["text"]))
     finish(problems)

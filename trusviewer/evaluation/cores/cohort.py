@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.core import SITES, TARGET, Core
-from trusviewer.evaluation.cohort import Cohort, Subject
+from trusviewer.evaluation.cohort import Cohort, CohortCase
 from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.cores.involvement import too_slight
 from trusviewer.inference.score import CoreScore
@@ -32,7 +32,7 @@ class Scored:
 
 
 @dataclass(frozen=True, eq=False)
-class CoreSubject(Subject):
+class CoreSubject(CohortCase):
     answers: tuple[Scored, ...] = ()
     needle_outside: float = math.nan
     """What `outside_gland` would be for a map that was the same everywhere."""

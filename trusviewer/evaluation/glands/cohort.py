@@ -10,7 +10,7 @@ from pydantic import with_config
 
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
-from trusviewer.evaluation.cohort import Cohort, Subject
+from trusviewer.evaluation.cohort import Cohort, CohortCase
 from trusviewer.metrics.agreement import Inside
 from trusviewer.metrics.outlines import REGIONS, SCORES, LongAxis, Scores
 from trusviewer.metrics.resampling import Numbers
@@ -43,7 +43,7 @@ class Outlined:
 
 @with_config(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 @dataclass(frozen=True, eq=False)
-class GlandSubject(Subject):
+class GlandSubject(CohortCase):
     """Its entry's `outline` is the truth. A case that cannot be scored has only a `fault`."""
 
     grid: Grid | None = None

@@ -19,7 +19,7 @@ from trusviewer.session.analysis.chart import Chart, subset
 from trusviewer.session.analysis.state import Analysis
 
 
-class Page(QWidget):
+class AnalysisPage(QWidget):
     def __init__(self, analysis: Analysis, plots: int = 0) -> None:
         super().__init__()
         self.analysis, self.row = analysis, QHBoxLayout(self)
@@ -44,7 +44,7 @@ class Page(QWidget):
         raise NotImplementedError
 
 
-class ScoresPage(Page):
+class ScoresPage(AnalysisPage):
     def __init__(self, analysis: Analysis) -> None:
         super().__init__(analysis, plots=3)
         self.confusion = BoardView(analysis)
@@ -60,7 +60,7 @@ class ScoresPage(Page):
             plot.show_chart(chart)
 
 
-class ChoicePage(Page):
+class ChoicePage(AnalysisPage):
     """One chart, and a list of what it may show."""
 
     def __init__(
@@ -110,7 +110,7 @@ class FeaturesPage(ChoicePage):
             self.notice.say(review_wording.sentence(embedding or "Mapping the features…"))
 
 
-class ComparePage(Page):
+class ComparePage(AnalysisPage):
     def __init__(self, analysis: Analysis) -> None:
         super().__init__(analysis, plots=1)
         self.lines = Text()

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.cores.assessment import ERRORS, CoreAssessment
 from trusviewer.gui.analyse.board_view import BoardView
-from trusviewer.gui.analyse.pages import Page
+from trusviewer.gui.analyse.pages import AnalysisPage
 from trusviewer.gui.widgets.controls import button
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.analysis import core_boards
@@ -20,7 +20,7 @@ from trusviewer.session.analysis.state import Analysis
 _THUMBNAIL = 205
 
 
-class _PicturePage(Page):
+class _PicturePage(AnalysisPage):
     def __init__(self, analysis: Analysis, *buttons: QWidget) -> None:
         super().__init__(analysis)
         self.view, self.caption = BoardView(analysis), Text(role="quiet")

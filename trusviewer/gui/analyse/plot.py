@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPolygonF
@@ -18,8 +19,8 @@ _GLYPHS = dict(zip(SHAPES, "●▲■◆✚✖▼★", strict=True))
 _CLICK_PIXELS = 5
 
 
-class Canvas(pg.PlotWidget):  # type: ignore[misc]
-    def __init__(self, choose: Callable[[Pick], None]) -> None:
+class ChartCanvas(pg.PlotWidget):  # type: ignore[misc]
+    def __init__(self, choose: Callable[[Pick], None] | None) -> None:
         super().__init__(background=theme.STAGE, enableMenu=False)
         self._choose, self._lasso = choose, QPolygonF()
         self.chart: Chart | None = None
@@ -46,10 +47,9 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         drawn = [bars for bars in chart.bars if bars.colour and len(bars.boxes)]
         for item, bars in zip(self._some(_no_bars, len(drawn)), drawn, strict=True):
             x0, x1, y0, y1 = bars.boxes.T
-            solid = (x1 > x0) * 1.0
             brush = pg.mkBrush(None if bars.hollow else bars.colour)
             pen = pg.mkPen(bars.colour if bars.hollow else None, width=1.5)
-            item.setOpts(x0=x0, x1=x1, y0=y0, y1=y0 + (y1 - y0) * solid, brush=brush, pen=pen)
+            item.setOpts(x0=x0, x1=x1, y0=y0, y1=np.where(x1 > x0, y1, y0), brush=brush, pen=pen)
         lines = [series for series in chart.series if not series.shape]
         for item, line in zip(self._some(pg.PlotCurveItem, len(lines)), lines, strict=True):
             kept, width = hits.distinct(chart, line), 2 if line.label or line.pick else 1
@@ -88,7 +88,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             widest = max(
                 map(self.fontMetrics().horizontalAdvance, [n for _, n in names] or [number])
             )
-            drawn.setWidth(widest + 10 + 14 * bool(axis.title))
+            drawn.setWidth(widest + (24 if axis.title else 10))
 
     def mark(self, row: int | None) -> None:
         self._current = row
@@ -117,8 +117,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             painter.drawPolyline(self._lasso)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        left = event.button() == Qt.MouseButton.LeftButton
-        self._lasso = QPolygonF([event.position()] * left)
+        selects = self._choose and event.button() == Qt.MouseButton.LeftButton
+        self._lasso = QPolygonF([event.position()] if selects else [])
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if not self._lasso.isEmpty():
@@ -139,7 +139,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             pick = hits.clicked(
                 self.chart, self._to_chart(event.position()), self.box.viewPixelSize()
             )
-        if pick:
+        if pick and self._choose:
             self._choose(pick)
 
 
@@ -150,9 +150,9 @@ def _no_bars() -> pg.BarGraphItem:
 class Plot(QWidget):
     """A chart under its title and legend."""
 
-    def __init__(self, choose: Callable[[Pick], None]) -> None:
+    def __init__(self, choose: Callable[[Pick], None] | None = None) -> None:
         super().__init__()
-        self.canvas, self._heading = Canvas(choose), QLabel(wordWrap=True)
+        self.canvas, self._heading = ChartCanvas(choose), QLabel(wordWrap=True)
         self._heading.setTextFormat(Qt.TextFormat.RichText)
         self._heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         column = QVBoxLayout(self)

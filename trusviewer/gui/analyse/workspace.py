@@ -16,7 +16,13 @@ from trusviewer.evaluation.predictors import Predictor
 from trusviewer.gui.analyse.case_pane import CasePane
 from trusviewer.gui.analyse.commands import Commands
 from trusviewer.gui.analyse.headline import Headline
-from trusviewer.gui.analyse.pages import ChoicePage, ComparePage, FeaturesPage, Page, ScoresPage
+from trusviewer.gui.analyse.pages import (
+    AnalysisPage,
+    ChoicePage,
+    ComparePage,
+    FeaturesPage,
+    ScoresPage,
+)
 from trusviewer.gui.analyse.picture_pages import FigurePage, GalleryPage
 from trusviewer.gui.analyse.sources import Sources
 from trusviewer.gui.analyse.table import CaseTable
@@ -62,7 +68,7 @@ class AnalyseWorkspace(QWidget):
         self.notice, self.tabs = Text(role="welcome"), QTabWidget(documentMode=True)
         self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         measures = [measure.title for measure in PER_CASE]
-        self.pages: dict[str, Page] = {
+        self.pages: dict[str, AnalysisPage] = {
             "Scores": ScoresPage(analysis),
             "Breakdown": ChoicePage(
                 analysis, FACTORS, lambda a, n: core_charts.breakdown(a, FACTORS[n])
@@ -139,7 +145,7 @@ class AnalyseWorkspace(QWidget):
         self.headline.refresh(assessment)
         self.table.refresh(assessment)
         self.case.refresh(assessment)
-        cast(Page, self.tabs.currentWidget()).refresh(assessment)
+        cast(AnalysisPage, self.tabs.currentWidget()).refresh(assessment)
 
     def _offer_tabs(self, assessment: Assessment) -> None:
         names = _CORE_TABS if isinstance(assessment, CoreAssessment) else _GLAND_TABS

@@ -79,7 +79,7 @@ class Axis:
 @dataclass
 class Chart:
     name: str
-    """Its file's."""
+    """The chart's file name, without an ending."""
     title: str
     x: Axis
     y: Axis

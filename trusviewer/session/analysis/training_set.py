@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.evaluation.cohort import Cohort, Subject
+from trusviewer.evaluation.cohort import Cohort, CohortCase
 from trusviewer.evaluation.cores.cohort import CoreSubject
 from trusviewer.evaluation.cores.reading import read_frame
 from trusviewer.evaluation.glands.cohort import GlandSubject
@@ -19,7 +19,7 @@ from trusviewer.formats.writing import write
 from trusviewer.session.analysis.exports import new_folder
 
 
-def _trainable(subject: Subject) -> bool:
+def _trainable(subject: CohortCase) -> bool:
     if isinstance(subject, CoreSubject):
         labelled = bool(subject.core.grade and subject.core.grade.significant is not None)
     else:
@@ -28,7 +28,7 @@ def _trainable(subject: Subject) -> bool:
 
 
 def write_training_set(
-    folder: Path, cohort: Cohort[Subject], rows: Sequence[int], progress: Progress = unwatched
+    folder: Path, cohort: Cohort[CohortCase], rows: Sequence[int], progress: Progress = unwatched
 ) -> int:
     """Return how many cases were written: those with an image and a truth, and not held back.
 
