@@ -38,12 +38,12 @@ from trusviewer.jobs import recipes
 from trusviewer.jobs.request import new_request, resumed_request
 from trusviewer.jobs.run import RunFolder
 from trusviewer.jobs.settings import as_text
-from trusviewer.session.biopsy import grouped
 from trusviewer.session.loading.images import load
 from trusviewer.session.prediction import catalogue
 from trusviewer.session.prediction.score_prefetcher import read_case
 from trusviewer.session.review import summary
 from trusviewer.session.settings import Settings, settings_path
+from trusviewer.session.worklist import grouped
 from trusviewer.simulate import cohort
 from trusviewer.study.study import Study
 

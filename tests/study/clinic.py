@@ -12,9 +12,9 @@ from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.statements import WHOLE, Statement, Topic
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.writing import write
-from trusviewer.session.biopsy import grouped
 from trusviewer.session.prediction.score_prefetcher import read_case
 from trusviewer.session.review import summary
+from trusviewer.session.worklist import grouped
 from trusviewer.study.study import Study
 
 HEADINGS = "patient_id,site,grade"

@@ -1,4 +1,7 @@
+import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -154,3 +157,19 @@ def test_two_tables_of_one_patient_stay_two_biopsies_from_version_1(cli, tmp_pat
         (1, 5),
         (3, 1),
     ]
+
+
+def test_rejections_stored_as_words_become_ids(tmp_path):
+    study = Study(sample("version-2", tmp_path))
+    words = ["By net, trained on 9", "Drawn here", "From a, b.nrrd, made by net"]
+    fields = json.dumps({"rejected": [["From m.stl, which has holes"], words]})
+    with closing(sqlite3.connect(study.path)) as db, db:
+        db.execute("UPDATE edits SET fields = ? WHERE label = 'Reject the outline'", [fields])
+        for digest, made_by in (("abc", "net, trained on 9"), ("def", "another")):
+            facts = json.dumps({"made_by": made_by})
+            db.execute(
+                "INSERT INTO results VALUES (NULL, 1, 0, '', ?, '', ?, x'01')", [digest, facts]
+            )
+    assert study.record(1).history.edits[0].fields == {
+        "rejected": [["file:m.stl"], ["file:a, b.nrrd", "model:abc", "reader"]]
+    }

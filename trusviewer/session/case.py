@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from enum import Flag, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from trusviewer.inference.bags import Bag, needle_bag
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.tasks.core import input_key
 from trusviewer.rf.rois import MIN_COVERAGE
+from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case_state import SaveState, ViewState
 from trusviewer.session.editing import diameters
 from trusviewer.session.loading.images import Loaded, Outline
@@ -31,9 +32,6 @@ from trusviewer.session.tasks import Task
 from trusviewer.study import markup
 from trusviewer.study.records import Record
 from trusviewer.study.scans import Scan
-
-if TYPE_CHECKING:
-    from trusviewer.session.biopsy import Biopsy
 
 
 class Change(Flag):
@@ -58,7 +56,7 @@ class Case:
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
-        self.biopsy: Biopsy | None = None
+        self.biopsy: Biopsy[Case] | None = None
         self.simulated = False
         """Known once its image has been read."""
         self.loaded: Loaded | None = None
@@ -137,7 +135,7 @@ class Case:
         from_file = self.loaded.outline if self.loaded else None
         pair = (model, from_file) if self.results.outline_first else (from_file, model)
         rejected = self.field(markup.REJECTED) or ()
-        return [each for each in pair if each and each.origin not in rejected]
+        return [each for each in pair if each and each.id not in rejected]
 
     @property
     def no_outline(self) -> str:

@@ -1,11 +1,13 @@
 """Joins the worklist to loading, editing, saving and the models. Call from the GUI thread only."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 from psygnal import Signal
 
+from trusviewer.inference.model import Model
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.editing.editor import Editor
@@ -13,10 +15,11 @@ from trusviewer.session.editing.spare import SpareCopy
 from trusviewer.session.editing.undo import UndoStack
 from trusviewer.session.loading.case_cache import CaseCache
 from trusviewer.session.loading.images import picture_of
+from trusviewer.session.prediction.batch import Batch
 from trusviewer.session.prediction.models import Models
 from trusviewer.session.prediction.score_prefetcher import ScorePrefetcher
 from trusviewer.session.review.biopsy_review import BiopsyReview
-from trusviewer.session.settings import Settings
+from trusviewer.session.settings import Settings, model_setting
 from trusviewer.session.tasks import Post, Task, Tasks, WorkerQueue
 from trusviewer.session.view.display import Display
 from trusviewer.session.worklist import Worklist
@@ -46,7 +49,11 @@ class Session:
             worklist, self.autosaver, self.select, self.cache.load, author, report
         )
         self.undo = UndoStack(worklist, self.editor, self.reader)
-        self.models, self._score_prefetcher = Models(self), ScorePrefetcher(self)
+        self.models = Models(worklist, tasks, self.autosaver, lambda: self.settings)
+        self.batch = Batch(worklist, tasks, self.autosaver, self.models)
+        self._score_prefetcher = ScorePrefetcher(tasks)
+        self.batch.finished.connect(self.noted)
+        self.batch.problems.connect(self.problems)
         self.cache.superseded.connect(self._superseded)
         self.editor.history_changed.connect(self._history_changed)
         self._stepping: Task | None = None
@@ -101,6 +108,7 @@ class Session:
                 "Some edits are not saved. Save this study elsewhere before opening another"
             )
             return False
+        self.batch.stop()
         self.models.cancel()
         self.cache.clear()
         worklist = self.worklist
@@ -200,7 +208,7 @@ class Session:
             self.cache.load(upcoming)
         if case.biopsy:  # The findings need the volume and every score, whichever image is open.
             self.cache.load(case.biopsy.main)
-            self._score_prefetcher.of(case.biopsy)
+            self._score_prefetcher.prefetch(self.study, case.biopsy)
 
     def step_case(self, steps: int) -> None:
         order = self.worklist.walk or self.worklist.order or self.cases
@@ -249,11 +257,17 @@ class Session:
         )
 
     def cancel_work(self) -> None:
+        self.batch.stop()
         self.models.cancel()
         for task in self.tasks.active(WorkerQueue.LOAD, WorkerQueue.EXPORT):
             task.cancel()
         if self.current:
             self.current.notify_changed(Change.STATE)
+
+    def use_model(self, name_or_folder: str | Path, remember: bool = True) -> Model:
+        model = Model.find(name_or_folder)
+        self.change_settings(remember, **model_setting(model.folder))
+        return model
 
     def change_settings(self, remember: bool = True, **changes: object) -> None:
         """Change settings. Only `changes` are stored, never this run's `--model` or `--device`."""

@@ -1,9 +1,12 @@
 """The open study, its cases and the selected one. Use from the GUI thread only."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
 from psygnal import Signal
 
 from trusviewer.domain.volume import Review
-from trusviewer.session.biopsy import Biopsy, grouped
+from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case, Change
 from trusviewer.study.study import Study
 
@@ -17,7 +20,7 @@ class Worklist:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.cases: list[Case] = []
-        self.biopsies: list[Biopsy] = []
+        self.biopsies: list[Biopsy[Case]] = []
         self.current: Case | None = None
         self.order: list[Case] | None = None
         """The cases as the user has filtered and sorted them."""
@@ -25,7 +28,7 @@ class Worklist:
         """When set, paging follows these cases. Choosing a case outside them clears it."""
 
     @property
-    def biopsy(self) -> Biopsy | None:
+    def biopsy(self) -> Biopsy[Case] | None:
         return self.current.biopsy if self.current else None
 
     def regroup(self, blind_reader: str | None) -> None:
@@ -48,3 +51,48 @@ class Worklist:
     def patient_cases(self, case: Case) -> list[Case]:
         patient = case.entry.patient
         return [each for each in self.cases if each.entry.patient == patient] if patient else [case]
+
+
+def grouped(cases: Iterable[Case], blind_reader: str | None = None) -> list[Biopsy[Case]]:
+    """Sort cases into biopsies, a patient's together. Each case is told its own."""
+    members: dict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        members[case.scan.biopsy_key].append(case)
+    patients: dict[str, list[Biopsy[Case]]] = defaultdict(list)
+    for key, own in members.items():
+        biopsy = _joined(key, own)
+        biopsy.blind_reader = blind_reader
+        patients[biopsy.patient].append(biopsy)
+    for biopsies in patients.values():
+        biopsies.sort(key=lambda biopsy: (not biopsy.cores, biopsy.main.scan.biopsy_id or 0))
+        listed = [
+            biopsy
+            for biopsy in biopsies
+            if biopsy.patient and any(not core.added for core in biopsy.cores.values())
+        ]
+        for number, biopsy in enumerate(listed, 1):
+            biopsy.place = number, len(listed)
+    return [biopsy for biopsies in patients.values() for biopsy in biopsies]
+
+
+def _joined(key: str, cases: Sequence[Case]) -> Biopsy[Case]:
+    earlier = dict.fromkeys(case.biopsy for case in cases if case.biopsy)
+    biopsy = next((each for each in earlier if each.key == key), None) or Biopsy(key)
+    # A log only grows, so the longest is the latest.
+    biopsy.stored = max((biopsy.stored, *(case.scan.said for case in cases)), key=len)
+    listed = [core.key for case in cases for core in case.entry.cores]
+    numbers = {core_key: number for number, core_key in enumerate(listed)}
+    biopsy.cases = sorted(cases, key=lambda case: _rank(case, numbers))
+    for case in cases:
+        case.biopsy = biopsy
+    biopsy.refresh()
+    return biopsy
+
+
+def _rank(case: Case, numbers: dict[str, int]) -> tuple[int, ...]:
+    """The sort key of a biopsy's cases: whole images first, and frames in the table's order."""
+    entry = case.entry
+    if entry.core:
+        return 2, numbers.get(entry.core.key, len(numbers)), case.scan.id or 0
+    placed = entry.outline or any(core.track_lps for core in entry.cores)
+    return 0 if entry.source else 1 if placed else 3, case.scan.id or 0

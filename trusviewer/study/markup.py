@@ -21,7 +21,8 @@ REVIEW, TRACKS, CALIPERS = "review", "tracks", "calipers"
 DIAMETERS = "diameters"
 """The ellipsoid's calipers: two ends, or None, for each of the file's three axes."""
 REJECTED = "rejected"
-"""The origins of the outlines that a person has rejected."""
+"""The ids of the outlines that a person has rejected."""
+DRAWN_OUTLINE_ID = "reader"
 GLAND, NEEDLE = "gland", "needle"
 NO_NEEDLE, PAINTED = {"kind": "none"}, {"kind": "painted"}
 Image = Volume | Frame
@@ -30,6 +31,14 @@ Image = Volume | Frame
 def key(layer: str, time_index: int = 0) -> str:
     """The name of both a layer's mask and the field that says what it is."""
     return f"{layer}@{time_index}"
+
+
+def model_outline_id(model_digest: str) -> str:
+    return f"model:{model_digest}"
+
+
+def file_outline_id(file_name: str) -> str:
+    return f"file:{file_name}"
 
 
 def annotations_of(image: Image, history: History) -> Annotations:

@@ -11,7 +11,7 @@ from trusviewer.domain.core import Core
 from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.statements import Log, Statement, Topic, listed_value
 from trusviewer.formats.sources import Entry
-from trusviewer.study import links, signatures
+from trusviewer.study import links, markup, signatures
 from trusviewer.study.contents import Contents
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow, TableRow
 from trusviewer.study.scans import Scan, enter_scans, scans_of
@@ -67,6 +67,7 @@ def migrate(db: sqlite3.Connection, folder: Path, version: int) -> None:
         contents.images.update(image_id, links=old_links)  # A spare path may lead nowhere today.
     contents.save(db)
     _run(db, _COPY_WORK)
+    _identify_rejections(db)
     for table in _OLD_TABLES:
         db.execute(f"DROP TABLE old_{table}")
 
@@ -79,6 +80,28 @@ def migrate(db: sqlite3.Connection, folder: Path, version: int) -> None:
 def _run(db: sqlite3.Connection, script: str) -> None:
     for statement in script.split(";\n"):
         db.execute(statement)
+
+
+def _identify_rejections(db: sqlite3.Connection) -> None:
+    """Formats 1 and 2 stored a rejected outline as the words that the window showed for it."""
+
+    def ids(image_id: int, words: str) -> list[str]:
+        if from_file := re.fullmatch("From (.*?)(, made by .*|, which has holes)?", words, re.S):
+            return [markup.file_outline_id(from_file[1])]
+        models = db.execute(
+            "SELECT model_digest FROM results "
+            "WHERE image = ? AND 'By ' || json_extract(facts, '$.made_by') = ?",
+            [image_id, words],
+        )
+        return [markup.model_outline_id(each) for (each,) in models] or [markup.DRAWN_OUTLINE_ID]
+
+    for row_id, image_id, text in db.execute("SELECT rowid, image, fields FROM edits").fetchall():
+        if markup.REJECTED in (fields := json.loads(text)):
+            fields[markup.REJECTED] = [
+                origins and sorted({each for words in origins for each in ids(image_id, words)})
+                for origins in fields[markup.REJECTED]
+            ]
+            db.execute("UPDATE edits SET fields = ? WHERE rowid = ?", [json.dumps(fields), row_id])
 
 
 def _read_format_2(db: sqlite3.Connection, folder: Path) -> tuple[list[Scan], dict[int, Log]]:

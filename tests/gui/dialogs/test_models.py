@@ -57,7 +57,7 @@ def test_a_baselines_map_is_stored_and_named_for_what_it_is(
     title,
 ):
     cores = table(tmp_path / "t.csv", ["P1,core,LBL,3+4"], "patient_id,core_id,site,grade")
-    user.session.models.use(baseline(architecture))
+    user.session.use_model(baseline(architecture))
     case = user.open(rf_path, cores)
     user.menu("run")
     made = case.shown_score
@@ -89,7 +89,7 @@ def test_a_needle_where_the_transformer_never_trained_is_offered_to_an_roi_model
     card = json.loads((narrow / "card.json").read_text()) | {"trained_positions": ["#"]}
     (narrow / "card.json").write_text(json.dumps(card))
     write(rf_path, replace(read(rf_path), needle=Needle((5, 5), (20, 20), 4)))
-    user.session.models.use(narrow)
+    user.session.use_model(narrow)
     case, findings = user.open(rf_path), user.window.findings
     assert not findings.run_other.isVisible()
     user.menu("run")

@@ -126,7 +126,7 @@ def test_after_a_broken_model_the_old_result_is_marked_as_old(user, scans, tmp_p
     user.wait()
     broken = shutil.copytree(Model.find("gland-compact").folder, tmp_path / "broken")
     os.truncate(broken / "weights.safetensors", 100)
-    user.session.models.use(broken)
+    user.session.use_model(broken)
     user.press("Ctrl+R")
     user.wait()
     assert "damaged" in user.window.findings.refusal.text()

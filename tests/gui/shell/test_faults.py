@@ -17,12 +17,12 @@ from tests.gui.researcher import start_job, train_page
 from tests.gui.shell.test_saving import dab, scan, shows  # noqa: F401
 from tests.limits import files_up_to, spare_memory
 from tests.phantoms import noise_volume, oblique_grid
-from trusviewer.session.loading import changes
 from trusviewer import faults
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.writing import write
 from trusviewer.gui.shell.launch import report_to
+from trusviewer.session.loading import changes
 from trusviewer.study import database
 from trusviewer.study.study import Study
 

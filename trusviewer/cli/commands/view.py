@@ -43,7 +43,7 @@ def view(
     def start(window: "Window") -> None:
         session = window.session
         if model:
-            session.models.use(model, remember=False)
+            session.use_model(model, remember=False)
         if device:
             session.change_settings(remember=False, device=device)
         if paths:

@@ -131,7 +131,7 @@ class ModelsDialog(QDialog):
 
     def _use(self, folder: Path) -> None:
         try:
-            model = self._session.models.use(folder)
+            model = self._session.use_model(folder)
         except TrusError as error:
             self.message.say(str(error))
         else:

@@ -26,7 +26,7 @@ def _quiet(text: str) -> QLabel:
     return label
 
 
-def _to_run(biopsy: Biopsy) -> str:
+def _to_run(biopsy: Biopsy[Case]) -> str:
     """What the models have yet to do for it."""
 
     def waits(case: Case) -> bool:
@@ -72,7 +72,7 @@ class CoreForm(QWidget):
         for widget in (self.title, self._pathology, self._note, self._pri_mus, self.remark):
             column.addWidget(widget)
 
-    def show_row(self, biopsy: Biopsy, sheet: BiopsySummary, row: CoreRow | None) -> None:
+    def show_row(self, biopsy: Biopsy[Case], sheet: BiopsySummary, row: CoreRow | None) -> None:
         for widget in (self._pathology, self._note):
             widget.setVisible(row is not None)
         self._pri_mus.setVisible(bool(row or not sheet.rows))
@@ -149,7 +149,7 @@ class BiopsyForm(QWidget):
         column.addLayout(grid)
         column.addWidget(self.notes, 1)
 
-    def show_sheet(self, biopsy: Biopsy, sheet: BiopsySummary) -> None:
+    def show_sheet(self, biopsy: Biopsy[Case], sheet: BiopsySummary) -> None:
         session, gland, main = self._session, sheet.gland, biopsy.main
         row = sheet.row(session.reader.core_key)
         if needle := session.reader.new_needle:

@@ -30,8 +30,8 @@ class WorklistView(QTreeWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._lines: dict[Biopsy, listing.Line] = {}
-        self._rows: dict[Biopsy, QTreeWidgetItem] = {}
+        self._lines: dict[Biopsy[Case], listing.WorklistLine] = {}
+        self._rows: dict[Biopsy[Case], QTreeWidgetItem] = {}
         self._children: dict[Case, QTreeWidgetItem] = {}
         self._cases: dict[int, Case] = {}
         self.setHeaderLabels(listing.COLUMNS)
@@ -93,7 +93,9 @@ class WorklistView(QTreeWidget):
     def _fill(self) -> None:
         with QSignalBlocker(self):
             self.clear()
-        self._lines = {biopsy: listing.Line(biopsy) for biopsy in self._session.worklist.biopsies}
+        self._lines = {
+            biopsy: listing.WorklistLine(biopsy) for biopsy in self._session.worklist.biopsies
+        }
         self._rows, self._children, self._cases = {}, {}, {}
         for biopsy, line in self._lines.items():
             self._rows[biopsy] = row = QTreeWidgetItem(line.cells)
@@ -137,10 +139,10 @@ class WorklistView(QTreeWidget):
         if item := self._children.get(case):
             _write(item, listing.case_cells(case))
         if case.biopsy in self._rows:
-            self._lines[case.biopsy] = line = listing.Line(case.biopsy)
+            self._lines[case.biopsy] = line = listing.WorklistLine(case.biopsy)
             _write(self._rows[case.biopsy], line.cells)
 
-    def _update_all_of(self, biopsy: Biopsy) -> None:
+    def _update_all_of(self, biopsy: Biopsy[Case]) -> None:
         for case in biopsy.cases:
             self._update_case(case)
 

@@ -241,7 +241,7 @@ def table(
         MenuRow("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
         MenuRow("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
         MenuRow("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
-        MenuRow("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", session.models.batch.start, anything),
+        MenuRow("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", lambda: session.batch.start(session.settings), anything),
         MenuRow("cancel", MODEL, "&Cancel", "Esc", views.cancel),
         MenuRow("model", MODEL, "&Models…", "Ctrl+Shift+M", ask(file_dialogs.models)),
         MenuRow("bundled", MODEL, "Use the &bundled models", "", bundled),

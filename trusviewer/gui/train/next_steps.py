@@ -52,7 +52,7 @@ class NextSteps(QWidget):
     def _use(self) -> None:
         assert self._job is not None
         try:
-            model = self._session.models.use(self._job.run.model)
+            model = self._session.use_model(self._job.run.model)
         except TrusError as error:
             self.refused.emit(str(error))
             return

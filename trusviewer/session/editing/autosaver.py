@@ -28,10 +28,10 @@ class Autosaver:
         self, worklist: Worklist, tasks: Tasks, report_error: Callable[[str], None]
     ) -> None:
         self._worklist, self._tasks, self._report_error = worklist, tasks, report_error
-        self.failed: dict[Case | Biopsy, str] = {}
+        self.failed: dict[Case | Biopsy[Case], str] = {}
         """The cases and biopsies whose edits are on screen only, and why."""
         self.pending = 0
-        self._removed: set[Case | Biopsy] = set()
+        self._removed: set[Case | Biopsy[Case]] = set()
 
     def in_background(self, work: Callable[[], object]) -> None:
         self._tasks.start(
@@ -55,7 +55,7 @@ class Autosaver:
 
         self._commit(case, work, saved)
 
-    def save_statements(self, biopsy: Biopsy, displace: bool = False) -> None:
+    def save_statements(self, biopsy: Biopsy[Case], displace: bool = False) -> None:
         study, key, new = self._worklist.study, biopsy.key, biopsy.unsaved
         seen, entered = None if displace else biopsy.stored, biopsy.main.scan.id is not None
 
@@ -66,7 +66,7 @@ class Autosaver:
 
         self._commit(biopsy, work, partial(self._take_log, biopsy))
 
-    def _take_log(self, biopsy: Biopsy, log: Log) -> None:
+    def _take_log(self, biopsy: Biopsy[Case], log: Log) -> None:
         shown, biopsy.stored = biopsy.said.log, log
         biopsy.unsaved = tuple(each for each in biopsy.unsaved if each not in log)
         if shown != (*log, *biopsy.unsaved):  # Another window has added to it.
@@ -74,7 +74,7 @@ class Autosaver:
             self.statements_changed.emit(biopsy)
 
     def _commit(
-        self, owner: Case | Biopsy, work: Callable[[], T], kept: Callable[[T], None]
+        self, owner: Case | Biopsy[Case], work: Callable[[], T], kept: Callable[[T], None]
     ) -> None:
         def ended(message: str) -> None:
             self.pending -= 1

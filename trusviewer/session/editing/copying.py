@@ -20,7 +20,7 @@ def carry_on_in_copy(session: Session, path: Path) -> None:
     """Carry on in a copy of the study that also holds the edits that are on screen."""
     study, autosaver = session.study, session.autosaver
     session.finish_edits()
-    session.models.batch.stop()
+    session.batch.stop()
     cases = list(session.cases)
     entries = {case: case.entry for case in cases}
     unsaved = {case for case in cases if case.unsaved or (case.biopsy and case.biopsy.unsaved)}

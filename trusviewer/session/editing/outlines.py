@@ -132,12 +132,12 @@ def pin(session: Session, case: Case) -> None:
 def reject(session: Session, case: Case) -> None:
     """Set aside every outline on show, so that no figure rests on one. It can be undone."""
     annotations = session.editor.begin(case, "Reject the outline")
-    origins = {*(case.field(markup.REJECTED) or ()), *(each.origin for each in case.outlines)}
+    ids = {*(case.field(markup.REJECTED) or ()), *(each.id for each in case.outlines)}
     if case.drawn:
         name = markup.key(markup.GLAND, case.view.time_index)
         annotations.paint(name, np.zeros(annotations.shape_zyx, bool))
         annotations.set(name, None)
-    annotations.set(markup.REJECTED, sorted(origins))
+    annotations.set(markup.REJECTED, sorted(ids))
     session.editor.finish()
 
 

@@ -51,7 +51,7 @@ class UndoStack:
             target.append(case)
             self._editor.step_history(case, forward)
 
-    def _push(self, biopsy: Biopsy | None, step: Step) -> None:
+    def _push(self, biopsy: Biopsy[Case] | None, step: Step) -> None:
         if biopsy is self._biopsy:
             self._done.append(step)
             self._undone.clear()

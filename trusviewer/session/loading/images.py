@@ -21,6 +21,7 @@ from trusviewer.formats.masks.gland import question
 from trusviewer.formats.reading import read_as_stored, read_shape
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.rf.bmode import bmode_db
+from trusviewer.study import markup
 
 Levels = tuple[float, float]
 _STAGE_VOXELS = 160
@@ -38,8 +39,11 @@ class Outline:
     surface: Surface | None
     volume_ml: float | None
     origin: str
+    """Where it came from, in words for the screen."""
     packed: Patch | None = None
     """Its voxels, where a worker has packed them, so that to copy or to store them is quick."""
+    id: str = markup.DRAWN_OUTLINE_ID
+    """Identifies its source in a stored rejection."""
 
     def as_patch(self, layer: str) -> Patch | None:
         """What turns an empty layer into this outline."""
@@ -212,7 +216,7 @@ def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Load
         outline = Outline(empty, shape, None, f"From {source.path.name}, which has holes")
     else:
         outline = _placed(image, shape, source)
-    return replace(loaded, outline=outline)
+    return replace(loaded, outline=replace(outline, id=markup.file_outline_id(source.path.name)))
 
 
 def _open_question(loaded: Loaded) -> str:

@@ -4,7 +4,9 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from psygnal import Signal
 
 from trusviewer.child import Caller, here
 from trusviewer.domain.errors import TrusError
@@ -12,17 +14,16 @@ from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.digest import stamp_of
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
+from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.prediction import running
+from trusviewer.session.prediction.models import Models
 from trusviewer.session.prediction.score_prefetcher import read_case
 from trusviewer.session.settings import Settings
-from trusviewer.session.tasks import Task, WorkerQueue
+from trusviewer.session.tasks import Task, Tasks, WorkerQueue
+from trusviewer.session.worklist import Worklist
 from trusviewer.study.records import Result
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
-
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
-
 
 Answers = list[running.Answer | running.Refusal]
 
@@ -111,10 +112,17 @@ class BatchPlan:
 
 
 class Batch:
-    """One image at a time, giving way to any run that the user asks for. GUI thread only."""
+    """Runs an image at a time, giving way to any run that the user asks for. GUI thread only."""
 
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    finished = Signal(str)
+    problems = Signal(list)
+
+    def __init__(
+        self, worklist: Worklist, tasks: Tasks, autosaver: Autosaver, models: Models
+    ) -> None:
+        self._worklist, self._tasks, self._autosaver = worklist, tasks, autosaver
+        self._models = models
+        models.started.connect(self._give_way)
         self._plan: BatchPlan | None = None
         self._task: Task | None = None
 
@@ -122,13 +130,8 @@ class Batch:
     def active(self) -> bool:
         return self._task is not None
 
-    def start(self) -> None:
-        session = self._session
-        study, settings, saved = (
-            session.study,
-            session.settings,
-            session.tasks.mark(WorkerQueue.SAVE),
-        )
+    def start(self, settings: Settings) -> None:
+        study, saved = self._worklist.study, self._tasks.mark(WorkerQueue.SAVE)
 
         def work(_: Progress) -> BatchPlan:
             saved()
@@ -140,10 +143,10 @@ class Batch:
 
         def failed(message: str) -> None:
             self.stop()
-            session.report_error(message)
+            self.problems.emit([message])
 
         self.stop()
-        self._task = session.tasks.start(
+        self._task = self._tasks.start(
             WorkerQueue.SURVEY, "Looking for results", work, planned, failed
         )
 
@@ -152,50 +155,48 @@ class Batch:
         if task:
             task.cancel()
 
-    def give_way(self) -> None:
+    def _give_way(self) -> None:
         """Go to the back of the model's queue. The image under way is done again later."""
         if self._task and self._plan:
             self._task.cancel()
             self._next()
 
     def _next(self) -> None:
-        session, plan = self._session, self._plan
+        plan = self._plan
         assert plan is not None
         if not plan.waiting:
             self.stop()
-            session.noted.emit(f"The models ran on {plan.ran} of {plan.total} images")
+            self.finished.emit(f"The models ran on {plan.ran} of {plan.total} images")
             if plan.refused:
-                session.problems.emit(plan.problems)
+                self.problems.emit(plan.problems)
             return
-        biopsy = session.reader.biopsy
-        first = [
-            case.scan.id for case in (session.current, *(biopsy.cases if biopsy else ())) if case
-        ]
+        current, biopsy = self._worklist.current, self._worklist.biopsy
+        first = [case.scan.id for case in (current, *(biopsy.cases if biopsy else ())) if case]
         near = [scan for scan in plan.waiting if scan.id in first]
         scan = min(near, key=lambda scan: first.index(scan.id), default=plan.waiting[0])
-        saved = session.tasks.mark(WorkerQueue.SAVE)
+        saved = self._tasks.mark(WorkerQueue.SAVE)
 
         def work(progress: Progress) -> Answers:
             saved()
-            return plan.answers(scan, progress, session.models.child.call)
+            return plan.answers(scan, progress, self._models.child.call)
 
         label = f"Study: image {plan.total - len(plan.waiting) + 1} of {plan.total}"
         ended = partial(self._ended, plan, scan)
-        self._task = session.tasks.start(WorkerQueue.MODEL, label, work, ended, ended)
+        self._task = self._tasks.start(WorkerQueue.MODEL, label, work, ended, ended)
 
     def _ended(self, plan: BatchPlan, scan: Scan, ending: Answers | str) -> None:
-        session, self._task = self._session, None
+        self._task = None
         plan.waiting = [each for each in plan.waiting if each is not scan]
         answers: Answers = [running.Refusal(ending)] if isinstance(ending, str) else ending
         results = plan.count(scan, answers)
-        if case := next((case for case in session.cases if case.scan.id == scan.id), None):
+        if case := next((case for case in self._worklist.cases if case.scan.id == scan.id), None):
             if results and not case.loaded:  # Its row must say so, though no outline is kept.
                 held = case.saving.record.results | {each.task: each for each in results}
                 case.saving.record = replace(case.saving.record, results=held)
-            session.models.deliver(case, answers, plan.settings, asked_for=False)
+            self._models.deliver(case, answers, plan.settings, asked_for=False)
             if results:
-                session.models.follow_needle(case)
+                self._models.follow_needle(case)
         else:
             for result in results:
-                session.autosaver.save_result(scan.id, result)
+                self._autosaver.save_result(scan.id, result)
         self._next()

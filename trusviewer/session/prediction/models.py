@@ -1,68 +1,68 @@
 """Starts model runs and delivers their answers. Call from the GUI thread only."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
+
+from psygnal import Signal
 
 from trusviewer.child import WorkerProcess
-from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.base import AnyTask
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.case import Case, Change
+from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.loading.images import rescaled
 from trusviewer.session.prediction import running
-from trusviewer.session.prediction.batch import Batch
 from trusviewer.session.prediction.results import ScoredFrame
-from trusviewer.session.settings import Settings, model_setting
-from trusviewer.session.tasks import WorkerQueue
-
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
+from trusviewer.session.settings import Settings
+from trusviewer.session.tasks import Tasks, WorkerQueue
+from trusviewer.session.worklist import Worklist
 
 
 class Models:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    started = Signal()
+    """A run that the user is waiting for has been queued."""
+
+    def __init__(
+        self,
+        worklist: Worklist,
+        tasks: Tasks,
+        autosaver: Autosaver,
+        settings: Callable[[], Settings],
+    ) -> None:
+        self._worklist, self._tasks, self._autosaver = worklist, tasks, autosaver
+        self._settings = settings
         self._used = "", ""
-        self.batch = Batch(session)
         self.child = WorkerProcess("the model's process stopped, perhaps for lack of memory")
         """Torch runs there, since importing it holds up every other thread. Model thread only."""
 
     @property
     def device(self) -> str:
         """The device that the setting last led to, or else the setting."""
-        setting = self._session.settings.device
+        setting = self._settings().device
         return self._used[1] if self._used[0] == setting else setting
-
-    def use(self, name_or_folder: str | Path, remember: bool = True) -> Model:
-        model = Model.find(name_or_folder)
-        self._session.change_settings(remember, **model_setting(model.folder))
-        return model
 
     def run(self, case: Case, or_roi_scale: bool = False, tasks: Sequence[AnyTask] = ()) -> None:
         """Run these tasks, or all that accept the image, in place of any run that is under way."""
-        session = self._session
         if case.results.running:
             case.results.running.cancel()
         request = running.PredictionRequest(
-            session.study,
+            self._worklist.study,
             case.scan,
             running.input_of(case),
-            session.settings,
+            self._settings(),
             self.child.call,
             or_roi_scale,
             tasks,
         )
         suited = tasks or (case.image and tasks_for(case.image))
-        case.results.running = session.tasks.start(
+        case.results.running = self._tasks.start(
             WorkerQueue.MODEL,
             f"{suited[0].verb if suited else 'Running on'} {case.title}",
             partial(running.run, request),
             lambda answers: self.deliver(case, answers, request.settings),
             partial(self.refuse, case),
         )
-        self.batch.give_way()
+        self.started.emit()
         case.notify_changed(Change.STATE)
 
     def deliver(
@@ -87,7 +87,7 @@ class Models:
                 case.results.outline = rescaled(shown, case.image) if case.image else None
                 case.results.outline_first = asked_for
             case.results.refusal = ""
-            self._session.autosaver.save_result(case.scan.id, answer.stored)
+            self._autosaver.save_result(case.scan.id, answer.stored)
             case.notify_changed(Change.RESULTS)
 
     def refuse(self, case: Case, message: str, other_model: str = "") -> None:
@@ -107,8 +107,8 @@ class Models:
 
     def run_on_patient(self) -> None:
         """Run the models on each of the current patient's images that has no result."""
-        current = self._session.current
-        cases = self._session.worklist.patient_cases(current) if current else []
+        current = self._worklist.current
+        cases = self._worklist.patient_cases(current) if current else []
         for case in sorted(cases, key=lambda case: case is not current):
             answered = case.results.outline or (
                 case.results.scored and not case.results.score_is_old
@@ -117,8 +117,7 @@ class Models:
                 self.run(case)
 
     def cancel(self) -> None:
-        self.batch.stop()
-        for case in self._session.cases:
+        for case in self._worklist.cases:
             if case.results.running and case.busy:
                 case.results.running.cancel()
                 case.notify_changed(Change.STATE)

@@ -10,6 +10,7 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.inference.score import CoreScore
 from trusviewer.session.loading.images import Loaded, Outline, outline_of, picture_of
+from trusviewer.study import markup
 from trusviewer.study.records import Result
 
 _THUMBNAIL_SHAPE = (78, 128)
@@ -45,10 +46,12 @@ def shown(output: object, result: Result, loaded: Loaded) -> Outline | ScoredFra
     """What the window draws of a new or a stored output. It depends on its type, not its task."""
     image, time = loaded.image, result.time_index
     if isinstance(output, Mask) and image:
-        return model_outline(output, image)
+        output = model_outline(output, image)
+    if isinstance(output, Outline):
+        return replace(output, id=markup.model_outline_id(result.model_digest))
     if isinstance(output, CoreScore) and isinstance(image, Frame):
         picture = picture_of(image, time) if time else loaded.picture
         assert picture is not None
         score = replace(output, time_index=time)
         return ScoredFrame(score, result.facts["input"], thumbnail(picture))
-    return output if isinstance(output, Outline) else None
+    return None

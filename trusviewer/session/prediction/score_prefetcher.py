@@ -1,18 +1,14 @@
 """Reads the stored scores of the open biopsy's frames. Call from the GUI thread only."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from trusviewer.domain.progress import Progress
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.records import restore
-from trusviewer.session.tasks import Task, WorkerQueue
+from trusviewer.session.tasks import Task, Tasks, WorkerQueue
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
-
-if TYPE_CHECKING:
-    from trusviewer.session.session import Session
 
 
 def read_case(study: Study, scan: Scan, note: bool = False) -> Case:
@@ -25,17 +21,17 @@ def read_case(study: Study, scan: Scan, note: bool = False) -> Case:
 class ScorePrefetcher:
     """A score is shown only once its frame has been read, and is known to be the one scored."""
 
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self._tasks: dict[Case, Task] = {}
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._reading: dict[Case, Task] = {}
 
-    def of(self, biopsy: Biopsy) -> None:
-        for case in [case for case in self._tasks if case.biopsy is not biopsy]:
-            self._tasks.pop(case).cancel()
+    def prefetch(self, study: Study, biopsy: Biopsy[Case]) -> None:
+        for case in [case for case in self._reading if case.biopsy is not biopsy]:
+            self._reading.pop(case).cancel()
         for case in biopsy.frames.values():
-            if not (case.results.scored or case.loaded or case in self._tasks) and case.scan.id:
-                work = partial(_scored, self._session.study, case.scan)
-                self._tasks[case] = self._session.tasks.start(
+            if not (case.results.scored or case.loaded or case in self._reading) and case.scan.id:
+                work = partial(_scored, study, case.scan)
+                self._reading[case] = self._tasks.start(
                     WorkerQueue.SURVEY, "", work, partial(_take, case), lambda _: None
                 )  # Opening a frame that cannot be read says why.
 

@@ -57,7 +57,7 @@ class BiopsyReview:
         )
         self._author, self._report_error = author, report_error
         self._core_key: str | None = None
-        self._of: Biopsy | None = None
+        self._of: Biopsy[Case] | None = None
         self._aim = False
         self._sheet: BiopsySummary | None = None
         autosaver.statements_changed.connect(self.changed)
@@ -81,7 +81,7 @@ class BiopsyReview:
         return self._sheet
 
     @property
-    def biopsy(self) -> Biopsy | None:
+    def biopsy(self) -> Biopsy[Case] | None:
         return self._worklist.biopsy
 
     @property
@@ -156,7 +156,7 @@ class BiopsyReview:
                 if track.name == self.core_key:
                     case.move_crosshair(tuple(np.add(track.base_xyz, track.tip_xyz) / 2))
 
-    def enter(self, biopsy: Biopsy, core_key: str, topic: Topic, text: str) -> None:
+    def enter(self, biopsy: Biopsy[Case], core_key: str, topic: Topic, text: str) -> None:
         """Take what was typed. It is refused, changing nothing, unless it makes sense."""
         try:
             if core_key and core_key not in biopsy.cores and not text.strip():
@@ -171,7 +171,7 @@ class BiopsyReview:
         if (biopsy := self.biopsy) and (key or not biopsy.cores):
             self._say_of_core(biopsy, key or WHOLE, Topic.PRI_MUS, pri_mus)
 
-    def _say_of_core(self, biopsy: Biopsy, key: str, topic: Topic, value: Value) -> None:
+    def _say_of_core(self, biopsy: Biopsy[Case], key: str, topic: Topic, value: Value) -> None:
         is_new = key != WHOLE and key not in biopsy.cores
         if is_new and not any(t.name == key for case in biopsy.cases for t in case.tracks):
             self._report_error("Not entered: that core is no longer part of the biopsy")
@@ -205,13 +205,13 @@ class BiopsyReview:
             self.say(biopsy, changes)
             self.choose(name)
 
-    def say(self, biopsy: Biopsy, changes: Entries) -> None:
+    def say(self, biopsy: Biopsy[Case], changes: Entries) -> None:
         """Make the entries, as one step that can be undone."""
         before = self.apply(biopsy, changes)
         if before:
             self.entered.emit(biopsy, before)
 
-    def apply(self, biopsy: Biopsy, changes: Entries) -> Entries:
+    def apply(self, biopsy: Biopsy[Case], changes: Entries) -> Entries:
         """Make and save the entries, and return those that would undo them."""
         author, time = self._author(), datetime.now(UTC).isoformat()
         before = {key: biopsy.said.value(*key, author) for key in changes}

@@ -27,7 +27,7 @@ _IMAGE_MARGIN_MM = 10
 """The same, where only the middle of the image stands for the midline."""
 
 
-def conflicts(biopsy: Biopsy) -> tuple[str, ...]:
+def conflicts(biopsy: Biopsy[Case]) -> tuple[str, ...]:
     """Sentences that refer to cores by number, and name no person."""
     main = biopsy.main
     tracks = {track.name: track for track in main.tracks}
@@ -42,7 +42,7 @@ def conflicts(biopsy: Biopsy) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _with_table(biopsy: Biopsy, core: Core) -> Iterator[str]:
+def _with_table(biopsy: Biopsy[Case], core: Core) -> Iterator[str]:
     for said in biopsy.said.overtaken(core):
         name, listed = _TOPICS[said.topic], listed_value(core, said.topic)
         if said.topic is Topic.SITE:  # A site may be a table's free text.
@@ -54,7 +54,7 @@ def _with_table(biopsy: Biopsy, core: Core) -> Iterator[str]:
             )
 
 
-def _with_track(biopsy: Biopsy, core: Core, track: Track, volume: Volume) -> Iterator[str]:
+def _with_track(biopsy: Biopsy[Case], core: Core, track: Track, volume: Volume) -> Iterator[str]:
     """A table is not held against its own coordinates: only what a reader drew or typed is."""
 
     def is_readers(topic: Topic) -> bool:
@@ -77,7 +77,7 @@ def _with_track(biopsy: Biopsy, core: Core, track: Track, volume: Volume) -> Ite
             yield f"its site is {core.side.lower()}, but its needle lies {side.lower()} of {basis}"
 
 
-def _side_of(biopsy: Biopsy, track: Track, volume: Volume) -> tuple[str, str]:
+def _side_of(biopsy: Biopsy[Case], track: Track, volume: Volume) -> tuple[str, str]:
     """`Left`, `Right` or "" if it is not certain; and the midline that says so."""
     grid, letters = volume.grid, volume.orientation.letters
     axis = max(letters.find("L"), letters.find("R"))

@@ -17,8 +17,8 @@ SIGNED, CHANGED, STARTED = "signed", "changed", "started"
 
 
 @dataclass
-class Line:
-    biopsy: Biopsy
+class WorklistLine:
+    biopsy: Biopsy[Case]
 
     @cached_property
     def findings(self) -> Findings:
@@ -75,7 +75,7 @@ def case_cells(case: Case) -> list[str]:
     return [name, group_cell(Findings(cores)), result, review]
 
 
-FILTERS: dict[str, Callable[[Line], object]] = {
+FILTERS: dict[str, Callable[[WorklistLine], object]] = {
     "All": lambda line: True,
     "Not signed off": lambda line: line.state != SIGNED,
     "Signed off": lambda line: line.state == SIGNED,
@@ -87,7 +87,7 @@ FILTERS: dict[str, Callable[[Line], object]] = {
     "All benign": lambda line: line.cells[1] == "B",
     "Pathology pending": lambda line: line.findings.overall.pending,
 }
-_SORT_KEYS: list[Callable[[Line], list[str] | tuple[float, ...]]] = [
+_SORT_KEYS: list[Callable[[WorklistLine], list[str] | tuple[float, ...]]] = [
     lambda line: [re.sub(r"\d+", lambda digits: digits[0].zfill(12), line.name.casefold())],
     lambda line: (max(map(severity, line.findings.cores), default=-2),),
     lambda line: (line.findings.overall.positive, line.findings.overall.total),
@@ -96,8 +96,8 @@ _SORT_KEYS: list[Callable[[Line], list[str] | tuple[float, ...]]] = [
 
 
 def arranged(
-    lines: Iterable[Line], search: str, kind: str, column: int, descending: bool
-) -> list[Line]:
+    lines: Iterable[WorklistLine], search: str, kind: str, column: int, descending: bool
+) -> list[WorklistLine]:
     """Every word that is sought must be found. A column below 0 keeps the study's order."""
     words, wanted = search.casefold().split(), FILTERS[kind]
     kept = [line for line in lines if all(w in line.sought for w in words) and wanted(line)]

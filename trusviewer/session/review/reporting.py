@@ -13,11 +13,12 @@ from trusviewer.formats.writing import check_name
 from trusviewer.report import colours, words
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.report.tables import write_spreadsheet
-from trusviewer.session.biopsy import Biopsy, grouped
+from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.loading.records import ChangedImageError, restore
 from trusviewer.session.review.summary import sheet_of
 from trusviewer.session.view import figures
+from trusviewer.session.worklist import grouped
 from trusviewer.study.study import Study
 
 ENDINGS = (".pdf", ".xlsx", ".csv")
@@ -37,10 +38,10 @@ class Report:
     def __post_init__(self) -> None:
         self.biopsies = grouped(Case(scan) for scan in self.study.scans() if not scan.superseded)
 
-    def of_patient(self, patient: str, number: int | None = None) -> list[Biopsy]:
+    def of_patient(self, patient: str, number: int | None = None) -> list[Biopsy[Case]]:
         """By the table's id, with or without its centre; or by a lone image's name."""
 
-        def ids(biopsy: Biopsy) -> set[str]:
+        def ids(biopsy: Biopsy[Case]) -> set[str]:
             return {core.patient_id for core in biopsy.cores.values()}
 
         found = [b for b in self.biopsies if (b.patient or b.main.entry.name) == patient]
@@ -59,7 +60,7 @@ class Report:
     def write(
         self,
         path: Path | None,
-        biopsies: Sequence[Biopsy],
+        biopsies: Sequence[Biopsy[Case]],
         keep_identity: bool = False,
         progress: Progress = unwatched,
     ) -> list[BiopsySummary]:
@@ -108,7 +109,7 @@ class Report:
         return case.loaded is not None
 
     def _pictures(
-        self, biopsy: Biopsy, sheet: BiopsySummary
+        self, biopsy: Biopsy[Case], sheet: BiopsySummary
     ) -> tuple[list[Figure], str, Figure | None]:
         """The planes and the worst core; and the heatmap of the core with the highest score."""
         main, worst, images, caption = biopsy.main, sheet.findings.worst, [], []

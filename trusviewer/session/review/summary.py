@@ -18,7 +18,7 @@ _SIMULATED_CENTRE = re.compile(r"SIM(\d+[A-E])?")
 """As `simulate` names them. A table has no other mark, and may be opened without its images."""
 
 
-def sheet_of(biopsy: Biopsy, patient_name: str = "") -> BiopsySummary:
+def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
     cores, main = list(biopsy.cores.values()), biopsy.main
     tracked = {track.name for track in main.tracks}
     psa, disputed = _agreed(biopsy, Topic.PSA, [core.psa_ng_ml for core in cores])
@@ -47,12 +47,12 @@ def sheet_of(biopsy: Biopsy, patient_name: str = "") -> BiopsySummary:
     )
 
 
-def seal(biopsy: Biopsy) -> str:
+def seal(biopsy: Biopsy[Case]) -> str:
     """What a signature holds."""
     return signatures.sealed(_signed_parts(biopsy))
 
 
-def changed_since_signed(biopsy: Biopsy) -> list[str]:
+def changed_since_signed(biopsy: Biopsy[Case]) -> list[str]:
     """What differs from when it was signed off, in words. Empty if it is not signed."""
     if (signature := biopsy.signature) is None:
         return []
@@ -62,7 +62,7 @@ def changed_since_signed(biopsy: Biopsy) -> list[str]:
     return changed
 
 
-def _signed_parts(biopsy: Biopsy) -> signatures.Parts:
+def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
     """A new calibration or outline file is no edit, and shows only once the image has been read."""
     scans = [
         replace(case.scan, score=case.results.scored.score.cancer_probability)
@@ -83,7 +83,7 @@ def _signed_parts(biopsy: Biopsy) -> signatures.Parts:
     return parts
 
 
-def _calibration(biopsy: Biopsy) -> str | None:
+def _calibration(biopsy: Biopsy[Case]) -> str | None:
     """A pixel size that the user gave to the biopsy's main image."""
     loaded = biopsy.main.loaded
     if not (loaded and loaded.stored and loaded.chosen and loaded.chosen.spacing_mm):
@@ -100,7 +100,7 @@ def _calibration(biopsy: Biopsy) -> str | None:
     return f"{text} and overrides the file's {size(header[:axes])}"
 
 
-def gland_of(biopsy: Biopsy) -> GlandSize:
+def gland_of(biopsy: Biopsy[Case]) -> GlandSize:
     stated, _ = _agreed(biopsy, Topic.VOLUME, [core.gland_ml for core in biopsy.cores.values()])
     entered = bool(biopsy.said.latest(WHOLE, Topic.VOLUME))
     return replace(_measured(biopsy.main), stated_ml=stated, entered=entered)
@@ -124,7 +124,9 @@ def _measured(case: Case) -> GlandSize:
     )
 
 
-def _agreed(biopsy: Biopsy, topic: Topic, listed: list[float | None]) -> tuple[float | None, bool]:
+def _agreed(
+    biopsy: Biopsy[Case], topic: Topic, listed: list[float | None]
+) -> tuple[float | None, bool]:
     """The reader's value, else the table's. Rows that disagree give none, and True."""
     if (said := biopsy.said.value(WHOLE, topic)) is not None:
         return (None if said == "" else float(said)), False
@@ -132,7 +134,7 @@ def _agreed(biopsy: Biopsy, topic: Topic, listed: list[float | None]) -> tuple[f
     return (values.pop(), False) if len(values) == 1 else (None, bool(values))
 
 
-def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> CoreRow:
+def _row(biopsy: Biopsy[Case], number: int, core: Core, tracked: set[str]) -> CoreRow:
     hidden, frame = biopsy.hides(core.key), biopsy.frames.get(core.key)
     if hidden:
         core = replace(
@@ -153,7 +155,7 @@ def _row(biopsy: Biopsy, number: int, core: Core, tracked: set[str]) -> CoreRow:
     )
 
 
-def _pri_mus(biopsy: Biopsy, core_key: str) -> tuple[PriMus, ...]:
+def _pri_mus(biopsy: Biopsy[Case], core_key: str) -> tuple[PriMus, ...]:
     said = biopsy.said
     return tuple(
         PriMus(int(each.value or 0), each.author, said.blind_score(each))
@@ -162,18 +164,18 @@ def _pri_mus(biopsy: Biopsy, core_key: str) -> tuple[PriMus, ...]:
     )
 
 
-def note_is_hidden(biopsy: Biopsy, core_key: str, hidden: bool) -> bool:
+def note_is_hidden(biopsy: Biopsy[Case], core_key: str, hidden: bool) -> bool:
     """A note may give the answer away, unless this reader wrote it blind."""
     note = biopsy.said.latest(core_key, Topic.NOTE)
     return bool(hidden and note and not (note.blind and note.author == biopsy.blind_reader))
 
 
-def _note(biopsy: Biopsy, core_key: str, hidden: bool) -> str:
+def _note(biopsy: Biopsy[Case], core_key: str, hidden: bool) -> str:
     shown = not note_is_hidden(biopsy, core_key, hidden)
     return str(biopsy.said.value(core_key, Topic.NOTE) or "") * shown
 
 
-def _problems(biopsy: Biopsy) -> tuple[str, ...]:
+def _problems(biopsy: Biopsy[Case]) -> tuple[str, ...]:
     """Without the files' paths, which are no part of a report."""
     unread = sum(bool(case.load_error) for case in biopsy.cases)
     loaded = biopsy.main.loaded

@@ -12,6 +12,7 @@ from trusviewer.domain.statements import (
 )
 from trusviewer.formats.tables.core_table import UNITS, parse_number
 from trusviewer.session.biopsy import Biopsy
+from trusviewer.session.case import Case
 
 MAX_NOTE = 32_000
 """A workbook's cell holds little more."""
@@ -23,7 +24,7 @@ _NUMBERS = {
 }
 
 
-def parsed(biopsy: Biopsy, core_key: str, topic: Topic, text: str) -> Value:
+def parsed(biopsy: Biopsy[Case], core_key: str, topic: Topic, text: str) -> Value:
     text = printable(text).strip()
     if topic is Topic.NOTE:
         if len(text) > MAX_NOTE:
