@@ -44,7 +44,7 @@ class UndoStack:
         last = source[-1] if source else None
         if isinstance(last, dict) and case.biopsy:
             source.pop()
-            target.append(self._review.apply(case.biopsy, last))
+            target.append(self._review.say(case.biopsy, last, new_step=False))
         elif self.can_step(case, forward):
             if last is case:
                 source.pop()

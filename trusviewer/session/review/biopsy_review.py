@@ -205,14 +205,8 @@ class BiopsyReview:
             self.say(biopsy, changes)
             self.choose(name)
 
-    def say(self, biopsy: Biopsy[Case], changes: Entries) -> None:
-        """Make the entries, as one step that can be undone."""
-        before = self.apply(biopsy, changes)
-        if before:
-            self.entered.emit(biopsy, before)
-
-    def apply(self, biopsy: Biopsy[Case], changes: Entries) -> Entries:
-        """Make and save the entries, and return those that would undo them."""
+    def say(self, biopsy: Biopsy[Case], changes: Entries, new_step: bool = True) -> Entries:
+        """Make and save entries, and return those that would undo them. Undo is no `new_step`."""
         author, time = self._author(), datetime.now(UTC).isoformat()
         before = {key: biopsy.said.value(*key, author) for key in changes}
         cores = [biopsy.cores[key] for key, _ in changes if key in biopsy.cores]
@@ -234,5 +228,7 @@ class BiopsyReview:
         if before:
             biopsy.refresh()
             self._autosaver.save_statements(biopsy)
+            if new_step:
+                self.entered.emit(biopsy, before)
         self.changed.emit(biopsy)
         return before
