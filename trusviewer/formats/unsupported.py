@@ -17,12 +17,14 @@ _KINDS = {
     ".vtk .vti .vtp .vtu": ("a VTK file", "save an image as NRRD, or a surface as STL"),
     ".ply .obj .off .3mf .glb .gltf .gii": ("a mesh that is not STL", "save it as STL"),
     ".hdr .img .hdr.gz .img.gz": ("part of an Analyze or NIfTI pair", "save the pair as one .nii"),
-    ".mnc .mgh .mgz .gipl .par .rec .mif .lsm": ("a volume in another format", _AS_VOLUME),
+    ".mnc .mgh .mgz .gipl .par .rec .mif .lsm .v3d": ("a volume in another format", _AS_VOLUME),
     ".raw .zraw .raw.gz": ("raw data with no header", "put its .mhd or .nhdr file beside it"),
-    ".vol .v00 .4dv": ("a GE Kretz volume", _AS_DICOM),
+    ".vol .v00 .4dv .kretz": ("a GE Kretz volume", _AS_DICOM),
     ".mvl": ("a Samsung Medison volume", _AS_DICOM),
-    ".rf .b8 .b32 .bpr .rfd .uff .bmode": ("a scanner's own research file", _AS_VOLUME),
+    ".rf .b8 .b32 .bpr .rfd .uff .bmode .bin .dat": ("a scanner's own research file", _AS_VOLUME),
     ".bmp .gif .webp .jp2 .j2k .heic .pgm .ppm .tga": ("a picture", "save it as PNG"),
+    ".hdf .he5": ("HDF under another ending", "if it is HDF5, end its name with .h5"),
+    ".fcsv": ("a 3D Slicer list of points", "give needles as coordinates in the biopsy table"),
     ".npz": ("a NumPy archive", "save each array as .npy"),
     ".pkl .pickle": ("a Python pickle, which can run code", "save its arrays as .npy"),
     ".ods .xlsb .numbers .parquet .sav .dta": ("a table", "save it as CSV or xlsx"),
@@ -59,14 +61,15 @@ _CHECKED_ENDINGS = {".stl", *" ".join(endings for _, _, endings in _SIGNATURES).
 def unreadable(path: Path, message: str) -> TrusError:
     """The error for a file that its reader failed on: `message`, unless the file is misnamed."""
     ending, start = path.suffix.lower(), b""
-    if ending in _CHECKED_ENDINGS:
+    if ending in _CHECKED_ENDINGS or not ending:
         with suppress(OSError), path.open("rb") as file:
             start = file.read(400)
     for pattern, what, endings in _SIGNATURES:
         if re.match(pattern, start, re.DOTALL):
-            if ending not in endings.split():
+            if ending not in endings.split() and (ending or what != "DICOM"):  # It needs none.
                 remedy = f"; end its name with {endings.split()[0]}" if endings else ""
-                message = f"its name ends with {path.suffix}, but it is {what}{remedy}"
+                named = f"ends with {path.suffix}" if ending else "has no ending"
+                message = f"its name {named}, but it is {what}{remedy}"
             break
     return TrusError(message)
 
@@ -74,7 +77,7 @@ def unreadable(path: Path, message: str) -> TrusError:
 def cause_by_ending(path: Path) -> str | None:
     """None for an ending that does not suggest images, outlines or tables."""
     if (ending := _ending(path, _BY_ENDING)) is None:
-        return None
+        return None if path.suffix else str(unreadable(path, "")) or None
     what, remedy = _BY_ENDING[ending]
     return f"it is {what} ({ending}), which does not open here; {remedy}"
 

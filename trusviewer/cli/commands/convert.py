@@ -83,7 +83,7 @@ def convert(
             if image.is_rf and out.suffix.lower() == ".png" and len(image.pixels) == 1:
                 image = bmode_picture(image)
         elif frame is not None:
-            raise TrusError("--frame is for a cine or an RF file")
+            raise TrusError("--frame picks one picture of a cine or an RF file, and IN is neither")
     copies: list[Path] = []
     if isinstance(image, Mask) and gland_alone:
         copies = write_outline(out, image, host or None, keep_identity)[1:]

@@ -9,7 +9,7 @@ from pydicom.dataset import Dataset
 from trusviewer.domain.frame import Region
 from trusviewer.domain.geometry import MAX_FIELD_MM, SpacingSource
 from trusviewer.formats.dicom.header import functional
-from trusviewer.formats.dicom.screen import TWO_D, is_resized, regions_of
+from trusviewer.formats.dicom.screen import TRACES, TWO_D, is_resized, regions_of
 
 Spacing2 = tuple[float, float]
 Calibration = tuple[Spacing2 | None, SpacingSource, tuple[Region, ...]]
@@ -39,7 +39,7 @@ def calibrate(header: Dataset, frame: int = 0) -> Calibration:
     ):
         return None, SpacingSource.PER_REGION, regions
     spacing = regions[0].spacing_mm if regions else stated
-    if spacing is None:
+    if spacing is None or (not regions and _holds_only_traces(header)):
         return None, SpacingSource.MISSING, ()
     if stated and not np.allclose(spacing, stated, rtol=0.01):
         return None, SpacingSource.CONTRADICTORY, ()
@@ -70,6 +70,11 @@ def _regions(header: Dataset) -> tuple[Region, ...]:
         if item.RegionSpatialFormat == TWO_D and set(units) == {_CENTIMETRES} and spacing:
             regions.append(Region(box, spacing))
     return tuple(regions)
+
+
+def _holds_only_traces(header: Dataset) -> bool:
+    formats = {item.RegionSpatialFormat for item, _ in regions_of(header)}
+    return TWO_D not in formats and bool(formats & TRACES)
 
 
 def _positive(first: float, second: float) -> Spacing2 | None:

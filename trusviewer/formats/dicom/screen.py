@@ -6,7 +6,7 @@ from pydicom.dataset import Dataset
 
 from trusviewer.domain.screen import Box, ScreenLayout
 
-TWO_D = 1
+TWO_D, TRACES = 1, {2, 3}
 _KINDS = {TWO_D: "tissue", 2: "traces", 3: "traces", 4: "waveforms"}
 """By Region Spatial Format: 2-D, M-mode, spectral and waveform."""
 _GREY_BAR, _COLOUR_BAR = 0x0D, 0x0E

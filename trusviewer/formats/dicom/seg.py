@@ -176,8 +176,8 @@ def _slice_step_mm(header: Dataset, positions: NDArray[np.float64]) -> float:
     gaps = gaps[gaps > _SAME_PLACE_MM]
     smallest, (between, thickness) = float(gaps.min()), _stated_steps_mm(header)
     tags_agree = between and np.isclose(between, thickness, rtol=0.01)
-    if _on_neighbouring_sources(header, heights, smallest):
-        return smallest
+    if slices := _source_slices_in_gap(header, heights, smallest):
+        return smallest / slices
     if np.isclose(gaps, smallest, rtol=0.05).sum() > 1 and not tags_agree:
         return smallest
     fitting = [
@@ -189,16 +189,19 @@ def _slice_step_mm(header: Dataset, positions: NDArray[np.float64]) -> float:
     return smallest / max(round(smallest / max(fitting, default=smallest)), 1)
 
 
-def _on_neighbouring_sources(header: Dataset, heights: NDArray[np.float64], step_mm: float) -> bool:
-    """Whether frames that lie `step_mm` apart were drawn on consecutive slices of their source."""
+def _source_slices_in_gap(header: Dataset, heights: NDArray[np.float64], gap_mm: float) -> int:
+    """Count the source's slices in the smallest gap between frames; 0 if that is not known."""
     sources = [sources_of_frame(header, frame) for frame in range(len(heights))]
     if any(len(each) != 1 for each in sources):
-        return False
+        return 0
     listed = {instance: place for place, (instance, _) in enumerate(sources_of_file(header))}
     places = [listed.get(instance) if index is None else index for ((instance, index),) in sources]
     by_frame_number = all(index is not None for ((_, index),) in sources)
     # A list of only the outlined images says nothing of those between them.
     if None in places or not (by_frame_number or len(listed) > len(set(places))):
-        return False
+        return 0
     steps = abs(np.array(places) - places[int(heights.argmin())])
-    return bool(np.allclose(steps, heights / step_mm, atol=0.3))
+    slices = round(steps.max() * gap_mm / heights.max())
+    # Sources may be listed in any order, which two frames alone would not reveal.
+    ordered = slices == 1 or by_frame_number or len(set(places)) > 2
+    return slices if ordered and np.allclose(steps, slices * heights / gap_mm, atol=0.3) else 0

@@ -88,7 +88,7 @@ def search(paths: Sequence[Path]) -> Files:
     """Find the images and the tables. In a folder, files of other kinds are passed over."""
     walk = _Search()
     for path in dict.fromkeys(paths):
-        files = list(_files_under(path, walk.found.problems)) if path.is_dir() else [path]
+        files = list(_files_under(path, walk.found)) if path.is_dir() else [path]
         before = walk.count
         for file in files:
             try:
@@ -101,11 +101,11 @@ def search(paths: Sequence[Path]) -> Files:
     return walk.finish()
 
 
-def _files_under(folder: Path, problems: list[str]) -> Iterator[Path]:
+def _files_under(folder: Path, found: Found) -> Iterator[Path]:
     seen, count = set(), 0
 
     def unreadable(error: OSError) -> None:
-        problems.append(f"{error.filename}: {error.strerror}")
+        found.problems.append(f"{error.filename}: {error.strerror}")
 
     for root, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
         real = os.path.realpath(root)
@@ -115,7 +115,11 @@ def _files_under(folder: Path, problems: list[str]) -> Iterator[Path]:
             if (count := count + len(names)) > MAX_FILES:
                 raise TrusError(f"{folder}: over {MAX_FILES:,} files; open a folder within it")
             files = (Path(root, name) for name in sorted(names) if not name.startswith((".", "~$")))
-            yield from (file for file in files if file.is_file())
+            for file in files:
+                if file.is_file():
+                    yield file
+                elif file.is_symlink() and not file.exists():
+                    found.passed_over.append(f"{file}: it is a link to a file that is missing")
 
 
 class _Search:

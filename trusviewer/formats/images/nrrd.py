@@ -44,7 +44,8 @@ class _Axis:
 
     @property
     def is_time(self) -> bool:
-        return self.kind == "time" or self.unit in MS_PER_UNIT
+        stands_still = self.direction is not None and not self.direction.any()
+        return self.kind == "time" or self.unit in MS_PER_UNIT or stands_still
 
 
 def read_nrrd(path: Path) -> Raster:

@@ -2,14 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngInfo
 from PIL.TiffImagePlugin import TiffImageFile
@@ -27,20 +27,28 @@ warnings.filterwarnings("ignore", module="PIL")
 def read_picture(path: Path) -> Raster | Frame:
     """A TIFF of several pages is a cine."""
     with _opened(path) as image:
-        pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         first, notes = _pixels(image), HeaderNotes.parse(image.info.get(NOTES_KEY))
-    if pages == 1:
+        pages = _pages(image)
+    if len(pages) == 1:
         return flat_raster(first, notes)
 
     def page(index: int) -> NDArray[Any]:
         with about(path), _opened(path) as image:
-            image.seek(index)
+            image.seek(pages[index])
             pixels = usable(_pixels(image))
             if pixels.shape != first.shape:
                 raise TrusError(f"page {index + 1} is not the size of the first")
             return pixels
 
-    return Frame(LazyPictures(pages, page), None, SpacingSource.MISSING)
+    return Frame(LazyPictures(len(pages), page), None, SpacingSource.MISSING)
+
+
+def _pages(image: Image.Image) -> Sequence[int]:
+    """List the pictures in a file, without a TIFF's thumbnails."""
+    if image.format != "TIFF":
+        return range(getattr(image, "n_frames", 1) if image.format == "PNG" else 1)
+    width = image.width
+    return [n for n, page in enumerate(ImageSequence.Iterator(image)) if page.width > width / 2]
 
 
 @contextmanager
@@ -80,7 +88,11 @@ def _pixels(image: Image.Image) -> NDArray[Any]:
         colours = np.asarray(upright.convert("RGB"))
         if not colours[np.asarray(upright) == 0].any():
             return np.asarray(upright)
-    return np.asarray(upright.convert("RGB"))
+    colours = np.asarray(upright.convert("RGB"))
+    if upright.mode in ("RGBA", "LA") and (colours == colours[0, 0]).all():
+        opacity = np.asarray(upright.getchannel("A"))
+        return opacity if np.ptp(opacity) else colours  # A mask may be drawn by opacity alone.
+    return colours
 
 
 def write_png(path: Path, raster: Raster) -> None:

@@ -51,13 +51,15 @@ def header_lines(file: BinaryIO) -> Iterator[str]:
 
 def data_file(header: Path, name: str) -> Path:
     name = name.removeprefix("./")
-    if re.search(r"[/\\:%]", name) or not (header.parent / name).is_file():
+    if re.search(r"[/\\:%]", name) or name.upper().startswith("LIST"):
         raise TrusError(f"its data should be one file beside it, and {name!r} is not")
+    if not (header.parent / name).is_file():
+        raise TrusError(f"its data file, {name!r}, is missing from its folder")
     return header.parent / name
 
 
 def read_sizes(text: str, dimensions: str) -> list[int]:
-    sizes = [int(side) for side in text.split()]
+    sizes = [int(side.removesuffix(".0")) for side in text.split()]
     if len(sizes) > 2 and sizes[:2] == [0, 0]:
         raise TrusError("it is a sequence of tracking data alone, with no pixels")
     if len(sizes) != int(dimensions):
@@ -81,9 +83,13 @@ class StoredValues:
     def read(self, sizes: Sequence[int], dtype: np.dtype[Any]) -> NDArray[Any]:
         """The values, indexed with the file's last axis first."""
         needed, file_bytes = check_size(sizes, dtype.itemsize), self.path.stat().st_size
-        if self.skip < 0 and self.encoding != "raw":
-            raise TrusError("a byte skip of -1 is supported only for raw data")
+        if self.skip < 0 and self.encoding not in ("raw", "deflate"):
+            raise TrusError("a byte skip of -1 is supported only for raw and gzip data")
         skip = max(self.skip, 0)
+        if self.skip < 0 and self.encoding == "deflate":
+            with self.path.open("rb") as file:  # gzip ends with the length of what it holds.
+                file.seek(-4, os.SEEK_END)
+                skip = (int.from_bytes(file.read(), "little") - needed) % 2**32
         if self.encoding in ("raw", "deflate"):
             check_stored(skip + needed, file_bytes - self.offset, self.encoding == "deflate")
         if self.encoding == "raw":

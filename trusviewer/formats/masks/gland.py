@@ -53,6 +53,8 @@ def as_mask(raster: Raster) -> Mask:
         recorded = segments if notes.simulated else ()
         recorded = tuple(each for each in notes.gland_segments if each in segments) or recorded
         gland = recorded or gland_among(segments)
+        if not recorded and len(gland) > 1:  # A zone that is listed may not have been drawn.
+            gland = gland_among([s for s in segments if (values[s.layer] == s.value).any()])
     else:
         values, segments = find_labels(raster)
         gland = gland_among(segments) or gland_with_landmarks(values, segments)
