@@ -25,7 +25,7 @@ def launch(image_path: str, mask_path: str) -> None:
 
         def painted(self: Any, *arguments: object) -> None:
             paint(self, *arguments)
-            if not self.outline.path.isEmpty():
+            if (gland := self.backdrop.drawn.get("gland")) and gland.path is not None:
                 pane.paint_marks = paint
                 QTimer.singleShot(0, partial(print, SHOWN, flush=True))
 

@@ -47,6 +47,10 @@ class Picture:
     """[row, column], or [row, column, RGB or RGBA]."""
     box: Box
 
+    def faded(self, opacity: float) -> "Picture":
+        """A copy of an RGBA picture that is this much as opaque."""
+        return Picture((self.pixels * (1, 1, 1, opacity)).round().astype(np.uint8), self.box)
+
 
 Item = Line | Label | Picture
 

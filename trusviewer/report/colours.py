@@ -7,13 +7,14 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.inference.bags import Bag
+from trusviewer.figures.figure import Picture
 from trusviewer.inference.score import CoreScore
 from trusviewer.render.scene_description import Colour
 from trusviewer.report.biopsy_summary import CoreRow
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 GLAND: Colour = (240, 228, 66)
+OTHER_OUTLINE: Colour = (0, 200, 150)
 TARGET: Colour = (204, 121, 167)
 NEEDLE: Colour = (86, 180, 233)
 DOUBT_COLOURS = np.array([(200, 90, 255, level * 3 // 4) for level in range(256)], np.uint8)
@@ -22,11 +23,13 @@ DOUBT_COLOURS = np.array([(200, 90, 255, level * 3 // 4) for level in range(256)
 
 @dataclass(frozen=True)
 class Look:
+    """How a core is drawn, and what that says about it."""
+
     meaning: str
     colour: Colour
     radius_mm: float
     corners: int = 24
-    """Of its marker on the map."""
+    """The number of corners of its marker on the core map."""
 
 
 SIGNIFICANT = Look("Group 2 or higher", (213, 94, 0), 1.0, 4)
@@ -74,17 +77,13 @@ def heat_colours() -> NDArray[np.uint8]:
     return np.asarray(colormaps["inferno"](np.linspace(0.12, 1.0, 256), bytes=True))[:, :3]
 
 
-def relevancy_image(score: CoreScore, cancer: bool = True) -> NDArray[np.uint8]:
-    """One RGBA pixel a cell, on the scale that both classes share. Clear outside the needle."""
-    values = score.bag.grid.cell_means(
-        score.bag.positions, score.cancer if cancer else score.benign
-    )
+def relevancy_picture(score: CoreScore, cancer: bool = True) -> Picture:
+    """One class's map in RGBA, placed in millimetres. It is clear outside the needle."""
+    grid = score.bag.grid
+    values = grid.cell_means(score.bag.positions, score.cancer if cancer else score.benign)
     index = (np.nan_to_num(values) / score.scale_top * 255).clip(0, 255).astype(np.uint8)
-    return np.dstack([heat_colours()[index], np.where(np.isnan(values), 0, 255).astype(np.uint8)])
-
-
-def cells_box_mm(bag: Bag) -> tuple[float, float, float, float]:
-    """The part of the frame that the ROI grid's cells cover: left, top, width and height."""
-    grid = bag.grid
+    cells = np.dstack([heat_colours()[index], np.where(np.isnan(values), 0, 255).astype(np.uint8)])
     (across, down), (height, width), (rows, columns) = grid.spacing_mm, grid.cell_shape, grid.cells
-    return grid.first_column * across, 0, columns * width * across, rows * height * down
+    box = grid.first_column * across, 0, columns * width * across, rows * height * down
+    # Repeated, so that smooth scaling leaves the cells' edges where they are.
+    return Picture(cells.repeat(8, 0).repeat(8, 1), box)

@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from tests.formats.discovery.test_discovery import tcia_folder
+from tests.gui.drawn import path_of
 from tests.phantoms import l_mask, noise_volume, oblique_grid
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
@@ -51,7 +52,7 @@ def test_segment_shows_what_the_command_line_writes(user, scans, cli, tmp_path):
         "Unreviewed",
     )
     assert result["trained_on"] in findings.credit.text()
-    assert not any(pane.outline.path.isEmpty() for pane in view.panes)
+    assert not any(path_of(pane, "gland").isEmpty() for pane in view.panes)
     assert yellow_pixels(view.stage) > 3000
 
     before = view.stage.picture
@@ -89,7 +90,7 @@ def test_a_late_result_lands_on_its_own_case(user, scans, slow_model):
         None,
         "",
     )
-    assert all(pane.outline.path.isEmpty() for pane in user.window.volume_view.panes)
+    assert all(path_of(pane, "gland").isEmpty() for pane in user.window.volume_view.panes)
     assert first.loaded is None
     user.session.select(first)
     user.wait()
@@ -151,7 +152,7 @@ def test_without_opengl_the_planes_still_work(new_user, scans, monkeypatch):
     user.wait()
     view = user.window.volume_view
     assert "OpenGL" in view.stage.failure
-    assert not view.panes[0].outline.path.isEmpty()
+    assert not path_of(view.panes[0], "gland").isEmpty()
 
 
 def test_a_dropped_mask_goes_on_the_open_volume_or_is_refused(user, tmp_path):

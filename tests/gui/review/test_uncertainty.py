@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.gui.drawn import has_map
 from trusviewer.domain.geometry import Grid, OrientationSource
 from trusviewer.domain.volume import Mask, Review, Uncertainty, Volume
 from trusviewer.formats.writing import write
@@ -92,10 +93,10 @@ def test_confidence_outlasts_accepting_but_not_editing_or_blinding(new_user, sca
         False,
     )
     user.press("Ctrl+Z")
-    assert (box.confidence.text(), pane.doubt.visible) == (CONFIDENCE, True)
+    assert (box.confidence.text(), has_map(pane)) == (CONFIDENCE, True)
     for keys in ("Ctrl+B", "J"):
         user.press(keys)
-        assert (box.confidence.text(), pane.doubt.visible) == ("", False)
+        assert (box.confidence.text(), has_map(pane)) == ("", False)
         assert not user.window.panel.offer.isVisible()
         assert not user.window.commands.by_name["doubtful"].isEnabled()
         user.press("Ctrl+B")

@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
 from tests import biopsies
+from tests.gui.drawn import has_map
 from tests.phantoms import noise_volume
 from trusviewer.formats.writing import write
 from trusviewer.report import colours
@@ -91,7 +92,7 @@ def test_blinded_reading_hides_each_answer_until_its_score(new_user, frames):
     assert [
         w for w in ("5+4", "'77", "'5'", f"{score}'", "Benign", "1 of 2") if w in on_screen()
     ] == []
-    assert (window.frame_view.panes[0].heat.visible, window.strip.count()) == (False, 0)
+    assert (has_map(window.frame_view.panes[0]), window.strip.count()) == (False, 0)
     assert {
         look(row)
         for row in user.session.reader.sheet.rows
@@ -108,7 +109,7 @@ def test_blinded_reading_hides_each_answer_until_its_score(new_user, frames):
         ["5+4 GG5", "", "77", "5", score],
         ["Hidden", "", "", "", ""],
     ]
-    assert (window.frame_view.panes[0].heat.visible, window.panel.headline.text()) == (
+    assert (has_map(window.frame_view.panes[0]), window.panel.headline.text()) == (
         True,
         "Blinded",
     )

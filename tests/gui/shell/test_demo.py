@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from tests.cli.test_commands import MAIN
+from tests.gui.drawn import has_map
 from tests.phantoms import noise_volume
 from trusviewer.formats.writing import write
 
@@ -43,14 +44,14 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     )
     user.wait()
     inset = window.volume_view.frame
-    assert (user.case, inset.case.title, inset.heat.visible) == (volume, "SIM-DEMO_LBL", True)
+    assert (user.case, inset.case.title, has_map(inset)) == (volume, "SIM-DEMO_LBL", True)
     assert not window.panel.tabs.currentWidget().verticalScrollBar().isVisible()
     user.press("W")
     user.wait()
     assert (user.case.title, window.strip.count()) == ("SIM-DEMO_LBL", 12)
     user.click(window.strip, window.strip.visualItemRect(window.strip.item(7)).center())
     user.wait()
-    assert (user.case, window.frame_view.panes[0].heat.visible) == (cores[7], True)
+    assert (user.case, has_map(window.frame_view.panes[0])) == (cores[7], True)
     assert user.session.reader.core_key == cores[7].title
     sizes = window.views.size(), window.size()
     user.press("B")

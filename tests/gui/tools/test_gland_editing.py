@@ -3,6 +3,7 @@ import pytest
 from PySide6.QtCore import QEvent
 
 from tests.gui.conftest import Button
+from tests.gui.drawn import path_of
 from tests.phantoms import l_mask, noise_volume
 from trusviewer.domain.geometry import Grid
 from trusviewer.formats.reading import read
@@ -115,7 +116,7 @@ def test_a_model_never_replaces_a_persons_outline(user, new_user, simulated_volu
         ] == [True] * 2
         assert (each.review, each.outline.mask.review) == ("accepted", "accepted")
     assert "gland-compact" in again.window.findings.credit.text()
-    assert not again.window.volume_view.panes[0].other_outline.path.isEmpty()
+    assert not path_of(again.window.volume_view.panes[0], "other gland").isEmpty()
     again.menu("again")
     assert (np.array_equal(gland(again), automatic), again.case.review) == (True, "unreviewed")
 

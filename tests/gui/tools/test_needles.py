@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from tests.formats.dicom.dicom_files import save, ultrasound
+from tests.gui.drawn import has_map
 from tests.phantoms import noise_volume, rf_samples
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, SpacingSource
@@ -66,13 +67,13 @@ def test_twenty_frames_take_two_clicks_and_a_key_each(new_user, tmp_path):
 def test_handles_move_the_tip_the_entry_and_the_width_and_the_rois_follow(user, pane):
     user.press("N")
     user.click_at(pane, (5, 10), (25, 10))
-    before = pane.bag.positions
+    before = pane.rois.bag.positions
     user.stroke(pane, (25, 10), (28, 10))
     user.stroke(pane, (5, 10), (2, 10))
     user.stroke(pane, (15, 10 + user.case.needle.width_mm / 2), (15, 13))
     assert ends(user.case.needle) == [2, 10, 28, 10]
     assert user.case.needle.width_mm == pytest.approx(6)
-    assert len(pane.bag.positions) > 2 * len(before)
+    assert len(pane.rois.bag.positions) > 2 * len(before)
     assert "6.0 mm wide" in user.window.findings.needle.text()
 
     box = user.window.tools.size_box
@@ -88,7 +89,7 @@ def test_handles_move_the_tip_the_entry_and_the_width_and_the_rois_follow(user, 
     pane.setFocus()
     for _ in range(4):
         user.press("Ctrl+Z")
-    assert np.array_equal(pane.bag.positions, before)
+    assert np.array_equal(pane.rois.bag.positions, before)
     user.press("Ctrl+Y")
     assert ends(user.case.needle) == [5, 10, 28, 10]
 
@@ -210,12 +211,12 @@ def test_an_edit_outdates_the_score_and_scores_again(user, simulated_cores, tmp_
     slow_model.clear()
     user.press("N")
     user.click_at(pane, (4, 8), (24, 20))
-    assert (findings.figure.text(), pane.heat.visible, case.busy) == ("", False, True)
+    assert (findings.figure.text(), has_map(pane), case.busy) == ("", False, True)
     assert "Out of date" in findings.state.text()
     slow_model.set()
     user.wait()
     assert np.array_equal(case.shown_score.bag.positions, case.bag.positions)
-    assert pane.heat.visible
+    assert has_map(pane)
 
     user.press("Del")
     user.wait()
@@ -225,7 +226,7 @@ def test_an_edit_outdates_the_score_and_scores_again(user, simulated_cores, tmp_
     shown = findings.figure.text()
     assert (bool(shown), findings.refusal.text()) == (True, "")
     user.open(tmp_path / "a.nrrd")  # From the study, with no model run.
-    assert (findings.figure.text(), pane.heat.visible) == (shown, True)
+    assert (findings.figure.text(), has_map(pane)) == (shown, True)
 
 
 def test_a_track_is_placed_and_moved_in_any_plane_and_exported(user, tmp_path, file_dialog):

@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox
 
 from tests.formats.dicom.dicom_files import region, save, ultrasound
+from tests.gui.drawn import has_map, path_of
 from tests.phantoms import rf_samples
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
@@ -33,8 +34,8 @@ def test_b_mode_at_true_aspect_with_its_needle_and_rois(user, rf_path):
     pane, layers = user.window.frame_view.panes[0], user.window.findings.layers
     size = pane.to_screen((46.08, 28)) - pane.to_screen((0, 0))
     assert size.x() / size.y() == pytest.approx(46.08 / 28, rel=1e-3)
-    assert len(pane.bag.positions) == 56
-    assert pane.needle.path.boundingRect().getCoords() == pytest.approx(
+    assert len(pane.rois.bag.positions) == 56
+    assert path_of(pane, "needle").boundingRect().getCoords() == pytest.approx(
         (21.8, 2.6, 46.08, 22.3), abs=0.1
     )
     user.press("T")
@@ -84,7 +85,7 @@ def test_a_real_frame_gets_no_score_and_is_told_how_to_train(user, rf_path):
     findings = user.window.findings
     user.click(findings.run)
     user.wait()
-    assert (findings.figure.text(), user.window.frame_view.panes[0].heat.visible) == ("", False)
+    assert (findings.figure.text(), has_map(user.window.frame_view.panes[0])) == ("", False)
     assert "trusviewer train" in findings.refusal.text()
 
 
@@ -101,7 +102,7 @@ def test_a_score_is_shown_only_on_its_own_frame(user, rf_path):
     for keys, scored in (("Ctrl+R", True), ("Right", False), ("Left", True)):
         user.press(keys)
         user.wait()
-        assert (bool(user.window.findings.figure.text()), pane.heat.visible) == (scored, scored)
+        assert (bool(user.window.findings.figure.text()), has_map(pane)) == (scored, scored)
 
 
 def test_a_cine_steps_and_plays_and_offers_no_volume(user, tmp_path):
@@ -111,7 +112,7 @@ def test_a_cine_steps_and_plays_and_offers_no_volume(user, tmp_path):
     for _ in range(3):
         user.wheel(view.panes[0], 1)
     user.wait()
-    assert np.array_equal(view.panes[0].image.pixels, PICTURES[3])
+    assert np.array_equal(view.panes[0].backdrop.image.pixels, PICTURES[3])
     assert view.counter.text() == "4 / 5"
     seen = []
     case.changed.connect(lambda: seen.append(case.view.time_index))
@@ -129,7 +130,7 @@ def test_the_ruler_uses_each_regions_own_scale(user, tmp_path):
     user.press("M")
     for start, words in ((10, "2.0 mm"), (80, "6.0 mm"), (50, "not within one region")):
         user.drag(pane, pane.to_screen((start, 9)), pane.to_screen((start + 20, 9)))
-        assert pane.calipers()[-1][2] == words
+        assert pane.rulers()[-1].text == words
 
 
 def test_a_doppler_trace_has_no_scale_bar_and_no_millimetres(user, tmp_path, monkeypatch):
@@ -140,7 +141,7 @@ def test_a_doppler_trace_has_no_scale_bar_and_no_millimetres(user, tmp_path, mon
     user.press("M")
     for depth_mm, words in ((3, "30.0 mm"), (14, "not within one region")):
         user.drag(pane, pane.to_screen((2, depth_mm)), pane.to_screen((32, depth_mm)))
-        assert pane.calipers()[-1][2] == words
+        assert pane.rulers()[-1].text == words
     monkeypatch.setattr(marks, "scale_bar", lambda _, at, scale, __: bars.append((at, scale)))
     pane.grab()
     ((corner, mm_a_pixel),) = bars
@@ -156,7 +157,7 @@ def test_a_drawn_length_calibrates_and_is_remembered(user, tmp_path, cli):
     pane = user.window.frame_view.panes[0]
     user.press("M")
     user.drag(pane, pane.to_screen((10, 10)), pane.to_screen((50, 40)))
-    assert (pane.calipers()[-1][2], pane.calibrated) == ("uncalibrated", False)
+    assert (pane.rulers()[-1].text, pane.calibrated) == ("uncalibrated", False)
     user.press("Ctrl+K")
     dialog = user.window.findChild(CalibrateDialog)
     confirm(user, dialog)
@@ -209,20 +210,24 @@ def test_bare_rf_gets_its_needle_only_once_calibrated(user, tmp_path):
     np.save(tmp_path / "rf.npy", rf_samples())
     user.open(tmp_path / "rf.npy")
     pane = user.window.frame_view.panes[0]
-    assert (pane.bag, pane.needle.path.isEmpty()) == (None, True)
+    assert (pane.rois, path_of(pane, "needle").isEmpty()) == (None, True)
     user.press("Ctrl+K")
     dialog = user.window.findChild(CalibrateDialog)
     user.click(dialog.standard)
     confirm(user, dialog)
-    assert len(pane.bag.positions) == 56
+    assert len(pane.rois.bag.positions) == 56
 
 
 def test_a_frames_mask_is_previewed_and_can_be_flipped(user, rf_path, tmp_path):
     Image.fromarray(np.uint8([[255, 0], [0, 0]])).save(tmp_path / "m.png")
     user.open(rf_path, tmp_path / "m.png")
-    gland = user.window.frame_view.panes[0].outline
-    assert gland.path.boundingRect().getCoords() == pytest.approx((0, 0, 23.04, 14), abs=0.03)
+    pane = user.window.frame_view.panes[0]
+    assert path_of(pane, "gland").boundingRect().getCoords() == pytest.approx(
+        (0, 0, 23.04, 14), abs=0.03
+    )
     user.click(user.window.findings.mask_file.fits)
     user.wait()
     user.menu("flip")
-    assert gland.path.boundingRect().getCoords() == pytest.approx((0, 14, 23.04, 28), abs=0.03)
+    assert path_of(pane, "gland").boundingRect().getCoords() == pytest.approx(
+        (0, 14, 23.04, 28), abs=0.03
+    )

@@ -11,12 +11,13 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.gui.conftest import Button, Modifier
+from tests.gui.drawn import path_of
 from tests.phantoms import l_mask, noise_volume
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
 from trusviewer.domain.volume import Volume
+from trusviewer.figures.figure import scale_bar_mm
 from trusviewer.formats.writing import write
-from trusviewer.gui.viewer.marks import scale_bar_mm
 
 GRID = Grid((40, 30, 20), (0.5, 1.0, 2.0), (3, 4, 5))
 
@@ -96,7 +97,7 @@ def test_planes_are_at_true_aspect_and_the_ruler_measures(user, panes):
         size = pane.to_screen(extent) - pane.to_screen((0, 0))
         assert abs(size.x() / size.y()) == pytest.approx(extent[0] / extent[1], rel=1e-3)
         user.drag(pane, pane.to_screen((2, 3)), pane.to_screen((8, 11)))
-        assert pane.calipers()[-1][2] == "10.0 mm"
+        assert pane.rulers()[-1].text == "10.0 mm"
     assert [scale_bar_mm(0.1, pixels) for pixels in (100, 199, 499, 9)] == [10, 10, 20, 0.5]
 
 
@@ -107,7 +108,7 @@ def test_a_click_picks_the_voxel_under_it(user, panes):
     user.move(sagittal, sagittal.to_screen((4.5, 3.5 * 2)), Modifier.ShiftModifier)
     assert user.case.view.crosshair_xyz == (7, 4, 3)
     assert user.window.status.position.text().startswith("L 6.5  P 8.0  S 11.0 mm")
-    assert np.array_equal(axial.image.pixels, user.case.volume.voxels_zyx[3])
+    assert np.array_equal(axial.backdrop.image.pixels, user.case.volume.voxels_zyx[3])
 
 
 @pytest.mark.parametrize("scale", ["1.5", "2"])
@@ -207,11 +208,11 @@ def test_the_outline_is_drawn_round_its_voxels(user, tmp_path):
     write(tmp_path / "a.nii.gz", l_mask(GRID))
     case = user.open(tmp_path / "a.nii.gz", tmp_path / "b.nrrd")
     assert ([each.title for each in user.session.cases], case.view.crosshair_xyz[2]) == (["b"], 3)
-    path = user.window.volume_view.panes[0].outline.path
+    path = path_of(user.window.volume_view.panes[0], "gland")
     assert path.boundingRect().getCoords() == (4 * 0.5, 3, 14 * 0.5, 17)
     assert user.window.findings.figure.text() == "0.1 mL"
     user.press("S")
-    assert user.window.volume_view.panes[0].outline.path.isEmpty()
+    assert path_of(user.window.volume_view.panes[0], "gland").isEmpty()
 
 
 def test_what_is_left_on_the_screen_after_moves_is_what_a_full_repaint_gives(user, tmp_path, no_3d):

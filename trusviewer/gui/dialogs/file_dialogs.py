@@ -136,7 +136,7 @@ def calibrate(window: QWidget, session: Session, views: ImageViews) -> None:
         return
     line = None
     for pane in [*views.shown.panes, views.shown.active_pane]:
-        for start, end, _ in pane.calipers():
+        for start, end in (map(pane.canvas.point, each.ends_xyz) for each in pane.rulers()):
             plane = pane.canvas.plane
             steps = dict(zip((plane.across, plane.down), pane.canvas.step, strict=True))
             line = DrawnLine(math.dist(start, end), steps) if start != end else line

@@ -1,7 +1,5 @@
 """Saves a report and opens it to print; saves a spreadsheet, or a picture of a pane."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -128,11 +126,8 @@ def save_pane(window: QWidget, session: Session, pane: QWidget) -> None:
             session.report_error("The pane changed before it was saved; save it again")
         elif isinstance(pane, View3D):
             pane.draw_finely(scale, write, blanked if isinstance(blanked, Volume) else None)
-        elif isinstance(pane, NeedlePane) and isinstance(blanked, Volume):
-            with pane.showing(blanked):
-                write()
-        elif isinstance(pane, Pane) and blanked and blanked is not image:
-            with _showing(pane, blanked):
+        elif isinstance(pane, Pane | NeedlePane) and blanked and blanked is not image:
+            with pane.showing_copy(blanked):
                 write()
         else:
             write()
@@ -165,21 +160,6 @@ def _image_in(session: Session, pane: QWidget) -> tuple[Volume | Frame | None, i
     else:
         case = session.current if isinstance(pane, View3D | NeedlePane) else None
     return (case.image, case.view.time_index) if case else (None, 0)
-
-
-@contextmanager
-def _showing(pane: Pane, image: Volume | Frame) -> Iterator[None]:
-    """The pane paints this blanked copy of its volume, or of its one picture, for a while."""
-    layer, canvas = pane.image, pane.canvas
-    pixels, rect = layer.pixels, layer.rect
-    if isinstance(image, Volume):
-        layer.show(canvas.plane.cut(image.voxels_zyx, canvas.index), rect)
-    else:
-        layer.show(image.pixels[0], rect)
-    try:
-        yield
-    finally:
-        layer.show(pixels, rect)
 
 
 def _enlarged(pane: QWidget, scale: float) -> QImage:

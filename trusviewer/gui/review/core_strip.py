@@ -82,8 +82,6 @@ def _thumbnail(scored: ScoredFrame, probe_at_top: bool, old: bool) -> QPixmap:
             QRectF(0, 0, width_mm, depth_mm), marks.to_qimage(grey(scored.thumbnail_db, -45, 0))
         )
         painter.setOpacity(0 if old else 0.85)
-        painter.drawImage(
-            QRectF(*colours.cells_box_mm(scored.score.bag)),
-            marks.to_qimage(colours.relevancy_image(scored.score)),
-        )
+        heat = colours.relevancy_picture(scored.score)
+        painter.drawImage(QRectF(*heat.box), marks.to_qimage(heat.pixels))
     return QPixmap.fromImage(picture if probe_at_top else picture.flipped(Qt.Orientation.Vertical))

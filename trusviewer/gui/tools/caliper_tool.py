@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QLineF, QRectF
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
 from trusviewer.domain.geometry import Vector3
@@ -12,11 +11,9 @@ from trusviewer.domain.shapes import Point
 from trusviewer.figures.figure import WHITE
 from trusviewer.gui.tools.edit_tools import EditTool
 from trusviewer.gui.viewer import marks
+from trusviewer.gui.viewer.viewport import PlaneView
 from trusviewer.session import wording
 from trusviewer.session.editing import diameters, outlines
-
-if TYPE_CHECKING:
-    from trusviewer.gui.viewer.pane import Pane
 
 
 class Calipers(EditTool):
@@ -24,19 +21,19 @@ class Calipers(EditTool):
     """A caliper's axis, its fixed end, and where its moving end is along the pane's normal."""
     _start: Point = (0, 0)
 
-    def _in(self, pane: "Pane") -> Iterator[tuple[int, diameters.Caliper]]:
+    def _in(self, pane: PlaneView) -> Iterator[tuple[int, diameters.Caliper]]:
         for axis, ends in enumerate(self.case.diameters):
             if ends and axis != pane.canvas.plane.normal:
                 yield axis, ends
 
-    def press(self, pane: "Pane", point: Point) -> None:
+    def press(self, pane: PlaneView, point: Point) -> None:
         self._held, self._start, normal = None, point, pane.canvas.plane.normal
         for axis, ends in self._in(pane):
             for moving, fixed in (ends, ends[::-1]):
                 if self.near(pane, pane.canvas.point(moving), point):
                     self._held = axis, fixed, moving[normal]
 
-    def drag(self, pane: "Pane", point: Point) -> None:
+    def drag(self, pane: PlaneView, point: Point) -> None:
         canvas, plane = pane.canvas, pane.canvas.plane
         if self._held is None:
             if math.dist(self._start, point) < 20 * pane.units_per_pixel:
@@ -49,12 +46,12 @@ class Calipers(EditTool):
             ends = fixed, canvas.index_xyz(point, depth)
             outlines.set_diameter(self.session, self.case, axis, ends)
 
-    def paint(self, pane: "Pane", painter: QPainter) -> None:
-        """Dashed where the caliper lies in another slice."""
+    def paint(self, pane: PlaneView, painter: QPainter) -> None:
+        """Paint the calipers and their lengths. One that lies in another slice is dashed."""
         canvas, volume, lengths = pane.canvas, self.case.volume, []
         for axis, ends in self._in(pane) if volume else ():
             assert volume is not None
-            line = QLineF(*(pane.to_screen(canvas.point(end)) for end in ends))
+            line = pane.screen_line(*ends)
             elsewhere = any(abs(end[canvas.plane.normal] - canvas.index) > 0.5 for end in ends)
             painter.setPen(marks.pen(WHITE, 1.5, dashed=elsewhere))
             painter.drawLine(line)

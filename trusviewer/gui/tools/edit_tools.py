@@ -1,24 +1,21 @@
 """The left button's editing tools, one class each. One lasts until the tool or case changes."""
 
 import math
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QPainter, QPolygonF
 
 from trusviewer.domain import shapes
 from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.shapes import Point
+from trusviewer.figures.figure import WHITE
 from trusviewer.gui.viewer import marks
+from trusviewer.gui.viewer.viewport import PlaneView
 from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 from trusviewer.session.view.planes import Canvas
 from trusviewer.study import markup
 
-if TYPE_CHECKING:
-    from trusviewer.gui.viewer.pane import Pane
-
 _GRAB_PIXELS = 9
-_WHITE = (255, 255, 255)
 PIXELS_A_BRUSH_UNIT = 10
 
 
@@ -27,16 +24,16 @@ class EditTool:
 
     def __init__(self, session: Session, case: Case) -> None:
         self.session, self.case, self.editor = session, case, session.editor
-        self.cursor: tuple[Pane, Point] | None = None
+        self.cursor: tuple[PlaneView, Point] | None = None
 
-    def press(self, pane: "Pane", point: Point) -> None: ...
+    def press(self, pane: PlaneView, point: Point) -> None: ...
 
-    def drag(self, pane: "Pane", point: Point) -> None: ...
+    def drag(self, pane: PlaneView, point: Point) -> None: ...
 
     def release(self) -> None:
         self.editor.finish()
 
-    def click(self, pane: "Pane", point: Point) -> None: ...
+    def click(self, pane: PlaneView, point: Point) -> None: ...
 
     def confirm(self) -> bool:
         """Finish a shape in progress. Returns whether there was one."""
@@ -46,13 +43,13 @@ class EditTool:
         """Drop a shape in progress. Returns whether there was one."""
         return False
 
-    def paint(self, pane: "Pane", painter: QPainter) -> None: ...
+    def paint(self, pane: PlaneView, painter: QPainter) -> None: ...
 
     @property
     def layer(self) -> str:
         return markup.GLAND if self.case.volume else self.session.display.layer
 
-    def near(self, pane: "Pane", first: Point, second: Point) -> bool:
+    def near(self, pane: PlaneView, first: Point, second: Point) -> bool:
         return math.dist(first, second) <= _GRAB_PIXELS * pane.units_per_pixel
 
 
@@ -60,24 +57,24 @@ class Brush(EditTool):
     value, label = True, "Brush"
     _last: tuple[Canvas, Point] | None = None
 
-    def radius(self, pane: "Pane") -> float:
+    def radius(self, pane: PlaneView) -> float:
         return self.session.display.brush_size / 2 * (1 if pane.calibrated else PIXELS_A_BRUSH_UNIT)
 
-    def press(self, pane: "Pane", point: Point) -> None:
+    def press(self, pane: PlaneView, point: Point) -> None:
         self._last = None
         self.drag(pane, point)
 
-    def drag(self, pane: "Pane", point: Point) -> None:
+    def drag(self, pane: PlaneView, point: Point) -> None:
         canvas = pane.canvas
         start = self._last[1] if self._last and self._last[0] == canvas else point
         self._last = canvas, point
         stamp = shapes.stroke(start, point, self.radius(pane), canvas.shape, canvas.step)
         self.editor.stamp(self.case, self.layer, canvas, stamp, self.value, self.label)
 
-    def paint(self, pane: "Pane", painter: QPainter) -> None:
+    def paint(self, pane: PlaneView, painter: QPainter) -> None:
         if self.cursor and self.cursor[0] is pane:
             radius = self.radius(pane) / pane.units_per_pixel
-            painter.setPen(marks.pen(_WHITE, dashed=not self.value))
+            painter.setPen(marks.pen(WHITE, dashed=not self.value))
             painter.drawEllipse(pane.to_screen(self.cursor[1]), radius, radius)
 
 
@@ -91,7 +88,7 @@ class Polygon(EditTool):
     _canvas: Canvas | None = None
     _corners: tuple[Point, ...] = ()
 
-    def press(self, pane: "Pane", point: Point) -> None:
+    def press(self, pane: PlaneView, point: Point) -> None:
         if pane.canvas != self._canvas:
             self._canvas, self._corners = pane.canvas, ()
         if len(self._corners) > 2 and self.near(pane, point, self._corners[0]):
@@ -110,13 +107,13 @@ class Polygon(EditTool):
         had, self._corners = bool(self._corners), ()
         return had
 
-    def paint(self, pane: "Pane", painter: QPainter) -> None:
+    def paint(self, pane: PlaneView, painter: QPainter) -> None:
         if self._corners and pane.canvas == self._canvas:
             points = [
                 *self._corners,
                 *([self.cursor[1]] if self.cursor and self.cursor[0] is pane else []),
             ]
-            painter.setPen(marks.pen(_WHITE))
+            painter.setPen(marks.pen(WHITE))
             painter.drawPolyline(QPolygonF([pane.to_screen(point) for point in points]))
             marks.handle(painter, pane.to_screen(self._corners[0]))
 
@@ -125,12 +122,12 @@ class Ruler(EditTool):
     _start: tuple[Canvas, Vector3] | None = None
     _earlier: tuple[object, ...] = ()
 
-    def press(self, pane: "Pane", point: Point) -> None:
+    def press(self, pane: PlaneView, point: Point) -> None:
         assert self.case.annotations is not None
         self._start = pane.canvas, pane.canvas.index_xyz(point)
         self._earlier = tuple(self.case.annotations.fields.get(markup.CALIPERS) or ())
 
-    def drag(self, pane: "Pane", point: Point) -> None:
+    def drag(self, pane: PlaneView, point: Point) -> None:
         if self._start:
             caliper = [[*self._start[1]], [*self._start[0].index_xyz(point)]]
             self.editor.set_field(self.case, "Measure", markup.CALIPERS, [*self._earlier, caliper])

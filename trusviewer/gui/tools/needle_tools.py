@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLineF, QPointF
 from PySide6.QtGui import QPainter
@@ -13,12 +12,10 @@ from trusviewer.domain.needle import Needle, scanner_guide
 from trusviewer.domain.shapes import Point
 from trusviewer.gui.tools.edit_tools import EditTool
 from trusviewer.gui.viewer import marks
+from trusviewer.gui.viewer.viewport import PlaneView
 from trusviewer.report import colours
 from trusviewer.session.editing import needles
 from trusviewer.study import markup
-
-if TYPE_CHECKING:
-    from trusviewer.gui.viewer.pane import Pane
 
 
 class NeedleTool(EditTool):
@@ -26,17 +23,17 @@ class NeedleTool(EditTool):
 
     _first: Vector3 | None = None
     _pressed: Vector3 | None = None
-    _moving: Callable[["Pane", Point], None] | None = None
+    _moving: Callable[[PlaneView, Point], None] | None = None
     _stretching = False
 
-    def handles(self, pane: "Pane") -> list[tuple[Point, Callable[["Pane", Point], None]]]:
+    def handles(self, pane: PlaneView) -> list[tuple[Point, Callable[[PlaneView, Point], None]]]:
         """Where each handle is, and what dragging it to a point does."""
         raise NotImplementedError
 
-    def place(self, pane: "Pane", base_xyz: Vector3, tip_xyz: Vector3) -> None:
+    def place(self, pane: PlaneView, base_xyz: Vector3, tip_xyz: Vector3) -> None:
         raise NotImplementedError
 
-    def press(self, pane: "Pane", point: Point) -> None:
+    def press(self, pane: PlaneView, point: Point) -> None:
         held = [
             (math.dist(at, point), n)
             for n, (at, _) in enumerate(self.handles(pane))
@@ -45,7 +42,7 @@ class NeedleTool(EditTool):
         self._moving = self.handles(pane)[min(held)[1]][1] if held and not self._first else None
         self._pressed, self._stretching = pane.canvas.index_xyz(point), False
 
-    def drag(self, pane: "Pane", point: Point) -> None:
+    def drag(self, pane: PlaneView, point: Point) -> None:
         if self._moving:
             self._moving(pane, point)
         else:
@@ -58,7 +55,7 @@ class NeedleTool(EditTool):
             self.click(*self.cursor)
         super().release()
 
-    def click(self, pane: "Pane", point: Point) -> None:
+    def click(self, pane: PlaneView, point: Point) -> None:
         index = pane.canvas.index_xyz(point)
         normal = pane.canvas.plane.normal
         if self._first is None:
@@ -75,7 +72,7 @@ class NeedleTool(EditTool):
         had, self._first = self._first is not None, None
         return had
 
-    def paint(self, pane: "Pane", painter: QPainter) -> None:
+    def paint(self, pane: PlaneView, painter: QPainter) -> None:
         if self._first is None:
             for at, _ in self.handles(pane):
                 marks.handle(painter, pane.to_screen(at))
@@ -87,13 +84,13 @@ class NeedleTool(EditTool):
 
 
 class FrameNeedle(NeedleTool):
-    def place(self, pane: "Pane", base_xyz: Vector3, tip_xyz: Vector3) -> None:
+    def place(self, pane: PlaneView, base_xyz: Vector3, tip_xyz: Vector3) -> None:
         usual = scanner_guide().width_mm if pane.calibrated else pane.canvas.extent[0] / 14
         width = old.width_mm if isinstance(old := self.case.needle, Needle) else usual
         needle = Needle(pane.canvas.point(base_xyz), pane.canvas.point(tip_xyz), width)
         self.editor.set_band(self.case, needle, "Place the needle")
 
-    def handles(self, pane: "Pane") -> list[tuple[Point, Callable[["Pane", Point], None]]]:
+    def handles(self, pane: PlaneView) -> list[tuple[Point, Callable[[PlaneView, Point], None]]]:
         needle = self.case.needle
         if not isinstance(needle, Needle):
             return []
@@ -101,15 +98,15 @@ class FrameNeedle(NeedleTool):
         middle = (entry[0] + needle.tip_mm[0]) / 2, (entry[1] + needle.tip_mm[1]) / 2
         side = middle[0] - hz * needle.width_mm / 2, middle[1] + hx * needle.width_mm / 2
 
-        def move_tip(pane: "Pane", point: Point) -> None:
+        def move_tip(pane: PlaneView, point: Point) -> None:
             if not self.near(pane, point, needle.entry_mm):
                 self.editor.set_band(self.case, replace(needle, tip_mm=point))
 
-        def move_entry(pane: "Pane", point: Point) -> None:
+        def move_entry(pane: PlaneView, point: Point) -> None:
             if not self.near(pane, point, needle.tip_mm):
                 self.editor.set_band(self.case, replace(needle, entry_mm=point))
 
-        def widen(pane: "Pane", point: Point) -> None:
+        def widen(pane: PlaneView, point: Point) -> None:
             across = abs((point[1] - middle[1]) * hx - (point[0] - middle[0]) * hz)
             self.editor.set_band(
                 self.case, replace(needle, width_mm=max(2 * across, pane.units_per_pixel))
@@ -121,12 +118,12 @@ class FrameNeedle(NeedleTool):
 class VolumeNeedle(NeedleTool):
     """Dragging an end in one plane leaves its distance from that plane as it was."""
 
-    def place(self, pane: "Pane", base_xyz: Vector3, tip_xyz: Vector3) -> None:
+    def place(self, pane: PlaneView, base_xyz: Vector3, tip_xyz: Vector3) -> None:
         needles.set_track(self.session, self.case, None, base_xyz, tip_xyz)
 
-    def handles(self, pane: "Pane") -> list[tuple[Point, Callable[["Pane", Point], None]]]:
-        def mover(track: markup.Track, end: int) -> Callable[["Pane", Point], None]:
-            def move(pane: "Pane", point: Point) -> None:
+    def handles(self, pane: PlaneView) -> list[tuple[Point, Callable[[PlaneView, Point], None]]]:
+        def mover(track: markup.Track, end: int) -> Callable[[PlaneView, Point], None]:
+            def move(pane: PlaneView, point: Point) -> None:
                 ends = [track.base_xyz, track.tip_xyz]
                 ends[end] = pane.canvas.index_xyz(point, ends[end][pane.canvas.plane.normal])
                 needles.set_track(self.session, self.case, track.name, *ends)

@@ -1,17 +1,16 @@
 """What a drag does to the view, one class each. An instance lasts for one drag."""
 
 import math
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF
 
-if TYPE_CHECKING:
-    from trusviewer.gui.tools.edit_tools import EditTool
-    from trusviewer.gui.viewer.pane import Pane
+from trusviewer.gui.tools.edit_tools import EditTool
+from trusviewer.gui.tools.toolbox import Toolbox
+from trusviewer.gui.viewer.viewport import PlaneView
 
 
 class Drag:
-    def __init__(self, pane: "Pane", start: QPointF) -> None:
+    def __init__(self, pane: PlaneView, start: QPointF) -> None:
         self.pane, self.start, self.last = pane, start, start
 
     def drag(self, position: QPointF) -> None:
@@ -19,14 +18,14 @@ class Drag:
         self.last = position
 
     def moved(self, position: QPointF, step: QPointF) -> None:
-        """Both are in screen pixels."""
+        """Follow the mouse to a position, by a step. Both are in screen pixels."""
         raise NotImplementedError
 
     def end(self, position: QPointF, dragged: bool) -> None: ...
 
 
 class WindowLevel(Drag):
-    """Right widens the window; down raises the level, which darkens the image."""
+    """Dragging right widens the window; down raises the level, which darkens the image."""
 
     def moved(self, position: QPointF, step: QPointF) -> None:
         low, high = self.pane.levels
@@ -45,7 +44,7 @@ class Pan(Drag):
 
 
 class Zoom(Drag):
-    """Down zooms in, as in 3D Slicer."""
+    """Dragging down zooms in, as in 3D Slicer."""
 
     def moved(self, position: QPointF, step: QPointF) -> None:
         self.pane.zoom(math.exp(step.y() / 150), self.start)
@@ -54,17 +53,17 @@ class Zoom(Drag):
 class Editing(Drag):
     """Hands a drag to an editing tool, for as long as that is the tool in use on this case."""
 
-    def __init__(self, pane: "Pane", start: QPointF, tool: "EditTool") -> None:
+    def __init__(self, pane: PlaneView, start: QPointF, tool: EditTool, toolbox: Toolbox) -> None:
         super().__init__(pane, start)
-        self._tool = tool
+        self._tool, self._toolbox = tool, toolbox
         tool.press(pane, pane.to_image(start))
 
     def moved(self, position: QPointF, step: QPointF) -> None:
-        if self._tool is self.pane.toolbox.tool:
+        if self._tool is self._toolbox.tool:
             self._tool.drag(self.pane, self.pane.to_image(position))
 
     def end(self, position: QPointF, dragged: bool) -> None:
-        if self._tool is not self.pane.toolbox.tool:
+        if self._tool is not self._toolbox.tool:
             self._tool.editor.finish()
             return
         self._tool.release()

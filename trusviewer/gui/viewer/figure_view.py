@@ -6,43 +6,30 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 
-import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QEnterEvent,
-    QFont,
     QMouseEvent,
     QPainter,
     QPaintEvent,
-    QPen,
-    QPolygonF,
     QTransform,
 )
 from PySide6.QtWidgets import QWidget
 
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Volume
-from trusviewer.figures.figure import QUIET, Figure, Label, Line, Picture
+from trusviewer.figures.figure import QUIET, Figure, Label
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.widgets import theme
-from trusviewer.render.scene_description import Colour
 from trusviewer.report import colours, core_map
 from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 from trusviewer.session.view import figures
 from trusviewer.session.view.display import Tool
+from trusviewer.session.view.layers import LabelLayer, Layer, of_kind
 from trusviewer.study import markup
-
-
-def _colour(colour: Colour | None) -> QColor:
-    return (
-        QColor(theme.QUIET)
-        if colour == QUIET
-        else QColor(*colour)
-        if colour
-        else QColor(theme.TEXT)
-    )
 
 
 class FigureView(QWidget):
@@ -73,39 +60,7 @@ class FigureView(QWidget):
             ground = QColor(*theme.BACKGROUND) if figure.dark else self.palette().window().color()
             painter.fillRect(self.rect(), ground)
             painter.setTransform(self._placement(), combine=True)
-            for item in figure.items:
-                if isinstance(item, Picture):
-                    painter.drawImage(QRectF(*item.box), marks.to_qimage(item.pixels))
-                elif isinstance(item, Line):
-                    _line(painter, item)
-                else:
-                    _label(painter, item)
-
-
-def _line(painter: QPainter, line: Line) -> None:
-    points = QPolygonF([QPointF(x, y) for x, y in np.asarray(line.points).tolist()])
-    style = Qt.PenStyle.DashLine if line.dashed else Qt.PenStyle.SolidLine
-    painter.setPen(QPen(_colour(line.colour), line.width, style))
-    if line.fill:
-        painter.setBrush(_colour(line.fill))
-        painter.drawPolygon(points)
-    else:
-        painter.drawPolyline(points)
-
-
-def _label(painter: QPainter, label: Label) -> None:
-    font = QFont(painter.font())
-    font.setPixelSize(round(label.size))
-    painter.setFont(font)
-    width = painter.fontMetrics().horizontalAdvance(label.text) + 1
-    box = QRectF(label.at[0] - label.anchor * width, label.at[1] - 10, width, 20)
-    if label.plate:
-        marks.text(
-            painter, box, Qt.AlignmentFlag.AlignCenter, label.text, label.colour or theme.TEXT
-        )
-    else:
-        painter.setPen(_colour(label.colour))
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, label.text)
+            marks.draw(painter, figure.items)
 
 
 class CoreMap(FigureView):
@@ -143,27 +98,29 @@ class NeedlePane(FigureView):
         self._case: Case | None = None
         self._made: tuple[object, Figure] = (None, Figure((1, 1)))
         self._state: object = None
+        self._layers: list[Layer] = []
         self.setMinimumSize(120, 100)
 
-    def show_case(self, case: Case | None) -> None:
-        self._case = case
+    def show_case(self, case: Case | None, layers: list[Layer]) -> None:
+        self._case, self._layers = case, layers
         self.update()
 
-    def follow(self) -> None:
-        """After a move, which seldom changes what it shows."""
+    def follow(self, layers: list[Layer]) -> None:
+        """Repaint after a step of a drag or a scroll, but only if the figure has changed."""
+        self._layers = layers
         if self.isVisible() and self._made[1] is not self.figure:
             self.update()
 
     def reset_view(self) -> None:
-        """It always fits the needle."""
+        """Do nothing, because this pane always fits the needle."""
 
     @contextmanager
-    def showing(self, volume: Volume) -> Iterator[None]:
-        """For a while, it reslices this copy of its case's volume."""
+    def showing_copy(self, image: Volume | Frame) -> Iterator[None]:
+        """Within the `with` block, reslice this copy of the case's volume."""
         case = self._case
         if case and case.loaded:
             self._case = copy(case)
-            self._case.loaded = replace(case.loaded, image=volume)
+            self._case.loaded = replace(case.loaded, image=image)
         self._made = None, self._made[1]
         try:
             yield
@@ -181,7 +138,9 @@ class NeedlePane(FigureView):
         row = reader.sheet.row(track.name if track else reader.core_key) if reader.sheet else None
         overlays = self._session.display.overlays
         if case and not (case.annotations and case.annotations.changed_keys):
-            self._state = case.state  # A brush stroke is shown here once it is finished.
+            # A brush stroke is shown here once it is finished.
+            labels = of_kind(self._layers, LabelLayer)
+            self._state = case.state, [each.version or each for each in labels]
         named = row and (row.number, colours.by_pathology(row))
         key = size, track, named, overlays, case and (self._state, case.view.levels)
         if key != self._made[0]:
@@ -189,7 +148,8 @@ class NeedlePane(FigureView):
                 # A maximised pane is sampled no more finely than the eye needs.
                 shrink = max(size[0] / 640, size[1] / 480, 1)
                 within = round(size[0] / shrink), round(size[1] / shrink)
-                self._made = key, figures.along_needle(case, track, row, within, overlays)
+                made = figures.along_needle(case, self._layers, track, row, within, overlays)
+                self._made = key, made
             else:
                 why = (
                     f"Core {row.number} has no coordinates"

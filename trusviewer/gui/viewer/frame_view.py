@@ -21,7 +21,9 @@ from trusviewer.gui.viewer.case_view import CaseView
 from trusviewer.gui.viewer.frame_pane import FramePane
 from trusviewer.report.words import has_class_maps
 from trusviewer.session.session import Session
+from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.display import Heatmap
+from trusviewer.session.view.layers import with_one_map
 
 RANGE_LIMITS_DB = (20, 90)
 _DEFAULT_INTERVAL_MS = 100
@@ -72,10 +74,9 @@ class FrameView(CaseView):
         both = bool(score and has_class_maps(score.card) and display.heatmap is Heatmap.BOTH)
         first, second = self.panes
         appearing = both and second.case is None
-        first.show_case(
-            case, Heatmap.CANCER if display.heatmap is Heatmap.BOTH else display.heatmap
-        )
-        second.show_case(case if both else None, Heatmap.BENIGN)
+        layers = layers_of(case, display)
+        first.show_case(case, with_one_map(layers, 0))
+        second.show_case(case if both else None, with_one_map(layers, 1) if both else [])
         first.setVisible(not both or self._maximised is not second)
         second.setVisible(both and self._maximised is not first)
         if appearing:
@@ -96,7 +97,7 @@ class FrameView(CaseView):
         self.counter.setText(f"{case.view.time_index + 1} / {count}" if case else "")
 
     def _arrange(self) -> None:
-        """Side by side or one above the other, whichever draws the frame larger."""
+        """Put the panes side by side or one above the other, whichever draws the frame larger."""
         width, height = self.panes[0].canvas.extent
         beside = min(self.width() / 2 / width, self.height() / height)
         above = min(self.width() / width, self.height() / 2 / height)
@@ -136,7 +137,8 @@ class FrameView(CaseView):
 
     def _hover(self, pane: FramePane, point: Point | None) -> None:
         frame, words = self._case and self._case.frame, ""
-        roi = pane.bag.grid.roi_at(pane.bag.positions, *point) if pane.bag and point else None
+        bag = pane.rois.bag if pane.rois else None
+        roi = bag.grid.roi_at(bag.positions, *point) if bag and point else None
         for each in self.panes:
             if each.hovered_roi != roi:
                 each.hovered_roi = roi
@@ -146,10 +148,9 @@ class FrameView(CaseView):
                 math.floor(at / step) for at, step in zip(point, frame.step, strict=True)
             )
             if 0 <= row < frame.shape[0] and 0 <= column < frame.shape[1]:
-                place = f"{point[0]:.1f} mm across, {point[1]:.1f} mm deep    " * pane.calibrated
-                words = f"{place}column {column}, row {row}    " + pane.roi_text().replace(
-                    "\n", ". "
-                )
+                if pane.calibrated:
+                    words = f"{point[0]:.1f} mm across, {point[1]:.1f} mm deep    "
+                words += f"column {column}, row {row}    " + pane.roi_text().replace("\n", ". ")
         self.position_changed.emit(words)
 
     def _set_levels(self, low: float, high: float) -> None:

@@ -1,11 +1,10 @@
-"""What is painted over an image: outlines, text, the scale bar and the colour bar."""
+"""Qt painting that the panes share: pens, paths, text, handles, and the items of a figure."""
 
-import math
-from functools import lru_cache
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from contourpy import contour_generator
 from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import (
@@ -19,13 +18,14 @@ from PySide6.QtGui import (
 )
 from shiboken6 import VoidPtr
 
-from trusviewer.domain.volume import bounding_box
-from trusviewer.figures.figure import scale_bar_mm
+from trusviewer.figures import figure
+from trusviewer.figures.contours import Polylines
+from trusviewer.figures.figure import BLACK, QUIET, WHITE, Item, Label, Line, Picture
 from trusviewer.gui.widgets import theme
 from trusviewer.render.scene_description import Colour
+from trusviewer.session.view.layers import ColourScale
 
 Align = Qt.AlignmentFlag
-_TALL = 1024
 _CLICK_PIXELS = 6
 
 
@@ -36,7 +36,7 @@ def pen(colour: Colour, width: float = 1.0, dashed: bool = False, alpha: int = 2
 
 
 def polygon(points: NDArray[np.float64]) -> QPolygonF:
-    """Filled through its memory, since a Python object for each point costs more than drawing."""
+    """Fill a polygon through its memory. Pyqtgraph has this, but importing it would slow launch."""
     corners = QPolygonF()
     corners.resize(len(points))
     memory: Any = VoidPtr(corners.data(), points.size * 8, True)  # type: ignore[call-arg, arg-type]
@@ -44,24 +44,10 @@ def polygon(points: NDArray[np.float64]) -> QPolygonF:
     return corners
 
 
-def contour_path(inside: NDArray[np.bool_], step: tuple[float, float]) -> QPainterPath:
-    """The border of a 2D mask, midway between pixel centres, in the units of `step`."""
-    # RF rows are a hundredth of a millimetre apart, which no screen shows.
-    stride = max(int(step[0] / step[1] / 2), 1) if len(inside) > _TALL else 1
-    rows = np.ascontiguousarray(inside[stride // 2 :: stride])
-    return _traced(np.packbits(rows).tobytes(), rows.shape, (step[0], step[1] * stride))
-
-
-@lru_cache(maxsize=16)
-def _traced(bits: bytes, shape: tuple[int, ...], step: tuple[float, float]) -> QPainterPath:
-    """Kept by content: two panes, two outlines and successive edits often show the same mask."""
-    inside = np.unpackbits(np.frombuffer(bits, np.uint8), count=math.prod(shape)).reshape(shape)
-    path, box = QPainterPath(), bounding_box(inside.view(bool))
-    if box is not None:
-        for line in contour_generator(z=np.pad(inside[box], 1)).lines(0.5):
-            points = np.add(np.asarray(line), (box[1].start - 0.5, box[0].start - 0.5)) * step
-            turns = np.r_[True, np.diff(np.asarray(line), 2, axis=0).any(axis=1), True]
-            path.addPolygon(polygon(points[turns]))
+def path_of(lines: Polylines) -> QPainterPath:
+    path = QPainterPath()
+    for line in lines:
+        path.addPolygon(polygon(line))
     return path
 
 
@@ -74,18 +60,6 @@ def text(
         painter.fillRect(plate.adjusted(-3, -1, 3, 1), QColor(0, 0, 0, 150))
         painter.setPen(QColor(colour) if isinstance(colour, str) else QColor(*colour))
         painter.drawText(area, align, words)
-
-
-def scale_bar(painter: QPainter, corner: QPointF, mm_per_pixel: float, most_pixels: float) -> None:
-    """Drawn leftward from its lower right corner."""
-    length_mm = scale_bar_mm(mm_per_pixel, most_pixels)
-    left = corner - QPointF(length_mm / mm_per_pixel, 0)
-    lines = [QLineF(left, corner), *(QLineF(end, end - QPointF(0, 5)) for end in (left, corner))]
-    for colour, width in (((0, 0, 0), 3), ((255, 255, 255), 1)):
-        painter.setPen(pen(colour, width))
-        painter.drawLines(lines)
-    area = QRectF(corner.x() - 200, corner.y() - 28, 197, 20)
-    text(painter, area, Align.AlignRight | Align.AlignBottom, f"{length_mm:g} mm")
 
 
 def to_qimage(pixels: NDArray[np.uint8]) -> QImage:
@@ -102,17 +76,64 @@ def to_qimage(pixels: NDArray[np.uint8]) -> QImage:
     ).copy()
 
 
-def colour_bar(
-    painter: QPainter, area: QRectF, colours: NDArray[np.uint8], name: str, least: str, most: str
-) -> None:
-    """Upright, against the right edge of `area`."""
-    bar = QRectF(area.right() - 12, area.top() + 44, 12, max(area.height() - 110, 20))
-    painter.fillRect(bar, QColor(0, 0, 0))
-    painter.drawImage(bar, to_qimage(colours[::-1, None]))
-    beside = QRectF(area.left(), bar.top(), area.width() - 18, bar.height())
-    text(painter, beside, Align.AlignRight | Align.AlignTop, most)
-    text(painter, beside, Align.AlignRight | Align.AlignBottom, least)
-    text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, name)
+def draw(painter: QPainter, items: Iterable[Item]) -> None:
+    painter.save()
+    for item in items:
+        if isinstance(item, Picture):
+            painter.drawImage(QRectF(*item.box), to_qimage(item.pixels))
+        elif isinstance(item, Line):
+            _line(painter, item)
+        else:
+            _label(painter, item)
+    painter.restore()
+
+
+def _colour(colour: Colour | None) -> QColor:
+    if colour is None:
+        return QColor(theme.TEXT)
+    return QColor(theme.QUIET) if colour == QUIET else QColor(*colour)
+
+
+def _line(painter: QPainter, line: Line) -> None:
+    points = polygon(np.asarray(line.points, float))
+    style = Qt.PenStyle.DashLine if line.dashed else Qt.PenStyle.SolidLine
+    painter.setPen(QPen(_colour(line.colour), line.width, style))
+    if line.fill:
+        painter.setBrush(_colour(line.fill))
+        painter.drawPolygon(points)
+    else:
+        painter.drawPolyline(points)
+
+
+def _label(painter: QPainter, label: Label) -> None:
+    font = painter.font()
+    font.setPixelSize(round(label.size))
+    painter.setFont(font)
+    width = painter.fontMetrics().horizontalAdvance(label.text) + 1
+    box = QRectF(label.at[0] - label.anchor * width, label.at[1] - 10, width, 20)
+    if label.plate:
+        text(painter, box, Align.AlignCenter, label.text, label.colour or theme.TEXT)
+    else:
+        painter.setPen(_colour(label.colour))
+        painter.drawText(box, Align.AlignCenter, label.text)
+
+
+def scale_bar(painter: QPainter, corner: QPointF, mm_per_pixel: float, most_pixels: float) -> None:
+    size = painter.fontInfo().pixelSize()
+    _legend(painter, figure.scale_bar((corner.x(), corner.y()), mm_per_pixel, most_pixels, size))
+
+
+def colour_bar(painter: QPainter, area: QRectF, scale: ColourScale) -> None:
+    """Paint a named colour bar against the right edge of `area`."""
+    box = area.right() - 12, area.top() + 44, 12, max(area.height() - 110, 20)
+    size = painter.fontInfo().pixelSize()
+    _legend(painter, figure.colour_bar(box, scale.colours, [scale.low, scale.high], False, size))
+    text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, scale.name)
+
+
+def _legend(painter: QPainter, items: list[Item]) -> None:
+    """Paint a figure's items with their words in the colour of a pane's other text."""
+    draw(painter, (replace(i, colour=None) if isinstance(i, Label) else i for i in items))
 
 
 def distance(point: QPointF, line: QLineF) -> float:
@@ -136,12 +157,12 @@ def selected(
         stroker.setWidth(width + 5)
         stroker.setCapStyle(Qt.PenCapStyle.RoundCap)
         path.lineTo(line.p2() + QPointF(0.1, 0))
-        painter.strokePath(stroker.createStroke(path).simplified(), pen((255, 255, 255), 1.5))
+        painter.strokePath(stroker.createStroke(path).simplified(), pen(WHITE, 1.5))
     text(painter, QRectF(-20, -24, 40, 20).translated(tip), Align.AlignCenter, str(number))
 
 
 def handle(painter: QPainter, centre: QPointF) -> None:
     square = QRectF(-4, -4, 8, 8).translated(centre)
     painter.fillRect(square, QColor("white"))
-    painter.setPen(pen((0, 0, 0)))
+    painter.setPen(pen(BLACK))
     painter.drawRect(square)

@@ -1,68 +1,55 @@
-"""A 2D view at true aspect, with what slices and frames share: controls, outlines and calipers."""
+"""What slice panes and frame panes share: they draw a list of layers, and follow the mouse."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QEnterEvent,
     QMouseEvent,
     QPainter,
-    QPainterPath,
     QPaintEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication
 
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.shapes import Point
-from trusviewer.domain.volume import Mask, Review
+from trusviewer.domain.volume import Volume
 from trusviewer.gui.tools import view_tools
 from trusviewer.gui.tools.edit_tools import Polygon
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer import marks
-from trusviewer.gui.viewer.layers import Layers
+from trusviewer.gui.viewer.backdrop import Backdrop, ScaledPicture
 from trusviewer.gui.viewer.marks import Align
-from trusviewer.gui.viewer.viewport import Viewport
+from trusviewer.gui.viewer.viewport import BLANK, PlaneView
 from trusviewer.gui.widgets import theme
-from trusviewer.report import colours
-from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.loading.images import Levels
-from trusviewer.session.view import scene3d
 from trusviewer.session.view.display import Display
-from trusviewer.session.view.planes import Canvas, Plane
-from trusviewer.study import markup
+from trusviewer.session.view.layers import Layer, MapLayer, MeasurementLayer, of_kind
 
 _WHEEL_NOTCH = 120
-_WHITE = (255, 255, 255)
-_BLANK = Canvas(Plane("", 2, 0, 1, False, False), 0, (1, 1), (1.0, 1.0), False)
 
 
-class Pane(QWidget):
+class Pane(PlaneView):
     stepped = Signal(int)
-    picked = Signal(float, float)
     hovered = Signal(object)
     """A Point, or None when the mouse leaves."""
     double_clicked = Signal()
-    levels_dragged = Signal(float, float)
-    navigated = Signal()
-    """The user has panned or zoomed."""
 
     def __init__(self, display: Display, toolbox: Toolbox) -> None:
         super().__init__()
         self.display, self.toolbox = display, toolbox
-        self.framing, self.layers = Viewport(), Layers()
-        self.image = self.layers.picture()
-        self.other_outline = self.layers.line(marks.pen(scene3d.OTHER_OUTLINE))
-        self.outline = self.layers.line(marks.pen(colours.GLAND))
+        self.backdrop = Backdrop()
+        self.layers: Sequence[Layer] = []
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
         self.setMinimumSize(120, 100)
         self.case: Case | None = None
-        self.canvas, self.calibrated = _BLANK, False
-        self.levels: Levels = (0.0, 1.0)
         self._drag: view_tools.Drag | None = None
         self._dragged, self._wheel = False, 0
         self._shown: dict[str, object] = {}
@@ -73,84 +60,51 @@ class Pane(QWidget):
         return old != key
 
     def show_nothing(self) -> None:
-        self.case, self._shown, self.canvas = None, {}, _BLANK
-        self.image.show(None)
-        self.outline.path = self.other_outline.path = QPainterPath()
+        self.case, self._shown, self.canvas = None, {}, BLANK
+        self.backdrop, self.layers = Backdrop(), []
         self.update()
 
-    def show_picture(self, of: object, picture: NDArray[Any], levels: Levels) -> None:
-        """`of` differs whenever the picture's values may."""
-        if self.is_new("picture", of):
-            self.image.show(picture, QRectF(0, 0, *self.canvas.extent))
-        self.levels = self.image.levels = levels
+    def show_image(
+        self, image: object, pixels: NDArray[Any], levels: Levels, layers: Sequence[Layer]
+    ) -> None:
+        """Show the pixels that `image` has on the present canvas, with layers over them."""
+        if self.is_new("picture", (image, self.canvas)) or self.backdrop.image is None:
+            self.backdrop.image = ScaledPicture(pixels, QRectF(0, 0, *self.canvas.extent))
+        self.levels = self.backdrop.image.levels = levels
+        self.layers = layers
+        self.backdrop.show(layers, self.canvas)
 
-    def show_outlines(self, case: Case) -> None:
-        """The outline that counts is dashed until it is accepted. The next one is drawn thinly."""
-        canvas, display = self.canvas, self.display
-        if not self.is_new(
-            "outlines", (canvas, case.state, display.overlays, display.other_outline)
-        ):
-            return
-        shown = case.outlines[: display.overlays * (1 + display.other_outline)]
-        for place, layer in enumerate((self.outline, self.other_outline)):
-            outline = shown[place] if place < len(shown) else None
-            # A person's outline is a new object each time, so only it is traced during a stroke.
-            if self.is_new(f"outline {place}", outline and (canvas, outline)):
-                layer.path = self._border(case, outline.mask) if outline else QPainterPath()
-        unsure = (Review.UNREVIEWED, None) if case.volume else (Review.UNREVIEWED,)
-        dashed = bool(shown) and shown[0].mask.review in unsure
-        self.outline.pen = marks.pen(colours.GLAND, 1.5, dashed)
-
-    def _border(self, case: Case, mask: Mask) -> QPainterPath:
-        canvas = self.canvas
-        cut = canvas.plane.cut(case.on_show(mask), canvas.index * canvas.layered)
-        return marks.contour_path(cut, canvas.step)
-
-    def reset_view(self) -> None:
-        self.framing.fit(self.canvas.extent)
-        self.update()
-
-    def zoom(self, factor: float, about: QPointF) -> None:
-        if 1e-3 < self.width() * self.units_per_pixel / factor / self.canvas.extent[0] < 100:
-            self.framing.zoom(factor, QPointF(*self.to_image(about)))
-            self._navigate()
-
-    def pan(self, start: QPointF, end: QPointF) -> None:
-        self.framing.pan(QPointF(*self.to_image(start)) - QPointF(*self.to_image(end)))
-        self._navigate()
-
-    def _navigate(self) -> None:
-        self.update()
-        self.navigated.emit()
-
-    def to_image(self, position: QPointF) -> Point:
-        point = self.framing.to_screen(self.size()).inverted()[0].map(QPointF(position))
-        return point.x(), point.y()
-
-    def to_screen(self, point: Point) -> QPointF:
-        return self.framing.to_screen(self.size()).map(QPointF(*point))
+    @contextmanager
+    def showing_copy(self, image: Volume | Frame) -> Iterator[None]:
+        """Within the `with` block, paint this copy of the volume, or of the one frame on show."""
+        own, canvas = self.backdrop.image, self.canvas
+        if isinstance(image, Volume):
+            pixels = canvas.plane.cut(image.voxels_zyx, canvas.index)
+        else:
+            pixels = image.pixels[0]
+        self.backdrop.image = own and replace(own, pixels=pixels)
+        try:
+            yield
+        finally:
+            self.backdrop.image = own
 
     @property
-    def units_per_pixel(self) -> float:
-        return 1 / abs(self.framing.to_screen(self.size()).m11())
+    def map(self) -> MapLayer | None:
+        """The map on show, whose colour bar the pane paints."""
+        return next((m for m in of_kind(self.layers, MapLayer) if m.shown_on(self.canvas)), None)
 
-    def calipers(self) -> list[tuple[Point, Point, str]]:
-        """Those that lie in this plane, with their lengths in words."""
-        case, canvas = self.case, self.canvas
-        if not (case and case.annotations and case.image):
-            return []
+    def rulers(self) -> list[MeasurementLayer]:
+        """The measurements that lie in this plane, including hidden ones."""
         return [
-            (canvas.point(a), canvas.point(b), wording.length(case.image, a, b))
-            for a, b in markup.calipers(case.annotations)
-            if a[canvas.plane.normal] == b[canvas.plane.normal] == canvas.index
+            m for m in self.layers if isinstance(m, MeasurementLayer) and m.lies_in(self.canvas)
         ]
 
     def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
-        """Subclasses paint here, in screen pixels."""
+        """Paint what is particular to a kind of pane over its layers, in screen pixels."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self.layers.paint(painter, self.size(), self.framing.to_screen(self.size()))
+            self.backdrop.paint(painter, self.size(), self.framing.to_screen(self.size()))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.paint_over(painter)
 
@@ -172,14 +126,14 @@ class Pane(QWidget):
             marks.text(
                 painter, area, Align.AlignRight | Align.AlignBottom, "Uncalibrated", theme.WARNING
             )
-        for start, end, words in self.calipers() if self.display.overlays else ():
-            line = QLineF(self.to_screen(start), self.to_screen(end))
-            painter.setPen(marks.pen(_WHITE, 1.5))
+        for ruler in of_kind(self.rulers(), MeasurementLayer):
+            line = self.screen_line(*ruler.ends_xyz)
+            painter.setPen(marks.pen(ruler.style.colour, ruler.style.width))
             painter.drawLine(line)
             for tip in (line.p1(), line.p2()):
                 painter.drawEllipse(tip, 2, 2)
             label = QRectF(line.center() + QPointF(8, 4), line.center() + QPointF(300, 40))
-            marks.text(painter, label, Align.AlignLeft | Align.AlignTop, words)
+            marks.text(painter, label, Align.AlignLeft | Align.AlignTop, ruler.text)
 
     def _paint_region_scales(self, painter: QPainter, frame: Frame) -> None:
         """A scale bar in each region that has a scale, so that none lies on a trace."""
@@ -190,9 +144,6 @@ class Pane(QWidget):
             corner = self.to_screen(((right + 1) * across, (bottom + 1) * down)) - QPointF(6, 6)
             width = max(right - left, 1) / columns_a_pixel
             marks.scale_bar(painter, corner, columns_a_pixel * region.spacing_mm[0], width / 3)
-
-    def clicked(self, position: QPointF) -> None:
-        self.picked.emit(*self.to_image(position))
 
     def _follow_cursor(self, position: QPointF | None) -> None:
         if tool := self.toolbox.tool:
@@ -213,7 +164,9 @@ class Pane(QWidget):
             self._drag = view_tools.Pan(self, at)
         elif button == Qt.MouseButton.LeftButton and self.case:
             self._drag = (
-                view_tools.Editing(self, at, tool) if tool else view_tools.WindowLevel(self, at)
+                view_tools.Editing(self, at, tool, self.toolbox)
+                if tool
+                else view_tools.WindowLevel(self, at)
             )
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:

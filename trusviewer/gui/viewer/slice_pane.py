@@ -1,6 +1,7 @@
 """One plane through a volume."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, QSizeF, Signal
@@ -14,13 +15,11 @@ from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.viewer.marks import Align
 from trusviewer.gui.viewer.pane import Pane
-from trusviewer.gui.viewer.uncertainty_overlay import UncertaintyOverlay
 from trusviewer.gui.widgets import theme
-from trusviewer.report.colours import Look
 from trusviewer.session.case import Case
-from trusviewer.session.review.biopsy_review import BiopsyReview
-from trusviewer.session.view import scene3d, uncertainty
+from trusviewer.session.view import scene3d
 from trusviewer.session.view.display import Display, Tool
+from trusviewer.session.view.layers import LabelLayer, Layer, LayerSource, TrackLayer, of_kind
 from trusviewer.session.view.planes import Canvas, Plane, planes_for
 from trusviewer.study.markup import Track
 
@@ -33,55 +32,37 @@ _A_DOT = QPointF(0.1, 0)
 class SlicePane(Pane):
     edge_clicked = Signal(int, bool, QPoint)
     """A file axis, whether its high end is meant, and where on the screen to ask."""
+    track_clicked = Signal(str)
 
-    def __init__(
-        self, display: Display, toolbox: Toolbox, reader: BiopsyReview, number: int
-    ) -> None:
+    def __init__(self, display: Display, toolbox: Toolbox, number: int) -> None:
         super().__init__(display, toolbox)
-        self._reader, self.number = reader, number
+        self.number = number
         self._planes = planes_for(Orientation())
-        self.doubt = UncertaintyOverlay()
-        self.layers.pictures.append(self.doubt)
         self._crosshair = QPointF()
 
     @property
     def plane(self) -> Plane:
         return self._planes[self.number]
 
-    def show_case(self, case: Case | None, only_moved: bool = False) -> None:
-        """Redraw only what has changed. `only_moved` is as in `ViewState.moved`."""
-        if (
-            case is None
-            or case.volume is None
-            or case.view.crosshair_xyz is None
-            or case.view.levels is None
-        ):
+    def show_case(self, case: Case | None, layers: Sequence[Layer], only_moved: bool) -> None:
+        """Redraw what has changed. `only_moved` is true for a step of a drag or a scroll."""
+        if not (case and case.volume and case.view.crosshair_xyz and case.view.levels):
             self.show_nothing()
-            self.doubt.show_plane(None, self.canvas, 0)
             return
-        self.case, volume = case, case.volume
+        self.case, volume, crosshair = case, case.volume, case.view.crosshair_xyz
         if self.is_new("volume", volume):
             self._planes = planes_for(volume.orientation)
-        plane, index = self.plane, case.view.crosshair_xyz[self.plane.normal]
+        plane, index = self.plane, crosshair[self.plane.normal]
         self.canvas = Canvas.of_volume(volume.grid, plane, index)
         if self.is_new("layout", (case, plane, volume.grid)):
             self.calibrated = volume.grid.spacing_mm is not None
             self.framing.mirrored, self.framing.upside_down = plane.flip_across, plane.flip_down
             self.reset_view()
-        self.show_picture(
-            (volume, self.canvas), plane.cut(volume.voxels_zyx, index), case.view.levels
-        )
-        self.show_outlines(case)
-        doubts = self.display.uncertainty and self.display.overlays
-        appraisal = uncertainty.appraisal(case) if doubts else None
-        if self.is_new("doubt", appraisal and (appraisal, self.canvas)):
-            self.doubt.show_plane(appraisal, self.canvas, volume.grid.size_xyz[plane.normal])
+        self.show_image(volume, plane.cut(volume.voxels_zyx, index), case.view.levels, layers)
         fields = case.annotations and dict(case.annotations.fields)
-        if self.is_new("all", (self.layers.state, fields)) or not only_moved:
+        if self.is_new("all", (self.backdrop.state, fields)) or not only_moved:
             self.update()
-        elif (
-            centre := self.to_screen(self.canvas.point(case.view.crosshair_xyz))
-        ) != self._crosshair:
+        elif (centre := self.to_screen(self.canvas.point(crosshair))) != self._crosshair:
             self.update(self._under(centre) + self._under(self._crosshair))
 
     def _under(self, crosshair: QPointF) -> QRegion:
@@ -94,7 +75,7 @@ class SlicePane(Pane):
         return x, y, z
 
     def letters(self) -> dict[str, str]:
-        """What is printed at each edge."""
+        """The orientation letter at each edge of the pane."""
         orientation = (
             self.case.volume.orientation if self.case and self.case.volume else Orientation()
         )
@@ -121,25 +102,22 @@ class SlicePane(Pane):
                 )
                 return
         super().clicked(position)
-        if self.case and self.display.overlays:
-            lines = {t.name: line for t in self.case.tracks if (line := self.track_line(t))}
-            if name := marks.nearest(position, lines):
-                self._reader.choose(name, aim=not self.case.has_image)
+        tracks = [layer.track for layer in of_kind(self.layers, TrackLayer)]
+        lines = {track.name: line for track in tracks if (line := self.track_line(track))}
+        if name := marks.nearest(position, lines):
+            self.track_clicked.emit(name)
 
     def paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
         if case.volume is None or case.view.crosshair_xyz is None:
             return
-        if self.display.overlays:
-            if case.has_image or case.outline:
-                self._paint_crosshair(
-                    painter, self.to_screen(self.canvas.point(case.view.crosshair_xyz))
-                )
-            tracks = scene3d.tracks(case, self._reader.sheet, self.display.by_model)
-            for track, look in sorted(
-                tracks, key=lambda each: each[0].name == self._reader.core_key
-            ):
-                self._paint_track(painter, track, look)
-        self.doubt.paint_legend(painter, area)
+        labelled = any(label.mask for label in of_kind(self.layers, LabelLayer))
+        if self.display.overlays and (case.has_image or labelled):
+            centre = self.canvas.point(case.view.crosshair_xyz)
+            self._paint_crosshair(painter, self.to_screen(centre))
+        for layer in sorted(of_kind(self.layers, TrackLayer), key=lambda t: bool(t.selected_as)):
+            self._paint_track(painter, layer)
+        if shown := self.map:  # Its bar ends above the right edge's letter.
+            marks.colour_bar(painter, area.adjusted(0, 0, 0, 48 - area.height() / 2), shown.scale)
         place = f"{self.canvas.index + 1} / {case.volume.grid.size_xyz[self.plane.normal]}"
         if case.tracks and not case.has_image:
             place = "No image: tracks projected"
@@ -150,7 +128,7 @@ class SlicePane(Pane):
             self.plane.title,
             scene3d.PLANES[self.number],
         )
-        foot = area.adjusted(0, 0, 0, -17 * (len(place) > 12))  # Clear of the edge's letter.
+        foot = area.adjusted(0, 0, 0, -17) if len(place) > 12 else area  # Clear of the letter.
         marks.text(painter, foot, Align.AlignLeft | Align.AlignBottom, place, theme.QUIET)
         for edge, letter in self.letters().items():
             colour = theme.WARNING if letter == UNKNOWN else theme.TEXT
@@ -173,13 +151,9 @@ class SlicePane(Pane):
                 painter.drawLine(QLineF(centre + way * _CROSSHAIR_GAP, centre + way * reach))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def _shadow(self, track: Track) -> QLineF:
-        ends = track.base_xyz, track.tip_xyz
-        return QLineF(*(self.to_screen(self.canvas.point(end)) for end in ends))
-
     def track_line(self, track: Track) -> QLineF | None:
-        """The part within a millimetre of this plane. With no image to cut, all of it."""
-        whole, normal = self._shadow(track), self.plane.normal
+        """The part of a track within a millimetre of this plane; all of it if there is no image."""
+        whole, normal = self.screen_line(track.base_xyz, track.tip_xyz), self.plane.normal
         if not (self.case and self.case.volume and self.case.has_image):
             return QLineF(whole.p1(), whole.p2() + _A_DOT)
         start, end = (each[normal] - self.canvas.index for each in (track.base_xyz, track.tip_xyz))
@@ -188,15 +162,15 @@ class SlicePane(Pane):
         part = QLineF(whole.pointAt(first), whole.pointAt(last) + _A_DOT)
         return part if first < last else None
 
-    def _paint_track(self, painter: QPainter, track: Track, look: Look) -> None:
-        """The dashed line is its shadow on the plane."""
-        sheet, width = self._reader.sheet, 1 + 4.5 * look.radius_mm
-        row = sheet.row(track.name) if sheet and track.name == self._reader.core_key else None
-        if row or track.drawn or self.display.tool is Tool.NEEDLE:
-            painter.setPen(marks.pen(WHITE if row else look.colour, dashed=True))
-            painter.drawLine(self._shadow(track))
+    def _paint_track(self, painter: QPainter, layer: TrackLayer) -> None:
+        """Paint the part of a track near this plane, and perhaps its whole projection, dashed."""
+        track, style, number = layer.track, layer.style, layer.selected_as
+        projected = self.screen_line(track.base_xyz, track.tip_xyz)
+        if number or layer.source is LayerSource.READER or self.display.tool is Tool.NEEDLE:
+            painter.setPen(marks.pen(WHITE if number else style.colour, dashed=True))
+            painter.drawLine(projected)
         if line := self.track_line(track):
-            painter.setPen(marks.pen(look.colour, width))
+            painter.setPen(marks.pen(style.colour, style.width))
             painter.drawLine(line)
-        if row:
-            marks.selected(painter, line, width, self._shadow(track).p2(), row.number)
+        if number:
+            marks.selected(painter, line, style.width, projected.p2(), number)

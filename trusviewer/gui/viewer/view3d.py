@@ -29,6 +29,7 @@ from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.session.view import scene3d
+from trusviewer.session.view.layers import Layer, TrackLayer, of_kind
 
 
 class View3D(QWidget):
@@ -46,44 +47,32 @@ class View3D(QWidget):
         self._last = QPointF()
         self._shown: object = None
         self._shot: SceneDescription | None = None
-        self._tracks: scene3d.Tracks = []
+        self._layers: list[Layer] = []
         self._aimed_at: object = None
         self._fine: tuple[float, Callable[[], None], Volume | None] | None = None
         self._pressed = QPointF()
         self.setMinimumSize(120, 100)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
-    def show_case(self, case: Case | None) -> None:
+    def show_case(self, case: Case | None, layers: list[Layer]) -> None:
         if case is not self._case:
             self._case, self.picture = case, None
             if case and case.biopsy is not self._aimed_at:
                 self._aimed_at, self.camera = case.biopsy, scene3d.Camera()
-        self.follow()
+        self.follow(layers)
         self.update()
 
-    def follow(self) -> None:
+    def follow(self, layers: list[Layer]) -> None:
         """Have a new picture drawn, if the case has changed in a way that it would show."""
-        case, session, display = self._case, self._session, self._session.display
-        self._tracks = scene3d.tracks(case, session.reader.sheet, display.by_model) if case else []
-        view = (
-            case
-            and case.has_image
-            and (case.view.crosshair_xyz, case.view.levels, display.slices_in_3d)
-        )
+        case, self._layers, slices = self._case, layers, self._session.display.slices_in_3d
+        view = case and case.has_image and (case.view.crosshair_xyz, case.view.levels, slices)
         if (shown := (self._solids_key(), view)) != self._shown:
             self._shown = shown
             self._redraw()
 
     def _solids_key(self) -> object:
         case = self._case
-        surface = case.outline.surface if case and case.outline else None
-        return case and (
-            id(case),
-            id(case.volume),
-            surface,
-            self._tracks,
-            self._session.display.overlays,
-        )
+        return case and (id(case), id(case.volume), scene3d.solids_key(self._layers))
 
     def reset_view(self) -> None:
         self.camera = scene3d.Camera()
@@ -122,7 +111,7 @@ class View3D(QWidget):
             return
         key, solids = self._solids_key(), None
         if key != self._solids_sent:
-            solids = scene3d.solids(case, self._tracks) if display.overlays else []
+            solids = scene3d.solids(case.volume, self._layers)
         self._solids_sent, self._drawing = key, True
         ratio, then, volume = self._fine or (self.devicePixelRatioF(), None, case.volume)
         self._fine = None
@@ -183,11 +172,11 @@ class View3D(QWidget):
     def track_lines(self) -> dict[str, QLineF]:
         """Where each track is in the picture on show."""
         shot, volume = self._shot, self._case and self._case.volume
-        if not (shot and volume and self.picture and self._session.display.overlays):
+        if not (shot and volume and self.picture):
             return {}
         scale, middle = self.height() / 2 / shot.half_height, QRectF(self.rect()).center()
         lines = {}
-        for track, _ in self._tracks:
+        for track in (layer.track for layer in of_kind(self._layers, TrackLayer)):
             seen = (scene3d.ends(volume, track) - shot.focus) @ shot.rotation[:2].T * scale
             lines[track.name] = QLineF(*(middle + QPointF(x, -y) for x, y in seen.tolist()))
         return lines
@@ -195,21 +184,13 @@ class View3D(QWidget):
     def _paint_marks(self, painter: QPainter, area: QRectF, case: Case) -> None:
         assert case.volume is not None
         assert self._shot is not None
-        reader = self._session.reader
-        row = reader.sheet and reader.sheet.row(reader.core_key)
-        for track, look in self._tracks:
-            if (
-                row
-                and track.name == reader.core_key
-                and (line := self.track_lines().get(track.name))
-            ):
-                width = look.radius_mm * self.height() / self._shot.half_height
-                marks.selected(painter, line, width, line.p2(), row.number)
+        for layer in of_kind(self._layers, TrackLayer):
+            if layer.selected_as and (line := self.track_lines().get(layer.track.name)):
+                width = layer.look.radius_mm * self.height() / self._shot.half_height
+                marks.selected(painter, line, width, line.p2(), layer.selected_as)
         view3d_marks.axes(painter, area, case.volume.orientation, self._shot.rotation)
-        if self._session.display.overlays:
-            targets = bool(case.loaded and case.loaded.targets)
-            view3d_marks.legend(painter, area, {look for _, look in self._tracks}, targets)
-        if reader.sheet and reader.sheet.simulated:
+        view3d_marks.legend(painter, area, self._layers)
+        if (summary := self._session.reader.sheet) and summary.simulated:
             marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -1,6 +1,6 @@
 """The 3D pane's orientation marker and legend."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from trusviewer.gui.viewer import marks
 from trusviewer.gui.viewer.marks import Align
 from trusviewer.gui.widgets import theme
 from trusviewer.report import colours
+from trusviewer.session.view.layers import LabelLayer, Layer, TrackLayer, of_kind
 
 
 def axes(
@@ -24,16 +25,19 @@ def axes(
         way = QPointF(right, -up)
         if orientation.letters[axis] != UNKNOWN and way.manhattanLength() > 0.2:
             # Left and right are both named, since that is the mistake that matters.
-            for sign, letter in ((1, TOWARD[place]), (-1, AWAY[place]))[: 1 + (place == 0)]:
+            for sign, letter in ((1, TOWARD[place]), (-1, AWAY[place]))[: 2 if place == 0 else 1]:
                 painter.setPen(marks.pen((160, 166, 176)))
                 painter.drawLine(origin, origin + way * 22 * sign)
                 label = QRectF(-10, -10, 20, 20).translated(origin + way * 32 * sign)
                 marks.text(painter, label, Align.AlignCenter, letter)
 
 
-def legend(painter: QPainter, area: QRectF, shown: Collection[colours.Look], targets: bool) -> None:
+def legend(painter: QPainter, area: QRectF, layers: Sequence[Layer]) -> None:
+    """Say what the tracks' colours mean, and name the inner labels."""
+    shown = {layer.look for layer in of_kind(layers, TrackLayer)}
+    inner = (label for label in of_kind(layers, LabelLayer) if label.inner)
     entries = [look for look in colours.LEGEND if look in shown]
-    entries += [colours.Look("Target", colours.TARGET, 2.2)] * targets
+    entries += dict.fromkeys(colours.Look(label.name, label.style.colour, 2.2) for label in inner)
     for row, look in enumerate(entries[::-1]):
         line = area.adjusted(0, 0, -24, -16 * row)
         marks.text(painter, line, Align.AlignRight | Align.AlignBottom, look.meaning, theme.QUIET)

@@ -15,19 +15,18 @@ from trusviewer.gui.viewer.view3d import View3D
 from trusviewer.session import wording
 from trusviewer.session.editing import calibration
 from trusviewer.session.session import Session
-from trusviewer.session.view.display import Heatmap
+from trusviewer.session.view.case_layers import layers_of
+from trusviewer.session.view.layers import Layer, RoiLayer, for_figures, with_one_map
 
 
 class VolumeView(CaseView):
     def __init__(self, session: Session, toolbox: Toolbox) -> None:
         super().__init__(session)
-        self.panes = [
-            SlicePane(session.display, toolbox, session.reader, number) for number in range(3)
-        ]
+        self.panes = [SlicePane(session.display, toolbox, number) for number in range(3)]
         self.stage = View3D(session)
         self.needle, self.frame = (
             NeedlePane(session),
-            FramePane(session.display, Toolbox(None), inset=True),
+            FramePane(session.display, Toolbox(None)),
         )
         self.frame.double_clicked.connect(session.reader.swap_view)
         self.frame.setToolTip("Double-click, or press W, to open this frame")
@@ -49,6 +48,7 @@ class VolumeView(CaseView):
             pane.hovered.connect(partial(self._hover, pane))
             pane.levels_dragged.connect(self._set_levels)
             pane.edge_clicked.connect(self._ask_side)
+            pane.track_clicked.connect(self._choose)
         for widget in (*self._cells, self.frame):
             widget.setParent(self)
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -57,28 +57,41 @@ class VolumeView(CaseView):
         self._arrange()
         self.setFocusProxy(self.panes[0])
 
-    def _moved(self) -> None:
-        """It comes with every step of a drag or a scroll, so it repaints no more than it must."""
+    def _show_planes(self, only_moved: bool) -> list[Layer]:
+        """Show the case's layers in the three planes, and return those for the other panes."""
+        reader = self._session.reader
+        layers = layers_of(self._case, self._session.display, reader.sheet, reader.core_key)
+        in_planes = with_one_map(layers)
         for pane in self.panes:
-            pane.show_case(self._case, only_moved=True)
-        self.stage.follow()
-        self.needle.follow()
+            pane.show_case(self._case, in_planes, only_moved)
+        return for_figures(layers)
+
+    def _moved(self) -> None:
+        """Follow one step of a drag or a scroll, repainting no more than is needed."""
+        layers = self._show_planes(only_moved=True)
+        self.stage.follow(layers)
+        self.needle.follow(layers)
 
     def _refresh(self) -> None:
-        for cell in self._cells:
-            cell.show_case(self._case)
-        heatmap = self._session.display.heatmap
-        frame = self._session.reader.frame_case if self._case else None
-        unread = "Its frame cannot be read" if frame and frame.load_error else "Loading…"
-        self.frame.notice = (
-            unread if frame else "No frame of this core" * bool(self._session.reader.core_key)
-        )
-        self.frame.show_case(frame, Heatmap.CANCER if heatmap is Heatmap.BOTH else heatmap)
+        reader, layers = self._session.reader, self._show_planes(only_moved=False)
+        self.stage.show_case(self._case, layers)
+        self.needle.show_case(self._case, layers)
+        frame = reader.frame_case if self._case else None
+        if frame:
+            self.frame.notice = "Its frame cannot be read" if frame.load_error else "Loading…"
+        else:
+            self.frame.notice = "No frame of this core" if reader.core_key else ""
+        # The inset is too small for the ROI grid.
+        inset = with_one_map(layers_of(frame, self._session.display))
+        self.frame.show_case(frame, [each for each in inset if not isinstance(each, RoiLayer)])
         self._arrange()
+
+    def _choose(self, core_key: str) -> None:
+        self._session.reader.choose(core_key, aim=not (self._case and self._case.has_image))
 
     @property
     def active_pane(self) -> SlicePane:
-        """The one that last had the mouse or the keyboard."""
+        """The slice pane that last had the mouse or the keyboard."""
         shown = [pane for pane in self.panes if not pane.isHidden()] or self.panes
         return next((pane for pane in shown if pane is self.focusWidget()), shown[0])
 
@@ -95,7 +108,7 @@ class VolumeView(CaseView):
         self._arrange()
 
     def _arrange(self) -> None:
-        """The last row is there for a biopsy's cores, so that no pane moves as one is drawn."""
+        """Lay out the panes. Only a biopsy with cores has a third row, so drawing moves no pane."""
         case = self._case
         resliced = bool(case and case.has_image and case.biopsy and case.biopsy.cores)
         framed = bool(case and case.biopsy and case.biopsy.frames)
@@ -104,7 +117,9 @@ class VolumeView(CaseView):
         if (layout := (resliced, framed, self._maximised)) == self._layout:
             return
         self._layout = layout
-        below: list[QWidget] = [*[self.needle] * resliced, *[self.frame] * framed]
+        below: list[QWidget] = [
+            w for w, on in ((self.needle, resliced), (self.frame, framed)) if on
+        ]
         shown: list[QWidget] = (
             [self._maximised] if self._maximised else [*self.panes, self.stage, *below]
         )
@@ -114,10 +129,10 @@ class VolumeView(CaseView):
                 cell.hide()
         for number, widget in enumerate(shown):
             alone = number == len(shown) - 1 and number % 2 == 0
-            self._grid.addWidget(widget, *divmod(number, 2), 1, 1 + alone)
+            self._grid.addWidget(widget, *divmod(number, 2), 1, 2 if alone else 1)
             widget.show()
         for line, share in enumerate((7, 7, 5)):
-            self._grid.setRowStretch(line, share * (2 * line < len(shown)))
+            self._grid.setRowStretch(line, share if 2 * line < len(shown) else 0)
 
     def _step_pane(self, pane: SlicePane, steps: int) -> None:
         if self._case and self._case.view.crosshair_xyz:

@@ -78,22 +78,16 @@ def panel(
         figure.add(Label((width / 2, figure.size[1] / 2), scene.notice, QUIET))
         return figure
     scale = min(np.divide(figure.size, scene.extent).tolist())
-    size, way = np.multiply(scene.extent, scale), -1 if scene.flipped else 1
-    figure.add(Picture(scene.picture[::way], (0, 0, size[0], size[1])))
-    if cancer is not None and (score := subject.answers[which].maps):
-        left, _, across, down = np.multiply(colours.cells_box_mm(score.bag), scale).tolist()
-        cells = colours.relevancy_image(score, cancer).repeat(8, 0).repeat(8, 1)[::way]
-        cells[..., 3] = cells[..., 3] // 3 * 2
-        figure.add(Picture(cells, (left, (size[1] - down) * scene.flipped, across, down)))
+    items: list[Line | Picture] = [Picture(scene.picture, (0, 0, *scene.extent))]
+    score = None if cancer is None else subject.answers[which].maps
+    if score:
+        items.append(colours.relevancy_picture(score, bool(cancer)).faded(2 / 3))
+    items += [Line(line * scene.extent, colours.GLAND, 1.2, True) for line in scene.gland]
+    items += [Line(line * scene.extent, colours.NEEDLE, 1.2) for line in scene.needle]
+    figure.add_scaled(items, scale, scene.extent[1] * scale if scene.flipped else 0)
+    if score:
         away = score.bag.positions[:, 1].mean() > (score.bag.grid.cells[1] - ROI_CELLS) / 2
         figure.add_colour_bar(colours.heat_colours(), ["0", f"{score.scale_top:.2g}"], left=away)
-    for lines, colour, dashed in (
-        (scene.gland, colours.GLAND, True),
-        (scene.needle, colours.NEEDLE, False),
-    ):
-        for line in lines:
-            points = line * size * (1, way) + (0, size[1] * scene.flipped)
-            figure.add(Line(points, colour, 1.2, dashed))
     if scene.calibrated and cancer is None:
         figure.add_scale_bar(scale)
     return figure

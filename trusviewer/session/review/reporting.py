@@ -18,11 +18,14 @@ from trusviewer.session.case import Case
 from trusviewer.session.loading.records import ChangedImageError, restore
 from trusviewer.session.review.summary import sheet_of
 from trusviewer.session.view import figures
+from trusviewer.session.view.case_layers import layers_of
+from trusviewer.session.view.display import Display
+from trusviewer.session.view.layers import Layer, MapLayer, for_figures, of_kind
 from trusviewer.session.worklist import grouped
 from trusviewer.study.study import Study
 
 ENDINGS = (".pdf", ".xlsx", ".csv")
-_IMAGE_SIZE, _HEAT_WIDTH = (220, 200), 210
+_IMAGE_SIZE, _HEAT_WIDTH, _MAP_OPACITY = (220, 200), 210, 0.74
 
 
 @dataclass
@@ -115,7 +118,8 @@ class Report:
         main, worst, images, caption = biopsy.main, sheet.findings.worst, [], []
         key = sheet.row(worst.key) if worst else next(iter(sheet.rows), None)
         if main.volume:
-            images += figures.key_planes(main, sheet, _IMAGE_SIZE)
+            layers = _printed(main, sheet)
+            images += figures.key_planes(main, layers, key if worst else None, _IMAGE_SIZE)
             caption.append("Planes through the middle." if main.has_image else "There is no image.")
             if main.outline:
                 style = "solid" if sheet.gland.outline == "accepted" else "dashed"
@@ -125,12 +129,13 @@ class Report:
                 caption.append(f"Every track is projected onto each plane: {legend}.")
             for track in main.tracks if main.has_image and key else ():
                 if key and track.name == key.core.key and track.base_xyz != track.tip_xyz:
-                    images.append(figures.along_needle(main, track, key, _IMAGE_SIZE))
+                    images.append(figures.along_needle(main, layers, track, key, _IMAGE_SIZE))
         frame = biopsy.frames.get(key.core.key) if key else main
         if frame and len(images) < 4 and self._read(frame) and frame.frame:
             title = f"Core {key.number}" if key else "Frame"
+            lines = [each for each in _printed(frame, sheet) if not isinstance(each, MapLayer)]
             images.append(
-                figures.frame_figure(frame, title, _IMAGE_SIZE[0], False, self.probe_at_top)
+                figures.frame_figure(frame, lines, title, _IMAGE_SIZE[0], self.probe_at_top)
             )
         if worst and key and images:
             caption.append(f"Core {key.number} has the highest grade, or of those the most cancer.")
@@ -138,9 +143,14 @@ class Report:
         if (top := sheet.top_scored) and top.card:
             frame = biopsy.frames[top.core.key]
             title = f"Core {top.number}: {words.map_title(top.card)}"
-            if self._read(frame) and frame.shown_score:
-                heatmap = figures.frame_figure(frame, title, _HEAT_WIDTH, True, self.probe_at_top)
+            if self._read(frame) and (maps := of_kind(_printed(frame, sheet), MapLayer)[:1]):
+                heatmap = figures.frame_figure(frame, maps, title, _HEAT_WIDTH, self.probe_at_top)
         return images, " ".join(caption), heatmap
+
+
+def _printed(case: Case, summary: BiopsySummary) -> list[Layer]:
+    """A report's layers, which do not depend on what the window is set to show."""
+    return for_figures(layers_of(case, Display(opacity=_MAP_OPACITY), summary))
 
 
 def _is_touched(case: Case) -> bool:

@@ -1,22 +1,19 @@
 """What the 3D pane shows of a case, and the camera that looks at it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Volume
 from trusviewer.figures.figure import grey
 from trusviewer.render.scene_description import Body, Colour, SliceTexture, Tube
-from trusviewer.report import biopsy_summary as report
-from trusviewer.report import colours
-from trusviewer.report.colours import Look
 from trusviewer.session.case import Case
+from trusviewer.session.view.layers import LabelLayer, Layer, TrackLayer, of_kind
 from trusviewer.session.view.planes import index_to_stage, moved, planes_for
 from trusviewer.study.markup import Track
 
-OTHER_OUTLINE: Colour = (0, 200, 150)
 PLANES: tuple[Colour, ...] = ((230, 159, 0), (86, 180, 233), (0, 158, 115))
 VIEWS = {
     "From the front": (0, 0),
@@ -26,14 +23,8 @@ VIEWS = {
     "From the apex": (0, -np.pi / 2),
     "From the base": (0, np.pi / 2),
 }
-"""Azimuth and elevation. From the apex is as an axial image is read."""
+"""Each view's azimuth and elevation. The view from the apex matches an axial image."""
 _MAX_TEXTURE = 256
-Tracks = list[tuple[Track, Look]]
-
-
-def tracks(case: Case, sheet: report.BiopsySummary | None, by_model: bool) -> Tracks:
-    look = colours.by_model if by_model else colours.by_pathology
-    return [(track, look(sheet.row(track.name) if sheet else None)) for track in case.tracks]
 
 
 def ends(volume: Volume, track: Track) -> NDArray[np.float64]:
@@ -41,47 +32,39 @@ def ends(volume: Volume, track: Track) -> NDArray[np.float64]:
     return moved(to_stage, np.array([track.base_xyz, track.tip_xyz]))
 
 
-def solids(case: Case, needles: Tracks) -> list[Body | Tube]:
-    volume = case.volume
-    if volume is None or case.loaded is None:
-        return []
-    to_stage = index_to_stage(volume.grid, volume.orientation)
-    from_lps = to_stage @ np.linalg.inv(volume.grid.affine_lps)
-
-    def body(surface: Surface, colour: Colour, opacity: float, in_front: bool = False) -> Body:
-        return Body(
-            moved(from_lps, surface.vertices_lps), surface.triangles, colour, opacity, in_front
-        )
-
+def solids(volume: Volume, layers: Sequence[Layer]) -> list[Body | Tube]:
+    """The tracks and the labels' surfaces. An outer surface is opaque only while it is alone."""
+    from_lps = index_to_stage(volume.grid, volume.orientation) @ np.linalg.inv(
+        volume.grid.affine_lps
+    )
     found: list[Body | Tube] = [
-        body(target, colours.TARGET, 0.6, in_front=True) for target in case.loaded.targets
+        Tube(ends(volume, each.track), each.style.colour, each.look.radius_mm)
+        for each in of_kind(layers, TrackLayer)
+        if each.track.base_xyz != each.track.tip_xyz
     ]
-    found += [
-        Tube(ends(volume, track), look.colour, look.radius_mm)
-        for track, look in needles
-        if track.base_xyz != track.tip_xyz
-    ]
-    if case.outline and case.outline.surface:
-        found.append(body(case.outline.surface, colours.GLAND, 0.4 if found else 1.0))
+    surfaces = [(each, each.surface) for each in of_kind(layers, LabelLayer) if each.surface]
+    outer_opacity = 1.0 if len(found) + len(surfaces) == 1 else 0.4
+    for label, surface in surfaces:
+        vertices = moved(from_lps, surface.vertices_lps)
+        opacity = 0.6 if label.inner else outer_opacity
+        found.append(Body(vertices, surface.triangles, label.style.colour, opacity, label.inner))
     return found
+
+
+def solids_key(layers: Sequence[Layer]) -> object:
+    """A value that differs whenever `solids` would, and is much quicker to make."""
+    tracks = [(each.track, each.look) for each in of_kind(layers, TrackLayer)]
+    return tracks, [(each.surface, each.style.colour) for each in of_kind(layers, LabelLayer)]
 
 
 def sheets(case: Case, volume: Volume | None) -> list[SliceTexture]:
     """The three planes through the case's crosshair, cut from its volume or a blanked copy."""
-    if (
-        volume is None
-        or not case.has_image
-        or case.view.crosshair_xyz is None
-        or case.view.levels is None
-    ):
+    crosshair, levels = case.view.crosshair_xyz, case.view.levels
+    if volume is None or not case.has_image or crosshair is None or levels is None:
         return []
-    matrix, (low, high), found = (
-        index_to_stage(volume.grid, volume.orientation),
-        case.view.levels,
-        [],
-    )
+    matrix, found = index_to_stage(volume.grid, volume.orientation), []
     for plane, colour in zip(planes_for(volume.orientation), PLANES, strict=True):
-        index = case.view.crosshair_xyz[plane.normal]
+        index = crosshair[plane.normal]
         picture = plane.cut(volume.voxels_zyx, index)
         picture = picture[
             :: -(-picture.shape[0] // _MAX_TEXTURE), :: -(-picture.shape[1] // _MAX_TEXTURE)
@@ -90,13 +73,13 @@ def sheets(case: Case, volume: Volume | None) -> list[SliceTexture]:
         corners[:, plane.normal] = index
         corners[1, plane.across] += volume.grid.size_xyz[plane.across]
         corners[2, plane.down] += volume.grid.size_xyz[plane.down]
-        found.append(SliceTexture(grey(picture, low, high), moved(matrix, corners), colour))
+        found.append(SliceTexture(grey(picture, *levels), moved(matrix, corners), colour))
     return found
 
 
 @dataclass
 class Camera:
-    """It starts in front of the patient, toward their feet and a little to their left."""
+    """The 3D view's camera. It starts in front of the patient, low and a little to their left."""
 
     azimuth: float = 0.5
     elevation: float = -0.6

@@ -1,0 +1,149 @@
+"""Lists what is drawn over a case's image. The panes, the 3D view and the PDF all draw this."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from trusviewer.domain.needle import PaintedNeedle
+from trusviewer.domain.volume import Review
+from trusviewer.report import colours, words
+from trusviewer.report.biopsy_summary import BiopsySummary
+from trusviewer.session import wording
+from trusviewer.session.case import Case
+from trusviewer.session.view import uncertainty
+from trusviewer.session.view.display import Display, Heatmap
+from trusviewer.session.view.layers import (
+    ColourScale,
+    LabelLayer,
+    Layer,
+    LayerSource,
+    MapLayer,
+    MeasurementLayer,
+    NeedleLayer,
+    RoiLayer,
+    RoiMap,
+    Style,
+    TrackLayer,
+    UncertaintyMap,
+)
+from trusviewer.study import markup
+
+FILE, MODEL, READER = LayerSource.FILE, LayerSource.MODEL, LayerSource.READER
+
+
+def layers_of(
+    case: Case | None,
+    display: Display,
+    summary: BiopsySummary | None = None,
+    selected_core: str | None = None,
+) -> list[Layer]:
+    """The layers of the image on show, from the bottom up. It is called at every step of a drag."""
+    if case is None or case.image is None:
+        return []
+    layers: list[Layer] = [
+        *_maps(case, display),
+        *labels(case, display),
+        *_needle(case, display),
+        *_tracks(case, display, summary, selected_core),
+    ]
+    for number, ends in enumerate(markup.calipers(case.annotations) if case.annotations else ()):
+        text = wording.length(case.image, *ends)
+        layers.append(
+            MeasurementLayer(f"ruler {number}", READER, Style(), ends, text, panes_only=True)
+        )
+    return layers if display.overlays else [replace(layer, visible=False) for layer in layers]
+
+
+def labels(case: Case, display: Display) -> Iterator[LabelLayer]:
+    """The outline that counts is dashed until it is accepted. The next one is drawn thinly."""
+    assert case.loaded is not None
+    outlines = case.outlines[: 2 if display.other_outline else 1]
+    for outline in outlines[::-1]:
+        mask, counts = outline.mask, outline is outlines[0]
+        sources = {case.results.outline: MODEL, case.loaded.outline: FILE}
+        source = sources.get(outline, READER)
+        unsure = mask.review is not Review.ACCEPTED and bool(mask.review or case.volume)
+        yield LabelLayer(
+            "gland" if counts else "other gland",
+            source,
+            Style(colours.GLAND, dashed=unsure) if counts else Style(colours.OTHER_OUTLINE, 1.0),
+            "Gland",
+            mask,
+            outline.surface,
+            frames=[case.view.time_index] if source is READER and case.frame else None,
+            # The report has no words yet for the review state of an outline on a frame.
+            panes_only=not (counts and case.volume),
+            version=case.state if source is READER else outline,
+        )
+    for number, surface in enumerate(case.loaded.targets):
+        style = Style(colours.TARGET)
+        yield LabelLayer(
+            f"target {number}", FILE, style, "Target", None, surface, inner=True, version=surface
+        )
+
+
+def _maps(case: Case, display: Display) -> Iterator[MapLayer]:
+    if display.uncertainty and (found := uncertainty.appraisal(case)):
+        scale = ColourScale("Model's uncertainty", colours.DOUBT_COLOURS, "low", "high")
+        yield UncertaintyMap(
+            "uncertainty", MODEL, Style(), "", scale, found, panes_only=True, version=found
+        )
+    if score := case.shown_score:
+        card, both = score.card, display.heatmap is Heatmap.BOTH
+        name, top = words.capital(card.map_name), f"{score.scale_top:.2g}"
+        scale = ColourScale(name, colours.heat_colours(), "0", top, relative=not card.roi_scale)
+        for key, kind in (("cancer map", Heatmap.CANCER), ("benign map", Heatmap.BENIGN)):
+            cancer = kind is Heatmap.CANCER
+            yield RoiMap(
+                key,
+                MODEL,
+                Style(opacity=display.opacity),
+                words.capital(words.map_title(card, cancer)),
+                scale,
+                score,
+                cancer,
+                frames=[score.time_index],
+                visible=display.heatmap is kind
+                or (both and (cancer or words.has_class_maps(card))),
+                version=score,
+            )
+
+
+def _needle(case: Case, display: Display) -> Iterator[Layer]:
+    """A frame's regions of interest, and over them its needle."""
+    score, time = case.shown_score, case.view.time_index
+    source = READER if case.field(markup.key(markup.NEEDLE, time)) else FILE
+    if bag := score.bag if score else case.bag:
+        yield RoiLayer(
+            "rois",
+            MODEL if score else source,
+            Style(width=1.0, opacity=40 / 255),
+            bag,
+            score,
+            frames=[time],
+            visible=display.roi_grid,
+            panes_only=True,
+            version=bag,
+        )
+    if region := case.needle:
+        yield NeedleLayer(
+            "needle",
+            source,
+            Style(colours.NEEDLE),
+            region,
+            frames=[time] if source is READER else None,
+            panes_only=isinstance(region, PaintedNeedle),
+            version=case.state,
+        )
+
+
+def _tracks(
+    case: Case, display: Display, summary: BiopsySummary | None, selected_core: str | None
+) -> Iterator[TrackLayer]:
+    rows = {row.core.key: row for row in summary.rows} if summary else {}
+    for track in case.tracks:
+        row = rows.get(track.name)
+        look = colours.by_model(row) if display.by_model else colours.by_pathology(row)
+        style = Style(look.colour, 1 + 4.5 * look.radius_mm)
+        number = row.number if row and track.name == selected_core else None
+        source = READER if track.drawn else FILE
+        yield TrackLayer(f"track {track.name}", source, style, track, look, number)
