@@ -16,13 +16,13 @@ def bundled(folder: Literal["resources", "trainers"]) -> Path:
 
 
 def own_command() -> list[str]:
-    """Starts this installation from any folder, whatever is on the PATH."""
+    """Return the command that starts this installation from any folder, whatever the PATH."""
     program = [str(_PACKAGE.parent / "main.py")] if _IN_CHECKOUT else ["-P", "-m", "trusviewer"]
     return [sys.executable, *program]
 
 
 def child_environment() -> dict[str, str]:
-    """Lets a child process import this package, even from a checkout that was never installed."""
+    """Return an environment in which a child can import this package, even from a checkout."""
     if not _IN_CHECKOUT:
         return dict(os.environ)
     paths = filter(None, [str(_PACKAGE.parent), os.environ.get("PYTHONPATH")])

@@ -19,16 +19,16 @@ BELOW_NORMAL: int = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
 """Windows' counterpart of `os.nice`."""
 T = TypeVar("T")
 Caller = Callable[[Callable[[Progress], T], Progress], T]
-"""Has some work done, wherever that may be, and returns its answer."""
+"""A function that runs some work, here or in another process, and returns its result."""
 
 
 def here(work: Callable[[Progress], T], progress: Progress) -> T:
-    """The `Caller` that needs no other process."""
+    """Run `work` in this process. This is the simplest `Caller`."""
     return work(progress)
 
 
 class WorkerProcess:
-    """`call` blocks, so use it from one worker thread. `close` may be called from any.
+    """A child process that runs work. Use `call` from one worker thread, and `close` from any.
 
     The process starts with the first call, and again with the one after a crash.
     """
@@ -43,7 +43,7 @@ class WorkerProcess:
         return (process := self._process) is not None and process.poll() is None
 
     def call(self, work: Callable[[Progress], T], progress: Progress = unwatched) -> T:
-        """`work` and its answer are pickled. Its refusals, and a cancellation, are raised here."""
+        """Run `work` in the child, by pickle, and return its result or raise its error here."""
         process = self._started()
         requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         try:

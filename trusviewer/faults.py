@@ -1,4 +1,4 @@
-"""Errors that no code expected: the words for the user, and the log.
+"""Explains unexpected errors to the user, and logs them.
 
 An exception's message, a path or a variable may hold a patient's name. So the log and the words
 are made only of names from the source code: of classes, modules and functions.
@@ -24,7 +24,7 @@ _MAX_FRAMES = 60
 
 
 class ExplainedError(Exception):
-    """An unexpected error that another process has logged and worded."""
+    """An unexpected error that a child process has already logged and put into words."""
 
 
 def log_path() -> Path:
@@ -32,7 +32,7 @@ def log_path() -> Path:
 
 
 def explain(error: BaseException) -> str:
-    """One line for the user about any error. One that is not a refusal is logged too."""
+    """Return one line for the user about any error, and log the error if it is unexpected."""
     if isinstance(error, TrusError | ExplainedError):
         return one_line(error)
     if os.environ.get(DEBUG_VARIABLE):
@@ -52,7 +52,7 @@ def _print(words: str) -> None:
 
 
 def watch(tell: Callable[[str], object] = _print) -> None:
-    """Have `tell` called, on the thread at fault, in place of Python's printing a traceback."""
+    """Send uncaught errors to `tell`, on the thread that raised them, in place of a traceback."""
 
     def uncaught(error: BaseException | None) -> None:
         if isinstance(error, Exception):  # Not Ctrl+C, nor an exit.
@@ -69,7 +69,7 @@ def _kind(error: BaseException) -> str:
 
 
 def _log(error: BaseException) -> None:
-    """Not by `logging`, which prints the error's message when the disk is full."""
+    """Append an error's stack to the log. `logging` would print its message on a full disk."""
     lines = [
         f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC, TRUS Viewer {__version__}, "
         f"Python {platform.python_version()}, {sys.platform}"

@@ -8,13 +8,13 @@ from trusviewer.domain.progress import Progress
 A = TypeVar("A")
 R = TypeVar("R")
 _SECONDS_A_WORKER = 10
-"""Less work than this does not repay starting one."""
+"""The seconds of work that justify starting one more worker process."""
 
 
 def mapped(
     work: Callable[[A], R], items: Sequence[A], seconds_each: float, progress: Progress
 ) -> Iterator[R]:
-    """`work` of each item, in order. A rough `seconds_each` sets the number of processes."""
+    """Yield `work(item)` for each item, in order. `seconds_each` sets the number of processes."""
     from joblib import Parallel, cpu_count, delayed
 
     workers = min(cpu_count(), int(len(items) * seconds_each / _SECONDS_A_WORKER) + 1)

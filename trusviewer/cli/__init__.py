@@ -1,1 +1,1 @@
-"""The command line. One module a command; each imports what it needs late."""
+"""The command line. Each command has a module, which imports what it needs only when run."""

@@ -17,7 +17,7 @@ FILE_SPACING = "file"
 
 
 def read_input(source: Source, spacing: str | None, remember: bool = False) -> Content:
-    """Read with `--spacing` in place of any remembered one. `file` means the file's own."""
+    """Read a source with `--spacing` in place of any remembered one. `file` is the file's own."""
     if spacing is None:
         return read(source)
     return read_with_spacing(source, _given(spacing), remember)
@@ -44,7 +44,7 @@ def calibrate_all(entries: Sequence[Entry], spacing: str) -> None:
 
 
 def image_entries(paths: Sequence[Path]) -> tuple[list[Entry], list[str]]:
-    """The images under some paths, and the problems with the rest. Paths are never paired."""
+    """Return the images under some paths, and any problems. Each path is searched by itself."""
     entries, problems = [], []
     for path in paths:
         found = discover([path])
@@ -83,7 +83,7 @@ def for_each(
 
 
 def check_free(path: Path, overwrite: bool, inputs: Sequence[Source]) -> None:
-    """An input is never written to, and another file only when asked."""
+    """Refuse an output path that is an input, or that exists unless `overwrite` is set."""
     if path.exists():
         if any(source.path.exists() and path.samefile(source.path) for source in inputs):
             raise TrusError(f"the output {path} is an input")

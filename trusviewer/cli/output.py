@@ -16,13 +16,13 @@ def report_error(problem: str) -> None:
 
 
 def mention(lines: Sequence[str]) -> None:
-    """Say what the user should know, though it does not make the command fail."""
+    """Print notes on standard error without making the command fail."""
     for line in lines:
         report_error(line)
 
 
 def finish(problems: Sequence[str]) -> None:
-    """End with status 1, and a line for each, if anything was refused."""
+    """Print each problem on standard error, and exit with status 1 if there are any."""
     mention(problems)
     if problems:
         sys.exit(1)
@@ -57,7 +57,7 @@ def as_lines(result: Result) -> str:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """A bar on a terminal, and silence anywhere else."""
+    """Yield a `Progress` that draws a bar if standard error is a terminal, and is silent if not."""
     if not sys.stderr.isatty():
         yield unwatched
         return

@@ -1,4 +1,4 @@
-"""Torch, for the commands that run a model. Importing and unloading it are most of their time."""
+"""Speeds up importing and unloading torch, which take most of a model command's time."""
 
 import atexit
 import gc
@@ -15,7 +15,7 @@ _SLOW_TO_INFLATE = 2**22
 
 
 def share_cores() -> None:
-    """Call before torch is imported. Child processes inherit it.
+    """Shorten the busy wait of torch's threads, here and in children. Call before importing it.
 
     By default, torch's threads spin for milliseconds while they wait for each other. If the window
     or a training job has one of their cores, that makes a model several times slower.
@@ -25,7 +25,7 @@ def share_cores() -> None:
 
 @contextmanager
 def importing_torch() -> Iterator[None]:
-    """Its objects live to the end, so looking for garbage among them wastes about a second."""
+    """Pause garbage collection while torch is imported, which saves about a second."""
     if "torch" in sys.modules:
         yield
         return
@@ -38,7 +38,7 @@ def importing_torch() -> Iterator[None]:
 
 
 def beside_torch(path: Path, read: Callable[[], T]) -> T:
-    """Inflate a large NIfTI file while torch is imported. Other refusals need not wait for it."""
+    """Call `read`, importing torch meanwhile if `path` is a large compressed NIfTI file."""
     if not path.name.lower().endswith(".nii.gz") or path.stat().st_size < _SLOW_TO_INFLATE:
         return read()
     from concurrent.futures import ThreadPoolExecutor
@@ -52,7 +52,7 @@ def beside_torch(path: Path, read: Callable[[], T]) -> T:
 
 @contextmanager
 def leaving_quickly() -> Iterator[None]:
-    """For a whole process. After a success, it ends without taking torch apart, which is slow.
+    """Make the process exit, after a success, without the slow unloading of torch.
 
     Threads are still joined, and exit handlers that were registered inside still run.
     """
@@ -72,7 +72,7 @@ def leaving_quickly() -> Iterator[None]:
 
 
 def device_name(device: str | None) -> str:
-    """Where `--device`, or else the settings, had a model run."""
+    """Return the name of the device that `--device`, or else the settings, selects."""
     from trusviewer.api import device_setting
     from trusviewer.inference.device import choose_device
 

@@ -182,7 +182,7 @@ def _columns(given: list[str]) -> dict[str, str]:
 
 
 def _idle_options(plan: "Plan", answers: "Answers") -> list[str]:
-    """A mistyped heading or image must not pass as if it had been obeyed."""
+    """Return a refusal for each `--column` or `--pair` that matched nothing, as a typo would."""
     from trusviewer.formats.tables.sheets import column_key
     from trusviewer.study.plan import Ask
 
@@ -230,7 +230,7 @@ def _plan_as_json(plan: "Plan", with_changes: bool) -> Result:
 
 
 def _plan_as_lines(plan: "Plan", every_image: bool) -> list[str]:
-    """A long list of plain additions is counted, except in a dry run."""
+    """Return the plan as lines. Plain additions past 20 are only counted, unless `every_image`."""
     from trusviewer.study import wording
     from trusviewer.study.plan import ChangeKind
 

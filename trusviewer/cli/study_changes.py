@@ -137,7 +137,7 @@ def _patient(contents: "Contents", name: str) -> "PatientRow":
 
 
 def _biopsy(contents: "Contents", patient: "PatientRow", number: int | None) -> int | None:
-    """None for a patient who has only images."""
+    """Return the id of a patient's biopsy by its number, or None if they have only images."""
     biopsies = contents.numbered_biopsies(patient.id)
     if biopsies and (len(biopsies) > 1 if number is None else not 0 < number <= len(biopsies)):
         raise TrusError(

@@ -1,1 +1,1 @@
-"""The nouns of the product: geometry, images, needles, cores and errors. NumPy only."""
+"""The data types that every other package shares: geometry, images, cores and errors."""

@@ -33,26 +33,26 @@ class Core:
     """None while pathology is pending."""
     involvement_percent: float | None = None
     track_lps: tuple[Vector3, Vector3] | None = None
-    """The needle's rear end and tip, in the patient's ultrasound volume."""
+    """The needle's rear end and tip, in LPS millimetres in the patient's ultrasound volume."""
     cancer_length_mm: float | None = None
     psa_ng_ml: float | None = None
     series_uid: str = ""
-    """The DICOM series of that volume."""
+    """The DICOM Series Instance UID of the volume in which the needle was tracked."""
     biopsy: str = ""
     """The table's `biopsy_id`."""
     gland_ml: float | None = None
     date: str = ""
-    """Of the biopsy: YYYY-MM-DD where that is certain, or else as the table writes it."""
+    """The biopsy's date: YYYY-MM-DD where that is certain, or else as the table writes it."""
     table: str = field(default="", compare=False)
-    """The folder and file that list it."""
+    """The path of the table that lists this core."""
     numbered: bool = field(default=False, compare=False)
-    """Whether its id was made from its place in the table."""
+    """Whether `core_id` was made from the row's position, because the table gives no id."""
     added: bool = False
-    """Whether a reader entered it, and no table lists it."""
+    """Whether a reader added this core, which no table lists."""
     original: "Core | None" = field(default=None, compare=False)
-    """As the table has it, where a reader has corrected it."""
+    """The core as its table lists it. None unless a reader has corrected it."""
     key: str = field(default="", compare=False)
-    """What a study knows it by. Unlike `core_id`, it never changes, and it is never shown."""
+    """The core's identifier in a study. Unlike `core_id`, it never changes and is never shown."""
 
     def __post_init__(self) -> None:
         if not self.key:
@@ -77,7 +77,7 @@ class Core:
 
     @property
     def side(self) -> str:
-        """`Left`, `Right` or empty, from its label."""
+        """The side that the site's label names: `Left`, `Right` or empty."""
         return _label(self.site).one_of(_SIDES.values()).title()
 
     @property
@@ -101,7 +101,7 @@ class Core:
 
     @property
     def patient(self) -> str:
-        """A name that is unique across centres, which an id alone need not be."""
+        """The patient's id with the centre in front, so that it is unique across centres."""
         if not self.centre or self.patient_id.startswith(f"{self.centre}-"):
             return self.patient_id
         return f"{self.centre}-{self.patient_id}"
@@ -110,7 +110,7 @@ class Core:
 @dataclass(frozen=True)
 class _Label:
     words: frozenset[str]
-    """Those that tell where the core was taken, with abbreviations spelled out."""
+    """The words of a site's label, in lower case and with abbreviations spelled out."""
     targeted: bool
     systematic: bool
 
@@ -136,7 +136,7 @@ def _label(site: str) -> _Label:
 
 
 def parse_site(text: str) -> str:
-    """`LEFT LATERAL BASE` and `lbl` give `LBL`; `RIGHT MID` implies medial.
+    """Return the standard site for a label: `LBL` for `LEFT LATERAL BASE`, `RMM` for `RIGHT MID`.
 
     A target that has a side keeps its own words, as does a site that is not on the map.
     """
@@ -150,6 +150,6 @@ def parse_site(text: str) -> str:
 
 
 def grade_counts(cores: Iterable[Core]) -> dict[str, int]:
-    """Cores by grade group. A bare Gleason 7 has no group, so it counts as ungraded."""
+    """Count cores by grade group. A bare Gleason 7 has no group, so it counts as ungraded."""
     counts = Counter(core.grade.category if core.grade else "pending" for core in cores)
     return {key: counts[key] for key in ("benign", *"12345", "ungraded", "pending")}

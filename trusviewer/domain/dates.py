@@ -23,7 +23,7 @@ _LAST_SHORT_YEAR = 68
 """As in POSIX, the year 68 is 2068 and 69 is 1969."""
 _SERIAL_START = date(1899, 12, 30)
 _SERIAL_DAYS = range(25_569, 73_051)
-"""1970 to 2099, as a spreadsheet counts days."""
+"""The years 1970 to 2099, as a spreadsheet's serial day numbers."""
 
 
 def possible_dates(text: str) -> frozenset[date]:
@@ -49,7 +49,7 @@ def settled_dates(column: Iterable[str]) -> dict[str, str]:
 
 
 def _readings(text: str) -> dict[str, date]:
-    """The day for each order of its numbers, `dmy` or `mdy`; under "" if order is no question."""
+    """Map each possible order, `dmy` or `mdy`, to the date. The key is "" if there is no choice."""
     text = _ORDINAL.sub("", _WEEKDAY.sub("", _TIME.sub("", text.strip().lower()))).strip()
     if serial := re.fullmatch(r"([0-9]{5})(?:[.,][0-9]+)?", text):
         days = int(serial[1])
@@ -67,7 +67,7 @@ def _readings(text: str) -> dict[str, date]:
 
 
 def _orders(parts: list[str]) -> Iterator[tuple[str, str, str, str]]:
-    """Each way to take the parts as year, month and day, with its name."""
+    """Yield (order, year, month, day) for each way in which a date's parts can be read."""
     if len(parts) == 1 and len(digits := parts[0]) == 8:
         if digits[:2] in ("19", "20") and digits[4:6] <= "12":
             parts = [digits[:4], digits[4:6], digits[6:]]

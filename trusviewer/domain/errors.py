@@ -14,11 +14,11 @@ _ALLOCATORS_WORDS = (
     "out of memory",
     "failed to map segment",
 )
-"""Torch, ITK, OpenCV, CUDA and the loader of libraries raise errors of general kinds."""
+"""Text that reveals a lack of memory in the generic errors of Torch, ITK, OpenCV and CUDA."""
 
 
 class TrusError(Exception):
-    """A refusal. Its message is one line that names the cause."""
+    """An error to show to the user. Its message is one line that names the cause."""
 
 
 class NoGlandError(TrusError):
@@ -47,7 +47,7 @@ def about(path: Path | str) -> Iterator[None]:
 
 
 def causes(error: BaseException) -> list[BaseException]:
-    """The error and all that led to it, the first cause first."""
+    """Return the error's chain of causes, from the root cause to the error itself."""
     found = [error]
     while (cause := found[0].__cause__) and cause not in found:
         found.insert(0, cause)

@@ -1,4 +1,4 @@
-"""The figures of one biopsy, as a urologist reports them."""
+"""Summary statistics of one biopsy's pathology, as a urologist reports them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Findings:
 
     @property
     def worst(self) -> Core | None:
-        """The highest grade, and of those the most cancer."""
+        """The positive core with the highest grade; among equals, the one with the most cancer."""
         return max(
             self.positive,
             key=lambda c: (severity(c), c.cancer_length_mm or 0, c.involvement_percent or 0),
@@ -59,7 +59,7 @@ class Findings:
 
     @property
     def highest_group(self) -> str:
-        """Empty unless a core is graded. A bare Gleason 7 stays "2 or 3"."""
+        """The highest grade group as text: "2 or 3" for a bare Gleason 7, "" with no grade."""
         grade = worst.grade if (worst := self.worst) else None
         return str(grade.group or "2 or 3") if grade and grade.significant is not None else ""
 
@@ -73,7 +73,7 @@ class Findings:
 
     @property
     def side(self) -> str:
-        """From the cores' labels alone: x = 0 is not the midline."""
+        """The side with cancer, in words. It comes from labels, since x = 0 is not the midline."""
         sides = [core.side for core in self.positive]
         if {"Left", "Right"} <= set(sides):
             return "Both sides"
@@ -84,12 +84,12 @@ class Findings:
 
 
 def severity(core: Core) -> float:
-    """Orders cores: pending, benign, cancer with no grade, groups 1 and 2, a bare 7, 3 to 5."""
+    """Rank a core: pending, benign, ungraded cancer, groups 1 and 2, a bare 7, groups 3 to 5."""
     if core.grade is None or not core.grade.cancer:
         return -1 if core.grade is None else 0
     return core.grade.group or (2.5 if core.grade.gleason_sum else 0.5)
 
 
 def ellipsoid_ml(diameters_mm: Sequence[float]) -> float:
-    """pi/6 x width x height x length."""
+    """Return an ellipsoid's volume in mL: pi/6 x width x height x length."""
     return pi / 6 * prod(diameters_mm) / 1000

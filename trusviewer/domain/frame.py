@@ -42,20 +42,20 @@ class Region:
 @dataclass(frozen=True, eq=False)
 class Frame:
     pixels: NDArray[Any] | LazyPictures
-    """One [row, column] or [row, column, RGB] picture a time. In RF, row 0 is at the probe."""
+    """A [row, column] or [row, column, RGB] array for each time. In RF, row 0 is at the probe."""
     spacing_mm: tuple[float, float] | None
-    """Across (between columns), then down (between rows)."""
+    """A pixel's width (between columns) and height (between rows). None if uncalibrated."""
     spacing_source: SpacingSource
     is_rf: bool = False
     simulated: bool = False
     needle: Needle | PaintedNeedle | None = None
-    """As the file gives it. See `needle_region`."""
+    """The needle that the file gives. `needle_region` falls back on the scanner's guide."""
     depth_first: bool = False
-    """Whether the file's first axis is depth, so that its order is the reverse of ours."""
+    """Whether the file's first (fastest) axis is depth, where it is usually the lateral one."""
     placement: Grid | None = None
     """The file's own grid, where its format has one."""
     regions: tuple[Region, ...] = ()
-    """Given only where they differ, and then `spacing_mm` is None."""
+    """The separately calibrated regions, given only if their scales differ (no `spacing_mm`)."""
     pixel_aspect: float = 1.0
     """A pixel's height over its width, for a picture with no calibration."""
     interval_ms: float | None = None
@@ -63,13 +63,13 @@ class Frame:
     from_iq: bool = False
     """Whether the pictures are the envelope of IQ samples, from which no RF could be made."""
     slice_grid: Grid | None = None
-    """Where the frames lie if they are slices, for a header that gives a distance between them."""
+    """The grid to use if the frames are read as slices, where the header gives their distance."""
     dicom_frames: tuple[tuple[str, int], ...] = ()
     """For each picture of a DICOM file, its SOP Instance UID and its frame there, from 0."""
 
     @cached_property
     def shape(self) -> tuple[int, int]:
-        """Rows, columns."""
+        """The number of rows and of columns in one picture."""
         rows, columns = self.pixels[0].shape[:2]
         return rows, columns
 
@@ -82,12 +82,12 @@ class Frame:
 
     @property
     def extent(self) -> tuple[float, float]:
-        """Width and depth, in the units of `step`."""
+        """The picture's width and depth, in the units of `step`."""
         return self.shape[1] * self.step[0], self.shape[0] * self.step[1]
 
     @cached_property
     def needle_region(self) -> Needle | PaintedNeedle | None:
-        """The file's needle; else the scanner's guide, on that scanner's 46 x 28 mm RF alone."""
+        """The file's needle or, for 46 x 28 mm RF without one, the scanner's fixed guide."""
         fits = self.is_rf and self.spacing_mm and np.allclose(self.extent, (46.08, 28), atol=0.5)
         return self.needle or (scanner_guide() if fits else None)
 
@@ -110,13 +110,13 @@ class Frame:
 
     @property
     def scaled_regions(self) -> tuple[Region, ...]:
-        """The parts that have a scale. Empty if the whole picture has one, or none of it."""
+        """The calibrated regions. Empty if one scale covers the whole picture, or there is none."""
         if self.spacing_mm and self.spacing_source is SpacingSource.REGIONS:
             return tuple(Region(box, self.spacing_mm) for box in self.layout.tissue)
         return self.regions
 
     def distance_mm(self, start: Point, end: Point) -> float | None:
-        """Between two (column, row) points. None unless one calibration covers both."""
+        """Measure between two (column, row) points. None unless one calibration covers both."""
         if self.layout.on_trace(start) or self.layout.on_trace(end):
             return None
         spacing = self.spacing_mm

@@ -1,4 +1,4 @@
-"""Where voxels are. "Uncalibrated" and "orientation unknown" are states, never a guess."""
+"""Voxel grids in patient space. An unknown spacing or orientation is recorded, never guessed."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -64,9 +64,9 @@ class NiftiForms:
     as_read: "Grid"
     in_itk: "Grid"
     apart_mm: float = 0.0
-    """The furthest that the sform and the qform put one voxel apart; 0 if they agree."""
+    """The largest distance between a voxel's sform and qform positions; 0 if they agree."""
     time_is_fourth: bool = False
-    """Whether it is a cine that is stored as x, y, 1, time."""
+    """Whether the file is a cine whose axes are stored as (x, y, 1, time)."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Grid:
 
     @property
     def conflict(self) -> str:
-        """A sentence for a NIfTI header whose two forms disagree; else nothing."""
+        """A warning if the NIfTI header's sform and qform disagree; otherwise empty."""
         if not (self.forms and self.forms.apart_mm):
             return ""
         return (
@@ -99,7 +99,7 @@ class Grid:
 
     @property
     def in_itk(self) -> "Grid":
-        """These voxels where ITK's programs put them, which may follow a NIfTI file's qform.
+        """This grid as ITK-based programs read it, which may follow a NIfTI file's qform.
 
         A calibrated grid keeps its own voxel size.
         """
@@ -141,7 +141,7 @@ class Grid:
         return np.asarray(point_lps, dtype=float) @ inverse[:3, :3].T + inverse[:3, 3]
 
     def volume_ml(self, voxel_count: int) -> float | None:
-        """Planimetric volume: count x voxel volume. None without a calibration."""
+        """Return the volume of that many voxels in mL, or None without a calibration."""
         spacing = self.spacing_mm
         return None if spacing is None else voxel_count * prod(spacing) / 1000
 
@@ -161,14 +161,14 @@ class Grid:
 def pixel_centres_mm(
     shape: tuple[int, int], spacing_mm: tuple[float, float]
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """A row of x and a column of z, which broadcast to a frame."""
+    """Return pixel centres in mm: lateral x as [1, columns], and depth z as [rows, 1]."""
     x = (np.arange(shape[1], dtype=np.float32) + 0.5) * spacing_mm[0]
     z = (np.arange(shape[0], dtype=np.float32) + 0.5) * spacing_mm[1]
     return x[None, :].astype(np.float32), z[:, None].astype(np.float32)
 
 
 def stretched(inside: NDArray[np.bool_], shape: tuple[int, int]) -> NDArray[np.bool_]:
-    """A 2D mask at another resolution over the same extent, by nearest neighbour."""
+    """Resample a 2D mask to `shape` over the same extent, by nearest neighbour."""
     if inside.shape == shape:
         return inside
     rows, columns = (

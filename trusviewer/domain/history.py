@@ -22,7 +22,7 @@ class Patch:
     corner_zyx: tuple[int, ...]
     shape_zyx: tuple[int, ...]
     bits: bytes
-    """Packed eight to a byte, and deflated."""
+    """The flipped voxels within the box, packed eight to a byte and compressed with zlib."""
 
     @classmethod
     def of(cls, layer: str, box: Box, flipped: NDArray[np.bool_]) -> Self | None:
@@ -44,7 +44,7 @@ class Patch:
         return tuple(slice(a, a + n) for a, n in zip(self.corner_zyx, self.shape_zyx, strict=True))
 
     def apply(self, mask: NDArray[np.bool_]) -> int:
-        """Return the change in the number of true voxels."""
+        """Flip the patch's voxels in `mask`, and return the change in its count of true voxels."""
         packed = np.frombuffer(zlib.decompress(self.bits), np.uint8)
         flipped = np.unpackbits(packed, count=prod(self.shape_zyx)).reshape(self.shape_zyx)
         part = mask[self.box_zyx]
@@ -58,9 +58,9 @@ class Edit:
     label: str
     author: str
     time: str
-    """ISO 8601, in UTC."""
+    """When the edit was made: ISO 8601, in UTC."""
     fields: dict[str, tuple[Any, Any]]
-    """For each field that it changes, the JSON value before and after. None is absent."""
+    """Each changed field's JSON value before and after the edit. None means that it is unset."""
     patches: tuple[Patch, ...]
 
 
@@ -68,7 +68,7 @@ class Edit:
 class History:
     edits: tuple[Edit, ...] = ()
     position: int = 0
-    """How many of them are in force; the rest have been undone."""
+    """The number of edits in force. Later ones have been undone."""
 
     @property
     def last(self) -> Edit | None:
@@ -86,7 +86,7 @@ class History:
 
 
 class Annotations:
-    """The state that a history leads to. Changes show at once, and `finish` makes them one edit.
+    """An image's current masks and fields. Changes show at once; `finish` makes them one edit.
 
     A field's value is replaced, never changed in place.
     """
@@ -95,7 +95,7 @@ class Annotations:
         self.shape_zyx, self.history = shape_zyx, history
         self.fields: dict[str, Any] = {}
         self.version = 0
-        """Counts every change, finished or not."""
+        """A counter that rises with every change, finished or not."""
         self._masks: dict[str, NDArray[np.bool_]] = {}
         self._counts: dict[str, int] = {}
         self.reach: dict[str, Box] = {}
@@ -106,7 +106,7 @@ class Annotations:
             self._apply(edit, forward=True)
 
     def mask(self, layer: str) -> NDArray[np.bool_]:
-        """The live array. Change it only through `paint`."""
+        """Return a layer's [z, y, x] mask, not a copy. Change it only through `paint`."""
         if layer not in self._masks:
             self._masks[layer], self._counts[layer] = np.zeros(self.shape_zyx, bool), 0
         return self._masks[layer]
@@ -121,7 +121,7 @@ class Annotations:
             self.version += 1
 
     def paint(self, layer: str, values: NDArray[np.bool_], box: Box | None = None) -> None:
-        """Give a box of a mask, or all of it, these values."""
+        """Write `values` into a box of a layer's mask, or into the whole mask if `box` is None."""
         mask = self.mask(layer)
         if box is None:  # A large, empty mask is touched only where it changes.
             box = (
@@ -140,7 +140,7 @@ class Annotations:
             self._flip(patch)
 
     def fill(self, patch: Patch, patched: NDArray[np.bool_], count: int) -> None:
-        """`add_patch` for an empty layer, at no cost: it takes over a ready copy of the outcome."""
+        """Add a patch to an empty layer quickly, by adopting `patched`: the mask that it gives."""
         assert not self.count(patch.layer)
         self._patches.append(patch)
         self._masks[patch.layer], self._counts[patch.layer] = patched, count
@@ -153,7 +153,7 @@ class Annotations:
         return frozenset(fields + [patch.layer for patch in self._patches])
 
     def finish(self, label: str, author: str) -> bool:
-        """Return whether there was anything to make an edit of."""
+        """Record the changes so far as one undoable edit, and return whether there were any."""
         fields = {
             k: (old, self.fields[k]) for k, old in self._old_fields.items() if old != self.fields[k]
         }

@@ -46,13 +46,13 @@ class Needle:
     def along_across_mm(
         self, x_mm: NDArray[np.floating], z_mm: NDArray[np.floating]
     ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
-        """Points as distances along the needle from its entry, and to its side."""
+        """Convert frame points to mm along the needle from its entry, and across from its axis."""
         hx, hz = self.heading
         dx, dz = x_mm - self.entry_mm[0], z_mm - self.entry_mm[1]
         return dx * hx + dz * hz, dz * hx - dx * hz
 
     def contains(self, x_mm: NDArray[np.floating], z_mm: NDArray[np.floating]) -> NDArray[np.bool_]:
-        """Each test has x on one side and z on the other, so a row and a column make no floats."""
+        """Test which points are in the band. A row of x and a column of z make no 2D floats."""
         (hx, hz), half = self.heading, self.width_mm / 2
         dx, dz = x_mm - self.entry_mm[0], z_mm - self.entry_mm[1]
         between_sides = (dz * hx - half < dx * hz) & (dx * hz < dz * hx + half)
@@ -68,7 +68,7 @@ class Needle:
         return inside
 
     def outline_mm(self) -> NDArray[np.float64]:
-        """The band's closed border, as rows of (x, z)."""
+        """Return the band's closed border, as rows of (x, z) in millimetres."""
         hx, hz = self.heading
         side = np.linspace(-self.width_mm / 2, self.width_mm / 2, 9)
         reach = np.sqrt(np.maximum(self.length_mm**2 - side**2, 0))

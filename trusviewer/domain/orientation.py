@@ -16,13 +16,13 @@ BASE_APEX = 2
 
 
 def patient_axis(letter: str) -> int:
-    """0 for left-right, 1 for front-back, 2 for base-apex."""
+    """Return a direction letter's axis: 0 for left-right, 1 for front-back, 2 for base-apex."""
     return (TOWARD + AWAY).index(letter) % 3
 
 
 @dataclass(frozen=True)
 class Orientation:
-    """One letter a file axis: the side of the patient at its high end, or `?`."""
+    """For each file axis, a letter for the side of the patient at its high end, or `?`."""
 
     letters: str = UNKNOWN * 3
     along_probe: int | None = None
@@ -30,12 +30,12 @@ class Orientation:
 
     @classmethod
     def of(cls, grid: Grid) -> Self:
-        """What is known from the header: nothing, when that is a placeholder."""
+        """Return the grid's orientation, which is unknown if its header's axes are not trusted."""
         return cls.claimed_by(grid) if grid.oriented else cls()
 
     @classmethod
     def claimed_by(cls, grid: Grid) -> Self:
-        """The patient axes nearest to the header's, trusted or not."""
+        """Return the patient directions nearest to the grid's axes, whether trusted or not."""
         axes = np.array(grid.axes_lps)
         nearest = max(permutations(range(3)), key=lambda order: abs(axes[range(3), order]).sum())
         return cls("".join((TOWARD if axes[i, j] > 0 else AWAY)[j] for i, j in enumerate(nearest)))
@@ -56,7 +56,7 @@ class Orientation:
         return len(self.places) >= 2
 
     def joined(self, other: "Orientation") -> Self | None:
-        """All that either knows; None if they contradict each other."""
+        """Combine what two orientations know, or return None if they contradict each other."""
         claims = self.places.items() | other.places.items()
         if any(len(set(each)) < len(claims) for each in zip(*claims, strict=True)):
             return None
@@ -71,7 +71,7 @@ class Orientation:
         return letter if high_end else OPPOSITE.get(letter, UNKNOWN)
 
     def naming(self, file_axis: int, high_end: bool, letter: str) -> Self:
-        """Return this orientation with one end of one axis named. A rival claim is forgotten."""
+        """Return a copy with one end of one axis named, dropping any letter that conflicts."""
         letters = [UNKNOWN if old in (letter, OPPOSITE[letter]) else old for old in self.letters]
         letters[file_axis] = letter if high_end else OPPOSITE[letter]
         settled = file_axis == self.along_probe or patient_axis(letter) == BASE_APEX

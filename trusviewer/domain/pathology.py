@@ -72,7 +72,7 @@ class Grade:
         return self.cancer and self.group != 1
 
     def refined_by(self, other: "Grade") -> Self:
-        """Join two statements about one core, which must not disagree."""
+        """Combine two grades of one core into the more detailed one. Refuse if they disagree."""
         pairs = list(zip(astuple(self), astuple(other), strict=True))
         if any(None not in pair and pair[0] != pair[1] for pair in pairs):
             raise TrusError(f"the grades {self} and {other} disagree")

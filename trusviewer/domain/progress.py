@@ -7,4 +7,4 @@ Progress = Callable[[float], None]
 
 
 def unwatched(fraction: float) -> None:
-    """The `Progress` of work that nobody is watching."""
+    """Ignore progress. This is the `Progress` callback for work that nobody watches."""

@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 
 Box = tuple[int, int, int, int]
-"""First column, first row, last column, last row. The last are included."""
+"""A rectangle of pixels as (first column, first row, last column, last row), all inclusive."""
 Point = tuple[float, float]
-"""Column and row, measured from the picture's corner."""
+"""A position in pixels as (column, row), measured from the picture's top left corner."""
 
 
 @dataclass(frozen=True)
 class ScreenLayout:
-    """The boxes lie within the picture. There are none if it was resized after they were set."""
+    """The regions of a scanner's screen. There are none if the picture was later resized."""
 
     scanner: str = ""
     """The manufacturer and model. It tells layouts apart, and identifies no patient or site."""
     tissue: tuple[Box, ...] = ()
-    """The 2-D pictures, B-mode or colour, whether or not they have a scale."""
+    """The boxes of 2D pictures, B-mode or colour, whether or not they have a scale."""
     traces: tuple[Box, ...] = ()
-    """M-mode and spectral Doppler, whose horizontal axis is time."""
+    """The boxes of M-mode and spectral Doppler traces, whose horizontal axis is time."""
     waveforms: tuple[Box, ...] = ()
-    """Lines such as an ECG, which may be drawn over tissue without hiding it."""
+    """The boxes of waveforms such as an ECG, which may be drawn over tissue without hiding it."""
 
     def on_trace(self, point: Point) -> bool:
         """Whether a point is on a trace, and not on a small 2-D picture set into that trace."""

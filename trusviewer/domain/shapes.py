@@ -13,7 +13,7 @@ Stamp = tuple[tuple[slice, slice], NDArray[np.bool_]]
 def window_round(
     points: Sequence[Point], margin: float, shape: tuple[int, ...], step: Point
 ) -> tuple[tuple[slice, slice], NDArray[np.float32], NDArray[np.float32]]:
-    """The pixels near some points, with a row of their centres' x and a column of their y."""
+    """Return the (rows, columns) window within `margin` of the points, and its centres' x and y."""
     first = np.floor((np.min(points, axis=0) - margin) / step).clip(0, shape[::-1]).astype(int)
     last = np.ceil((np.max(points, axis=0) + margin) / step).clip(0, shape[::-1]).astype(int)
     x, y = (
@@ -24,7 +24,7 @@ def window_round(
 
 
 def stroke(start: Point, end: Point, radius: float, shape: tuple[int, ...], step: Point) -> Stamp:
-    """Centres within `radius` of the segment. A brush finer than a pixel still marks one."""
+    """Select the pixels centred within `radius` of a segment. A finer brush still marks a line."""
     window, x, y = window_round([start, end], radius + max(step), shape, step)
     (dx, dy), x, y = np.subtract(end, start).tolist(), x - start[0], y - start[1]
     along = ((x * dx + y * dy) / (dx**2 + dy**2 or 1)).clip(0, 1)
@@ -34,7 +34,7 @@ def stroke(start: Point, end: Point, radius: float, shape: tuple[int, ...], step
 
 
 def polygon(corners: Sequence[Point], shape: tuple[int, ...], step: Point) -> Stamp:
-    """Centres inside, by the even-odd rule."""
+    """Select the pixels whose centres are inside a polygon, by the even-odd rule."""
     window, x, y = window_round(corners, 0, shape, step)
     inside = np.zeros((y.size, x.size), bool)
     for (x0, y0), (x1, y1) in zip(corners, [*corners[1:], corners[0]], strict=True):

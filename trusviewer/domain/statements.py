@@ -1,4 +1,4 @@
-"""What readers have said of a biopsy. Nothing is overwritten: the latest statement counts."""
+"""Readers' entries about a biopsy. Nothing is overwritten: the latest statement counts."""
 
 import re
 from collections.abc import Iterable
@@ -9,14 +9,14 @@ from trusviewer.domain.core import Core
 from trusviewer.domain.pathology import Grade
 
 WHOLE = ""
-"""In place of a core's key: the biopsy as a whole."""
+"""The `core_key` of a statement about the whole biopsy."""
 PENDING, ON_FRAME, ON_VOLUME = "Pending", "frame", "volume"
 Value = str | float | None
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
 class Topic(StrEnum):
-    """The values are part of the study's format."""
+    """What a statement is about. The values are stored in studies, so they must not change."""
 
     SITE = "site"
     GRADE = "grade"
@@ -27,7 +27,7 @@ class Topic(StrEnum):
     PSA = "psa_ng_ml"
     VOLUME = "gland_ml"
     ADDED = "added"
-    """ON_FRAME or ON_VOLUME, for a core that no table lists."""
+    """Declares a core that no table lists. The statement's value is ON_FRAME or ON_VOLUME."""
     SIGNED = "signed"
 
 
@@ -39,18 +39,18 @@ class Statement:
     core_key: str
     topic: Topic
     value: Value
-    """None withdraws the reader's word, so that the table's holds. An empty text is "not known"."""
+    """What the reader entered. None withdraws an earlier entry; "" means "not known"."""
     author: str
     time: str
-    """ISO 8601, in UTC."""
+    """When the statement was made: ISO 8601, in UTC."""
     blind: bool = False
-    """Whether pathology and model output were hidden as it was made."""
+    """Whether pathology and model output were hidden when the statement was made."""
     listed: Value = field(default=None, compare=False)
     """For a correction: the table's value that it corrected."""
 
     @property
     def slot(self) -> tuple[str, Topic, str]:
-        """Each reader has a PRI-MUS score of their own. All else is shared."""
+        """The key under which a later statement replaces this one. Only PRI-MUS is per reader."""
         return self.core_key, self.topic, self.author if self.topic is Topic.PRI_MUS else ""
 
 
@@ -58,7 +58,7 @@ Log = tuple[Statement, ...]
 
 
 def listed_value(core: Core, topic: Topic) -> Value:
-    """What a core's table says, written as a reader's correction would be."""
+    """Return the table's value for one topic of a core, in the form that a correction takes."""
     core = core.original or core
     values: dict[Topic, Value] = {
         Topic.SITE: core.site,
@@ -86,7 +86,7 @@ class Statements:
         return [s for s in self._latest.values() if s.topic is topic and s.value is not None]
 
     def blind_score(self, score: Statement) -> int | None:
-        """That reader's first score of that core, if it was made before they saw the answer."""
+        """Return the reader's first PRI-MUS score of the same core, if that was made blind."""
         first = next(each for each in self.log if each.slot == score.slot)
         return int(first.value) if first.blind and first.value else None
 
@@ -98,7 +98,7 @@ class Statements:
         ]
 
     def overtaken(self, core: Core) -> list[Statement]:
-        """The corrections whose table has since given another value, and which no longer count."""
+        """Return a core's corrections that no longer count, because its table has changed since."""
         standing = filter(None, (self.latest(core.key, topic) for topic in CORRECTIONS))
         return [
             said
@@ -108,7 +108,7 @@ class Statements:
         ]
 
     def corrected(self, core: Core) -> Core:
-        """The core as readers have it. Its `original` stays as the table has it."""
+        """Return the core with readers' corrections. Its `original` keeps the table's values."""
         core = core.original or core
         said = {t: v for t in CORRECTIONS if (v := self.value(core.key, t)) is not None}
         for stale in self.overtaken(core) if said else ():
@@ -134,5 +134,5 @@ class Statements:
 
 
 def printable(text: str) -> str:
-    """Without the control characters that neither a workbook nor a page can hold."""
+    """Remove the control characters that neither a workbook nor a page can hold."""
     return _NOT_TEXT.sub("", text)

@@ -12,7 +12,7 @@ class Surface:
     vertices_lps: NDArray[np.float64]
     triangles: NDArray[np.int64]
     oriented: bool = True
-    """False for one made from an image whose axes were a placeholder."""
+    """False if the mesh was made from an image whose orientation is unknown."""
 
     @cached_property
     def volume_ml(self) -> float | None:

@@ -20,11 +20,11 @@ class Volume:
     grid: Grid
     simulated: bool = False
     modality: str = ""
-    """DICOM's code, such as US or MR, where the file has one."""
+    """The DICOM modality, such as US or MR, where the file has one."""
     header_grid: Grid | None = None
     """The file's grid, kept when the user's voxel size has replaced it."""
     named_axes: Orientation | None = None
-    """The user's word on orientation. It guides the display and leaves the grid alone."""
+    """The orientation that the user gave. It guides the display and does not change the grid."""
     dicom_frames: tuple[tuple[str, int], ...] = ()
     """For each slice of a DICOM volume: its file's instance UID, and its index in that file."""
     layout: ScreenLayout = field(default_factory=ScreenLayout)
@@ -50,7 +50,7 @@ class Segment:
     layer: int
     value: int
     code: str = ""
-    """What a terminology says it is, as `SCHEME^VALUE^MEANING`: `SCT^41216001^Prostate`."""
+    """The structure's coded concept, as `SCHEME^VALUE^MEANING`: `SCT^41216001^Prostate`."""
 
     @property
     def code_meaning(self) -> str:
@@ -65,7 +65,7 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """What a model thinks of its own outline, and of how the volume lies."""
+    """A model's uncertainty about its own outline, and its estimate of the volume's axes."""
 
     confidence: float
     """The Dice that the outline would score if the model's own probabilities were the truth."""
@@ -79,7 +79,7 @@ class Uncertainty:
 
     @property
     def orientation(self) -> Orientation:
-        """A model knows neither base from apex nor left from right."""
+        """The axes that the model inferred. It cannot tell base from apex or left from right."""
         return Orientation(along_probe=self.along_probe).naming(*self.toward_probe, "P")
 
     def doubt_indices(self, axis_zyx: int, length: int) -> NDArray[np.int64]:
@@ -105,31 +105,31 @@ class Uncertainty:
 @dataclass(frozen=True, eq=False)
 class Mask:
     inside_zyx: NDArray[np.bool_]
-    """The gland. It is empty while the mask is `undecided`."""
+    """True inside the gland. All false while the mask is `undecided`."""
     grid: Grid
     simulated: bool = False
     review: Review | None = None
-    """None for a mask from another program, whose history is not known."""
+    """The review state. None for a mask from another program, whose history is not known."""
     made_by: str | None = None
     """For an automatic outline: the model and what it was trained on."""
     labels: NDArray[Any] | None = None
-    """[layer, z, y, x], kept when the file holds anything but the gland."""
+    """The file's label values as [layer, z, y, x], kept if it holds more than the gland."""
     segments: tuple[Segment, ...] = ()
     gland_segments: tuple[Segment, ...] = ()
     appraisal: Uncertainty | None = None
     of_image: str = ""
-    """The fingerprint of the image that it outlines, where an export has recorded that."""
+    """The fingerprint of the outlined image, if an export recorded it in the mask file."""
     drawn_on: tuple[tuple[str, int | None], ...] = ()
     """The picture that each plane outlines: a DICOM instance UID or "", and the frame's index.
 
     Planes with no index follow their image's frames in order.
     """
     stretched: bool = False
-    """Whether it had no geometry and another size, and was stretched over a frame."""
+    """Whether the mask had no geometry and another size, and was stretched over a frame."""
     flip: bool | None = None
-    """Whether it is turned upside down as it is stretched. None if nobody has said."""
+    """Whether a stretched mask is turned upside down. None until that has been decided."""
     flip_on_rf: bool | None = None
-    """What `flip` is on an RF frame, for a mask named as a known data set names them."""
+    """The value of `flip` on an RF frame, for a mask whose name follows a known data set."""
 
     @property
     def undecided(self) -> bool:
@@ -138,17 +138,17 @@ class Mask:
 
     @property
     def unconfirmed(self) -> bool:
-        """Whether the user must still say which way up it lies on its frame."""
+        """Whether the user must still say which way up a stretched mask lies on its frame."""
         return self.stretched and self.flip is None
 
     @property
     def on_frames(self) -> bool:
-        """Whether its planes are pictures in time, not slices in space."""
+        """Whether the mask's planes are pictures in time, not slices in space."""
         return len(self.drawn_on) == self.grid.size_xyz[2]
 
     @property
     def measurable(self) -> bool:
-        """Whether it is three-dimensional and calibrated, so that its voxels have a volume."""
+        """Whether the mask is three-dimensional and calibrated, so that it has a volume."""
         return self.grid.size_xyz[2] > 1 and not self.on_frames and bool(self.grid.spacing_mm)
 
     @cached_property
@@ -174,7 +174,7 @@ class Mask:
 def bounding_box(
     inside: NDArray[np.bool_], margins: Sequence[int] = (0, 0, 0)
 ) -> tuple[slice, ...] | None:
-    """The smallest box that holds every true element, grown by `margins`. None if none is."""
+    """Return the smallest box round all true elements, grown by `margins`; None if all false."""
     box, rest = [], inside
     for length, margin in zip(inside.shape, margins, strict=False):
         hits = np.flatnonzero(rest.any(axis=tuple(range(1, rest.ndim))))

@@ -1,1 +1,1 @@
-"""What may leave the machine: finds and removes the identity that is burned into pixels."""
+"""De-identifies images for export: finds and removes the text that is burned into pixels."""

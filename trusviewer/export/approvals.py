@@ -40,13 +40,13 @@ class Approval(BaseModel):
     area: CheckedBox | None = None
     """A rectangle that replaces the scan area that was found."""
     boxes: tuple[CheckedBox, ...] = ()
-    """More that is blanked in every picture."""
+    """Further rectangles to blank in every picture of the layout."""
     doubts_seen: tuple[str, ...] = ()
     """The names of the doubts that the person has settled."""
     text_seen: tuple[CheckedBox, ...] = ()
-    """Where the doubtful text of those pictures lay. Text elsewhere needs another look."""
+    """The boxes of the doubtful text that the person saw. Text elsewhere needs another look."""
     keep_text: bool = False
-    """Whether the person found that those very lines are tissue, or harmless."""
+    """Whether to keep the `text_seen` boxes, which the person found to be tissue or harmless."""
 
     def having_seen(self, concerns: Iterable[Concern | None]) -> Self:
         """This approval, extended to pictures with these concerns."""
@@ -58,7 +58,7 @@ class Approval(BaseModel):
         )
 
     def open_doubt(self, concern: Concern | None) -> AreaDoubt | None:
-        """Why a picture is still held back, if it is."""
+        """Return the doubt that still holds a picture back from export, or None."""
         if concern is None:
             return None
         about_area = concern.doubt is not AreaDoubt.TEXT_ON_TISSUE
@@ -73,7 +73,7 @@ class Approval(BaseModel):
         return concern.doubt if new else None
 
     def kept(self, found: ScanArea) -> Area:
-        """The pixels that leave."""
+        """Return the [row, column] mask of the pixels that an export keeps."""
         shape = found.inside.shape
         inside = found.inside if self.area is None else covered(shape, [self.area])
         text = [box for box in found.text if not (self.keep_text and box in self.text_seen)]
@@ -100,7 +100,7 @@ def layout_name(picture: NDArray[Any], header: ScreenLayout) -> str:
 
 
 def _bar_colour(row: NDArray[np.uint8]) -> list[int]:
-    """A coarse red, green and blue; black for a row that is not of one colour."""
+    """Return a row's colour as coarse RGB levels, or black if it is not of one colour."""
     colours = np.broadcast_to(row.reshape(len(row), -1), (len(row), 3)).astype(int)
     middle = np.median(colours, axis=0).astype(int)
     plain = (abs(colours - middle).max(axis=1) <= 4).mean() >= 0.7

@@ -17,7 +17,7 @@ Image = TypeVar("Image", bound=Frame | Volume)
 
 
 def window(box: Box, margin: int = 0) -> tuple[slice, slice]:
-    """The index of a box's pixels, and of a margin about it."""
+    """Return the (rows, columns) slices that select a box, grown by `margin` pixels."""
     left, top, right, bottom = box
     return (
         slice(max(top - margin, 0), bottom + 1 + margin),
@@ -40,7 +40,7 @@ def header_area(shape: tuple[int, ...], layout: ScreenLayout) -> Area | None:
 
 
 def without_identity(image: Frame | Volume | Mask) -> Frame | Volume | Mask:
-    """What `convert` and `api.save` write. It goes by the header alone, and refuses nothing."""
+    """Blank outside the header's regions, or strip a mask's names, for `convert` and `api.save`."""
     return gland.without_identity(image) if isinstance(image, Mask) else regions_only(image)
 
 
@@ -52,7 +52,7 @@ def regions_only(image: Image) -> Image:
 
 
 def blanked(image: Image, kept: Area, axis_zyx: int) -> Image:
-    """Each picture with only `kept`. A volume's pictures are stacked along `axis_zyx`."""
+    """Blank every picture outside `kept`. A volume's pictures are stacked along `axis_zyx`."""
     if kept.all():
         return image
     changes: dict[str, Any]
@@ -66,6 +66,6 @@ def blanked(image: Image, kept: Area, axis_zyx: int) -> Image:
 
 
 def _only(values: NDArray[Any], kept: Area) -> NDArray[Any]:
-    """The rest becomes 0, or the darkest value where that is lower."""
+    """Set the values outside `kept` to 0, or to the darkest value where that is lower."""
     black = 0 if values.dtype.kind == "u" else min(values.min(), 0)
     return np.where(kept, values, values.dtype.type(black))

@@ -34,13 +34,13 @@ class Examined:
     scanner: str
     found: ScanArea
     picture: NDArray[Any]
-    """What to show of it."""
+    """The picture that stands for the image in a preview."""
     axis_zyx: int = 0
     """The axis along which a volume's pictures are stacked."""
 
 
 def examine(image: Frame | Volume) -> Examined | None:
-    """None for RF, which is no picture of a screen."""
+    """Find an image's scan area and layout. Return None for RF, which is not a screen capture."""
     if isinstance(image, Frame):
         if image.is_rf:
             return None
@@ -63,14 +63,14 @@ def examine(image: Frame | Volume) -> Examined | None:
 
 
 def _shown(pictures: Pictures, typical: NDArray[Any], found: ScanArea) -> NDArray[Any]:
-    """One picture; or, where there is a concern, the maximum of all, in which any text shows."""
+    """Return `typical` or, if there is a concern, the pictures' maximum, which shows any text."""
     if found.concern is None:
         return typical
     return reduce(np.maximum, (pictures[index] for index in range(len(pictures))))
 
 
 def _stacking_axis(volume: Volume) -> int:
-    """Screen captures are stacked along the file's last axis, unless a converter has turned it."""
+    """Return the [z, y, x] axis along which screen captures are stacked, judged by their text."""
     voxels = volume.voxels_zyx
     if volume.layout.tissue:
         return 0
@@ -84,7 +84,7 @@ def _shows_text(voxels: NDArray[Any], axis: int) -> bool:
 
 
 def scan_area_only(image: Image) -> Image:
-    """The image as it leaves in an export, or `HeldBackError`. A cine has one area for all time."""
+    """Blank all but the scan area, or raise `HeldBackError`. A cine has one area throughout."""
     if (examined := examine(image)) is None:
         return image
     approval = approvals.recall(examined.layout) or Approval()
@@ -94,7 +94,7 @@ def scan_area_only(image: Image) -> Image:
 
 
 def for_figure(image: Image) -> Image:
-    """As `scan_area_only`, but never refused, since a person sees the figure that they save."""
+    """Blank all but the scan area without ever refusing, since a person sees the figure."""
     if (examined := examine(image)) is None:
         return image
     approval = approvals.recall(examined.layout) or Approval()

@@ -14,13 +14,13 @@ from trusviewer.export.filters import Bytes, components, largest, smallest
 
 MIN_HEIGHT, _SMALL = 5, 9
 MIN_STROKES, LONG_STROKES = 5, 9
-"""How many strokes a row crosses in a line of about three letters, and in one of about six."""
+"""The strokes that a row crosses in a line of about three letters, and of about six."""
 
 
 def find_letters(
     crop: Bytes, level: float, contrast: int, proposed: slice, min_strokes: int
 ) -> tuple[slice, slice] | None:
-    """The rows and columns of letters near the `proposed` rows, if what reaches `level` is a line.
+    """Return the rows and columns of a line of letters near the `proposed` rows, or None.
 
     The ink is lighter than its ground, by `contrast`.
     """
@@ -91,7 +91,7 @@ def is_small_print(crop: Bytes, rows: slice) -> bool:
 
 
 def _on_one_baseline(stats: NDArray[Any], low_enough: Area, proposed: slice, rows: int) -> Area:
-    """Which shapes of a letter's height share the commonest bottom, or top if it is upside down."""
+    """Mark the letter-sized shapes that share the commonest bottom edge (or top, if inverted)."""
     _, tops, widths, heights, _ = stats.T
     ends, expected = tops + heights, proposed.stop - proposed.start
     tall = low_enough & (heights >= max(0.4 * expected, 4))

@@ -11,7 +11,7 @@ _RED = np.array([96, 16, 24], np.uint8)
 
 
 def preview(examined: Examined, approval: Approval, show_blanked: bool) -> NDArray[np.uint8]:
-    """RGB. Without `show_blanked` the red is solid, so that a saved file holds only what leaves."""
+    """Return RGB with the blanked part in red, solid unless `show_blanked` lets it show through."""
     picture = as_bytes(examined.picture, examined.picture)
     rgb = np.repeat(picture[..., None], 3, axis=2) if picture.ndim == 2 else picture
     blanked = rgb // 2 + _RED if show_blanked else _RED

@@ -17,17 +17,17 @@ from trusviewer.export.text import TextLine, find_text
 from trusviewer.export.tissue import TissueMap, find_tissue
 
 Pictures = NDArray[Any] | LazyPictures
-"""[picture, row, column], with red, green and blue last if they have colour."""
+"""Pictures indexed [picture, row, column], with RGB last if they have colour."""
 
 _MIN_SIDE = 12
 """A picture with a shorter side has no room for a line of text."""
 _SAMPLES = 3
 _SCREEN_MARKS = 100
-"""Pixels of sharp marks beside the tissue: more than a probe's marker has, or one letter."""
+"""How many pixels of sharp marks beside the tissue show a screen: more than one letter's."""
 
 
 class AreaDoubt(StrEnum):
-    """Why a person must look at a picture before it leaves."""
+    """Why a person must look at a picture before it is exported."""
 
     TEXT_ON_TISSUE = "there is text over the tissue"
     NO_TISSUE = "it has text, and no scan area was found"
@@ -45,7 +45,7 @@ class Concern:
 @dataclass(frozen=True, eq=False)
 class ScanArea:
     inside: Area
-    """[row, column]. The text is yet to be taken out of it."""
+    """The scan area as a [row, column] mask, before the `text` boxes are taken out."""
     text: tuple[Box, ...] = ()
     concern: Concern | None = None
 
@@ -55,7 +55,7 @@ class ScanArea:
 
 
 def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = False) -> ScanArea:
-    """One area for all the pictures. It is the whole picture unless that looks like a screen.
+    """Find one scan area for all the pictures: the whole picture, unless it looks like a screen.
 
     With `needs_text`, as for a volume, only text or the header's regions make it a screen.
     """
@@ -95,7 +95,7 @@ def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = 
 
 
 def _tissue(greys: list[Bytes], lines: list[TextLine]) -> TissueMap:
-    """A screen whose text runs down it is on its side, as a NIfTI stack's often is."""
+    """Find the tissue, first turning upright a screen on its side, as a NIfTI stack's often is."""
     text = covered(greys[0].shape, (line.box for line in lines))
     if 2 * sum(line.turned for line in lines) <= len(lines):
         return find_tissue(greys, text)
@@ -111,7 +111,7 @@ def has_text(picture: NDArray[Any]) -> bool:
 
 
 def as_bytes(picture: NDArray[Any], like: NDArray[Any]) -> Bytes:
-    """Scaled so that the tissue of `like` fills the bytes, even if its text is far brighter."""
+    """Scale a picture to 8 bits so that the tissue of `like` fills the range, not its text."""
     if picture.dtype == np.uint8:
         return np.ascontiguousarray(picture)
     low, sample = float(like.min()), like[::3, ::3]
@@ -151,7 +151,7 @@ def _grey(picture: Bytes) -> Bytes:
 
 
 def _text_in(picture: Bytes, within: Area) -> list[TextLine]:
-    """Found by brightness; and by saturation, in which coloured text stands out from tissue."""
+    """Find text by brightness and by saturation, in which coloured text stands out from tissue."""
     if picture.ndim == 2:
         return find_text(picture, within)
     lines = find_text(np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8), within)
@@ -162,7 +162,7 @@ def _text_in(picture: Bytes, within: Area) -> list[TextLine]:
 
 
 def _of_one_hue(rgb: Bytes) -> bool:
-    """Text is, and colour Doppler is not."""
+    """Whether a patch's vivid pixels share one hue, as text does and colour Doppler does not."""
     tints = rgb - rgb.min(axis=2, keepdims=True)
     saturation = tints.max(axis=2)
     vivid = saturation > saturation.max() // 2
@@ -197,7 +197,7 @@ def _into_tissue(line: TextLine, speckle: Area) -> Box:
 
 
 def _rough(stretch: Bytes) -> bool:
-    """Whether no one level, give or take what compression adds, is the ground of these letters."""
+    """Whether the background of some letters is textured, and not of one grey level."""
     counts = np.bincount(stretch.ravel())
     alike = np.convolve(counts, np.ones(5 + int(np.ptp(stretch)) // 16))
     return bool(alike.max() < 0.33 * stretch.size)

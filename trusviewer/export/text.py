@@ -32,26 +32,26 @@ from trusviewer.export.letters import (
 )
 
 _MAX_HEIGHT = 40
-"""Of a capital, in pixels. Larger text is found in a reduced copy of the picture."""
+"""The tallest capital looked for, in pixels. Larger text is found in a reduced copy."""
 _MIN_EDGE = 16
 _BLOCK = 16
 _GAP = 19
 """Edges that are nearer than this, in pixels, are proposed as one line."""
 _INK_LEVELS = (0.5, 0.72, 0.92)
-"""Shares of the way from the ground to the ink. Bright speckle needs the higher ones."""
+"""Ink thresholds, as fractions from background to ink. Bright speckle needs the higher ones."""
 
 
 @dataclass(frozen=True)
 class TextLine:
     box: Box
-    """Close about the letters, so that it takes little of any tissue that they touch."""
+    """A tight box round the letters, which takes little of any tissue that they touch."""
     letter_height: int
     turned: bool = False
-    """Whether it runs down the picture."""
+    """Whether the line runs down the picture, and not across it."""
 
     @property
     def wide_box(self) -> Box:
-        """With a margin for accents, tails and blur. It may reach past the picture's far sides."""
+        """The box with a margin for accents, tails and blur. It may reach past the picture."""
         (left, top, right, bottom), margin = self.box, self.letter_height // 2 + 2
         return max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin
 

@@ -25,9 +25,9 @@ from trusviewer.export.filters import (
 )
 
 _VISIBLE = 8
-"""Grey levels above the ground. Compression leaves about this much about a letter."""
+"""Grey levels above the background that count as visible: more than compression adds."""
 _SOLID = 15
-"""Pixels. Speckle is solid over a square this wide, and a letter's stroke is not."""
+"""The side in pixels of a square that solid speckle fills, and a letter's stroke does not."""
 _MARK_REACH = 21
 
 
@@ -44,7 +44,7 @@ class TissueMap:
 
 
 def find_tissue(samples: list[Bytes], text: Area) -> TissueMap:
-    """`samples` are one picture; or some of a stack's, and last the maximum of the whole stack."""
+    """Find the tissue. `samples` is one picture, or some of a stack's followed by their maximum."""
     brightest = samples[-1]
     ground, noise = _ground(brightest)
     bars = _bars(samples[0], ground, noise) & (brightest - samples[0] <= noise + _VISIBLE)
@@ -104,7 +104,7 @@ def _marks(grey: Bytes, speckle: Area, ground: int, noise: int) -> Area:
 
 
 def _ground(grey: Bytes) -> tuple[int, int]:
-    """The level of the screen's empty parts, and how far from it a pixel is still empty."""
+    """Return the background's grey level, and how far from it a pixel still counts as empty."""
     rows, columns = grey.shape[0] // 8, grey.shape[1] // 8
     centres = np.s_[4 : rows * 8 : 8, 4 : columns * 8 : 8]
     spreads, levels = spread(grey, 8, 8)[centres], grey[centres]
@@ -135,7 +135,7 @@ def _bars(grey: Bytes, ground: int, noise: int) -> Area:
 
 
 def _speckle(grey: Bytes, ground: int, noise: int, blank: Area) -> tuple[Area, Area]:
-    """Where nearly every pixel differs from the ground, and varies both across and down.
+    """Find speckle: where nearly all pixels differ from the background, and vary both ways.
 
     The first area has only the wide patches, and the second all of them.
     """
@@ -165,7 +165,7 @@ def _solid(dense: Area, width: int) -> Area:
 
 
 def _without_small_patches(speckle: Area) -> Area:
-    """A small patch is a logo or a thumbnail, unless the beam could reach it."""
+    """Drop small patches of speckle as logos or thumbnails, unless they lie in the beam."""
     patches = outlines(speckle)
     sizes = [cv2.contourArea(patch) for patch in patches]
     large = [patch for patch, size in zip(patches, sizes, strict=True) if size >= max(sizes) / 8]

@@ -1,4 +1,4 @@
-"""What the user has said of an image: its pixel size and its orientation.
+"""The user's calibration of an image: its pixel size and its orientation.
 
 Each choice is a small file in the user's data folder, named by a hash of the image's content.
 It follows the image through renaming, and holds no name or path.
@@ -32,10 +32,10 @@ CHOICES_VERSION = 1
 class UserCalibration(BaseModel):
     format_version: Literal[1] = 1
     spacing_mm: tuple[PositiveFloat, ...] | None = None
-    """In file order: two for a frame; three for a volume, or for a cine whose frames are slices."""
+    """Spacing in file order: two values for a frame, three for a volume or a cine of slices."""
     axes: str | None = Field(default=None, pattern=r"^[LRPASI?]{3}$")
     along_probe: Literal[0, 1, 2] | None = None
-    """Apart from `axes`, so that a release that does not know it still reads the rest."""
+    """The file axis along the probe. It is apart from `axes`, so older releases can read that."""
 
 
 _overrides: dict[str, Any] = {}
@@ -57,7 +57,7 @@ def overrides() -> dict[str, Any]:
 
 
 def recall(source: Source, stored: Frame | Volume | Mask) -> UserCalibration | None:
-    """The choices for an image as it was read, before any were applied."""
+    """Return the user's calibration for an image, which must be as its file stores it."""
     remembered = _remembered(source, stored)
     return (
         (remembered or UserCalibration()).model_copy(update=_overrides)
@@ -79,7 +79,7 @@ def remember(source: Source, stored: Frame | Volume | Mask, choices: UserCalibra
 
 
 def parse_spacing(text: str) -> tuple[float, ...]:
-    """Numbers with decimal points, parted by commas, spaces or `x`."""
+    """Parse positive millimetres with decimal points, separated by commas, spaces or `x`."""
     try:
         numbers = tuple(float(part) for part in re.split(r"[,x\s]+", text.strip()))
     except ValueError:
@@ -92,7 +92,7 @@ def parse_spacing(text: str) -> tuple[float, ...]:
 
 
 def checked_spacing(image: Frame | Volume | Mask, given_mm: tuple[float, ...]) -> tuple[float, ...]:
-    """One value an axis. A single value serves for all. Three make a cine's frames slices."""
+    """Check a spacing for an image, and return one value for each axis. One may stand for all."""
     count = 2 if isinstance(image, Frame) or image.grid.size_xyz[2] == 1 else 3
     spacing = given_mm * count if len(given_mm) == 1 else given_mm
     if isinstance(image, Frame) and could_be_slices(image):
@@ -113,7 +113,7 @@ def applied(image: Frame, choices: UserCalibration | None) -> Frame | Volume: ..
 @overload
 def applied(image: Mask, choices: UserCalibration | None) -> Mask: ...
 def applied(image: Frame | Volume | Mask, choices: UserCalibration | None) -> Frame | Volume | Mask:
-    """The image as the user has described it. A cine with three spacings becomes a volume."""
+    """Return the image with the user's calibration. A cine with three spacings becomes a volume."""
     if choices is None:
         return image
     changes: dict[str, Any] = {}

@@ -1,4 +1,4 @@
-"""What `info` says of a file. It never includes a patient's identity."""
+"""Describes a file's contents for the `info` command, never with a patient's identity."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -52,7 +52,7 @@ def describe(content: Content) -> dict[str, Any]:
 
 
 def describe_cohort(members: Sequence[Entry]) -> dict[str, Any]:
-    """An HDF5 file of many cores. Patients and grades come from the table beside it."""
+    """Describe an HDF5 file of many cores. Patients and grades come from the table beside it."""
     cores = [entry.core for entry in members if entry.core]
     return {"kind": "cores"} | _cores(cores) | {"cores": len(members), "cores_in_table": len(cores)}
 

@@ -1,4 +1,4 @@
-"""Knows an image by its content, wherever it is and whatever it is called."""
+"""Identifies an image by its content, wherever its file is and whatever it is called."""
 
 import hashlib
 from dataclasses import dataclass
@@ -20,16 +20,16 @@ class Identity:
 
     stamp: Stamp
     digest: str
-    """Of the file's bytes. Equal bytes are the same image, however a later release reads them."""
+    """The SHA-256 of the file's bytes, which holds however a later release decodes them."""
     content: str | None
-    """Of the pixels and geometry, which outlast compressing or converting the file."""
+    """The SHA-256 of the pixels and geometry, which survives compressing or converting."""
 
     def is_same_image(self, other: "Identity") -> bool:
         return self.digest == other.digest or bool(self.content and self.content == other.content)
 
 
 def identify(source: Source, stored: object, stamp: Stamp) -> Identity:
-    """`stored` is what was read from the source when it had that stamp."""
+    """Return a source's identity. `stored` is what was read from it when it had `stamp`."""
     content = content_digest(stored) if isinstance(stored, Frame | Volume) else None
     return Identity(stamp, digest_of(source, stored), content)
 
@@ -57,18 +57,18 @@ def content_digest(image: Frame | Volume) -> str:
 
 
 def stamp_of(source: Source) -> Stamp:
-    """The latest change in nanoseconds and the size in bytes: a cheap sign that nothing changed."""
+    """Return (modification time in ns, size in bytes) of a source's files, to detect changes."""
     stats = [path.stat() for path in source.files]
     return max(stat.st_mtime_ns for stat in stats), sum(stat.st_size for stat in stats)
 
 
 def known_by_pixels(source: Source) -> bool:
-    """A cohort's file holds other images too, and a detached header's holds no pixels."""
+    """Whether a source's file cannot identify it: a cohort's member, or a detached header."""
     return bool(source.member) or source.path.suffix.lower() in (".nhdr", ".mhd")
 
 
 def digest_of(source: Source, stored: object) -> str:
-    """SHA-256 of the files. Bytes, unlike decoded pixels, do not depend on a library's version."""
+    """Return the SHA-256 of a source's files, and of its pixels if it is `known_by_pixels`."""
     digest = hashlib.sha256()
     if not source.member:
         digest.update("".join(sorted(map(file_digest, source.files))).encode())

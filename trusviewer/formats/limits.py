@@ -1,4 +1,4 @@
-"""What is refused from a header alone, before any memory is set aside."""
+"""Size limits, checked against a file's header before any memory is allocated."""
 
 from collections.abc import Sequence
 from math import prod
@@ -6,7 +6,7 @@ from math import prod
 from trusviewer.domain.errors import TrusError
 
 MAX_BYTES = 4 * 2**30
-"""Of one image held in memory. A large clinical volume is 0.06 GiB."""
+"""The limit on one image in memory. A large clinical volume is 0.06 GiB."""
 MAX_SIDE = 65_536
 MAX_DEFLATE_RATIO = 1040
 MAX_TABLE_BYTES = 200 * 2**20
@@ -30,7 +30,7 @@ def check_stored(needed_bytes: int, stored_bytes: int, deflated: bool) -> None:
 
 
 def check_iq_size(samples: int, lines: int) -> None:
-    """Reconstruction holds several single-precision copies at 16 times the samples."""
+    """Refuse IQ too large to reconstruct, which takes four float32 copies at 16 x the samples."""
     check_size((samples, lines), 16 * 4 * 4)
 
 

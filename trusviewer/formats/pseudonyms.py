@@ -1,4 +1,4 @@
-"""The names under which patients leave in an export.
+"""The pseudonyms that replace patients' ids in an export.
 
 A pseudonym is a keyed hash of the patient's id, so it is the same in each of a user's exports, and
 nobody can try ids against it without that user's secret key. It reads `patient-KEY-HASH`, where KEY
@@ -34,7 +34,7 @@ _PSEUDONYM = re.compile(
     rf"(?:-([{_LETTERS}]{{12}}))?"
 )
 NOBODY = re.compile(r"anon(ymous|ymi[sz]ed)?|unknown|none", re.IGNORECASE)
-"""What an anonymiser leaves for every patient's id."""
+"""Matches the ids, such as `Anonymous`, that an anonymiser gives to every patient."""
 _SERIAL = re.compile(r"(centre\d+-)?patient\d{4,}", re.IGNORECASE)
 
 
@@ -73,7 +73,7 @@ def folded_ids(entry: Entry) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class ExportKey:
-    """The user's secret. It lies in their data folder, and goes into no export or model."""
+    """The user's secret for making pseudonyms. It stays in their data folder."""
 
     secret: bytes = field(repr=False)
 
@@ -111,7 +111,7 @@ class ExportKey:
         return self._digest("key", "")[:6]
 
     def patient(self, name: str, without_centre: str = "") -> Pseudonym:
-        """The pseudonym for `folded_ids`. One that an earlier export gave is kept."""
+        """Return the pseudonym for a patient's `folded_ids`. An id that is one already is kept."""
         if given := Pseudonym.parse(name):
             return given
         if is_stand_in(name) or is_stand_in(without_centre):

@@ -11,7 +11,7 @@ from trusviewer.domain.core import Core
 class Source:
     path: Path
     member: str = ""
-    """Which image, in a file that holds several."""
+    """The image's name within a file that holds several, such as an HDF5 cohort."""
     slices: tuple[Path, ...] = ()
     """Every file of a DICOM series whose slices form one volume."""
 
@@ -22,7 +22,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Entry:
-    """One thing to look at: a volume, a frame, or cores that have no image."""
+    """One case to open: a volume, a frame, or cores that have no image."""
 
     name: str
     source: Source | None
@@ -35,12 +35,12 @@ class Entry:
     """The cores taken from a volume."""
     targets: tuple[Source, ...] = ()
     trainable: bool = True
-    """False where a folder's `cases.csv` holds it back from training."""
+    """False if a folder's `cases.csv` excludes the image from training."""
     header_patient: str = field(default="", compare=False)
     """The header's id, where a `cases.csv` gives the patient another."""
     series_uid: str = field(default="", compare=False)
     date: str = field(default="", compare=False)
-    """These two are from a DICOM header. Until an entry is joined to a table, so is `patient`."""
+    """The study date. Like `series_uid`, it comes from the image's DICOM header."""
 
 
 def stem(path: Path) -> str:

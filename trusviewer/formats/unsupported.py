@@ -30,7 +30,7 @@ _KINDS = {
     ".ods .xlsb .numbers .parquet .sav .dta": ("a table", "save it as CSV or xlsx"),
     ".roi": ("an ImageJ outline", "save it as a mask, in PNG or TIFF"),
 }
-"""Endings, what such a file is, and the way round."""
+"""For file endings that do not open: what such a file is, and what to do about it."""
 _BY_ENDING = {ending: words for endings, words in _KINDS.items() for ending in endings.split()}
 _HEADERS = {".raw": (".mhd", ".nhdr"), ".zraw": (".mhd",), ".raw.gz": (".nhdr",)}
 _HEADERS |= {".gz": (".nhdr",), ".raw.bz2": (".nhdr",), ".img": (".hdr", ".mhd", ".nhdr")}
@@ -54,7 +54,7 @@ _SIGNATURES = (
     (rb"version https://git-lfs", "a Git LFS pointer to a file that was not downloaded", ""),
     (rb"(?i)\s*<(!doctype html|html)", "a web page, as a failed download leaves", ""),
 )
-"""How a file starts, what it then is, and the endings that such a file opens under."""
+"""For each known format: the pattern of its first bytes, its name, and its usual endings."""
 _CHECKED_ENDINGS = {".stl", *" ".join(endings for _, _, endings in _SIGNATURES).split()}
 
 
@@ -75,7 +75,7 @@ def unreadable(path: Path, message: str) -> TrusError:
 
 
 def cause_by_ending(path: Path) -> str | None:
-    """None for an ending that does not suggest images, outlines or tables."""
+    """Say why a file with this ending does not open, or None if it does not look like data."""
     if (ending := _ending(path, _BY_ENDING)) is None:
         return None if path.suffix else str(unreadable(path, "")) or None
     what, remedy = _BY_ENDING[ending]

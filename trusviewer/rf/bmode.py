@@ -1,4 +1,4 @@
-"""From RF samples to a picture."""
+"""Turns RF samples into a B-mode picture."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from trusviewer.domain.frame import Frame
 DYNAMIC_RANGE_DB = 50.0
 FLOOR_DB = -120.0
 _DRIFT_CYCLES_A_SAMPLE = 0.03
-"""Slower than any pulse, but an amplifier's drift lies here and would streak the picture."""
+"""The high-pass cutoff that removes an amplifier's drift. It is below any pulse's frequency."""
 
 
 def envelope(rf: NDArray[Any]) -> NDArray[np.float32]:

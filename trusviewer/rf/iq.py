@@ -1,4 +1,4 @@
-"""From the scanner's demodulated IQ samples to RF at four samples a carrier cycle."""
+"""Converts the scanner's demodulated IQ samples to RF, at four samples per carrier cycle."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,19 +11,19 @@ from scipy import signal
 
 STANDARD_FOCI_MM = (7.0, 16.0, 22.0)
 _STANDARD_RAMPS = ((8, 11.5, 0.04), (11.5, 14, 0.02), (17, 19, 0.06), (19, 21, 0.035))
-"""Start and end in mm, and dB a mm: the gain that evens out the standard zones' seams."""
+"""Gain ramps that even out the standard focal zones' seams: start mm, end mm and dB per mm."""
 _SAMPLES_A_CYCLE = 16
 _DECIMATION = 4
 
 
 @dataclass(frozen=True)
 class Acquisition:
-    """What reconstruction needs to know. The defaults are the trial's settings."""
+    """The scanner settings that RF reconstruction needs. The defaults are the trial's."""
 
     quad_2x: bool = True
     """Whether IQ is sampled at twice the carrier, rather than at the carrier."""
     foci_mm: Sequence[float] = ()
-    """One for each interleaved focal zone; fewer than two means that there is no stitching."""
+    """The depth of each interleaved focal zone's focus. Fewer than two means no stitching."""
     near_mm: float = 2.0
     far_mm: float = 30.0
 
@@ -41,7 +41,7 @@ def interpolation_taps(factor: int) -> NDArray[np.float64]:
 
 
 def modulate(i: NDArray[Any], q: NDArray[Any], quad_2x: bool = True) -> NDArray[np.float32]:
-    """[samples, lines] of I and Q to RF at 16 samples a cycle."""
+    """Convert I and Q, each [samples, lines], to RF at 16 samples per carrier cycle."""
     factor = _SAMPLES_A_CYCLE // 2 if quad_2x else _SAMPLES_A_CYCLE
     taps = interpolation_taps(factor).astype(np.float32)
     kept = slice(4 * factor, len(i) * factor)

@@ -20,7 +20,7 @@ Positions = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class RoiGrid:
-    """Cells of nominally 1 mm, rounded down to whole samples. An ROI is 5 x 5 cells.
+    """A frame divided into cells of about 1 mm, in whole samples. An ROI is 5 x 5 cells.
 
     Spare rows are dropped at the deep edge, and spare columns at the start.
     """
@@ -62,12 +62,12 @@ class RoiGrid:
     def along(
         self, needle: Needle | PaintedNeedle, min_coverage: float = MIN_COVERAGE
     ) -> Positions:
-        """The ROIs that the needle covers well enough, row by row."""
+        """Return the ROIs that the needle covers by at least `min_coverage`, row by row."""
         mask = needle.mask(self.frame_shape, self.spacing_mm)
         return np.argwhere(self.coverage(mask) >= min_coverage).astype(np.int64)
 
     def window(self, row: int, column: int) -> tuple[slice, slice]:
-        """An ROI's samples."""
+        """Return the (rows, columns) slices of the samples in the ROI that starts at this cell."""
         height, width = self.cell_shape
         top, left = row * height, self.first_column + column * width
         return slice(top, top + ROI_CELLS * height), slice(left, left + ROI_CELLS * width)
@@ -77,7 +77,7 @@ class RoiGrid:
         return np.stack([samples[self.window(*place)] for place in positions], dtype=np.float32)
 
     def box_mm(self, row: int, column: int) -> tuple[float, float, float, float]:
-        """An ROI's left, top, width and height, from its samples: cells are not exactly 1 mm."""
+        """Return an ROI's left, top, width and height in mm. Cells are not exactly 1 mm."""
         (rows, columns), (across, down) = self.window(row, column), self.spacing_mm
         width, height = columns.stop - columns.start, rows.stop - rows.start
         return columns.start * across, rows.start * down, width * across, height * down

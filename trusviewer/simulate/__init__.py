@@ -1,1 +1,1 @@
-"""TRUS volumes and RF frames with known truth."""
+"""Simulates TRUS volumes and RF frames whose true outlines and grades are known."""

@@ -28,7 +28,7 @@ def volume(seed: int, number: int, site: Site = ANY_SITE) -> tuple[str, Simulate
 
 
 def patient_cores(seed: int, number: int) -> Iterator[tuple[Core, SimulatedCore]]:
-    """From one of five centres. Half lie on the scanner's guide; 45% hold significant cancer."""
+    """Simulate a patient's cores. Half lie on the scanner's guide; 45% hold significant cancer."""
     centre = f"SIM{seed}{'ABCDE'[number % CENTRES]}"
     scanner = Scanner.random(np.random.default_rng([seed, _SCANNERS, number % CENTRES]))
     rng = np.random.default_rng([seed, _PATIENTS, number])

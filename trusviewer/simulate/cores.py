@@ -32,7 +32,7 @@ _ACINI_LOST = {1: 0.25, 2: 0.7, 3: 0.78, 4: 0.86, 5: 0.92}
 
 @dataclass(frozen=True)
 class Tissue:
-    """What differs from one patient to another."""
+    """The tissue properties that differ from one simulated patient to another."""
 
     acinar_share: float
     """The share of benign gland's echo power that comes from large scatterers."""

@@ -24,13 +24,13 @@ class SimulatedGland:
     turn: NDArray[np.float32]
     squareness: float
     taper: tuple[float, float]
-    """How much wider, and how much taller, it grows toward the base."""
+    """How much wider, and how much taller, the gland grows toward the base."""
     flare: tuple[float, float]
     """Widening toward the back, and how much more of that there is toward the base."""
     lean: tuple[float, float]
     """How far forward the base lies, and how much both ends curve forward."""
     lumps: NDArray[np.float32]
-    """Rows of a wave vector, a phase and an amplitude."""
+    """Waves that roughen the surface, as rows of a wave vector, a phase and an amplitude."""
     lobes: NDArray[np.float32]
     """Rows of a centre and a radius, mirrored left and right: a median lobe, or horns."""
 

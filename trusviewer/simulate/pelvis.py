@@ -26,7 +26,7 @@ class Pelvis:
         self.catheter: Field = self.fluid
 
     def noise(self, grain_mm: float, stretch: tuple[float, float] = (1, 1)) -> Field:
-        """Unit noise, its blobs optionally drawn out along the sweep and across the beams."""
+        """Return unit noise in beam space, its blobs stretched by (sweep, beam) factors."""
         grain = grain_mm / self._probe.step_mm
         return smooth_noise(
             self._rng, self._probe.shape, (grain * stretch[0], grain * stretch[1], grain)
@@ -59,7 +59,7 @@ class Pelvis:
         return inside(radius - 1 + 0.14 * self._warp, self._rng.uniform(0.08, 0.3))
 
     def _surroundings(self) -> Field:
-        """Streaky fat hugs the gland; farther out the pelvis is usually dark."""
+        """Return the tissue round the gland: streaky fat near it, and a darker pelvis beyond."""
         u = self._rng.uniform
         streaks = self.noise(u(0.9, 2.6), (u(1.2, 5), u(1.5, 4.5)))
         patches = self.noise(u(7, 16))

@@ -26,7 +26,7 @@ class Probe:
     fan_rad: tuple[float, float]
     """The first and last beam's angle in the axial plane."""
     sweep: tuple[float, float]
-    """Side-fire: millimetres along the probe. End-fire: radians in the sagittal plane."""
+    """The sweep's first and last position: mm along a side-fire probe, or end-fire radians."""
     step_mm: float
 
     @classmethod
@@ -51,7 +51,7 @@ class Probe:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Beams are as far apart as depth samples at a range of 38 mm."""
+        """The size of beam space. Beams are as far apart as depth samples at a range of 38 mm."""
         mm_per_unit = (38.0 if self.end_fire else 1.0, 38.0, 1.0)
         return tuple(
             int((last - first) * scale / self.step_mm) + 1
@@ -79,7 +79,7 @@ class Probe:
         return np.sqrt(left**2 + back**2 + (up**2 if self.end_fire else 0))
 
     def grid(self, rng: np.random.Generator) -> Grid:
-        """A box round the sweep, which may crop its corners as scanners do."""
+        """Return a voxel grid round the sweep, which may crop its corners as scanners do."""
         half_width = min(self.reach_mm * np.sin(max(np.abs(self.fan_rad))), rng.uniform(42, 56))
         half_length = half_width if self.end_fire else self.sweep[1]
         low = np.array([-half_width, -self.reach_mm, -half_length])

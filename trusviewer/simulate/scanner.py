@@ -18,7 +18,7 @@ _ZONES_MM = (0.0, 14.0, 28.0)
 
 @dataclass(frozen=True)
 class Scanner:
-    """What differs from one centre's machine and settings to another's."""
+    """The settings that differ from one centre's simulated scanner to another's."""
 
     carrier_mhz: float
     bandwidth_mhz: float

@@ -27,7 +27,7 @@ class Site:
     """What the volumes of one hospital have in common."""
 
     end_fire: bool | None = None
-    """None for either kind of probe."""
+    """Whether the hospital's probe is end-fire. None draws either kind at random."""
     scanner: int = 0
     """A number that fixes the beam width, speckle, gain and grey map. 0 draws them afresh."""
 
@@ -91,7 +91,7 @@ def _shadow(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field
 
 
 def _swept(rng: np.random.Generator, probe: Probe, image: Field) -> Field:
-    """A volume is made of planes taken one after another, between which things move."""
+    """Vary gain and depth from plane to plane, as movement during a sweep does."""
     u, planes = rng.uniform, image.shape[1]
     grain = [u(1, 4) / probe.step_mm]
     image = image * (1 + u(0, 0.07) * smooth_noise(rng, [planes], grain))[:, None]
@@ -101,7 +101,7 @@ def _swept(rng: np.random.Generator, probe: Probe, image: Field) -> Field:
 
 
 def _display(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field) -> Field:
-    """What the scanner makes of the echoes: beam width, speckle, gain and grey map."""
+    """Apply the scanner's beam width, speckle, gain and grey map to the echoes."""
     u = rng.uniform
     depth_mm, per_mm = pelvis.depth_mm, 1 / probe.step_mm
     image = ndimage.gaussian_filter(image, (u(0.2, 0.8) * per_mm, u(0.2, 1) * per_mm, 0.3))

@@ -43,7 +43,7 @@ class Rows(Generic[R]):
         return self._rows.get(row_id or 0)
 
     def of(self, owner_id: int | None) -> list[R]:
-        """The rows of one biopsy, or the biopsies of one patient, oldest first."""
+        """Return the rows of one owner (a biopsy's cores, a patient's biopsies), oldest first."""
         return sorted(self._owned.get(owner_id, {}).values())
 
     @property
@@ -52,7 +52,7 @@ class Rows(Generic[R]):
 
     @property
     def earlier(self) -> dict[int, R | None]:
-        """Each changed row as it was. None is for a row that is new."""
+        """The earlier value of each changed row, by id. It is None for a new row."""
         return {n: old for n, old in self._before.items() if old != self._rows.get(n)}
 
     def put(self, row: R) -> R:
@@ -94,7 +94,7 @@ class Rows(Generic[R]):
 @dataclass
 class Contents:
     folder: Path
-    """The study's own, from which its links start."""
+    """The folder of the study file, to which the study's links are relative."""
     patients: Rows[PatientRow] = field(default_factory=lambda: Rows("patients", PatientRow))
     tables: Rows[TableRow] = field(default_factory=lambda: Rows("biopsy_tables", TableRow))
     biopsies: Rows[BiopsyRow] = field(
@@ -106,11 +106,11 @@ class Contents:
         default_factory=lambda: Rows("statements", StatementRow, "biopsy")
     )
     facts: dict[int, records.Facts] = field(default_factory=lambda: defaultdict(records.Facts))
-    """By image: its file's identity, and the state of the work on it."""
+    """By image id: the identity of its file, and the state of the work on it."""
     identified: dict[int, Identity] = field(default_factory=dict)
-    """By image: what has been learned of its file, and is yet to be saved."""
+    """By image id: newly read file identities that are yet to be saved."""
     version: tuple[object, ...] = ()
-    """Differs from `version_of` the file once anyone else has changed it."""
+    """The study's `version_of` when it was loaded, to detect changes made elsewhere."""
     _by_name: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     @classmethod
@@ -146,7 +146,7 @@ class Contents:
         return touched | {each.id for n in self.patients.earlier for each in self.biopsies.of(n)}
 
     def patient_named(self, name: str) -> PatientRow | None:
-        """Letter case makes no difference, unless the study already has both spellings."""
+        """Find a patient by name, ignoring letter case unless the study has both spellings."""
         same = filter(None, map(self.patients.get, self._by_name.get(name.casefold(), ())))
         found = [patient for patient in same if patient.name.casefold() == name.casefold()]
         return min(found, key=lambda patient: patient.name != name, default=None)
@@ -156,7 +156,7 @@ class Contents:
         return self.patients.put(patient)
 
     def enrol(self, centre: str, code: str, exactly: bool = False) -> PatientRow:
-        """The patient of that name, who is added if need be. `exactly` heeds letter case."""
+        """Return the patient with this centre and id, added if new. `exactly` heeds letter case."""
         new = PatientRow(self.patients.next_id, centre, code)
         known = self.patient_named(new.name)
         if known and exactly and known.name != new.name:
@@ -169,7 +169,7 @@ class Contents:
         return self.patients.get(self.biopsies[biopsy_id].patient) or _NOBODY
 
     def listed_cores(self, biopsy_id: int) -> list[CoreRow]:
-        """In their table's order, without those that have been withdrawn."""
+        """Return a biopsy's cores in their table's order, without the withdrawn ones."""
         listed = (core for core in self.cores.of(biopsy_id) if not core.withdrawn)
         return sorted(listed, key=lambda core: core.position)
 
@@ -181,12 +181,12 @@ class Contents:
         return tuple(row.statement for row in self.statements.of(biopsy_id))
 
     def images_of(self, biopsy_id: int) -> list[ImageRow]:
-        """Those that have a file, and that have not been superseded."""
+        """Return a biopsy's images, without superseded ones and placeholder rows with no file."""
         rows = self.images.of(biopsy_id)
         return [row for row in rows if row.links != links.NO_FILES and not row.superseded]
 
     def entry_of(self, image: ImageRow) -> Entry:
-        """The image with what its header says, and no cores."""
+        """Return an image row as an `Entry` with its files and header values, but no cores."""
         bare = Entry(
             image.name, None, image.stated_patient, series_uid=image.series_uid, date=image.date
         )
@@ -201,13 +201,13 @@ class Contents:
         return () if "" in shown else unshown_cores(cores, shown)
 
     def numbered_biopsies(self, patient_id: int | None) -> list[BiopsyRow]:
-        """A patient's biopsies in the order of their numbers, which count those with cores."""
+        """Return the patient's biopsies that list cores, in the order that they are numbered."""
         if patient_id is None:
             return []
         return [each for each in self.biopsies.of(patient_id) if self.listed_cores(each.id)]
 
     def tidy(self, everything: bool = False) -> None:
-        """Give cores that no image shows a row to stand for them, and drop what is now empty."""
+        """Add placeholder images for cores that none shows; drop empty biopsies and patients."""
         touched = [each.id for each in self.biopsies] if everything else self.touched_biopsies
         for biopsy_id in sorted(n for n in touched if n in self.biopsies):
             images = self.images.of(biopsy_id)
@@ -227,7 +227,7 @@ class Contents:
 
 
 def version_of(db: sqlite3.Connection) -> tuple[object, ...]:
-    """Empty for a study that nothing has been added to."""
+    """Return counters that change when the study does, or () if nothing was ever added to it."""
     numbers = db.execute(
         "SELECT (SELECT total(seq) FROM sqlite_sequence), (SELECT total(undone) FROM imports), "
         "(SELECT count(*) FROM images), (SELECT total(revision) FROM readings)"

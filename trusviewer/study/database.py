@@ -26,7 +26,7 @@ def connect(path: Path, create: bool) -> sqlite3.Connection:
 def transaction(
     path: Path, write: bool = False, create: bool = False
 ) -> Iterator[sqlite3.Connection]:
-    """One connection for one transaction, so any thread may call. It commits as the block ends.
+    """Open a connection for one transaction, which commits as the block ends. Any thread may call.
 
     A study of an earlier format is migrated by its first write. Until then, a copy is read.
     """
@@ -82,7 +82,7 @@ def _checked_version(db: sqlite3.Connection, create: bool) -> int:
 
 @lru_cache(maxsize=1)
 def _migrated_copy(path: Path, stamp: object) -> sqlite3.Connection:
-    """In memory. Migration gives out the same ids each time, so they hold for the file too."""
+    """Migrate a copy of an old study in memory. Its ids match those of a later real migration."""
     copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
     copy.row_factory = sqlite3.Row
     with closing(connect(path, create=False)) as db:

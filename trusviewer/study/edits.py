@@ -1,4 +1,4 @@
-"""An image's edits as rows."""
+"""Reads and writes an image's edit history in the study's `edits` and `patches` tables."""
 
 import json
 import sqlite3

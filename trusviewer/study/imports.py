@@ -12,7 +12,7 @@ from trusviewer.study.plan import Change, ChangeKind, Plan
 from trusviewer.study.scans import export_name
 
 EarlierRows = dict[str, dict[str, Any]]
-"""By table and id: a row's cells as they were, and whether the import deleted it. None if new."""
+"""By table and row id: [the cells before an import, whether it deleted the row]; None if added."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def record(db: sqlite3.Connection, contents: Contents, plan: Plan, author: str) 
 
 
 def select(db: sqlite3.Connection) -> list[Import]:
-    """The oldest first."""
+    """Return the study's imports, oldest first."""
     rows = db.execute("SELECT id, author, time, title, changes, undone FROM imports ORDER BY id")
     return [
         Import(
@@ -60,7 +60,7 @@ def _change(action: str, patient: str, text: str) -> Change:
 
 
 def undo(db: sqlite3.Connection, contents: Contents, import_id: int) -> Plan:
-    """Put its rows back. It is refused if a later import or a person's work rests on them."""
+    """Restore the rows that an import changed. Refuse if later imports or work depend on them."""
     query = "SELECT id, title, earlier_rows FROM imports WHERE id >= ? AND NOT undone ORDER BY id"
     first, *later = db.execute(query, [import_id]).fetchall() or [None]
     if first is None or first["id"] != import_id:

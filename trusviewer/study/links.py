@@ -1,4 +1,4 @@
-"""How a study points at files: by a path from its own folder, and by the full path as a spare."""
+"""A study's links to files: each is a path relative to the study, with the full path as a spare."""
 
 import json
 import os
@@ -63,13 +63,13 @@ def linked(entry: Entry, links: str, folder: Path) -> Entry:
 
 
 def location(entry: Entry) -> tuple[Path, str]:
-    """The first file of an entry that has any, and its member. No two images share one."""
+    """Return an entry's first file and the member within it, which together identify the image."""
     source = entry.source or entry.outline or entry.targets[0]
     return min(source.files).resolve(), source.member
 
 
 def file_name(entry: Entry) -> str:
-    """What to look an image up by, before its whole location is compared. Empty with no image."""
+    """Return `file name:member`, the key for looking an image up; empty if there is no image."""
     if entry.source is None:
         return ""
     path, member = location(entry)

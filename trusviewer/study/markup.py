@@ -29,7 +29,7 @@ Image = Volume | Frame
 
 
 def key(layer: str, time_index: int = 0) -> str:
-    """The name of both a layer's mask and the field that says what it is."""
+    """Return the key of a layer's mask at one time, which also names the field describing it."""
     return f"{layer}@{time_index}"
 
 
@@ -42,7 +42,7 @@ def file_outline_id(file_name: str) -> str:
 
 
 def annotations_of(image: Image, history: History) -> Annotations:
-    """Masks are in the file's axis order. A frame has one for each picture that is drawn on."""
+    """Replay an image's history. Masks are in file order; a frame has one for each time."""
     shape = image.grid.shape_zyx
     return Annotations(shape if isinstance(image, Volume) else (1, *shape[1:]), history)
 
@@ -57,13 +57,13 @@ def annotated_times(annotations: Annotations) -> list[int]:
 
 
 def layer_mask(annotations: Annotations, image: Image, name: str) -> Mask:
-    """A view of a live layer, on the image's grid."""
+    """Wrap a layer's array, without copying it, as a `Mask` on the image's grid."""
     z, y, x = annotations.shape_zyx
     return Mask(annotations.mask(name), replace(image.grid, size_xyz=(x, y, z)), image.simulated)
 
 
 def gland(annotations: Annotations, image: Image, time_index: int = 0) -> Mask | None:
-    """The person's outline, if they have one. Its field names the model that it began from."""
+    """Return the gland outline that a person drew or edited, or None if there is none."""
     began = annotations.fields.get(name := key(GLAND, time_index))
     if began is None:
         return None
@@ -89,7 +89,7 @@ def _mean_step(frame: Frame) -> float:
 def needle(
     annotations: Annotations, frame: Frame, time_index: int
 ) -> Needle | PaintedNeedle | None:
-    """The person's, else the frame's own. A band is in the units of `frame.step`."""
+    """Return the needle that a person placed, or else the frame's own, in `frame.step` units."""
     field = annotations.fields.get(name := key(NEEDLE, time_index))
     if field is None:
         return frame.needle_region
@@ -112,16 +112,16 @@ class Track:
     """A needle in a volume, in voxel indices."""
 
     name: str
-    """Its core's key; or, for a needle that has no core, a name that is shown."""
+    """The key of the needle's core or, for a needle with no core, the name that is shown."""
     base_xyz: Vector3
     tip_xyz: Vector3
     core: Core | None = None
     drawn: bool = False
-    """Whether a person placed or moved it."""
+    """Whether a person placed or moved the needle."""
 
 
 def tracks(annotations: Annotations, volume: Volume, cores: tuple[Core, ...]) -> list[Track]:
-    """The table's tracks, as a person has moved them, and then the person's own."""
+    """Return the table's needle tracks, with a person's moves applied, then those they added."""
     found = {}
     for core in cores if volume.grid.spacing_mm else ():
         if core.track_lps:
@@ -134,7 +134,7 @@ def tracks(annotations: Annotations, volume: Volume, cores: tuple[Core, ...]) ->
 
 
 def calipers(annotations: Annotations) -> list[tuple[Vector3, Vector3]]:
-    """Pairs of indices in file order. On a frame the third is time."""
+    """Return each caliper's two ends as (x, y, z) indices in file order. On a frame, z is time."""
     return [(vector3(a), vector3(b)) for a, b in annotations.fields.get(CALIPERS) or []]
 
 

@@ -1,4 +1,4 @@
-"""Moves images and biopsies between patients, and takes cases out. Readers' entries go along."""
+"""Moves images and biopsies between patients, with readers' entries, and removes cases."""
 
 import json
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _OF_WHOLE_BIOPSY = (Topic.PSA, Topic.VOLUME, Topic.SIGNED)
 
 
 def find_patient(contents: Contents, name: str) -> PatientRow | None:
-    """By name, or by id alone if only one centre has that id."""
+    """Find a patient by full name, or by id alone if only one centre has that id."""
     if patient := contents.patient_named(name):
         return patient
     found = [each for each in contents.patients if each.code.casefold() == name.casefold()]
@@ -30,7 +30,7 @@ def patient_for(contents: Contents, name: str) -> PatientRow:
 
 
 def _own_statements(contents: Contents, image_id: int) -> list[StatementRow]:
-    """All that was said of an image that is alone; or else of the cores that were drawn in it."""
+    """Return the statements that move with an image: all if it is alone, else its drawn cores'."""
     biopsy_id = contents.images[image_id].biopsy
     listed, said = (
         {core.key for core in contents.cores.of(biopsy_id)},
@@ -42,7 +42,7 @@ def _own_statements(contents: Contents, image_id: int) -> list[StatementRow]:
 
 
 def obstacle(contents: Contents, image_id: int, biopsy_id: int) -> str:
-    """Why an image cannot join a biopsy without mixing up readers' entries; or ""."""
+    """Return why moving an image to a biopsy would mix up readers' entries, or "" if it is safe."""
     own = {row.core for row in _own_statements(contents, image_id)} | contents.facts[
         image_id
     ].tracks
@@ -55,7 +55,7 @@ def obstacle(contents: Contents, image_id: int, biopsy_id: int) -> str:
 
 
 def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str | None) -> None:
-    """What was said of a frame alone was said of its core."""
+    """Move an image to a biopsy or core. Statements about a lone frame pass to its new core."""
     moved = _own_statements(contents, image_id)
     contents.images.update(image_id, biopsy=biopsy_id, core=core_key)
     before = Statements(contents.log_of(biopsy_id)) if moved else Statements()
@@ -92,7 +92,7 @@ def _keep_both_notes(
 
 
 def set_apart(contents: Contents, image_id: int, patient: PatientRow | None = None) -> None:
-    """Make an image a case by itself: of that patient, or else of the one in its header."""
+    """Make an image a case by itself, under `patient` or else the patient in its header."""
     stated = contents.images[image_id].stated_patient
     patient = patient or (patient_for(contents, stated) if stated else None)
     biopsy = contents.biopsies.put(
@@ -104,7 +104,7 @@ def set_apart(contents: Contents, image_id: int, patient: PatientRow | None = No
 def plan_image_move(
     contents: Contents, image_id: int, to: str, biopsy_id: int | None, core_key: str | None = None
 ) -> Plan:
-    """Into a biopsy; or else by itself under the patient `to`, who may be new or empty."""
+    """Move an image into a biopsy or, with no `biopsy_id`, by itself under the patient `to`."""
     if image_id not in contents.images or (biopsy_id and not contents.listed_cores(biopsy_id)):
         raise TrusError("the study no longer holds that case")
     if biopsy_id and (why := obstacle(contents, image_id, biopsy_id)):
@@ -124,7 +124,7 @@ def plan_image_move(
 
 
 def plan_biopsy_move(contents: Contents, biopsy_ids: Sequence[int], to: str) -> Plan:
-    """To another patient, or a new one. Moving all of a patient's biopsies merges the two."""
+    """Move biopsies to the patient `to`, who may be new. Moving them all merges two patients."""
     if not to:
         raise TrusError("name the patient to move it to")
     if not biopsy_ids or any(n not in contents.biopsies for n in biopsy_ids):

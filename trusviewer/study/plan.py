@@ -1,4 +1,4 @@
-"""What a change would do to a study, in words; what it has to ask; and the user's answers."""
+"""The plan of a change to a study: its effects in words, its questions, and the user's answers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ class ChangeKind(StrEnum):
 
 
 ALTERING = (ChangeKind.CHANGE, ChangeKind.WITHDRAW, ChangeKind.MOVE)
-"""These change the pathology that a patient already has."""
+"""The kinds of change that alter the pathology that a patient already has."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Ask(StrEnum):
 
 
 EVERY = ""
-"""In place of a subject: every question of that kind."""
+"""The subject of an answer that applies to every question of its kind."""
 NEW, CORRECTION, SKIP = "new", "correction", "skip"
 KEEP, WITHDRAW = "keep", "withdraw"
 NONE, ALONE, SUGGESTED = "none", "alone", "suggested"
@@ -58,7 +58,7 @@ class Question:
     """Each possible answer, and what it means."""
     given: str | None = None
     hint: str = ""
-    """Another way to settle it on the command line."""
+    """A sentence that offers another way to settle the question on the command line."""
 
     def __str__(self) -> str:
         ways = [
@@ -71,7 +71,7 @@ class Question:
 
 @dataclass(frozen=True)
 class TableSettings:
-    """How to read one table. A study remembers them for the next time that it is added."""
+    """The user's choices for reading one table. A study keeps them for its next import."""
 
     choices: TableChoices = NO_CHOICES
     centre: str | None = None
@@ -82,7 +82,7 @@ class TableSettings:
 @dataclass
 class Answers:
     given: dict[tuple[Ask, str], str] = field(default_factory=dict)
-    """By kind and subject."""
+    """The user's answers, by the question's kind and subject."""
     tables: dict[Path, TableSettings] = field(default_factory=dict)
     other_tables: TableSettings = field(default_factory=TableSettings)
 
@@ -92,11 +92,11 @@ class TableReading:
     path: Path
     settings: TableSettings
     columns: dict[str, str] = field(default_factory=dict)
-    """Each heading, and the field that it was read as; or "" if it was ignored."""
+    """The field that each heading was read as; "" for a heading that was ignored."""
     sheet: str = ""
     sheets: tuple[str, ...] = ()
     question: str = ""
-    """What must be chosen before it can be read."""
+    """What the user must settle before the table can be read; empty if nothing."""
 
     @property
     def ignored(self) -> list[str]:
@@ -116,7 +116,7 @@ class ImagePairing:
     subject: str
     """The image's path, by which an answer names it."""
     goes_to: str
-    """A biopsy or a core in words; empty for an image that stands alone."""
+    """The biopsy or core that the image joins, in words; empty if it stands alone."""
     reason: str
 
 
@@ -127,18 +127,18 @@ class Plan:
     pairings: list[ImagePairing] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
-    """With those that have been answered."""
+    """Every question raised, including those that have been answered."""
     problems: list[str] = field(default_factory=list)
-    """Files that could not be used. They do not stop the others."""
+    """A message for each file that could not be used. The other files are still added."""
     notes: list[str] = field(default_factory=list)
-    """What the user would not expect, and must be told."""
+    """Warnings about outcomes that the user would not expect."""
     places: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
-    """Each biopsy that an image can join: by its name in an answer, its words and its cores."""
+    """The biopsies that an image can join: {name in an answer: (description, core ids)}."""
     used_answers: set[tuple[Ask, str]] = field(default_factory=set)
     image_ids: dict[Source, int] = field(default_factory=dict)
-    """For each file that was added or was already there, its image."""
+    """The image id of each file that was added or was already in the study."""
     biopsy_ids: dict[tuple[Path, str, str], int] = field(default_factory=dict)
-    """By table, patient and series or label: the biopsy that those rows belong to."""
+    """The biopsy id for each (table path, patient, series UID or biopsy label)."""
 
     @property
     def open_questions(self) -> list[Question]:

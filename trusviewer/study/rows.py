@@ -1,4 +1,4 @@
-"""The rows that say who is in a study and what belongs to whom. Each field is a column."""
+"""The rows of a study's tables of patients, biopsies, cores and images. Each field is a column."""
 
 import json
 from dataclasses import astuple
@@ -27,23 +27,23 @@ class TableRow(NamedTuple):
     id: int
     name: str
     place: str = ""
-    """JSON: its path, as in `links`. Empty for a table that format 1 or 2 knew only by name."""
+    """The table's path as a JSON link (see `links`). Empty if format 1 or 2 kept only a name."""
     sheet: str = ""
     choices: str = "{}"
-    """JSON: what the user has said about how to read it."""
+    """The user's choices for reading the table, as JSON."""
     listed: str = "{}"
-    """JSON: for the digest of each biopsy's rows as last read, that biopsy's id."""
+    """JSON that maps the digest of each biopsy's rows, as last read, to that biopsy's id."""
 
 
 class BiopsyRow(NamedTuple):
-    """An image that no table lists is a biopsy by itself."""
+    """One biopsy of one patient. An image that no table lists has a biopsy row to itself."""
 
     id: int
     patient: int | None
     listed_in: int | None = None
     listed_centre: str = ""
     listed_code: str = ""
-    """The patient as its table has them. The user may have moved it to another."""
+    """The patient id that the table gives. The user may have moved the biopsy to another."""
     label: str = ""
     date: str = ""
     series_uid: str = ""
@@ -54,7 +54,7 @@ class CoreValues(NamedTuple):
 
     site: str
     grade: str | None
-    """JSON: cancer, patterns, Gleason sum, group. None while pending."""
+    """The grade as JSON [cancer, patterns, Gleason sum, group]. None while pending."""
     involvement_percent: float | None
     cancer_length_mm: float | None
     track_lps: str | None
@@ -78,12 +78,12 @@ class CoreRow(NamedTuple):
     id: int
     biopsy: int
     key: str
-    """What statements and drawn tracks know it by. It never changes."""
+    """The identifier by which statements and drawn tracks refer to the core. It never changes."""
     name: str
     numbered: bool
     position: int
     withdrawn: bool
-    """Its table no longer lists it. It is kept so that its readers' entries are not lost."""
+    """Whether the table no longer lists the core, which is kept for its readers' entries."""
     site: str
     grade: str | None
     involvement_percent: float | None
@@ -132,11 +132,11 @@ class PairingRule(StrEnum):
     AUTOMATIC = ""
     USER = "user"
     WITH_TABLE = "with table"
-    """It took another image's file, so it joins a biopsy only if it is added with its table."""
+    """The file overwrote another image's, so it joins a biopsy only if added with its table."""
 
 
 class ImageRow(NamedTuple):
-    """A row with no files stands for a biopsy's cores while no image shows them."""
+    """One image. A row with no files is a placeholder for cores that no image shows."""
 
     id: int
     biopsy: int
@@ -145,14 +145,14 @@ class ImageRow(NamedTuple):
     name: str
     file_name: str
     links: str
-    """JSON: the image, its outline and its targets."""
+    """JSON links to the files of the image, its outline and its targets."""
     stated_patient: str = ""
-    """As its header or a `cases.csv` gives it. The series and the date are the header's."""
+    """The patient id that the image's header or a `cases.csv` gives."""
     series_uid: str = ""
     date: str = ""
     pairing: str = PairingRule.AUTOMATIC
     superseded: bool = False
-    """Its file now holds another image."""
+    """Whether the image's file has since been overwritten with another image."""
 
 
 class StatementRow(NamedTuple):

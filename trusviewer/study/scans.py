@@ -16,30 +16,30 @@ UNSAVED = "unsaved"
 
 @dataclass(frozen=True)
 class Scan:
-    """An image; or a biopsy's cores, while no image shows them."""
+    """One case of the worklist: an image, or a biopsy's cores while no image shows them."""
 
     id: int | None
-    """None for an entry that the study could not take."""
+    """The image's row id. None for an entry that the study could not save."""
     entry: Entry
     biopsy_id: int | None = None
-    """None also for a superseded image, unless it is all that its biopsy has."""
+    """The biopsy's row id. None if unsaved, or if superseded while the biopsy has more to show."""
     review: Review = Review.UNREVIEWED
     superseded: bool = False
-    """Its file has since been replaced by another image."""
+    """Whether the image's file has since been overwritten with another image."""
     last_edit: tuple[int, str] = (0, "")
-    """How many of its edits are in force, and the time of the last."""
+    """The number of the image's edits that are in force, and the time of the last."""
     said: Log = ()
-    """Readers' statements about its biopsy. The entry's cores are corrected by them."""
+    """Readers' statements about the biopsy, already applied to the entry's cores."""
     score: float | None = None
-    """The latest cancer probability that a model gave it."""
+    """The latest cancer probability that a model gave the image."""
     stamp: Stamp | None = None
-    """Of its file, when that was last read."""
+    """The stamp of the image's file when it was last read."""
     patient_number: int = 0
     """The number of the patient's first case, which stands for them in a spreadsheet."""
 
     @property
     def biopsy_key(self) -> str:
-        """The same for all the scans of one biopsy."""
+        """A key that all the scans of one biopsy share, whether saved or not."""
         if self.biopsy_id:
             return str(self.biopsy_id)
         entry = self.entry
@@ -50,7 +50,7 @@ class Scan:
 
     @property
     def export_name(self) -> str:
-        """It stands for the file's name, which may be a patient's."""
+        """A name such as `case00012`, used in place of a file name that may identify a patient."""
         return export_name(self.id or 0)
 
     @property
@@ -72,14 +72,14 @@ def corrected(entry: Entry, said: Statements) -> Entry:
 
 
 def scans_of(contents: Contents, biopsy_ids: Iterable[int] | None = None) -> list[Scan]:
-    """Of these biopsies, or of all; in the order that they were added."""
+    """Return the scans of the given biopsies, or of all, in the order that they were added."""
     wanted = [each.id for each in contents.biopsies] if biopsy_ids is None else set(biopsy_ids)
     scans = (scan for n in wanted if n in contents.biopsies for scan in _of_biopsy(contents, n))
     return sorted(scans, key=lambda scan: scan.id or 0)
 
 
 def with_patients_other_biopsies(contents: Contents, biopsy_ids: Iterable[int]) -> set[int]:
-    """Without those, a biopsy would be given the wrong number."""
+    """Extend biopsy ids with their patients' other biopsies, which numbering depends on."""
     wanted = {n for n in biopsy_ids if n in contents.biopsies}
     patients = {contents.biopsies[n].patient for n in wanted}
     return wanted | {each.id for n in patients for each in contents.numbered_biopsies(n)}
@@ -120,7 +120,7 @@ def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
 
 
 def enter_scans(contents: Contents, scans: Sequence[Scan], logs: Mapping[int, Log]) -> None:
-    """Fill empty contents so that they give these scans, under their ids, and these statements."""
+    """Fill empty contents with the rows for the given scans and statements, keeping their ids."""
     members: dict[int, list[Scan]] = {biopsy_id: [] for biopsy_id in logs}
     last = max([0, *logs, *(scan.biopsy_id or 0 for scan in scans)])
     for number, scan in enumerate(scans, last + 1):

@@ -21,7 +21,7 @@ _NAMES = {
     "volume": "the gland",
     "gland": "the gland",
 }
-"""Each part, and how a report names it."""
+"""The words by which a report names each part of a signature."""
 _MAY_BE_FILLED_IN = ("centre", "label", "date")
 
 
@@ -30,7 +30,7 @@ def digest(value: object) -> str:
 
 
 def stored_parts(scans: Sequence[Scan]) -> Parts:
-    """Of one biopsy: whose it is, its images, its table's rows and its scores."""
+    """Return the signed parts of one biopsy: patient, label, date, images, table and scores."""
     shown = (core for scan in scans for core in (scan.entry.core, *scan.entry.cores) if core)
     cores = {core.key: core.original or core for core in shown if not core.added}
     first = next(iter(cores.values()), None)
@@ -57,7 +57,7 @@ def sealed(parts: Mapping[str, str]) -> str:
 
 
 def differences(signed: str, now: Mapping[str, str]) -> list[str]:
-    """What has changed, in words. A part that either side lacks is not compared."""
+    """Name the parts that changed since signing. A part that either side lacks is not compared."""
     try:
         then = dict(json.loads(signed))
     except (ValueError, TypeError):

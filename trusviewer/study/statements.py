@@ -1,4 +1,4 @@
-"""Readers' statements about a biopsy, as rows that are only ever added to."""
+"""Reads and appends readers' statements in the study's `statements` table."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -18,7 +18,10 @@ def select(db: sqlite3.Connection, biopsy_id: int) -> Log:
 def append(
     db: sqlite3.Connection, biopsy_id: int, seen: Log | None, new: Sequence[Statement]
 ) -> Log:
-    """Refused if it would displace a statement that is not among those `seen`, or show nowhere."""
+    """Store new statements, and return the biopsy's whole log.
+
+    Refuse one that would replace a statement not in `seen`, or whose core or case is gone.
+    """
     log = select(db, biopsy_id)
     fresh = [statement for statement in new if statement not in log]
     unseen = set() if seen is None else {each.slot for each in {*log} - {*seen, *new}}

@@ -33,12 +33,12 @@ class Outcome:
     plan: Plan
     applied: bool = False
     scans: list[Scan] = field(default_factory=list)
-    """Of every biopsy that it was about, and of their patients' other biopsies."""
+    """The scans of every affected biopsy, and of those patients' other biopsies."""
     biopsy_ids: set[int] = field(default_factory=set)
     image_ids: set[int] = field(default_factory=set)
-    """These two are what it touched. A case among them that `scans` lacks is gone."""
+    """With `biopsy_ids`, the rows that the change touched. Those not in `scans` are gone."""
     restated: set[int] = field(default_factory=set)
-    """The biopsies whose statements it moved."""
+    """The ids of the biopsies whose statements the change moved."""
 
     @classmethod
     def of(cls, plan: Plan, contents: Contents) -> "Outcome":
@@ -72,7 +72,7 @@ class Study:
 
     @classmethod
     def default(cls) -> "Study":
-        """Where loose files go, so that their edits are always kept."""
+        """Return the user's own study, where files opened without a study keep their edits."""
         return cls(platformdirs.user_data_path("trusviewer", appauthor=False) / "default.trus")
 
     @classmethod
@@ -84,7 +84,7 @@ class Study:
         return study
 
     def summary(self) -> dict[str, Any]:
-        """Counts only."""
+        """Return the format version, and counts of patients, images, biopsies and cores."""
         known = self.scans()
         images = [scan for scan in known if scan.entry.source]
         cores = {
@@ -133,14 +133,14 @@ class Study:
             return statements.select(db, int(biopsy_key)) if biopsy_key.isdigit() else ()
 
     def state(self, biopsy_key: str, seen: Log | None, new: Sequence[Statement]) -> Log:
-        """Add to a biopsy's statements, and return them all."""
+        """Append readers' statements to a biopsy, and return its whole log."""
         with transaction(self.path, write=True) as db:
             if not biopsy_key.isdigit():
                 raise TrusError("the study could not take this case, or has set its image aside")
             return statements.append(db, int(biopsy_key), seen, new)
 
     def changed_scans(self) -> set[int]:
-        """Those with an edit or a calibration, either of which may outdate a result."""
+        """Return the ids of scans with an edit or a calibration, which may outdate a result."""
         with transaction(self.path) as db:
             return records.changed_images(db)
 
@@ -185,7 +185,7 @@ class Study:
         raise TrusError(f"{self.path}: another window keeps changing the study; try again")
 
     def _exists(self) -> bool:
-        """An empty file is what a first write leaves if it fails."""
+        """Whether the study file exists. An empty one, left by a failed first write, does not."""
         with about(self.path):
             return self.path.exists() and self.path.stat().st_size > 0
 
@@ -237,7 +237,7 @@ class Study:
             records.note_image(db, scan_id, record)
 
     def save(self, scan_id: int, seen: Record, history: History) -> Record:
-        """Make the stored history this one, unless it has changed since `seen` was read."""
+        """Store a scan's history, unless the stored one has changed since `seen` was read."""
         with transaction(self.path, write=True) as db:
             records.save(db, scan_id, seen, history)
         return replace(seen, history=history, revision=seen.revision + 1)
@@ -248,14 +248,14 @@ class Study:
 
     @classmethod
     def rebuilt(cls, path: Path, known: Sequence[Scan], logs: Mapping[int, Log]) -> "Study":
-        """A new file with these scans, under their old ids, and each biopsy's statements."""
+        """Create a study that holds these scans, under their old ids, and these statements."""
         with transaction((study := cls.create(path)).path, write=True) as db:
             enter_scans(contents := Contents(study._folder), known, logs)
             contents.save(db)
         return study
 
     def copy_to(self, path: Path) -> "Study":
-        """A new file whose links lead to the same images and tables. This one is only read."""
+        """Copy the study to a new file whose links lead to the same images and tables."""
         copy = Study(path)
         if copy.path.exists():
             raise TrusError(f"{path}: it exists; a study is never overwritten")

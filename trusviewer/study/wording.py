@@ -29,7 +29,7 @@ def core(values: CoreValues) -> str:
 
 
 def summary(cores: Sequence[Core]) -> str:
-    """Such as `2024-03-01, 12 cores, 3 with cancer`."""
+    """Describe a biopsy's cores in a phrase such as `2024-03-01, 12 cores, 3 with cancer`."""
     positive, pending = sum(c.positive for c in cores), sum(c.grade is None for c in cores)
     parts = [cores[0].biopsy_label, count(len(cores), "core")]
     if positive:
@@ -42,7 +42,7 @@ def summary(cores: Sequence[Core]) -> str:
 
 
 def biopsy_number(contents: Contents, biopsy_id: int) -> int:
-    """Among its patient's biopsies, from 1; or 0 for one with no cores."""
+    """Return a biopsy's number among its patient's biopsies, from 1; or 0 if it has no cores."""
     ids = [each.id for each in contents.numbered_biopsies(contents.biopsies[biopsy_id].patient)]
     return ids.index(biopsy_id) + 1 if biopsy_id in ids else 0
 
@@ -64,7 +64,7 @@ def label(contents: Contents, biopsy_id: int) -> str:
 def listed(
     changes: Sequence[Change], blinded: bool = False, most_plain: int | None = None
 ) -> list[str]:
-    """Changes and withdrawals come first, and are never cut short. A blinded reader gets counts."""
+    """Return changes as lines, alterations first and in full. A blinded reader gets only counts."""
     if blinded:
         counts = Counter(change.action for change in changes)
         numbers = ", ".join(f"{number:,} to {action}" for action, number in counts.items())

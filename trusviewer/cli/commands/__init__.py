@@ -1,1 +1,1 @@
-"""One module a command. Each holds a function, or a group, of its own name."""
+"""One module per command. Each holds a function, or a Typer group, of the module's name."""

@@ -45,7 +45,7 @@ def _entry_path() -> Path:
 
 
 def _quoted(argument: str) -> str:
-    """As the Desktop Entry Specification quotes a word of `Exec`, which is not a shell's way."""
+    """Quote one word of a desktop entry's `Exec` line, whose rules are not a shell's."""
     return '"' + re.sub(r'["`$\\]', r"\\\g<0>", argument).replace("%", "%%") + '"'
 
 

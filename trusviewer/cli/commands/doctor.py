@@ -44,7 +44,7 @@ def _device() -> str:
 
 
 def _window() -> str:
-    """Asked in a child process, because a bad driver or plug-in can crash Qt."""
+    """Test Qt in a child process, because a bad driver or plug-in can crash it."""
     from trusviewer.child import WorkerProcess
 
     with closing(WorkerProcess("Qt crashed", quiet=True)) as child:

@@ -13,12 +13,12 @@ from trusviewer.formats.dicom.screen import TRACES, TWO_D, is_resized, regions_o
 
 Spacing2 = tuple[float, float]
 Calibration = tuple[Spacing2 | None, SpacingSource, tuple[Region, ...]]
-"""The (across, down) spacing, its source, and the regions if their scales differ."""
+"""A picture's (across, down) spacing in mm, its source, and the regions if their scales differ."""
 _CENTIMETRES = 3
 
 
 def calibrate_frames(frames: Sequence[tuple[Dataset, int]]) -> Calibration:
-    """The calibration that several frames share. Each is a header and an index within it."""
+    """Return the calibration that all the frames share. Each frame is (header, index in it)."""
     first = calibrate(*frames[0])
     for header, index in frames[1:]:
         if header is frames[0][0] and "PerFrameFunctionalGroupsSequence" not in header:
@@ -50,7 +50,7 @@ def calibrate(header: Dataset, frame: int = 0) -> Calibration:
 
 
 def pixel_spacing(header: Dataset, frame: int = 0) -> Spacing2 | None:
-    """DICOM gives the distance between rows first; this returns (across, down)."""
+    """Return Pixel Spacing as (across, down) in mm. DICOM stores it the other way round."""
     stated = np.ravel(functional(header, frame, "PixelMeasuresSequence", "PixelSpacing") or [])
     return _positive(float(stated[1]), float(stated[0])) if len(stated) == 2 else None
 
@@ -62,7 +62,7 @@ def pixel_aspect(header: Dataset) -> float:
 
 
 def _regions(header: Dataset) -> tuple[Region, ...]:
-    """Only 2-D regions in centimetres on both axes count: not traces against time."""
+    """Return the 2D regions that are in centimetres on both axes, which leaves out traces."""
     regions = []
     for item, box in regions_of(header):
         units = item.get("PhysicalUnitsXDirection"), item.get("PhysicalUnitsYDirection")

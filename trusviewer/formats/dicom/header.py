@@ -29,7 +29,7 @@ _DAMAGED = (
 
 @contextmanager
 def parsing(path: Path) -> Iterator[None]:
-    """pydicom parses a value when it is used, so any access can find damage."""
+    """Turn pydicom's errors into a TrusError. It parses lazily, so any access can find damage."""
     with about(path):
         try:
             yield
@@ -42,7 +42,7 @@ def parsing(path: Path) -> Iterator[None]:
 
 
 def read_dataset(path: Path, pixels: bool = False) -> Dataset:
-    """Older scanners write no preamble and no transfer syntax."""
+    """Read a DICOM file, even an old one that has no preamble and no transfer syntax."""
     with parsing(path):
         dataset = pydicom.dcmread(path, stop_before_pixels=not pixels, force=True)
         if "TransferSyntaxUID" not in dataset.file_meta:

@@ -53,7 +53,7 @@ def read_dicom(path: Path) -> Frame | Volume | Raster:
 
 
 def read_series(paths: Sequence[Path]) -> Volume:
-    """Slices in any order, one a file."""
+    """Read a volume from DICOM files that hold one slice each, in any order."""
     slices = [(read_dataset(path), 0) for path in paths]
     with parsing(paths[0].parent):
         grid, order = stacks.stack_grid(slices)
@@ -61,7 +61,7 @@ def read_series(paths: Sequence[Path]) -> Volume:
 
 
 def _shows_tissue(header: Dataset, index: int) -> bool:
-    """An Enhanced US Volume may interleave flow or elasticity frames with its B-mode."""
+    """Whether a frame is B-mode. An Enhanced US Volume may also hold flow or elasticity frames."""
     return functional(header, index, "ImageDataTypeSequence", "DataType") in (
         None,
         "TISSUE_INTENSITY",
@@ -74,7 +74,7 @@ def _volume(
     order: Sequence[int],
     picture: Callable[[int], NDArray[Any]],
 ) -> Volume:
-    """`order` gives each slice's index along z."""
+    """Stack DICOM slices into a volume. `order` gives each slice's index along z."""
     header = slices[0][0]
     modality = "US" if stacks.is_artemis(header) else str(header.get("Modality", ""))
     return Volume(

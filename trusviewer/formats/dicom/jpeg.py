@@ -35,7 +35,7 @@ def frame_streams(path: Path, header: Dataset) -> Callable[[int], bytes]:
 
 
 def decode_colour(stream: bytes, header: Dataset) -> NDArray[Any]:
-    """A baseline JPEG frame as RGB. Scanners often tag YCbCr as RGB, and pixels as planes."""
+    """Decode a baseline JPEG frame to RGB, though scanners often tag YCbCr as RGB or as planar."""
     with Image.open(io.BytesIO(stream), formats=("JPEG",)) as image:
         if image.size != (header.Columns, header.Rows):
             raise ValueError("the frame is not the size that the header gives")
@@ -53,7 +53,7 @@ def decode_colour(stream: bytes, header: Dataset) -> NDArray[Any]:
 
 
 def decode_with_itk(stream: bytes, header: Dataset) -> NDArray[Any]:
-    """ITK reads only files, so one frame goes into a scratch file that names no patient."""
+    """Decode one JPEG frame with ITK, by way of a scratch DICOM file that names no patient."""
     import SimpleITK as sitk
 
     if not stream.startswith(b"\xff\xd8") or b"\xff\xd9" not in stream[-16:]:
@@ -75,7 +75,7 @@ def decode_with_itk(stream: bytes, header: Dataset) -> NDArray[Any]:
 
 
 def _is_ybr(stored: NDArray[Any], stated: bool) -> bool:
-    """Ultrasound is mostly grey, which YCbCr and RGB store differently. Else `stated` decides."""
+    """Whether pixels are YCbCr, judged by how their greys are stored, or else by `stated`."""
     first, second, third = np.moveaxis(stored[::4, ::4].astype(int), -1, 0)
     telling = abs(first - _NEUTRAL) > 16  # Mid-grey is the same in both.
     as_ybr = (telling & (abs(second - _NEUTRAL) < 4) & (abs(third - _NEUTRAL) < 4)).mean()

@@ -120,7 +120,7 @@ def _rescales(header: Dataset) -> list[tuple[float, float]]:
 def _shown(
     pixels: NDArray[Any], header: Dataset, rescale: tuple[float, float] | None
 ) -> NDArray[Any]:
-    """Apply the palette, the rescale or the inversion. YBR is already RGB."""
+    """Apply a frame's palette, rescale or MONOCHROME1 inversion. YBR is already RGB here."""
     if header.PhotometricInterpretation == "PALETTE COLOR":
         colours = apply_color_lut(pixels, _with_native_palette(header))[..., :3]
         return (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
@@ -133,7 +133,7 @@ def _shown(
 
 
 def _with_native_palette(header: Dataset) -> Dataset:
-    """pydicom reads a plain palette's words as little-endian, whatever the file's byte order."""
+    """Return the header with a little-endian palette, which pydicom assumes for every file."""
     if header.file_meta.TransferSyntaxUID.is_little_endian:
         return header
     header = deepcopy(header)

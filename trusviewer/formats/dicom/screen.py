@@ -8,13 +8,13 @@ from trusviewer.domain.screen import Box, ScreenLayout
 
 TWO_D, TRACES = 1, {2, 3}
 _KINDS = {TWO_D: "tissue", 2: "traces", 3: "traces", 4: "waveforms"}
-"""By Region Spatial Format: 2-D, M-mode, spectral and waveform."""
+"""The `ScreenLayout` field for each Region Spatial Format: 2D, M-mode, spectral, waveform."""
 _GREY_BAR, _COLOUR_BAR = 0x0D, 0x0E
 _CORNERS = ("MinX0", "MinY0", "MaxX1", "MaxY1")
 
 
 def screen_layout(headers: Iterable[Dataset]) -> ScreenLayout:
-    """The regions of one file, or of all the slices of a series together."""
+    """Return the screen regions of one DICOM file, or of all the slices of a series together."""
     boxes: dict[str, dict[Box, None]] = {kind: {} for kind in _KINDS.values()}
     scanner = ""
     for header in headers:

@@ -40,7 +40,7 @@ class _Layout:
 
 
 def read_segmentation(path: Path, header: Dataset) -> Raster:
-    """Each segment of a binary or fractional SEG gets a layer; a label map has one."""
+    """Read a DICOM SEG. Each binary or fractional segment gets a layer; a label map has one."""
     pixels, segments = _decoder(path, header), segments_of(header)
     label_map = header.get("SegmentationType") == "LABELMAP"
     numbers = [
@@ -94,7 +94,7 @@ def _bits(data: bytes, first: int, count: int) -> NDArray[np.uint8]:
 
 
 def _rle_bits(runs: bytes, count: int) -> NDArray[np.uint8]:
-    """DICOM's RLE is PackBits. Some programs compress a byte for each pixel, others packed bits."""
+    """Decode a 1-bit RLE (PackBits) frame, stored with a byte per pixel or as packed bits."""
 
     def unpacked(length: int) -> bytes:
         return Image.frombytes("L", (length, 1), runs, "packbits", "L").tobytes()
@@ -130,7 +130,7 @@ def _layout(header: Dataset, numbers: list[int | None]) -> _Layout:
 
 
 def _on_pictures(header: Dataset, numbers: list[int | None]) -> _Layout:
-    """One plane for each picture that is outlined, with no place in the patient."""
+    """Lay a SEG out as one plane for each outlined picture, with no position in the patient."""
     listed = sources_of_file(header)
     # Our own de-identified SEG refers to a copy of its source, and fits the original as well.
     renamed = header.get("Manufacturer") == MANUFACTURER and not header.get("PatientID")
@@ -169,7 +169,7 @@ def _stated_steps_mm(header: Dataset) -> list[float]:
 
 
 def _slice_step_mm(header: Dataset, positions: NDArray[np.float64]) -> float:
-    """The distance between slices. Tags can be wrong, and a gap may span omitted, empty slices."""
+    """Infer the distance between slices, since tags can be wrong and empty slices be omitted."""
     distances = np.linalg.norm(positions - positions[0], axis=1)
     heights = np.linalg.norm(positions - positions[distances.argmax()], axis=1)
     gaps = np.diff(np.sort(heights))

@@ -39,7 +39,7 @@ _FORMS = {
     "StudyTime": (_TIME, ":"),
     "PatientSex": ("[MFO]", " "),
 }
-"""What DICOM allows in a field, and the separators that older scanners put in it."""
+"""For each field: the pattern that DICOM allows, and the separators that old scanners add."""
 
 warnings.filterwarnings("ignore", module="highdicom")
 
@@ -47,7 +47,7 @@ warnings.filterwarnings("ignore", module="highdicom")
 def write_seg_of_original(
     path: Path, mask: Mask, image: Frame | Volume, files: Sequence[Path]
 ) -> list[Path]:
-    """A SEG that names the patient and refers to the original files, for the hospital's archive."""
+    """Write a SEG for a hospital's PACS: it names the patient and refers to the original files."""
     headers = [read_dataset(file) for file in files]
     planes, shared_space = _planes(mask, image, headers), uid.generate_uid()
     z_of = {picture: z for z, picture in enumerate(image.dicom_frames)}
@@ -69,7 +69,7 @@ def write_seg_of_original(
 def write_seg_with_copy(
     path: Path, mask: Mask, image: Frame | Volume, files: Sequence[Path]
 ) -> list[Path]:
-    """A SEG with new UIDs, and beside it the copy of `image` that it refers to."""
+    """Write a de-identified SEG with new UIDs, beside the copy of `image` that it refers to."""
     planes = _planes(mask, image, [read_dataset(file) for file in files])
     sources = copy_of(image)
     seg = _segmentation(mask, planes, sources)
@@ -87,7 +87,7 @@ def write_seg_with_copy(
 
 
 def _is_copy_for(seg: Path, found: Sequence[Path], inputs: Sequence[Path]) -> bool:
-    """Whether these files went out with the SEG that is being replaced, and are not an input."""
+    """Whether `found` is the source copy written with the SEG being replaced, and not an input."""
     if not seg.is_file() or {each.resolve() for each in found} & {f.resolve() for f in inputs}:
         return False
     try:
@@ -100,7 +100,7 @@ def _is_copy_for(seg: Path, found: Sequence[Path], inputs: Sequence[Path]) -> bo
 
 
 def _planes(mask: Mask, image: Frame | Volume, headers: list[Dataset]) -> NDArray[np.uint8]:
-    """The mask's planes, one for each of the image's."""
+    """Check that a mask can be a SEG, and return it as [z, y, x] with one plane per image plane."""
     if not mask.inside_zyx.any():
         raise TrusError("the outline is empty")
     if isinstance(image, Volume):
@@ -154,7 +154,7 @@ def _segmentation(mask: Mask, planes: NDArray[np.uint8], sources: list[Dataset])
 
 
 def _as_one_picture(source: Dataset) -> Dataset:
-    """highdicom segments only a single picture when the source has no place in the patient."""
+    """Present a source as one picture, which is all that highdicom accepts without positions."""
     single = Dataset({element.tag: element for element in source if element.keyword != "PixelData"})
     del single.SOPClassUID
     single.pop("NumberOfFrames", None)
@@ -179,7 +179,7 @@ def _outline_frames(seg: Dataset, planes: NDArray[np.uint8], source: Dataset) ->
 
 
 def _reference(header: Dataset, image: Frame | Volume, shared_space: uid.UID) -> Dataset:
-    """The fields of an original that a SEG refers to. highdicom refuses many of the others."""
+    """Copy only the header fields that a SEG refers to, since highdicom refuses many others."""
     source = _only(header, _REFERENCE + _PLACE if isinstance(image, Volume) else _REFERENCE)
     source.file_meta = FileMetaDataset()
     source.setdefault("Modality", "US")

@@ -1,4 +1,4 @@
-"""What a DICOM segmentation's header says that it outlines. No pixel is read."""
+"""Reads which images and segments a DICOM segmentation refers to, from its header alone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class SegReferences:
     series_uids: frozenset[str]
     instance_uids: frozenset[str]
     has_gland: bool | None
-    """False if every segment is plainly something else; None if the user would be asked."""
+    """Whether a segment is the gland. None if one may be, and the user would have to say."""
 
 
 def references(header: Dataset) -> SegReferences:
@@ -44,7 +44,7 @@ def references(header: Dataset) -> SegReferences:
 
 
 def segments_of(header: Dataset) -> dict[int, Segment]:
-    """By segment number. A label map's share one layer; otherwise each has its own."""
+    """Return a SEG's segments by number. A label map's share one layer; others have their own."""
     label_map, segments = header.get("SegmentationType") == "LABELMAP", {}
     for layer, item in enumerate(header.SegmentSequence):
         number = int(item.SegmentNumber)

@@ -21,7 +21,7 @@ class DicomFiles:
 
 
 def sort_dicom(paths: Iterable[Path], problems: list[str]) -> DicomFiles:
-    """Files that cannot be read are added to `problems`."""
+    """Group DICOM files into images and SEGs. Files that cannot be read are added to `problems`."""
     found = DicomFiles()
     stacks: dict[tuple[str, str, Path], dict[Entry, tuple[float, ...]]] = defaultdict(dict)
     for path in paths:

@@ -30,7 +30,7 @@ _SPECTRAL, _CENTIMETRES = 3, 3
 
 
 def copy_of(image: Frame | Volume) -> list[Dataset]:
-    """One file for a frame or a cine; for a volume, one for each slice. All UIDs are new."""
+    """Build a copy with new UIDs: one dataset for a frame or cine, or one for each slice."""
     series = Dataset()
     for keyword in (*PATIENT_AND_STUDY, "Manufacturer", "Laterality", "PatientOrientation"):
         setattr(series, keyword, "")
@@ -76,7 +76,7 @@ def _frame(series: Dataset, frame: Frame) -> Dataset:
 
 
 def _instance(series: Dataset, number: int, pictures: NDArray[Any]) -> Dataset:
-    """`pictures` is indexed [time, row, column], with colour last if there is any."""
+    """Build one DICOM instance from pictures indexed [time, row, column], with any colour last."""
     dataset, several, colour = deepcopy(series), len(pictures) > 1, pictures.ndim == 4
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
@@ -103,7 +103,7 @@ def _instance(series: Dataset, number: int, pictures: NDArray[Any]) -> Dataset:
 
 
 def _regions(frame: Frame) -> list[Dataset]:
-    """The frame's scale, and the traces on which it does not hold."""
+    """Return ultrasound region items for the frame's scale, and for its unscaled traces."""
     rows, columns = frame.shape
     tissue = frame.layout.tissue
     if frame.spacing_mm and not (tissue and frame.spacing_source is SpacingSource.REGIONS):

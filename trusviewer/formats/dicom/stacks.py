@@ -33,11 +33,11 @@ _SPACES = {
         ("PlaneOrientationVolumeSequence", "ImageOrientationVolume"),
     ),
 }
-"""An Enhanced US Volume may be placed only in its own space, which says nothing of the patient."""
+"""Position and orientation tags, by space. "volume" says nothing of the patient's axes."""
 
 
 def space_of(header: Dataset) -> str | None:
-    """The space in which a file places its frames, if it does."""
+    """Return the space in which a file places its frames: "patient", "volume" or None."""
     for space, fields in _SPACES.items():
         if all(functional(header, 0, *field) is not None for field in fields):
             return space
@@ -131,7 +131,7 @@ def is_artemis(header: Dataset) -> bool:
 
 
 def artemis_grid(header: Dataset) -> Grid:
-    """Cubic voxels, centred on the origin: columns run down S, rows up L, frames down P."""
+    """Return an Artemis grid: cubic voxels, centred on the origin, with axes toward I, L and A."""
     columns, rows, frames = int(header.Columns), int(header.Rows), frame_count(header)
     side = _artemis_side_mm(header)
     step = side or 1.0
@@ -146,7 +146,10 @@ def artemis_grid(header: Dataset) -> Grid:
 
 
 def _artemis_side_mm(header: Dataset) -> float | None:
-    """In order of trust. The private tag is known to be wrong in one public case."""
+    """Return an Artemis voxel's side from PixelAspectRatio, a private tag or PixelSpacing.
+
+    That is the order of trust: the private tag is known to be wrong in one public case.
+    """
     ratio = np.ravel(header.get("PixelAspectRatio") or [0])
     candidates = [float(ratio[0]) / 1000]
     for creator in set(_ARTEMIS_CREATORS) & set(header.private_creators(0x1129)):

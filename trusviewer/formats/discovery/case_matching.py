@@ -1,4 +1,4 @@
-"""Gives images the patients, and the holds from training, that their `cases.csv` lists."""
+"""Applies `cases.csv` files to images: each one's patient, and whether it may be trained on."""
 
 import re
 from collections import defaultdict
@@ -21,7 +21,7 @@ Listing = tuple[Cases, CaseRow]
 def with_case_tables(
     entries: Sequence[Entry], tables: Sequence[Cases], problems: list[str]
 ) -> list[Entry]:
-    """A patient that is in doubt stays as it was, with a problem. A `train` of no always holds."""
+    """Apply `cases.csv` rows to entries. A doubtful patient is reported and left unchanged."""
     listed: dict[int, list[Listing]] = defaultdict(list)
     for table in tables:
         for index, rows in _rows_of_images(entries, table, problems).items():
@@ -67,7 +67,7 @@ def _disagreement(entry: Entry, listing: Listing, other: str) -> str:
 
 
 def _plain(name: str) -> str:
-    """Without letter case, or the leading zeros that a spreadsheet takes from a number."""
+    """Return an id in lower case, without the leading zeros that a spreadsheet drops."""
     return (name.lstrip("0") or "0") if name.isdecimal() else name.casefold()
 
 
@@ -76,7 +76,7 @@ def _names(entry: Entry) -> set[str]:
 
 
 def _split_patients(entries: Sequence[Entry], new_ids: Mapping[int, str]) -> set[str]:
-    """The patients whose images new ids would part, or whose own id would pass to someone else."""
+    """Return the patients whom `new_ids` would split in two, or merge with someone else."""
     outcomes: dict[str, set[str]] = defaultdict(set)
     for index, entry in enumerate(entries):
         for name in _names(entry):
@@ -91,7 +91,7 @@ def _split_patients(entries: Sequence[Entry], new_ids: Mapping[int, str]) -> set
 def _rows_of_images(
     entries: Sequence[Entry], table: Cases, problems: list[str]
 ) -> dict[int, list[CaseRow]]:
-    """Rows by the index of their entry. A row's folders choose between images of one name."""
+    """Return a table's rows by entry index. A row's folders choose between images of one name."""
     paths = {
         index: path.relative_to(table.path.parent)
         for index, entry in enumerate(entries)
@@ -131,7 +131,7 @@ def _rows_of_images(
 
 
 def _keys(name: str) -> Iterator[tuple[bool, str]]:
-    """A name as it is, then without its ending, and last without a number's leading zeros."""
+    """Yield a name's lookup keys: as given, without its ending, then without leading zeros."""
     yield True, name
     yield True, _ENDING.sub("", name)
     yield False, _plain(_ENDING.sub("", name))
@@ -142,7 +142,7 @@ def _is_outline(path: Path) -> bool:
 
 
 def _fit(folders: Sequence[str], name: str, path: Path) -> tuple[int, bool, bool] | None:
-    """How well a row names a file, where more is better. None if their last folders differ."""
+    """Score how well a row's path names a file (higher is better); None if their folders differ."""
     pairs = list(zip(reversed(folders), reversed(path.parent.parts), strict=False))
     if any(given != real.casefold() for given, real in pairs):
         return None

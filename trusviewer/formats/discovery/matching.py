@@ -23,7 +23,7 @@ def biopsies_in(cores: Iterable[Core]) -> list[tuple[Core, ...]]:
 
 
 def unshown_cores(cores: Iterable[Core], framed: set[str]) -> tuple[Core, ...]:
-    """Those that need a case with no image. A frame shows its core, but not its track."""
+    """Return the cores that need a case with no image: those with a track or with no frame."""
     return tuple(core for core in cores if core.track_lps or core.key not in framed)
 
 
@@ -54,7 +54,7 @@ def with_rows(
 def _distinct_biopsies(
     tables: Mapping[Path, Sequence[Core]], problems: list[str]
 ) -> list[tuple[Core, ...]]:
-    """A biopsy that two tables list, as a workbook and its CSV do, is counted once."""
+    """Return all the tables' biopsies, once each, though a workbook and its CSV both list them."""
     found: dict[object, tuple[Core, ...]] = {}
     for table, rows in tables.items():
         disputed = 0

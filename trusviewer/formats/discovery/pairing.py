@@ -30,9 +30,9 @@ class Fit(Generic[K]):
     """The core that a frame shows. None for an image of the whole biopsy."""
     reason: str
     doubt: str = ""
-    """What speaks against it. A fit with a doubt is never taken without asking."""
+    """The evidence against this fit, in words. A fit with a doubt is never taken unasked."""
     by_patient_only: bool = False
-    """Whether all that speaks for it is the patient in the image's header."""
+    """Whether the only evidence for this fit is the patient id in the image's header."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def lies_in(image: Entry, folder: Path | None) -> bool:
 
 
 class BiopsyIndex(Generic[K]):
-    """Biopsies, each with at least one core, and the folders that hold their tables."""
+    """Looks biopsies up by series, patient and core, to find where an image may belong."""
 
     def __init__(self, biopsies: Mapping[K, Sequence[Core]], folders: Mapping[K, Path]) -> None:
         self._first = {key: cores[0] for key, cores in biopsies.items()}
@@ -78,7 +78,7 @@ class BiopsyIndex(Generic[K]):
                 self._by_core[core_name(core.core_id)].append((key, core))
 
     def pair(self, images: Sequence[Entry]) -> list[Pairing[K]]:
-        """Pixels are read only where a name alone cannot tell a core's frame from a volume."""
+        """Return each image's possible places. Pixels are read only if a name is ambiguous."""
         self._sampled: dict[tuple[Path, str], bool] = {}
         self._folders_of_frames = {
             image.source.path.parent
@@ -135,14 +135,14 @@ class BiopsyIndex(Generic[K]):
         return frames or whole
 
     def _numbered_volume(self, source: Source) -> bool:
-        """A folder of numbered files whose first is a frame is taken to hold only frames."""
+        """Whether a numbered file is a volume. A folder that starts with a frame has none."""
         kind = source.path.parent, source.path.suffix.lower()
         if kind not in self._sampled:
             self._sampled[kind] = is_volume(source)
         return self._sampled[kind] and is_volume(source)
 
     def _by_patient_and_biopsy(self, name: str) -> Iterator[Fit[K]]:
-        """For a name such as 007_second or 007_2024-03-01."""
+        """Yield the biopsies that fit a name such as `007_second` or `007_2024-03-01`."""
         for gap in re.finditer("_", name):
             rest = name[gap.end() :]
             for key in self._whole(name[: gap.start()]):
@@ -166,7 +166,7 @@ class BiopsyIndex(Generic[K]):
         return possible or [replace(f, doubt=f"its header is dated {image.date}") for f in fits]
 
     def _nearest(self, image: Entry, fits: list[Fit[K]]) -> list[Fit[K]]:
-        """An image that lies in one table's folder is not simply given to a table elsewhere."""
+        """Add a doubt to each fit whose table is elsewhere, if the image is in a table's folder."""
         if not fits or image.source is None:
             return fits
         home = next(
@@ -183,7 +183,7 @@ class BiopsyIndex(Generic[K]):
         return [fit if is_related(fit) else replace(fit, doubt=doubt) for fit in fits]
 
     def best(self, image: Entry, fits: Sequence[Fit[K]]) -> list[Fit[K]]:
-        """Those with no doubt; and of those, the ones whose table lies closest above the image."""
+        """Return the fits with no doubt whose table is in the nearest folder above the image."""
         sure = [fit for fit in fits if not fit.doubt]
 
         def depth(fit: Fit[K]) -> int:
@@ -199,7 +199,7 @@ def _patient_names(core: Core) -> set[str]:
 
 
 def is_volume(source: Source) -> bool:
-    """False for a file that cannot be read: loading it will say why."""
+    """Whether a source holds something other than 2D frames. False if it cannot be read."""
     if source.slices or source.path.suffix.lower() in _ALWAYS_FRAMES:
         return bool(source.slices)
     try:

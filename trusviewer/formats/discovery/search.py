@@ -1,4 +1,4 @@
-"""Turns dropped files and folders into things to look at, without reading any pixels."""
+"""Finds the images, masks and tables among the files and folders that the user opens."""
 
 import os
 import re
@@ -38,19 +38,19 @@ class Found:
 
 @dataclass
 class Files(Found):
-    """What some paths hold. Its entries are images with their masks, not yet joined to tables."""
+    """The files under some paths. The entries are images with their masks, not yet given cores."""
 
     tables: list[Path] = field(default_factory=list)
-    """Each may be a biopsy table. None has been read."""
+    """The files that may be biopsy tables. None has been read yet."""
     optional: set[Path] = field(default_factory=set)
-    """Those that only lay in a folder, and may well be tables of something else."""
+    """The tables that were only found in a folder, and so may not be biopsy tables."""
     of_cohorts: set[Path] = field(default_factory=set)
-    """Those that are read as part of an HDF5 cohort beside them."""
+    """The tables that are read as part of an HDF5 cohort beside them."""
     cases: list[Cases] = field(default_factory=list)
-    """Each `cases.csv`, until it is applied."""
+    """The `cases.csv` files that have not yet been applied to the entries."""
 
     def read_table(self, path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable | None:
-        """None for a table of something else that only lay in a folder."""
+        """Read a biopsy table. Return None for an `optional` file that is some other table."""
         try:
             with about(path):
                 return read_cores(path, choices)
@@ -65,7 +65,7 @@ class Files(Found):
 
 
 def discover(paths: Sequence[Path]) -> Found:
-    """The images and tables under some paths, joined. One bad file does not stop the others."""
+    """Find and join the images and tables under some paths. One bad file does not stop the rest."""
     return joined(search(paths))
 
 

@@ -15,7 +15,7 @@ _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/"
     "Schema/markups-schema-v1.0.3.json#"
 )
-"""Slicer recognises the format by this name. Nothing fetches it."""
+"""The schema URL by which 3D Slicer recognises a markups file. Nothing fetches it."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class NeedleLine:
     name: str
     grid: Grid
     base_xyz: Vector3
-    """A voxel index in file order. On a frame this is the entry, and the third number is time."""
+    """The needle's rear end as a voxel index in file order. On a frame, z is time."""
     tip_xyz: Vector3
     length_mm: float | None
     width_mm: float | None
@@ -62,7 +62,7 @@ def write_markups(path: Path, needles: Sequence[NeedleLine]) -> None:
 
 
 def write_needle_table(path: Path, needles: Sequence[NeedleLine]) -> None:
-    """Millimetres are empty for an uncalibrated image, and are named x, y, z, not by side."""
+    """Write needles' ends as CSV, in voxel indices and, if calibrated, in LPS millimetres."""
     rows = []
     for needle in needles:
         row: dict[str, object] = {"case": needle.case, "needle": needle.name}

@@ -12,7 +12,7 @@ SURFACE_ENDINGS = (".stl", ".ply")
 
 
 def write_surface(path: Path, surface: Surface, remark: str = "") -> None:
-    """Triangles are wound to face outward, which a mirrored grid would otherwise reverse."""
+    """Write STL or PLY by the path's ending, with the triangles wound to face outward."""
     vertices, triangles = surface.vertices_lps, surface.triangles
     a, b, c = (vertices - vertices.mean(axis=0))[triangles.T]
     triangles = triangles if (a * np.cross(b, c)).sum() >= 0 else triangles[:, ::-1]

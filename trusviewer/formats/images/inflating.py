@@ -14,7 +14,7 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 def inflated(
     path: Path, start: int, count: int, offset: int = 0, exact: bool = False
 ) -> NDArray[np.uint8]:
-    """`count` inflated bytes from `start`, of the stream that begins at `offset` in the file.
+    """Return `count` decompressed bytes from `start`, of the stream at `offset` in the file.
 
     Its checksum is compared, unless much more than that follows. If `exact`, none may.
     """
@@ -31,7 +31,7 @@ def inflated(
 
 
 def _pieces(path: Path, offset: int, wanted: int) -> Iterator[bytes]:
-    """A file may be several streams, one after another, and padded with zeros."""
+    """Yield decompressed pieces. A file may hold several streams in a row, padded with zeros."""
     with path.open("rb") as file:
         file.seek(offset)
         rest = b""

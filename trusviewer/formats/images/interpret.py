@@ -17,7 +17,7 @@ from trusviewer.formats.masks.gland import as_mask
 from trusviewer.formats.masks.labels import holds_labels
 
 _MAX_RF_STEP_MM = 0.08
-"""RF sampled below 10 MHz could not carry a diagnostic pulse."""
+"""The largest depth step of RF, since sampling below 10 MHz cannot carry a diagnostic pulse."""
 _MIN_RF_SAMPLES = 128
 
 

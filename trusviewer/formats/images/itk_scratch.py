@@ -1,4 +1,4 @@
-"""SimpleITK reads only files, and on Windows only those whose whole path is ASCII."""
+"""Reads bytes with SimpleITK, which needs a file and, on Windows, a path that is all ASCII."""
 
 import os
 import tempfile

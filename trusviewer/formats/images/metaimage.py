@@ -19,7 +19,7 @@ _TYPE_NAMES |= {"u4": "UINT", "i8": "LONG_LONG", "u8": "ULONG_LONG", "f4": "FLOA
 _TYPES = {name: code for code, name in _TYPE_NAMES.items()} | {"LONG": "i4", "ULONG": "u4"}
 _NOTE_PART = re.compile(rf"{NOTES_KEY}(_\d+)?")
 _MAX_VALUE_LENGTH = 30_000
-"""ITK cannot read a header that has a much longer line."""
+"""The longest header value to write, since ITK cannot read a line that is much longer."""
 
 
 def read_metaimage(path: Path) -> Raster:

@@ -1,4 +1,4 @@
-"""NIfTI, through nibabel, which shows the sform, the qform and pixdim apart."""
+"""Reads and writes NIfTI through nibabel, which exposes the sform, qform and pixdim separately."""
 
 import logging
 import warnings
@@ -35,7 +35,7 @@ from trusviewer.formats.unsupported import unreadable
 
 _RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
-"""By NIfTI's code for metres and micrometres. Files that name no unit mean millimetres."""
+"""Millimetres per unit, by NIfTI unit code. Files that name no unit mean millimetres."""
 _MS_PER_UNIT = {8: 1000.0, 16: 1.0, 24: 0.001}
 _TIME_SERIES = 2001
 _GEOMETRY_FIELDS = (
@@ -106,7 +106,7 @@ def _notes(header: Any) -> HeaderNotes:
 
 
 def _forms(header: Any, grid: Grid, time_is_fourth: bool) -> NiftiForms | None:
-    """None for a header that `write_nifti` can make again from the grid alone."""
+    """Return the header's geometry fields, or None if `grid` is enough to write them again."""
     sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
     unit, apart_mm = _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0), 0.0
     if sform is not None and qform is not None:
@@ -122,7 +122,7 @@ def _forms(header: Any, grid: Grid, time_is_fourth: bool) -> NiftiForms | None:
 
 
 def _in_itk(forms: NiftiForms) -> Grid:
-    """Which form ITK follows depends on their codes and their likeness, so ITK is asked."""
+    """Ask ITK which grid it reads from these fields, since its choice of form is intricate."""
     probe = nib.Nifti1Image(np.zeros((2, 2, 2), np.uint8), None)
     _copy_forms(probe.header, forms)
     try:
@@ -200,7 +200,7 @@ def write_nifti(path: Path, raster: Raster) -> None:
 
 
 def _set_geometry(header: Any, grid: Grid) -> None:
-    """A placeholder orientation is written as the same placeholder, so any reader overlays it."""
+    """Write a grid into a header. A placeholder orientation stays one, so overlays still align."""
     ras, itk = _RAS_LPS @ grid.affine_lps, _RAS_LPS @ grid.in_itk.affine_lps
     bare = grid.axes_lps == IDENTITY and not any(grid.origin_lps)
     on_ras_axes = np.allclose(ras[:3, :3], np.diag(grid.step_xyz))

@@ -134,7 +134,7 @@ def _stored(path: Path, fields: dict[str, str], header_bytes: int) -> StoredValu
 
 
 def _vectors(text: str) -> list[NDArray[np.float64] | None]:
-    """Each `(x,y,z)` in three dimensions, and None for each `none`."""
+    """Parse a NRRD list of vectors: a 3-vector for each `(x,y,z)`, and None for each `none`."""
     found = re.findall(r"\((.*?)\)|none", text, re.IGNORECASE)
     vectors = [np.array([*each.split(","), 0, 0][:3], float) if each else None for each in found]
     return [None if each is None or np.isnan(each).all() else each for each in vectors]
@@ -156,7 +156,7 @@ def _axes(fields: dict[str, str], count: int) -> list[_Axis]:
 def _geometry(
     fields: dict[str, str], axes: list[_Axis], spatial: list[int], times: list[_Axis]
 ) -> tuple[NDArray[np.float64], SpacingSource, OrientationSource]:
-    """Where the header puts the voxels, as ITK's programs read it, but in millimetres."""
+    """Return the affine in LPS mm as ITK reads it, and the sources of its spacing and axes."""
     affine, own, count = np.eye(4), [axes[number] for number in spatial], len(spatial)
     words = re.findall(r"[a-z]+", fields.get("space", "").lower()) or [""]
     signs = _SIGNS_TO_LPS.get(("".join(w[0] for w in words) if words[1:] else words[0])[:3])

@@ -25,7 +25,7 @@ warnings.filterwarnings("ignore", module="PIL")
 
 
 def read_picture(path: Path) -> Raster | Frame:
-    """A TIFF of several pages is a cine."""
+    """Read a PNG, JPEG or TIFF file. A TIFF of several pages is read as a cine."""
     with _opened(path) as image:
         first, notes = _pixels(image), HeaderNotes.parse(image.info.get(NOTES_KEY))
         pages = _pages(image)
@@ -69,7 +69,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 
 def _has_rare_pixel_type(path: Path) -> bool:
-    """`Image.open` hides why it failed, so the readers of TIFF and JPEG are asked themselves."""
+    """Whether Pillow failed on a TIFF's or JPEG's pixel type, which `Image.open` does not say."""
     for reader in (TiffImageFile, JpegImageFile):
         try:
             reader(path).close()

@@ -53,7 +53,7 @@ class HeaderNotes(BaseModel):
     orientation: str | None = None
     """The name of an OrientationSource."""
     written: WrittenGrid | None = None
-    """Version 0.3.0 did not record this."""
+    """The geometry that these notes were written with. None in files from version 0.3.0."""
     review: Review | None = None
     made_by: str | None = None
     of_image: str = ""
@@ -71,7 +71,7 @@ class HeaderNotes(BaseModel):
     pixel_aspect: PositiveFloat = 1.0
     interval_ms: PositiveFloat | None = None
     spacing_mm: tuple[PositiveFloat, PositiveFloat] | None = None
-    """Only in PNG, whose own field is for printing."""
+    """A PNG's pixel size (across, down), since that format's own field is for printing."""
 
     @classmethod
     def parse(cls, text: str | bytes | None) -> "HeaderNotes":
@@ -114,18 +114,18 @@ class HeaderNotes(BaseModel):
         return notes, grid
 
     def text(self) -> str:
-        """ASCII on one line, which every header can hold."""
+        """Return the notes as JSON on one line of ASCII, which every header can hold."""
         return self.model_dump_json(exclude_defaults=True, ensure_ascii=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Raster:
     values: NDArray[Any]
-    """Indexed [channel, z, y, x], where x is the file's first axis."""
+    """The pixel values, indexed [channel, z, y, x], where x is the file's first axis."""
     grid: Grid
     notes: HeaderNotes
     dimensions: int = 3
-    """2 to write it with no third axis."""
+    """The number of spatial axes to write: 2 leaves out the third."""
     time_axis: bool = False
     """Whether the header says that z is time."""
     colour: bool = False
@@ -156,7 +156,7 @@ def grid_from_affine(
     """Build a grid, and decide how much of it is a measurement.
 
     Libraries fill a missing geometry with 1 mm voxels on their own axes at the origin, so those
-    values count as placeholders. `Notes.applied_to` may then vouch for them.
+    values count as placeholders. `HeaderNotes.applied_to` may then vouch for them.
     """
     columns, origin = affine_lps[:3, :3].T, affine_lps[:3, 3]
     with np.errstate(over="ignore"):
@@ -182,7 +182,7 @@ def grid_from_affine(
 
 
 def flat_raster(picture: NDArray[Any], notes: HeaderNotes | None = None) -> Raster:
-    """A [row, column] or [row, column, RGB] array from a format that has no geometry."""
+    """Wrap a [row, column] or [row, column, RGB] array from a format that has no geometry."""
     notes, (rows, columns) = notes or HeaderNotes(), picture.shape[:2]
     if notes.spacing_mm and notes.written and notes.written.size[:2] != (columns, rows):
         notes = notes.model_copy(update={"spacing": SpacingSource.STALE.name, "spacing_mm": None})

@@ -31,7 +31,7 @@ class Stack:
     """A file's values and header, before it is known which axis, if any, is time."""
 
     values: NDArray[Any]
-    """Indexed [item, channel, z, y, x]. Items lie along a fourth axis, or a list."""
+    """The values as [item, channel, z, y, x]. Items lie along the file's fourth axis, or a list."""
     affine_lps: NDArray[np.float64]
     spacing: SpacingSource
     orientation: OrientationSource
@@ -81,7 +81,7 @@ class Stack:
 
 
 def _plus_signal(raster: Raster, signal: str, orientation: str) -> Raster:
-    """RF or IQ, with the probe at the first sample.
+    """Read a PLUS sequence as RF, or as the envelope of IQ, with the probe at the first sample.
 
     The orientation's letters say where x and then y lead: Far from the probe or Near it, or to its
     Marked or Unmarked side.

@@ -13,7 +13,7 @@ from trusviewer.domain.volume import Volume
 from trusviewer.formats.limits import check_size
 
 _stacked_cines: WeakKeyDictionary[Frame, NDArray[Any]] = WeakKeyDictionary()
-"""The window applies each new choice of the user's at once, and cannot wait to decode again."""
+"""Each cine's stacked voxels, kept so that a new calibration need not decode them again."""
 
 
 def stacked(
@@ -42,7 +42,7 @@ def could_be_slices(frame: Frame) -> bool:
 
 
 def as_slices(cine: Frame) -> Volume:
-    """A cine whose frames the user has said are parallel slices, on the file's own grid."""
+    """Stack a cine's frames as parallel slices, on the file's own grid."""
     grid = cine.slice_grid or cine.grid
     if (voxels := _stacked_cines.get(cine)) is None:
         voxels = stacked(grid, range(len(cine.pixels)), cine.pixels.__getitem__)

@@ -25,7 +25,7 @@ from trusviewer.formats.limits import check_size, check_stored
 from trusviewer.formats.unsupported import unreadable
 
 MAX_HEADER_BYTES = 128 * 2**20
-"""A tracked sequence's header has about 1 kB for each frame."""
+"""The limit on a text header's size. A tracked sequence's has about 1 kB for each frame."""
 MM_PER_UNIT = {"": 1.0, "mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 0.001, "µm": 0.001}
 MM_PER_UNIT |= {"micron": 0.001, "microns": 0.001, "millimeter": 1.0, "millimeters": 1.0}
 
@@ -40,7 +40,7 @@ def parsing(path: Path, name: str) -> Iterator[None]:
 
 
 def header_lines(file: BinaryIO) -> Iterator[str]:
-    """Each line without its ending. The file is left just after the last one that was taken."""
+    """Yield header lines without line endings, leaving the file just after the last one taken."""
     while line := file.readline(MAX_HEADER_BYTES):
         if b"\0" in line:
             raise ValueError("values where the header should be")
@@ -74,7 +74,7 @@ class StoredValues:
     path: Path
     offset: int
     encoding: str
-    """raw, deflate (gzip or zlib), bzip2, hex or text."""
+    """How the values are stored: raw, deflate (gzip or zlib), bzip2, hex or text."""
     skip: int = 0
     """Bytes before the first value, once decompressed. -1 means that the values end the file."""
     exact: bool = False

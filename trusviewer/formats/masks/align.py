@@ -29,7 +29,7 @@ class OutsideImageError(TrusError):
 
 
 def gland_on(image: Volume | Frame, outline: Mask | Surface, choice: MaskChoice) -> Mask:
-    """The gland on the image's grid, fit to be measured, accepted or trained on.
+    """Return the gland on the image's grid, checked as fit to measure, accept or train on.
 
     A frame's mask may be empty, since a frame may miss the gland. A volume's may not.
     """
@@ -47,14 +47,14 @@ def gland_on(image: Volume | Frame, outline: Mask | Surface, choice: MaskChoice)
 
 
 def region_on(frame: Frame, outline: Mask | Surface) -> Mask:
-    """All that a mask marks, as it is stored, on a frame's grid. This is for a needle's mask."""
+    """Return everything that a needle's mask marks, unflipped, on a frame's grid."""
     if isinstance(outline, Mask):
         outline = replace(every_label(outline), flip=False)
     return outline_on(frame, outline)
 
 
 def outline_on(image: Volume | Frame, outline: Mask | Surface) -> Mask:
-    """The outline on the image's grid, though it be empty or `unconfirmed`.
+    """Return the outline on the image's grid, even if it is empty or `unconfirmed`.
 
     For a frame, the result has one plane for all times, or one for each, in the file's axis order.
     """
@@ -73,7 +73,7 @@ def outline_on(image: Volume | Frame, outline: Mask | Surface) -> Mask:
 
 
 def upside_down(mask: Mask, frame: Frame) -> Mask:
-    """Some micro-ultrasound data sets store their gland masks with the probe at the other side."""
+    """Flip a frame's mask in depth, as some micro-ultrasound data sets store theirs."""
     depth = -1 if frame.depth_first else -2
     return _moved(mask, mask.grid, lambda values: np.flip(values, depth))
 
@@ -107,7 +107,7 @@ def _on_frame(frame: Frame, outline: Mask | Surface) -> Mask:
 
 
 def _over_whole_frame(frame: Frame, mask: Mask, grid: Grid) -> Mask:
-    """Micro-ultrasound masks cover the whole frame, at a resolution of their own."""
+    """Stretch a mask with no geometry over the whole frame, as micro-ultrasound masks need."""
     _, rows, columns = grid.shape_zyx
     if frame.depth_first and mask.grid.shape_zyx != grid.shape_zyx:
         mask = _moved(mask, grid, lambda values: values.swapaxes(1, 2))

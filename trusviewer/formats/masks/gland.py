@@ -28,7 +28,7 @@ _MAX_LISTED = 12
 
 @dataclass(frozen=True)
 class MaskChoice:
-    """What the user says of a mask for one command."""
+    """The user's options for reading a mask, which hold for one command."""
 
     segments: tuple[str, ...] = ()
     """The names of the segments that make up the gland."""
@@ -106,7 +106,7 @@ def _listed(mask: Mask) -> str:
 
 
 def with_segments(mask: Mask, names: Sequence[str]) -> Mask:
-    """The mask with the named segments as its gland. No names leave it as it is."""
+    """Return the mask with the named segments as its gland, or unchanged if `names` is empty."""
     if not names:
         return mask
     if not mask.segments:  # A batch may name the gland in files that hold nothing else.
@@ -117,7 +117,7 @@ def with_segments(mask: Mask, names: Sequence[str]) -> Mask:
 
 
 def _segment_named(mask: Mask, name: str) -> Segment:
-    """By its name; else, in any letter case, its title, its code's meaning or its label's value."""
+    """Find a segment by exact name or, in any letter case, by title, code meaning or value."""
     wanted = name.strip().casefold()
     found = [each for each in mask.segments if each.name == name] or [
         each
@@ -132,7 +132,7 @@ def _segment_named(mask: Mask, name: str) -> Segment:
 
 
 def every_label(mask: Mask) -> Mask:
-    """All that is drawn, as one region. This is for a needle's mask, never for the gland."""
+    """Merge all of a mask's segments into one region. This is for needles, never for the gland."""
     return gland_only(mask.of_segments(mask.segments)) if mask.segments else mask
 
 

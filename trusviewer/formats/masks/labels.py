@@ -13,7 +13,7 @@ _MAX_LABELS = 32
 _SCALING_ERROR = 0.07
 """How far from a whole number a label lands when NIfTI's slope spreads 32 labels over 8 bits."""
 _LANDMARK_SHARE, _LESION_SHARE = 0.05, 0.25
-"""A structure this much smaller than another, anywhere or inside it, is no rival for the gland."""
+"""The largest size, relative to the gland, of a landmark anywhere and of a lesion inside it."""
 Labels = tuple[NDArray[Any], tuple[Segment, ...]]
 """An array indexed [layer, z, y, x], and the segments in it."""
 
@@ -51,7 +51,7 @@ def whole_numbers(values: NDArray[Any]) -> NDArray[Any] | None:
 
 
 def find_labels(raster: Raster) -> Labels:
-    """One segment for each label of each channel, or for each colour, but the background."""
+    """Return the label array, and a segment for each label or colour other than the background."""
     values = raster.values
     if len(values) > 1 and all(np.array_equal(values[0], other) for other in values[1:]):
         values = values[:1]
@@ -126,7 +126,7 @@ def _edge_share(inside_zyx: NDArray[Any]) -> float:
 
 
 def _is_background(values: NDArray[Any], layer: int) -> bool:
-    """Whether a channel is a one-hot file's background: round the edges, where no other is."""
+    """Whether a channel is a one-hot file's background: at the edges, overlapping no other."""
     if _edge_share(values[layer]) <= 0.5:
         return False
     here = values[layer] > 0
@@ -135,7 +135,7 @@ def _is_background(values: NDArray[Any], layer: int) -> bool:
 
 
 def _colours(rgb: NDArray[Any]) -> Labels | None:
-    """A label for each of a few flat colours. The ground is black, or else what fills the edges."""
+    """Label an RGB mask by its few flat colours. The background is black, or fills the edges."""
     if rgb.dtype != np.uint8:
         return None
     packed = rgb[0].astype(np.uint32) << 16 | rgb[1].astype(np.uint32) << 8 | rgb[2]

@@ -1,4 +1,4 @@
-"""What the user has said of masks: which segments are the gland, and which way up they lie.
+"""The user's answers about masks: which segments are the gland, and which way up they lie.
 
 Each answer is a small file in the user's data folder, named by a hash. A choice of segments follows
 the mask's content through renaming; which way up is said of a folder. Neither holds a name or path.
@@ -41,13 +41,13 @@ def applied(source: Source, mask: Mask) -> Mask:
 
 
 def remember_segments(mask: Mask) -> None:
-    """Remember the gland of a mask that is as its file has it, not yet placed on an image."""
+    """Remember which segments are the gland. `mask` must be as stored, not placed on an image."""
     places = tuple((each.layer, each.value) for each in mask.gland_segments)
     write_document(_segments_file(mask), _Answer(segments=places))
 
 
 def remember_flip(source: Source, flip: bool) -> None:
-    """Remember which way up the masks in this one's folder lie, where they must be stretched."""
+    """Remember whether the stretched masks in a source's folder are upside down."""
     write_document(_flip_file(source), _Answer(flip=flip))
 
 
@@ -57,7 +57,10 @@ def stamp() -> int:
 
 
 def _flip_in_layout(path: Path) -> bool | None:
-    """TRUSformer's masks lie as its RF does. Its successors' `CORE.png` are upside down."""
+    """Whether a mask named as a known data set names them is upside down on RF; else None.
+
+    TRUSformer's masks lie as its RF does. Its successors' `CORE.png` are upside down.
+    """
     name, folder = path.name.lower(), path.absolute().parent.name
     if name in ("label.png", "prostate_mask.npy") and TRIAL_NAME.fullmatch(folder):
         return False
@@ -85,6 +88,6 @@ def _segments_file(mask: Mask) -> Path:
 
 
 def _flip_file(source: Source) -> Path:
-    """The masks within one cohort file count as a folder of their own."""
+    """Return the file that holds the flip answer for a source's folder, or for its cohort file."""
     place = source.path if source.member else source.path.absolute().parent
     return _folder() / f"{hashlib.sha256(os.fsencode(place.resolve())).hexdigest()[:32]}.json"

@@ -8,7 +8,7 @@ from trusviewer.domain.volume import Segment
 
 
 class Structure(StrEnum):
-    """Each value is a name that is read back as that structure."""
+    """What a segment can be. Each value, used as a segment's name, is read back as that member."""
 
     GLAND = "Prostate"
     PERIPHERAL_ZONE = "Peripheral zone"
@@ -58,7 +58,7 @@ _WORDS = {
         r"channel|colour) ?)*$"
     ),
 }
-"""The first that matches a whole word decides, so "prostate cancer" is a lesion."""
+"""Patterns for each structure's names. The first match wins: "prostate cancer" is a lesion."""
 
 
 def informative_code(scheme: str, value: str, meaning: str) -> str:
@@ -119,7 +119,7 @@ def _named(name: str) -> Structure:
 
 
 def _sides(segment: Segment) -> str:
-    """ "l" or "r" for one half of a structure; otherwise empty."""
+    """Return "l" or "r" for a segment that is one half of a structure, and otherwise ""."""
     words = _words(f"{segment.name} {segment.code_meaning}").split()
     sides = [side[0] for side in ("left", "right") if side in words]
     return sides[0] if len(sides) == 1 else ""

@@ -9,7 +9,7 @@ from trusviewer.formats.images.raster import Raster
 from trusviewer.formats.masks.segments import PROSTATE_CODE, informative_code
 
 _TYPE_CODE = re.compile(r"TerminologyEntry:[^~|]*~[^~|]*~([^~|^]*)\^([^~|^]*)\^([^~|]*)")
-"""An entry lists its terminology, category, type and more, parted by `~`."""
+"""Matches the type's code in a TerminologyEntry: terminology~category~type~..."""
 _TERMINOLOGY = (
     "TerminologyEntry:Segmentation category and type - DICOM master list"
     "~SCT^123037004^Anatomical Structure~{}~^^~Anatomic codes - DICOM master list~^^~^^|"
@@ -17,7 +17,7 @@ _TERMINOLOGY = (
 
 
 def read_segments(fields: dict[str, str]) -> tuple[Segment, ...]:
-    """Before Slicer 4.11 each segment had its own layer, with the value 1."""
+    """Read the segments in a header. Before Slicer 4.11, each had its own layer and the value 1."""
     segments: list[Segment] = []
     while f"{(prefix := f'Segment{len(segments)}_')}Name" in fields:
         layer = fields.get(f"{prefix}Layer", str(len(segments)))

@@ -27,12 +27,12 @@ from trusviewer.formats.unsupported import unreadable
 
 CACHE_IMAGE, CACHE_GLAND, CACHE_NEEDLE = "image.npy", "prostate_mask.npy", "needle_mask.npy"
 GLAND_MEMBER = "\0prostate_mask"
-"""Added to a core's id to name its gland mask within a cohort file."""
+"""The suffix on a core's id that names its gland mask within a cohort file."""
 _SIGNALS = ("rf", "bmode")
 
 
 def read_npy(path: Path) -> Raster | Frame:
-    """RF is depth x lines x frames. Any other 3-D array is a volume, z x y x x."""
+    """Read a `.npy` file: RF as [depth, line, frame], or any other 3D array as [z, y, x]."""
     array = _mapped(path)
     if array.ndim == 3 and array.shape[2] == 3 and array.dtype == np.uint8:
         return flat_raster(np.array(array))
@@ -61,7 +61,7 @@ def read_npy(path: Path) -> Raster | Frame:
 
 
 def _cache_file(image: Path, name: str) -> Path | None:
-    """A file that the cache's cores share, one or two folders above theirs."""
+    """Find a file that a TRUSformer cache's cores share, one or two folders above theirs."""
     places = (folder / name for folder in image.absolute().parents[1:3])
     return next((place for place in places if place.is_file()), None)
 
@@ -81,7 +81,7 @@ def _mapped(path: Path) -> NDArray[Any]:
 
 
 def _in_layout(frame: Frame, needle: NDArray[Any] | None) -> Frame:
-    """These layouts store no spacing, but define their 2504 x 512 RF frame as 46.08 x 28 mm."""
+    """Add a data set's needle mask to a frame and, for 2504 x 512 RF, its 46.08 x 28 mm size."""
     if needle is not None:
         if needle.ndim != 2:
             raise TrusError("its needle mask is not a 2-D array")
@@ -107,7 +107,7 @@ def cohort_members(path: Path) -> dict[str, bool]:
 
 
 def _locate(file: Any, core_id: str, kind: str) -> tuple[str, str] | None:
-    """ProstNFound stores `kind/core_id`; medAI's small layout stores `core_id/kind`."""
+    """Return an array's HDF5 path: `kind/core_id` in ProstNFound, or `core_id/kind` in medAI."""
     from trusviewer.formats.rf import hdf5
 
     places = ((kind, core_id), (core_id, kind))

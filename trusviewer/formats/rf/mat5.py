@@ -34,7 +34,7 @@ _TYPES = {
 }
 _STRUCT, _NUMERIC_CLASSES, _COMPLEX = 2, range(6, 16), 0x800
 Element = tuple[int, memoryview]
-"""Its type code and its bytes. A matrix's are more elements: flags, shape, name, then values."""
+"""A MAT-file element's type code and bytes. A matrix's hold flags, shape, name and values."""
 
 
 def load_v5(path: Path, wanted: set[str]) -> dict[str, NDArray[Any]]:
@@ -63,7 +63,7 @@ def load_v5(path: Path, wanted: set[str]) -> dict[str, NDArray[Any]]:
 
 
 def _load_v4(data: memoryview, wanted: set[str]) -> dict[str, NDArray[Any]]:
-    """SciPy reads this version in plain Python, so a bad file cannot crash it."""
+    """Read a v4 file with SciPy, whose v4 reader is plain Python and so cannot crash."""
     from scipy.io.matlab import MatReadError, loadmat
 
     try:
@@ -110,7 +110,7 @@ def _flags(parts: list[Element], order: str) -> int:
 
 
 def _fields(name: str, parts: list[Element], order: str) -> Iterator[tuple[str, list[Element]]]:
-    """After a struct's name come the width of a field's name, those names, and their matrices."""
+    """Yield (`name.field`, elements) for each field of a struct, and nothing for other classes."""
     if _flags(parts, order) & 0xFF == _STRUCT:
         (width,), names = struct.unpack(f"{order}I", parts[3][1]), bytes(parts[4][1])
         for at, (_, matrix) in zip(range(0, len(names), width), parts[5:], strict=False):
@@ -119,7 +119,7 @@ def _fields(name: str, parts: list[Element], order: str) -> Iterator[tuple[str, 
 
 
 def _array(parts: list[Element], order: str) -> NDArray[Any]:
-    """MATLAB may store values in a narrower type than their class, and so they are returned."""
+    """Return a numeric matrix in the type that it is stored in, maybe narrower than its class."""
     shape, is_complex = np.frombuffer(parts[1][1], f"{order}u4"), _flags(parts, order) & _COMPLEX
     if len(parts) != (5 if is_complex else 4):
         raise ValueError("a numeric array with the wrong parts")

@@ -26,7 +26,7 @@ Planes = Callable[[str, int], NDArray[Any]]
 
 
 def read_matlab(path: Path) -> Frame:
-    """Without a settings file the frame is uncalibrated: the depth setting varies."""
+    """Read RF or IQ as an RF frame, which is uncalibrated unless a settings file is found."""
     shapes, plane = _open_hdf5(path) if h5py.is_hdf5(path) else _open_v5(path)
     is_iq = "i" in shapes and "q" in shapes
     shape = shapes.get("i" if is_iq else "rf")
@@ -71,7 +71,7 @@ def _acquisition(settings: ScannerSettings | None, samples: int, lines: int) -> 
 
 
 def _settings_for(path: Path) -> ScannerSettings | None:
-    """Beside the file, or in the trial's `VXMLs/GRADE/` folder."""
+    """Read a file's scanner settings from beside it, or from the trial's `VXMLs/GRADE/` folder."""
     for ending in (".iq.xml", ".vxml"):
         name = path.stem + ending
         if found := sibling(path, name) or in_trial_folder(path, "VXMLs", name):
@@ -80,7 +80,7 @@ def _settings_for(path: Path) -> ScannerSettings | None:
 
 
 def in_trial_folder(path: Path, folder: str, name: str) -> Path | None:
-    """The trial keeps `FOLDER/GRADE/NAME` for each `GRADE/STEM.mat`, one or two levels up."""
+    """Find the trial's `FOLDER/GRADE/NAME` for a `GRADE/STEM.mat`, one or two levels up."""
     path = path.absolute()
     places = (root / folder / path.parent.name / name for root in path.parents[1:3])
     return next((place for place in places if place.is_file()), None)
@@ -103,7 +103,7 @@ def read_clinical(path: Path) -> dict[str, float]:
 
 
 def _open_hdf5(path: Path) -> tuple[Shapes, Planes]:
-    """HDF5 shows MATLAB's axes in reverse."""
+    """Open a v7.3 file: each signal's (samples, lines, frames), and a reader of one frame."""
     with hdf5.opened(path) as file:
         found = {name: hdf5.child(file, name) for name in file if name.lower() in _SIGNALS}
         arrays = [(name, data) for name, data in found.items() if isinstance(data, h5py.Dataset)]
@@ -123,7 +123,7 @@ def _open_hdf5(path: Path) -> tuple[Shapes, Planes]:
 
 
 def _open_v5(path: Path) -> tuple[Shapes, Planes]:
-    """This format compresses each variable whole, so it cannot be read a frame at a time."""
+    """Load a v4 or v5 file whole: each signal's shape, and a reader of one frame."""
     arrays = {name: value for name, value in load_v5(path, _SIGNALS).items() if value.size > 1}
     for name in _COMPLEX_NAMES:
         if (iq := arrays.pop(name, None)) is not None and np.iscomplexobj(iq):

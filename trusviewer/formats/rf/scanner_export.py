@@ -16,7 +16,7 @@ _FILE_HEADER, _FRAME_HEADER, _LINE_HEADER = 40, 56, 4
 
 
 def read_export(path: Path) -> Frame:
-    """Open either file of the pair."""
+    """Read the scanner's IQ export as RF, given either its `.iq.xml` or its `.iq.bmode`."""
     xml, data = (sibling(path, stem(path) + ending) for ending in (".iq.xml", ".iq.bmode"))
     if xml is None or data is None:
         raise TrusError(f"it needs {stem(path)}{'.iq.bmode' if xml else '.iq.xml'} beside it")

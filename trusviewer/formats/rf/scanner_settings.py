@@ -25,7 +25,7 @@ class ScannerSettings:
     acquisition: Acquisition
 
     def frame(self, pixels: LazyPictures) -> Frame:
-        """Calibrate RF by these settings, unless the depth belies the sampling rate."""
+        """Wrap RF in a frame, calibrated unless the settings' depth and sampling rate disagree."""
         depth_mm = self.acquisition.far_mm - self.acquisition.near_mm
         rate_hz = self.carrier_hz * (2 if self.acquisition.quad_2x else 1)
         frame = Frame(pixels, None, SpacingSource.CONTRADICTORY, is_rf=True)

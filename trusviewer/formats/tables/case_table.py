@@ -1,4 +1,4 @@
-"""`cases.csv`: whose each image in a training folder is, and whether to train on it."""
+"""Reads `cases.csv`: the patient of each image in a folder, and whether to train on it."""
 
 import re
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Cases:
     path: Path
     rows: tuple[CaseRow, ...]
     lists_cores: bool = False
-    """Whether it is a biopsy table too, whose `case` need not name an image."""
+    """Whether the file is a biopsy table too, whose `case` column need not name an image."""
 
 
 class _Headings(dict[str, str]):
@@ -51,7 +51,7 @@ def is_case_table(path: Path) -> bool:
 
 
 def read_cases(path: Path) -> Cases:
-    """Raises NoTableError only for a biopsy table, which may have this name too."""
+    """Read a `cases.csv`. Raise NoTableError only if it is a biopsy table under that name."""
     try:
         found, rows = read_table(
             path,

@@ -22,12 +22,12 @@ _ERROR = re.compile(r"#(?:N/[AD]|NV|DIV/0!|[^\W\d][\w .]*[!?]|#+)|Err:\d+", re.I
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    """Empty for a text file."""
+    """The sheet's name in its workbook. Empty for a text file."""
     rows: Callable[[], Iterator[list[str]]]
 
 
 def is_table(path: Path) -> bool:
-    """By its ending. Excel saves text with tabs as .txt, which other text shares."""
+    """Whether a file's ending is a table's. A `.txt` file counts only if it contains tabs."""
     if path.suffix.lower() == ".txt":
         with path.open("rb") as file:
             return b"\t" in file.read(4096)
@@ -35,12 +35,12 @@ def is_table(path: Path) -> bool:
 
 
 def is_error(cell: str) -> bool:
-    """Whether a spreadsheet wrote this in place of a value, as it does #N/A and #REF!."""
+    """Whether a cell holds a spreadsheet's error, such as #N/A or #REF!, in place of a value."""
     return bool(_ERROR.fullmatch(cell))
 
 
 def read_sheets(path: Path) -> list[Sheet]:
-    """A workbook's sheets; or a text file split by each separator, of which one will be right."""
+    """Return a workbook's sheets or, for a text file, one sheet for each possible separator."""
     check_table_bytes(path.stat().st_size)
     if path.suffix.lower() in _WORKBOOK_ENDINGS:
         return [Sheet(name, partial(iter, rows)) for name, rows in read_workbook(path).items()]

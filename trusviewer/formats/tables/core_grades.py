@@ -24,7 +24,7 @@ _DENIES = re.compile(r"\b(?:no|not|non|negative|without|free)\b")
 
 
 def stated_grade(cells: Mapping[str, str], benign_mark: str | None) -> Grade | None:
-    """All the row's grade columns, joined. None while pathology is pending.
+    """Return the grade that a row's grade columns give together, or None while it is pending.
 
     `benign_mark` is what the table puts in both patterns of a benign core, if it has such a rule.
     """
@@ -70,7 +70,7 @@ def _from_patterns(primary: str, secondary: str) -> Grade:
 
 
 def _from_diagnosis(text: str, stated: list[Grade]) -> list[Grade]:
-    """Free text beside a grade adds nothing to it, but must not contradict it."""
+    """Return the grades that a diagnosis cell states. Refuse cancer beside a benign grade."""
     words = text.lower()
     if _BENIGN.fullmatch(words):
         return [Grade(cancer=False)]

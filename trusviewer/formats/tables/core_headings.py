@@ -8,7 +8,7 @@ from trusviewer.formats.tables.sheets import column_key
 from trusviewer.formats.tables.table_choices import FIELDS, TRACK
 
 CHOSEN, SPECIFIER, OWN, COMMON = range(4)
-"""Ranks. Of two columns for one field, the lower rank is read and the other ignored."""
+"""The ranks of headings. Of two columns for one field, the one of lower rank is read."""
 
 
 def _joined(*parts: str) -> str:
@@ -97,7 +97,7 @@ SPECIMEN_HEADING = re.compile(
     rf"accession|^(biopsy|bx)({_NUMBER})?$|(report|result|sign|receiv|enter|entry).*date"
     r"|date.*(report|result|sign|receiv|enter|entry)|update"
 )
-"""Of what may differ between the cores of one biopsy, as well as between biopsies."""
+"""Matches headings that may differ between one biopsy's cores, as well as between biopsies."""
 _TCIA = re.compile(
     r"patientnumber|corelabel|pctcancerincore|seriesinstanceuid(us|mri)|prostatevolumecc"
     r"|bx(tip|base)[xyz](us|mri)coord|corefragment\dtissuelengthmm"
@@ -114,7 +114,7 @@ _SCORE = re.compile(r"(cancer)?(score|prob|probability)|pcancer|.*probability.*|
 
 
 def leaves_benign_blank(keys: set[str]) -> bool:
-    """Whether these are TCIA's or the trial's own headings, with Gleason patterns."""
+    """Whether headings are TCIA's or the trial's, where blank Gleason patterns mean benign."""
     if {"primarygleason", "secondarygleason"} <= keys:
         return sum(map(is_tcia_heading, keys)) >= 2
     trials = (
@@ -129,7 +129,7 @@ def is_tcia_heading(key: str) -> bool:
 
 
 def is_other_table(keys: set[str]) -> bool:
-    """Whether these head a known table that speaks of biopsies, but is no source of them."""
+    """Whether headings belong to a known table, such as a report, that is not a biopsy table."""
     return any(marks <= keys for marks in _OTHER_TABLES.values())
 
 

@@ -1,4 +1,4 @@
-"""Whose each row of a biopsy table is: its patient, its biopsy and its core's id."""
+"""Works out the patient, the biopsy and the core id of each row of a biopsy table."""
 
 import re
 from collections import Counter, defaultdict
@@ -30,7 +30,7 @@ class _Biopsy(NamedTuple):
 
 
 class RowIdentities:
-    """Made from all the rows, since a row's meaning can depend on the others."""
+    """Identifies each row's patient, biopsy and core, using all the table's rows as context."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self._cells = dict(rows)
@@ -40,7 +40,7 @@ class RowIdentities:
         self._written = {number: self._biopsy(cells) for number, cells in rows}
         self._all = set(self._written.values())
         self._fuller: dict[_Biopsy, set[_Biopsy]] = defaultdict(set)
-        """For a biopsy with some cells left empty, those that have them."""
+        """For each biopsy with some cells left empty, the listed biopsies that fill them in."""
         for biopsy in {*map(self._dated, self._all)}:
             for cells in product(*({value, ""} for value in biopsy[1:])):
                 if cells != biopsy[1:]:
@@ -52,7 +52,7 @@ class RowIdentities:
         self._cores: dict[tuple[object, ...], str] = {}
 
     def of(self, number: int) -> dict[str, Any]:
-        """Fields of the row's `Core`. Each row is asked for once, in order."""
+        """Return a row's identifying `Core` fields. Call it once for each row, in order."""
         cells, written = self._cells[number], self._written[number]
         if written not in self._settled:
             self._settled[written] = self._settle(written, cells)
@@ -79,7 +79,7 @@ class RowIdentities:
         return _Biopsy(patient, centre, _text(cells, "biopsy_id"), date, _text(cells, "series_uid"))
 
     def _dated(self, biopsy: _Biopsy) -> _Biopsy:
-        """01/02/2024 is the 2024-02-01 that the patient's other rows give."""
+        """Settle a date such as 01/02/2024 by the one reading in the patient's other rows."""
         spelled = {biopsy._replace(date=day.isoformat()) for day in possible_dates(biopsy.date)}
         return same.pop() if len(same := spelled & self._all) == 1 else biopsy
 
@@ -99,7 +99,7 @@ class RowIdentities:
         return biopsy, patient
 
     def _completed(self, biopsy: _Biopsy) -> _Biopsy:
-        """An empty cell never makes another biopsy or patient of a row."""
+        """Fill a row's empty id cells from the patient's other rows, or refuse if unsure."""
         fuller = [each for each in self._fuller.get(biopsy, ()) if each not in self._fuller]
         if not fuller:
             return biopsy
@@ -111,7 +111,7 @@ class RowIdentities:
         raise TrusError(f"it has no {lacking}, which the patient's other rows give; fill it in")
 
     def _check_zeros(self, biopsy: _Biopsy, psa: str) -> None:
-        """7 and 007 are two patients, unless a shared date or PSA suggests lost zeros."""
+        """Refuse ids such as 7 and 007 if a shared date or PSA suggests that zeros were lost."""
         if number := _SAME_NUMBER.fullmatch(own := biopsy.patient_id):
             signs = {"date": biopsy.date, "PSA": psa, "number": str(len(own.removesuffix(".0")))}
             for sign, value in signs.items():
@@ -128,7 +128,7 @@ def _text(cells: dict[str, str], name: str) -> str:
 
 
 def _drop_decimal_points(rows: Sequence[Row], name: str) -> None:
-    """A column of whole numbers that has a gap is written by pandas as 7.0, 8.0."""
+    """Remove the `.0` that pandas writes after whole-number ids in a column that has gaps."""
     having = [cells for _, cells in rows if _text(cells, name)]
     if all(_WHOLE.fullmatch(cells[name]) for cells in having):
         for cells in having:

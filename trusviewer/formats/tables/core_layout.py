@@ -35,7 +35,7 @@ class ColumnLayout:
         self._unread = [heading for heading in self.columns if heading not in header.meanings]
         self._check_patients(rivals["patient_id"])
         self.scales = {"involvement_percent": self._involvement_scale()}
-        """What turns a bare number into its field's unit."""
+        """By field: the factor that converts a bare number to that field's unit."""
         if column_key(self._headings.get("cancer_length_mm", "")).endswith("cm"):
             self.scales["cancer_length_mm"] = 10
         self.benign_mark = self._empty_pattern() if self._blank_is_benign() else None
@@ -45,7 +45,7 @@ class ColumnLayout:
         return self._headings[name]
 
     def _among(self, name: str, headings: list[str]) -> str:
-        """The column to read. Those that are empty, or copies, are no rivals."""
+        """Choose which of several columns gives a field, ignoring empty ones and copies; or ask."""
         if len(headings) == 1:
             return headings[0]
         ranks = {heading: self._header.meanings[heading][1] for heading in headings}
@@ -104,7 +104,7 @@ class ColumnLayout:
         return 1
 
     def _blank_is_benign(self) -> bool:
-        """Only in TCIA's and the trial's own layouts, with no other word on pathology."""
+        """Whether blank Gleason patterns mean benign: only in TCIA's and the trial's layouts."""
         if self._headings.keys() & set(GRADE_FIELDS) != {"primary_grade", "secondary_grade"}:
             return False
         keys = {column_key(heading) for heading, name in self.columns.items() if name}
@@ -127,7 +127,7 @@ class ColumnLayout:
         return True
 
     def _empty_pattern(self) -> str:
-        """Nothing; or the NA or NaN with which a program has filled every empty cell."""
+        """Return what an empty Gleason pattern holds: "", or the NA or NaN that a program wrote."""
         place = self.table.headings[self.heading("primary_grade")]
         for number, cells in self.table.body:
             if EMPTY_OR_UNCALCULATED in cells[place : place + 1]:

@@ -40,7 +40,7 @@ class Header:
 
     @cached_property
     def meanings(self) -> dict[str, tuple[str, int]]:
-        """The field and rank of each heading that is known, or that the user has spoken for."""
+        """The field and rank of each heading that is known, or that the user has assigned."""
         exact = {tidy(heading): name for heading, name in self.choices.columns.items()}
         keys = {column_key(h): name for h, name in exact.items() if h not in self.table.headings}
         found = {}
@@ -69,7 +69,7 @@ class Header:
 
     @property
     def graded(self) -> bool:
-        """A diagnosis alone may be a patient's, or the truth beside a model's scores."""
+        """Whether a column grades cores. A diagnosis counts only per core, and with no scores."""
         if self.has_grade or ("diagnosis", CHOSEN) in self.meanings.values():
             return True
         return "diagnosis" in self.fields and self.per_core and not self.scored
@@ -84,7 +84,7 @@ class Header:
 
     @cached_property
     def _sample(self) -> list[str]:
-        """The short cells of the first rows below."""
+        """The short cells of the first rows below the headings."""
         rows = islice(self.table.sheet.rows(), self.table.number, self.table.number + TITLE_ROWS)
         return [cell for row in rows if len(row) > 1 for cell in row if len(cell) < 80]
 
@@ -99,7 +99,7 @@ class Header:
 
     @property
     def resembles(self) -> bool:
-        """Whether it is more like a biopsy table than like anything else."""
+        """Whether the table looks like a biopsy table, even if needed columns are missing."""
         if len(self.table.headings) < 2:
             return False
         lists_cores = "patient_id" in self.fields and self.per_core and not self.scored
@@ -124,7 +124,7 @@ class Header:
 
 
 def find_header(path: Path, choices: TableChoices) -> tuple[Header, tuple[str, ...]]:
-    """The table to read, and the names of all the sheets that hold one."""
+    """Return the biopsy table's heading row, and the names of all the sheets that hold one."""
     if unknown := sorted({*choices.columns.values()} - {"", *FIELDS}):
         raise TrusError(f"{unknown[0]!r} is not a field; the fields are {', '.join(FIELDS)}")
     headers = [header for sheet in read_sheets(path) if (header := _best(sheet, choices))]
@@ -152,7 +152,7 @@ def _merit(header: Header) -> tuple[bool, int, int]:
 
 
 def _best(sheet: Sheet, choices: TableChoices) -> Header | None:
-    """The first row with all the headings needed, or else the nearest to that."""
+    """Return a sheet's first row with all the headings needed, or else the closest to that."""
     best = None
     for table in candidates(sheet):
         header = Header(table, choices)

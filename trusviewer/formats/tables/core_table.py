@@ -1,4 +1,4 @@
-"""Biopsy tables, a row a core: our own layout, a clinic's, the micro-ultrasound trial's, TCIA's."""
+"""Reads and writes biopsy tables, one row per core: ours, a clinic's, the trial's or TCIA's."""
 
 import re
 from collections.abc import Sequence
@@ -25,13 +25,13 @@ UNITS = {
     "psa": "ng/ml|[u\u03bc]g/l",
     "gland_ml": "ml|cc|cm3",
 }
-"""What may follow a number. Any other unit is refused."""
+"""For each numeric field, a pattern for the units that may follow it. Others are refused."""
 _MEASUREMENTS = {"psa", "gland_ml", *TRACK}
 _NUMBERS = {"involvement_percent", "cancer_length_mm", *_MEASUREMENTS}
 _UNIT = re.compile(rf"[(\[]?(?:{'|'.join(UNITS.values())}|cm)[)\]]?|[(\[]\D+[)\]]", re.IGNORECASE)
 _PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*")
 _GROUPED = re.compile(r"\d{1,3}(([,.\s])\d{3})(\2\d{3})*(?!\2)[.,]\d+")
-"""Thousands are certain when another mark follows them: 1,250.5 or 1.250,5."""
+"""Matches a number whose thousands mark is certain, since another follows: 1,250.5, 1.250,5."""
 _MISSING_COORDINATE = 1000
 _MAX_FAULTS = 5
 _SIDES = {"l": "Left", "lt": "Left", "r": "Right", "rt": "Right"}
@@ -55,7 +55,7 @@ class CoreTable:
 
 
 def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
-    """Read every row; or ask a `TableQuestion`; or refuse the table and name the rows at fault."""
+    """Read a biopsy table, or raise a `TableQuestion` or an error that names the faulty rows."""
     layout = find_layout(path, choices)
     rows = [row for row in layout.table.rows(layout.columns) if not _is_total(row)]
     if not rows:
@@ -83,7 +83,7 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
 
 
 def _is_total(row: Row) -> bool:
-    """A row such as `Total`, in place of a patient or core, that has counts and no grade."""
+    """Whether a row is a summary such as `Total`, with counts and no grade, and not a core."""
     _, cells = row
     labels = [cells.get("patient_id"), cells.get("core_id")]
     if not any(map(is_footer, filter(None, labels) if any(labels) else cells.values())):
@@ -136,7 +136,7 @@ class _Row:
         )
 
     def site(self, in_name: str) -> str:
-        """From the site's column or the core's name, with any columns for side and targeting."""
+        """Return the site from its column or the core's name, with any side and targeting added."""
         written = self.cells.get("site", in_name)
         if self.cells.keys().isdisjoint(("side", "targeted")):
             return parse_site(written)
@@ -169,7 +169,7 @@ class _Row:
         return (vector3(known[:3]), vector3(known[3:])) if len(known) == len(TRACK) else None
 
     def amount(self, name: str, high: float, unit: str) -> float | None:
-        """Of cancer, in `unit`. A bare number is in its column's unit, which may be another."""
+        """Return an amount of cancer in `unit`, converting a bare number from its column's unit."""
         if not (text := self.text(name)):
             return None
         scale = 1 if text.lower().endswith(unit) else self.layout.scales.get(name, 1)
@@ -185,7 +185,7 @@ class _Row:
 def parse_number(
     name: str, text: str, low: float, high: float, unit: str, decimal_comma: bool = False
 ) -> float:
-    """A number as people type it, in a table or in the window."""
+    """Parse a number as people type it, with an optional unit, and check its range."""
     if _PLAIN.fullmatch(text) and low <= (value := float(text)) <= high:
         return value
     digits = (
@@ -204,7 +204,7 @@ def parse_number(
 
 
 def write_cores(path: Path, cores: Sequence[Core]) -> None:
-    """In the trial's layout, with tracks where there are any."""
+    """Write cores as CSV in the micro-ultrasound trial's layout, with any needle tracks."""
     rows = []
     for core in cores:
         grade = core.grade

@@ -1,4 +1,4 @@
-"""Another tool's cancer probabilities: a table with a row a core."""
+"""Reads another tool's cancer probabilities from a table with one row per core."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -14,7 +14,7 @@ from trusviewer.formats.atomic import replacing
 from trusviewer.formats.tables.cells import Sheet, read_sheets
 
 TITLE_ROWS = 50
-"""The headings are looked for in this many rows."""
+"""How many of a sheet's first rows are searched for the headings."""
 _NOTHING = {"", "na", "n/a", "n.a.", "nan", "none", "null", "#n/a", "-", "--", "\u2013", "\u2014"}
 _FOOTERS = {"total", "totals", "subtotal", "grand total", "sum", "mean", "average", "median"}
 _INVISIBLE = re.compile("[\x00\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
@@ -30,7 +30,7 @@ class NoTableError(TrusError):
 
 
 def column_key(heading: str) -> str:
-    """Headings match whatever their letter case, spaces and punctuation."""
+    """Return a heading's key for matching: lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).lower().replace("%", "pct"))
 
 
@@ -43,7 +43,7 @@ def is_footer(cell: str) -> bool:
 
 
 def tidy(cell: str) -> str:
-    """Without what a reader cannot see, or the marks that keep ="007" and '007 as text."""
+    """Strip a cell of invisible characters, spare spaces, and the wrappers of ="007" and '007."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
     cell = " ".join(cell.split())
@@ -62,7 +62,7 @@ class SheetTable:
 
     @cached_property
     def headings(self) -> dict[str, int]:
-        """Each heading and its place. One that repeats is told apart by its column's number."""
+        """Each heading's column index. A repeated heading gets its column's number appended."""
         places: dict[str, int] = {}
         for place, heading in enumerate(map(tidy, self.header)):
             if heading:
@@ -71,7 +71,7 @@ class SheetTable:
 
     @cached_property
     def body(self) -> list[tuple[int, list[str]]]:
-        """Numbered rows, without empty ones, repeats of the headings or notes at the foot."""
+        """The numbered rows below the headings, without blanks, repeated headings or footnotes."""
         numbered = islice(enumerate(self.sheet.rows(), 1), self.number, None)
         body = [
             (n, cells) for n, cells in numbered if cells != self.header and "".join(cells).strip()
@@ -95,7 +95,7 @@ class SheetTable:
         return [tidy(cells[place]) if place < len(cells) else "" for _, cells in self.body]
 
     def rows(self, columns: Mapping[str, str]) -> list[Row]:
-        """`columns` names the column under each heading that is wanted."""
+        """Return the rows with their cells by field. `columns` maps headings to fields."""
         places = [(self.headings[heading], name) for heading, name in columns.items() if name]
         width, needed = len(self.header), max(places)[0] + 1
         is_text, rows = not self.sheet.name, []
@@ -112,7 +112,7 @@ class SheetTable:
 
 
 def candidates(sheet: Sheet) -> Iterable[SheetTable]:
-    """Each of the sheet's first rows, taken as its headings."""
+    """Yield a table for each of the sheet's first rows, with that row as its headings."""
     for number, cells in enumerate(islice(sheet.rows(), TITLE_ROWS), 1):
         yield SheetTable(sheet, number, cells)
 
@@ -145,7 +145,7 @@ def read_table(
 
 
 def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write rows as CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
 
     def cell(value: object) -> object:
         if isinstance(value, float):

@@ -1,4 +1,4 @@
-"""What a user may say about a biopsy table, and the questions that ask for it."""
+"""The user's choices for reading a biopsy table, and the error that asks for one."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class TableChoices:
     columns: Mapping[str, str] = field(default_factory=dict)
     """For a heading as it is written, one of FIELDS, or "" to ignore its column."""
     involvement: Literal["percent", "fraction"] | None = None
-    """What a bare number means, where the heading gives no unit."""
+    """The unit of an involvement that is a bare number, where the heading gives none."""
 
 
 NO_CHOICES = TableChoices()
@@ -56,6 +56,6 @@ class TableQuestion(TrusError):
         super().__init__(message)
         self.option = option
         self.answers = tuple(answers)
-        """Names of sheets; `percent` and `fraction`; or the headings to choose among."""
+        """The possible answers: sheet names, `percent` and `fraction`, or headings."""
         self.columns = dict(columns or {})
         """Each heading and the field that it was read as, as far as that is known."""

@@ -1,4 +1,4 @@
-"""Writes xlsx."""
+"""Writes tables as an Excel workbook (xlsx)."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ def write_workbook(path: Path, tables: Tables) -> None:
 
 
 def _workbook(tables: Tables) -> bytes:
-    """A sheet for each table. Text is stored as text, so that none of it runs as a formula."""
+    """Return an xlsx file with a sheet for each table. No text in it can run as a formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter

@@ -12,9 +12,9 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.formats.limits import check_table_bytes
 
 UNCALCULATED = "#UNCALCULATED!"
-"""Stands for a formula that was saved without its value."""
+"""The cell text that stands for a formula that was saved without its value."""
 EMPTY_OR_UNCALCULATED = "\N{ZERO WIDTH SPACE}"
-"""Empty text, which is also how xls stores a formula without its value. It reads as empty."""
+"""Marks an xls cell of empty text, which may be a formula with no value. It reads as empty."""
 _MAX_ROWS, _MAX_CELLS = 2**20, 10**7
 _MAX_EXACT = 10**15
 """A spreadsheet keeps 15 digits of a number."""
@@ -39,7 +39,7 @@ def read_workbook(path: Path) -> dict[str, Rows]:
 
 
 class _Book:
-    """Counts cells as they are made: gaps and merges are filled in, so a tiny file can be vast."""
+    """Collects sheets under a limit on cells, since gaps and merges can make a tiny file vast."""
 
     def __init__(self) -> None:
         self.sheets: dict[str, Rows] = {}
@@ -51,7 +51,7 @@ class _Book:
             raise TrusError(f"a workbook may span {_MAX_ROWS:,} rows and {_MAX_CELLS:,} cells")
 
     def add(self, name: str, rows: Rows, merged: Iterable[tuple[int, int, int, int]]) -> None:
-        """A merged range is its top, bottom, left and right, as the ends of slices."""
+        """Add a sheet, filling each merged (top, bottom, left, right) range. Ends are exclusive."""
         width = max(map(len, rows), default=0)
         used = [any(row) for row in rows]
         for top, bottom, left, right in merged:
@@ -69,7 +69,7 @@ class _Book:
 
 
 def _read_xlsx(file: BinaryIO, book: _Book) -> None:
-    """openpyxl's streaming worksheet hides merges and formulas, so its parser is used directly."""
+    """Read xlsx with openpyxl's parser, since its streaming sheet hides merges and formulas."""
     from openpyxl import load_workbook
     from openpyxl.cell.read_only import ReadOnlyCell
     from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser

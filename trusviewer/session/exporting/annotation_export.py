@@ -109,7 +109,8 @@ def cine_outline(
 def needle_lines(
     name: str, entry: Entry, image: Volume | Frame, annotations: Annotations
 ) -> list[NeedleLine]:
-    """A volume's tracks, or a frame's bands. A painted needle has no ends: it exports as a mask."""
+    """Return a volume's tracks or a frame's bands. Painted needles have no ends, and are omitted.
+    """
     review = markup.review_of(annotations.history)
     found: list[tuple[str, Vector3, Vector3, float | None, Core | None]] = []
     if isinstance(image, Volume):
@@ -154,7 +155,7 @@ def needle_lines(
 
 
 def _needle_name(track: markup.Track, number: int) -> str:
-    """A track whose core has left the table still bears that core's id."""
+    """Return a name for a track with no core, hiding the id of a core that has left the table."""
     return track.name if re.fullmatch(r"Needle \d+", track.name) else f"Needle of core {number}"
 
 

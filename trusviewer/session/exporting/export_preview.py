@@ -36,7 +36,7 @@ class LayoutGroup:
     name: str
     scanner: str
     shape: tuple[int, ...]
-    """Rows, columns."""
+    """The number of rows and of columns in the layout's pictures."""
     approval: Approval | None
     pictures: list[PreviewPicture] = field(default_factory=list)
 
@@ -56,7 +56,7 @@ class LayoutGroup:
         return "whole" if all(picture.whole for picture in self.pictures) else "automatic"
 
     def approve(self, approval: Approval) -> None:
-        """Remember it, as the decision of someone who has looked at these pictures."""
+        """Store an approval for this layout, marking its pictures' concerns as seen."""
         approval = approval.having_seen(picture.concern for picture in self.pictures)
         approvals.remember(self.name, approval)
         self.approval = approval
@@ -70,7 +70,7 @@ _ORDER = ("held back", "automatic", "approved", "whole")
 
 
 def layouts_of(study: Study, progress: Progress = unwatched) -> list[LayoutGroup]:
-    """Those that most need a look come first. The export lists the images that cannot be read."""
+    """Group the readable pictures by layout, with the layouts that most need a look first."""
     groups: dict[str, LayoutGroup] = {}
     scans = [scan for scan in study.scans() if scan.entry.source]
     for number, scan in enumerate(scans):

@@ -37,7 +37,7 @@ from trusviewer.study.study import Study
 
 
 def as_annotated(frame: Frame, annotations: Annotations, time: int) -> Frame:
-    """One picture, with the needle that is on show."""
+    """Return one picture of a frame or cine, with the needle as the person annotated it."""
     needle = markup.needle(annotations, frame, time)
     if needle is None and frame.needle_region:  # Or the scanner's guide would be scored.
         needle = PaintedNeedle(np.zeros(frame.shape, bool))
@@ -62,7 +62,7 @@ class _Case:
 
     scan: Scan
     image: Volume | Frame
-    """As its file has it."""
+    """The image before any blanking."""
     annotations: Annotations
     patient: str
     fingerprint: str
@@ -78,16 +78,16 @@ class HeldBack:
 
 @dataclass
 class StudyExport:
-    """Cases are named by their number in the study, and patients by their pseudonyms."""
+    """One export of a study. Cases are named by their number, and patients by pseudonyms."""
 
     study: Study
     folder: Path
     also: tuple[str, ...] = ()
-    """More endings in which to write each accepted outline, into `outlines/`."""
+    """Further file endings in which to write each accepted outline, into `outlines/`."""
     keep_identity: bool = False
     """Whether a DICOM SEG names its patient, for the hospital's archive."""
     scan_ids: frozenset[int | None] | None = None
-    """None for all."""
+    """The ids of the scans to export, or None for all of them."""
     problems: list[str] = field(default_factory=list)
     held_back: list[HeldBack] = field(default_factory=list)
     """The images that wait for a person to look at them. Nothing of them is written."""
@@ -98,7 +98,7 @@ class StudyExport:
     _centres: dict[str, int] = field(default_factory=dict)
 
     def run(self, progress: Progress = unwatched) -> "StudyExport":
-        """An image that cannot be exported is listed in `problems`, and the rest go on."""
+        """Write the export. An image that fails is listed in `problems`, and the rest go on."""
         everything, key = self.study.scans(), ExportKey.load()
         patients = key.patients(scan.entry for scan in everything)
         scans = [scan for scan in everything if scan.entry.source]
@@ -199,7 +199,7 @@ class StudyExport:
         return True
 
     def _seg(self, case: _Case) -> None:
-        """One DICOM SEG holds the outlines of all a cine's frames."""
+        """Write a case's accepted outline as one DICOM SEG, which holds all of a cine's frames."""
         image, drawn = case.image, case.annotations
         mask = (
             cine_outline(image, drawn) if isinstance(image, Frame) else markup.gland(drawn, image)

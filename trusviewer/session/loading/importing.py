@@ -24,9 +24,9 @@ from trusviewer.study.study import Study
 def check_images(
     files: Files, progress: Progress, strictly: bool
 ) -> tuple[ImageIdentities, set[Source]]:
-    """Read each image. Move any that cannot be read to `files.problems`; or, `strictly`, refuse.
+    """Read each image, and return their identities and the sources that the user calibrated.
 
-    Also returns those that the user has calibrated or oriented.
+    An image that cannot be read moves to `files.problems` or, if `strictly`, raises its error.
     """
     identities, calibrated = ImageIdentities(), set()
     files.apply_cases()
@@ -66,7 +66,7 @@ def keep_calibration(study: Study, scan: Scan) -> Restored:
 def accept_outline(
     study: Study, scan: Scan, outline: Source, author: str, choice: MaskChoice = NO_CHOICE
 ) -> None:
-    """An earlier outline is still there to undo to."""
+    """Store a mask file as a scan's accepted outline, in one edit that can be undone."""
     restored = keep_calibration(study, scan)
     annotations, image = restored.annotations, restored.loaded.image
     assert annotations is not None

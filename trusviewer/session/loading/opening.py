@@ -1,4 +1,4 @@
-"""Works out what a drop means, and enters it in the study. Runs on the loading thread."""
+"""Reads the paths that the user opens, and adds them to the study. Runs on the loading thread."""
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -22,7 +22,7 @@ from trusviewer.study.study import Outcome, Study
 
 @dataclass
 class Read:
-    """What the files hold. Finding that out writes nothing, and needs no study."""
+    """The result of reading the opened paths, which writes nothing and needs no study."""
 
     files: Files
     loaded: dict[Source, Loaded] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class Read:
         return plan_files(contents, self.files, answers, self.identities)
 
     def loaded_as(self, entry: Entry) -> Loaded | None:
-        """An image that is in memory already, unless the study gives it another mask."""
+        """Return an entry's image if it is already in memory with the same mask, or else None."""
         for own in self.files.entries if self.loaded else ():
             if own.source and _resolved(own) == _resolved(entry):
                 return self.loaded.get(own.source)
@@ -50,15 +50,15 @@ class Opened:
     read: Read
     problems: list[str] = field(default_factory=list)
     outcome: Outcome | None = None
-    """Of adding the files. Unless it was applied, its plan waits for the user."""
+    """The outcome of adding the files. Unless it was applied, its plan waits for the user."""
     scans: list[Scan] = field(default_factory=list)
-    """All of a study that was opened; or the files, if the study could not take them."""
+    """Every scan of a study that was opened; or unsaved ones, if the study refused the files."""
     lone_outline: Source | None = None
     """A mask or a surface that is meant for the image on show."""
 
 
 def read_paths(paths: Sequence[Path], only: Collection[Source] | None = None) -> Read:
-    """With `only`, other images are left out. Tables are always taken whole."""
+    """Find and read the files under some paths. `only` limits the images, but not the tables."""
     paths = [path for path in paths if not is_study(path)]
     read = Read(files := search(paths))
     files.apply_cases()
@@ -85,7 +85,7 @@ def read_ahead(paths: Sequence[Path]) -> Future[Read]:
 def open_paths(
     study: Study, paths: Sequence[Path], read: Read, image_on_show: bool, author: str, preview: bool
 ) -> Opened:
-    """A study among the paths is opened, and the other paths are added to it.
+    """Open the study among the paths, if there is one, and add the other paths to the study.
 
     An addition is made at once only if it is certain, alters no pathology, and is no `preview`.
     """
@@ -119,7 +119,7 @@ def open_paths(
 
 
 def _read_and_pair(entries: list[Entry], read: Read) -> list[Entry]:
-    """One or two files are read at once, so that an image and its mask open as one case."""
+    """Read one or two entries now, and join an image and its mask into one entry."""
     images: list[Source] = []
     shapes: list[Source] = []
     for entry in entries:

@@ -14,7 +14,7 @@ from trusviewer.study.study import Outcome, Study
 
 class PendingAddition:
     changed = Signal()
-    """Its plan, or whether it is being planned."""
+    """Emitted when the plan, the error or `busy` changes."""
     finished = Signal()
 
     def __init__(
@@ -37,17 +37,17 @@ class PendingAddition:
         return self._task is not None and self._task.active
 
     def answer(self, kind: Ask, subjects: Iterable[str], answer: str) -> None:
-        """An empty answer takes an earlier one back."""
+        """Answer some questions of one kind, and plan again. An empty answer withdraws one."""
         self.answers.given |= {(kind, subject): answer for subject in subjects}
         self.replan()
 
     def replan(self) -> None:
-        """Call after changing `answers`. Nothing is written."""
+        """Plan the addition again after `answers` has changed. Nothing is written."""
         if not self.committing:
             self._run(agreed=lambda plan: False)
 
     def commit(self) -> None:
-        """Write it, unless the study has changed so that it would do something else."""
+        """Write the addition, unless the study has changed so that its effects would differ."""
         shown, self.committing = self.plan.changes, True
         self._run(agreed=lambda plan: plan.changes == shown)
 

@@ -20,14 +20,14 @@ from trusviewer.study.wording import count
 def plan_files(
     contents: Contents, files: Files, answers: Answers, identities: ImageIdentities
 ) -> Plan:
-    """Change the contents as adding these files would, and say what was done."""
+    """Apply the adding of files to the in-memory contents, and return the plan that says how."""
     plan = Plan("", problems=[*files.problems], notes=[*files.passed_over])
     tables = list(read_tables(contents, plan, files, answers))
     return _plan(contents, plan, tables, files.entries, answers, identities)
 
 
 def plan_entries(contents: Contents, entries: Sequence[Entry]) -> Plan:
-    """For images and rows that have been read already, and whose tables may be gone."""
+    """Plan the adding of entries that have been read already, and whose tables may be gone."""
     cores: dict[str, dict[tuple[str, ...], Core]] = {}
     for entry in entries:
         for core in (each.original or each for each in (*entry.cores, entry.core) if each):
@@ -56,7 +56,7 @@ def plan_entries(contents: Contents, entries: Sequence[Entry]) -> Plan:
 def plan_relinking(
     contents: Contents, entries: Sequence[Entry], identities: ImageIdentities
 ) -> Plan:
-    """Point missing images at those of these files that have their content. Nothing is added."""
+    """Relink missing images to the entries that have the same content. Nothing is added."""
     plan = Plan("Relink missing images")
     finder = ImageFinder(contents, plan, identities)
     if lost := {image.id for image in contents.images if finder.is_lost(image.id)}:

@@ -20,7 +20,7 @@ from trusviewer.study.planning.writing import BiopsyWriter
 from trusviewer.study.rows import CoreValues, PatientRow, TableRow
 
 _SKIPPED = 0
-"""In place of a biopsy's id, for rows that the user chose to leave out."""
+"""The biopsy id recorded for rows that the user chose to leave out."""
 
 
 @dataclass(eq=False)
@@ -41,7 +41,11 @@ class Listed:
 
 
 class TablePlanner:
-    """A table that is added again from its own path corrects itself. Any other must show why."""
+    """Matches a table's biopsies to stored ones, and adds, corrects or asks about each.
+
+    A table added again from the same path corrects its own biopsies. Any other table needs evidence
+    to correct one.
+    """
 
     def __init__(
         self,
@@ -118,7 +122,7 @@ class TablePlanner:
         self._taken.add(biopsy_id)
 
     def _of_same_id(self, listing: Listing) -> list[int]:
-        """The stored biopsies of its series, or of a patient whose id and centre may be its own."""
+        """Return the stored biopsies with the listing's series, or a compatible id and centre."""
         found = [
             n
             for n in self._by_patient.get(loose_id(listing.code), ())
@@ -129,7 +133,7 @@ class TablePlanner:
 
     @cached_property
     def _repeated(self) -> dict[int | None, list[Listing]]:
-        """By stored table, its biopsies that this table lists again, unchanged."""
+        """By stored table id: the biopsies of that table that the new one repeats unchanged."""
         found = defaultdict(list)
         for each in self._listed:
             for n in self._of_same_id(each.listing):
@@ -141,7 +145,7 @@ class TablePlanner:
         return found
 
     def _is_copy_of(self, table_id: int | None) -> bool:
-        """Whether this table repeats more of that one than chance would."""
+        """Whether the new table repeats more of a stored table's biopsies than chance would."""
         repeated = self._repeated.get(table_id, [])
         telling = sum(each.has_cancer or each.is_distinctive for each in repeated)
         return len(repeated) > 1 and telling > 0
@@ -177,7 +181,7 @@ class TablePlanner:
         return self._is_copy_of(table.id) and len(self._repeated[table.id]) > len(own) / 2
 
     def _skip_unchanged(self) -> None:
-        """Rows that are as they were last time change nothing, whatever has been done since."""
+        """Match rows that are unchanged since the table's last import, so they change nothing."""
         remembered = json.loads(self._table.listed)
         for each in self._listed:
             biopsy_id = remembered.get(each.digest)
@@ -185,7 +189,7 @@ class TablePlanner:
                 self._take(each, biopsy_id)
 
     def _match_own_biopsies(self) -> list[Listed]:
-        """From the surest likeness to the weakest. Each pair must be the only one of its kind."""
+        """Match rows one-to-one with this table's stored biopsies, strongest evidence first."""
         waiting = [each for each in self._listed if each.biopsy_id is None]
         by_content = defaultdict(list)
         for n in self._free:
@@ -229,7 +233,7 @@ class TablePlanner:
         return [each for each in waiting if each.biopsy_id is not None]
 
     def _place(self, listed: Listed) -> None:
-        """For rows that are not plainly one of this table's own biopsies."""
+        """Add, correct or ask about a biopsy that matched none of this table's stored ones."""
         new = listed.listing
         known = [n for n in self._of_same_id(new) if self._is_live(n)]
         own = [n for n in known if n in self._free]
@@ -282,7 +286,7 @@ class TablePlanner:
         return self._contents.patient_of(biopsy_id).code.casefold() == new.code.casefold()
 
     def _is_same_patient(self, new: Listing, biopsy_id: int) -> bool:
-        """A short id is one patient only in tables that come from one place."""
+        """Whether a listing is of a stored biopsy's patient. A short id needs a common source."""
         row = self._contents.biopsies[biopsy_id]
         one_source = (
             self._is_beside(biopsy_id)
@@ -293,7 +297,7 @@ class TablePlanner:
         return self._has_same_id(new, biopsy_id) and bool(one_source or unique)
 
     def _is_repeat(self, new: Listing, biopsy_id: int) -> bool:
-        """Whether these rows only say again what the study has of that biopsy."""
+        """Whether a listing only repeats what the study already holds of a biopsy."""
         old, row = self._stored[biopsy_id], self._contents.biopsies[biopsy_id]
         if new.is_other_occasion(old) or loose_id(new.code) != loose_id(old.code):
             return False
@@ -309,7 +313,7 @@ class TablePlanner:
         return dated or beside or moved or new.is_distinctive or self._is_copy_of(row.listed_in)
 
     def _is_final_report(self, new: Listing, biopsy_id: int) -> bool:
-        """Whether these rows bring the results that the biopsy was waiting for."""
+        """Whether a listing brings the pathology that a stored biopsy was waiting for."""
         old, row = self._stored[biopsy_id], self._contents.biopsies[biopsy_id]
         same_series = bool(new.series_uid) and new.series_uid == old.series_uid
         waiting = any(each.grade is None for each in old.rows) and len(new.rows) == len(old.rows)
@@ -322,7 +326,7 @@ class TablePlanner:
         return linked and same_patient and new.completes(old)
 
     def _is_later_period(self, new: Listing, biopsy_id: int) -> bool:
-        """With no dates in them, tables that are named for two periods list two biopsies."""
+        """Whether the two tables' paths name different periods, so that these are two biopsies."""
         old, row = self._stored[biopsy_id], self._contents.biopsies[biopsy_id]
         may_be_one = new.is_same_occasion(old) or new.content == old.content
         return self._is_dated_apart(biopsy_id) and not (
@@ -380,7 +384,7 @@ class TablePlanner:
             listed.biopsy_id = _SKIPPED
 
     def _keep(self, biopsy_id: int) -> None:
-        """A biopsy that its table no longer lists stays, as part of that table's earlier self."""
+        """Keep a biopsy that its table no longer lists, filed under "<table>, as it was"."""
         contents = self._contents
         self._free.discard(biopsy_id)
         self._taken.add(biopsy_id)

@@ -16,7 +16,7 @@ class CoreMatch:
         self._old, self._new = list(old), new
         self._values = [CoreValues.of(core) for core in new]
         self.pairs: dict[int, CoreRow] = {}
-        """By the row's place in the biopsy, from 0."""
+        """The stored core that each row matches, by the row's position in the biopsy, from 0."""
         self._doubted: set[int] = set()
         self._any_target = any(core.site == TARGET for core in old)
         self._by_id(framed)
@@ -33,7 +33,7 @@ class CoreMatch:
         return [n for n in range(len(self._new)) if n not in self.pairs]
 
     def candidates(self, core: CoreRow) -> list[int]:
-        """The free rows that an unmatched core might be."""
+        """Return the positions of the unmatched rows that an unmatched core might be."""
         position = self._old.index(core)
         return [
             n
@@ -48,7 +48,7 @@ class CoreMatch:
         ]
 
     def pair_the_rest(self, cores: Sequence[CoreRow]) -> None:
-        """For cores with no entries, where a wrong pair changes only how the plan is worded."""
+        """Loosely pair cores that have no entries, where a mistake only alters the plan's words."""
         likenesses: list[Callable[[CoreValues], Hashable]] = [tuple, self._site, lambda v: v[1:]]
         for likeness in likenesses:
             for core in (each for each in cores if each in self.unmatched):
@@ -63,7 +63,7 @@ class CoreMatch:
         return TARGET if targeted else values.site.casefold()
 
     def _by_id(self, framed: set[str]) -> None:
-        """An id is trusted unless the rows look as if they had been numbered afresh."""
+        """Pair cores and rows that share an id, unless the rows seem to have been renumbered."""
         rows = {core.core_id.casefold(): n for n, core in enumerate(self._new) if not core.numbered}
         named = {c: rows.get(c.name.casefold()) for c in self._old if not c.numbered}
         displaced = [c for c, n in named.items() if n is None or self._values[n] != c.values]

@@ -1,4 +1,4 @@
-"""What shows that two listings are of one patient or one biopsy, and what might be chance."""
+"""Evidence that two listings are of the same patient or biopsy, rather than alike by chance."""
 
 import re
 from collections import Counter
@@ -41,7 +41,7 @@ class Listing:
 
     @cached_property
     def content(self) -> frozenset[tuple[CoreValues, int]]:
-        """Equal for the same rows in any order."""
+        """The rows as a multiset, which is equal for the same rows in any order."""
         return frozenset(Counter(self.rows).items())
 
     @property
@@ -58,14 +58,14 @@ class Listing:
         return measured or (self.has_cancer and len(self.rows) >= 3)
 
     def is_other_occasion(self, other: "Listing") -> bool:
-        """Whether a series, a date or a biopsy id says that they are two biopsies."""
+        """Whether the series, date or biopsy id shows two listings to be different biopsies."""
         if self.series_uid and other.series_uid:
             return self.series_uid != other.series_uid
         labels = {self.label.casefold(), other.label.casefold()} - {""}
         return len(labels) > 1 or dates_differ(self.date, other.date)
 
     def is_same_occasion(self, other: "Listing") -> bool:
-        """Whether a series, a date or a biopsy id says that they are one."""
+        """Whether the series, date or biopsy id shows two listings to be the same biopsy."""
         pairs = zip(
             (self.series_uid, self.date, self.label),
             (other.series_uid, other.date, other.label),
@@ -74,7 +74,7 @@ class Listing:
         return any(map(all, pairs)) and not self.is_other_occasion(other)
 
     def completes(self, other: "Listing") -> bool:
-        """Whether it has all the other's rows, and only fills in what they left open."""
+        """Whether this listing has all the other's rows, and differs only by filling in gaps."""
         free = list(self.rows)
         for old in sorted(other.rows, key=lambda row: row.grade is None):
             fuller = [new for new in free if fills_in(new, old)]
@@ -96,12 +96,12 @@ def fills_in(new: CoreValues, old: CoreValues) -> bool:
 
 
 def same_site(old: str, new: str) -> bool:
-    """A bare `Target` is any target."""
+    """Whether two site labels agree. An old bare `Target` matches any new target."""
     return old.casefold() == new.casefold() or (old == TARGET and Core("", "", site=new).targeted)
 
 
 def loose_id(code: str) -> str:
-    """An id without what a spreadsheet or a typist loses: letter case and leading zeros."""
+    """Return an id without what a spreadsheet or a typist loses: letter case and leading zeros."""
     return code.lstrip("0") if code.isdigit() else code.casefold()
 
 
@@ -112,7 +112,7 @@ def is_record_number(code: str) -> bool:
 
 
 def look_alike(first: str, second: str) -> bool:
-    """Whether one id could be a slip for the other."""
+    """Whether one id could be a mistyping of the other."""
     first, second = first.casefold(), second.casefold()
     return sorted(first) == sorted(second) or SequenceMatcher(None, first, second).ratio() > 0.6
 

@@ -1,4 +1,4 @@
-"""Knows the images that a study already has, wherever their files now are, and enters the rest."""
+"""Recognises images that a study already has, even if their files moved, and adds the rest."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,11 +23,11 @@ REPLACED = "it has changed since it was added, and is now a case by itself. Add 
 
 @dataclass
 class ImageIdentities:
-    """What is known of the files that are being added. More is read only when it is needed."""
+    """A cache of the content identities of the files being added, each read only when needed."""
 
     known: dict[Source, Identity | None] = field(default_factory=dict)
     in_memory: dict[Source, tuple[object, Stamp]] = field(default_factory=dict)
-    """Images that have been read, and their files' stamps then."""
+    """The images that are already decoded, each with its file's stamp when it was read."""
 
     def read(self, source: Source) -> Identity | None:
         if source not in self.known:
@@ -41,7 +41,7 @@ class ImageIdentities:
         return self.known[source]
 
     def at_hand(self, source: Source) -> Identity | None:
-        """Only if that needs no decoding."""
+        """Return a file's identity if that needs no decoding, or else None."""
         return self.read(source) if source in self.in_memory else self.known.get(source)
 
 
@@ -52,9 +52,9 @@ class Arrival:
     entry: Entry
     image_id: int | None = None
     copy_of: int | None = None
-    """A stored image that has the same pixels in another file, under another name."""
+    """The id of a stored image that has the same pixels in another file."""
     displaces: int | None = None
-    """The stored image whose file it has overwritten."""
+    """The id of the stored image whose file this one has overwritten."""
     is_new: bool = False
 
 
@@ -89,7 +89,7 @@ class ImageFinder:
         return bool(superseded or (source and not source.files[0].exists()))
 
     def recognise(self, entries: Sequence[Entry], by_name_too: bool = False) -> list[Arrival]:
-        """Files are first looked for in their places, so that two which swapped names are found."""
+        """Match files to stored images by path and then by content, so swapped names are found."""
         arrivals = [self._in_its_place(entry) for entry in entries]
         self._lost_of_size.cache_clear()
         for arrival in arrivals:
@@ -119,7 +119,7 @@ class ImageFinder:
         return Arrival(entry, free[0] if free else None)
 
     def _has_changed(self, image_id: int, source: Source) -> bool:
-        """An image whose file says nothing of its pixels is checked when it is next read."""
+        """Whether a stored image's file now holds another image, if that is cheap to tell."""
         old, now = self._contents.facts[image_id].identity, self._identities.known.get(source)
         if not (old and old.digest):
             return False
@@ -150,7 +150,7 @@ class ImageFinder:
         same.sort(key=lambda n: n not in namesakes)
 
         def is_unread_twin(image_id: int) -> bool:
-            """An image that was never opened is known only by its name, size and time."""
+            """Whether a never-opened stored image matches the file by name, size and time."""
             old = contents.facts[image_id].identity
             if (old and old.digest) or contents.images[image_id].file_name != links.file_name(
                 entry
@@ -176,7 +176,7 @@ class ImageFinder:
         return len(stated - {""}) < 2
 
     def enter(self, arrival: Arrival) -> int:
-        """Opening an image without its mask does not unlink that."""
+        """Add or update an image's row, and return its id. A mask linked earlier stays linked."""
         contents, entry = self._contents, arrival.entry
         if arrival.image_id is None:
             biopsy = contents.biopsies.put(BiopsyRow(contents.biopsies.next_id, None))
@@ -218,7 +218,7 @@ class ImageFinder:
             self._contents.identified[image_id] = now
 
     def settle_displaced(self, arrivals: Sequence[Arrival]) -> None:
-        """An overwritten image is kept for its annotations, or else forgotten."""
+        """Keep each overwritten image that has annotations or statements, and delete the rest."""
         contents = self._contents
         for arrival in arrivals:
             old = contents.images.get(arrival.displaces)
@@ -235,6 +235,6 @@ class ImageFinder:
 
 
 def place_of(entry: Entry) -> Path | str:
-    """How a plan names an image, and how an answer does."""
+    """Return the path, with any member, by which plans and answers name an image."""
     source = entry.source or entry.outline or entry.targets[0]
     return f"{source.path}:{source.member}" if source.member else source.path

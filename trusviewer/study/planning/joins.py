@@ -36,7 +36,7 @@ class _Image:
     entry: Entry
     pairing: Pairing[int]
     arrived: bool
-    """Whether it is among the files that are being added."""
+    """Whether the image is among the files being added, rather than one already stored."""
 
 
 class Joiner:
@@ -103,7 +103,7 @@ class Joiner:
         ]
 
     def _is_mere_copy(self, arrival: Arrival, pairing: Pairing[int]) -> bool:
-        """The same pixels are the same image, unless the file's name claims another place."""
+        """Whether a file with a stored image's pixels is that case, not one filed elsewhere."""
         row = self._contents.images[arrival.copy_of or 0]
         places = list(map(_place, pairing.fits))
         elsewhere = places and (row.biopsy, row.core) not in places
@@ -123,7 +123,7 @@ class Joiner:
         return not self._contents.listed_cores(self._contents.images[image_id].biopsy)
 
     def _release(self, image: _Image) -> None:
-        """Part an image from a core that is withdrawn, or from a patient whom its header denies."""
+        """Detach an image from a withdrawn core, or from a patient that its header contradicts."""
         contents, row = self._contents, self._contents.images[image.id]
         listed = {core.key: core for core in contents.listed_cores(row.biopsy)}
         if row.core and row.core in listed and row.biopsy not in self._cores and image.arrived:
@@ -147,7 +147,7 @@ class Joiner:
         return any(_place(fit) == (row.biopsy, row.core) for fit in image.pairing.fits)
 
     def _best(self, image: _Image) -> list[Fit[int]]:
-        """A table that is added with an image comes before those that the study already has."""
+        """Return an image's best fits, preferring a table added with it to the stored ones."""
         fits = image.pairing.fits
         together = [fit for fit in fits if fit.biopsy in self._listed_now]
         row = self._contents.images[image.id]
@@ -164,7 +164,7 @@ class Joiner:
     def _decide(
         self, image: _Image, best: list[Fit[int]], rivals: Counter[object], alone: set[int]
     ) -> str:
-        """Pair one image, and return why it is where it is; or "" if nothing about it is new."""
+        """Pair one image, and return the reason for its place; or "" if nothing about it is new."""
         fits, row = image.pairing.fits, self._contents.images[image.id]
         if (chosen := self._chosen(image)) is not None:
             return self._obey(image, chosen)
@@ -272,7 +272,7 @@ class Joiner:
         return self._obey(image, answer) if answer else "it is not certain"
 
     def _given(self, image: _Image) -> str:
-        """An answer may name an image by its path, its file's name, or that without the ending."""
+        """Return the user's answer for an image named by path, file name or stem; or ""."""
         path = place_of(image.entry)
         names = [str(path), str(Path(path).absolute()), Path(path).name, image.entry.name]
         for key in ((Ask.PAIR, name) for name in names):
@@ -309,7 +309,7 @@ class Joiner:
 
     @cached_property
     def _places(self) -> dict[str, Place]:
-        """By its name in an answer: PATIENT, PATIENT/BIOPSY or PATIENT/BIOPSY/CORE."""
+        """Each place, by its name in an answer: PATIENT, PATIENT/BIOPSY or PATIENT/BIOPSY/CORE."""
         places: dict[str, Place] = {}
         for n, cores in self._cores.items():
             places[(name := self._name((n, None)).casefold())] = n, None
@@ -344,6 +344,6 @@ def _place(fit: Fit[int]) -> Place:
 
 
 def _slot(image: _Image, fit: Fit[int]) -> object:
-    """Two files of one format cannot both be a core's frame. Its RF and its PNG can."""
+    """Return (place, file suffix): two images compete for a place only if they share a format."""
     source = image.entry.source
     return _place(fit), source.path.suffix.lower() if source and not source.slices else ""

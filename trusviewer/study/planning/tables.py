@@ -20,7 +20,7 @@ ReadTable = tuple[TableReading, tuple[Core, ...]]
 def read_tables(
     contents: Contents, plan: Plan, files: Files, answers: Answers
 ) -> Iterator[ReadTable]:
-    """Each with the choices that the user gives now, or gave when it was last added."""
+    """Read each table, with the choices that the user gives now or gave when it was last added."""
     for path in {each.resolve(): each for each in files.tables}.values():
         given = answers.tables.get(path, answers.other_tables)
         if given.skip:
@@ -62,7 +62,7 @@ def read_tables(
 
 
 def _settings(given: TableSettings, stored: list[TableRow]) -> list[TableSettings]:
-    """One for each sheet to read. What is given now outranks what was stored."""
+    """Return the settings for each sheet to read. Those given now override the stored ones."""
     sheet = given.choices.sheet
     same_sheet = [row for row in stored if not sheet or row.sheet.casefold() == sheet.casefold()]
     merged = []
@@ -84,7 +84,7 @@ def settings_text(settings: TableSettings) -> str:
 
 
 def table_at(contents: Contents, reading: TableReading) -> TableRow | None:
-    """The stored table with that path and sheet. A sheet may have been renamed."""
+    """Return the stored table with a reading's path and sheet, allowing for a renamed sheet."""
     path = reading.path.resolve()
     here = [row for row in contents.tables if contents.table_path(row.id) == path]
     same = [row for row in here if row.sheet == reading.sheet]
@@ -93,5 +93,5 @@ def table_at(contents: Contents, reading: TableReading) -> TableRow | None:
 
 
 def short_name(path: Path) -> str:
-    """Its folder and file, which is all that formats 1 and 2 kept."""
+    """Return `folder/file`, which is all that study formats 1 and 2 kept of a table's path."""
     return f"{path.absolute().parent.name}/{path.name}"

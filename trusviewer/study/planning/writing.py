@@ -17,7 +17,7 @@ class BiopsyWriter:
     def __init__(self, contents: Contents, plan: Plan, answers: Answers) -> None:
         self._contents, self._plan, self._answers = contents, plan, answers
         self.renamed: dict[int, str] = {}
-        """For each biopsy that its table now gives to another patient, whose it was."""
+        """The former patient id of each biopsy that its table now gives to another patient."""
 
     @cached_property
     def _keys(self) -> set[str]:
@@ -40,7 +40,7 @@ class BiopsyWriter:
         return biopsy.id
 
     def add_core(self, biopsy_id: int, core: Core, position: int, name: str = "") -> CoreRow:
-        """A key is unique in the study, so that a track cannot pass to another biopsy's core."""
+        """Add a core under a key unique in the study, so no track can pass to another's core."""
         row_id, key = self._contents.cores.next_id, core.key
         if key in self._keys:
             key = f"{core.core_id}#{row_id}"
@@ -49,7 +49,10 @@ class BiopsyWriter:
         return self._contents.cores.put(row._replace(key=key, name=name or core.core_id))
 
     def add_from_file_name(self, core: Core) -> tuple[int, str]:
-        """A core that only its frame's name gives. A second frame of it starts another biopsy."""
+        """Add a core known only from a frame's name, and return its (biopsy id, key).
+
+        A second frame of the same core starts another biopsy.
+        """
         contents = self._contents
         patient = contents.enrol(core.centre, core.patient_id)
         for biopsy in contents.numbered_biopsies(patient.id):
@@ -60,7 +63,7 @@ class BiopsyWriter:
         return biopsy_id, contents.listed_cores(biopsy_id)[0].key
 
     def regrade(self, old: CoreRow, core: Core) -> None:
-        """For a core whose frame has been renamed with another grade."""
+        """Update a core whose frame has been renamed with another grade."""
         if changed := wording.differences(old.values, values := CoreValues.of(core)):
             self._contents.cores.update(old.id, **values._asdict())
             patient = self._contents.patient_of(old.biopsy).name
@@ -69,7 +72,7 @@ class BiopsyWriter:
     def correct(
         self, biopsy_id: int, cores: Sequence[Core], table_id: int, moved: Sequence[CoreValues] = ()
     ) -> None:
-        """`moved` holds rows that the same table now lists under another biopsy."""
+        """Update a stored biopsy to match `cores`. `moved` holds rows now under other biopsies."""
         contents, old = self._contents, self._contents.listed_cores(biopsy_id)
         self._correct_heading(contents.biopsies[biopsy_id], cores[0], table_id)
         patient, number = (
@@ -130,7 +133,7 @@ class BiopsyWriter:
         self._plan.tell(ChangeKind.WITHDRAW, contents.patient_of(core.biopsy).name, text)
 
     def keys_with_entries(self, biopsy_id: int) -> set[str]:
-        """The cores that a reader has said something of or drawn; and "" for the whole biopsy."""
+        """Return the keys of cores with a statement or drawn track; "" is the whole biopsy."""
         contents = self._contents
         drawn = (contents.facts[image.id].tracks for image in contents.images.of(biopsy_id))
         return {row.core for row in contents.statements.of(biopsy_id)}.union(*drawn)
@@ -207,7 +210,7 @@ class BiopsyWriter:
         return match
 
     def _revived(self, biopsy_id: int, new: Sequence[Core], rows: list[int]) -> dict[int, CoreRow]:
-        """A row that comes back exactly as it was withdrawn has its readers' entries again."""
+        """Map each row that comes back exactly as it was withdrawn to its withdrawn core."""
         withdrawn = [core for core in self._contents.cores.of(biopsy_id) if core.withdrawn]
 
         def fits(n: int, core: CoreRow) -> bool:
