@@ -21,7 +21,8 @@ class Count:
     def __str__(self) -> str:
         if self.pending == self.total:
             return f"{self.total} pending" if self.total else "none taken"
-        return f"{self.positive} of {self.total}" + f", {self.pending} pending" * bool(self.pending)
+        counted = f"{self.positive} of {self.total}"
+        return f"{counted}, {self.pending} pending" if self.pending else counted
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Findings:
         known, unknown = max(sides, default=""), sides.count("")
         if known and unknown:
             return f"{known}, and {unknown} with no side given"
-        return known or "Not given" * bool(unknown)
+        return known or ("Not given" if unknown else "")
 
 
 def severity(core: Core) -> float:

@@ -114,7 +114,8 @@ class Pelvis:
         thickness = self._gland.wall_mm + u(-1, 1.5) + u(0, 8) * inside(self.z + u(0.8, 1.3), 0.4)
         image = blend(image, wall, inside(self.depth_mm - thickness, 0.8))
         muscle = band(self.depth_mm - thickness * u(0.5, 0.9), u(0.6, 1.6))
-        return np.asarray(image * (1 - u(0, 0.6) * (self._rng.random() < 0.5) * muscle))
+        darkened = np.asarray(image * (1 - u(0, 0.6) * muscle))
+        return darkened if self._rng.random() < 0.5 else image
 
     def _parenchyma(self) -> Field:
         u = self._rng.uniform
@@ -126,7 +127,8 @@ class Pelvis:
         contrast = u(-0.05, 0.32)
         inner = outer - 0.55 * contrast + u(0.01, 0.12) * self.noise(u(2.5, 7))
         image = blend(outer + 0.45 * contrast + u(-0.03, 0.14) * np.tanh(self.y), inner, lobes)
-        image -= u(0, 0.22) * 4 * lobes * (1 - lobes) * (self._rng.random() < 0.5)
+        rim = u(0, 0.22) * 4 * lobes * (1 - lobes)
+        image -= rim if self._rng.random() < 0.5 else 0
         stroma = self._blob((0, u(-1, -0.6), u(-0.4, 0.7)), (u(0.25, 0.7), u(0.3, 0.6), u(0.5, 1)))
         neck = self._blob((0, u(-0.5, 0.1), u(0.6, 1)), (u(0.2, 1), u(0.4, 1), u(0.3, 0.7)))
         image *= (1 - u(0, 0.65) * stroma) * (1 - u(0, 0.7) * neck)

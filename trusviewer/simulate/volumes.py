@@ -49,10 +49,16 @@ def simulate_volume(
     grid = probe.grid(rng)
     points = grid_points(grid)
     image = np.maximum(probe.scan_convert(beams, points), 0)
-    black = rng.uniform(0, 16) * (rng.random() < 0.5)
+    black = _sometimes(rng, 0.5, 16)
     voxels = np.rint(black + image * (255 - black)).astype(np.uint8)
     mask = Mask(gland.distance_mm(points) < OUTLINE_MM, grid, simulated=True)
     return SimulatedVolume(Volume(voxels, grid, simulated=True), mask, gland)
+
+
+def _sometimes(rng: np.random.Generator, chance: float, most: float) -> float:
+    """Return a uniform draw from 0 to `most` with the given chance, and otherwise 0."""
+    value = rng.uniform(0, most)
+    return value if rng.random() < chance else 0.0
 
 
 def _shadow(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field) -> Field:
@@ -95,7 +101,7 @@ def _swept(rng: np.random.Generator, probe: Probe, image: Field) -> Field:
     u, planes = rng.uniform, image.shape[1]
     grain = [u(1, 4) / probe.step_mm]
     image = image * (1 + u(0, 0.07) * smooth_noise(rng, [planes], grain))[:, None]
-    shifts_mm = u(0, 0.6) * (rng.random() < 0.4) * smooth_noise(rng, [planes], grain)
+    shifts_mm = _sometimes(rng, 0.4, 0.6) * smooth_noise(rng, [planes], grain)
     depths = np.arange(image.shape[2]) + np.rint(shifts_mm / probe.step_mm).astype(int)[:, None]
     return np.asarray(image[:, np.arange(planes)[:, None], depths.clip(0, image.shape[2] - 1)])
 
@@ -110,7 +116,7 @@ def _display(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Fiel
     relative_depth = depth_mm / depth_mm.max()
     image *= np.exp(u(-0.5, 0.6) * (relative_depth - 0.35) + u(0, 0.12) * pelvis.noise(30))
     # Depth gain lifts the noise floor into a smooth haze, which drowns weak echoes.
-    haze = u(0.02, 0.12) + u(0, 0.45) * (rng.random() < 0.5) * relative_depth ** u(0.7, 2)
+    haze = u(0.02, 0.12) + _sometimes(rng, 0.5, 0.45) * relative_depth ** u(0.7, 2)
     image = np.cbrt(image.clip(0) ** 3 + haze**3)
     if rng.random() < 0.7:  # The probe's cover: bright rings with dark gel between.
         gel_mm = u(1, 4.5)

@@ -69,9 +69,8 @@ def convert(
         if host and isinstance(image, Frame | Volume):
             image = read_outline(given, image, MaskChoice(tuple(segment or ()), flip))
         elif host or not isinstance(image, Frame | Volume | Mask):
-            hint = "; give --like IMAGE to make a mask of it" * (
-                kind_of(image) == "surface" and not host
-            )
+            lone_surface = kind_of(image) == "surface" and not host
+            hint = "; give --like IMAGE to make a mask of it" if lone_surface else ""
             raise TrusError(f"it is of the kind '{kind_of(image)}', not an image{hint}")
         if segment and not isinstance(image, Mask):
             raise TrusError("--segment is for a mask")

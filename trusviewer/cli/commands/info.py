@@ -47,10 +47,5 @@ def info(
             with_segments(content, segment or ()) if isinstance(content, Mask) else content
         )
 
-    for_each(
-        entries,
-        problems,
-        work,
-        as_json,
-        lambda result: as_lines(result) + "\n" * (len(entries) > 1),
-    )
+    gap = "\n" if len(entries) > 1 else ""
+    for_each(entries, problems, work, as_json, lambda result: as_lines(result) + gap)

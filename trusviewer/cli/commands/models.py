@@ -77,6 +77,6 @@ def _described(model: "Model") -> Result:
 
 
 def _words(model: Result) -> str:
-    place = f" ({model['model']})" * (model["model"] != model["name"])
+    place = f" ({model['model']})" if model["model"] != model["name"] else ""
     kind = f"{model['architecture']}, for {model['kind']}"
     return f"{model['name']}: {kind}, trained on {model['trained_on']}{place}"

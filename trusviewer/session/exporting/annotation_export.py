@@ -109,8 +109,7 @@ def cine_outline(
 def needle_lines(
     name: str, entry: Entry, image: Volume | Frame, annotations: Annotations
 ) -> list[NeedleLine]:
-    """Return a volume's tracks or a frame's bands. Painted needles have no ends, and are omitted.
-    """
+    """Return a volume's tracks or a frame's bands. Painted needles have no ends, and are omitted."""
     review = markup.review_of(annotations.history)
     found: list[tuple[str, Vector3, Vector3, float | None, Core | None]] = []
     if isinstance(image, Volume):
