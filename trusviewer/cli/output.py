@@ -38,7 +38,7 @@ def show(result: Result | list[Result], as_json: bool, words: Callable[[Result],
 
 
 def as_lines(result: Result) -> str:
-    """One `key: value` line for each item."""
+    """Format a result as one `key: value` line for each item."""
 
     def words(value: object) -> str:
         if isinstance(value, dict):

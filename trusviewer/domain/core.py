@@ -28,9 +28,9 @@ class Core:
     patient_id: str
     centre: str = ""
     site: str = ""
-    """One of SITES, TARGET, or the table's own words."""
+    """Where the core was taken: one of SITES, TARGET, or the table's own words."""
     grade: Grade | None = None
-    """None while pathology is pending."""
+    """The pathologist's grade. None while pathology is pending."""
     involvement_percent: float | None = None
     track_lps: tuple[Vector3, Vector3] | None = None
     """The needle's rear end and tip, in LPS millimetres in the patient's ultrasound volume."""

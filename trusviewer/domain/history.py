@@ -158,10 +158,8 @@ class Annotations:
             k: (old, self.fields[k]) for k, old in self._old_fields.items() if old != self.fields[k]
         }
         time = datetime.now(UTC).isoformat(timespec="seconds")
-        edit, position = (
-            Edit(label, author, time, fields, tuple(self._patches)),
-            self.history.position,
-        )
+        edit = Edit(label, author, time, fields, tuple(self._patches))
+        position = self.history.position
         self._old_fields, self._patches = {}, []
         if edit.fields or edit.patches:
             self.history = History((*self.history.edits[:position], edit), position + 1)

@@ -16,8 +16,6 @@ _SAMPLED_PICTURES = 8
 
 @dataclass(frozen=True)
 class Identity:
-    """What tells one image from another."""
-
     stamp: Stamp
     digest: str
     """The SHA-256 of the file's bytes, which holds however a later release decodes them."""

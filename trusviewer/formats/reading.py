@@ -18,10 +18,7 @@ from trusviewer.formats.rf.arrays import read_cohort_member
 from trusviewer.formats.sources import Source
 from trusviewer.formats.tables.cells import is_table
 from trusviewer.formats.tables.core_table import CoreTable
-from trusviewer.formats.unsupported import (
-    cause_by_ending,
-    header_beside,
-)
+from trusviewer.formats.unsupported import cause_by_ending, header_beside
 
 Content = Frame | Volume | Mask | Surface | CoreTable
 DICOM, TABLE, COHORT = "dicom.images:read_dicom", "tables.core_table:read_cores", "cohort"

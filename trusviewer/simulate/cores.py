@@ -48,7 +48,7 @@ class Tissue:
 class SimulatedCore:
     frame: Frame
     labels: NDArray[np.uint8]
-    """0, GLAND or LESION at each sample."""
+    """The label of each RF sample, as [row, column]: 0, GLAND or LESION."""
     involvement_percent: float | None
     """The lesion's share of the gland tissue in the needle."""
 

@@ -36,11 +36,7 @@ class Scanner:
         )
 
     def scan(
-        self,
-        rng: np.random.Generator,
-        small: Field,
-        large: Field,
-        attenuation_db_per_mm_mhz: float,
+        self, rng: np.random.Generator, small: Field, large: Field, attenuation_db_per_mm_mhz: float
     ) -> NDArray[np.int16]:
         """Image two fields of scatterer strengths. Large scatterers echo lower frequencies.
 

@@ -32,10 +32,8 @@ def patient_for(contents: Contents, name: str) -> PatientRow:
 def _own_statements(contents: Contents, image_id: int) -> list[StatementRow]:
     """Return the statements that move with an image: all if it is alone, else its drawn cores'."""
     biopsy_id = contents.images[image_id].biopsy
-    listed, said = (
-        {core.key for core in contents.cores.of(biopsy_id)},
-        contents.statements.of(biopsy_id),
-    )
+    listed = {core.key for core in contents.cores.of(biopsy_id)}
+    said = contents.statements.of(biopsy_id)
     if not listed and len(contents.images_of(biopsy_id)) == 1:
         return said
     return [row for row in said if row.core in contents.facts[image_id].tracks - listed]

@@ -92,10 +92,8 @@ def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
     number = min((image.id for n in family for image in contents.images.of(n)), default=0)
     has_others = bool(cores or contents.images_of(biopsy_id))
     for image in contents.images.of(biopsy_id):
-        entry, facts = (
-            replace(contents.entry_of(image), patient=patient.name),
-            contents.facts[image.id],
-        )
+        entry = replace(contents.entry_of(image), patient=patient.name)
+        facts = contents.facts[image.id]
         set_aside = image.superseded and has_others
         if image.links == links.NO_FILES:
             entry = replace(entry, cores=contents.cores_with_no_image(biopsy_id, cores))

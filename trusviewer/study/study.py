@@ -108,7 +108,7 @@ class Study:
         }
 
     def check(self) -> None:
-        """Refuse a file that this release cannot open."""
+        """Refuse a study file that this release cannot open."""
         with transaction(self.path):
             self._has_existed = True
 

@@ -14,7 +14,7 @@ _ENDING = re.compile(
     r"\.(nii(\.gz)?|nrrd|nhdr|mha|mhd|dcm|dicom|ima|mat|npy|png|jpe?g|tiff?|iq\.(bmode|xml))$"
 )
 _OUTLINE_FOLDERS = {"masks", "labels", "needles", "outlines"}
-"""Folders whose files need no row."""
+"""The names of folders of outlines, whose files need no row in `cases.csv`."""
 Listing = tuple[Cases, CaseRow]
 
 

@@ -23,7 +23,7 @@ _ALWAYS_FRAMES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".mat", ".bmode", ".
 
 @dataclass(frozen=True)
 class Fit(Generic[K]):
-    """A place where an image may belong."""
+    """A biopsy, or one of its cores, to which an image may belong."""
 
     biopsy: K
     core: Core | None

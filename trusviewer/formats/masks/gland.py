@@ -155,9 +155,7 @@ def without_identity(mask: Mask) -> Mask:
     )
 
 
-def _without_uids(
-    drawn_on: Sequence[tuple[str, int | None]],
-) -> tuple[tuple[str, int | None], ...]:
+def _without_uids(drawn_on: Sequence[tuple[str, int | None]]) -> tuple[tuple[str, int | None], ...]:
     """Planes of several images stay apart, under numbers that match no image."""
     uids = list(dict.fromkeys(uid for uid, _ in drawn_on))
     return tuple((str(uids.index(uid)) if uids[1:] else "", index) for uid, index in drawn_on)

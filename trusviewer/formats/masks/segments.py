@@ -24,11 +24,7 @@ class Structure(StrEnum):
 
 
 PROSTATE_CODE = "SCT^41216001^Prostate"
-_CODES = {
-    "41216001": Structure.GLAND,
-    "T-92000": Structure.GLAND,
-    "125040": Structure.BACKGROUND,
-}
+_CODES = {"41216001": Structure.GLAND, "T-92000": Structure.GLAND, "125040": Structure.BACKGROUND}
 _GENERAL_CODES = {"85756007", "T-D0050", "91723000", "123037004", "T-D000A", "T-D0005", "91772007"}
 """SNOMED's tissue, anatomical structure and organ, which programs give to any new segment."""
 _ZONES = (

@@ -22,7 +22,7 @@ class ScoreRow:
     core_id: str
     patient_id: str
     probability: float | None
-    """None where the tool gave no score."""
+    """The probability of cancer, from 0 to 1. None where the tool gave no score."""
 
 
 def read_scores(path: Path) -> list[ScoreRow]:

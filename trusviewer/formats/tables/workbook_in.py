@@ -17,7 +17,7 @@ EMPTY_OR_UNCALCULATED = "\N{ZERO WIDTH SPACE}"
 """Marks an xls cell of empty text, which may be a formula with no value. It reads as empty."""
 _MAX_ROWS, _MAX_CELLS = 2**20, 10**7
 _MAX_EXACT = 10**15
-"""A spreadsheet keeps 15 digits of a number."""
+"""The smallest number that a spreadsheet may have rounded, since it keeps 15 digits."""
 Rows = list[list[str]]
 
 warnings.filterwarnings("ignore", module="openpyxl")  # They tell of formatting that is not read.

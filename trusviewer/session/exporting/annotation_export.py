@@ -109,7 +109,7 @@ def cine_outline(
 def needle_lines(
     name: str, entry: Entry, image: Volume | Frame, annotations: Annotations
 ) -> list[NeedleLine]:
-    """Return a volume's tracks or a frame's bands. Painted needles have no ends, and are omitted."""
+    """Return a volume's tracks or a frame's bands, but not painted needles, which have no ends."""
     review = markup.review_of(annotations.history)
     found: list[tuple[str, Vector3, Vector3, float | None, Core | None]] = []
     if isinstance(image, Volume):
@@ -124,10 +124,8 @@ def needle_lines(
     else:
         for time in markup.annotated_times(annotations) or [0]:
             if isinstance(needle := markup.needle(annotations, image, time), Needle):
-                canvas, width = (
-                    Canvas.of_frame(image, time),
-                    needle.width_mm if image.spacing_mm else None,
-                )
+                canvas = Canvas.of_frame(image, time)
+                width = needle.width_mm if image.spacing_mm else None
                 found.append(
                     (
                         "Needle",

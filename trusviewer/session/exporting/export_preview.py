@@ -28,7 +28,7 @@ class PreviewPicture:
     name: str
     concern: Concern | None
     whole: bool
-    """Whether nothing was found to blank."""
+    """Whether the export keeps the whole picture, because nothing was found to blank."""
 
 
 @dataclass

@@ -58,8 +58,6 @@ def picture_name(scan: Scan, time: int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class _Case:
-    """A scan that is being written."""
-
     scan: Scan
     image: Volume | Frame
     """The image before any blanking."""

@@ -47,8 +47,6 @@ class ImageIdentities:
 
 @dataclass
 class Arrival:
-    """A file that is being added."""
-
     entry: Entry
     image_id: int | None = None
     copy_of: int | None = None

@@ -45,11 +45,9 @@ def read_tables(
                     plan.problems.append(str(error))
                 continue
             if table:
-                reading.columns, reading.sheet, reading.sheets = (
-                    table.columns,
-                    table.sheet,
-                    table.sheets,
-                )
+                reading.columns = table.columns
+                reading.sheet = table.sheet
+                reading.sheets = table.sheets
                 plan.tables.append(reading)
                 centre = settings.centre or ""
                 yield (

@@ -75,10 +75,8 @@ class BiopsyWriter:
         """Update a stored biopsy to match `cores`. `moved` holds rows now under other biopsies."""
         contents, old = self._contents, self._contents.listed_cores(biopsy_id)
         self._correct_heading(contents.biopsies[biopsy_id], cores[0], table_id)
-        patient, number = (
-            contents.patient_of(biopsy_id).name,
-            wording.biopsy_number(contents, biopsy_id),
-        )
+        patient = contents.patient_of(biopsy_id).name
+        number = wording.biopsy_number(contents, biopsy_id)
         match = self._match(biopsy_id, old, cores)
         gone = match.unmatched
         if sum(core.values not in moved for core in gone) > len(old) / 2:
@@ -186,10 +184,8 @@ class BiopsyWriter:
         contents = self._contents
         framed = {image.core for image in contents.images_of(biopsy_id) if image.core}
         match, at_stake = CoreMatch(old, new, framed), self.keys_with_entries(biopsy_id) | framed
-        patient, number = (
-            contents.patient_of(biopsy_id).name,
-            wording.biopsy_number(contents, biopsy_id),
-        )
+        patient = contents.patient_of(biopsy_id).name
+        number = wording.biopsy_number(contents, biopsy_id)
         for core in match.unmatched:
             if core.key in at_stake and (rows := match.candidates(core)):
                 answers = {
