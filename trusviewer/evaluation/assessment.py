@@ -26,7 +26,7 @@ class Measure:
 
     def text(self, estimate: Estimate, signed: bool = False) -> tuple[str, str]:
         """The value, and its interval if it has one."""
-        form = "+" * signed + self.form.lstrip("+") if signed else self.form
+        form = "+" + self.form.lstrip("+") if signed else self.form
         ends = [
             "unbounded" if np.isinf(end) else format(end, form) for end in estimate.interval or ()
         ]
@@ -44,7 +44,7 @@ def estimates_json(estimates: dict[Measure, Estimate]) -> Summary:
 
 
 class Assessment(ABC):
-    """Never changed once made, so any thread may read it."""
+    """A cohort's figures under some rules. It never changes, so any thread may read it."""
 
     noun: str
     cohort: Cohort[CohortCase]
@@ -92,7 +92,7 @@ class Assessment(ABC):
         return len(self.models) > 1
 
     def differences(self) -> dict[Measure, Estimate]:
-        """The second predictor less the first."""
+        """Each measure of the second predictor, less that of the first."""
         first, second = self.estimates(0), self.estimates(1)
         return {measure: second[measure] - first[measure] for measure in first}
 
@@ -121,7 +121,7 @@ class Assessment(ABC):
         ]
 
     def worst_first(self, rows: Rows, which: int = 0) -> Rows:
-        """Those that are left out go last."""
+        """Sort rows from the worst case to the best, with those that are left out last."""
         return rows[np.argsort(np.where(self.sample.counted, -self.badness(which), np.inf)[rows])]
 
     def records(self, rows: Sequence[int] | Rows) -> list[Summary]:
@@ -133,14 +133,14 @@ class Assessment(ABC):
         patients = count_of(sample.patient_count, "patient")
         words = f"Counted: {count_of(len(sample.rows), self.noun)} of {patients}"
         others = [f"{flags.sum():,} {why.lower()}" for why, flags in sample.left_out.items()]
-        return words + f". Left out: {', '.join(others)}" * bool(others)
+        return f"{words}. Left out: {', '.join(others)}" if others else words
 
     @property
     def why_none_count(self) -> str:
-        """With the commonest cause, which may name a file."""
+        """Say why no case counts, with the commonest cause. That may name a file."""
         counts = dict(zip(self.causes.labels or (), np.bincount(self.causes.values), strict=True))
         cause = max(filter(None, counts), key=counts.__getitem__, default="")
-        return self.census + f" ({cause})" * bool(cause)
+        return f"{self.census} ({cause})" if cause else self.census
 
     @cached_property
     def cautions(self) -> list[str]:

@@ -32,7 +32,7 @@ def content_key(*parts: object) -> str:
 
 
 def code_key(*packages: str) -> str:
-    """An answer is not reused once the code that gave it has changed."""
+    """A digest of some packages' source, so that no answer outlasts the code that gave it."""
     root = Path(__file__).parents[1]
     files = (file for name in packages for file in (root / name).rglob("*.py"))
     return content_key(*map(file_digest, sorted(files)))
@@ -47,7 +47,7 @@ def _path(group: str, key: str) -> Path:
 
 
 def recall(group: str, key: str) -> Arrays | None:
-    """A damaged entry is as good as none."""
+    """Read a cached entry. Return None if it is missing or damaged."""
     with (
         suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error),
         _path(group, key).open("rb") as file,
@@ -57,7 +57,7 @@ def recall(group: str, key: str) -> Arrays | None:
 
 
 def keep(group: str, key: str, arrays: Arrays) -> Arrays:
-    """A full disk costs only time."""
+    """Cache the arrays and return them. A failure to write is ignored."""
     with suppress(TrusError), replacing(_path(group, key)) as scratch:
         np.savez_compressed(scratch, allow_pickle=False, **arrays)
     return arrays

@@ -34,7 +34,7 @@ class CohortCase:
 
     entry: Entry
     key: str
-    """Knows it by its content, for its tag."""
+    """A digest of the case's content, under which its failure tag is stored."""
     simulated: bool = False
     trained: bool = field(default=False, kw_only=True)
     doubts: tuple[OverlapDoubt | None, ...] = field(default=(), kw_only=True)
@@ -50,7 +50,7 @@ class Cohort(Generic[S]):
     folder: Path
     subjects: Sequence[S]
     predictors: Sequence[Predictor]
-    """One, or two to compare."""
+    """One predictor, or two to compare."""
     problems: list[str] = field(default_factory=list)
     """Files that could not be read."""
     remarks: list[str] = field(default_factory=list)
@@ -69,7 +69,7 @@ class Cohort(Generic[S]):
 
     @cached_property
     def patients(self) -> Rows:
-        """A case whose patient is not known is a patient of its own."""
+        """Each case's patient number. A case whose patient is not known has one to itself."""
         firsts = patient_numbers([each.entry for each in self.subjects], self.export_key)
         return np.unique(np.array(firsts, np.intp), return_inverse=True)[1]
 
@@ -101,7 +101,7 @@ class Cohort(Generic[S]):
 
     def per_model(self, key: str, title: str, which: int) -> tuple[str, str]:
         """The key and the title of one model's column."""
-        return key + "_b" * which, self.letter(which) + title
+        return f"{key}_b" if which else key, self.letter(which) + title
 
     @property
     def credits(self) -> str:
@@ -137,7 +137,7 @@ class Sample:
         present = np.bincount(cohort.patients[self.rows]) > 0
         self.patient_count = int(present.sum())
         self.patients: Rows = (present.cumsum() - 1)[cohort.patients[self.rows]]
-        """Of `rows`, numbered from 0 with no gaps."""
+        """The patient of each of `rows`, numbered from 0 with no gaps."""
 
 
 def with_training(subject: T, predictors: Sequence[Predictor], key: ExportKey | None) -> T:
@@ -161,7 +161,7 @@ def found_in(folder: Path) -> Found:
 
 
 def runners_for(predictors: Sequence[Predictor], device: str) -> list["Runner | None"]:
-    """Other tools' predictions need no torch."""
+    """A runner for each model, and None for another tool's files. Only a model imports torch."""
     if not any(each.model for each in predictors):
         return [None] * len(predictors)
     from trusviewer.evaluation.runner import Runner
@@ -174,4 +174,5 @@ def part_of(progress: Progress, number: int, count: int) -> Callable[[float], No
 
 
 def some_of(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+    first = ", ".join(names[:3])
+    return f"{first} and {len(names) - 3:,} more" if len(names) > 3 else first

@@ -21,7 +21,7 @@ def number_text(value: float, form: str = ".3f") -> str:
 
 
 def count_of(count: SupportsInt, noun: str) -> str:
-    return f"{int(count):,} {noun}" + "s" * (int(count) != 1)
+    return f"1 {noun}" if int(count) == 1 else f"{int(count):,} {noun}s"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +51,13 @@ class Column:
         return "" if math.isnan(value) else number_text(value, self.form)
 
     def cell(self, row: int) -> str | float | None:
-        """For JSON and CSV."""
+        """One row's value, as JSON and CSV hold it."""
         value = self.values[row].item()
         if self.labels is not None:
             return self.labels[value]
         return value if isinstance(value, int) else finite(value)
 
     def ordered(self, rows: Rows, falling: bool) -> Rows:
-        """Empty cells go last either way."""
+        """Sort rows by this column. Empty cells go last in either direction."""
         values = self.values[rows]
         return rows[np.argsort(-values if falling else values, kind="stable")]

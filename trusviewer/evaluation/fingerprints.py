@@ -18,7 +18,7 @@ from trusviewer.inference.patients import fingerprint
 
 
 class Fingerprints:
-    """For one pass through a cohort. A fingerprint is empty where it is not known."""
+    """Finds images' fingerprints for one pass through a cohort. An unknown one is empty."""
 
     def __init__(self, stamps: Stamps, progress: Progress) -> None:
         self._stamps, self._progress = stamps, progress
@@ -28,7 +28,7 @@ class Fingerprints:
         return self._found(image, _of_image) if image else ""
 
     def noted_in(self, mask: Source | None) -> str:
-        """The fingerprint that an export wrote in a mask's header."""
+        """The image's fingerprint that an export, or `segment`, wrote in a mask's header."""
         return self._found(mask, _noted_in) if mask else ""
 
     def image_named(self, folder: Path, name: str) -> Source | None:

@@ -50,7 +50,7 @@ class Predictor:
 
     @property
     def credit(self) -> str:
-        """It goes on saved figures, so it names no file."""
+        """Who made the predictions. It goes on saved figures, so it names no file."""
         return self.model.card.credit if self.model else "predictions from another tool"
 
     @property

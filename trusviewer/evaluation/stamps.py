@@ -32,17 +32,17 @@ def _stamps(paths: Iterable[Path]) -> list[tuple[Path, int, int, int]]:
 
 
 def _folder_key(folder: Path) -> str:
-    """Tables are left out: they are always read again."""
+    """A digest of a folder's files, apart from tables, which are always read again."""
     files = (path for path in folder.glob("[!.]*") if not path.name.lower().endswith(_TABLES))
     return content_key(_stamps(sorted(filter(Path.is_file, files))))
 
 
 class Stamps:
-    """For one pass through a cohort."""
+    """Makes cache keys from files' sizes and times, for one pass through a cohort."""
 
     def __init__(self) -> None:
         calibrations = _stamps(sorted(user_folder("choices").rglob("*.json")))
-        code = code_key("domain", "formats", "rf", "inference", "evaluation")
+        code = code_key("domain", "formats", "rf", "metrics", "inference", "evaluation")
         self._shared = content_key(calibrations, choices.overrides(), mask_choices.stamp(), code)
         self._folder_key = cache(_folder_key)
 

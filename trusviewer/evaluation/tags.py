@@ -56,7 +56,7 @@ def read_tags(keys: Iterable[str], problems: list[str]) -> dict[str, str]:
 
 
 def write_tag(key: str, cause: str) -> None:
-    """An empty cause removes the tag. One that this version cannot read is not replaced."""
+    """Store a case's tag, or remove it if `cause` is empty. An unreadable tag is kept."""
     if (path := _path(key)).exists():
         _read(path)
     if cause:

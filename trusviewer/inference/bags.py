@@ -32,7 +32,7 @@ class Bag:
 
 
 _along = lru_cache(maxsize=8)(RoiGrid.along)
-"""Most of a cohort's frames share the scanner's guide."""
+"""The ROIs along a straight needle are cached, since most frames share the scanner's guide."""
 
 
 def needle_bag(frame: Frame, min_coverage: float) -> Bag:

@@ -20,7 +20,7 @@ class Part(BaseModel):
 
 
 class TrainingData(Part):
-    """Counts only: a card never holds a patient's id or a file's name."""
+    """How many cases trained a model. A card never holds a patient's id or a file's name."""
 
     simulated: int = Field(ge=0)
     real: int = Field(ge=0)
@@ -46,7 +46,7 @@ class Preparation(Part):
     rows: Width
     columns: Width
     slice_mm: float = Field(ge=0, le=10)
-    """0 keeps the file's own slices."""
+    """The distance between the stack's slices. 0 keeps the file's own slices."""
     depth: Width
     """The number of slices that a 3D network sees, in place of `slice_mm`."""
     style: Literal["paper", "authors"] = "paper"
@@ -135,7 +135,7 @@ class SliceCard(Card):
         if self.architecture == "dafnet" and not solid:
             raise ValueError("DAFNet needs dimensions=3")
         step = 2**sizes.levels
-        for side in (stack.rows, stack.columns, *[stack.depth] * solid):
+        for side in (stack.rows, stack.columns, *([stack.depth] if solid else [])):
             if side % step or side < 2 * step:
                 raise ValueError(
                     f"rows, columns and depth must be multiples of {step}, over {step}"
@@ -160,7 +160,7 @@ class CoreCard(Card):
     """A `backbone` was pre-trained with no labels, and cannot score."""
     sizes: TRUSformerSizes | BackboneSizes
     spacing_mm: tuple[float, float]
-    """Of the frames that it trained on: across, then down."""
+    """The sample spacing of the frames that it trained on: across, then down."""
     roi_shape: tuple[RoiSide, RoiSide]
     min_coverage: float = Field(gt=0, le=1)
     threshold: float = Field(default=0.5, gt=0, lt=1)
@@ -174,7 +174,7 @@ class CoreCard(Card):
 
     @property
     def map_name(self) -> str:
-        """What its value for each ROI is."""
+        """The name of the value that the model gives each ROI."""
         if self.architecture == "trusformer":
             return "relevancy"
         return "ROI probability" if self.roi_scale else "attention weight"

@@ -19,7 +19,7 @@ from trusviewer.inference.weights import load_network
 from trusviewer.nets.core import CANCER, CoreNetwork
 
 _CACHED_PIXELS = 2**17
-"""Of ROIs, for each thread."""
+"""How many ROI pixels one thread takes at a time, so that they stay in the CPU's cache."""
 
 
 def prepare_rois(rois: Tensor, shape: tuple[int, int]) -> Tensor:

@@ -33,7 +33,7 @@ def median_window(slice_mm: float) -> tuple[int, int, int]:
 
 
 def median_filtered(stack_logits: Tensor, slice_mm: float) -> Tensor:
-    """The authors': the largest part, then a median. That can split it, so the largest again."""
+    """The authors' clean-up: the largest part, a median filter, and the largest part again."""
     inside = (stack_logits > 0).cpu().numpy()
     window = median_window(slice_mm)
     if box := bounding_box(inside, window):

@@ -12,7 +12,7 @@ FLOAT32_VARIABLE = "TRUSVIEWER_FLOAT32"
 
 
 def available_devices() -> list[str]:
-    """Best first: CUDA, Apple MPS, then the CPU."""
+    """The devices that this machine has, best first: CUDA, Apple MPS, then the CPU."""
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     return [name for name, there in found.items() if there] + ["cpu"]
 
@@ -42,5 +42,5 @@ def fast_at_bfloat16(device: torch.device) -> bool:
 
 
 def batch_size(device: torch.device, pixels_each: float) -> int:
-    """On a CPU, few enough pictures to stay in its cache and let Cancel answer quickly."""
+    """Pictures in a batch: on a CPU, few enough to fit its cache and let Cancel answer quickly."""
     return max(int((2**19 if device.type == "cpu" else 2**23) / pixels_each), 1)

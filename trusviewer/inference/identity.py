@@ -27,7 +27,7 @@ class Name:
     full: str
     without_centre: str = ""
     scheme: str = ""
-    """Empty for a name that holds within one folder only, such as `patient0001`."""
+    """The system that the name belongs to. Empty for a folder's own, such as `patient0001`."""
 
     @classmethod
     def of_pseudonym(cls, given: Pseudonym) -> Self:
@@ -85,7 +85,7 @@ def marks_to_seek(entry: Entry, fingerprint: str, key: ExportKey | None) -> list
 
 
 def _image_marks(names: Sequence[Name], fingerprint: str, key: ExportKey | None) -> list[str]:
-    """An export may blank pixels, but its pseudonym for an unknown patient keeps the old ones."""
+    """Marks that know an image by its pixels, even after an export has blanked some of them."""
     pseudonyms = [name.full for name in names if name.full.startswith(f"{UNKNOWN}-")]
     if key:
         pseudonyms.append(key.unknown_patient(fingerprint))

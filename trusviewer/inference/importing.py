@@ -29,7 +29,7 @@ _UNET_NAMES = {
 
 
 def import_checkpoint(path: Path, name: str | None = None, clahe: bool = True) -> Model:
-    """The architecture and its sizes are worked out from the keys."""
+    """Add a checkpoint to the user's models. Its keys tell the architecture and its sizes."""
     with about(path):
         architecture, sizes, weights = _recognised(_tensors(path))
         genuine = blob_hash(path) in {each.blob_hash for each in PUBLISHED.values()}

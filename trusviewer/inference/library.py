@@ -22,12 +22,12 @@ def remember_run(folder: Path) -> None:
 
 
 def forget_run(folder: Path) -> None:
-    """Take it off the list until it is remembered again. Its folder is not touched."""
+    """Take a run off the list until it is remembered again. Its folder is not touched."""
     _note_run({"forget": str(folder.resolve())})
 
 
 def _note_run(note: object) -> None:
-    """Appending needs no lock. The first break ends any half line that a full disk has left."""
+    """Append to the list of runs. The leading newline ends any half line from a full disk."""
     listing = user_folder("runs.jsonl")
     with about(listing):
         listing.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ def model_folders() -> list[Path]:
 
 
 def folders_named(name: str) -> Iterator[Path]:
-    """A bundled or imported model hides a run of its name. Two such runs are refused."""
+    """The models of a name: bundled and imported ones, then a run's. Two runs are refused."""
     yield from (folder for folder in kept_folders() if folder.name == name)
     runs = [run for run in known_runs() if run.name == name and (run / "model").is_dir()]
     if len(runs) > 1:

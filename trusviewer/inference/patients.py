@@ -29,9 +29,9 @@ class SeenPatients(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
     salt: str = ""
     hashes: str = ""
-    """Parted by spaces."""
+    """The hashes, separated by spaces."""
     earlier: "SeenPatients | None" = None
-    """Those of the backbone or the teacher that it started from, under their own salt."""
+    """The patients of the backbone or teacher that it started from, under their own salt."""
 
     @cached_property
     def _known(self) -> frozenset[str]:

@@ -37,7 +37,7 @@ def has_seen(model: Model, entry: Entry, fingerprint: str, key: ExportKey | None
 def doubt_about(
     model: Model, entry: Entry, simulated: bool, key: ExportKey | None
 ) -> OverlapDoubt | None:
-    """For a case that the model has not seen: None if its patient is certainly new."""
+    """Why the model may have trained on an unrecognised case's patient; None if it cannot have."""
     if _is_bundled(model) or (model.card.simulated_only and not simulated):
         return None
     if not model.card.seen.hashes:
@@ -54,7 +54,7 @@ def doubt_about(
 def scheme_marks(
     cases: Sequence[tuple[Entry, bool]], start: Model | None, key: ExportKey | None
 ) -> list[str]:
-    """For a model that began as `start`, and trained on these entries, each simulated or not."""
+    """Marks for the kinds of patient id that a model met, in `start` and in these entries."""
     real = [entry for entry, simulated in cases if not simulated]
     schemes = [schemes_of(names_of(entry, key)) for entry in real or [each for each, _ in cases]]
     marks = [_ALL_KNOWN_IN + scheme for scheme in set.intersection(*schemes)]

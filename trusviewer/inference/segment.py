@@ -21,7 +21,7 @@ from trusviewer.nets.volume_unet import Pose
 
 MIN_GLAND_ML = 5.0
 REFINER_WEIGHT = 1 / 3
-"""Under a half, so that it moves the outline only where the first stage is unsure."""
+"""The refining model's share. Under a half, it moves the outline only where that is unsure."""
 _DOUBT_VOXEL_MM = 1.5
 
 

@@ -28,7 +28,7 @@ _MAX_STACK_PIXELS = 2**28
 
 
 def grown(box: Box, limit: Box, volume: Volume, margins_mm: ArrayLike = REFINING_MARGIN_MM) -> Box:
-    """The margins are one number, or [axis, low or high side]."""
+    """Widen a box within limits. The margins are one number, or [axis, low or high side]."""
     steps_mm = np.array(volume.grid.require_spacing_mm()[::-1])[:, None]
     margins = np.rint(np.broadcast_to(margins_mm, (3, 2)) / steps_mm).astype(int).tolist()
     return tuple(
@@ -39,7 +39,7 @@ def grown(box: Box, limit: Box, volume: Volume, margins_mm: ArrayLike = REFINING
 
 @dataclass(frozen=True)
 class Slicing:
-    """Upright stacks are [slice, row, column], with the probe below the last row."""
+    """Cuts a volume into a [slice, row, column] stack, with the probe below the last row."""
 
     card: SliceCard
     grid: CoarseGrid

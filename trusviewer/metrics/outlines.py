@@ -25,7 +25,7 @@ class LongAxis:
 
     file_axis: int
     base_last: bool | None
-    """None where it is not known which end is which."""
+    """Whether the base is at the axis's high end. None if that is not known."""
 
     @classmethod
     def of(cls, orientation: Orientation, along_probe: int | None) -> Self | None:
@@ -72,7 +72,7 @@ def _scores(ours: Inside, theirs: Inside, distances_mm: NDArray[np.float64] | No
 def regional_scores(
     predicted: Inside, truth: Mask, long_axis: LongAxis | None = None
 ) -> dict[str, Scores]:
-    """A third's distances are those of the whole surfaces' points in it, so no cut face counts."""
+    """Score the whole gland and each third. A third's cut faces are not counted as surface."""
     theirs, spacing = truth.inside_zyx, truth.grid.spacing_mm
     points = [agreement.surface_indices(each) for each in (predicted, theirs)]
     distances: NDArray[np.float64] | None = np.empty(0)
@@ -95,7 +95,7 @@ def regional_scores(
 
 
 def outline_scores(predicted: Mask | None, truth: Mask) -> dict[str, float | None]:
-    """Finding no gland scores a Dice of 0 and no distance; it is never left out."""
+    """Score the whole gland. Finding none gives a Dice of 0 and no distance."""
     inside = predicted.inside_zyx if predicted else np.zeros_like(truth.inside_zyx)
     return {key: finite(value) for key, value in regional_scores(inside, truth)[WHOLE].items()}
 

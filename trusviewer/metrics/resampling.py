@@ -16,7 +16,7 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Estimate:
-    """NaN is undefined. Infinity is a distance that failures have made unbounded."""
+    """A figure and its bootstrap resamples. NaN is undefined; failures make a distance infinite."""
 
     value: float
     resampled: Numbers | None = None
@@ -31,7 +31,7 @@ class Estimate:
         return low, high
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        """Paired, since both were resampled with the same draws."""
+        """The paired difference. Both must have been resampled with the same draws."""
         if self.resampled is None or other.resampled is None:
             return Estimate(self.value - other.value)
         with np.errstate(invalid="ignore"):
@@ -39,7 +39,7 @@ class Estimate:
 
     @property
     def p_value(self) -> float:
-        """Two-sided, against 0: the value over its bootstrap deviation, taken as normal."""
+        """The two-sided p-value against 0, from the value over its bootstrap deviation."""
         if self.resampled is None or self.interval is None:
             return math.nan
         if not (deviation := float(np.nanstd(self.resampled, ddof=1))):
@@ -63,7 +63,7 @@ def patient_draws(patients: int) -> Numbers | None:
 
 
 def quotient(top: ArrayLike, bottom: ArrayLike) -> NDArray[np.float64]:
-    """NaN where there is nothing to divide by."""
+    """Divide, giving NaN where the divisor is 0."""
     return np.asarray(top, float) / np.where(bottom, bottom, np.nan)
 
 
@@ -87,7 +87,7 @@ def means(
 
 
 def median(values: Numbers, patients: Rows, draws: Numbers | None) -> Estimate:
-    """Of the values that are not NaN. Infinite ones count, as the largest."""
+    """The median of the values that are not NaN. Infinite ones count, as the largest."""
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     if not len(order):
         return Estimate(math.nan)

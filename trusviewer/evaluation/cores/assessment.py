@@ -65,7 +65,7 @@ class CoreSample(Sample):
         return bins, score, share
 
     def resampled(self, progress: Progress = unwatched) -> "Resampled":
-        """The slow part."""
+        """Bootstrap each predictor's AUROC and average precision. It is slow."""
         draws = resampling.patient_draws(self.patient_count)
         areas = [each.resampled_areas(self.patients, draws, progress) for each in self.rankings]
         return Resampled(draws, areas)
@@ -82,7 +82,7 @@ class Group:
     place: int
     name: str
     outcomes: list[int]
-    """Counts, as in OUTCOMES."""
+    """How many cores had each of OUTCOMES."""
     auroc: float
     error_rate: Estimate
 

@@ -74,7 +74,7 @@ class CoreCohort(Cohort[CoreSubject]):
 
     @cached_property
     def truth(self) -> Flags:
-        """Grade group 2 or higher."""
+        """For each core, whether it holds cancer of grade group 2 or higher."""
         return self._significant == 1
 
     @cached_property
@@ -87,7 +87,7 @@ class CoreCohort(Cohort[CoreSubject]):
 
     @cached_property
     def scores(self) -> Numbers:
-        """[predictor, core]. NaN is a refusal."""
+        """Cancer probabilities as [predictor, core]. NaN is a refusal."""
         return np.array([[a.probability for a in each.answers] for each in self.subjects]).T.copy()
 
     @cached_property

@@ -18,7 +18,7 @@ class Embedding:
     which: int
     """The model whose features these are: the first that ran here."""
     points: Numbers
-    """[core, 2]. NaN for a core that has no features."""
+    """Each core's x and y. They are NaN for a core that has no features."""
 
 
 def embed(cohort: CoreCohort) -> Embedding:

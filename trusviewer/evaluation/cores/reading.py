@@ -38,7 +38,7 @@ def read_frame(entry: Entry) -> Frame:
 
 
 def read_gland(entry: Entry, frame: Frame) -> NDArray[np.bool_] | None:
-    """[row, column], if the frame has a mask. An empty mask says nothing of where the gland is."""
+    """The frame's gland mask as [row, column]; None if it has none, or an empty one."""
     plane = read_outline(entry.outline, frame).inside_zyx[0] if entry.outline else None
     return None if plane is None or not plane.any() else plane.T if frame.depth_first else plane
 

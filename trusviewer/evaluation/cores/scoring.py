@@ -20,7 +20,7 @@ from trusviewer.formats.tables.score_table import read_scores
 
 
 def core_entries(found: Found) -> list[Entry]:
-    """An entry a core, whether or not it has a frame."""
+    """One entry for each core, whether or not it has a frame."""
     framed = [entry for entry in found.entries if entry.core and entry.source]
     shown = {entry.core for entry in framed}
     listed = (core for entry in found.entries for core in entry.cores if core not in shown)
@@ -62,7 +62,7 @@ def score_cores(
 
 
 def _check_same_frames(table: Path, entries: Sequence[Entry], fingerprints: Fingerprints) -> None:
-    """A table that lies in another export is of that export's cases, whatever their names."""
+    """Refuse a table of scores that lies beside other frames with the cohort's names."""
     frames = table.resolve().parent / "frames"
     for entry in entries:
         theirs = fingerprints.image_named(frames, entry.name)

@@ -44,7 +44,7 @@ class Outlined:
 @with_config(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 @dataclass(frozen=True, eq=False)
 class GlandSubject(CohortCase):
-    """Its entry's `outline` is the truth. A case that cannot be scored has only a `fault`."""
+    """A volume's true and predicted outlines. One that cannot be scored has only a `fault`."""
 
     grid: Grid | None = None
     orientation: Orientation = field(default_factory=Orientation)
@@ -60,7 +60,7 @@ class GlandSubject(CohortCase):
 class GlandCohort(Cohort[GlandSubject]):
     @cached_property
     def scores(self) -> Numbers:
-        """[predictor, region, score, case]. NaN where there is none."""
+        """Every score, as [predictor, region, score, case]. NaN where there is none."""
         table = np.full((len(self.predictors), len(REGIONS), len(SCORES), len(self)), np.nan)
         for row, subject in enumerate(self.subjects):
             for which, answer in enumerate(subject.answers):

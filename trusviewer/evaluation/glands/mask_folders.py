@@ -29,7 +29,7 @@ def stand_in(source: Source) -> Volume:
 
 
 def widened(volume: Volume, truth: Mask, shapes: Sequence[Mask | Surface]) -> tuple[Volume, Mask]:
-    """A true mask may be cropped to its gland. What is predicted beyond that must still count."""
+    """Pad a cropped true mask and its stand-in, so that predictions beyond it still count."""
     grid = volume.header_grid or volume.grid
     corners = [np.zeros((1, 3)), np.array([grid.size_xyz]) - 1.0]
     for shape in shapes:

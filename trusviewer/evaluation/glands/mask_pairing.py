@@ -22,7 +22,7 @@ _IMAGES_OF = {"masks": "images", "labels": "frames"}
 @dataclass(frozen=True)
 class _File:
     name: str
-    """Without letter case, or an ending such as `_mask`."""
+    """The case's name in lower case, without an ending such as `_mask`."""
     entry: Entry
     mask: Source | None
     image: Source | None
@@ -117,7 +117,7 @@ def _pairs(
 def _by_image(
     true: Sequence[_File], predicted: Sequence[_File], images_of: Callable[[_File], set[str]]
 ) -> dict[_File, _File]:
-    """Where one image has several masks, as a cine's frames do, their names must choose."""
+    """Pair masks that outline the same image. Among several masks of one image, names decide."""
     by_image: dict[str, list[_File]] = defaultdict(list)
     for theirs in predicted if true else ():
         for image in images_of(theirs):
@@ -134,6 +134,6 @@ def _by_image(
 
 
 def _frame_of(file: _File) -> str:
-    """An export names a cine's later frames as `case00001-5`."""
+    """The cine frame in an export's name, such as 5 in `case00001-5`; else empty."""
     match = re.fullmatch(r"case\d+-(\d+)", file.name)
     return match[1] if match else ""

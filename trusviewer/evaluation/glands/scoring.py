@@ -41,7 +41,7 @@ def score_glands(
     progress: Progress = unwatched,
     found: Found | None = None,
 ) -> GlandCohort:
-    """`folder` holds images/ and masks/, or true masks alone."""
+    """Score each predictor on a folder that holds images/ and masks/, or true masks alone."""
     found = found or found_in(folder)
     entries, problems = [e for e in found.entries if e.source and not e.core], list(found.problems)
     remarks = list(found.passed_over)
@@ -91,7 +91,7 @@ def _remembered(
     problems: list[str],
     progress: Progress,
 ) -> GlandSubject:
-    """A case with a problem is read again each time, so that the problem is told again."""
+    """Score a case through the cache. One with a problem is not cached, so it is told again."""
     files = [each if isinstance(each, Source) else None for each in sources]
     models = [None if each is None or isinstance(each, Source) else each.key for each in sources]
     key, known = (

@@ -25,13 +25,13 @@ class BoardView(FigureView):
         return self.board
 
     def show_board(self, made_of: object, make: Callable[[], Board]) -> None:
-        """It is made again only if what it is made of has changed."""
+        """Show a figure. It is made again only if its inputs have changed."""
         if made_of != self._made_of:
             self._made_of, self.board = made_of, make()
             self.update()
 
     def say(self, words: str, dark: bool = False) -> None:
-        """Broken into lines, in place of a picture."""
+        """Show a wrapped message in place of a figure."""
         width, height = size = self.width(), self.height()
         lines = textwrap.wrap(words, max(width // 7, 10))
         labels = [

@@ -66,7 +66,7 @@ class ChartCanvas(pg.PlotWidget):  # type: ignore[misc]
         self.viewport().update()
 
     def _some(self, make: Callable[[], pg.GraphicsObject], count: int) -> list[pg.GraphicsObject]:
-        """Items are kept from chart to chart, since making them is what takes the time."""
+        """Return `count` plot items. They are reused, since making them is slow."""
         items = self._items.setdefault(make, [])
         while len(items) < count:
             items.append(make())

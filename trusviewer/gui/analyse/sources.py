@@ -62,7 +62,7 @@ class Sources(QWidget):
         self.setLayout(row)
 
     def showEvent(self, event: QShowEvent) -> None:
-        """A run may have finished in the Train workspace."""
+        """List the models again, since a run may have finished in the Train workspace."""
         problems: list[str] = []
         self._listed = [Predictor(model.folder, model) for model in Model.listed(problems)]
         if problems:
@@ -120,6 +120,6 @@ class Sources(QWidget):
 
 
 def _name(predictor: Predictor, among: list[Predictor]) -> str:
-    """Runs of one recipe may share a name."""
+    """A model's label in the list, which tells apart the runs of one recipe."""
     alike = sum(other.name == predictor.name for other in among) > 1
     return f"{predictor.name} ({predictor.path.parent})" if alike else predictor.name

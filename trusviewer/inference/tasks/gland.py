@@ -4,7 +4,7 @@ import base64
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
+from math import fsum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -88,7 +88,7 @@ class GlandSegmentation(ModelTask[Volume, Mask, Mask]):
         figures: Figures = {}
         for name in ("dice", "hd95_mm", "sensitivity"):
             values = [value for case in cases if (value := case[name]) is not None]
-            figures[name] = fmean(values) if values else None
+            figures[name] = fsum(values) / len(values) if values else None
         failures = sum(case["hd95_mm"] is None for case in cases)
         return figures | {"volumes": len(cases), "failures": failures}
 

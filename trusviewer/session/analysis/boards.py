@@ -36,7 +36,7 @@ def border(box: Box) -> list[Point]:
 
 
 def confusion(assessment: CoreAssessment) -> Board:
-    """A matrix a model, one under the other."""
+    """Each model's confusion matrix, one under the other."""
     cell = 30 if assessment.compares else 62
     block = 2 * cell + 26
     board = Board((236, block * len(assessment.models) + 2))

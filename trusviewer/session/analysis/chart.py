@@ -26,7 +26,7 @@ class Pick:
     label: str
     rule: Rule
     row: int | None = None
-    """The case to open; else the first."""
+    """The case to open. If None, the first selected case opens."""
     which: int = 0
     """The model whose worst cases come first."""
 
@@ -39,7 +39,7 @@ def subset(name: str, row: int | None = None) -> Pick:
 
 
 def among(label: str, flags: Flags, row: int | None = None, which: int = 0) -> Pick:
-    """Those of some fixed cases that count."""
+    """Select the flagged cases that count in the assessment."""
     return Pick(label, lambda assessment: flags & assessment.sample.counted, row, which)
 
 
@@ -54,7 +54,7 @@ class Series:
     dashed: bool = False
     pick: Callable[[int], Pick] | None = None
     rows: Rows | None = None
-    """Where each point is one case."""
+    """Each point's row in the cohort, if each point is one case."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Bars:
     boxes: Numbers
     """Rows of left, right, low and high."""
     colour: Colour | None
-    """None is not drawn, and only takes clicks."""
+    """With no colour, the bars are not drawn and only take clicks."""
     label: str = ""
     hollow: bool = False
     pick: Callable[[int], Pick] | None = None
@@ -86,7 +86,7 @@ class Chart:
     series: list[Series] = field(default_factory=list)
     bars: list[Bars] = field(default_factory=list)
     notes: list[tuple[float, float, str]] = field(default_factory=list)
-    """Words that start at a point."""
+    """Labels, each as its left end's x and y, and its text."""
     wide: bool = False
 
 
@@ -104,7 +104,7 @@ def diagonal(low: float = 0, high: float = 1) -> Series:
 def cases(
     x: Numbers, y: Numbers, assessment: Assessment, pick: Pick, colour: Colour, shape: str
 ) -> Series:
-    """A point a case. A click selects what `pick` does, and opens that case."""
+    """One point for each case. A click selects what `pick` does, and opens that case."""
     rows = np.flatnonzero(pick.rule(assessment) & np.isfinite(x) & np.isfinite(y))
 
     def opening(n: int) -> Pick:

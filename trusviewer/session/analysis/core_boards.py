@@ -52,7 +52,7 @@ def gallery(
     pick: Callable[[int], Pick] | None = None,
     current: int | None = None,
 ) -> Board:
-    """Each shows one model's map for the class that it called."""
+    """A grid of cores, each with one model's map for the class that it called."""
     each = width / columns - 6
     height, titles = each * ASPECT + 36, map_titles(assessment, which)
     board = Board((width, height * max(math.ceil(len(scenes) / columns), 1)))
@@ -79,7 +79,7 @@ def gallery(
 
 
 def typical_rows(assessment: CoreAssessment) -> list[int]:
-    """As the paper has them: two cancers and a benign core called rightly, then the worst error."""
+    """The paper's choice of cores: two cancers and a benign one called rightly, and an error."""
     ranked = assessment.worst_first(assessment.sample.rows)
     outcomes, wrong = assessment.outcomes[0, ranked], assessment.wrong[0, ranked]
     cancers, benign = (
@@ -91,7 +91,7 @@ def typical_rows(assessment: CoreAssessment) -> list[int]:
 def papers_figure(
     assessment: CoreAssessment, scenes: dict[int, CoreScene], each: float = 240
 ) -> Board:
-    """A column a core. Patients are lettered in order of appearance, and never named."""
+    """The paper's Figure 2, with a column for each core. Patients are lettered, never named."""
     margin, cohort = 76, assessment.cohort
     maps: list[tuple[int, bool | None, str]] = [(0, None, "B-mode")]
     maps += [(n, *item) for n in assessment.models for item in map_titles(assessment, n).items()]
@@ -110,7 +110,7 @@ def papers_figure(
     for place, (row, scene) in enumerate(scenes.items()):
         subject, left = cohort.subjects[row], margin + place * (each + 4)
         letter = letters.setdefault(int(cohort.patients[row]), ascii_uppercase[len(letters)])
-        marks = ", trained on" * bool(cohort.trained[row])
+        marks = ", trained on" if cohort.trained[row] else ""
         board.add(Label((left + each / 2, 10), f"Patient {letter}, no. {row + 1}{marks}", size=12))
         for line, (n, cancer, _) in enumerate(maps):
             picture = panel(scene, subject, each, n, cancer)
@@ -120,7 +120,7 @@ def papers_figure(
         texts = [truth_words(subject)]
         for n in assessment.models:
             wrong = assessment.outcomes[n, row] in (1, 2)
-            texts.append(call_words(assessment, row, n) + " (wrong)" * wrong)
+            texts.append(call_words(assessment, row, n) + (" (wrong)" if wrong else ""))
         for line, text in enumerate(texts):
             board.add(Label((left + each / 2, foot + 10 + 20 * line), text, size=12))
     return board

@@ -112,7 +112,7 @@ def _group_words(group: Group) -> str:
 
 
 def breakdown(assessment: CoreAssessment, factor: str) -> Chart:
-    """A bar a group, and a model: the share of its cores that were called wrongly."""
+    """For each group and model, a bar for the share of cores that were called wrongly."""
     column, count = assessment.cohort.factors[factor], len(assessment.models)
     by_model = [assessment.breakdown(factor, n) for n in assessment.models]
     groups = [each for pair in zip(*by_model, strict=True) for each in pair]

@@ -18,12 +18,12 @@ _WORST_SHOWN = 5
 
 
 class Evaluation:
-    """Printed, it gives the figures with their cautions, and the worst cases."""
+    """An evaluation's results. Printed, it gives figures, cautions and the worst cases."""
 
     def __init__(self, assessment: Assessment) -> None:
         cohort = assessment.cohort
         if not assessment.sample.counted.any():
-            hint = "; --include-trained counts those" * bool(cohort.trained.any())
+            hint = "; --include-trained counts those" if cohort.trained.any() else ""
             raise TrusError(f"{cohort.folder}: {assessment.why_none_count}{hint}")
         self.assessment = assessment
         self.problems = list(cohort.problems)
@@ -38,7 +38,7 @@ class Evaluation:
 
     @property
     def cases(self) -> list[dict[str, Any]]:
-        """Worst first."""
+        """Every case's results, worst first."""
         return case_records(self.assessment, self._tags)
 
     def save(

@@ -32,7 +32,8 @@ def _shown(measure: Measure, values: Numbers) -> Numbers:
 
 
 def _axis(measure: Measure, values: Numbers, margin: float = 0.05) -> Axis:
-    return charts.spanning(measure.title + ", %" * measure.form.endswith("%"), values, margin)
+    title = f"{measure.title}, %" if measure.form.endswith("%") else measure.title
+    return charts.spanning(title, values, margin)
 
 
 def _as_bad_as(
@@ -45,7 +46,7 @@ def _as_bad_as(
 
 
 def by_case(assessment: GlandAssessment, measure: Measure) -> Chart:
-    """Worst first. A failure is a hollow bar of full height, since it has no distance."""
+    """A bar for each case, worst first. A failure has no distance, so it is a full hollow bar."""
     badness = np.where(assessment.sample.counted, assessment.badness_by(measure), np.nan)
     rows = np.argsort(-badness, kind="stable")[: np.count_nonzero(~np.isnan(badness))]
     values = np.array(
@@ -82,7 +83,7 @@ def by_case(assessment: GlandAssessment, measure: Measure) -> Chart:
 
 
 def by_third(assessment: GlandAssessment, measure: Measure) -> Chart:
-    """A point a case, and a line at the cohort's value. An infinite distance is a cross on top."""
+    """For each third, the cases' points and the cohort's line. An infinite distance is a cross."""
     regions, count = assessment.regions, len(assessment.models)
     every = [assessment.values(measure, n, region) for region in regions for n in assessment.models]
     counted = np.array(every).reshape(-1, len(assessment.cohort))[:, assessment.sample.rows]
@@ -115,7 +116,7 @@ def _strip(
         def pick(at: int) -> Pick:
             return _as_bad_as(assessment, measure, n, region, int(rows[at]))
 
-        name = label * (region == WHOLE)
+        name = label if region == WHOLE else ""
         return Series(spread[rows], heights[rows], colour, shape, name, pick=pick, rows=rows)
 
     strip = [

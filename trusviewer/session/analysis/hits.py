@@ -21,7 +21,7 @@ def clicked(chart: Chart, at: Point, pixel: Sequence[float]) -> Pick | None:
         if series.pick and len(series.x):
             away = np.hypot((series.x - at[0]) / pixel[0], (series.y - at[1]) / pixel[1])
             nearest = int(np.nan_to_num(away, nan=np.inf).argmin())
-            if (gap := away[nearest] - 4 * bool(series.shape)) <= reach:
+            if (gap := away[nearest] - (4 if series.shape else 0)) <= reach:
                 best, reach = (series.pick, nearest), gap
     for bars in chart.bars if best is None else ():
         left, right, low, high = bars.boxes.T
@@ -32,7 +32,7 @@ def clicked(chart: Chart, at: Point, pixel: Sequence[float]) -> Pick | None:
 
 
 def lassoed(chart: Chart, corners: Sequence[Point]) -> Pick | None:
-    """Every case inside, whether or not its point was hidden under another."""
+    """Select every case inside a lasso, even one whose point is hidden under another."""
     caught = [
         series.rows[_inside(series, corners)] for series in chart.series if series.rows is not None
     ]
@@ -49,7 +49,7 @@ def lassoed(chart: Chart, corners: Sequence[Point]) -> Pick | None:
 
 
 def _inside(series: Series, corners: Sequence[Point]) -> Flags:
-    """By counting the edges that a ray to the right crosses."""
+    """Which points lie in a polygon, by counting the edges that a ray to the right crosses."""
     x, y, inside = series.x, series.y, np.zeros(len(series.x), bool)
     for (x0, y0), (x1, y1) in zip(corners, [*corners[1:], corners[0]], strict=True):
         level = np.flatnonzero((y0 > y) != (y1 > y))

@@ -26,7 +26,7 @@ class Selection:
     def begin(self, tags: dict[str, str]) -> None:
         self.tags, self.pick = tags, EVERYTHING
         self.sort: tuple[str, bool] | None = None
-        """A column's key, and whether it falls. None is worst first."""
+        """The sorted column's key, and whether it descends. None sorts the worst first."""
         self.rows: Rows = np.empty(0, np.intp)
         self.flags: Flags = np.empty(0, bool)
         self.columns: list[Column] = []
@@ -37,7 +37,7 @@ class Selection:
         self._tagged: Column | None = None
 
     def follow(self, assessment: Assessment | None = None) -> None:
-        """The open case stays open while it is still listed."""
+        """Select again in a new assessment. The open case stays open if it is still listed."""
         self._assessment = assessment = assessment or self._assessment
         if assessment is not None:
             self._tagged = self._tagged or tag_column(assessment.cohort, self.tags)
@@ -84,7 +84,7 @@ class Selection:
         return rule
 
     def sort_by(self, key: str) -> None:
-        """A number falls first and a word rises first; a third click is worst first again."""
+        """Sort by a column, numbers descending first. A third call sorts the worst first again."""
         first = next(each for each in self.columns if each.key == key).labels is None
         self.sort = {(key, first): (key, not first), (key, not first): None}.get(
             self.sort or ("", False), (key, first)
@@ -94,7 +94,7 @@ class Selection:
 
     @property
     def place(self) -> int | None:
-        """Of the open case, in the table."""
+        """The open case's position in the table."""
         return None if self.current is None else int((self.rows == self.current).argmax())
 
     def go_to(self, place: int) -> None:
@@ -115,7 +115,7 @@ class Selection:
         self._changed()
 
     def tag(self, rows: list[int], cause: str) -> None:
-        """A tag shows only once it is on disk."""
+        """Tag cases with a cause of failure. A tag shows only once it is on disk."""
         if self._assessment is None:
             return
         keys, tags = [self._assessment.cohort.subjects[row].key for row in rows], self.tags

@@ -48,12 +48,12 @@ class Analysis:
         self.scan_ids: dict[Entry, int | None] = {}
         """For a study: which of its images each case is."""
         self.predictors: list[Predictor] = []
-        """Empty until a cohort's kind has chosen the model in use."""
+        """The models or files to assess. Empty until the cohort's kind has chosen a model."""
         self.rules = Rules()
         self.assessment: Assessment | None = None
         self.failure = ""
         self.embedding: Embedding | str = ""
-        """Or why there is none."""
+        """The map of the cores' features, or why there is none."""
         self.selection = Selection(session.tasks, self.changed.emit, self.report_error)
         self.scenes = Scenes(session, self.changed.emit)
         self._tasks: dict[str, Task] = {}
@@ -73,7 +73,7 @@ class Analysis:
     def analyse(
         self, source: Path | StudyCohort | None, predictors: Sequence[Predictor] | None = None
     ) -> None:
-        """Without `predictors`, the models chosen stay if they suit the cohort."""
+        """Score a cohort. Without `predictors`, the models chosen stay if they suit it."""
         self._forget()
         kept = [each for each in self.predictors if each.model or not self.source]
         self.source, self.predictors = source, list(kept if predictors is None else predictors)
@@ -112,13 +112,13 @@ class Analysis:
 
     @cached_property
     def _scratch(self) -> Path:
-        """It lasts as long as the window, since a case's picture is read when it is shown."""
+        """A scratch folder that lasts as long as the window, since pictures are read when shown."""
         folder = Path(tempfile.mkdtemp(prefix="trusviewer-"))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return folder
 
     def _forget(self) -> None:
-        """An old result must never stand under a new cohort's or model's name."""
+        """Drop the result, so that it never stands under a new cohort's or model's name."""
         for task in self._tasks.values():
             task.cancel()
         self.assessment, self.failure, self.embedding = None, "", ""

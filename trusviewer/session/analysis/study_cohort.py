@@ -29,13 +29,13 @@ class StudyCohort:
     study: Study
     scan_ids: frozenset[int | None]
     glands_first: bool = False
-    """Which to take, if it has both accepted outlines and cores."""
+    """Whether to take the glands, if the study has both accepted outlines and cores."""
 
     def __str__(self) -> str:
         return f"Cases of {self.study.path.name}"
 
     def gather(self, scratch: Path, progress: Progress) -> Gathered:
-        """An image is read where it lies. Only what a person changed is written, into `scratch`."""
+        """List the study's cases. Only what a person changed is written, into `scratch`."""
         scans = [s for s in self.study.scans() if s.id in self.scan_ids and not s.superseded]
         framed = [scan for scan in scans if scan.entry.core]
         outlined = [s for s in scans if s.review is Review.ACCEPTED and not s.entry.core]
@@ -70,7 +70,7 @@ class StudyCohort:
         name = content_key(self.study.path, scan.id, record.digest, record.revision, record.choices)
 
         def kept(content: Frame | Volume | Mask, ending: str) -> Source:
-            """An unchanged file is left alone, so that its cached result serves again."""
+            """Write a scratch file only if it has changed, so that its cached result serves."""
             if not (path := scratch / f"{name}{ending}").exists():
                 write(path, content)
             return Source(path)

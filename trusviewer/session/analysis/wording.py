@@ -13,12 +13,12 @@ from trusviewer.session.wording import sentence
 
 def _line(measure: Measure, estimate: Estimate, signed: bool = False) -> str:
     value, interval = measure.text(estimate, signed)
-    return f"{measure.title}: {value}" + f" ({interval})" * bool(interval)
+    return f"{measure.title}: {value}" + (f" ({interval})" if interval else "")
 
 
 def _fact(title: str, text: str) -> str:
     name, _, unit = title.partition(", ")
-    return f"{name} {text}" + f" {unit}" * bool(unit and text[-1].isdigit())
+    return f"{name} {text} {unit}" if unit and text[-1].isdigit() else f"{name} {text}"
 
 
 def _p(value: float) -> str:
@@ -81,7 +81,8 @@ def case_lines(assessment: Assessment, row: int) -> list[str]:
         if isinstance(assessment, CoreAssessment):
             outcome = outcome_words(assessment, row, n).lower()
             first = [
-                f"Prediction: {call_words(assessment, row, n)}" + f" ({outcome})" * bool(outcome)
+                f"Prediction: {call_words(assessment, row, n)}"
+                + (f" ({outcome})" if outcome else "")
             ]
             keys = ["outside_gland"]
         else:
@@ -93,9 +94,9 @@ def case_lines(assessment: Assessment, row: int) -> list[str]:
 
 
 def case_warning(assessment: Assessment, row: int) -> str:
-    """That it was trained on, or is left out, or has no result; and why."""
+    """Say if a case was trained on, is left out or has no result, and why."""
     cohort = assessment.cohort
-    lines = ["The patient was trained on"] * bool(cohort.trained[row])
+    lines = ["The patient was trained on"] if cohort.trained[row] else []
     lines += [
         f"Left out: {why.lower()}"
         for why, flags in assessment.sample.left_out.items()
