@@ -11,7 +11,6 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.pathology import Grade
-from trusviewer.evaluation import runner
 from trusviewer.evaluation.cache import cache_folder
 from trusviewer.evaluation.cohort import Rules
 from trusviewer.evaluation.cores.assessment import CoreSample
@@ -27,6 +26,7 @@ from trusviewer.inference.card import WEIGHTS_FILE
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
 from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.score import CoreScore
+from trusviewer.inference.tasks.core import CORE
 
 CORES = cohorts.tabled_cores()
 SCORES = cohorts.noisy_scores(CORES)
@@ -201,8 +201,8 @@ def test_a_model_with_its_refusals_and_its_training_patients(
     write(paths[6], replace(read(paths[6]), simulated=False))
     marks = [fingerprint(read(paths[0])), f"patient {cores[2].patient.casefold()}"]
     model = cohorts.model_that_saw(tmp_path / "mine", DEFAULT_CORE_MODEL, marks)
-    runs, classify = [], runner.classify
-    monkeypatch.setattr(runner, "classify", lambda *given: runs.append(1) or classify(*given))
+    runs, classify = [], CORE.run
+    monkeypatch.setattr(CORE, "run", lambda *given: runs.append(1) or classify(*given))
 
     def evaluate(*more):
         runs.clear()
