@@ -23,7 +23,7 @@ from trusviewer.inference.slices import Slicing
 from trusviewer.nets.coorddr import CoordinateAttention
 from trusviewer.nets.core import CoreNetwork
 from trusviewer.nets.gland import GlandNetwork
-from trusviewer.nets.layers import ConvNorm, UpConv
+from trusviewer.nets.layers import UpConv
 from trusviewer.nets.volume_unet import POSES
 
 M = TypeVar("M", bound=nn.Module)
@@ -78,7 +78,7 @@ class _MeanAttention(nn.Module):
 def textbook(network: M) -> M:
     """Put PyTorch's own layers in place of each that TRUS Viewer speeds up."""
     for name, layer in network.named_children():
-        if isinstance(layer, ConvNorm | UpConv):
+        if isinstance(layer, UpConv):
             setattr(network, name, nn.Sequential(*layer))
         elif isinstance(layer, CoordinateAttention):
             setattr(network, name, _MeanAttention(layer))

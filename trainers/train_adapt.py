@@ -6,12 +6,14 @@ from typing import cast
 
 import torch
 from torch import Tensor
+from train_coorddr import draw_slices
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.inference.card import SliceCard, TrainingData
+from trusviewer.inference.card import TrainingData, VolumeCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.weights import read_network, to_channels_last
 from trusviewer.jobs.request import folders_in
+from trusviewer.jobs.typed_settings import AdaptSettings
 from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.losses import distillation_loss
 from trusviewer.nets.volume_unet import VolumeUNet
@@ -21,7 +23,7 @@ from trusviewer.training.glands import GlandExample
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores
 from trusviewer.training.splits import patients_seen
-from trusviewer.training.volume_augmentation import Views
+from trusviewer.training.volume_augmentation import Views, volume_augmentation
 
 INHERITED = {"architecture", "sizes", "spacing_mm", "preparation", "imported_from"}
 SPOT_CHECK = 10
@@ -29,21 +31,26 @@ SPOT_CHECK = 10
 
 
 def train(job: Job) -> None:
-    if (source := job.given_model("teacher")) is None:
+    settings = job.settings_as(AdaptSettings)
+    if not settings.teacher:
         raise TrusError("adapt needs a teacher")
-    old, method = source.gland_card, job.settings["method"]
+    source = job.starting_model(settings.teacher)
+    old, method = source.gland_card, settings.method
     card = job.card(type(old), **old.model_dump(include=INHERITED), started_from=old.credit)
-    if isinstance(old, SliceCard) and old.sizes.dimensions == 2:
-        counts, factor = ("batch_size", "draws_per_case"), job.settings["slices_per_draw"]
-        job = replace(
-            job, settings=job.settings | {key: job.settings[key] * factor for key in counts}
-        )
+    if isinstance(old, VolumeCard):
+        draw = partial(volume_augmentation, old.sizes.cube, settings)
+    else:
+        draw = partial(draw_slices, old, settings)
+        if old.sizes.dimensions == 2:
+            counts = {"batch_size": settings.batch_size, "draws_per_case": settings.draws_per_case}
+            slices = {key: count * settings.slices_per_draw for key, count in counts.items()}
+            job = replace(job, values=job.values | slices)
     task = GlandTraining(job, card, source)
-    old_sites = [task.examples_in(folder) for folder in folders_in(job.settings["old_data"])]
+    old_sites = [task.examples_in(folder) for folder in folders_in(settings.old_data)]
 
     student, teacher = (cast(GlandNetwork, read_network(source)) for _ in range(2))
     to_channels_last(teacher.eval(), job.fabric.device)
-    weight = job.settings["distillation"] if method == "distil" else 0
+    weight = settings.distillation if method == "distil" else 0
     if method == "last-layer":
         student.requires_grad_(False).last_layer.requires_grad_(True)
     elif isinstance(student, VolumeUNet):
@@ -58,7 +65,7 @@ def train(job: Job) -> None:
             teachers_z, _ = teacher.encode(views.images)
         return segmentation + weight * distillation_loss(z, teachers_z)
 
-    validation = task.fit(student, loss, in_evaluation=[student] * (method == "last-layer"))
+    validation = task.fit(student, draw, loss, [student] if method == "last-layer" else [])
     seen = patients_seen(source, task.split.training)
     new = outcome.counted([each for each in task.split.training if each.patient not in seen])
     total = TrainingData(**{kind: count + getattr(new, kind) for kind, count in old.trained_on})

@@ -1,5 +1,6 @@
 """Trains the whole-volume model: which way is up, and the gland by cross-entropy plus Dice."""
 
+from functools import partial
 from typing import cast
 
 from torch import Tensor
@@ -7,17 +8,18 @@ from torch.nn import functional as F
 
 from trusviewer.inference.card import VolumeCard, VolumeUNetSizes
 from trusviewer.inference.weights import build_network
+from trusviewer.jobs.typed_settings import VolumeSettings
 from trusviewer.nets.volume_unet import VolumeUNet
 from trusviewer.training.gland_training import GlandTraining
 from trusviewer.training.job import Job
-from trusviewer.training.volume_augmentation import NO_POSE, Views
+from trusviewer.training.volume_augmentation import NO_POSE, Views, volume_augmentation
 
 
 def train(job: Job) -> None:
-    sizes = job.chosen(VolumeUNetSizes)
-    card = job.card(VolumeCard, sizes=sizes, spacing_mm=job.settings["spacing_mm"])
-    network = cast(VolumeUNet, build_network(card))
-    task = GlandTraining(job, card)
+    sizes = job.card_fields(VolumeUNetSizes)
+    card = job.card(VolumeCard, sizes=sizes, **job.card_fields(VolumeCard))
+    network, task = cast(VolumeUNet, build_network(card)), GlandTraining(job, card)
+    draw = partial(volume_augmentation, card.sizes.cube, job.settings_as(VolumeSettings))
 
     def loss(views: Views) -> Tensor:
         images, truth, poses = views
@@ -27,4 +29,4 @@ def train(job: Job) -> None:
         )
         return network.loss(network(images), truth) + 0.1 * pose / len(images)
 
-    task.finish(network, task.fit(network, loss))
+    task.finish(network, task.fit(network, draw, loss))

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from trusviewer.nets.layers import ConvNorm, PoolReLU, UpConv, subsampled
+from trusviewer.nets.layers import PoolReLU, UpConv, subsampled
 
 
 def same_values_and_gradients(layer, x):
@@ -12,17 +12,6 @@ def same_values_and_gradients(layer, x):
     torch.testing.assert_close(ours, theirs)
     push, inputs = torch.randn_like(ours), [x, *layer.parameters()]
     torch.testing.assert_close(*(torch.autograd.grad(y, inputs, push) for y in (ours, theirs)))
-
-
-@pytest.mark.parametrize("training", [False, True])
-def test_a_norm_applied_to_the_weights_is_the_same_norm(training):
-    torch.manual_seed(0)
-    norm = nn.BatchNorm2d(5)
-    for values in (norm.weight.data, norm.bias.data, norm.running_mean):
-        values.normal_()
-    norm.running_var.uniform_(0.1, 3)
-    layer = ConvNorm(nn.Conv2d(3, 5, 3, 2, 1, bias=False), norm).train(training)
-    same_values_and_gradients(layer, torch.randn(2, 3, 9, 6))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (5, 2), (4, 7), (2, 3, 4)])

@@ -5,10 +5,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.jobs.recipes import find_recipe
 from trusviewer.jobs.settings import with_changes
+from trusviewer.jobs.typed_settings import TrainingSettings
 from trusviewer.training.cores import papers_selection
 from trusviewer.training.optimisers import NovoGrad, plateau_factor, rate_factor
 from trusviewer.training.splits import assign_roles
@@ -17,30 +19,32 @@ PAPER = find_recipe("trusformer").settings
 COHORT = {f"{centre}{n}": (centre, n < 20) for centre in "ABC" for n in range(100)}
 
 
+def roles_of(strata, seen, values):
+    return assign_roles(strata, seen, TypeAdapter(TrainingSettings).validate_python(values))
+
+
 def having(role, roles):
     return {patient for patient, own in roles.items() if own == role}
 
 
 def test_each_centre_and_class_is_split_60_15_25():
-    counts = Counter((COHORT[p], role) for p, role in assign_roles(COHORT, set(), PAPER).items())
+    counts = Counter((COHORT[p], role) for p, role in roles_of(COHORT, set(), PAPER).items())
     for centre in "ABC":
         assert [counts[(centre, True), r] for r in ("training", "validation", "test")] == [12, 3, 5]
         assert counts[(centre, False), "test"] == 20
 
 
 def test_a_seed_redraws_validation_and_leaves_the_test():
-    first, second = (assign_roles(COHORT, set(), PAPER | {"seed": seed}) for seed in (0, 1))
+    first, second = (roles_of(COHORT, set(), PAPER | {"seed": seed}) for seed in (0, 1))
     assert having("test", first) == having("test", second)
     assert having("validation", first) != having("validation", second)
 
 
 def test_a_smaller_training_set_is_part_of_a_larger():
-    few, more = (assign_roles(COHORT, set(), PAPER | {"training_patients": n}) for n in (5, 10))
+    few, more = (roles_of(COHORT, set(), PAPER | {"training_patients": n}) for n in (5, 10))
     assert len(having("training", few)) == 5
     assert having("training", few) < having("training", more)
-    assert (
-        len(having("training", assign_roles(COHORT, set(), PAPER | {"training_share": 0.5}))) == 90
-    )
+    assert len(having("training", roles_of(COHORT, set(), PAPER | {"training_share": 0.5}))) == 90
 
 
 @given(st.integers(2, 40), st.floats(0, 0.99), st.floats(0.01, 0.99), st.integers(0, 9))
@@ -48,7 +52,7 @@ def test_every_patient_has_a_role_and_none_that_was_seen_is_tested(count, test, 
     strata = {f"p{n}": (str(n % 3), n % 4 == 0) for n in range(count)}
     seen = {f"p{n}" for n in range(0, count, 5)}
     shares = {"test_share": test, "validation_share": validation, "split_seed": seed}
-    roles = assign_roles(strata, seen, PAPER | shares)
+    roles = roles_of(strata, seen, PAPER | shares)
     assert roles.keys() == strata.keys()
     assert having("training", roles)
     assert having("validation", roles)
@@ -57,9 +61,9 @@ def test_every_patient_has_a_role_and_none_that_was_seen_is_tested(count, test, 
 
 def test_too_few_patients_are_refused():
     with pytest.raises(TrusError, match="two patients"):
-        assign_roles({"p": ("", False)}, set(), PAPER)
+        roles_of({"p": ("", False)}, set(), PAPER)
     with pytest.raises(TrusError, match="too few for 5 folds"):
-        assign_roles(dict(list(COHORT.items())[:4]), set(), PAPER | {"folds": 5})
+        roles_of(dict(list(COHORT.items())[:4]), set(), PAPER | {"folds": 5})
 
 
 def test_the_papers_filter_drops_exactly_40_percent_and_then_balances():

@@ -28,11 +28,10 @@ class Recipe:
     name: str
     description: str
     program: str
-    reads: str
-    """`cores` or `volumes`."""
+    reads: Literal["cores", "volumes"]
     settings: Settings
     compact: Settings
-    """The changes that make it practical on a laptop's CPU."""
+    """The changed settings that make the recipe practical on a laptop's CPU."""
     architecture: str = ""
 
     def preset(self, which: Preset) -> Settings:
@@ -64,8 +63,7 @@ def _read(name: str, built_on_it: tuple[str, ...] = ()) -> dict[str, Any]:
         merged: dict[str, Any] = {"settings": {}, "compact": {}}
         for base in file.base:
             merged = _overlaid(merged, _read(base, (*built_on_it, name)))
-        file.settings = checked(file.settings, merged["settings"])
-        file.compact = checked(file.compact, merged["settings"] | file.settings)
+        file.settings, file.compact = checked(file.settings), checked(file.compact)
     return _overlaid(merged, file.model_dump(exclude={"base"}, exclude_unset=True))
 
 

@@ -5,24 +5,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-class ConvNorm(nn.Sequential):
-    """A 2D convolution with no bias, then a batch norm.
-
-    A norm that keeps its running statistics is linear, so it is applied to the weights, which
-    are far fewer than the outputs. Gradients still reach both.
-    """
-
-    def forward(self, input: Tensor) -> Tensor:
-        conv, norm = self
-        if not (isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)) or norm.training:
-            return norm(conv(input))
-        assert norm.running_mean is not None
-        assert norm.running_var is not None
-        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-        weight, bias = conv.weight * scale.view(-1, 1, 1, 1), norm.bias - norm.running_mean * scale
-        return F.conv2d(input, weight, bias, conv.stride, conv.padding)
-
-
 def subsampled(x: Tensor, stride: int) -> Tensor:
     """Every `stride`-th row and column, which is all that a strided 1 x 1 convolution reads.
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from trusviewer.nets.layers import ConvNorm, PoolReLU, subsampled
+from trusviewer.nets.layers import PoolReLU, subsampled
 
 _EARLY_LAYERS = 4
 
@@ -10,7 +10,7 @@ _EARLY_LAYERS = 4
 def _conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
     conv = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
     nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
-    return ConvNorm(conv, nn.BatchNorm2d(outputs))
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs))
 
 
 class BasicBlock(nn.Module):

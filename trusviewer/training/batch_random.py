@@ -38,6 +38,9 @@ class BatchRandom:
     def chance(self, probability: float, *shape: int) -> Tensor:
         return self.tensor(self.numbers(0, 1, *shape) < probability)
 
+    def signs(self, *shape: int) -> NDArray[np.float64]:
+        return np.where(self.numbers(0, 1, *shape) < 0.5, -1.0, 1.0)
+
     def choice(self, items: Sequence[T]) -> list[T]:
         return [items[int(place)] for place in self.numbers(0, len(items))]
 

@@ -8,6 +8,7 @@ from trusviewer.evaluation.cores.involvement import PAPERS_CUT_PERCENT
 from trusviewer.formats.reading import read
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.core import CORE
+from trusviewer.jobs.typed_settings import CoreSettings
 from trusviewer.training.cores import CoreExample, papers_selection
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Scores
@@ -20,8 +21,8 @@ def tested(job: Job, cores: Sequence[CoreExample], model: Model) -> Tested:
     if not graded or model.card.architecture == "backbone":
         return {}, {}
     scored = _scored(job, graded, model)
-    least = job.settings["min_involvement"] or PAPERS_CUT_PERCENT
-    selected = papers_selection(graded, least, True, job.settings["split_seed"])
+    least = job.settings_as(CoreSettings).min_involvement or PAPERS_CUT_PERCENT
+    selected = papers_selection(graded, least, True, job.settings.split_seed)
     figures: Scores = {"refused": len(graded) - len(scored)}
     for prefix, among in (("", graded), ("filtered_", selected)):
         found = CORE.summarise([scored[core] for core in among if core in scored], model)

@@ -14,6 +14,7 @@ from trusviewer.inference.card import BackboneSizes, CoreCard, TRUSformerSizes
 from trusviewer.inference.classify import judged, roi_features
 from trusviewer.inference.model import Model
 from trusviewer.inference.weights import build_network, read_network
+from trusviewer.jobs.typed_settings import CoreSettings
 from trusviewer.metrics.agreement import auroc
 from trusviewer.nets.core import CANCER, CoreNetwork
 from trusviewer.rf.bmode import envelope
@@ -31,90 +32,82 @@ from trusviewer.training.splits import split_by_patient
 class Rois(NamedTuple):
     views: Tensor
     labels: Tensor
-    """Each ROI takes its core's."""
 
 
-class Bags(NamedTuple):
-    views: Tensor
-    positions: Tensor
-    sizes: list[int]
-    labels: Tensor
+def load_cores(job: Job, needs_labels: bool = True) -> list[CoreExample]:
+    """Load the run's cores, and refuse now whatever would fail after hours of pre-training."""
+    settings = job.settings_as(CoreSettings)
+    given = job.starting_model(settings.backbone) if settings.backbone else None
+    _sized_card(job, given, (1, 1))
+    if "cores" not in job.loaded:
+        placed, coverage = job.recipe.architecture == "trusformer", settings.min_coverage
+        load = partial(cores.load_core, min_coverage=coverage, graded=needs_labels, placed=placed)
+        job.loaded["cores"] = load_examples(job, job.request.data, load, cores.LAYOUT)
+    examples: list[CoreExample] = job.loaded["cores"]
+    grid = examples[0].bag.grid
+    if not all(
+        same_sampling(core.bag.grid.spacing_mm, grid.spacing_mm)
+        and core.bag.grid.cell_shape == grid.cell_shape
+        for core in examples
+    ):
+        raise TrusError("the frames differ in sample spacing; one model needs one spacing")
+    if given and not same_sampling(given.core_card.spacing_mm, grid.spacing_mm):
+        raise TrusError(f"{given.card.name} was trained on frames of another sample spacing")
+    _selected(examples, settings, needs_labels)
+    return examples
+
+
+def _selected(among: list[CoreExample], settings: CoreSettings, both: bool) -> list[CoreExample]:
+    """The paper's selection of cores. With `both`, it must hold benign cores and cancers."""
+    least = settings.min_involvement
+    chosen = cores.papers_selection(among, least, settings.balance, settings.seed)
+    if both and len({core.significant for core in chosen}) < 2:
+        need = "the training patients need cores both with and without significant cancer"
+        cut = f", once cancers of {least:g}% or less are left out (min_involvement)"
+        raise TrusError(need + cut if least else need)
+    return chosen
+
+
+def _sized_card(job: Job, backbone: Model | None, spacing_mm: tuple[float, float]) -> CoreCard:
+    """A pre-trained backbone sets its own width, and the size of the ROIs that it reads."""
+    settings, architecture = job.settings_as(CoreSettings), job.recipe.architecture
+    sizes = job.card_fields(TRUSformerSizes if architecture == "trusformer" else BackboneSizes)
+    shape = settings.roi_rows, settings.roi_columns
+    if backbone:
+        sizes["backbone_width"] = backbone.core_card.sizes.backbone_width
+        shape = backbone.core_card.roi_shape
+    return job.card(
+        CoreCard,
+        architecture=architecture,
+        sizes=sizes,
+        spacing_mm=spacing_mm,
+        roi_shape=shape,
+        min_coverage=settings.min_coverage,
+        trained_positions=[],
+    )
 
 
 class CoreTraining:
-    def __init__(self, job: Job, needs_labels: bool = True) -> None:
-        self._job, settings = job, job.settings
+    def __init__(
+        self,
+        job: Job,
+        examples: list[CoreExample],
+        backbone: Model | None,
+        needs_labels: bool = True,
+    ) -> None:
+        self._job, self._settings, self.backbone = job, job.settings_as(CoreSettings), backbone
         placed = job.recipe.architecture == "trusformer"
-        given = job.given_model("backbone")
-        self._sized_card(given, (1, 1))  # Bad sizes are refused before anything is read.
-        if "cores" not in job.loaded:
-            load = partial(
-                cores.load_core,
-                min_coverage=settings["min_coverage"],
-                graded=needs_labels,
-                placed=placed,
-            )
-            job.loaded["cores"] = load_examples(job, job.request.data, load, cores.LAYOUT)
-        examples: list[CoreExample] = job.loaded["cores"]
-        grid = examples[0].bag.grid
-        if not all(
-            same_sampling(core.bag.grid.spacing_mm, grid.spacing_mm)
-            and core.bag.grid.cell_shape == grid.cell_shape
-            for core in examples
-        ):
-            raise TrusError("the frames differ in sample spacing; one model needs one spacing")
-        if given and not same_sampling(given.core_card.spacing_mm, grid.spacing_mm):
-            raise TrusError(f"{given.card.name} was trained on frames of another sample spacing")
-        if needs_labels:  # Said before any pre-training, where it can be.
-            self._require_both_classes(self._selected(examples))
-        self.backbone = job.backbone()
         self.split = split_by_patient(job, examples, self.backbone)
-        self.training = self._selected(self.split.training)
-        self.validation = self._selected(self.split.validation)
+        self.training = _selected(self.split.training, self._settings, needs_labels)
+        self.validation = _selected(self.split.validation, self._settings, False)
         self._by_class = [[core for core in self.training if core.significant == n] for n in (0, 1)]
-        if needs_labels:
-            self._require_both_classes(self.training)
-        self.card = self._sized_card(self.backbone, grid.spacing_mm).model_copy(
+        self.labelled = all(self._by_class)
+        self.card = _sized_card(job, backbone, examples[0].bag.grid.spacing_mm).model_copy(
             update={
                 "trained_positions": cores.position_map(self.training) if placed else [],
                 "trained_on": outcome.counted(self.training or self.split.training),
                 "started_from": self.backbone.card.credit if self.backbone else "",
             }
-        )
-
-    def _selected(self, among: list[CoreExample]) -> list[CoreExample]:
-        rules = (self._job.settings[key] for key in ("min_involvement", "balance", "seed"))
-        return cores.papers_selection(among, *rules)
-
-    def _require_both_classes(self, among: list[CoreExample]) -> None:
-        if len({core.significant for core in among}) < 2:
-            least = self._job.settings["min_involvement"]
-            raise TrusError(
-                "the training patients need cores both with and without significant cancer"
-                + f", once cancers of {least:g}% or less are left out (min_involvement)"
-                * (least > 0)
-            )
-
-    @property
-    def labelled(self) -> bool:
-        return all(self._by_class)
-
-    def _sized_card(self, backbone: Model | None, spacing_mm: tuple[float, float]) -> CoreCard:
-        """A pre-trained backbone sets its own width, and the size of the ROIs that it reads."""
-        job, architecture = self._job, self._job.recipe.architecture
-        kind = TRUSformerSizes if architecture == "trusformer" else BackboneSizes
-        sizes, shape = job.chosen(kind), (job.settings["roi_rows"], job.settings["roi_columns"])
-        if backbone:
-            sizes["backbone_width"] = backbone.core_card.sizes.backbone_width
-            shape = backbone.core_card.roi_shape
-        return job.card(
-            CoreCard,
-            architecture=architecture,
-            sizes=sizes,
-            spacing_mm=spacing_mm,
-            roi_shape=shape,
-            min_coverage=job.settings["min_coverage"],
-            trained_positions=[],
         )
 
     def new_network(self) -> CoreNetwork:
@@ -125,44 +118,26 @@ class CoreTraining:
 
     def roi_count(self, among: list[CoreExample]) -> int:
         """How many ROIs make an epoch."""
-        each = self._job.settings["draws_per_case"]
+        each = self._job.settings.draws_per_case
         return sum(each or len(core.bag.positions) for core in among)
 
-    @property
-    def bag_count(self) -> int:
-        return len(self.training) * (self._job.settings["draws_per_case"] or 1)
-
-    def _either_class(self, draws: BatchRandom) -> list[CoreExample]:
-        """Drawn with replacement, so that the classes are equally likely."""
+    def balanced_cores(self, draws: BatchRandom) -> list[CoreExample]:
+        """Draw a batch of cores with replacement, so that the classes are equally likely."""
         picks = zip(draws.choice(self._by_class), draws.numbers(0, 1), strict=True)
         return [among[int(place * len(among))] for among, place in picks]
 
     def raw_rois(self, of: list[CoreExample], draws: BatchRandom) -> Tensor:
-        """One ROI of each of these cores."""
+        """Draw one ROI of RF from each of the given cores."""
         places = draws.numbers(0, 1, 1) * [[len(core.bag.positions)] for core in of]
         rois = [core.rois(place) for core, place in zip(of, places.astype(int), strict=True)]
         return draws.tensor(np.concatenate(rois))
 
     def views(self, rois: Tensor, draws: BatchRandom) -> Tensor:
-        return roi_augmentation(rois, self.card.roi_shape, self._job.settings, draws)
+        return roi_augmentation(rois, self.card.roi_shape, self._settings, draws)
 
     def draw_rois(self, draws: BatchRandom) -> Rois:
-        chosen = self._either_class(draws)
-        return Rois(self.views(self.raw_rois(chosen, draws), draws), _labels(chosen, draws))
-
-    def draw_bags(self, draws: BatchRandom) -> Bags:
-        """ROI dropout comes before the backbone, which with frozen norms only saves time."""
-        chosen, views, positions = self._either_class(draws), [], []
-        for core, rng in zip(chosen, draws.generators(), strict=True):
-            count = len(core.bag.positions)
-            keep = max(int((1 - self._job.settings["roi_dropout"]) * count + 1e-9), 1)
-            kept = rng.permutation(count)[:keep]
-            views.append(
-                self.views(draws.tensor(core.rois(kept)), BatchRandom(rng, keep, draws.device))
-            )
-            positions.append(core.bag.positions[kept])
-        places, sizes = draws.tensor(np.concatenate(positions)), [len(bag) for bag in views]
-        return Bags(torch.cat(views), places, sizes, _labels(chosen, draws))
+        chosen = self.balanced_cores(draws)
+        return Rois(self.views(self.raw_rois(chosen, draws), draws), core_labels(chosen, draws))
 
     def features(self, network: CoreNetwork, core: CoreExample, every: int = 1) -> Tensor:
         rois = torch.from_numpy(core.rois(slice(None, None, every)))
@@ -207,5 +182,5 @@ class CoreTraining:
         outcome.finish(self._job, card, network, self.split, test)
 
 
-def _labels(chosen: list[CoreExample], draws: BatchRandom) -> Tensor:
+def core_labels(chosen: list[CoreExample], draws: BatchRandom) -> Tensor:
     return draws.tensor(np.array([core.significant for core in chosen], np.int64))

@@ -41,7 +41,7 @@ class Example:
 
     @property
     def stratum(self) -> tuple[str, bool]:
-        """Its centre and whether it holds cancer, of which every side of a split gets a share."""
+        """The case's centre, and whether it holds cancer. A split shares out each such group."""
         return "", False
 
 
@@ -67,6 +67,8 @@ def load_examples(
         found = discover([folder])
     entries = [entry for entry in found.entries if entry.trainable]
     faults = list(found.problems)
+    if unused := len(found.passed_over):  # A note goes into the card, so it may not name a file.
+        job.note(f"{unused} file(s) look like data but were not used; `trusviewer info` says why.")
     with about(job.run.path), tempfile.TemporaryFile(dir=job.run.path) as shelf:
         shelved: list[tuple[T, tuple[int, ...], np.dtype[Any], int]] = []
         progress = job.progress("Checking the data")

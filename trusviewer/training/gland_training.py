@@ -26,9 +26,8 @@ from trusviewer.training.dataset import load_examples
 from trusviewer.training.glands import GlandExample
 from trusviewer.training.job import Job
 from trusviewer.training.loop import Method, Scores, fit
-from trusviewer.training.slice_augmentation import slice_augmentation
 from trusviewer.training.splits import split_by_patient
-from trusviewer.training.volume_augmentation import Views, volume_augmentation
+from trusviewer.training.volume_augmentation import Views
 
 
 class GlandTraining:
@@ -45,22 +44,16 @@ class GlandTraining:
     def fit(
         self,
         network: GlandNetwork,
+        draw: Callable[[list[GlandExample], BatchRandom], Views],
         loss: Callable[[Views], Tensor],
         in_evaluation: Sequence[nn.Module] = (),
     ) -> Scores:
-        card, training, each = self.card, self.split.training, self._job.settings["draws_per_case"]
+        card, training, each = self.card, self.split.training, self._job.settings.draws_per_case
         whole = isinstance(card, VolumeCard) or card.sizes.dimensions == 3
         count = sum(each or (1 if whole else example.pixels.shape[1]) for example in training)
-        validate = partial(self._validate, network)
-        method = Method(network, card, count, self._draw, loss, validate, (), in_evaluation)
+        batch, validate = partial(draw, training), partial(self._validate, network)
+        method = Method(network, card, count, batch, loss, validate, (), in_evaluation)
         return fit(self._job, method)
-
-    def _draw(self, draws: BatchRandom) -> Views:
-        card, training, settings = self.card, self.split.training, self._job.settings
-        if isinstance(card, VolumeCard):
-            shares = settings["no_gland_share"], settings["crosswise_share"]
-            return volume_augmentation(training, card.sizes.cube, draws, *shares)
-        return slice_augmentation(training, card, settings, draws)
 
     def _logits(self, network: GlandNetwork, example: GlandExample) -> Tensor:
         if isinstance(self.card, VolumeCard):
@@ -70,7 +63,7 @@ class GlandTraining:
         return stack_logits(network, self.card, stack, example.slice_mm).float().cpu()
 
     def _validate(self, network: GlandNetwork) -> Scores:
-        """On the network's own grid, before post-processing."""
+        """Score the validation volumes on the network's own grid, before post-processing."""
         overlaps: list[float] = []
         losses = []
         for example in self.split.validation or self.split.training[:1]:

@@ -1,32 +1,30 @@
 """What a program in trainers/ is handed: its settings, its devices, and a way to report."""
 
-import runpy
+import sys
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 from lightning_fabric import Fabric
 from pydantic import BaseModel, TypeAdapter
-from torch import Tensor
 
 from trusviewer.bundled import bundled
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.documents import validated
 from trusviewer.inference.card import CARD_FILE, Card
 from trusviewer.inference.model import Model
-from trusviewer.jobs.recipes import Recipe, find_recipe
+from trusviewer.jobs.recipes import Recipe
 from trusviewer.jobs.request import RunRequest
 from trusviewer.jobs.run import MODEL, RunFolder
-from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS
+from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS, Settings
+from trusviewer.jobs.typed_settings import TrainingSettings
 
 C = TypeVar("C", bound=Card)
-_SHARED_WITH_PRETRAINING = (
-    *("seed", "folds", "split_seed", "test_share", "validation_share", "training_share"),
-    *("training_patients", "min_coverage", "min_involvement", "balance"),
-    *("roi_rows", "roi_columns", "backbone_width"),
-)
+S = TypeVar("S", bound=TrainingSettings)
 
 
 @dataclass(frozen=True)
@@ -37,59 +35,45 @@ class Job:
     request: RunRequest
     fabric: Fabric
     recipe: Recipe
-    settings: dict[str, Any]
+    values: Settings
+    """The settings by key, as they are stored. Programs read `settings` or `settings_as`."""
     folder: Path
     fold: int = 0
     part: str = ""
-    """Which of the run's trainings this is, in words."""
+    """Names this training among the run's, such as "seed 1, fold 2"."""
     later_trials: int = 0
     loaded: dict[object, Any] = field(default_factory=dict)
     """The data, which all of a run's trainings share."""
     notes: list[str] = field(default_factory=list, init=False)
 
+    @cached_property
+    def settings(self) -> TrainingSettings:
+        return self.settings_as(TrainingSettings)
+
+    def settings_as(self, kind: type[S]) -> S:
+        return validated(TypeAdapter(kind), self.values)
+
     def train(self) -> None:
         """Run the recipe's program, unless an earlier try has finished it."""
         if (self.folder / MODEL / CARD_FILE).exists() and (
-            Model.find(self.folder / MODEL).card.settings["epochs"] == self.settings["epochs"]
+            Model.find(self.folder / MODEL).card.settings["epochs"] == self.settings.epochs
         ):
             return
-        torch.manual_seed(self.settings["seed"])
-        runpy.run_path(str(bundled("trainers") / self.recipe.program))["train"](self)
+        torch.manual_seed(self.settings.seed)
+        if (programs := str(bundled("trainers"))) not in sys.path:
+            sys.path.append(programs)  # One program may import another.
+        import_module(Path(self.recipe.program).stem).train(self)
         self.fabric.barrier()
 
-    def given_model(self, setting: str) -> Model | None:
-        """The model that a setting names. Of a run with several, that of this seed and fold."""
-        if not self.settings.get(setting):
-            return None
-        model = Model.find(self.settings[setting])
-        twin = RunFolder(model.folder.parent).trial(self.settings["seed"], self.fold) / MODEL
+    def starting_model(self, name: str) -> Model:
+        """Find a model. If its run trained several, take the one of this job's seed and fold."""
+        model = Model.find(name)
+        twin = RunFolder(model.folder.parent).trial(self.settings.seed, self.fold) / MODEL
         return Model.find(twin) if (twin / CARD_FILE).exists() else model
-
-    def backbone(self) -> Model | None:
-        """The backbone that was given, or else one that VICReg trains now on the same split."""
-        if given := self.given_model("backbone"):
-            return given
-        if not (epochs := self.settings.get("pretrain_epochs")):
-            return None
-        recipe, folder = find_recipe("vicreg"), self.folder / "pretraining"
-        shared = {key: self.settings[key] for key in _SHARED_WITH_PRETRAINING}
-        settings = recipe.preset(self.request.preset) | shared | {"epochs": epochs}
-        part = ", ".join(filter(None, [self.part, "pre-training"]))
-        replace(self, recipe=recipe, settings=settings, folder=folder, part=part).train()
-        torch.manual_seed(self.settings["seed"])
-        return Model.find(folder / MODEL)
 
     @property
     def is_pretraining(self) -> bool:
         return self.recipe.name != self.request.recipe
-
-    def gathered(self, rows: Tensor) -> Tensor:
-        """Every process's rows of a batch. Gradients flow back to each."""
-        if self.fabric.world_size == 1:
-            return rows
-        everyones = self.fabric.all_gather(rows.float().contiguous(), sync_grads=True)
-        assert isinstance(everyones, Tensor)
-        return everyones.flatten(0, 1)
 
     def report(self, event: str, **fields: object) -> None:
         if self.fabric.is_global_zero:
@@ -116,14 +100,14 @@ class Job:
 
         return report
 
-    def chosen(self, kind: type[BaseModel]) -> dict[str, Any]:
-        """The settings that are fields of a part of a card."""
-        return {name: self.settings[name] for name in kind.model_fields if name in self.settings}
+    def card_fields(self, kind: type[BaseModel]) -> dict[str, Any]:
+        """The settings whose keys are fields of `kind`, which is a card or a part of one."""
+        return {name: self.values[name] for name in kind.model_fields if name in self.values}
 
     def card(self, kind: type[C], **fields: object) -> C:
-        """The card of the model to come. Making it first checks the settings that it holds."""
+        """Make the future model's card. Call it early, since it checks the network's sizes."""
         private = (*MODEL_SETTINGS, *FOLDER_SETTINGS)  # A path may name a person.
-        settings = {key: value for key, value in self.settings.items() if key not in private}
+        settings = {key: value for key, value in self.values.items() if key not in private}
         name = self.run.path.name + (f" ({self.part})" if self.folder != self.run.path else "")
         run = {"name": name, "recipe": self.recipe.name, "settings": settings}
         untrained = {"trained_on": {"simulated": 0, "real": 0, "patients": 0}}

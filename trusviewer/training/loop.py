@@ -25,8 +25,7 @@ from trusviewer.training.optimisers import OPTIMISERS, plateau_factor, rate_fact
 B = TypeVar("B")
 Scores = dict[str, float | None]
 _LEAST_UPDATES = 6
-_NAN_CHECK_STEPS = 20
-"""Reading a loss makes the processor wait for the GPU."""
+_NAN_CHECK_STEPS = 20  # Each check makes the processor wait for the GPU.
 
 
 class Rate(NamedTuple):
@@ -44,17 +43,17 @@ class Method(Generic[B]):
     draws_an_epoch: int
     draw: Callable[[BatchRandom], B]
     loss: Callable[[B], Tensor]
-    """Runs in mixed precision, where the hardware has it and the card's sizes suit it."""
+    """The loss of one batch. It runs in mixed precision, if the hardware and the sizes allow."""
     validate: Callable[[], Scores]
-    """Gives a `loss`, and a `dice` or an `auroc` that comes before it in choosing the epoch."""
+    """Scores the validation cases. `dice` or `auroc` chooses the best epoch; `loss` breaks ties."""
     rates: Sequence[Rate] = ()
-    """By default, the settings' one rate for the whole network."""
+    """The learning rate of each part. If empty, the whole network has the settings' rate."""
     in_evaluation: Sequence[nn.Module] = ()
     """Parts whose norms keep their running statistics."""
 
 
 def merit(scores: Scores) -> list[float]:
-    """AUROC is rounded, so that noise in a saturated score does not outvote the loss."""
+    """Rank an epoch. AUROC is rounded, so that the loss decides between near-equal epochs."""
     return [scores.get("dice") or round(scores.get("auroc") or 0, 2), -(scores.get("loss") or 0)]
 
 
@@ -79,12 +78,12 @@ def fit(job: Job, method: Method[B]) -> Scores:
         method = replace(method, loss=in_float32(method.loss), validate=in_float32(method.validate))
     loop = _Loop(job, method)
     settings, state = job.settings, loop.state
-    epochs, patience = settings["epochs"], settings["patience"]
+    epochs, patience = settings.epochs, settings.patience
     while (epoch := state["epochs_done"] + 1) <= epochs and not (
         patience and state.get("best_epoch", epochs) + patience < epoch
     ):
         loss = loop.train_epoch(epoch - 1)
-        due = epoch % settings["validate_every"] == 0 or epoch == epochs
+        due = epoch % settings.validate_every == 0 or epoch == epochs
         scores = loop.validate(epoch) if due else {}
         state["epochs_done"] = epoch
         loop.save()
@@ -100,29 +99,27 @@ class _Loop(Generic[B]):
     def __init__(self, job: Job, method: Method[B]) -> None:
         settings, fabric, network = job.settings, job.fabric, method.network
         self._job, self._method = job, method
-        self._rates = method.rates or [
-            Rate(network, settings["learning_rate"], settings["warmup_share"])
-        ]
+        self._rates = method.rates or [Rate(network, settings.learning_rate, settings.warmup_share)]
         step: nn.Module = _Step(to_channels_last(network, fabric.device))
         if fabric.world_size > 1 and fabric.device.type == "cuda":
             step = nn.SyncBatchNorm.convert_sync_batchnorm(step)
         groups = [{"params": rate.part.parameters()} for rate in self._rates]
-        kind = OPTIMISERS[settings["optimizer"]]
-        self._optimizer = kind(groups, weight_decay=settings["weight_decay"])
+        kind = OPTIMISERS[settings.optimizer]
+        self._optimizer = kind(groups, weight_decay=settings.weight_decay)
         self._step, self._stepper = fabric.setup(step, self._optimizer)
         self.state = self._restored()
 
-        self._share = math.ceil(settings["batch_size"] / fabric.world_size)
+        self._share = math.ceil(settings.batch_size / fabric.world_size)
         batch = self._share * fabric.world_size
         self._steps = math.ceil(method.draws_an_epoch / batch)
-        wanted = round(settings["accumulate"] * settings["batch_size"] / batch)
+        wanted = round(settings.accumulate * settings.batch_size / batch)
         self._accumulate = max(min(wanted, self._steps // _LEAST_UPDATES), 1)
-        begun_at = self.state["epochs_done"] / settings["epochs"]
+        begun_at = self.state["epochs_done"] / settings.epochs
         self._progress = job.progress("Training", min(begun_at, 1), timed=True)
 
     def train_epoch(self, epoch: int) -> float:
         settings, fabric, method = self._job.settings, self._job.fabric, self._method
-        rng, rank = np.random.default_rng([settings["seed"], epoch]), fabric.global_rank
+        rng, rank = np.random.default_rng([settings.seed, epoch]), fabric.global_rank
         torch.manual_seed(int(rng.integers(2**62)) + rank)
         mine = slice(rank * self._share, (rank + 1) * self._share)
         draws = BatchRandom(rng, self._share * fabric.world_size, fabric.device, mine, epoch)
@@ -134,12 +131,12 @@ class _Loop(Generic[B]):
         for first in range(0, self._steps, self._accumulate):
             count = min(self._accumulate, self._steps - first)
             for number in range(count):
-                self._progress((epoch + (first + number) / self._steps) / settings["epochs"])
+                self._progress((epoch + (first + number) / self._steps) / settings.epochs)
                 with fabric.no_backward_sync(self._step, enabled=number < count - 1):
                     loss = self._step(partial(method.loss, method.draw(draws)))
                     fabric.backward(loss / count)
                 total += loss.detach()
-            self._update((epoch + (first + count / 2) / self._steps) / settings["epochs"])
+            self._update((epoch + (first + count / 2) / self._steps) / settings.epochs)
             if first % _NAN_CHECK_STEPS < count and not total.isfinite():
                 break
         torch.backends.cudnn.benchmark = False  # Validation has too many sizes to tune for each.
@@ -149,11 +146,11 @@ class _Loop(Generic[B]):
 
     def _update(self, done: float) -> None:
         settings = self._job.settings
-        schedule, lowered = settings["schedule"], self.state.get("plateau_factor", 1)
+        schedule, lowered = settings.schedule, self.state.get("plateau_factor", 1)
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate.peak * lowered * rate_factor(schedule, done, rate.warmup_share)
-        if settings["clip_norm"]:
-            nn.utils.clip_grad_norm_(self._method.network.parameters(), settings["clip_norm"])
+        if settings.clip_norm:
+            nn.utils.clip_grad_norm_(self._method.network.parameters(), settings.clip_norm)
         self._stepper.step()
         self._stepper.zero_grad()
 
@@ -166,9 +163,9 @@ class _Loop(Generic[B]):
         if "best_scores" not in state or merit(scores) >= merit(state["best_scores"]):
             weights = deepcopy(self._method.network.state_dict())
             state |= {"best_scores": scores, "best_weights": weights, "best_epoch": epoch}
-        if settings["schedule"] == "plateau" and scores.get("loss") is not None:
+        if settings.schedule == "plateau" and scores.get("loss") is not None:
             state["losses"] = [*state.get("losses", []), scores["loss"]]
-            patience = math.ceil(settings["plateau_epochs"] / settings["validate_every"])
+            patience = math.ceil(settings.plateau_epochs / settings.validate_every)
             state["plateau_factor"] = plateau_factor(state["losses"], patience)
         return scores
 

@@ -1,7 +1,5 @@
 """The TRUSformer authors' augmentations, drawn afresh for each ROI."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from scipy import signal
@@ -9,31 +7,32 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from trusviewer.inference.classify import prepare_rois
+from trusviewer.jobs.typed_settings import CoreSettings
 from trusviewer.training.batch_random import BatchRandom
 
 _ENVELOPE_FILTER = signal.butter(3, 0.1)
 
 
 def roi_augmentation(
-    rois: Tensor, shape: tuple[int, int], settings: dict[str, Any], draws: BatchRandom
+    rois: Tensor, shape: tuple[int, int], settings: CoreSettings, draws: BatchRandom
 ) -> Tensor:
     """[n, rows, columns] of RF to [n, 1, *shape], through inference's own `prepare_rois`."""
-    if not settings["augment"]:
+    if not settings.augment:
         return prepare_rois(rois, shape)
     rows = rois.shape[1]
-    if settings["phase_shift"]:
+    if settings.phase_shift:
         angle, length = draws.uniform(0, 2 * np.pi, 1, 1), 2 ** (rows - 1).bit_length()
         turned = torch.fft.rfft(rois.mT, length) * torch.polar(torch.ones_like(angle), angle)
         rois = torch.fft.irfft(turned)[..., :rows].mT
-    if strength := settings["envelope_distortion"]:
+    if strength := settings.envelope_distortion:
         ripple = signal.lfilter(*_ENVELOPE_FILTER, draws.normal(rows))
         rois = rois * draws.tensor(1 + strength * ripple)[..., None]
     views = prepare_rois(rois, shape)
-    if settings["invert"]:
+    if settings.invert:
         views = torch.where(draws.chance(0.5, 1, 1, 1), 1 - views, views)
-    for axis in (2, 3) if settings["flips"] else ():
+    for axis in (2, 3) if settings.flips else ():
         views = torch.where(draws.chance(0.5, 1, 1, 1), views.flip(axis), views)
-    return _cropped(views, settings["crop_area"], draws) if settings["crop_area"] < 1 else views
+    return _cropped(views, settings.crop_area, draws) if settings.crop_area < 1 else views
 
 
 def _cropped(views: Tensor, least_area: float, draws: BatchRandom) -> Tensor:

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 
 import torch
 from lightning_fabric import Fabric
@@ -18,7 +18,7 @@ from trusviewer.training.job import Job
 
 
 def run_training(run: RunFolder, cluster: bool = False) -> bool:
-    """Return whether it finished. On a cluster, its scheduler has started every process."""
+    """Return whether the run finished. With `cluster`, a scheduler has started every process."""
     try:
         request = run.request()
         fabric = _launch(request, cluster)
@@ -62,15 +62,16 @@ def _launch(request: RunRequest, cluster: bool) -> Fabric:
 
 
 def _trials(job: Job) -> list[Job]:
-    first, repeats, folds = (job.settings[key] for key in ("seed", "repeats", "folds"))
+    first, repeats, folds = job.settings.seed, job.settings.repeats, job.settings.folds
     plan = list(product(range(first, first + repeats), range(folds)))
+    varying = repeats > 1, folds > 1
     return [
         replace(
             job,
-            settings=job.settings | {"seed": seed},
+            values=job.values | {"seed": seed},
             fold=fold,
             folder=job.run.trial(seed, fold) if number else job.folder,
-            part=", ".join([f"seed {seed}"] * (repeats > 1) + [f"fold {fold + 1}"] * (folds > 1)),
+            part=", ".join(compress([f"seed {seed}", f"fold {fold + 1}"], varying)),
             later_trials=len(plan) - number - 1,
         )
         for number, (seed, fold) in enumerate(plan)

@@ -17,6 +17,7 @@ from trusviewer.inference.model import Model
 from trusviewer.inference.patients import SeenPatients
 from trusviewer.inference.recognition import doubt_about, has_seen
 from trusviewer.jobs.run import CHECKPOINT, SPLIT
+from trusviewer.jobs.typed_settings import TrainingSettings
 from trusviewer.training.dataset import Example, T, digest_of, training_key
 from trusviewer.training.job import Job
 
@@ -29,7 +30,7 @@ class SavedSplit(BaseModel):
     data_digest: str
     salt: str
     roles: dict[str, Role]
-    """By the salted hash of each patient's id."""
+    """Each patient's role, by the salted hash of the patient's id."""
 
 
 @dataclass(frozen=True)
@@ -38,30 +39,30 @@ class Split(Generic[T]):
     validation: list[T]
     test: list[T]
     seen_before: SeenPatients
-    """By the model that training starts from."""
+    """The patients that the starting model, if there is one, was trained on."""
     data_digest: str
     start: Model | None
 
 
 def _in_order(strata: Strata, seed: int) -> list[str]:
-    """Shuffled within each centre and class, so that evenly spaced picks are fair to all."""
+    """Shuffle the patients within each centre and class, so that evenly spaced picks are fair."""
     shuffled: list[str] = np.random.default_rng(seed).permutation(sorted(strata)).tolist()
     return sorted(shuffled, key=lambda patient: strata[patient])
 
 
 def _picks(strata: Strata, share: float, spare: int, seed: int) -> set[str]:
-    """That share of the patients: at least one, if `spare` can be left."""
+    """Pick `share` of the patients, and at least one, but leave `spare` of them unpicked."""
     count = min(max(round(share * len(strata)), share > 0), len(strata) - spare)
     order, offset = _in_order(strata, seed), np.random.default_rng([seed, 1]).random()
     return {order[int((n + offset) * len(order) / count)] for n in range(count)}
 
 
 def assign_roles(
-    strata: Strata, seen: set[str], settings: dict[str, int | float], fold: int = 0
+    strata: Strata, seen: set[str], settings: TrainingSettings, fold: int = 0
 ) -> dict[str, Role]:
     """A patient whom the starting model has `seen` is never tested."""
-    seed, split_seed, folds = (int(settings[key]) for key in ("seed", "split_seed", "folds"))
-    needed = 1 + (settings["validation_share"] > 0)
+    seed, split_seed, folds = settings.seed, settings.split_seed, settings.folds
+    needed = 2 if settings.validation_share else 1
     if len(strata) < needed:
         raise TrusError("training needs at least two patients: one to learn from, one to validate")
     if folds > 1 and (folds > len(strata) or len(strata) * (folds - 1) // folds < needed):
@@ -69,12 +70,12 @@ def assign_roles(
     if folds > 1:
         test = set(_in_order(strata, split_seed)[fold::folds]) - seen
     else:
-        test = _picks(strata, settings["test_share"], needed, split_seed) - seen
+        test = _picks(strata, settings.test_share, needed, split_seed) - seen
     rest = {patient: stratum for patient, stratum in strata.items() if patient not in test}
-    validation = _picks(rest, settings["validation_share"], 1, seed)
+    validation = _picks(rest, settings.validation_share, 1, seed)
     pool = np.random.default_rng(seed).permutation(sorted(rest.keys() - validation)).tolist()
-    count = max(round(settings["training_share"] * len(pool)), 1)
-    training = pool[: min(count, int(settings["training_patients"]) or count)]
+    count = max(round(settings.training_share * len(pool)), 1)
+    training = pool[: min(count, settings.training_patients or count)]
     sides: dict[Role, Sequence[str] | set[str]] = {
         "unused": pool,
         "training": training,
@@ -165,7 +166,7 @@ def _saved_split(job: Job, examples: Sequence[T], seen: set[str], digest: str) -
     for example in examples:
         strata[example.patient] = max(strata.get(example.patient, ("", False)), example.stratum)
     if job.request.format_version == 1:
-        roles = _version_1_roles(list(strata), settings["validation_share"], settings["seed"])
+        roles = _version_1_roles(list(strata), settings.validation_share, settings.seed)
     else:
         roles = assign_roles(strata, seen, settings, job.fold)
     salted = SeenPatients(salt=secrets.token_hex(16))

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional as F
 
+from trusviewer.jobs.typed_settings import VolumeSettings
 from trusviewer.nets.volume_unet import POSES
 from trusviewer.simulate.fields import smooth_noise
 from trusviewer.training.batch_random import BatchRandom
@@ -17,7 +18,7 @@ from trusviewer.training.glands import WHITE, GlandExample
 NO_POSE = -1
 _CROSSWISE = POSES.index(POSES[0].crosswise)
 _TRIM_CHANCES = (0.6, 0.15, 0.15)
-"""Along the probe, toward it, and across."""
+"""The chance that the field of view is trimmed along the probe, toward it, and across."""
 
 
 class Views(NamedTuple):
@@ -28,14 +29,14 @@ class Views(NamedTuple):
 
 
 def volume_augmentation(
-    examples: list[GlandExample], size: int, draws: BatchRandom, no_gland: float, crosswise: float
+    size: int, settings: VolumeSettings, examples: list[GlandExample], draws: BatchRandom
 ) -> Views:
     """Cubes that are mirrored, warped and regraded, but still have the probe below."""
     pairs, poses = [], []
     for example, rng in zip(draws.choice(examples), draws.generators(), strict=True):
-        if rng.random() < no_gland:
+        if rng.random() < settings.no_gland_share:
             pair, pose = _no_gland(example, size, rng), NO_POSE
-        elif rng.random() < crosswise:  # For an end-fire cone, that mistake must do no harm.
+        elif rng.random() < settings.crosswise_share:  # An end-fire cone may be posed so.
             pair, pose = _off_centre(example, rng).swapaxes(1, 3), _CROSSWISE
         else:
             pair, pose = _off_centre(example, rng), 0
