@@ -17,6 +17,7 @@ from trusviewer.evaluation.accuracy import gland_accuracy
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
+from trusviewer.inference.bags import UntrainedPositionError
 from trusviewer.inference.classify import classify
 from trusviewer.inference.model import Model
 from trusviewer.inference.patients import fingerprint
@@ -28,6 +29,7 @@ from trusviewer.jobs.results import summary, trials_of
 from trusviewer.jobs.settings import RULES
 from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.trusformer import TRUSformer
+from trusviewer.simulate.folders import write_volume_folder
 from trusviewer.training.cores import load_core
 from trusviewer.training.dataset import load_examples
 
@@ -69,15 +71,17 @@ def test_a_core_recipe_yields_a_model_that_scores(train, simulated_cores, recipe
     run = train(recipe, simulated_cores)
     model, scores = Model.find(run.path), []
     for path in sorted(simulated_cores.glob("frames/*"))[:6]:
-        with suppress(TrusError):  # A transformer refuses a needle that it never saw.
+        with suppress(UntrainedPositionError):  # A transformer refuses a needle that it never saw.
             scores.append(classify(read(path), model, CPU))
-    assert scores
+    placed = recipe.startswith("trusformer")
+    assert len(scores) >= (4 if placed else 6)
     assert all(
         0 < s.cancer_probability < 1 and len(s.cancer) == len(s.bag.positions) for s in scores
     )
     assert model.card.map_name == MAPS[recipe]
     test = model.card.test
     assert test["filtered_cores"] <= test["cores"] == 12 - test["refused"]
+    assert test["refused"] <= (REFUSED if placed else 0)
     assert run.sample.exists()
     texts = (path.read_text() for path in run.path.rglob("*.json*") if path.name != "run.json")
     assert "SIM7" not in "".join(texts)
@@ -100,11 +104,12 @@ def test_a_gland_recipe_yields_a_model_that_outlines(train, simulated_volumes, r
     assert mask.inside_zyx.mean() > 0.6
 
 
-def test_a_slice_network_learns(train, simulated_volumes):
+def test_a_slice_network_learns(train, simulated_volumes, tmp_path):
     changes = ("filters=4", "epochs=3", "draws_per_case=100", "batch_size=16", "learning_rate=0.01")
     model = Model.find(train("coorddr-unet", simulated_volumes, *changes).path)
     # After so few steps, rounding alone can move any one volume's Dice by a half.
-    assert median(case["dice"] for case in gland_accuracy(simulated_volumes, model, CPU)) > 0.45
+    write_volume_folder(unseen := tmp_path / "unseen", 8, seed=8)
+    assert median(case["dice"] for case in gland_accuracy(unseen, model, CPU)) > 0.45
 
 
 def test_the_other_augmentations_and_the_median_run(train, simulated_volumes):
@@ -226,6 +231,15 @@ def test_all_problems_in_the_data_are_listed_at_once_and_stay_out_of_the_logs(
     assert "sim7-00001.nii.gz: it has no mask" in line
     assert "sim7-00004.nii.gz: not a NIfTI" in line
     assert "sim7" not in (tmp_path / "run/events.jsonl").read_text()
+
+
+def test_a_file_with_no_reader_is_noted_and_not_named(train, simulated_volumes, tmp_path):
+    data = shutil.copytree(simulated_volumes, tmp_path / "data")
+    (data / "images/Smith.mvl").write_bytes(b"pixels")
+    run = train("gland-compact", data, "test_share=0")
+    for text in (Model.find(run.path).card.notes, run.events.read_text()):
+        assert "1 file(s) look like data but were not used" in text
+        assert "Smith" not in text
 
 
 def test_an_untrained_gland_model_may_find_nothing(train, simulated_volumes):

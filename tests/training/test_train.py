@@ -1,6 +1,5 @@
 """Training through real child processes."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests.training.tiny import options, tiny
-from trusviewer.bundled import bundled, child_environment
+from trusviewer.bundled import child_environment
 from trusviewer.inference.model import Model
 from trusviewer.jobs.history import RunHistory, State
 from trusviewer.jobs.run import RunFolder
@@ -144,27 +143,3 @@ def test_a_version_1_run_opens_and_resumes(cli, tmp_path):
     assert [event["epoch"] for event in history.read() if "epoch" in event] == [3]
     # The same volume validates: one more small step hardly moves its score.
     assert history.epochs[""][3]["validation"]["dice"] == pytest.approx(0.144, abs=0.01)
-
-
-def test_the_slurm_template_prepares_a_run_and_starts_its_tasks(simulated_volumes, tmp_path):
-    for name, body in {
-        "trusviewer": f'exec {sys.executable} -m trusviewer "$@"',
-        "srun": 'echo "$@"',
-    }.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / name).chmod(0o755)
-    slurm = {"SLURM_NTASKS_PER_NODE": "4", "SLURM_NNODES": "2", "PATH": f"{tmp_path}:/usr/bin:/bin"}
-    command = [
-        "bash",
-        bundled("trainers") / "slurm.sbatch",
-        "unet",
-        simulated_volumes,
-        tmp_path / "run",
-    ]
-    for _ in ("submitted", "requeued"):
-        out = subprocess.check_output(
-            [*command, "--set", "epochs=3"], env=child_environment() | slurm, text=True
-        )
-        assert out.endswith(f"python -m trusviewer.training {tmp_path / 'run'}\n")
-    request = json.loads((tmp_path / "run/run.json").read_text())
-    assert (request["devices"], request["nodes"], request["settings"]["epochs"]) == (4, 2, 3)

@@ -33,7 +33,7 @@ class RunHistory:
         self.last: Event = {"event": ""}
         self.progress: Event = {}
         self.epochs: dict[str, dict[int, Event]] = {}
-        """For each part of the run, such as its pre-training or a fold."""
+        """Each epoch's event, by the run's part (such as its pre-training or a fold) and number."""
         self.notes: dict[str, None] = {}
 
     def read(self) -> list[Event]:
@@ -57,6 +57,10 @@ class RunHistory:
 
     @property
     def state(self) -> State:
+        # On a cluster nobody records a stop, and a process may fail because another has gone.
+        begun = self.last["event"] not in ("queued", "done")
+        if begun and self.run.stop_mark.exists() and not self.run.busy:
+            return State.STOPPED
         if ending := _ENDINGS.get(self.last["event"]):
             return ending
         if self.last["event"] == "queued":
@@ -78,6 +82,6 @@ def epoch_line(event: Event) -> str:
     parts = [
         event.get("part", ""),
         f"epoch {event['epoch']}/{event['epochs']}  loss {event['loss']:.4f}",
-        f"validation: {', '.join(scores)}" * bool(scores),
+        f"validation: {', '.join(scores)}" if scores else "",
     ]
     return "  ".join(filter(None, parts))

@@ -15,7 +15,7 @@ from trusviewer.jobs.run import SUPERVISOR, Event, RunFolder
 SUPERVISED = "--supervised"
 _KILLED = (-9, 137)
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
-"""Or glibc hands each large tensor back to the system, and every step faults it in again."""
+"""Without these, glibc hands each large tensor back, and every step faults it in again."""
 
 
 def enqueue(run: RunFolder) -> None:
@@ -35,7 +35,7 @@ def enqueue(run: RunFolder) -> None:
 
 
 def stop(run: RunFolder) -> None:
-    """Ask the run's supervisor, in whatever process, to stop it."""
+    """Leave a mark that ends the run, whether a supervisor or a cluster's scheduler started it."""
     with about(run.path):
         run.stop_mark.touch()
 
@@ -54,14 +54,7 @@ def train(run: RunFolder, queued: bool = False, threads: int = 0) -> Iterator[Ev
         sharing = {"OMP_NUM_THREADS": str(threads)} if threads else {}
         # The trainer ends when this pipe closes, so it never outlives its supervisor.
         child = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "trusviewer.training",
-                str(run.path.resolve()),
-                SUPERVISED,
-            ],
+            [sys.executable, "-P", "-m", "trusviewer.training", run.path.resolve(), SUPERVISED],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=subprocess.STDOUT,
@@ -97,9 +90,8 @@ def _record_end(run: RunFolder, status: int | None) -> None:
 
 def _wait_for_turn(mine: RunHistory) -> None:
     """Wait for the runs that were running or queued when this one joined the queue."""
-    others = [
-        RunHistory(RunFolder(path)) for path in known_runs() if path != mine.run.path.resolve()
-    ]
+    paths = [path for path in known_runs() if path != mine.run.path.resolve()]
+    others = [RunHistory(RunFolder(path)) for path in paths]
 
     def ahead(other: RunHistory) -> bool:
         other.read()

@@ -16,13 +16,8 @@ from trusviewer.inference.library import remember_run
 from trusviewer.jobs.request import RUN_VERSION, RunRequest
 
 Event = dict[str, Any]
-CHECKPOINT, MODEL, SPLIT, TEST, TRIALS = (
-    "checkpoint.pt",
-    "model",
-    "split.json",
-    "test.json",
-    "trials",
-)
+CHECKPOINT, MODEL, SPLIT, TEST = "checkpoint.pt", "model", "split.json", "test.json"
+TRIALS = "trials"
 TRAINER, SUPERVISOR = ".lock", ".supervised"
 """The files that the two processes of a run lock. The system lets go if one dies."""
 _UNTRAINED = {"run.json", "events.jsonl", "log.txt", "problems.txt", ".stop", SPLIT}
@@ -50,7 +45,7 @@ class RunFolder:
 
     @property
     def problems(self) -> Path:
-        """The last refusal. It may name files, and so patients, which no log may."""
+        """Why the run last failed. It is kept out of the log, since it may name patients' files."""
         return self.path / "problems.txt"
 
     @property
@@ -76,15 +71,17 @@ class RunFolder:
             with self.claimed(SUPERVISOR), self.claimed(TRAINER):
                 write_document(self.path / "run.json", request)
                 self.events.touch()
-                for stale in (self.stop_mark, self.problems, *[self.path / SPLIT] * (not resume)):
+                for stale in (self.stop_mark, self.problems):
                     stale.unlink(missing_ok=True)
+                if not resume:
+                    (self.path / SPLIT).unlink(missing_ok=True)
 
     def remember(self) -> None:
         remember_run(self.path)
 
     @contextmanager
     def claimed(self, lock_name: str, wait_s: float = 2) -> Iterator[None]:
-        """The wait outlasts another process's look at the lock, and a killed trainer's end."""
+        """Hold a lock. Waiting allows for a `busy` check, or for a killed trainer to exit."""
         try:
             lock = FileLock(self.path / lock_name).acquire(timeout=wait_s)
         except Timeout as error:
@@ -103,13 +100,10 @@ class RunFolder:
             return False
 
     def report(self, event: str, **fields: object) -> None:
-        # The leading line break parts it from half a line that a killed writer may have left.
+        line = json.dumps({"event": event, **fields}) + "\n"
         with about(self.events), self.events.open("a", encoding="utf-8") as file:
-            file.write(
-                "\n" * (event in ("queued", "started"))
-                + json.dumps({"event": event, **fields})
-                + "\n"
-            )
+            # A killed writer may have left half a line, which must not spoil the next start's.
+            file.write("\n" + line if event in ("queued", "started") else line)
 
     def refuse(self, message: str) -> None:
         with about(self.problems):

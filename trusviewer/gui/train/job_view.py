@@ -49,7 +49,7 @@ class JobView(QWidget):
             return
         same_run = self._job is not None and self._job.run == job.run
         self._job, words = job, job.standing.split("\n")
-        more = ["The log below lists the rest."] * (len(words) > _STATUS_LINES)
+        more = ["The log below lists the rest."] if len(words) > _STATUS_LINES else []
         self.status.setText("\n".join(words[:_STATUS_LINES] + more))
         self.bar.setVisible(job.state is State.RUNNING)
         self.bar.setValue(round(100 * (job.fraction or 0)))
@@ -68,7 +68,7 @@ class JobView(QWidget):
             smooth = Qt.TransformationMode.SmoothTransformation
             picture = picture.scaledToWidth(self.sample.width(), smooth)
         self.sample.setPixmap(picture)
-        if (text := "\n".join(job.log + words * bool(more))) != self.log.toPlainText():
+        if (text := "\n".join(job.log + words if more else job.log)) != self.log.toPlainText():
             self.log.setPlainText(text)
             self.log.verticalScrollBar().setValue(self.log.verticalScrollBar().maximum())
 
