@@ -81,7 +81,7 @@ def test_a_core_recipe_yields_a_model_that_scores(train, simulated_cores, recipe
     assert model.card.map_name == MAPS[recipe]
     test = model.card.test
     assert test["filtered_cores"] <= test["cores"] == 12 - test["refused"]
-    assert test["refused"] <= (REFUSED if placed else 0)
+    assert test["refused"] <= (4 if placed else 0)
     assert run.sample.exists()
     texts = (path.read_text() for path in run.path.rglob("*.json*") if path.name != "run.json")
     assert "SIM7" not in "".join(texts)
@@ -278,9 +278,9 @@ def test_one_image_under_two_names_is_one_patient(train, simulated_volumes, tmp_
 
 def test_a_small_gland_network_trains_in_float32_on_a_cpu(train, simulated_volumes, monkeypatch):
     monkeypatch.setattr("trusviewer.training.runner.fast_at_bfloat16", lambda _: True)
-    kinds, loss = set(), GlandNetwork.loss
+    kinds, logits = set(), GlandNetwork.gland_logits
     monkeypatch.setattr(
-        GlandNetwork, "loss", lambda *given: kinds.add(given[1].dtype) or loss(*given)
+        GlandNetwork, "gland_logits", lambda *given: kinds.add(given[1].dtype) or logits(*given)
     )
     train("unet-3d", simulated_volumes, "test_share=0", device="cpu")
     assert kinds == {torch.float32}

@@ -79,8 +79,8 @@ def _list(name: str | None, as_json: bool) -> None:
         lines = [f"{recipe['name']:<20}{recipe['description']}"]
         for key, value in recipe["settings"].items() if name else ():
             compact = recipe["compact"].get(key, value)
-            values = as_text(value) + ("" if compact == value else f" (compact: {as_text(compact)})")
-            lines.append(f"  {f'{key}={values}':<48}{RULES[key].meaning}")
+            other = "" if compact == value else f" (compact: {as_text(compact)})"
+            lines.append(f"  {f'{key}={as_text(value)}{other}':<48}{RULES[key].meaning}")
         return "\n".join(lines)
 
     show(
