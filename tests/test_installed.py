@@ -116,6 +116,7 @@ def test_what_the_source_imports_is_declared_and_what_is_declared_is_imported():
     names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     names += [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
     modules = {name.partition(".")[0] for name in names} - {*sys.stdlib_module_names, *SHIPPED}
+    modules -= {program.stem for program in (ROOT / "trainers").glob("*.py")}
     owners = metadata.packages_distributions()
     used = {canonicalize_name(owners[module][0]) for module in modules - {"umap"}}  # An extra.
     required = declared("options", "install_requires")

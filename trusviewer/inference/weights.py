@@ -119,7 +119,7 @@ def load_network(model: Model, device: torch.device) -> nn.Module:
 
 
 def _predicts_in_bfloat16(card: AnyCard, device: torch.device) -> bool:
-    """A GPU predicts as fast in float32."""
+    """Only a CPU predicts in bfloat16, since a GPU is as fast in float32."""
     return device.type == "cpu" and suits_cpu_bfloat16(card) and fast_at_bfloat16(device)
 
 

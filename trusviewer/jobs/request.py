@@ -42,7 +42,7 @@ def new_request(recipe: str, data: Path, preset: Preset, changes: list[str]) -> 
 
 
 def resumed_request(old: RunRequest, data: Path | None, changes: list[str]) -> RunRequest:
-    """Only `epochs` and the data's place may change."""
+    """Return the request to resume a run. Only `epochs` and the data's folder may change."""
     others = [change for change in changes if change.partition("=")[0].strip() != "epochs"]
     if _located(with_changes(old.settings, others)) != _located(old.settings):
         raise TrusError("a resumed run keeps its recipe and settings, but for epochs")

@@ -13,11 +13,11 @@ BENIGN, CANCER = 0, 1
 
 @dataclass(frozen=True)
 class Reading:
-    """What a classifier makes of one core."""
+    """A classifier's output for one core."""
 
     log_probabilities: Tensor
     pooled: Tensor
-    """The one vector from which the core is judged."""
+    """The core's feature vector, from which the head classifies it."""
     maps: list[Tensor]
     """An ROI model's [n, 2] probabilities, MIL's [n] weights, or each block's attention."""
 
@@ -32,7 +32,7 @@ class CoreNetwork(nn.Module):
         raise NotImplementedError
 
     def roi_maps(self, reading: Reading) -> tuple[Tensor, Tensor]:
-        """One value an ROI for benign, and one for cancer."""
+        """Return two values for each ROI: its evidence for benign, and for cancer."""
         raise NotImplementedError
 
     def forward(self, rois: Tensor, positions: Tensor, bag_sizes: list[int]) -> Tensor:
@@ -78,12 +78,12 @@ class AttentionMIL(CoreNetwork):
         return Reading(self.head(pooled).float().log_softmax(dim=0), pooled, [weights])
 
     def roi_maps(self, reading: Reading) -> tuple[Tensor, Tensor]:
-        """Attention belongs to neither class."""
+        """Return the attention weights, which do not depend on the class."""
         return reading.maps[0], reading.maps[0]
 
 
 def projector(width: int = 512) -> nn.Sequential:
-    """VICReg's, which is dropped after pre-training."""
+    """VICReg's projection head, which is dropped after pre-training."""
     return nn.Sequential(
         *(nn.Linear(width, width), nn.BatchNorm1d(width), nn.ReLU(inplace=True)),
         *(nn.Linear(width, width), nn.BatchNorm1d(width), nn.ReLU(inplace=True)),

@@ -9,7 +9,7 @@ from trusviewer.nets.losses import squared_dice_loss
 
 _ENTROPY_WEIGHTS = (1, 0.4, 0.5, 0.7, 0.8, 0.4, 0.5, 0.7, 0.8)
 _DICE_WEIGHTS = (1, 0.4, 0.5, 0.7, 0.8, 0.4, 0.7, 0.8, 1.0)
-"""For the final output, then F1 to F4, then R1 to R4."""
+"""The loss weights of the final output, then F1 to F4, then R1 to R4."""
 _IN_PLANE, _NO_STRIDE = (1, 2, 2), (1, 1, 1)
 
 

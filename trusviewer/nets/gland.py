@@ -27,7 +27,7 @@ class GlandNetwork(nn.Module):
         return self.decode(*self.encode(images))
 
     def gland_logits(self, output: Tensor) -> Tensor:
-        """One channel, above 0 where the gland is the likelier."""
+        """Return one channel of logits, above 0 where gland is likelier than background."""
         return output[:, 1:].float() - output[:, :1].float()
 
     def loss(self, output: Tensor, truth: Tensor) -> Tensor:

@@ -33,7 +33,7 @@ def vicreg_loss(
     variance: float = 25,
     covariance: float = 1,
 ) -> Tensor:
-    """Of two views' [batch, features] projections, divided by the sum of the three weights."""
+    """VICReg's loss on two [batch, features] projections, divided by the sum of its weights."""
     with torch.autocast(first.device.type, enabled=False):
         total = invariance * F.mse_loss(first.float(), second.float())
         for view in (first, second):

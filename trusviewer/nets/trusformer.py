@@ -86,7 +86,7 @@ class TRUSformer(CoreNetwork):
         return Reading(self.aggregator.head(pooled).float().log_softmax(dim=0), pooled, attentions)
 
     def roi_maps(self, reading: Reading) -> tuple[Tensor, Tensor]:
-        """Relevancy. The reading must have been made with gradients on."""
+        """Return each ROI's relevancy. `read` must have run with gradients on."""
         logits, attentions = self.aggregator.head(reading.pooled), reading.maps
         benign, cancer = (
             relevancy(attentions, torch.autograd.grad(logits[label], attentions, retain_graph=True))

@@ -33,7 +33,7 @@ class Pose(NamedTuple):
 
 
 POSES = [Pose(order, flip) for order in permutations(range(3)) for flip in (False, True)]
-"""One of them turns any volume upright. The first changes nothing."""
+"""Every volume is turned upright by one of these poses. The first changes nothing."""
 
 
 def _unit(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -80,7 +80,7 @@ class VolumeUNet(GlandNetwork):
         return self.head
 
     def pose_logits(self, cubes: Tensor) -> Tensor:
-        """[batch, 12]: how upright each pose makes each cube look, at a glance."""
+        """[batch, 12]: how upright each pose makes a shrunken copy of each cube look."""
         pooled = cubes.cpu() if cubes.is_mps else cubes  # MPS lacks this pooling.
         small = F.adaptive_avg_pool3d(pooled.float(), self._glance).to(cubes)
         posed = torch.stack([pose.turn(small) for pose in POSES], dim=1)

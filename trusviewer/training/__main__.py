@@ -12,32 +12,22 @@ from trusviewer.jobs.run import RunFolder
 from trusviewer.training.runner import run_training
 
 
-def _end_with_supervisor(run: RunFolder) -> None:
-    """Exit once standard input closes. The supervisor holds its other end."""
-    pipe = os.dup(0)
-    # On Windows a child hangs if it inherits a pipe that is being read. Other ranks need it.
-    if run.request().devices == 1:
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def wait() -> None:
+def _exit_when_told(run: RunFolder, pipe: int | None) -> None:
+    """Exit when the supervisor's pipe closes, or under a scheduler when Stop leaves its mark."""
+    if pipe is None:
+        while not run.stop_mark.exists():
+            time.sleep(0.5)
+    else:
         os.read(pipe, 1)
-        os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
-
-
-def _end_when_stopped(run: RunFolder) -> None:
-    """A scheduler's processes have no supervisor, so each one watches for Stop itself."""
-    while not run.stop_mark.exists():
-        time.sleep(0.5)
     os._exit(1)
 
 
 if __name__ == "__main__":
     watch()
     run, supervised = RunFolder(Path(sys.argv[1]).resolve()), SUPERVISED in sys.argv
-    if supervised:
-        _end_with_supervisor(run)
-    else:
-        threading.Thread(target=_end_when_stopped, args=[run], daemon=True).start()
+    pipe = os.dup(0) if supervised else None
+    # On Windows a child hangs if it inherits a pipe that is being read. Other ranks need it.
+    if supervised and run.request().devices == 1:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_exit_when_told, args=[run, pipe], daemon=True).start()
     sys.exit(0 if run_training(run, cluster=not supervised) else 1)

@@ -24,7 +24,7 @@ LAYOUT = "RF frames in frames/CORE_ID.nrrd, with their grades in metadata.csv"
 class CoreExample(Example):
     bag: Bag
     significant: bool | None
-    """None where there is no grade, which serves for pre-training alone."""
+    """Whether it holds significant cancer. None if ungraded: such a core can only pre-train."""
 
     @property
     def stratum(self) -> tuple[str, bool]:
@@ -36,7 +36,7 @@ class CoreExample(Example):
 
     @property
     def strip(self) -> Bag:
-        """The same ROIs, on the grid of `pixels`."""
+        """The core's ROIs, placed on the strip of the frame that `pixels` holds."""
         rows, columns = self.pixels.shape
         positions = self.bag.positions
         return Bag(RoiGrid((rows, columns), self.bag.grid.spacing_mm), positions - positions.min(0))

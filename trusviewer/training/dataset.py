@@ -108,7 +108,7 @@ def training_key() -> ExportKey | None:
 
 
 def _with_patients_joined(examples: list[T]) -> list[T]:
-    """One image under two names is one patient's, so that it cannot be on two sides of a split."""
+    """Give one name to patients who share an id or an image, so that no split can part them."""
     links = [(each.fingerprint, each.patient.casefold()) for each in examples]
     firsts = patient_numbers([each.entry for each in examples], training_key(), links)
     for example, first in zip(examples, firsts, strict=True):

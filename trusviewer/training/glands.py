@@ -20,7 +20,7 @@ from trusviewer.training.dataset import Example, digest_of
 
 LAYOUT = "volumes in images/, with masks of the same names in masks/"
 WHITE = 170
-"""The stored grey level of a whole-volume image's 1, which leaves room up to 1.5."""
+"""A whole-volume image is stored in 8 bits as its values times this, so they can reach 1.5."""
 
 
 @dataclass(eq=False)

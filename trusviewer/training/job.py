@@ -61,7 +61,7 @@ class Job:
             return
         torch.manual_seed(self.settings.seed)
         if (programs := str(bundled("trainers"))) not in sys.path:
-            sys.path.append(programs)  # One program may import another.
+            sys.path.insert(0, programs)  # One program may import another.
         import_module(Path(self.recipe.program).stem).train(self)
         self.fabric.barrier()
 

@@ -155,7 +155,7 @@ class _Loop(Generic[B]):
         self._stepper.zero_grad()
 
     def validate(self, epoch: int) -> Scores:
-        """One process validates, so that all agree on when to stop."""
+        """Validate and keep the best weights. One process scores, so all agree on when to stop."""
         settings, fabric, state = self._job.settings, self._job.fabric, self.state
         self._step.eval()
         with torch.no_grad(), fabric.autocast():

@@ -24,7 +24,7 @@ def _save(job: Job, picture: NDArray[np.uint8], caption: str) -> None:
 
 
 def _enlarged(values: NDArray[np.floating], shape: tuple[float, float]) -> NDArray[np.float32]:
-    """Fit the picture's room, at the aspect of `shape`."""
+    """Resize `values` to fill the sample picture, with the aspect ratio of `shape`."""
     scale = min(_SIZE[1] / shape[0], _SIZE[0] / shape[1])
     size = (round(shape[1] * scale), round(shape[0] * scale))
     return np.asarray(
@@ -44,7 +44,7 @@ def _grey(values: NDArray[np.float32]) -> NDArray[np.uint8]:
 def show_outline(
     job: Job, stack: NDArray[np.uint8], truth: NDArray[np.bool_], logits: NDArray[np.float32]
 ) -> None:
-    """The slice with the most gland. The truth's line is dashed."""
+    """Draw the slice with the most gland, with the true outline dashed and the predicted solid."""
     index, shape = int(truth.sum(axis=(1, 2)).argmax()), (stack.shape[1], stack.shape[2])
     picture = _grey(_enlarged(stack[index].astype(float), shape))
     dashes = np.indices(picture.shape[:2]).sum(axis=0) % 8 < 5
@@ -60,7 +60,7 @@ def show_outline(
 def show_core(
     job: Job, bmode: NDArray[np.floating], cells: NDArray[np.floating], caption: str
 ) -> None:
-    """A needle's surroundings, tinted by a value from 0 to 1 for each millimetre cell."""
+    """Draw a needle's surroundings, tinted by a value from 0 to 1 for each millimetre cell."""
     shape = cells.shape[0], cells.shape[1]
     tint = 0.6 * _enlarged(np.nan_to_num(cells), shape)[..., None]
     picture = _grey(_enlarged(bmode, shape)) * (1 - tint) + tint * _PREDICTED

@@ -33,7 +33,7 @@ _KINDS = {
     "volumes": ("To outline glands:", "adapt"),
     "cores": ("To score cores:", "trusformer-compact"),
 }
-"""By what a recipe reads: its heading, and the one that a newcomer wants."""
+"""For each kind of data, the recipe menu's heading and the recipe that is offered first."""
 _USABLE = {
     "volumes": "Volumes train once their outline is accepted.",
     "cores": "Graded frames train if their needle is accepted, or was never touched.",

@@ -32,7 +32,7 @@ class SettingsForm(QWidget):
             self._form.setRowVisible(field, everything or key in _USUAL or key in changed)
 
     def changes(self) -> list[str]:
-        """As `--set` takes them, so that the form and the command check them alike."""
+        """The changed settings as `KEY=VALUE` texts, which are checked as `--set` is."""
         texts = {key: _text(field) for key, field in self.fields.items()}
         return [
             f"{key}={text}" for key, text in texts.items() if text != as_text(self._defaults[key])
@@ -50,7 +50,7 @@ class _ModelMenu(QComboBox):
         self.setCurrentIndex(self.findData(chosen))
 
     def showPopup(self) -> None:
-        """A job may have finished since the form was made."""
+        """List the models of jobs that have finished since the form was made."""
         self._add_new_models()
         super().showPopup()
 

@@ -20,14 +20,13 @@ class JobStatus:
     """A run at one moment. It is replaced when anything happens."""
 
     run: RunFolder
-    request: RunRequest | None
-    """None if it cannot be read."""
+    request: RunRequest | None  # None if run.json cannot be read.
     state: State
     fraction: float | None
     standing: str
     results: list[str]
     epochs: dict[str, list[Event]]
-    """For each part of the run, such as its pre-training or a fold."""
+    """The epochs' events of each part of the run, such as its pre-training or a fold."""
     log: list[str] = field(repr=False)
     sample_png: bytes = field(repr=False)
     has_copy: bool
@@ -40,7 +39,7 @@ class Watch:
         self._jobs: dict[RunFolder, JobStatus] = {}
 
     def look(self) -> list[JobStatus]:
-        """Newest first."""
+        """Return the status of every known run, newest first."""
         runs = [RunFolder(path) for path in reversed(known_runs())]
         self._histories = {run: self._histories.get(run) or RunHistory(run) for run in runs}
         self._jobs = {run: self._latest(self._histories[run]) for run in runs}

@@ -19,7 +19,7 @@ _BUNDLED = {"gland_model": DEFAULT_GLAND_MODEL, "core_model": DEFAULT_CORE_MODEL
 
 
 class Jobs:
-    """Looks and actions share one thread, so that an old look never follows a newer action."""
+    """Reads and changes runs on one thread, so an old status never replaces a newer one."""
 
     changed = Signal()
     refused = Signal(str)

@@ -36,7 +36,7 @@ class Order:
     recipe: str
     preset: Preset
     data: Path | None
-    """None for the cases that are open in Review."""
+    """The training folder, or None to train on the cases that are open in Review."""
     changes: list[str]
 
 
@@ -113,7 +113,7 @@ def resume(run: RunFolder) -> None:
 
 
 def cohort_of(run: RunFolder, study: Study) -> Path | StudyCohort:
-    """The study's own cases if it gave the run its data, so that an error leads back to them."""
+    """The cases to analyse a run on: the open study's if they came from it, or its data folder."""
     request = run.request()
     if (path := run.path / _ORIGIN).exists():
         with about(path):
@@ -127,7 +127,7 @@ def cohort_of(run: RunFolder, study: Study) -> Path | StudyCohort:
 
 
 def is_ours(run: RunFolder) -> bool:
-    """The window deletes only what lies in its own folder."""
+    """Whether the run lies in the window's own folder, which is the only place it deletes from."""
     return run.path.parent == user_folder("runs").resolve()
 
 
