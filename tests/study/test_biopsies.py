@@ -312,3 +312,121 @@ def test_one_folder_may_hold_a_table_twice(clinic):
         [("007", "Benign")],
         {"007.nii.gz": ("007", "Benign")},
     )
+
+
+def test_a_centre_is_for_the_new_table_and_for_later_ones_beside_it(clinic):
+    clinic.add(clinic.table("all/mary/a.csv", "1,LBL,3+4"))
+    clinic.table("all/royal/2024.csv", "1,LBL,Benign")
+    clinic.add(clinic.folder / "all", "--centre", "Royal")
+    clinic.add(clinic.table("all/royal/2025.csv", "1,LBL,3+3"))
+    assert clinic.grades() == [("1", "3+4"), ("Royal-1", "Benign"), ("Royal-1", "3+3")]
+    others = [clinic.table(f"{name}/t.csv", "5,LBL,Benign") for name in "xy"]
+    assert "one folder at a time" in clinic.refused(*others, "--centre", "X")
+
+
+def test_specimens_follow_their_numbers_when_two_ids_are_swapped(clinic):
+    def table(first, second):
+        rows = f"{first},S24-1,LBL,3+4", f"{second},S24-2,LBL,Benign"
+        return clinic.table("t.csv", *rows, headings=WITH_IDS)
+
+    clinic.add(table("007", "008"))
+    clinic.say("007", 1, Topic.NOTE, "on S24-1")
+    clinic.add(table("008", "007"))
+    noted = {
+        b["patient"]: (c["core_id"], c["note"]) for b in clinic.report() for c in b["core_table"]
+    }
+    assert noted == {"008": ("S24-1", "on S24-1"), "007": ("S24-2", None)}
+
+
+@pytest.mark.parametrize(
+    ("headings", "old", "new"),
+    [
+        (WITH_IDS, ["007,S24-1,LBL,3+4"], ["007,S25-8,LBL,Benign"]),
+        (f"{HEADINGS},psa", ["007,LBL,3+4,5"], ["007,LBL,Benign,9"]),
+        (
+            HEADINGS,
+            ["007,LBL,3+4", "007,RAM,3+4"],
+            ["007,LBL,3+4", "007,RAM,3+4", "007,LBL,Benign", "007,RAM,Benign"],
+        ),
+    ],
+)
+def test_a_repeat_biopsy_in_an_undated_table_of_the_same_name_is_a_question(
+    clinic, headings, old, new
+):
+    clinic.add(clinic.table("t.csv", *old, headings=headings))
+    table = clinic.table("t.csv", *new, headings=headings)
+    assert "--biopsy 007=" in clinic.refused(table)
+    for options in (["--biopsy", "new"], []):
+        clinic.add(table, *options)
+    assert clinic.grades() == [("007", *["3+4"] * len(old)), ("007", *["Benign"] * len(old))]
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        "100001,S24-1,3+4,2024-01-06,St Mary",
+        "100010,S24-1,3+4,2024-01-05,St Mary",
+        "100001,S24-1,3+4,unknown,St. Mary",
+    ],
+)
+def test_a_later_export_never_doubles_a_cancer(clinic, again):
+    headings = "patient_id,core_id,grade,date,centre"
+    clinic.add(
+        clinic.table("2024-02.csv", "100001,S24-1,3+4,2024-01-05,St Mary", headings=headings)
+    )
+    clinic.run("add", clinic.table("2024-03.csv", again, headings=headings))
+    assert [(b["patient"], b["date"]) for b in clinic.report()] == [
+        ("St Mary-100001", "2024-01-05")
+    ]
+
+
+def test_the_next_days_final_table_completes_a_biopsy_with_the_same_specimens(clinic):
+    for day, grade in ((1, ""), (2, "4+5")):
+        clinic.add(
+            clinic.table(f"r_2024-03-0{day}.csv", f"007,S24-1,LBL,{grade}", headings=WITH_IDS)
+        )
+    assert clinic.grades() == [("007", "4+5")]
+
+
+def test_pending_targets_are_matched_by_position_only_in_an_unsorted_table(clinic):
+    clinic.add(clinic.table("t.csv", "007,LBL,", "007,Target,", "007,Target,", "008,LBL,"))
+    clinic.say("007", 2, Topic.PRI_MUS, 5)
+    why = clinic.refused(
+        clinic.table("t.csv", "007,LBL,3+3", "007,Target,3+4", "008,LBL,4+3", "007,Target,4+5")
+    )
+    assert ("--core 007/1/2=" in why, "--missing" in why) == (True, False)
+    clinic.add(
+        clinic.table("t.csv", "007,LBL,3+3", "007,Target,4+5", "007,Target,3+4", "008,LBL,4+3")
+    )
+    assert [(c["pathology"], c["pri_mus"]) for c in clinic.report()[0]["core_table"]][1] == (
+        "4+5",
+        5,
+    )
+
+
+def test_a_table_that_has_lost_its_grades_is_a_question(clinic):
+    clinic.add(clinic.table("t.csv", *ROWS))
+    table = clinic.table(
+        "t.csv", *(f"{row}," for row in ROWS), headings="patient_id,site,Final,diagnosis"
+    )
+    assert "the grades of 2 cores" in clinic.refused(table)
+
+
+def test_a_sheet_is_chosen_in_the_workbook_that_has_it_and_others_are_named(clinic):
+    for name, sheets in (("a", {"Draft": "001", "Final": "002"}), ("b", {"Cores": "003"})):
+        book = openpyxl.Workbook()
+        for title, patient in sheets.items():
+            sheet = book.create_sheet(title)
+            sheet.append(("patient_id", "grade"))
+            sheet.append((patient, "3+4"))
+        book.save(clinic.folder / f"{name}.xlsx")
+    assert "not read: the sheet Draft" in clinic.add(clinic.folder, "--sheet", "Final").err
+    assert clinic.grades() == [("002", "3+4"), ("003", "3+4")]
+
+
+def test_a_withdrawn_biopsy_that_returns_in_another_file_has_its_entries(clinic):
+    clinic.add(clinic.table("t.csv", *ROWS))
+    clinic.say("007", 1, Topic.NOTE, "mine")
+    clinic.add(clinic.table("t.csv", *ROWS[2:]), "--missing", "withdraw")
+    clinic.add(clinic.table("u.csv", *ROWS[:2]))
+    assert clinic.report()[0]["core_table"][0]["note"] == "mine"

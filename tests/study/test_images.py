@@ -45,7 +45,7 @@ def test_frames_of_repeated_core_ids_go_by_their_patients_folder(clinic):
         clinic.frame(name)
     clinic.add(clinic.table("t.csv", "007,1,4+5", "008,1,Benign", headings=WITH_IDS).parent)
     assert clinic.images() == {"007/1.png": ("007", "1"), "008/1.png": ("008", "1")}
-    assert "its folder is named after patient 008" in clinic.refused(clinic.volume("008/007.nrrd"))
+    assert "its folder is named like patient 008" in clinic.refused(clinic.volume("008/007.nrrd"))
 
 
 @pytest.mark.parametrize("folder", ["in/1/2", "in/2", "in/scan"])
@@ -151,7 +151,7 @@ def test_two_files_that_swap_names_keep_their_own_annotations(clinic):
     first.rename(spare := clinic.folder / "spare")
     second.rename(first)
     spare.rename(second)
-    assert "which its name or header does not fit" in clinic.refused(clinic.folder)
+    assert "which its name, folder or header does not fit" in clinic.refused(clinic.folder)
     clinic.add(clinic.folder, "--pair", "suggested")
     assert [(s.id, s.entry.name, s.entry.patient) for s in clinic.study.scans()] == [
         (1, "008", "008"),
@@ -197,3 +197,32 @@ def test_a_file_that_looks_like_data_is_listed(clinic):
     (clinic.folder / "data/README.md").write_text("Notes")
     said = clinic.add(clinic.folder / "data").err
     assert ("loop.avi" in said, "README" in said) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "name", ["im/3/1.png", "im/2/1/1.png", "im/3/1.nii.gz", "2025-06-01/1.nii.gz"]
+)
+def test_a_folder_that_names_another_patient_or_day_is_a_question(clinic, name):
+    (clinic.frame if name.endswith("png") else clinic.volume)(name)
+    clinic.table(
+        "t.csv", "1,1,4+5,2024-01-05", "2,2,Benign,2024-01-05", headings=f"{WITH_IDS},date"
+    )
+    assert "but its folder is" in clinic.refused(clinic.folder)
+    found = discover([clinic.folder])
+    assert (found.entries[0].patient, "its folder is" in found.passed_over[0]) == ("", True)
+
+
+def test_a_frame_of_another_day_is_a_question(clinic):
+    picture = files.ultrasound(pixels("a", (1, 9, 8)), PatientID="007", StudyDate="20250601")
+    files.save(clinic.folder / "c1.dcm", picture)
+    clinic.table("t.csv", "007,c1,4+5,2024-01-05", headings=f"{WITH_IDS},date")
+    assert "its header is dated 2025-06-01" in clinic.refused(clinic.folder)
+
+
+def test_a_table_in_an_images_own_folder_reopens_where_it_belongs(clinic):
+    clinic.add(clinic.table("mary/t.csv", "7,LBL,4+5"))
+    clinic.add(clinic.volume("royal/7.nii.gz"))
+    table = clinic.table("royal/t.csv", "7,LBL,Benign")
+    assert "is filed under patient 7" in clinic.refused(table, "--centre", "Royal")
+    clinic.add(table, "--centre", "Royal", "--pair", "suggested")
+    assert clinic.images() == {"royal/7.nii.gz": ("Royal-7", "Benign")}

@@ -6,6 +6,7 @@ from tests.phantoms import l_mask, noise_volume
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.statements import Statement, Topic
 from trusviewer.formats.writing import write
+from trusviewer.session.review import summary
 
 ROWS = ("007,LBL,4+5,a", "007,LBL,3+3,b", "070,LBL,Benign,c")
 HEADINGS = "patient_id,site,grade,biopsy_id"
@@ -97,3 +98,36 @@ def test_a_removed_case_returns_with_its_table(filled):
     assert filled.report() == []
     filled.add(filled.folder / "data")
     assert filled.grades() == before
+
+
+def test_what_was_typed_for_a_loose_scan_follows_it_through_a_wrong_move(filled):
+    filled.add(filled.volume("loose.nrrd"))
+    filled.say("", 0, Topic.PSA, 44.0)
+    filled.say("", 0, Topic.NOTE, "the scan's")
+    filled.say("070", 0, Topic.NOTE, "070's")
+    filled.say("007", 0, Topic.PSA, 6.0)
+    assert filled.run("move", "loose", "--to", "070").status == 0
+    assert filled.report()[0]["case_note"] == "070's\nthe scan's"
+    assert "typed as 44.0" in filled.run("move", "loose", "--to", "007", "--biopsy", 1).refusal()
+    assert filled.run("move", "loose", "--to", "007", "--biopsy", 2).status == 0
+    assert {b["biopsy_id"]: (b["psa_ng_ml"], b["case_note"]) for b in filled.report()} == {
+        "a": (6, None),
+        "b": (44, "the scan's"),
+        "c": (None, "070's"),
+    }
+
+
+def test_a_later_biopsy_under_a_merged_id_is_a_question(filled):
+    filled.run("merge", "070", "--to", "007")
+    table = filled.table("data/t.csv", *ROWS, "070,RAM,4+4,d", headings=HEADINGS)
+    assert "a new biopsy of patient 007" in filled.refused(table)
+    filled.add(table, "--biopsy", "new")
+    assert {patient for patient, *_ in filled.grades()} == {"007"}
+
+
+def test_a_sign_off_of_a_table_that_has_since_changed_is_refused(filled):
+    shown = filled.biopsy("070")
+    filled.add(filled.table("data/t.csv", *ROWS[:2], "070,LBL,5+5,c", headings=HEADINGS))
+    said = Statement("", Topic.SIGNED, summary.seal(shown), "reader", "2026-01-02")
+    with pytest.raises(TrusError, match="changed since it was opened"):
+        filled.study.state(shown.key, (), [said])

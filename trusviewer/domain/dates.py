@@ -31,6 +31,18 @@ def possible_dates(text: str) -> frozenset[date]:
     return frozenset(_readings(text).values())
 
 
+def may_be_same_day(first: str, second: str) -> bool:
+    """Whether two cells can be one day. Texts that are no dates can only if they are equal."""
+    same_text = bool(first) and first.casefold() == second.casefold()
+    return same_text or bool(possible_dates(first) & possible_dates(second))
+
+
+def dates_differ(first: str, second: str) -> bool:
+    """Whether two cells cannot be one day. A word such as `unknown` beside a date says nothing."""
+    comparable = first and second and bool(possible_dates(first)) == bool(possible_dates(second))
+    return bool(comparable) and not may_be_same_day(first, second)
+
+
 def settled_dates(column: Iterable[str]) -> dict[str, str]:
     """Each cell of a column as YYYY-MM-DD where that is certain, or else as it is written.
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.statements import ON_FRAME, Statements, Topic, listed_value
+from trusviewer.domain.statements import ON_FRAME, WHOLE, Statements, Topic, listed_value
 from trusviewer.study import wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import ChangeKind, Plan
@@ -36,57 +36,59 @@ def _own_statements(contents: Contents, image_id: int) -> list[StatementRow]:
     said = contents.statements.of(biopsy_id)
     if not listed and len(contents.images_of(biopsy_id)) == 1:
         return said
-    return [row for row in said if row.core in contents.facts[image_id].tracks - listed]
+    drawn = contents.facts[image_id].tracks - listed
+    return [row for row in said if row.core in drawn or row.came_with == image_id]
 
 
 def obstacle(contents: Contents, image_id: int, biopsy_id: int) -> str:
     """Return why moving an image to a biopsy would mix up readers' entries, or "" if it is safe."""
-    own = {row.core for row in _own_statements(contents, image_id)} | contents.facts[
-        image_id
-    ].tracks
     if contents.images[image_id].biopsy == biopsy_id:
         return ""
-    theirs = {row.core for row in contents.statements.of(biopsy_id) if row.topic == Topic.ADDED}
-    if shared := sorted(own & theirs):
+    own = Statements(row.statement for row in _own_statements(contents, image_id))
+    theirs = Statements(contents.log_of(biopsy_id))
+    keys = {each.core_key for each in own.log} | contents.facts[image_id].tracks
+    if shared := sorted(keys & {each.core_key for each in theirs.log if each.topic is Topic.ADDED}):
         return f"both it and that biopsy have a core of a reader's called {shared[0]}"
+    for topic, name in ((Topic.PSA, "PSA"), (Topic.VOLUME, "volume")):
+        values = own.value(WHOLE, topic), theirs.value(WHOLE, topic)
+        if all(values) and values[0] != values[1]:
+            return (
+                f"its {name} was typed as {values[0]}, and that biopsy's as {values[1]}; clear one"
+            )
     return ""
 
 
 def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str | None) -> None:
     """Move an image to a biopsy or core. Statements about a lone frame pass to its new core."""
-    moved = _own_statements(contents, image_id)
+    moved, old = _own_statements(contents, image_id), contents.images[image_id]
     contents.images.update(image_id, biopsy=biopsy_id, core=core_key)
-    before = Statements(contents.log_of(biopsy_id)) if moved else Statements()
-    core = (
-        next((c for c in contents.cores_of(biopsy_id) if c.key == core_key), None)
-        if moved
-        else None
+    before = Statements(
+        row.statement for row in contents.statements.of(biopsy_id) if row not in moved
     )
-    for row in (row for row in moved if row.biopsy != biopsy_id):
+    seen, arrived = set(), []
+    for row in moved:
         said = row.statement
-        if core and said.topic is Topic.ADDED and said.value == ON_FRAME:
+        is_joined_note = (mark := (row.core, row.topic, row.author, row.time)) in seen
+        seen.add(mark)
+        if is_joined_note or (core_key and (said.topic, said.value) == (Topic.ADDED, ON_FRAME)):
             contents.statements.delete(row.id)
-        elif core and said.topic not in _OF_WHOLE_BIOPSY:
+            continue
+        if core_key and said.topic not in _OF_WHOLE_BIOPSY:
             # It corrected no table, so a table that says otherwise is a conflict.
-            listed = listed_value(Core("", ""), said.topic)
-            contents.statements.update(
-                row.id, biopsy=biopsy_id, core=core.key, listed=json.dumps(listed)
+            row = row._replace(
+                core=core_key, listed=json.dumps(listed_value(Core("", ""), said.topic))
             )
-        else:
-            contents.statements.update(row.id, biopsy=biopsy_id)
-    _keep_both_notes(contents, biopsy_id, before, [row.id for row in moved])
-
-
-def _keep_both_notes(
-    contents: Contents, biopsy_id: int, before: Statements, moved: Sequence[int]
-) -> None:
-    arrived = Statements(
-        contents.statements[n].statement for n in moved if n in contents.statements
-    )
-    for note in arrived.standing(Topic.NOTE):
+        elif row.core == old.core:
+            row = row._replace(core=WHOLE)
+        arrived.append(contents.statements.put(row._replace(biopsy=biopsy_id, came_with=image_id)))
+    for note in Statements(row.statement for row in arrived).standing(Topic.NOTE):
         if (other := before.value(note.core_key, Topic.NOTE)) not in (None, note.value):
-            both = replace(note, value=f"{other}\n{note.value}")
-            contents.statements.put(StatementRow.of(contents.statements.next_id, biopsy_id, both))
+            both = StatementRow.of(
+                contents.statements.next_id,
+                biopsy_id,
+                replace(note, value=f"{other}\n{note.value}"),
+            )
+            contents.statements.put(both._replace(came_with=image_id))
 
 
 def set_apart(contents: Contents, image_id: int, patient: PatientRow | None = None) -> None:

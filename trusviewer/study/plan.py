@@ -1,6 +1,6 @@
 """The plan of a change to a study: its effects in words, its questions, and the user's answers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -44,7 +44,7 @@ class Ask(StrEnum):
 
 EVERY = ""
 """The subject of an answer that applies to every question of its kind."""
-NEW, CORRECTION, SKIP = "new", "correction", "skip"
+NEW, OTHER, CORRECTION, SKIP = "new", "other-patient", "correction", "skip"
 KEEP, WITHDRAW = "keep", "withdraw"
 NONE, ALONE, SUGGESTED = "none", "alone", "suggested"
 
@@ -132,8 +132,8 @@ class Plan:
     """A message for each file that could not be used. The other files are still added."""
     notes: list[str] = field(default_factory=list)
     """Warnings about outcomes that the user would not expect."""
-    places: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
-    """The biopsies that an image can join: {name in an answer: (description, core ids)}."""
+    places: Callable[[], dict[str, tuple[str, list[str]]]] = dict
+    """Lists each biopsy that an image can join: by its name, its words and its cores' ids."""
     used_answers: set[tuple[Ask, str]] = field(default_factory=set)
     image_ids: dict[Source, int] = field(default_factory=dict)
     """The image id of each file that was added or was already in the study."""

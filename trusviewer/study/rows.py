@@ -165,6 +165,8 @@ class StatementRow(NamedTuple):
     time: str
     blind: bool
     listed: str
+    came_with: int | None = None
+    """The image that it was said of while that stood alone. It goes wherever that image goes."""
 
     @classmethod
     def of(cls, row_id: int, biopsy: int, said: Statement) -> "StatementRow":

@@ -44,7 +44,8 @@ CREATE INDEX images_by_biopsy ON images (biopsy);
 CREATE TABLE statements (
     {_ID}, biopsy INTEGER NOT NULL REFERENCES biopsies {_LATER},
     core TEXT NOT NULL, topic TEXT NOT NULL, value TEXT NOT NULL,
-    author TEXT NOT NULL, time TEXT NOT NULL, blind INTEGER NOT NULL, listed TEXT NOT NULL
+    author TEXT NOT NULL, time TEXT NOT NULL, blind INTEGER NOT NULL, listed TEXT NOT NULL,
+    came_with INTEGER
 );
 CREATE INDEX statements_of_biopsy ON statements (biopsy);
 CREATE TABLE imports (

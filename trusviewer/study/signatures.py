@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 
-from trusviewer.formats.discovery.pairing import dates_differ
+from trusviewer.domain.dates import may_be_same_day
+from trusviewer.domain.errors import TrusError
 from trusviewer.study.scans import Scan
 
 Parts = dict[str, str]
@@ -56,6 +57,16 @@ def sealed(parts: Mapping[str, str]) -> str:
     return json.dumps(parts, sort_keys=True)
 
 
+def check_is_current(signed: str, scans: Sequence[Scan]) -> None:
+    """Refuse a signature that was made on a window which still showed an earlier table."""
+    now = stored_parts(scans) if scans else {}
+    if differences(signed, {part: now[part] for part in ("patient", "table") if part in now}):
+        raise TrusError(
+            "this biopsy has changed since it was opened, so it is not signed off; discard the "
+            "sign-off, and choose File > Show everything"
+        )
+
+
 def differences(signed: str, now: Mapping[str, str]) -> list[str]:
     """Name the parts that changed since signing. A part that either side lacks is not compared."""
     try:
@@ -66,8 +77,8 @@ def differences(signed: str, now: Mapping[str, str]) -> list[str]:
     def differs(part: str) -> bool:
         if part in _MAY_BE_FILLED_IN and not (then[part] and now[part]):
             return False
-        return (
-            dates_differ(str(then[part]), now[part]) if part == "date" else then[part] != now[part]
-        )
+        if part == "date":
+            return not may_be_same_day(str(then[part]), now[part])
+        return bool(then[part] != now[part])
 
     return list(dict.fromkeys(_NAMES[p] for p in _NAMES if p in then and p in now and differs(p)))

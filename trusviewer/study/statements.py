@@ -41,5 +41,5 @@ def append(
         elif said.core_key not in {WHOLE, *added}:
             raise TrusError("this core has been withdrawn from the study")
         cells = StatementRow.of(0, biopsy_id, said)[1:]
-        db.execute("INSERT INTO statements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", cells)
+        db.execute("INSERT INTO statements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", cells)
     return select(db, biopsy_id)

@@ -11,12 +11,12 @@ import platformdirs
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.history import History
-from trusviewer.domain.statements import Log, Statement
+from trusviewer.domain.statements import Log, Statement, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry, Source
-from trusviewer.study import imports, links, moving, records, statements
+from trusviewer.study import imports, links, moving, records, signatures, statements
 from trusviewer.study.contents import Contents, version_of
 from trusviewer.study.database import connect, format_version, refusing_damage, transaction
 from trusviewer.study.imports import Import
@@ -137,6 +137,10 @@ class Study:
         with transaction(self.path, write=True) as db:
             if not biopsy_key.isdigit():
                 raise TrusError("the study could not take this case, or has set its image aside")
+            for said in new:
+                if said.topic is Topic.SIGNED and said.value:
+                    scans = scans_of(Contents.load(db, self._folder), [int(biopsy_key)])
+                    signatures.check_is_current(str(said.value), [s for s in scans if s.biopsy_id])
             return statements.append(db, int(biopsy_key), seen, new)
 
     def changed_scans(self) -> set[int]:

@@ -28,7 +28,10 @@ def unshown_cores(cores: Iterable[Core], framed: set[str]) -> tuple[Core, ...]:
 
 
 def with_rows(
-    images: Sequence[Entry], tables: Mapping[Path, Sequence[Core]], problems: list[str]
+    images: Sequence[Entry],
+    tables: Mapping[Path, Sequence[Core]],
+    problems: list[str],
+    passed_over: list[str],
 ) -> list[Entry]:
     """Give each image the one core or biopsy that fits it. Other rows become entries too."""
     biopsies = dict(enumerate(_distinct_biopsies(tables, problems)))
@@ -37,6 +40,8 @@ def with_rows(
     for image, pairing in zip(images, index.pair(images), strict=True):
         fits = index.best(image, pairing.fits)
         if len(fits) != 1:
+            if image.source and (doubt := next((f.doubt for f in pairing.fits if f.doubt), "")):
+                passed_over.append(f"{image.source.path}: no row was joined to it, as {doubt}")
             entries.append(replace(image, patient=image.core.patient) if image.core else image)
         elif core := fits[0].core:
             entries.append(replace(image, core=core, patient=core.patient))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from trusviewer.domain.core import Core
-from trusviewer.domain.dates import possible_dates
+from trusviewer.domain.dates import dates_differ, may_be_same_day, possible_dates
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.formats.digest import Stamp, stamp_of
@@ -18,6 +18,9 @@ from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.sources import Entry, Source
 
 K = TypeVar("K", bound=Hashable)
+_YEAR = re.compile(r"(19|20)\d\d")
+_NAMING_FOLDERS = 3
+"""How many folders above an image may name its patient or its date."""
 _ALWAYS_FRAMES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".mat", ".bmode", ".h5", ".hdf5")
 
 
@@ -46,13 +49,6 @@ def core_name(name: str) -> str:
     """A name in lower case, without the grade that the trial's files add to it."""
     match = TRIAL_NAME.fullmatch(name)
     return (match["core"] if match else name).casefold()
-
-
-def dates_differ(first: str, second: str) -> bool:
-    """Whether both are given, and cannot be the same day."""
-    if not first or not second or first.casefold() == second.casefold():
-        return False
-    return not possible_dates(first) & possible_dates(second)
 
 
 def lies_in(image: Entry, folder: Path | None) -> bool:
@@ -98,7 +94,7 @@ class BiopsyIndex(Generic[K]):
                 fits = [f if self._is_of(f, stated) else replace(f, doubt=doubt) for f in fits]
             return Pairing(fits)
         if not stated:
-            return Pairing(self._nearest(image, self._in_patient_folder(image, named)))
+            return Pairing(self._nearest(image, self._by_folders(image, named)))
         fits = [fit for fit in named if self._is_of(fit, stated)]
         overruled = self._first[named[0].biopsy].patient if named and not fits else ""
         if not fits and (own := self._whole(stated)) and image.source and is_volume(image.source):
@@ -148,20 +144,39 @@ class BiopsyIndex(Generic[K]):
             for key in self._whole(name[: gap.start()]):
                 core = self._first[key]
                 spelled = {core.biopsy.casefold(), core.biopsy_label.casefold()}
-                if rest and (rest in spelled or (core.date and not dates_differ(rest, core.date))):
+                if rest and (rest in spelled or may_be_same_day(rest, core.date)):
                     yield Fit(key, None, "it is named after that patient and biopsy")
 
-    def _in_patient_folder(self, image: Entry, fits: list[Fit[K]]) -> list[Fit[K]]:
-        folder = image.source.path.absolute().parent.name if image.source else ""
-        if folder.casefold() not in self._by_patient:
+    def _by_folders(self, image: Entry, fits: list[Fit[K]]) -> list[Fit[K]]:
+        """Keep the fits that the image's folders bear out; or else doubt those they contradict."""
+        if image.source is None:
             return fits
-        doubt = f"its folder is named after patient {folder}"
-        own = [fit for fit in fits if self._is_of(fit, folder.casefold())]
-        return own or [replace(fit, doubt=doubt) for fit in fits]
+        above, judged, borne_out = image.source.path.absolute().parents[:_NAMING_FOLDERS], [], []
+        for fit in fits:
+            first, home = self._first[fit.biopsy], self._folders.get(fit.biopsy)
+            # A folder that also holds the table is named for all of its patients.
+            names = [each.name for each in above if not (home and home.is_relative_to(each))]
+            doubt = next(filter(None, (self._folder_doubt(name, first) for name in names)), "")
+            judged.append(replace(fit, doubt=doubt))
+            if not doubt and any(self._is_of(fit, name.casefold()) for name in names):
+                borne_out.append(fit)
+        return borne_out or [fit for fit in judged if not fit.doubt] or judged
+
+    def _folder_doubt(self, name: str, core: Core) -> str:
+        """Return why a folder's name speaks against a core's patient or biopsy; or ""."""
+        folded = name.casefold()
+        if folded in {*_patient_names(core), core.biopsy.casefold()}:
+            return ""
+        if not name.isdigit() and possible_dates(name):
+            return f"its folder is dated {name}" if dates_differ(name, core.date) else ""
+        like_an_id = _shape(folded) == _shape(core.patient_id.casefold()) and not _YEAR.fullmatch(
+            name
+        )
+        if folded in self._by_patient or (like_an_id and _shape(folded) != folded):
+            return f"its folder is named like patient {name}"
+        return ""
 
     def _on_its_date(self, image: Entry, fits: list[Fit[K]]) -> list[Fit[K]]:
-        if len(fits) == 1 and fits[0].core:
-            return fits
         possible = [f for f in fits if not dates_differ(image.date, self._first[f.biopsy].date)]
         return possible or [replace(f, doubt=f"its header is dated {image.date}") for f in fits]
 
@@ -192,6 +207,11 @@ class BiopsyIndex(Generic[K]):
 
         deepest = max(map(depth, sure), default=0)
         return [fit for fit in sure if depth(fit) == deepest]
+
+
+def _shape(name: str) -> str:
+    """Return a name with each digit replaced by #, so that P07 and P12 are alike."""
+    return re.sub(r"\d", "#", name)
 
 
 def _patient_names(core: Core) -> set[str]:

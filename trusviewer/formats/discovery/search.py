@@ -79,7 +79,7 @@ def joined(files: Files) -> Found:
                     found.sources.append(Source(path))
         except TrusError as error:
             found.problems.append(str(error))
-    found.entries = with_rows(files.entries, tables, found.problems)
+    found.entries = with_rows(files.entries, tables, found.problems, found.passed_over)
     found.entries = with_case_tables(found.entries, files.cases, found.problems)
     return found
 

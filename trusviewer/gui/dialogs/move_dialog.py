@@ -48,8 +48,11 @@ class MoveDialog(QDialog):
             ("Core", self.core),
         ):
             self._form.addRow(label, choice)
+        shown = (
+            case.title if self.image.isEnabled() else wording.biopsy(contents, self._image.biopsy)
+        )
         column = QVBoxLayout(self)
-        column.addWidget(Text(f"Patient {self._owner.name or 'unknown'}: {case.title}", "title"))
+        column.addWidget(Text(f"Patient {self._owner.name or 'unknown'}: {shown}", "title"))
         for kind in (self.image, self.biopsy, self.everything):
             column.addWidget(kind)
             kind.toggled.connect(self._offer_biopsies)

@@ -207,10 +207,11 @@ class ImagesPage(QWidget):
             )
             for column in range(3):
                 item.setToolTip(column, plain_tip(item.text(column)))
-        self._places = [ALONE, *plan.places]
+        self._offered = plan.places()
+        self._places = [ALONE, *self._offered]
         names = [
             "A case by itself",
-            *(text[:1].upper() + text[1:] for text, _ in plan.places.values()),
+            *(text[:1].upper() + text[1:] for text, _ in self._offered.values()),
         ]
         self.biopsy.offer(names, min(max(self.biopsy.currentIndex(), 0), len(names) - 1))
         self._offer_cores()
@@ -220,9 +221,7 @@ class ImagesPage(QWidget):
         self.pair.setEnabled(bool(self.list.selectedItems()))
 
     def _offer_cores(self) -> None:
-        _, self._cores = self._pending.plan.places.get(
-            self._places[self.biopsy.currentIndex()], ("", [])
-        )
+        _, self._cores = self._offered.get(self._places[self.biopsy.currentIndex()], ("", []))
         self.core.offer(["The whole biopsy", *(f"Core {name}" for name in self._cores)], 0)
         self.core.setEnabled(bool(self._cores))
 

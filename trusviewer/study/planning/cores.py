@@ -11,7 +11,9 @@ from trusviewer.study.rows import CoreRow, CoreValues
 class CoreMatch:
     """Pairs stored cores with a table's rows, as far as that is certain."""
 
-    def __init__(self, old: Sequence[CoreRow], new: Sequence[Core], framed: set[str]) -> None:
+    def __init__(
+        self, old: Sequence[CoreRow], new: Sequence[Core], framed: set[str], may_be_in_order: bool
+    ) -> None:
         """`framed` holds the keys of the cores that have a frame, which is named by their id."""
         self._old, self._new = list(old), new
         self._values = [CoreValues.of(core) for core in new]
@@ -21,7 +23,7 @@ class CoreMatch:
         self._any_target = any(core.site == TARGET for core in old)
         self._by_id(framed)
         self._by_likeness(lambda values: values.track_lps)
-        self._by_site()
+        self._by_site(may_be_in_order)
 
     @property
     def unmatched(self) -> list[CoreRow]:
@@ -91,9 +93,11 @@ class CoreMatch:
             if key and len(alike) == len(rows[key]) == 1:
                 self.pairs[rows[key][0]] = alike[0]
 
-    def _by_site(self) -> None:
+    def _by_site(self, may_be_in_order: bool) -> None:
         sites = [self._site(values) for values in self._values]
-        in_order = sites == [self._site(core.values) for core in self._old]
+        # Only other sites can show that the rows have not been sorted.
+        same_order = sites == [self._site(core.values) for core in self._old]
+        in_order = may_be_in_order and same_order and len(set(sites)) > 1
         for site in dict.fromkeys(sites):
             cores = [core for core in self.unmatched if self._site(core.values) == site]
             rows = [n for n in self.free_rows if sites[n] == site]
@@ -112,7 +116,8 @@ class CoreMatch:
                 core.grade not in (None, self._values[n].grade)
                 for core, n in zip(cores, rows, strict=True)
             )
-            if none_moved and (len(cores) == 1 or not changed or (in_order and regraded <= 1)):
+            one_of_unlike = len(changed) == 1 and len(before) == len(cores)
+            if none_moved and (one_of_unlike or not changed or (in_order and regraded <= 1)):
                 return dict(zip(rows, cores, strict=True))
         pairs: dict[int, CoreRow] = {}
         for values in (values for values in before if before[values] == after[values]):

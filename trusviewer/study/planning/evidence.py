@@ -1,5 +1,7 @@
 """Evidence that two listings are of the same patient or biopsy, rather than alike by chance."""
 
+import hashlib
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,10 +10,10 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
-from trusviewer.domain.core import TARGET, Core
+from trusviewer.domain.core import SITES, TARGET, Core
+from trusviewer.domain.dates import dates_differ, may_be_same_day
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.discovery.pairing import dates_differ
-from trusviewer.study.rows import CoreValues, grade_of
+from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, grade_of
 
 _MONTH = (
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
@@ -20,7 +22,7 @@ _MONTH = (
 _DATE_IN_NAME = re.compile(
     rf"(?<!\d)(\d\d?[-_./]){{0,2}}(19|20)\d\d([-_./]?\d\d){{0,2}}(?!\d)|(?<![a-z])({_MONTH})(?![a-z\d])"
 )
-_RECORD_NUMBER_DIGITS = 5
+_RECORD_NUMBER_DIGITS, _SPECIMEN_DIGITS = 5, 3
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,42 @@ class Listing:
     date: str
     series_uid: str
     rows: Sequence[CoreValues]
+    core_ids: Sequence[str]
+    """The ids that the table gives its cores. Empty if they are numbered by their rows."""
 
     @classmethod
     def of(cls, cores: Sequence[Core]) -> "Listing":
         first, rows = cores[0], [CoreValues.of(core) for core in cores]
-        return cls(first.centre, first.patient_id, first.biopsy, first.date, first.series_uid, rows)
+        heading = first.centre, first.patient_id, first.biopsy, first.date, first.series_uid
+        return cls(*heading, rows, [core.core_id for core in cores if not core.numbered])
+
+    @classmethod
+    def stored(cls, row: BiopsyRow, cores: Sequence[CoreRow]) -> "Listing":
+        heading = row.listed_centre, row.listed_code, row.label, row.date, row.series_uid
+        return cls(*heading, [c.values for c in cores], [c.name for c in cores if not c.numbered])
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that it says, in order. Studies store it."""
+        heading = self.centre, self.code, self.label, self.date, self.series_uid
+        return hashlib.sha256(json.dumps([heading, self.rows, self.core_ids]).encode()).hexdigest()[
+            :20
+        ]
+
+    @cached_property
+    def specimens(self) -> frozenset[str]:
+        """Its cores' ids if they are a laboratory's numbers, such as S24-118, and not row numbers.
+
+        An id made of the patient's and a site comes again at their next biopsy, so it is not one.
+        """
+        own = [
+            name.casefold().replace(self.code.casefold(), "", len(self.code) > 2)
+            for name in self.core_ids
+        ]
+        is_serial = all(name.isdigit() and len(name) < _RECORD_NUMBER_DIGITS for name in own)
+        if is_serial or any(sum(map(str.isdigit, name)) < _SPECIMEN_DIGITS for name in own):
+            return frozenset()
+        return frozenset(name.casefold() for name in self.core_ids)
 
     @cached_property
     def content(self) -> frozenset[tuple[CoreValues, int]]:
@@ -65,13 +98,43 @@ class Listing:
         return len(labels) > 1 or dates_differ(self.date, other.date)
 
     def is_same_occasion(self, other: "Listing") -> bool:
-        """Whether the series, date or biopsy id shows two listings to be the same biopsy."""
-        pairs = zip(
-            (self.series_uid, self.date, self.label),
-            (other.series_uid, other.date, other.label),
-            strict=True,
+        """Whether a series, a date, a biopsy id or a specimen says that they are one biopsy."""
+        named = (self.series_uid and other.series_uid) or (self.label and other.label)
+        agree = named or may_be_same_day(self.date, other.date) or self.specimens & other.specimens
+        return bool(agree) and not self.is_other_occasion(other)
+
+    def has_other_specimens(self, other: "Listing") -> bool:
+        return bool(self.specimens and other.specimens) and not self.specimens & other.specimens
+
+    def may_correct(self, old: "Listing") -> bool:
+        """Whether it could be an edit of the old rows, with no sign of being another biopsy."""
+        if self.is_other_occasion(old):
+            return False
+        if self.content == old.content:
+            return True
+        ids, old_ids = ({name.casefold() for name in each.core_ids} for each in (self, old))
+        if ids and old_ids and not ids & old_ids:
+            return False
+        if self.is_same_occasion(old):
+            return True
+        psa, old_psa = ({row.psa_ng_ml for row in each.rows} - {None} for each in (self, old))
+        cured = old.has_cancer and not self.has_cancer and psa and old_psa and not psa & old_psa
+        sites, old_sites = (
+            Counter(row.site for row in each.rows if row.site in SITES) for each in (self, old)
         )
-        return any(map(all, pairs)) and not self.is_other_occasion(other)
+        doubled = len(old_sites) > 1 and all(sites[site] >= 2 * n for site, n in old_sites.items())
+        return not (cured or doubled)
+
+    def is_relabelling_of(self, old: "Listing") -> bool:
+        """Whether the same rows under another patient's id or date must be the same biopsy."""
+        if old.series_uid and self.series_uid and old.series_uid != self.series_uid:
+            return self.is_distinctive and self.code == old.code
+        if loose_id(self.code) == loose_id(old.code):
+            return self.is_distinctive and not self.has_other_specimens(old)
+        if self.is_other_occasion(old) or self.has_other_specimens(old):
+            return False
+        telling = self.has_cancer or may_be_same_day(self.date, old.date)
+        return self.is_distinctive or (telling and look_alike(old.code, self.code))
 
     def completes(self, other: "Listing") -> bool:
         """Whether this listing has all the other's rows, and differs only by filling in gaps."""
@@ -103,6 +166,11 @@ def same_site(old: str, new: str) -> bool:
 def loose_id(code: str) -> str:
     """Return an id without what a spreadsheet or a typist loses: letter case and leading zeros."""
     return code.lstrip("0") if code.isdigit() else code.casefold()
+
+
+def loose_centre(centre: str) -> str:
+    """Return a centre's name without letter case, spaces or punctuation."""
+    return "".join(filter(str.isalnum, centre.casefold()))
 
 
 def is_record_number(code: str) -> bool:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from trusviewer.domain.core import Core
-from trusviewer.formats.discovery.pairing import BiopsyIndex, Fit, Pairing
+from trusviewer.formats.discovery.pairing import BiopsyIndex, Fit, Pairing, lies_in
 from trusviewer.formats.sources import Entry
-from trusviewer.study import moving, rows, wording
+from trusviewer.study import moving, rows
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import (
     ALONE,
@@ -24,10 +23,9 @@ from trusviewer.study.plan import (
 )
 from trusviewer.study.planning import evidence
 from trusviewer.study.planning.images import Arrival, ImageFinder, place_of
+from trusviewer.study.planning.places import Place, Places
+from trusviewer.study.planning.tables import given_centre
 from trusviewer.study.planning.writing import BiopsyWriter
-
-Place = tuple[int, str | None]
-"""A biopsy's id, and the key of one of its cores or None."""
 
 
 @dataclass
@@ -52,6 +50,7 @@ class Joiner:
             n: path for n in self._cores if (path := paths[contents.biopsies[n].listed_in or 0])
         }
         self._index = BiopsyIndex(self._cores, {n: path.parent for n, path in self._tables.items()})
+        self._places = Places(contents, self._cores)
 
     def run(self, finder: ImageFinder, arrivals: Sequence[Arrival]) -> None:
         contents = self._contents
@@ -82,24 +81,28 @@ class Joiner:
             reason = self._decide(image, wanted.get(image.id, []), rivals, held)
             if image.arrived or reason:
                 row = contents.images[image.id]
-                goes_to = "" if self._is_alone(image.id) else self._in_words((row.biopsy, row.core))
+                goes_to = (
+                    ""
+                    if self._is_alone(image.id)
+                    else self._places.in_words((row.biopsy, row.core))
+                )
                 self._plan.pairings.append(
                     ImagePairing(str(place_of(image.entry)), goes_to, reason)
                 )
-        self._plan.places = {
-            self._name((n, None)): (self._in_words((n, None)), [core.core_id for core in cores])
-            for n, cores in self._cores.items()
-        }
+        self._plan.places = self._places.offered
 
     def _to_look_at(self) -> list[int]:
         """The biopsies whose stored images a table in this addition may affect."""
         if not self._plan.tables:
             return []
         touched = self._contents.touched_biopsies
+        patients = {self._cores[n][0].patient_id.casefold() for n in touched if n in self._cores}
         return [
             row.id
             for row in self._contents.biopsies
-            if row.id in touched or row.id not in self._cores
+            if row.id in touched
+            or row.id not in self._cores
+            or self._cores[row.id][0].patient_id.casefold() in patients
         ]
 
     def _is_mere_copy(self, arrival: Arrival, pairing: Pairing[int]) -> bool:
@@ -143,8 +146,10 @@ class Joiner:
             contents.images.update(image.id, pairing=rows.PairingRule.AUTOMATIC)
 
     def _fits_its_place(self, image: _Image) -> bool:
-        row = self._contents.images[image.id]
-        return any(_place(fit) == (row.biopsy, row.core) for fit in image.pairing.fits)
+        """Whether an image fits where it is filed, and fits no other place better."""
+        row, fits = self._contents.images[image.id], image.pairing.fits
+        best = self._index.best(image.entry, fits) or fits
+        return any(_place(fit) == (row.biopsy, row.core) for fit in best)
 
     def _best(self, image: _Image) -> list[Fit[int]]:
         """Return an image's best fits, preferring a table added with it to the stored ones."""
@@ -177,10 +182,9 @@ class Joiner:
                 or not (fits or left_behind)
             ):
                 return "it was already there" if image.arrived else ""
-            now = self._in_words((row.biopsy, row.core))
-            return self._ask(
-                image, fits, f"is filed under {now}, which its name or header does not fit", True
-            )
+            now = self._places.in_words((row.biopsy, row.core))
+            why = f"is filed under {now}, which its name, folder or header does not fit"
+            return self._ask(image, self._index.best(image.entry, fits) or fits, why, True)
         doubt = self._doubt(image, best[0], rivals, alone) if len(best) == 1 else ""
         if len(best) == 1 and not doubt:
             return self._join(image, _place(best[0]), best[0].reason)
@@ -188,7 +192,7 @@ class Joiner:
             doubt = (
                 doubt or next((fit.doubt for fit in fits if fit.doubt), "") if len(best) < 2 else ""
             )
-            why = f"may belong to {self._in_words(_place((best or fits)[0]))}, but {doubt}"
+            why = f"may belong to {self._places.in_words(_place((best or fits)[0]))}, but {doubt}"
             return self._ask(
                 image, best or fits, why if doubt else "fits several biopsies or cores", False
             )
@@ -218,14 +222,16 @@ class Joiner:
         table = self._tables.get(fit.biopsy)
         near = source and table and evidence.lies_near(source.path, [table])
         name = image.entry.patient or image.entry.name
-        if (
-            together
-            or near
-            or evidence.is_record_number(name)
-            or (first.centre and first.centre in name)
-        ):
+        if together or evidence.is_record_number(name) or (first.centre and first.centre in name):
+            return ""
+        if lies_in(image.entry, table and table.parent) or (near and not self._has_centres):
             return ""
         return "it lies far from that table, and its id is short enough to be another patient's"
+
+    @cached_property
+    def _has_centres(self) -> bool:
+        """Whether the user has named a table's centre, so that a short id may be several people."""
+        return any(map(given_centre, self._contents.tables))
 
     def _leave_alone(self, image: _Image) -> str:
         contents, row = self._contents, self._contents.images[image.id]
@@ -247,7 +253,7 @@ class Joiner:
             return obstacle
         moving.move_image(contents, image.id, *place)
         contents.images.update(image.id, pairing=rows.PairingRule.AUTOMATIC)
-        text = f"{place_of(image.entry)} goes to {self._in_words(place, False)}: {reason}"
+        text = f"{place_of(image.entry)} goes to {self._places.in_words(place, False)}: {reason}"
         self._plan.tell(
             ChangeKind.JOIN if was_alone else ChangeKind.MOVE,
             contents.patient_of(place[0]).name,
@@ -256,7 +262,9 @@ class Joiner:
         return reason
 
     def _ask(self, image: _Image, fits: Sequence[Fit[int]], what: str, is_joined: bool) -> str:
-        answers = {self._name(place): self._in_words(place) for place in map(_place, fits)}
+        answers = {
+            self._places.name(place): self._places.in_words(place) for place in map(_place, fits)
+        }
         if len(answers) == 1:
             answers = {SUGGESTED: next(iter(answers.values()))}
         answers |= {KEEP: "leave it where it is"} if is_joined else {}
@@ -268,7 +276,7 @@ class Joiner:
         keyed = replace(self._answers, given=self._answers.given | {(Ask.PAIR, subject): given})
         answer = self._plan.ask(question, keyed)
         if answer == SUGGESTED:
-            answer = self._name(_place(fits[0]))
+            answer = self._places.name(_place(fits[0]))
         return self._obey(image, answer) if answer else "it is not certain"
 
     def _given(self, image: _Image) -> str:
@@ -280,7 +288,7 @@ class Joiner:
                 answer = self._answers.given[key]
                 if (
                     answer.casefold() in (ALONE, KEEP, SUGGESTED)
-                    or answer.casefold() in self._places
+                    or answer.casefold() in self._places.by_name
                 ):
                     self._plan.used_answers.add(key)
                     return answer.casefold()
@@ -299,44 +307,13 @@ class Joiner:
             )
         elif answer == ALONE:
             self._leave_alone(image)
-        elif answer != KEEP and (place := self._places[answer.casefold()]) != (
+        elif answer != KEEP and (place := self._places.by_name[answer.casefold()]) != (
             row.biopsy,
             row.core,
         ):
             self._join(image, place, "you chose it")
         contents.images.update(image.id, pairing=rows.PairingRule.USER)
         return "you chose it"
-
-    @cached_property
-    def _places(self) -> dict[str, Place]:
-        """Each place, by its name in an answer: PATIENT, PATIENT/BIOPSY or PATIENT/BIOPSY/CORE."""
-        places: dict[str, Place] = {}
-        for n, cores in self._cores.items():
-            places[(name := self._name((n, None)).casefold())] = n, None
-            places |= {f"{name}/{core.core_id}".casefold(): (n, core.key) for core in cores}
-            if len(self._contents.numbered_biopsies(self._contents.biopsies[n].patient)) == 1:
-                places.setdefault(cores[0].patient.casefold(), (n, None))
-        return places
-
-    def _core(self, place: Place) -> Core | None:
-        return (
-            next((c for c in self._contents.cores_of(place[0]) if c.key == place[1]), None)
-            if place[1]
-            else None
-        )
-
-    def _name(self, place: Place) -> str:
-        contents, core = self._contents, self._core(place)
-        name = f"{contents.patient_of(place[0]).name}/{wording.biopsy_number(contents, place[0])}"
-        return f"{name}/{core.core_id}" if core else name
-
-    def _in_words(self, place: Place, with_patient: bool = True) -> str:
-        contents, core = self._contents, self._core(place)
-        number, label = wording.biopsy_number(contents, place[0]), wording.label(contents, place[0])
-        text = f"biopsy {number} {label}".strip()
-        if core:
-            text += f", core {core.core_id}"
-        return f"patient {contents.patient_of(place[0]).name}, {text}" if with_patient else text
 
 
 def _place(fit: Fit[int]) -> Place:

@@ -21,42 +21,89 @@ def read_tables(
     contents: Contents, plan: Plan, files: Files, answers: Answers
 ) -> Iterator[ReadTable]:
     """Read each table, with the choices that the user gives now or gave when it was last added."""
-    for path in {each.resolve(): each for each in files.tables}.values():
-        given = answers.tables.get(path, answers.other_tables)
+    paths = list({each.resolve(): each for each in files.tables}.values())
+    places = {row: path for row in contents.tables if (path := contents.table_path(row.id))}
+    stored = {
+        path: [row for row, place in places.items() if place == path.resolve()] for path in paths
+    }
+    wanted = {path: answers.tables.get(path, answers.other_tables) for path in paths}
+    new = [path for path in paths if not (stored[path] or wanted[path].skip)]
+    centred = set()
+    for path, given in wanted.items():
         if given.skip:
             plan.tables.append(TableReading(path, given))
             continue
-        stored = [row for row in contents.tables if contents.table_path(row.id) == path.resolve()]
-        for settings in _settings(given, stored):
-            reading = TableReading(path, settings)
-            try:
-                table = files.read_table(path, settings.choices)
-            except TableQuestion as question:
-                reading.question, reading.columns = str(question), question.columns
-                reading.sheets = question.answers if question.option == "sheet" else ()
+        is_general = path not in answers.tables
+        if is_general and new and stored[path]:  # A centre is meant for the table that is new.
+            given = replace(given, centre=None)
+        beside = {
+            given_centre(row)
+            for row, place in places.items()
+            if place.parent == path.resolve().parent
+        }
+        inherited = beside.pop() if len(beside) == 1 and not stored[path] else None
+        tries = _settings(
+            replace(given, centre=inherited) if given.centre is None else given, stored[path]
+        )
+        read = [_read(plan, files, path, settings) for settings in tries]
+        if (
+            is_general
+            and len(paths) > 1
+            and given.choices.sheet
+            and read[0][0].question
+            and read[0][0].sheets
+        ):
+            # That sheet is another workbook's.
+            tries = [replace(each, choices=replace(each.choices, sheet=None)) for each in tries]
+            read = [_read(plan, files, path, each) for each in _settings(tries[0], stored[path])]
+        for reading, cores in read:
+            if reading.question or cores:
                 plan.tables.append(reading)
-                continue
-            except TrusError as error:
-                # Nothing else is added without the pathology that was meant to come with it.
-                if isinstance(error, FaultyRowsError) and (files.entries or len(files.tables) > 1):
-                    reading.question = f"{error}; to add the rest without it, give --skip {path}"
-                    plan.tables.append(reading)
-                else:
-                    plan.problems.append(str(error))
-                continue
-            if table:
-                reading.columns = table.columns
-                reading.sheet = table.sheet
-                reading.sheets = table.sheets
-                plan.tables.append(reading)
-                centre = settings.centre or ""
-                yield (
-                    reading,
-                    tuple(
-                        core if core.centre or not centre else replace(core, centre=centre)
-                        for core in table.cores
-                    ),
-                )
+            if cores and is_general and given.centre:
+                centred.add(path.resolve().parent)
+                if len(centred) > 1:
+                    reading.question = (
+                        f"{path}: --centre names one hospital; add one folder at a time"
+                    )
+            if cores:
+                yield reading, cores
+        unread = (
+            set(read[0][0].sheets)
+            - {each.sheet for each, _ in read}
+            - {row.sheet for row in stored[path]}
+        )
+        if unread and not read[0][0].question:
+            plan.notes.append(f"{path}: not read: the sheet {', '.join(sorted(unread))}")
+
+
+def _read(plan: Plan, files: Files, path: Path, settings: TableSettings) -> ReadTable:
+    """Return how a table was read, and its cores. It has none if it could not be read."""
+    reading = TableReading(path, settings)
+    try:
+        table = files.read_table(path, settings.choices)
+    except TableQuestion as question:
+        reading.question, reading.columns = str(question), question.columns
+        reading.sheets = question.answers if question.option == "sheet" else ()
+        return reading, ()
+    except TrusError as error:
+        # Nothing else is added without the pathology that was meant to come with it.
+        if isinstance(error, FaultyRowsError) and (files.entries or len(files.tables) > 1):
+            reading.question = f"{error}; to add the rest without it, give --skip {path}"
+        else:
+            plan.problems.append(str(error))
+        return reading, ()
+    if table is None:
+        return reading, ()
+    reading.columns, reading.sheet, reading.sheets = table.columns, table.sheet, table.sheets
+    centre = settings.centre
+    return reading, tuple(
+        replace(c, centre=centre) if centre and not c.centre else c for c in table.cores
+    )
+
+
+def given_centre(table: TableRow) -> str | None:
+    """Return the centre that the user gave for a table's patients."""
+    return json.loads(table.choices).get("centre") or None
 
 
 def _settings(given: TableSettings, stored: list[TableRow]) -> list[TableSettings]:
@@ -72,7 +119,7 @@ def _settings(given: TableSettings, stored: list[TableRow]) -> list[TableSetting
             given.choices.involvement or old.get("involvement"),
         )
         merged.append(
-            TableSettings(choices, old.get("centre") if given.centre is None else given.centre)
+            TableSettings(choices, given_centre(row) if given.centre is None else given.centre)
         )
     return merged or [given]
 

@@ -1,15 +1,16 @@
 """Enters a listed biopsy in the study's contents, as a new one or as a correction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from trusviewer.domain.core import Core
+from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.statements import Statements
 from trusviewer.study import wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import KEEP, NONE, WITHDRAW, Answers, Ask, ChangeKind, Plan, Question
 from trusviewer.study.planning.cores import CoreMatch
-from trusviewer.study.planning.evidence import loose_id
+from trusviewer.study.planning.evidence import loose_centre, loose_id
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow
 
 
@@ -70,17 +71,28 @@ class BiopsyWriter:
             self._plan.tell(ChangeKind.CHANGE, patient, f"core {old.name}: {'; '.join(changed)}")
 
     def correct(
-        self, biopsy_id: int, cores: Sequence[Core], table_id: int, moved: Sequence[CoreValues] = ()
+        self,
+        biopsy_id: int,
+        cores: Sequence[Core],
+        table_id: int,
+        moved: Collection[CoreValues],
+        may_be_in_order: bool,
     ) -> None:
         """Update a stored biopsy to match `cores`. `moved` holds rows now under other biopsies."""
         contents, old = self._contents, self._contents.listed_cores(biopsy_id)
         self._correct_heading(contents.biopsies[biopsy_id], cores[0], table_id)
         patient = contents.patient_of(biopsy_id).name
         number = wording.biopsy_number(contents, biopsy_id)
-        match = self._match(biopsy_id, old, cores)
-        gone = match.unmatched
-        if sum(core.values not in moved for core in gone) > len(old) / 2:
-            what = f"{len(gone)} of the {len(old)} cores of {wording.biopsy(contents, biopsy_id)}"
+        asked = len(self._plan.questions)
+        match = self._match(biopsy_id, old, cores, may_be_in_order)
+        gone, of_biopsy = match.unmatched, f"of {wording.biopsy(contents, biopsy_id)}"
+        lost = sum(core.values not in moved for core in gone)
+        blanked = sum(bool(was.grade) and cores[n].grade is None for n, was in match.pairs.items())
+        if blanked > max(len(old) / 2, 1):
+            if not self.may_withdraw(biopsy_id, f"the grades of {blanked} cores {of_biopsy}"):
+                return
+        elif lost > len(old) / 2 and all(each.given for each in self._plan.questions[asked:]):
+            what = f"{len(gone)} of the {len(old)} cores {of_biopsy}"
             gone = gone if self.may_withdraw(biopsy_id, what) else []
         where = f"biopsy {number}, " if number else ""
         names = {core.name for core in contents.cores.of(biopsy_id)}
@@ -103,7 +115,7 @@ class BiopsyWriter:
                 self._plan.tell(
                     ChangeKind.CHANGE, patient, f"{where}new core ({wording.core(values)})"
                 )
-            elif changed := wording.differences(was.values, values):
+            elif changed := wording.differences(was.values, values) + _renaming(was, core):
                 text = f"{where}core {position + 1} ({was.site or 'no site'}): {'; '.join(changed)}"
                 self._plan.tell(
                     ChangeKind.CHANGE, patient, text + self._overtaken(biopsy_id, was.key)
@@ -150,11 +162,11 @@ class BiopsyWriter:
         )
         new = new._replace(
             label=core.biopsy or old.label,
-            date=core.date or old.date,
+            date=core.date if _says_more(core.date, old.date) else old.date,
             series_uid=core.series_uid or old.series_uid,
         )
         other_id = loose_id(core.patient_id) != loose_id(old.listed_code)
-        other_centre = core.centre and core.centre.casefold() != old.listed_centre.casefold()
+        other_centre = core.centre and loose_centre(core.centre) != loose_centre(old.listed_centre)
         gains_zeros = len(core.patient_id) > len(old.listed_code)
         if other_id or other_centre or gains_zeros:
             # The user may have moved it to another patient, which a new centre does not undo.
@@ -180,10 +192,13 @@ class BiopsyWriter:
                     ChangeKind.CHANGE, patient, f"{name} from {before or 'none'} to {after}"
                 )
 
-    def _match(self, biopsy_id: int, old: Sequence[CoreRow], new: Sequence[Core]) -> CoreMatch:
+    def _match(
+        self, biopsy_id: int, old: Sequence[CoreRow], new: Sequence[Core], may_be_in_order: bool
+    ) -> CoreMatch:
         contents = self._contents
         framed = {image.core for image in contents.images_of(biopsy_id) if image.core}
-        match, at_stake = CoreMatch(old, new, framed), self.keys_with_entries(biopsy_id) | framed
+        match = CoreMatch(old, new, framed, may_be_in_order)
+        at_stake = self.keys_with_entries(biopsy_id) | framed
         patient = contents.patient_of(biopsy_id).name
         number = wording.biopsy_number(contents, biopsy_id)
         for core in match.unmatched:
@@ -218,3 +233,14 @@ class BiopsyWriter:
         return {
             n: core for n, core in pairs if sum(m == n or other is core for m, other in pairs) == 1
         }
+
+
+def _says_more(new: str, old: str) -> bool:
+    """Whether a date should replace the stored one, and is not just a vaguer way to write it."""
+    days, old_days = possible_dates(new), possible_dates(old)
+    return bool(new) and not (old_days and (not days or days > old_days))
+
+
+def _renaming(old: CoreRow, new: Core) -> list[str]:
+    renamed = not (old.numbered or new.numbered) and old.name != new.core_id
+    return [f"id from {old.name} to {new.core_id}"] if renamed else []
