@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 
 from tests.biopsies import HEADINGS, table
 from tests.evaluation import cohorts
@@ -66,6 +66,19 @@ class Witness:
                 self.seen[case.scan.id], self.compared = now, self.compared + 1
 
 
+def on_screen(window):
+    widgets = (*window.findChildren(QLabel), *window.findChildren(QAbstractButton))
+    shown = {(each, each.text(), each.isEnabled()) for each in widgets if each.isVisible()}
+    return shown | {name for name, action in window.commands.by_name.items() if action.isEnabled()}
+
+
+def assert_nothing_is_stale(window):
+    """The window refreshes only what a change needs, so refreshing all must change nothing."""
+    before = on_screen(window)
+    window.refresh()
+    assert not (stale := on_screen(window) ^ before), str(stale)
+
+
 def finish_what_is_under_way(user):
     """The window need not become idle, as a cine may be playing."""
     for task in user.session.tasks.active(*WorkerQueue):
@@ -100,6 +113,7 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
             tally["a model in flight"] += bool(session.tasks.active(WorkerQueue.MODEL))
             print(number, session.current and session.current.title, wanderer.act())
             QApplication.processEvents()
+            assert_nothing_is_stale(user.window)
             if number % 100 == 50:  # Or no model would ever finish.
                 finish_what_is_under_way(user)
         while over := QApplication.activePopupWidget() or QApplication.activeModalWidget():
