@@ -49,7 +49,7 @@ class Change(Flag):
 
 
 class Case:
-    """Changed on the GUI thread only. A result is delivered to the case that asked for it."""
+    """Change it on the GUI thread only. Worker threads are given snapshots of it."""
 
     changed = Signal(object, Change)
     """Carries the case itself, and what has changed."""
@@ -58,7 +58,7 @@ class Case:
         self.scan = scan
         self.biopsy: Biopsy[Case] | None = None
         self.simulated = False
-        """Known once its image has been read."""
+        """Whether its image is simulated, which is known once it has been read."""
         self.loaded: Loaded | None = None
         self.load_error = ""
         self.replaced = False
@@ -139,14 +139,14 @@ class Case:
 
     @property
     def no_outline(self) -> str:
-        """Why there is none, if there is none."""
+        """Why no outline would be shown: `rejected`, `hidden` or `none`."""
         if self.field(markup.REJECTED):
             return "rejected"
         return "hidden" if self.results.outline and self.hidden else "none"
 
     @property
     def diameters(self) -> diameters.Calipers:
-        """A person's calipers, else the outline's."""
+        """The ellipsoid's calipers as a person placed them, or else as the outline gives them."""
         if placed := self.field(markup.DIAMETERS):
             return [ends and (vector3(ends[0]), vector3(ends[1])) for ends in placed]
         if self._diameters[0] != self.state:
@@ -175,7 +175,7 @@ class Case:
 
     @property
     def outlines(self) -> list[Outline]:
-        """The one that counts, then the others. A person's always comes first."""
+        """The outline that is measured, then the others. A person's always comes first."""
         return [*filter(None, [self.drawn]), *self.proposals]
 
     @property
@@ -200,7 +200,7 @@ class Case:
 
     @property
     def state(self) -> object:
-        """Differs whenever what is drawn on the image may differ."""
+        """A cache key that changes whenever what is drawn on the image may have changed."""
         version = self.annotations and (self.annotations, self.annotations.version)
         return (
             self.loaded,
@@ -227,13 +227,13 @@ class Case:
 
     @property
     def own_score(self) -> CoreScore | None:
-        """The score, if it is of the picture on show."""
+        """The model's score, if it is of the picture on show."""
         score = self.results.scored.score if self.results.scored and not self.hidden else None
         return score if score and score.time_index == self.view.time_index else None
 
     @property
     def shown_score(self) -> CoreScore | None:
-        """The score, if it is also of the needle on show."""
+        """The model's score, if it is of both the picture and the needle on show."""
         return None if self.results.score_is_old else self.own_score
 
     def on_show(self, mask: Mask) -> NDArray[np.bool_]:
@@ -255,7 +255,7 @@ class Case:
         self.changed.emit(self, change)
 
     def take(self, restored: Restored) -> None:
-        """Take what was read. Edits that the study does not hold yet are never displaced."""
+        """Take the image and record that were loaded, unless that would displace newer edits."""
         overtaken = restored.record.revision < self.saving.record.revision
         if self.unsaved or (self.annotations and (overtaken or self.annotations.changed_keys)):
             return

@@ -33,17 +33,18 @@ class Session:
     problems = Signal(list)
     """Lines for the user to read."""
     noted = Signal(str)
-    """Something that went well."""
+    """A line for the status bar about something that went well."""
     plan_awaits = Signal(object)
     """A `PendingAddition` that the user must look at before it is made."""
 
     def __init__(self, post: Post, settings: Settings) -> None:
-        tasks, worklist = self.tasks, self.worklist = Tasks(post), Worklist(Study.default())
+        tasks = self.tasks = Tasks(post, self.report_error)
+        worklist = self.worklist = Worklist(Study.default())
         self.settings, self.display = settings, Display(probe_at_top=settings.probe_at_top)
         self.display.events.probe_at_top.connect(lambda top: self.change_settings(probe_at_top=top))
         author, report = lambda: self.settings.author_name, self.report_error
         self.cache = CaseCache(worklist, tasks, self._in_use, self.problems.emit)
-        self.autosaver = Autosaver(worklist, tasks, report)
+        self.autosaver = Autosaver(worklist, tasks)
         self.editor = Editor(tasks, self.display, SpareCopy(worklist, tasks), author, report)
         self.reader = BiopsyReview(
             worklist, self.autosaver, self.select, self.cache.load, author, report
@@ -224,7 +225,7 @@ class Session:
 
     @property
     def wanted_time(self) -> int:
-        """The picture being decoded, or else the one on show."""
+        """The index of the cine's picture that is being decoded, or else of the one on show."""
         return (
             self._wanted_time if self.stepping or not self.current else self.current.view.time_index
         )

@@ -29,7 +29,7 @@ def model_setting(name_or_folder: str | Path) -> dict[str, str]:
 
 @cache
 def _login_name() -> str:
-    """Asked once: at a site with a directory service, it is a network lookup."""
+    """The login name. It is cached, because a directory service makes it a network lookup."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container may run as a user who has no name.
@@ -47,7 +47,7 @@ class Settings(BaseModel):
 
     @property
     def author_name(self) -> str:
-        """Recorded with each edit. It is the login name until the user gives another."""
+        """The name that is recorded with each edit: the login name, until another is set."""
         return self.author or _login_name()
 
     def model_for(self, task: AnyTask) -> str:

@@ -19,7 +19,7 @@ Post = Callable[[Callable[[], None]], None]
 
 
 class WorkerQueue(Enum):
-    """One worker thread each, so that loading never waits for a model."""
+    """The kinds of background work. Each has one thread, so loading never waits for a model."""
 
     LOAD = auto()
     MODEL = auto()
@@ -53,8 +53,8 @@ class Task:
 class Tasks:
     changed = Signal()
 
-    def __init__(self, post: Post) -> None:
-        self.post = post
+    def __init__(self, post: Post, report_error: Callable[[str], None]) -> None:
+        self.post, self._report_error = post, report_error
         self._workers = {
             queue: ThreadPoolExecutor(1, f"trusviewer-{queue.name}") for queue in WorkerQueue
         }
@@ -73,21 +73,24 @@ class Tasks:
         queue: WorkerQueue,
         label: str,
         work: Callable[[Progress], T],
-        done: Callable[[T], None],
-        failed: Callable[[str], None],
+        done: Callable[[T], object] = lambda _: None,
+        failed: Callable[[str], None] | None = None,
     ) -> Task:
-        """Run `work` on the lane's thread. It must touch nothing that the GUI thread changes."""
+        """Run `work` on the queue's thread. It must touch nothing that the GUI thread changes.
+
+        A failure is reported to the user, unless `failed` takes it.
+        """
         task = Task(label, self.changed.emit)
         if self._closed:
             task.cancel()
             return task
         self._unfinished[task] = queue
-        self._workers[queue].submit(self._run, task, work, done, failed)
+        self._workers[queue].submit(self._run, task, work, done, failed or self._report_error)
         self.changed.emit()
         return task
 
     def mark(self, queue: WorkerQueue) -> Callable[[], None]:
-        """Return a call that blocks until what the lane holds now has been done."""
+        """Return a call that blocks until what the queue holds now has been done."""
         return (lambda: None) if self._closed else self._workers[queue].submit(lambda: None).result
 
     def close(self) -> None:
@@ -102,7 +105,7 @@ class Tasks:
         self,
         task: Task,
         work: Callable[[Progress], Any],
-        done: Callable[[Any], None],
+        done: Callable[[Any], object],
         failed: Callable[[str], None],
     ) -> None:
         def progress(fraction: float) -> None:
@@ -112,7 +115,7 @@ class Tasks:
                 task.fraction = fraction
                 self.post(self.changed.emit)
 
-        answer = None
+        answer: Callable[[], object] | None = None
         try:
             progress(0)
             answer = partial(done, work(progress))
@@ -124,7 +127,7 @@ class Tasks:
             answer = partial(failed, f"{task.label or 'A task'} failed: {explain(error)}")
         self.post(partial(self._deliver, task, answer))
 
-    def _deliver(self, task: Task, answer: Callable[[], None] | None) -> None:
+    def _deliver(self, task: Task, answer: Callable[[], object] | None) -> None:
         del self._unfinished[task]
         task.ended = True
         if self._closed:

@@ -24,7 +24,7 @@ SIDES = {
 
 
 def worklist_row(case: Case) -> list[str]:
-    """Its name, its result and its review."""
+    """A case's name, result and review state, as the worklist shows them."""
     entry, result = case.entry, ""
     if entry.core and entry.core.site:
         name = entry.core.site
@@ -55,7 +55,7 @@ def worklist_row(case: Case) -> list[str]:
 
 
 def review(case: Case) -> str:
-    """The state, and who last changed anything."""
+    """A case's review state, and who last edited it."""
     last = case.annotations.history.last if case.annotations else None
     if last is None:
         return case.review.capitalize()
@@ -82,14 +82,12 @@ def needle(case: Case) -> str:
         if isinstance(region, Needle) and frame.spacing_mm
         else ""
     )
-    return (
-        f"Needle: {origin}{width}"
-        + f", {len(case.bag.positions) if case.bag else 0} ROIs" * frame.is_rf
-    )
+    rois = f", {len(case.bag.positions) if case.bag else 0} ROIs" if frame.is_rf else ""
+    return f"Needle: {origin}{width}{rois}"
 
 
 def notice(case: Case | None) -> str:
-    """What stands in place of an image."""
+    """The notice that is shown when there is no image to show."""
     if case is None:
         return (
             "Drop a scan or a folder here\n\n"
@@ -108,9 +106,8 @@ def geometry(image: Volume | Frame) -> str:
     grid, axes = image.grid, 3 if isinstance(image, Volume) else 2
     size = words.TIMES.join(map(str, grid.size_xyz[:axes]))
     if isinstance(image, Frame):
-        size = f"{'RF, ' * image.is_rf}{size}" + f", {len(image.pixels)} frames" * (
-            len(image.pixels) > 1
-        )
+        size = f"RF, {size}" if image.is_rf else size
+        size = f"{size}, {len(image.pixels)} frames" if len(image.pixels) > 1 else size
         size = f"IQ envelope, {size}" if image.from_iq else size
     remark = f"\n{sentence(grid.conflict)}" if grid.conflict else ""
     if isinstance(image, Frame) and image.slice_grid:
@@ -123,12 +120,17 @@ def geometry(image: Volume | Frame) -> str:
 
 def orientation(volume: Volume) -> str:
     if volume.named_axes is None:
-        return f"Orientation {'from the ' * volume.grid.oriented}{volume.grid.orientation_source}"
+        source = volume.grid.orientation_source
+        return f"Orientation from the {source}" if volume.grid.oriented else f"Orientation {source}"
     if volume.named_axes.along_probe is not None:
-        sides = "Base and apex" + ", and left and right," * (volume.named_axes.known_axes < 2)
+        sides = "Base and apex" + (
+            ", and left and right," if volume.named_axes.known_axes < 2 else ""
+        )
         return f"Planes as the model found them. {sides} are not known"
     missing = 3 - volume.named_axes.known_axes
-    return "Orientation set by the user" + f", {missing} of 3 axes still unknown" * bool(missing)
+    return "Orientation set by the user" + (
+        f", {missing} of 3 axes still unknown" if missing else ""
+    )
 
 
 def position(volume: Volume, index_xyz: Index3) -> str:

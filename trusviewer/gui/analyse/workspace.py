@@ -6,7 +6,7 @@ from typing import cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QMenuBar, QSplitter, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenuBar, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.cores.assessment import CoreAssessment
@@ -27,7 +27,7 @@ from trusviewer.gui.analyse.picture_pages import FigurePage, GalleryPage
 from trusviewer.gui.analyse.sources import Sources
 from trusviewer.gui.analyse.table import CaseTable
 from trusviewer.gui.shell.bars import Banner
-from trusviewer.gui.widgets.controls import silenced
+from trusviewer.gui.widgets.controls import fill_column, silenced
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.analysis import core_charts, gland_charts
 from trusviewer.session.analysis.state import Analysis
@@ -101,23 +101,15 @@ class AnalyseWorkspace(QWidget):
         rows.addWidget(self.table)
         rows.setCollapsible(0, False)
         rows.setSizes([330, 230])
-        column = QVBoxLayout(left)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(2)
-        column.addWidget(self.headline)
-        column.addWidget(rows, 1)
+        fill_column(left, self.headline, rows, spacing=2, stretch=rows)
         self._results, self._stack = QSplitter(childrenCollapsible=False), QStackedWidget()
         self._results.addWidget(left)
         self._results.addWidget(self.case)
         self._results.setSizes([900, 450])
         self._stack.addWidget(self.notice)
         self._stack.addWidget(self._results)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(6, 4, 6, 0)
-        column.setSpacing(4)
-        column.addWidget(self.sources)
-        column.addWidget(self._stack, 1)
-        column.addWidget(self.banner)
+        parts = self.sources, self._stack, self.banner
+        fill_column(self, *parts, margins=(6, 4, 6, 0), spacing=4, stretch=self._stack)
 
     def ask(self, source: Path | StudyCohort, predictors: list[Predictor]) -> None:
         """Analyse, and open at the comparison or at the errors."""

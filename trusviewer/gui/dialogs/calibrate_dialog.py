@@ -27,7 +27,7 @@ from trusviewer.session.session import Session
 @dataclass(frozen=True)
 class DrawnLine:
     length: float
-    """In the units that the pane draws in."""
+    """The line's length, in the units that the pane draws in."""
     steps: dict[int, float]
     """A pixel's drawn size along each of the two file axes in the line's plane."""
 
@@ -119,7 +119,7 @@ class CalibrateDialog(QDialog):
         self._set([])
 
     def _set(self, texts: list[str]) -> None:
-        """With no sizes, the file's own apply again."""
+        """Apply the pixel size. With no sizes given, the file's own apply again."""
         try:
             if not all(texts):
                 raise TrusError("every axis needs a size")

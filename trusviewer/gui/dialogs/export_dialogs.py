@@ -33,7 +33,7 @@ def _export(session: Session, path: Path, work: Callable[[], object]) -> None:
     def done(_: object) -> None:
         session.noted.emit(f"Wrote {path}")
 
-    session.tasks.start(WorkerQueue.SAVE, "Exporting", lambda _: work(), done, session.report_error)
+    session.tasks.start(WorkerQueue.SAVE, "Exporting", lambda _: work(), done)
 
 
 def export_outline(window: QWidget, session: Session) -> None:
@@ -111,9 +111,7 @@ def _find_layouts(session: Session, then: Callable[[list["LayoutGroup"]], None])
         else:
             session.report_error("Another study was opened meanwhile, so nothing was exported")
 
-    session.tasks.start(
-        WorkerQueue.EXPORT, "Finding the scan areas", work, done, session.report_error
-    )
+    session.tasks.start(WorkerQueue.EXPORT, "Finding the scan areas", work, done)
 
 
 def _show_layouts(
@@ -149,4 +147,4 @@ def _write_study(session: Session, study: Study, folder: Path) -> None:
         if job.left_out:
             session.problems.emit(job.left_out)
 
-    session.tasks.start(WorkerQueue.EXPORT, "Exporting the study", work, done, session.report_error)
+    session.tasks.start(WorkerQueue.EXPORT, "Exporting the study", work, done)

@@ -48,7 +48,7 @@ class ExportPreview(QDialog):
         self.resize(1060, 680)
         self._tasks, self._study, self._groups = session.tasks, session.study, groups
         self._drafts: dict[str, Approval] = {}
-        """By layout, the changes that are not yet approved."""
+        """The changes to each layout that are not yet approved."""
         self._examined: Examined | None = None
         self._loading: Task | None = None
 

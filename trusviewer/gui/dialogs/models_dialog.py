@@ -113,7 +113,7 @@ class ModelsDialog(QDialog):
                 card, in_use = model.card, model.folder in found.in_use
                 kind = "Cores" if isinstance(card, CoreCard) else "Glands"
                 results = catalogue.headline(card)
-                cells = [card.name, "Yes" * in_use, kind, card.training_summary, results]
+                cells = [card.name, ("Yes" if in_use else ""), kind, card.training_summary, results]
                 item = QTreeWidgetItem(self.table, cells)
                 if model.folder == choose.folder if choose else in_use and not self._chosen:
                     self.table.setCurrentItem(item)

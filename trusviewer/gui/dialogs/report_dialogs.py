@@ -95,7 +95,7 @@ def _save(
         if problems:
             session.problems.emit(problems)
 
-    session.tasks.start(WorkerQueue.EXPORT, "Writing the report", work, done, session.report_error)
+    session.tasks.start(WorkerQueue.EXPORT, "Writing the report", work, done)
 
 
 def _opened(path: Path) -> bool:
@@ -105,7 +105,7 @@ def _opened(path: Path) -> bool:
 
 
 def save_pane(window: QWidget, session: Session, pane: QWidget) -> None:
-    """The file holds only pixels. They are blanked as in an export, unless identity is kept."""
+    """Save a pane as a PNG. Scanner text is blanked as in an export, unless the user keeps it."""
     if not pane.isVisible():
         session.report_error("That pane is not on show")
         return
@@ -141,16 +141,12 @@ def save_pane(window: QWidget, session: Session, pane: QWidget) -> None:
                     raise TrusError("the picture could not be written")
 
         wrote = lambda _: session.noted.emit(f"Wrote {path}")  # noqa: E731
-        session.tasks.start(
-            WorkerQueue.SAVE, "Saving the picture", work, wrote, session.report_error
-        )
+        session.tasks.start(WorkerQueue.SAVE, "Saving the picture", work, wrote)
 
     if kind == _WHOLE_SCREEN or image is None or (isinstance(image, Frame) and image.is_rf):
         draw(image)
     else:
-        session.tasks.start(
-            WorkerQueue.SAVE, "Saving the picture", blank, draw, session.report_error
-        )
+        session.tasks.start(WorkerQueue.SAVE, "Saving the picture", blank, draw)
 
 
 def _image_in(session: Session, pane: QWidget) -> tuple[Volume | Frame | None, int]:
@@ -163,7 +159,7 @@ def _image_in(session: Session, pane: QWidget) -> tuple[Volume | Frame | None, i
 
 
 def _enlarged(pane: QWidget, scale: float) -> QImage:
-    """Painted again at that scale, so that lines and letters are sharp in print."""
+    """Paint the pane again at a larger scale, so that lines and letters are sharp in print."""
     picture = QImage(pane.size() * scale, QImage.Format.Format_RGB32)
     picture.setDevicePixelRatio(scale)
     picture.fill(0)

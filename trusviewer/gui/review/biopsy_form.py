@@ -4,12 +4,12 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QToolButton, QWidget
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.statements import WHOLE, Topic
-from trusviewer.gui.review.fields import Field, Notes
-from trusviewer.gui.widgets.controls import button_for, row_of
+from trusviewer.gui.review.fields import LineField, NotesField
+from trusviewer.gui.widgets.controls import button_for, fill_column, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow
@@ -27,7 +27,7 @@ def _quiet(text: str) -> QLabel:
 
 
 def _to_run(biopsy: Biopsy[Case]) -> str:
-    """What the models have yet to do for it."""
+    """What the models have yet to do for the biopsy, as a button's label."""
 
     def waits(case: Case) -> bool:
         return bool(case.entry.source) and not (
@@ -48,11 +48,11 @@ class CoreForm(QWidget):
         self._session, reader = session, session.reader
         self.title, self.remark = Text(role="strong"), Text(role="quiet")
         self.fields = {
-            Topic.GRADE: Field(reader, "Pathology", "3+4, Benign"),
-            Topic.LENGTH: Field(reader, "Cancer length in mm"),
-            Topic.INVOLVEMENT: Field(reader, "Involvement in percent"),
-            Topic.SITE: Field(reader, "Site", "Site"),
-            Topic.NOTE: Field(reader, "Note on the core", "Note on the core"),
+            Topic.GRADE: LineField(reader, "Pathology", "3+4, Benign"),
+            Topic.LENGTH: LineField(reader, "Cancer length in mm"),
+            Topic.INVOLVEMENT: LineField(reader, "Involvement in percent"),
+            Topic.SITE: LineField(reader, "Site", "Site"),
+            Topic.NOTE: LineField(reader, "Note on the core", "Note on the core"),
         }
         grade, length, involvement, site, note = self.fields.values()
         for field, width in ((length, 42), (involvement, 42), (site, 56)):
@@ -66,11 +66,8 @@ class CoreForm(QWidget):
             button.setFixedSize(34, 22)
         self._pathology = row_of(grade, length, _quiet("mm"), involvement, _quiet("%"))
         self._pri_mus, self._note = row_of(_quiet("PRI-MUS"), *self.scores), row_of(site, note)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(3)
-        for widget in (self.title, self._pathology, self._note, self._pri_mus, self.remark):
-            column.addWidget(widget)
+        parts = self.title, self._pathology, self._note, self._pri_mus, self.remark
+        fill_column(self, *parts, spacing=3)
 
     def show_row(self, biopsy: Biopsy[Case], sheet: BiopsySummary, row: CoreRow | None) -> None:
         for widget in (self._pathology, self._note):
@@ -78,7 +75,7 @@ class CoreForm(QWidget):
         self._pri_mus.setVisible(bool(row or not sheet.rows))
         if row is None:
             self.title.say("")
-            self.remark.say("Choose a core on the map or in the table" * bool(sheet.rows))
+            self.remark.say("Choose a core on the map or in the table" if sheet.rows else "")
             return
         core, model = row.core, words.score(row)
         is_core = core.key in biopsy.cores
@@ -101,11 +98,11 @@ class CoreForm(QWidget):
             enter = partial(self._session.reader.enter, biopsy, core.key, topic)
             field.show_text((biopsy, core.key), texts[topic], None if locked else enter)
         scores = words.pri_mus(row.pri_mus)
-        remarks = [
-            words.as_listed(row),
-            "No coordinates" * (not row.located and any(each.located for each in sheet.rows)),
-            f"PRI-MUS {scores}" * (len(scores) > 1),
-        ]
+        remarks = [words.as_listed(row)]
+        if not row.located and any(each.located for each in sheet.rows):
+            remarks.append("No coordinates")
+        if len(scores) > 1:
+            remarks.append(f"PRI-MUS {scores}")
         if card := row.card:
             remarks.append(f"Model score {model}, threshold {card.threshold:g}: {card.credit}")
         self.remark.say(". ".join(filter(None, remarks)))
@@ -117,9 +114,10 @@ class BiopsyForm(QWidget):
         self._session, reader = session, session.reader
         self.core = CoreForm(session, actions)
         self.planimetric, self.ellipsoid, self.density = Text(), Text(), Text()
-        self.diameters = [Field(reader, name, name) for name in diameters.NAMES]
-        self.volume, self.psa = Field(reader, "Stated volume in mL"), Field(reader, "PSA in ng/mL")
-        self.notes, self._source = Notes(reader), _quiet("")
+        self.diameters = [LineField(reader, name, name) for name in diameters.NAMES]
+        self.volume = LineField(reader, "Stated volume in mL")
+        self.psa = LineField(reader, "PSA in ng/mL")
+        self.notes, self._source = NotesField(reader), _quiet("")
         self.notes.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         for field in (self.volume, self.psa):
             field.setFixedWidth(62)
@@ -143,11 +141,7 @@ class BiopsyForm(QWidget):
         for line, widgets in enumerate(self._lines.values()):
             for place, widget in enumerate(widgets):
                 grid.addWidget(widget, line, place)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(6, 6, 6, 4)
-        column.addWidget(self.core)
-        column.addLayout(grid)
-        column.addWidget(self.notes, 1)
+        fill_column(self, self.core, grid, self.notes, margins=(6, 6, 6, 4), stretch=self.notes)
 
     def show_sheet(self, biopsy: Biopsy[Case], sheet: BiopsySummary) -> None:
         session, gland, main = self._session, sheet.gland, biopsy.main
@@ -156,13 +150,12 @@ class BiopsyForm(QWidget):
             row = CoreRow(len(sheet.rows) + 1, Core(needle, biopsy.patient), located=True)
         self.core.show_row(biopsy, sheet, row)
         self.planimetric.setText(words.planimetric(gland) or "No outline")
-        self.planimetric.set_role("warning" * (gland.outline == "unreviewed"))
+        self.planimetric.set_role("warning" if gland.outline == "unreviewed" else "")
         self.ellipsoid.setText(words.ellipsoid(gland) or "Press D to measure")
         self.density.setText(words.density(sheet))
         self._axes.setText("W, H, L mm" if gland.named else "Axes, mm")
-        self._source.setText(
-            "mL" + (", entered" if gland.entered else ", from the table") * bool(gland.stated_ml)
-        )
+        source = "entered" if gland.entered else "from the table"
+        self._source.setText(f"mL, {source}" if gland.stated_ml else "mL")
         editable = main.annotations and main is session.current
         axes = diameters.axes(main.volume) if main.volume else range(3)
         for field, axis, length in zip(self.diameters, axes, gland.diameters_mm, strict=True):

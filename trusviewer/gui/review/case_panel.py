@@ -4,14 +4,14 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QScrollArea, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QScrollArea, QTabWidget, QWidget
 
 from trusviewer.domain.statements import Topic
 from trusviewer.gui.review.biopsy_form import BiopsyForm
 from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.gui.review.uncertainty_box import PlanesOffer
 from trusviewer.gui.viewer.figure_view import CoreMap
-from trusviewer.gui.widgets.controls import button_for, row_of
+from trusviewer.gui.widgets.controls import button_for, fill_column, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary
@@ -53,15 +53,9 @@ class CasePanel(QWidget):
         self.sign = button_for("Sign off", actions["sign"])
         self.report = button_for("Print report…", actions["report"])
         self._ending = row_of(self.sign, self.report)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(4, 4, 4, 2)
-        column.setSpacing(3)
-        for widget in (self.title, self.warning, self.headline, self.figures, self.map):
-            column.addWidget(widget)
-        column.addWidget(self.tabs, 1)
-        column.addWidget(self.offer)
-        column.addWidget(self.status)
-        column.addWidget(self._ending)
+        above = self.title, self.warning, self.headline, self.figures, self.map
+        parts = *above, self.tabs, self.offer, self.status, self._ending
+        fill_column(self, *parts, margins=(4, 4, 4, 2), spacing=3, stretch=self.tabs)
 
     def refresh(self) -> None:
         case, reader = self._session.current, self._session.reader

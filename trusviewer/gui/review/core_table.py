@@ -18,7 +18,7 @@ _COLUMNS = {
     "PRI-MUS": "PRI-MUS",
     "Model": "> 0.99",
 }
-"""With the widest text that each must hold."""
+"""Each column's heading, with the widest text that it must hold."""
 
 
 class CoreTableView(QTreeWidget):
@@ -71,7 +71,7 @@ class CoreTableView(QTreeWidget):
 def _cells(row: CoreRow) -> list[str]:
     core = row.core
     return [
-        f"{row.number}{'*' * bool(row.note or words.as_listed(row))}",
+        f"{row.number}*" if row.note or words.as_listed(row) else str(row.number),
         core.site,
         words.pathology(row).replace("Cancer, ungraded", "Cancer"),
         words.number(core.cancer_length_mm),
@@ -85,7 +85,7 @@ def _tip(row: CoreRow) -> str:
     lines = (
         f"{row.core.site_in_words}  {words.pathology(row)}",
         words.as_listed(row),
-        "No coordinates: on the map only" * (not row.located),
+        "" if row.located else "No coordinates: on the map only",
         row.note,
     )
     return "\n".join(filter(None, lines))

@@ -12,8 +12,8 @@ Enter = Callable[[str], None]
 _PAUSE_MS = 1500
 
 
-class Field(QLineEdit):
-    """Entered by Enter, by leaving it, or by anything that leaves its core or its case."""
+class LineField(QLineEdit):
+    """A one-line field. Its text is saved on Enter, on losing focus, or on leaving the core."""
 
     def __init__(self, reader: BiopsyReview, name: str, hint: str = "") -> None:
         super().__init__()
@@ -44,8 +44,8 @@ class Field(QLineEdit):
             self._enter(self.text())
 
 
-class Notes(QPlainTextEdit):
-    """Also entered at each pause in typing."""
+class NotesField(QPlainTextEdit):
+    """The case's notes. They are saved on losing focus, and at each pause in typing."""
 
     def __init__(self, reader: BiopsyReview) -> None:
         super().__init__(placeholderText="Notes on the case", tabChangesFocus=True)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 from trusviewer.domain.volume import Review
 from trusviewer.gui.review.display_form import DisplayForm
 from trusviewer.gui.review.mask_file_box import MaskFileBox
-from trusviewer.gui.review.uncertainty_box import AppraisalBox
+from trusviewer.gui.review.uncertainty_box import UncertaintyBox
 from trusviewer.gui.widgets.controls import button_for, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.report import words
@@ -39,7 +39,7 @@ class ImageDetails(QWidget):
         self.run = button_for("", actions["run"])
         self.run.setProperty("role", "primary")
         self.run_other = button_for("", actions["run_other"])
-        self.appraisal = AppraisalBox(session.display, actions)
+        self.appraisal = UncertaintyBox(session.display, actions)
         self._export = button_for("Export…", actions["save"])
         self.needle = Text(role="quiet")
         self._review_heading, self.review = Text("Review", "heading"), Text()

@@ -1,11 +1,11 @@
 """Asks what a mask file leaves open: which segment is the gland, and which way up it lies."""
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from trusviewer.domain.volume import Mask, Segment
 from trusviewer.formats.masks.segments import could_be_gland
-from trusviewer.gui.widgets.controls import Choice, button, line_of, row_of
+from trusviewer.gui.widgets.controls import Choice, button, fill_column, line_of, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.case import Case
 from trusviewer.session.editing import outlines
@@ -35,12 +35,8 @@ class MaskFileBox(QWidget):
         self.fits = button("It fits", lambda: self._orient(turn=False))
         self.flip_all = button("Flip the folder's masks", lambda: self._orient(turn=True))
         self._way_up = row_of(self.fits, self.flip_all)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(4)
-        column.addWidget(self.question)
-        column.addLayout(line_of(self.segments, self.join, stretch=self.segments))
-        column.addWidget(self._way_up)
+        choice = line_of(self.segments, self.join, stretch=self.segments)
+        fill_column(self, self.question, choice, self._way_up, spacing=4)
 
     def show_case(self, case: Case | None) -> None:
         loaded = case.loaded if case else None

@@ -1,16 +1,16 @@
 """The model's confidence in its outline, the way to its doubts, and its offer of planes."""
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
-from trusviewer.gui.widgets.controls import button_for, row_of
+from trusviewer.gui.widgets.controls import button_for, fill_column, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.case import Case
 from trusviewer.session.view import uncertainty
 from trusviewer.session.view.display import Display
 
 
-class AppraisalBox(QWidget):
+class UncertaintyBox(QWidget):
     def __init__(self, display: Display, actions: dict[str, QAction]) -> None:
         super().__init__()
         self._display = display
@@ -18,11 +18,7 @@ class AppraisalBox(QWidget):
         self.overlay = button_for("Uncertainty", actions["uncertainty"])
         self.overlay.setCheckable(True)
         self.step = button_for("Next doubtful slice", actions["doubtful"])
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(2)
-        for widget in (self.confidence, self.meaning, row_of(self.overlay, self.step)):
-            column.addWidget(widget)
+        fill_column(self, self.confidence, self.meaning, row_of(self.overlay, self.step), spacing=2)
 
     def show_case(self, case: Case | None) -> None:
         self.confidence.say(uncertainty.confidence(case) if case else "")
@@ -35,16 +31,13 @@ class AppraisalBox(QWidget):
 
 
 class PlanesOffer(QWidget):
-    """Shown for as long as the model knows more of how they lie than is shown."""
+    """Offers to arrange the planes as the model found them, while that is more than is known."""
 
     def __init__(self, arrange: QAction) -> None:
         super().__init__()
         self.text, self.button = Text(), button_for("Arrange the planes that way", arrange)
         self.button.setToolTip("Base and apex, and left and right, will be shown as unknown")
-        column = QVBoxLayout(self)
-        column.setContentsMargins(6, 2, 6, 6)
-        column.addWidget(self.text)
-        column.addWidget(self.button)
+        fill_column(self, self.text, self.button, margins=(6, 2, 6, 6))
         self.hide()
 
     def show_case(self, case: Case | None) -> None:

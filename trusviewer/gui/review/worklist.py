@@ -82,7 +82,7 @@ class WorklistView(QTreeWidget):
         return self._children.get(case, row)
 
     def sort_by(self, column: int) -> None:
-        """Again, it turns the order round."""
+        """Sort by a column. Sorting by the same column again reverses the order."""
         header, orders = self.header(), Qt.SortOrder
         again = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (
             column,

@@ -10,9 +10,9 @@ from trusviewer.gui.shell.action_table import ORIENTATION_MENU, MenuRow
 from trusviewer.session.case import Case
 
 _IN_VIEW_ONLY = {"forward", "back", "accept"}
-"""Their keys are left to a field or a slider that has the focus."""
+"""Actions whose keys are left to a field or a slider that has the focus."""
 _NEVER_REPEATED = {"accept", "no_needle", "flag", "copy_next", "sign", "blinded"}
-"""A key that is held down must not run through frames that nobody has seen."""
+"""Actions that a held key does not repeat, since it would pass frames that nobody has seen."""
 
 
 class Actions:

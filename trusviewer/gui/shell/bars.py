@@ -54,7 +54,7 @@ class Banner(QFrame):
 
 
 class UnsavedBar(QFrame):
-    """Shown for as long as any edit is on screen only."""
+    """A warning bar, shown for as long as any edit has failed to save."""
 
     def __init__(
         self, autosaver: Autosaver, save_elsewhere: QAction, discard: Callable[[], None]
@@ -130,7 +130,7 @@ class StatusBar(QStatusBar):
             widget.setVisible(bool(tasks))
         if tasks:
             label = self.fontMetrics().elidedText(tasks[0].label, Qt.TextElideMode.ElideMiddle, 320)
-            self.task.setText(label + f" ({len(tasks) - 1} waiting)" * (len(tasks) > 1))
+            self.task.setText(label + (f" ({len(tasks) - 1} waiting)" if len(tasks) > 1 else ""))
             self.progress.setValue(round(100 * tasks[0].fraction))
         autosaver, name = session.autosaver, session.study.path.name
         state = "NOT SAVED" if autosaver.failed else "Saving" if autosaver.pending else "Saved"

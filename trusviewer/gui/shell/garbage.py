@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 
 
 class Collector:
-    """Keep it for as long as the application runs."""
+    """Collects garbage on the GUI thread. Keep it for as long as the application runs."""
 
     def __init__(self) -> None:
         gc.disable()

@@ -33,7 +33,7 @@ def prepare(application: QApplication) -> Collector:
 
 
 def report_to(window: Window) -> None:
-    """Qt carries on after an exception in a handler, so the user has to be told of it."""
+    """Show uncaught exceptions in the window, since Qt carries on after them."""
     session = window.session
     watch(lambda words: session.tasks.post(partial(session.report_error, sentence(words))))
 
@@ -74,7 +74,7 @@ def launch(start: Callable[[Window], None], screenshot: Path | None) -> list[str
 
 
 def open_application(needs_display: bool) -> QApplication:
-    """Qt aborts if it finds no way to draw, so the last that it is offered cannot fail."""
+    """Start Qt with `offscreen` as its last platform, because it aborts if none works."""
     native = {"win32": "windows", "darwin": "cocoa"}.get(sys.platform)
     servers = {"wayland": "WAYLAND_DISPLAY", "xcb": "DISPLAY"}
     running = ";".join(name for name, variable in servers.items() if os.environ.get(variable))
@@ -103,7 +103,7 @@ def _window() -> Window:
 
 
 def _wait_until_idle(application: QApplication, window: Window) -> None:
-    """Idle twice running, because a finished task can change the layout and so start another."""
+    """Wait until idle twice running: a finished task can change the layout and start another."""
     was_idle = False
 
     def look() -> None:

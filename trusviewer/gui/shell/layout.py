@@ -4,7 +4,7 @@ import zlib
 from contextlib import suppress
 
 from PySide6.QtCore import QByteArray, QSettings, Qt
-from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QWidget
 
 
 class PanelLayout:
@@ -29,7 +29,7 @@ class PanelLayout:
             splitter.restoreState(state)
 
     def restore(self, store: QSettings) -> None:
-        """A damaged value is passed over. Qt brings a window back from a screen that has gone."""
+        """Restore the window's and the panels' sizes, skipping any value that is damaged."""
         restorers = {name: splitter.restoreState for name, splitter in self._splitters.items()}
         for name, restore in {"geometry": self._window.restoreGeometry, **restorers}.items():
             if isinstance(state := store.value(name), QByteArray):
@@ -37,18 +37,8 @@ class PanelLayout:
                     restore(zlib.decompress(state.data()))
 
     def save(self, store: QSettings) -> None:
-        """Compressed for the checksum: Qt would make a tiny window of a value that is cut short."""
+        """Store the sizes with zlib's checksum: Qt makes a tiny window of a truncated value."""
         states = {name: splitter.saveState() for name, splitter in self._splitters.items()}
         for name, state in {"geometry": self._window.saveGeometry(), **states}.items():
             store.setValue(name, QByteArray(zlib.compress(state.data())))
         store.sync()
-
-
-def column_of(spacing: int, *parts: QWidget, stretched: int | None = None) -> QWidget:
-    holder = QWidget()
-    column = QVBoxLayout(holder)
-    column.setContentsMargins(0, 0, 0, 0)
-    column.setSpacing(spacing)
-    for place, part in enumerate(parts):
-        column.addWidget(part, int(place == stretched))
-    return holder

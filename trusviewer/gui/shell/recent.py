@@ -20,7 +20,7 @@ _KEY, _PART_PIXELS = "recent_studies", 280
 
 
 class RecentStudies(QMenu):
-    """It looks for no file until one is chosen: a share that is down could stall the window."""
+    """No study's file is looked for until it is chosen: a lost share could stall the window."""
 
     changed = Signal()
 
@@ -33,7 +33,7 @@ class RecentStudies(QMenu):
         self.studies: list[QAction] = []
 
     def keep_in(self, store: QSettings) -> None:
-        """Until this is called, nothing is listed or recorded."""
+        """List the studies in `store`, and from now on record there each one that is opened."""
         self._store = store
         self._worklist.listed.connect(self._note_study)
         self._fill(self._stored())

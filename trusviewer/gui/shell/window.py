@@ -21,7 +21,7 @@ from trusviewer.gui.shell.action_table import FILE, ORIENTATION_MENU, table
 from trusviewer.gui.shell.actions import Actions
 from trusviewer.gui.shell.bars import Banner, StatusBar, UnsavedBar
 from trusviewer.gui.shell.image_views import ImageViews
-from trusviewer.gui.shell.layout import PanelLayout, column_of
+from trusviewer.gui.shell.layout import PanelLayout
 from trusviewer.gui.shell.mailbox import Mailbox, finish_saving
 from trusviewer.gui.shell.recent import RecentStudies
 from trusviewer.gui.shell.welcome import Welcome
@@ -30,6 +30,7 @@ from trusviewer.gui.tools.tool_strip import ToolStrip
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer.frame_view import FrameView
 from trusviewer.gui.viewer.volume_view import VolumeView
+from trusviewer.gui.widgets.controls import fill_column
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.file_opener import FileOpener, Paths
@@ -72,10 +73,9 @@ class Window(QMainWindow):
         self.cores, self.panel = CoreTableView(session), CasePanel(session, actions, self.findings)
         self.tools = ToolStrip(session, actions)
         self.unsaved = UnsavedBar(session.autosaver, actions["save_as"], self._discard)
-        cases = column_of(0, self.worklist.bar, self.worklist)
-        centre = column_of(
-            2, self.tools, self.views, self.unsaved, self.banner, self.strip, stretched=1
-        )
+        cases = fill_column(QWidget(), self.worklist.bar, self.worklist, spacing=0)
+        parts = self.tools, self.views, self.unsaved, self.banner, self.strip
+        centre = fill_column(QWidget(), *parts, spacing=2, stretch=self.views)
         self.panels: PanelLayout = PanelLayout(self, cases, self.cores, centre, self.panel)
         self.menuBar().setNativeMenuBar(False)  # A system's own bar has no corner for the tabs.
         self.menuBar().setCornerWidget(self.workspaces.tabs)

@@ -28,7 +28,7 @@ class AreaEditor(QWidget):
         self.boxes: tuple[Box, ...] = ()
         self.doubtful: tuple[Box, ...] = ()
         self.notice = ""
-        """What it says while it has no picture."""
+        """The notice that is shown while there is no picture."""
         self.edits_area = False
         """Whether a drag sets the area. Otherwise it adds a box."""
         self._pressed = QPointF()
@@ -41,7 +41,7 @@ class AreaEditor(QWidget):
         self.update()
 
     def to_screen(self) -> QTransform:
-        """From the picture's columns and rows."""
+        """The transform from the picture's columns and rows to the screen."""
         assert self.picture is not None
         width, height = self.picture.width(), self.picture.height()
         scale = min((self.width() - 2 * _GRIP) / width, (self.height() - 2 * _GRIP) / height)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLayout, QPushButton, QVBoxLayout, QWidget
 
 
 def button(text: str, run: Callable[[], object]) -> QPushButton:
@@ -25,7 +25,7 @@ def button_for(text: str, action: QAction) -> QPushButton:
 
 
 class Choice(QComboBox):
-    """Only a deliberate choice changes it: the wheel does not."""
+    """A drop-down list that the mouse wheel cannot change by accident."""
 
     def __init__(self, characters: int = 0) -> None:
         """With no `characters`, it is as wide as its entries."""
@@ -58,7 +58,7 @@ class Choice(QComboBox):
 
 
 def line_of(*parts: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayout:
-    """None is a gap that takes the spare room."""
+    """Lay widgets out in a row. None stands for a gap that takes the spare room."""
     row = QHBoxLayout()
     for part in parts:
         if part is None:
@@ -68,8 +68,27 @@ def line_of(*parts: QWidget | None, stretch: QWidget | None = None) -> QHBoxLayo
     return row
 
 
+def fill_column(
+    holder: QWidget,
+    *parts: QWidget | QLayout,
+    margins: tuple[int, int, int, int] = (0, 0, 0, 0),
+    spacing: int = -1,
+    stretch: QWidget | None = None,
+) -> QWidget:
+    """Lay parts out down `holder`, and return it. A spacing of -1 is the style's own."""
+    column = QVBoxLayout(holder)
+    column.setContentsMargins(*margins)
+    column.setSpacing(spacing)
+    for part in parts:
+        if isinstance(part, QLayout):
+            column.addLayout(part)
+        else:
+            column.addWidget(part, int(part is stretch))
+    return holder
+
+
 def row_of(*widgets: QWidget) -> QWidget:
-    """A tight line, as one widget."""
+    """A widget that holds these widgets in a row, with no margins."""
     holder, row = QWidget(), line_of(*widgets)
     row.setContentsMargins(0, 0, 0, 0)
     row.setSpacing(4)
@@ -79,7 +98,7 @@ def row_of(*widgets: QWidget) -> QWidget:
 
 @contextmanager
 def silenced(*objects: QObject) -> Iterator[None]:
-    """While a control is made to show the state, it must not be heard as the user's wish."""
+    """Block the widgets' signals, so that setting them is not taken for the user's input."""
     with ExitStack() as stack:
         for each in objects:
             stack.enter_context(QSignalBlocker(each))

@@ -92,11 +92,11 @@ class Text(QLabel):
 
 
 def plain_tip(text: str) -> str:
-    """A tool tip is always read as markup, if it looks like any."""
+    """Escape text for a tool tip, which Qt reads as HTML if it looks like HTML."""
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
 
 
 def take_keys(pane: QWidget) -> None:
-    """Keys act on the pane under the mouse; but never the letters that are being typed."""
+    """Give the keyboard to the pane under the mouse, unless the user is typing in a field."""
     if not isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit):
         pane.setFocus()

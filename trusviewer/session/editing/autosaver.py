@@ -24,19 +24,15 @@ class Autosaver:
     statements_changed = Signal(object)
     """A biopsy has been given statements that were not entered in this window."""
 
-    def __init__(
-        self, worklist: Worklist, tasks: Tasks, report_error: Callable[[str], None]
-    ) -> None:
-        self._worklist, self._tasks, self._report_error = worklist, tasks, report_error
+    def __init__(self, worklist: Worklist, tasks: Tasks) -> None:
+        self._worklist, self._tasks = worklist, tasks
         self.failed: dict[Case | Biopsy[Case], str] = {}
         """The cases and biopsies whose edits are on screen only, and why."""
         self.pending = 0
         self._removed: set[Case | Biopsy[Case]] = set()
 
     def in_background(self, work: Callable[[], object]) -> None:
-        self._tasks.start(
-            WorkerQueue.SAVE, "", lambda _: work(), lambda _: None, self._report_error
-        )
+        self._tasks.start(WorkerQueue.SAVE, "", lambda _: work())
 
     def save(self, case: Case) -> None:
         """A save writes all that the study lacks, so one that succeeds mends any that failed."""
@@ -111,9 +107,7 @@ class Autosaver:
             work = partial(
                 lambda study, key, _: study.statements(key), self._worklist.study, owner.key
             )
-            self._tasks.start(
-                WorkerQueue.SAVE, "", work, partial(self._take_log, owner), self._report_error
-            )
+            self._tasks.start(WorkerQueue.SAVE, "", work, partial(self._take_log, owner))
         self.changed.emit()
         return [owner for owner in owners if isinstance(owner, Case)]
 

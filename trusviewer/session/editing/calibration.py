@@ -14,7 +14,7 @@ from trusviewer.session.view import uncertainty
 
 
 def set_orientation(session: Session, case: Case, orientation: Orientation | None) -> None:
-    """None goes back to the header's."""
+    """Set how the volume's axes lie. None restores the header's orientation."""
     along_probe = orientation.along_probe if orientation else None
     _choose(session, case, axes=orientation and orientation.letters, along_probe=along_probe)
 
@@ -30,7 +30,7 @@ def trust_header(session: Session, case: Case) -> None:
 
 
 def set_spacing(session: Session, case: Case, spacing_mm: tuple[float, ...] | None) -> None:
-    """In file order. None goes back to the file's. Annotations stay on their pixels."""
+    """Set the pixel size in file order, or with None the file's. Annotations keep their pixels."""
     _choose(session, case, spacing_mm=spacing_mm)
 
 

@@ -63,6 +63,4 @@ def carry_on_in_copy(session: Session, path: Path) -> None:
             if biopsy.unsaved:
                 autosaver.save_statements(biopsy, displace=True)
 
-    session.tasks.start(
-        WorkerQueue.SAVE, "Saving the study", lambda _: work(), done, session.report_error
-    )
+    session.tasks.start(WorkerQueue.SAVE, "Saving the study", lambda _: work(), done)

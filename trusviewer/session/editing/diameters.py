@@ -9,7 +9,7 @@ from trusviewer.domain.volume import Volume
 
 Caliper = tuple[Vector3, Vector3]
 Calipers = list[Caliper | None]
-"""One for each file axis."""
+"""A caliper, or None, for each of the file's axes."""
 NAMES = ("Width", "Height", "Length")
 
 

@@ -105,9 +105,7 @@ class Editor:
                 case.drawn_surface = surface if case.loaded else None
                 case.notify_changed(Change.ANNOTATIONS)
 
-            self._meshing[case] = self._tasks.start(
-                WorkerQueue.SHAPE, "", work, done, self._report_error
-            )
+            self._meshing[case] = self._tasks.start(WorkerQueue.SHAPE, "", work, done)
 
     def set_field(self, case: Case, label: str, key: str, value: Any) -> None:
         self.begin(case, label).set(key, value)
@@ -141,7 +139,7 @@ class Editor:
         return not unconfirmed
 
     def adopt(self, case: Case, outline: Outline | None, label: str) -> None:
-        """Make a copy of an outline the person's. The original stays beside it."""
+        """Start the person's outline as a copy of this one, which stays beside it."""
         annotations, name = self.begin(case, label), markup.key(markup.GLAND, case.view.time_index)
         field: dict[str, Any] = {"origin": "Drawn here"}
         if outline:

@@ -56,11 +56,11 @@ def load_mask(session: Session, case: Case, source: Source) -> None:
         with about(source.path):
             return region_on(frame, read_shape(source))
 
-    session.tasks.start(WorkerQueue.LOAD, "Reading the mask", work, done, session.report_error)
+    session.tasks.start(WorkerQueue.LOAD, "Reading the mask", work, done)
 
 
 def copy_to_next(session: Session, case: Case) -> None:
-    """To a cine's next picture, or else to the next case; and go there."""
+    """Copy the needle to a cine's next picture, or else to the next case, and go there."""
     if case.frame and case.view.time_index + 1 < len(case.frame.pixels):
         _put(session, case, case.view.time_index + 1, case.needle, "Copy the needle")
         session.show_time(case.view.time_index + 1)
@@ -125,7 +125,7 @@ def set_track(
 
 
 def delete(session: Session, case: Case) -> None:
-    """With the ruler, the last caliper; else a frame's needle, or the track last touched.
+    """Delete the ruler's last line, a frame's needle or the last track, by the tool in use.
 
     A table's track that was moved goes back to its place. A frame whose needle is deleted is still
     not reviewed: that differs from being marked as having no needle.

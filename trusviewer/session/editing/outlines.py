@@ -147,7 +147,7 @@ def reconsider(session: Session, case: Case) -> None:
 
 
 def set_diameter(session: Session, case: Case, axis: int, ends: diameters.Caliper) -> None:
-    """The other two calipers become the person's too. `editor.finish` saves."""
+    """Set one caliper, and fix the other two where they are. `editor.finish` saves that."""
     calipers = [ends if n == axis else old for n, old in enumerate(case.diameters)]
     placed = [each and [[*end] for end in each] for each in calipers]
     session.editor.set_field(case, "Adjust the calipers", markup.DIAMETERS, placed)

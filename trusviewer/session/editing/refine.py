@@ -21,7 +21,9 @@ def keep_largest(inside: Inside, steps_zyx: Steps) -> Inside:
 def smooth(inside: Inside, steps_zyx: Steps) -> Inside:
     """Blur by 1 mm or a voxel, and cut at the level that keeps the volume."""
     sigma = max(SMOOTHING_MM, min(steps_zyx))
-    sigmas = [sigma / step * (size > 1) for step, size in zip(steps_zyx, inside.shape, strict=True)]
+    sigmas = [
+        sigma / step if size > 1 else 0 for step, size in zip(steps_zyx, inside.shape, strict=True)
+    ]
     blurred = ndimage.gaussian_filter(inside.astype(np.float32), sigmas, mode="nearest", truncate=3)
     outside = inside.size - np.count_nonzero(inside)
     return blurred >= np.partition(blurred.ravel(), outside)[outside]

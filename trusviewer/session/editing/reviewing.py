@@ -18,7 +18,7 @@ from trusviewer.study import markup
 
 
 def set_review(session: Session, case: Case, review: Review) -> bool:
-    """Accepting takes what is on show as the person's own. Returns whether there was any."""
+    """Set the review state, or return False. Accepting makes what is on show the person's own."""
     needle, label = case.needle, f"Mark as {review}"
     annotations = session.editor.begin(case, label)
     if review is Review.ACCEPTED:

@@ -12,7 +12,7 @@ Copy = tuple[NDArray[np.bool_], int]
 
 
 class SpareCopy:
-    """There is one at most, so it costs the memory of one mask."""
+    """Holds one copy at most, so it costs the memory of one mask."""
 
     def __init__(self, worklist: Worklist, tasks: Tasks) -> None:
         self._worklist, self._tasks = worklist, tasks

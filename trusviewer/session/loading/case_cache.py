@@ -67,11 +67,7 @@ class CaseCache:
 
     def after_loading(self, then: Callable[[], object]) -> None:
         """Call `then` once all that is being loaded now has arrived."""
-
-        def ended(_: object) -> None:
-            then()
-
-        self._tasks.start(WorkerQueue.LOAD, "", lambda _: None, ended, ended)
+        self._tasks.start(WorkerQueue.LOAD, "", lambda _: None, lambda _: then())
 
     def once_loaded(self, cases: list[Case], change: Callable[[Case], None]) -> None:
         """Change cases that may not be in memory, one at a time so that they need not all fit."""

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def read_study(session: Session, read: Callable[[Study], T], done: Callable[[T], None]) -> None:
-    """After every edit so far has been saved. The answer is dropped if the study is left."""
+    """Call `read` once every edit so far is saved. Its answer is dropped if the study is left."""
     study = session.study
 
     def work(_: Progress) -> T:
@@ -31,7 +31,7 @@ def read_study(session: Session, read: Callable[[Study], T], done: Callable[[T],
             done(answer)
 
     session.finish_edits()
-    session.tasks.start(WorkerQueue.SAVE, "", work, delivered, session.report_error)
+    session.tasks.start(WorkerQueue.SAVE, "", work, delivered)
 
 
 def change(session: Session, make: Callable[[Contents], Plan]) -> None:
@@ -72,7 +72,7 @@ def remove(session: Session, case: Case, agreed: Callable[[int], bool]) -> None:
                 session.follow(outcome)
 
         if agreed(len(record.history.edits) + len(said)):
-            session.tasks.start(WorkerQueue.SAVE, "", work, removed, session.report_error)
+            session.tasks.start(WorkerQueue.SAVE, "", work, removed)
 
     read_study(session, lambda study: study.record(scan_id) if scan_id else Record(), ask)
 
@@ -92,6 +92,4 @@ def relink(session: Session, folder: Path) -> None:
             f"{len(outcome.plan.image_ids)} missing image(s) were found in {folder}"
         )
 
-    session.tasks.start(
-        WorkerQueue.LOAD, "Looking for missing images", work, done, session.report_error
-    )
+    session.tasks.start(WorkerQueue.LOAD, "Looking for missing images", work, done)

@@ -12,7 +12,7 @@ from trusviewer.session.session import Session
 
 
 def demo_paths(progress: Progress) -> list[Path]:
-    """Runs on a worker thread."""
+    """Simulate the demo patient if need be, and return its files. Call on a worker thread."""
     folder = platformdirs.user_cache_path("trusviewer", appauthor=False) / f"demo-{__version__}"
     if not (folder / METADATA_FILE).exists():  # It is written last.
         from trusviewer.simulate.folders import write_demo

@@ -19,7 +19,7 @@ from trusviewer.study.schema import is_study
 from trusviewer.study.study import Outcome
 
 Paths = Sequence[Path] | Callable[[Progress], Sequence[Path]]
-"""Or a function that finds them, on the loading thread."""
+"""The paths to open, or a function that finds them on the loading thread."""
 
 
 class FileOpener:
@@ -60,9 +60,7 @@ class FileOpener:
                 self.open(find, then, label, walk=walk, preview=preview)
             elif leaving and self._still_saving():
                 # A save that failed after leaving would be tried again in the other study.
-                session.tasks.start(
-                    WorkerQueue.SAVE, "", lambda _: opened, done, session.report_error
-                )
+                session.tasks.start(WorkerQueue.SAVE, "", lambda _: opened, done)
             else:
                 if opened.problems:
                     session.problems.emit(opened.problems)
@@ -71,7 +69,7 @@ class FileOpener:
                 elif not leaving or session.leave_for(opened.study):
                     self._list(opened, then, walk)
 
-        session.tasks.start(WorkerQueue.LOAD, label, work, done, session.report_error)
+        session.tasks.start(WorkerQueue.LOAD, label, work, done)
 
     def _still_saving(self) -> bool:
         self._session.finish_edits()
@@ -148,7 +146,7 @@ class FileOpener:
 
 
 def _taken(ahead: Future[Read]) -> Read:
-    """Whoever holds the future must not keep the pixels for ever."""
+    """Take the files that were read ahead out of their future, so that they can be freed."""
     read = ahead.result()
     taken = replace(read)
     read.loaded, read.identities = {}, ImageIdentities()

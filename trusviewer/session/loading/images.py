@@ -53,9 +53,9 @@ class Outline:
 @dataclass(frozen=True, eq=False)
 class Loaded:
     image: Volume | Frame | None
-    """With the user's choices applied. A blank volume stands in for outlines or tracks alone."""
+    """The calibrated image. A blank volume stands in for outlines or tracks that have none."""
     stored: Volume | Frame | Mask | None = None
-    """As the file has it; None if there is no image file."""
+    """The image as the file has it; None if there is no image file."""
     chosen: choices.UserCalibration | None = None
     stamp: Stamp | None = None
     levels: Levels = (0.0, 1.0)
@@ -159,7 +159,7 @@ def picture_of(frame: Frame, time_index: int) -> NDArray[Any]:
 
 
 def automatic_levels(values: NDArray[Any]) -> Levels:
-    """From the darkest value to the 99.8th percentile, of a sample."""
+    """Black and white levels: the minimum and the 99.8th percentile of a sample of values."""
     stride = max(int((values.size / 200_000) ** (1 / values.ndim)), 1)
     sample = values[(slice(None, None, stride),) * min(values.ndim, 3)]
     low, high = float(sample.min()), float(np.percentile(sample, 99.8))

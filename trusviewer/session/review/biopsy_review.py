@@ -34,7 +34,7 @@ class BiopsyReview:
     chosen = Signal()
     """Another core is selected."""
     changed = Signal(object)
-    """What is said of a biopsy, or known of its scores."""
+    """Readers' entries about this biopsy have changed."""
     settle = Signal()
     """Whatever is half typed must be entered now."""
     entered = Signal(object, dict)
@@ -157,7 +157,7 @@ class BiopsyReview:
                     case.move_crosshair(tuple(np.add(track.base_xyz, track.tip_xyz) / 2))
 
     def enter(self, biopsy: Biopsy[Case], core_key: str, topic: Topic, text: str) -> None:
-        """Take what was typed. It is refused, changing nothing, unless it makes sense."""
+        """Parse and enter typed text. Text that cannot be parsed is reported, changing nothing."""
         try:
             if core_key and core_key not in biopsy.cores and not text.strip():
                 return
@@ -180,7 +180,7 @@ class BiopsyReview:
         self.say(biopsy, added | {(key, topic): value})
 
     def restore_core(self) -> None:
-        """Go back to the table's row. For a core that a reader added, that is to none."""
+        """Withdraw the selected core's corrections, or the core itself if a reader added it."""
         if (biopsy := self.biopsy) and (core_key := self.core_key):
             gone = (Topic.ADDED, Topic.PRI_MUS, Topic.NOTE) if biopsy.cores[core_key].added else ()
             self.say(biopsy, {(core_key, topic): None for topic in (*CORRECTIONS, *gone)})
@@ -206,7 +206,7 @@ class BiopsyReview:
             self.choose(name)
 
     def say(self, biopsy: Biopsy[Case], changes: Entries, new_step: bool = True) -> Entries:
-        """Make and save entries, and return those that would undo them. Undo is no `new_step`."""
+        """Save entries and return those that would undo them. Undo passes `new_step=False`."""
         author, time = self._author(), datetime.now(UTC).isoformat()
         before = {key: biopsy.said.value(*key, author) for key in changes}
         cores = [biopsy.cores[key] for key, _ in changes if key in biopsy.cores]

@@ -41,7 +41,7 @@ class WorklistLine:
         biopsy, (place, count) = self.biopsy, self.biopsy.place
         if not any(not core.added for core in biopsy.cores.values()):
             return " ".join(dict.fromkeys(filter(None, (biopsy.patient, biopsy.main.title))))
-        return biopsy.patient + f" ({place}/{count})" * (count > 1)
+        return biopsy.patient + (f" ({place}/{count})" if count > 1 else "")
 
     @cached_property
     def cells(self) -> list[str]:
@@ -51,7 +51,7 @@ class WorklistLine:
         elif self.biopsy.hidden or count.pending == count.total:
             result = "hidden" if self.biopsy.hidden else "pending"
         else:
-            result = f"{count.positive} of {count.total}" + "?" * bool(count.pending)
+            result = f"{count.positive} of {count.total}" + ("?" if count.pending else "")
         return [self.name, group_cell(self.findings), result, self.state]
 
     @cached_property
@@ -65,7 +65,7 @@ def group_cell(findings: Findings) -> str:
     if findings.highest_group:
         return findings.highest_group.replace(" or ", "/")
     count = findings.overall
-    return "+" if count.positive else "B" * bool(count.total and not count.pending)
+    return "+" if count.positive else ("B" if count.total and not count.pending else "")
 
 
 def case_cells(case: Case) -> list[str]:
@@ -98,7 +98,7 @@ _SORT_KEYS: list[Callable[[WorklistLine], list[str] | tuple[float, ...]]] = [
 def arranged(
     lines: Iterable[WorklistLine], search: str, kind: str, column: int, descending: bool
 ) -> list[WorklistLine]:
-    """Every word that is sought must be found. A column below 0 keeps the study's order."""
+    """Filter and sort the lines. Every word must match; a column below 0 leaves them unsorted."""
     words, wanted = search.casefold().split(), FILTERS[kind]
     kept = [line for line in lines if all(w in line.sought for w in words) and wanted(line)]
     return sorted(kept, key=_SORT_KEYS[column], reverse=descending) if column >= 0 else kept

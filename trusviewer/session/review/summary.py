@@ -15,7 +15,7 @@ from trusviewer.session.review.conflicts import conflicts
 from trusviewer.study import markup, signatures
 
 _SIMULATED_CENTRE = re.compile(r"SIM(\d+[A-E])?")
-"""As `simulate` names them. A table has no other mark, and may be opened without its images."""
+"""Matches the centres that `simulate` names, a simulated table's only mark."""
 
 
 def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
@@ -48,7 +48,7 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
 
 
 def seal(biopsy: Biopsy[Case]) -> str:
-    """What a signature holds."""
+    """The value that a signature of the biopsy, as it is now, would store."""
     return signatures.sealed(_signed_parts(biopsy))
 
 
@@ -63,7 +63,7 @@ def changed_since_signed(biopsy: Biopsy[Case]) -> list[str]:
 
 
 def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
-    """A new calibration or outline file is no edit, and shows only once the image has been read."""
+    """What a signature covers. The gland is included only once its image has been read."""
     scans = [
         replace(case.scan, score=case.results.scored.score.cancer_probability)
         if case.results.scored
@@ -127,7 +127,7 @@ def _measured(case: Case) -> GlandSize:
 def _agreed(
     biopsy: Biopsy[Case], topic: Topic, listed: list[float | None]
 ) -> tuple[float | None, bool]:
-    """The reader's value, else the table's. Rows that disagree give none, and True."""
+    """The reader's value or else the table's, and whether the table's rows disagree."""
     if (said := biopsy.said.value(WHOLE, topic)) is not None:
         return (None if said == "" else float(said)), False
     values = {value for value in listed if value is not None}
@@ -165,22 +165,21 @@ def _pri_mus(biopsy: Biopsy[Case], core_key: str) -> tuple[PriMus, ...]:
 
 
 def note_is_hidden(biopsy: Biopsy[Case], core_key: str, hidden: bool) -> bool:
-    """A note may give the answer away, unless this reader wrote it blind."""
+    """Whether blinded reading hides a note, as it does unless this reader wrote it blind."""
     note = biopsy.said.latest(core_key, Topic.NOTE)
     return bool(hidden and note and not (note.blind and note.author == biopsy.blind_reader))
 
 
 def _note(biopsy: Biopsy[Case], core_key: str, hidden: bool) -> str:
     shown = not note_is_hidden(biopsy, core_key, hidden)
-    return str(biopsy.said.value(core_key, Topic.NOTE) or "") * shown
+    return str(biopsy.said.value(core_key, Topic.NOTE) or "") if shown else ""
 
 
 def _problems(biopsy: Biopsy[Case]) -> tuple[str, ...]:
-    """Without the files' paths, which are no part of a report."""
+    """Sentences about the biopsy's unusable files. A report must not hold their paths."""
     unread = sum(bool(case.load_error) for case in biopsy.cases)
     loaded = biopsy.main.loaded
-    lines = (
-        f"{unread} image(s) could not be read, and are left out" * bool(unread),
-        "A file of this case has changed or could not be used" * bool(loaded and loaded.problems),
-    )
-    return tuple(filter(None, lines))
+    lines = [f"{unread} image(s) could not be read, and are left out"] if unread else []
+    if loaded and loaded.problems:
+        lines.append("A file of this case has changed or could not be used")
+    return tuple(lines)

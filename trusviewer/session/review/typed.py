@@ -3,19 +3,13 @@
 from trusviewer.domain.core import parse_site
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.pathology import Grade
-from trusviewer.domain.statements import (
-    CORRECTIONS,
-    PENDING,
-    Topic,
-    Value,
-    printable,
-)
+from trusviewer.domain.statements import CORRECTIONS, PENDING, Topic, Value, printable
 from trusviewer.formats.tables.core_table import UNITS, parse_number
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 
 MAX_NOTE = 32_000
-"""A workbook's cell holds little more."""
+"""The longest note, in characters. A workbook's cell holds little more."""
 _NUMBERS = {
     Topic.LENGTH: ("cancer length", 0, 200, UNITS["cancer_length_mm"]),
     Topic.INVOLVEMENT: ("involvement", 0, 100, UNITS["pct_cancer"]),
