@@ -30,6 +30,8 @@ def run_training(run: RunFolder, cluster: bool = False) -> bool:
     except TrusError as error:
         run.refuse(str(error))
     except Exception as error:
+        if run.stop_mark.exists():  # Another process saw the mark first, and left the group.
+            return False
         words = explain(error)
         if is_out_of_memory(error):
             run.refuse(
