@@ -40,6 +40,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python tests/import_circles.py
 
 # Training is tested with the AVX2 kernels that most laptops run, whatever this processor has.
 test: lint
