@@ -9,11 +9,11 @@ from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, bounding_box
 
 _MAX_SAMPLES = 80
-"""Along each axis of the gland. A finer mask is strided, which keeps the mesh light to draw."""
+"""The most samples along each axis. A finer mask is strided, which keeps the mesh light."""
 
 
 def surface_of(mask: Mask) -> Surface | None:
-    """For display: volumes are counted on the mask itself. None if the mask is empty."""
+    """A surface for display, or None if the mask is empty. Volumes are counted on the mask."""
     box = bounding_box(mask.inside_zyx)
     if box is None:
         return None

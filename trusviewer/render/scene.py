@@ -1,4 +1,4 @@
-"""Draws shots offscreen. Only the renderer's child process imports it."""
+"""Draws scene descriptions offscreen. Only the renderer's child process imports it."""
 
 from functools import cache
 
@@ -80,7 +80,7 @@ class Scene:
 
 
 class _SheetActors:
-    """Kept from shot to shot, because a new actor compiles its shaders again."""
+    """One slice's actors. They are kept, because a new actor compiles its shaders again."""
 
     def __init__(self, renderer: vtkRenderer) -> None:
         self._plane, self._texture = vtkPlaneSource(), vtkTexture()

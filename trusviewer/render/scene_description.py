@@ -45,4 +45,4 @@ class SceneDescription:
     half_height: float
     sheets: list[SliceTexture]
     solids: list[Body | Tube] | None
-    """None keeps those of the shot before."""
+    """None keeps the solids of the previous picture."""

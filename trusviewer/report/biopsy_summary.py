@@ -33,7 +33,7 @@ class GlandSize:
     """Whether a person set the diameters. Otherwise they are the outline's."""
     stated_ml: float | None = None
     entered: bool = False
-    """Whether a reader stated it. Otherwise the table did."""
+    """Whether a reader gave `stated_ml`. Otherwise the table did."""
 
     @property
     def ellipsoid_ml(self) -> float | None:
@@ -65,7 +65,7 @@ class PriMus:
 class CoreRow:
     number: int
     core: Core
-    """Without its pathology while it is `hidden`."""
+    """While the row is `hidden`, this core has no pathology."""
     hidden: bool = False
     located: bool = False
     pri_mus: tuple[PriMus, ...] = ()
@@ -73,7 +73,7 @@ class CoreRow:
     probability: float | None = None
     card: CoreCard | None = None
     outdated: bool = False
-    """Whether its only score is of another needle or scale."""
+    """Whether the core's only score was computed for another needle or pixel size."""
 
 
 @dataclass(frozen=True)
@@ -81,16 +81,16 @@ class BiopsySummary:
     patient: str
     patient_name: str
     name: str
-    """These two stand for the patient and the biopsy in exports."""
+    """`patient_name` and `name` are the patient's and the biopsy's pseudonyms in exports."""
     biopsy: tuple[int, int]
-    """Its number among the patient's, and how many they have."""
+    """The biopsy's number among the patient's biopsies, and how many those are."""
     label: str
     rows: tuple[CoreRow, ...]
     gland: GlandSize
     psa_ng_ml: float | None
     psa_disputed: bool
     pri_mus: tuple[PriMus, ...]
-    """Of an image that has no core."""
+    """The PRI-MUS scores of an image that has no core."""
     note: str
     signature: Statement | None
     changed: tuple[str, ...]

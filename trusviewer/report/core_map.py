@@ -14,11 +14,11 @@ from trusviewer.report.biopsy_summary import CoreRow
 
 WIDTH = 280
 PITCH = 18
-"""Between markers."""
+"""The distance between the centres of neighbouring markers."""
 _COLUMNS = ("RL", "RM", "LM", "LL")
 _LEFT, _TOP, _CELL, _ACROSS = 40, 16, 57, 3
 _APART = 12
-"""Markers in a row of targeted or other cores."""
+"""The number of markers in a row of targeted or other cores."""
 _KEY = {
     "1": "1\N{EN DASH}5 grade group",
     "B": "B benign",
@@ -37,7 +37,7 @@ def sign(row: CoreRow) -> str:
 
 
 def core_map(rows: Sequence[CoreRow], selected: str | None = None) -> Figure:
-    """Sites may repeat or go unsampled. Targeted cores, and unknown sites, stand apart."""
+    """Draw each core at its site. Targeted cores and unknown sites get rows below the map."""
     at_site: dict[str, list[CoreRow]] = defaultdict(list)
     for row in rows:
         at_site[TARGET if row.core.targeted else row.core.standard_site].append(row)
@@ -61,7 +61,7 @@ def core_map(rows: Sequence[CoreRow], selected: str | None = None) -> Figure:
             down, across = divmod(n, _APART)
             at = _LEFT + 14 + across * (PITCH + 1), bottom + (down + 0.5) * PITCH
             _marker(figure, row, at, selected)
-        bottom += ceil(len(apart) / _APART) * PITCH + 2 * bool(apart)
+        bottom += ceil(len(apart) / _APART) * PITCH + (2 if apart else 0)
     signs = {"1" if each in tuple("2345") else each for each in map(sign, rows)}
     key = [words for each, words in _KEY.items() if each in signs]
     for start in range(0, len(key), 3):

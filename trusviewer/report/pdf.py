@@ -60,11 +60,13 @@ class ReportPage:
 
 
 def write_pdf(path: Path, pages: Sequence[ReportPage]) -> None:
-    """The patient is named on the page, and never in the file's metadata."""
+    """Write the report. The patient is named on the page, and never in the file's metadata."""
     fonts.register()
     story: list[Flowable] = []
     for number, page in enumerate(pages):
-        story += [NextPageTemplate(number), PageBreak()] * bool(number) + _story(page)
+        if number:
+            story += [NextPageTemplate(number), PageBreak()]
+        story += _story(page)
     with replacing(path) as scratch:
         BaseDocTemplate(
             str(scratch),
@@ -82,11 +84,11 @@ def _text(text: str, style: ParagraphStyle = _BODY) -> Paragraph:
 
 
 def _template(sheet: BiopsySummary) -> PageTemplate:
-    """Every page says whose it is, since pages get separated."""
+    """A page whose footer names the patient, since printed pages get separated."""
     made = words.when(datetime.now(UTC).isoformat())
 
     def foot(canvas: Canvas, _: object) -> None:
-        whose = (sheet.patient, words.biopsy(sheet), words.SIMULATED * sheet.simulated)
+        whose = (sheet.patient, words.biopsy(sheet), words.SIMULATED if sheet.simulated else "")
         line = ", ".join(filter(None, (*whose, sheet.name, f"page {canvas.getPageNumber()}")))
         text = _text(f"{line}\nTRUS Viewer {__version__}, {made}. {_DISCLAIMER}", _CAPTION)
         text.wrap(_WIDTH, _MARGIN)
@@ -99,7 +101,7 @@ def _template(sheet: BiopsySummary) -> PageTemplate:
 def _story(page: ReportPage) -> list[Flowable]:
     sheet = page.sheet
     signed = sheet.signature and not sheet.changed_since
-    order = "Biopsies are numbered as listed, not by date" * (sheet.biopsy[1] > 1)
+    order = "Biopsies are numbered as listed, not by date" if sheet.biopsy[1] > 1 else ""
     about = filter(None, ("Prostate biopsy report", words.biopsy(sheet), order))
     head = Table(
         [
@@ -111,8 +113,8 @@ def _story(page: ReportPage) -> list[Flowable]:
         style=[*_TIGHT, ("LINEBELOW", (0, -1), (-1, -1), 0.8, ink(None))],
     )
     warnings = [
-        words.SIMULATED * sheet.simulated,
-        "The gland outline is unreviewed" * (sheet.gland.outline == "unreviewed"),
+        words.SIMULATED if sheet.simulated else "",
+        "The gland outline is unreviewed" if sheet.gland.outline == "unreviewed" else "",
         *sheet.problems,
         *sheet.conflicts,
         sheet.calibration or "",
@@ -122,8 +124,8 @@ def _story(page: ReportPage) -> list[Flowable]:
     story += [Spacer(0, 3), _findings(sheet)]
     if page.images:
         width = (_WIDTH + _GAP) / max(len(page.images), 3)
-        plates = [FigureFlowable(figure, width - _GAP) for figure in page.images]
-        row = Table([plates], [width] * len(plates), style=_TIGHT, hAlign="LEFT", spaceBefore=6)
+        pictures = [FigureFlowable(figure, width - _GAP) for figure in page.images]
+        row = Table([pictures], [width] * len(pictures), style=_TIGHT, hAlign="LEFT", spaceBefore=6)
         story += [row, _text(page.caption, _CAPTION)]
     if sheet.rows:
         story.append(_cores(sheet.rows))
@@ -146,7 +148,7 @@ def _findings(sheet: BiopsySummary) -> Table:
 def _cores(rows: Sequence[CoreRow]) -> Table:
     names = ("Core", "Site", "Pathology", "Cancer mm", "Cancer %", "PRI-MUS", "Note")
     lines = [[_text(name, _CAPTION) for name in names]]
-    unplaced = "No coordinates" * any(row.located for row in rows)
+    unplaced = "No coordinates" if any(row.located for row in rows) else ""
     for row in rows:
         core = row.core
         remarks = (words.as_listed(row), "" if row.located else unplaced, row.note)

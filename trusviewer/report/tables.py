@@ -113,7 +113,7 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
 
 
 def _core_record(row: CoreRow, keep_identity: bool, reader: ReaderName) -> Record:
-    """No column is called a grade, or a folder that holds this would open it as more cores."""
+    """A core's columns. None is named "grade", so that the file is not taken for a core table."""
     core, grade, card = row.core, row.core.grade, row.card
     listed = core.original
     return {

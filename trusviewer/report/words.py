@@ -1,4 +1,4 @@
-"""A sheet's figures in words, the same in the window and in the PDF."""
+"""A biopsy summary in words, the same in the window and in the PDF."""
 
 from datetime import datetime
 
@@ -14,7 +14,7 @@ Lines = dict[str, str]
 
 
 def probability(value: float, threshold: float | None = None) -> str:
-    """No model is certain, so the ends are never rounded to 0 or 1; nor across the threshold."""
+    """Format a probability. It is never rounded to 0 or 1, or across the threshold."""
     if not 0.005 <= value < 0.995:
         return "< 0.01" if value < 0.005 else "> 0.99"
     crosses = threshold is not None and (round(value, 2) >= threshold) != (value >= threshold)
@@ -22,12 +22,13 @@ def probability(value: float, threshold: float | None = None) -> str:
 
 
 def has_class_maps(card: CoreCard) -> bool:
-    """Attention is one map, which belongs to neither class."""
+    """Whether the model gives a map for each class. Attention is one map, of neither class."""
     return card.roi_scale or card.architecture == "trusformer"
 
 
 def map_title(card: CoreCard, cancer: bool = True) -> str:
-    return f"{'cancer' if cancer else 'benign'} " * has_class_maps(card) + card.map_name
+    kind = "cancer" if cancer else "benign"
+    return f"{kind} {card.map_name}" if has_class_maps(card) else card.map_name
 
 
 def map_meaning(card: CoreCard) -> str:
@@ -53,8 +54,8 @@ def when(time: str) -> str:
 def biopsy(sheet: BiopsySummary) -> str:
     place, count = sheet.biopsy
     if count == 1:
-        return f"Biopsy {sheet.label}" * bool(sheet.label)
-    return f"Biopsy {place} of {count}" + f" ({sheet.label})" * bool(sheet.label)
+        return f"Biopsy {sheet.label}" if sheet.label else ""
+    return f"Biopsy {place} of {count}" + (f" ({sheet.label})" if sheet.label else "")
 
 
 def pathology(row: CoreRow) -> str:
@@ -68,7 +69,7 @@ def as_listed(row: CoreRow) -> str:
     """What the table had, where a reader has changed it."""
     core, listed = row.core, row.core.original
     if row.hidden or core.added or listed is None:
-        return "Added by a reader" * core.added
+        return "Added by a reader" if core.added else ""
     pairs = (
         (core.site, listed.site, listed.site_in_words or "no site"),
         (core.grade, listed.grade, str(listed.grade or "pending")),
@@ -82,20 +83,20 @@ def as_listed(row: CoreRow) -> str:
     old = [words for now, then, words in pairs if (now or None) != (then or None) and then]
     if old:
         return f"Corrected from {', '.join(old)}"
-    return "Entered by a reader" * any(now and not then for now, then, _ in pairs)
+    return "Entered by a reader" if any(now and not then for now, then, _ in pairs) else ""
 
 
 def pri_mus(scores: tuple[PriMus, ...]) -> str:
     def one(each: PriMus) -> str:
         first = f" (blind {each.blind})" if each.blind not in (None, each.score) else ""
-        return f"{each.reader}: " * (len(scores) > 1) + f"{each.score}{first}"
+        return (f"{each.reader}: " if len(scores) > 1 else "") + f"{each.score}{first}"
 
     return "; ".join(map(one, scores))
 
 
 def score(row: CoreRow) -> str:
     if row.probability is None or row.card is None:
-        return "old" * row.outdated
+        return "old" if row.outdated else ""
     return probability(row.probability, row.card.threshold)
 
 
@@ -104,7 +105,9 @@ def highest(findings: Findings) -> str:
     if group := findings.highest_group:
         grade = findings.worst and findings.worst.grade
         patterns = f" ({grade})" if grade and grade.patterns else ""
-        return f"{group}{patterns}" + f"; {findings.ungraded} ungraded" * bool(findings.ungraded)
+        return f"{group}{patterns}" + (
+            f"; {findings.ungraded} ungraded" if findings.ungraded else ""
+        )
     if count.positive:
         return "Cancer, ungraded"
     if count.pending:
@@ -120,14 +123,13 @@ def cores(sheet: BiopsySummary) -> Lines:
         "Positive cores": str(findings.overall),
         "Systematic": str(findings.systematic),
         "Targeted": str(findings.targeted),
-        "Other sites": str(findings.elsewhere) * bool(findings.elsewhere.total),
+        "Other sites": str(findings.elsewhere) if findings.elsewhere.total else "",
         "Highest group": highest(findings),
     }
     if findings.positive:
         unmeasured = sum(not core.cancer_length_mm for core in findings.positive)
-        longest = f"{number(findings.longest_mm)} mm" + f"; {unmeasured} not given" * bool(
-            unmeasured
-        )
+        missing = f"; {unmeasured} not given" if unmeasured else ""
+        longest = f"{number(findings.longest_mm)} mm{missing}"
         lines["Longest cancer"] = longest if findings.longest_mm else "Not given"
         lines["Side"] = findings.side
     return {name: text for name, text in lines.items() if text}
@@ -164,7 +166,7 @@ def gland(sheet: BiopsySummary) -> Lines:
     lines = {
         "Planimetric volume": planimetric(size),
         "Ellipsoid volume": ellipsoid(size),
-        axes: f"{diameters} mm" * bool(size.ellipsoid_ml),
+        axes: f"{diameters} mm" if size.ellipsoid_ml else "",
         "Stated volume": f"{size.stated_ml:.2f} mL, {source}" if size.stated_ml else "",
         "PSA": "" if psa is None else f"{number(psa)} ng/mL",
         "PSA density": density(sheet),

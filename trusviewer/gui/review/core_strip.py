@@ -61,10 +61,8 @@ class CoreStrip(QListWidget):
         cell = QSize(width, icon.height() + 2 * self.fontMetrics().height() + 10)
         self.setIconSize(icon)
         self.setGridSize(cell)
-        scrolls = self.count() * width > self.width()
-        self.setFixedHeight(
-            cell.height() + 4 + scrolls * self.horizontalScrollBar().sizeHint().height()
-        )
+        bar = self.horizontalScrollBar().sizeHint().height()
+        self.setFixedHeight(cell.height() + 4 + (bar if self.count() * width > self.width() else 0))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()

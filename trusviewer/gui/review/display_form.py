@@ -45,7 +45,7 @@ class DisplayForm(QWidget):
         form.addRow("", self.roi_grid)
 
     def refresh(self, card: CoreCard | None) -> None:
-        """`card` is that of the score on show."""
+        """Show the settings. `card` describes the model whose score is on show."""
         display, scored = self._display, card is not None
         self.map_name.setText(words.capital(card.map_name) if card else "Map")
         self.heatmap.setToolTip(words.map_meaning(card) if card else "")

@@ -110,7 +110,7 @@ class ImageDetails(QWidget):
         self.run_other.setVisible(bool(other))
         self.run.setVisible(image is not None and bool(volume or is_rf))
         ran = bool(case and (case.results.outline if volume else case.shown_score))
-        verb = ("Segment" if volume else "Classify") + " again" * ran
+        verb = ("Segment" if volume else "Classify") + (" again" if ran else "")
         self.run.setText("Running…" if case and case.busy else verb)
         mask = case.outline.mask if case and case.outline and case.loaded else None
         self._export.setVisible(bool(mask and volume))
@@ -133,19 +133,21 @@ class ImageDetails(QWidget):
             why = {"rejected": "Outline rejected", "hidden": _HIDDEN}.get(case.no_outline, "")
             return "", why, f"Model: {Path(self._session.settings.gland_model).name}"
         figure = "No volume" if outline.volume_ml is None else f"{outline.volume_ml:.1f} mL"
-        other = f"\nThin line: {case.outlines[1].origin}" if len(case.outlines) > 1 else ""
+        thin = len(case.outlines) > 1 and self._session.display.other_outline
+        other = f"\nThin line: {case.outlines[1].origin}" if thin else ""
         state = "Unreviewed" if outline.mask.review is Review.UNREVIEWED else ""
-        return figure, state, outline.origin + other * self._session.display.other_outline
+        return figure, state, outline.origin + other
 
     def _core(self, case: Case) -> tuple[str, str, str]:
         if (score := case.own_score) is None or case.frame is None:
-            hidden = bool(case.results.scored and case.hidden)
-            return "", _HIDDEN * hidden, "Not scored yet" * (not (hidden or case.results.refusal))
+            if case.results.scored and case.hidden:
+                return "", _HIDDEN, ""
+            return "", "", "" if case.results.refusal else "Not scored yet"
         if case.results.score_is_old:
             return "", "Out of date: the needle or the scale has changed since it was scored", ""
         card, value = score.card, score.cancer_probability
         side = "At or above" if value >= card.threshold else "Below"
         credit = f"{side} the threshold of {card.threshold:g} for grade group 2 or higher."
         simulated = case.frame.simulated or card.simulated_only
-        state = words.NO_EVIDENCE * simulated
+        state = words.NO_EVIDENCE if simulated else ""
         return words.probability(value, card.threshold), state, f"{credit} By {card.credit}."

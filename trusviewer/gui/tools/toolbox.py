@@ -24,7 +24,7 @@ _ON_VOLUMES = _ANYWHERE | {Tool.NEEDLE: VolumeNeedle, Tool.CALIPERS: Calipers}
 
 class Toolbox:
     def __init__(self, session: Session | None) -> None:
-        """With no session it is empty, for a pane that shows another case than the open one."""
+        """Without a session there is no tool, as in a pane that shows a case which is not open."""
         self._session = session
         self._held: tuple[object, EditTool | None] = (None, None)
 

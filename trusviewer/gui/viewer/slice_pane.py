@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, QSizeF, Signal
 from PySide6.QtGui import QPainter, QRegion
 
@@ -153,24 +152,26 @@ class SlicePane(Pane):
 
     def track_line(self, track: Track) -> QLineF | None:
         """The part of a track within a millimetre of this plane; all of it if there is no image."""
-        whole, normal = self.screen_line(track.base_xyz, track.tip_xyz), self.plane.normal
-        if not (self.case and self.case.volume and self.case.has_image):
-            return QLineF(whole.p1(), whole.p2() + _A_DOT)
-        start, end = (each[normal] - self.canvas.index for each in (track.base_xyz, track.tip_xyz))
-        slab = max(_TRACK_SLAB_MM / self.case.volume.grid.step_xyz[normal], 0.5)
-        first, last = np.sort((np.array([-slab, slab]) - start) / (end - start or 1e-9)).clip(0, 1)
-        part = QLineF(whole.pointAt(first), whole.pointAt(last) + _A_DOT)
-        return part if first < last else None
+        first, last, normal = 0.0, 1.0, self.plane.normal
+        if self.case and self.case.volume and self.case.has_image:
+            start, end = (at[normal] - self.canvas.index for at in (track.base_xyz, track.tip_xyz))
+            slab = max(_TRACK_SLAB_MM / self.case.volume.grid.step_xyz[normal], 0.5)
+            near, far = sorted((side - start) / (end - start or 1e-9) for side in (-slab, slab))
+            first, last = max(near, 0), min(far, 1)
+        if first >= last:
+            return None
+        whole = self.screen_line(track.base_xyz, track.tip_xyz)
+        return QLineF(whole.pointAt(first), whole.pointAt(last) + _A_DOT)
 
     def _paint_track(self, painter: QPainter, layer: TrackLayer) -> None:
         """Paint the part of a track near this plane, and perhaps its whole projection, dashed."""
         track, style, number = layer.track, layer.style, layer.selected_as
-        projected = self.screen_line(track.base_xyz, track.tip_xyz)
         if number or layer.source is LayerSource.READER or self.display.tool is Tool.NEEDLE:
             painter.setPen(marks.pen(WHITE if number else style.colour, dashed=True))
-            painter.drawLine(projected)
+            painter.drawLine(self.screen_line(track.base_xyz, track.tip_xyz))
         if line := self.track_line(track):
             painter.setPen(marks.pen(style.colour, style.width))
             painter.drawLine(line)
         if number:
-            marks.selected(painter, line, style.width, projected.p2(), number)
+            tip = self.to_screen(self.canvas.point(track.tip_xyz))
+            marks.selected(painter, line, style.width, tip, number)

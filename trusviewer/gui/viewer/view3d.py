@@ -98,7 +98,7 @@ class View3D(QWidget):
         return 0.33 * diagonal / self.camera.zoom * max(self.height() / self.width(), 1)
 
     def _redraw(self) -> None:
-        """At most one picture is being drawn; whatever changes meanwhile is drawn next."""
+        """Ask for a new picture. One is drawn at a time, and later changes wait for the next."""
         case, display = self._case, self._session.display
         self._stale = self._drawing
         if (

@@ -86,7 +86,8 @@ class PlaneView(QWidget):
 
     def screen_line(self, start_xyz: Sequence[float], end_xyz: Sequence[float]) -> QLineF:
         """The line between two voxel indices, projected onto this plane, in screen pixels."""
-        return QLineF(*(self.to_screen(self.canvas.point(end)) for end in (start_xyz, end_xyz)))
+        line = QLineF(*self.canvas.point(start_xyz), *self.canvas.point(end_xyz))
+        return self.framing.to_screen(self.size()).map(line)
 
     def clicked(self, position: QPointF) -> None:
         self.picked.emit(*self.to_image(position))

@@ -94,7 +94,7 @@ def panel(
 
 
 def map_titles(assessment: CoreAssessment, which: int) -> dict[bool, str]:
-    """By whether it is the cancer class's. Attention is one map, which belongs to neither."""
+    """A model's map titles, under True for cancer and False for benign. Attention has one."""
     model, letter = assessment.cohort.predictors[which].model, assessment.cohort.letter(which)
     if model is None:
         return {}

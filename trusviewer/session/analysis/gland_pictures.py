@@ -49,7 +49,7 @@ def slice_figure(scene: GlandScene, which: int, plane: Plane, index: int, size: 
 def surface_figure(
     scene: GlandScene, which: int, camera: Camera, size: Point, fine: float = 1
 ) -> Figure:
-    """Every model's surface has the same place, scale and colours. `fine` is pixels a unit."""
+    """Draw one model's surface, at a scale that all models share. `fine` is pixels per unit."""
     figure, shell = Figure(size, dark=True), scene.shells[which]
     if shell is None:
         figure.add(Label((size[0] / 2, size[1] / 2), "No surface to draw", QUIET))
@@ -102,11 +102,11 @@ def _compass(figure: Figure, subject: GlandSubject, camera: Camera) -> None:
 def case_board(
     scene: GlandScene, plane: Plane, index: int, size: Point, surfaces: list[Figure]
 ) -> Board:
-    """A column a model, all at one slice: the outlines, above the surface."""
+    """Lay out a column for each model: its outline on one slice, above its surface."""
     board, count = Board(size, dark=True), len(scene.predicted)
     each = panel_size(size, count)
     for n, surface in enumerate(surfaces):
-        letter = f"{'AB'[n]}: " * (count > 1)
+        letter = f"{'AB'[n]}: " if count > 1 else ""
         cut, solid = (
             slice_figure(scene, n, plane, index, each),
             Figure(each, True, [*surface.items]),

@@ -42,13 +42,13 @@ class GlandScene:
     """What the slices show: every outline, with a margin."""
     worst_xyz: list[tuple[int, int, int]]
     shells: list[Shell | None]
-    """Each prediction's; or the truth's, where the prediction is empty."""
+    """Each prediction's surface; or the truth's, where the prediction is empty."""
     limit_mm: int
-    """The end of the one colour scale."""
+    """The distance at either end of the colour scale that all surfaces share."""
 
     @property
     def planes(self) -> list[Plane]:
-        """The one across the gland's long axis comes first."""
+        """The three planes, starting with the one across the gland's long axis."""
         axis = self.subject.long_axis
         first = 2 if self.truth.shape[0] == 1 else axis.file_axis if axis else None
         return sorted(planes_for(self.subject.orientation), key=lambda p: p.normal != first)

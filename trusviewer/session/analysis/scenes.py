@@ -16,7 +16,7 @@ Scene = CoreScene | GlandScene | str
 
 
 class Scenes:
-    """One is read at a time, and views ask again when it arrives. So paging queues nothing."""
+    """Reads one scene at a time, so that paging queues nothing. Views ask again as it arrives."""
 
     def __init__(self, session: Session, changed: Callable[[], None]) -> None:
         self._session, self._changed = session, changed
@@ -36,7 +36,7 @@ class Scenes:
         return scene if isinstance(scene, CoreScene) else _LOADING
 
     def gland(self, subject: GlandSubject) -> GlandScene | str:
-        """Or the words to show in its place."""
+        """The subject's scene, or a notice to show in its place."""
         scene = self._get(subject, partial(gland_scene, subject), _GLANDS_KEPT)
         return scene if isinstance(scene, GlandScene | str) else _LOADING.notice
 

@@ -42,7 +42,7 @@ class Report:
         self.biopsies = grouped(Case(scan) for scan in self.study.scans() if not scan.superseded)
 
     def of_patient(self, patient: str, number: int | None = None) -> list[Biopsy[Case]]:
-        """By the table's id, with or without its centre; or by a lone image's name."""
+        """Find a patient's biopsies by id, with or without the centre, or by an image's name."""
 
         def ids(biopsy: Biopsy[Case]) -> set[str]:
             return {core.patient_id for core in biopsy.cores.values()}
@@ -67,7 +67,7 @@ class Report:
         keep_identity: bool = False,
         progress: Progress = unwatched,
     ) -> list[BiopsySummary]:
-        """A PDF or a spreadsheet, by the name's ending. With no path, only the figures."""
+        """Return the summaries, and write them to any path as a PDF or a spreadsheet."""
         if path:
             check_name(path, ENDINGS)
         as_pdf, sheets, pictures = path and path.suffix.lower() == ".pdf", [], []

@@ -15,7 +15,7 @@ from trusviewer.domain.shapes import Point
 
 @dataclass(frozen=True)
 class Plane:
-    """Axes are the file's: 0 is its first."""
+    """How a pane cuts an image. `normal`, `across` and `down` are file axes, counted from 0."""
 
     title: str
     normal: int
@@ -74,7 +74,7 @@ class Canvas:
 
     plane: Plane
     index: int
-    """Along the normal: a slice, or a frame's time."""
+    """The place along the plane's normal: a slice of a volume, or a frame of a cine."""
     shape: tuple[int, int]
     step: Point
     layered: bool
@@ -114,7 +114,7 @@ class Canvas:
         return (across + 0.5) * self.step[0], (down + 0.5) * self.step[1]
 
     def box_zyx(self, window: tuple[slice, slice]) -> tuple[slice, ...]:
-        z = self.index * self.layered
+        z = self.index if self.layered else 0
         sides = {
             self.plane.normal: slice(z, z + 1),
             self.plane.down: window[0],

@@ -15,13 +15,13 @@ CONFIDENCE_MEANS = "The model's own estimate of its Dice, not a measurement"
 
 
 def _of_model(case: Case) -> Uncertainty | None:
-    """None while the model's outline is hidden or rejected."""
+    """The model's uncertainty, unless its outline is hidden or rejected."""
     model = case.results.outline
     return model.mask.appraisal if model and model in case.proposals else None
 
 
 def appraisal(case: Case) -> Uncertainty | None:
-    """Only if the outline that counts is the model's, or began as one by that model."""
+    """The model's uncertainty, if the outline that counts is that model's or began as it."""
     model, shown = case.results.outline, case.outline
     related = model and shown and shown.mask.made_by == model.mask.made_by
     return _of_model(case) if related and (shown is model or case.drawn) else None
@@ -47,7 +47,7 @@ def confidence(case: Case) -> str:
 
 
 def next_doubtful_slice(session: "Session", case: Case) -> None:
-    """The worst first, and then round the others."""
+    """Go to the most doubtful slice, or from one doubtful slice to the next."""
     if (found := appraisal(case)) and case.view.crosshair_xyz and (slices := found.doubtful_slices):
         index = list(case.view.crosshair_xyz)
         now = index[found.along_probe]
@@ -59,7 +59,7 @@ def next_doubtful_slice(session: "Session", case: Case) -> None:
 
 
 def offered_planes(case: Case) -> Orientation | None:
-    """How the model found the volume to lie, if that is news. It never overrules the user."""
+    """The orientation that the model found, if it is new and contradicts nothing the user set."""
     if (found := _of_model(case)) is None or (volume := case.volume) is None:
         return None
     own, seen = volume.orientation, found.orientation
