@@ -14,7 +14,7 @@ from trusviewer.figures.figure import grey
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.widgets import theme
 from trusviewer.session.loading.images import Levels
-from trusviewer.session.view.layers import Layer, NeedleLayer, Style
+from trusviewer.session.view.layers import Layer, NeedleLayer, RoiLayer, Style
 from trusviewer.session.view.planes import Canvas
 
 
@@ -86,13 +86,16 @@ class DrawnLayer:
     @classmethod
     def of(cls, layer: Layer, canvas: Canvas, made_for: object) -> "DrawnLayer":
         lines, tint = layer.lines(canvas), layer.picture(canvas)
-        path = marks.path_of(lines) if lines else None
-        if path is not None and isinstance(layer, NeedleLayer) and isinstance(layer.region, Needle):
+        path = marks.path_of(lines)
+        if isinstance(layer, RoiLayer):
+            for box in layer.boxes:
+                path.addRect(*box)
+        elif isinstance(layer, NeedleLayer) and isinstance(layer.region, Needle):
             frame = QPainterPath()
             frame.addRect(0, 0, *canvas.extent)
             path = frame.intersected(path)
         picture = ScaledPicture(tint.pixels, QRectF(*tint.box)) if tint else None
-        return cls(made_for, path, picture, layer.style)
+        return cls(made_for, None if path.isEmpty() else path, picture, layer.style)
 
 
 class Backdrop:

@@ -65,8 +65,7 @@ class FramePane(Pane):
             side = Align.AlignTop if self.display.probe_at_top else Align.AlignBottom
             marks.text(painter, area, Align.AlignHCenter | side, "Probe", theme.QUIET)
         if self.rois and self.hovered_roi is not None and self.display.overlays:
-            bag = self.rois.bag
-            box = QRectF(*bag.grid.box_mm(*bag.positions[self.hovered_roi]))
+            box = QRectF(*self.rois.boxes[self.hovered_roi])
             painter.setPen(marks.pen(WHITE, 1.5))
             painter.drawRect(self.framing.to_screen(self.size()).mapRect(box))
             marks.text(painter, area, Align.AlignLeft | Align.AlignBottom, self.roi_text())

@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Uncertainty
 from trusviewer.figures.contours import Polylines, borders
-from trusviewer.figures.figure import WHITE, Picture
+from trusviewer.figures.figure import WHITE, Box, Picture
 from trusviewer.inference.bags import Bag
 from trusviewer.inference.score import CoreScore
 from trusviewer.render.scene_description import Colour
@@ -121,10 +122,10 @@ class RoiLayer(Layer):
     bag: Bag
     score: CoreScore | None
 
-    def lines(self, canvas: Canvas) -> Polylines:
-        square = np.array([(0.0, 0.0), (1, 0), (1, 1), (0, 1), (0, 0)])
-        boxes = (self.bag.grid.box_mm(*place) for place in self.bag.positions)
-        return [square * box[2:] + box[:2] for box in boxes]
+    @cached_property
+    def boxes(self) -> list[Box]:
+        """Each region's square. A pane adds these to a path much faster than it would lines."""
+        return [self.bag.grid.box_mm(*place) for place in self.bag.positions.tolist()]
 
     def describe(self, index: int) -> str:
         (row, column), score = self.bag.positions[index], self.score
