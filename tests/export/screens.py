@@ -69,6 +69,11 @@ class Screen:
         self.ink |= cover[..., 0] > 0.25
         return self
 
+    def soften(self, sigma=1.2):
+        """Blurs it, as a video capture does."""
+        self.rgb = gaussian_filter(self.rgb, (sigma, sigma, 0))
+        return self
+
     def pixels(self, jpeg_quality=None):
         """Grey if it has no colour."""
         rgb = self.rgb.round().astype(np.uint8)

@@ -34,6 +34,10 @@ def scanned(gain=1.0):
     return Screen().scan(values=speckle(SHAPE) * gain)
 
 
+def full_width():
+    return Screen().scan(EVERYWHERE)
+
+
 def assert_only_tissue(screen, before, after):
     """Tissue within a few pixels of a letter may go with it."""
     assert (after.shape, after.dtype) == (before.shape, before.dtype)
@@ -79,6 +83,32 @@ SCREENS = {
     "very dim": lambda: banner(scanned(0.06)),
     "grey ground": lambda: banner(Screen(ground=40).scan()),
     "white ground": lambda: Screen(ground=255).scan().write((8, 6), colour=0),
+    "soft name alone": lambda: scanned().write((8, 6), "LI, Wei", 12).soften(),
+    "soft name just under the scan": lambda: (
+        Screen().scan(LINEAR).write((250, 326), "John Smith", 11).soften()
+    ),
+    "soft large text": lambda: (
+        Screen().scan(LINEAR).write((60, 10), size=24, face="DejaVuSans-Bold").soften(1.5)
+    ),
+    "short name on a bar": lambda: (
+        full_width().bar((0, 0, 479, 29), 220).write((8, 8), "Li", 11, colour=0)
+    ),
+    "soft name on a blue bar": lambda: (
+        full_width().bar((0, 0, 479, 29), (20, 40, 120)).write((8, 8), "LI, Wei", 11).soften()
+    ),
+    "soft name on a bar shaded across": lambda: (
+        full_width()
+        .bar((0, 0, 479, 29), (60 + COLUMNS / 5)[..., None])
+        .write((8, 8), "LI, Wei", 11)
+        .soften()
+    ),
+    "black text on a bar shaded down": lambda: (
+        Screen()
+        .scan(ROWS >= 70)
+        .bar((0, 0, 479, 67), (200 - 1.5 * ROWS)[..., None])
+        .write((10, 51), size=16, colour=0, face="DejaVuSans-Bold")
+    ),
+    "a short number that touches": lambda: Screen().scan(LINEAR).write((250, 52), "40417", 8),
 }
 
 
@@ -152,6 +182,21 @@ def test_a_page_of_text_is_held_back():
         scan_area_only(frame(banner(Screen()).write((40, 100), "Gland 42 mL").pixels()))
 
 
+def test_a_soft_name_is_held_back_where_it_might_be_an_echo_or_has_no_scan():
+    two_scans = Screen().scan(LINEAR & (abs(COLUMNS - 285) > 55))
+    for screen, cause in ((two_scans, "may be tissue"), (Screen(), "no scan area")):
+        with pytest.raises(HeldBackError, match=cause):
+            scan_area_only(frame(screen.write((255, 150), "John Smith", 11).soften(1.5).pixels()))
+
+
+def test_a_stack_of_screens_loses_a_soft_name():
+    screens = [Screen().scan(values=speckle(SHAPE, seed)) for seed in range(4)]
+    before = np.stack([each.write((8, 6), "LI, Wei", 12).soften().pixels() for each in screens])
+    after = scan_area_only(Volume(before, Grid(before.shape[::-1], (0.5, 0.5, 0.5)))).voxels_zyx
+    for number, screen in enumerate(screens):
+        assert_only_tissue(screen, before[number], after[number])
+
+
 def test_a_cine_loses_text_that_only_one_of_its_frames_shows():
     screens = [Screen().scan(values=speckle(SHAPE, seed)) for seed in range(6)]
     screens[1].write((8, 6))
@@ -181,6 +226,7 @@ def test_what_is_no_screen_goes_out_whole(simulated_volumes):
         *(frame(Screen().scan(EVERYWHERE, speckle(SHAPE, 0, g)).pixels()) for g in (0, 1, (1, 3))),
         frame(scanned().pixels()),
         frame(Screen().scan(EVERYWHERE, speckle(SHAPE) * np.exp(-ROWS / 50)).pixels()),
+        frame(full_width().scan(ROWS > 280, 14 + speckle(SHAPE, 1, 2, mean=4)).pixels()),
         frame(blocks),
         frame(np.zeros((1, 7), np.uint8)),
         frame(np.full((40, 40), -3.0, np.float32)),

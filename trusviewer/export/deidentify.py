@@ -52,7 +52,7 @@ def examine(image: Frame | Volume) -> Examined | None:
     slices = np.moveaxis(image.voxels_zyx, axis, 0)
     header = image.layout if axis == 0 else ScreenLayout(image.layout.scanner)
     middle = slices[len(slices) // 2]
-    found = find_scan_area(slices, header, needs_text=True)
+    found = find_scan_area(slices, header, volume=True)
     return Examined(
         approvals.layout_name(middle, header),
         header.scanner,

@@ -22,8 +22,6 @@ Pictures = NDArray[Any] | LazyPictures
 _MIN_SIDE = 12
 """A picture with a shorter side has no room for a line of text."""
 _SAMPLES = 3
-_SCREEN_MARKS = 100
-"""How many pixels of sharp marks beside the tissue show a screen: more than one letter's."""
 
 
 class AreaDoubt(StrEnum):
@@ -54,10 +52,10 @@ class ScanArea:
         return self.inside & ~covered(self.inside.shape, self.text)
 
 
-def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = False) -> ScanArea:
-    """Find one scan area for all the pictures: the whole picture, unless it looks like a screen.
+def find_scan_area(pictures: Pictures, layout: ScreenLayout, volume: bool = False) -> ScanArea:
+    """Find one scan area for all the pictures: everything, if nothing shows beside the tissue.
 
-    With `needs_text`, as for a volume, only text or the header's regions make it a screen.
+    In a `volume`, what shows there must be text, or be bright and the same on every slice.
     """
     shape = pictures[0].shape[:2]
     regions = header_area(shape, layout)
@@ -70,28 +68,32 @@ def find_scan_area(pictures: Pictures, layout: ScreenLayout, needs_text: bool = 
     lines = list(
         dict.fromkeys(line for each in samples + extremes for line in _text_in(each, whole))
     )
-    if needs_text and not lines and regions is None:
-        return ScanArea(whole)
     greys = [_grey(each) for each in samples + extremes[:1]]
     tissue = _tissue(greys, lines)
+    if volume and not lines and regions is None:
+        steady = (greys[-1] > 80) & (greys[-1] - _grey((samples + extremes)[-1]) <= 16)
+        if not (tissue.beside & steady).any():
+            return ScanArea(whole)
     if not tissue.speckle.any():
         text = tuple(line.wide_box for line in lines if whole[window(line.box)].any())
-        return ScanArea(whole, text, Concern(AreaDoubt.NO_TISSUE, text) if text else None)
+        concern = Concern(AreaDoubt.NO_TISSUE, text) if text or tissue.drawn[whole].any() else None
+        return ScanArea(whole & ~tissue.drawn, text, concern)
     if regions is not None and _spills(tissue.speckle, regions):
         alone = find_scan_area(pictures, ScreenLayout())
         doubtful = alone.concern.text if alone.concern else ()
         return replace(alone, concern=Concern(AreaDoubt.REGIONS_DISAGREE, doubtful))
     area = tissue.area & ~(covered(shape, (line.wide_box for line in lines)) & ~tissue.speckle)
     shown = tissue.speckle & whole
-    on_tissue = tuple(line.wide_box for line in lines if _on_tissue(line, greys[-1], shown))
+    doubted = (line for line in lines if tissue.drawn[window(line.box)].mean() < 0.5)
+    on_tissue = tuple(line.wide_box for line in doubted if _on_tissue(line, greys[-1], shown))
     beside = (line for line in lines if line.wide_box not in on_tissue)
     text = tuple(_into_tissue(line, shown) for line in beside) + on_tissue
-    inside = whole & area if lines or tissue.marks_beside >= _SCREEN_MARKS else whole
-    if np.count_nonzero(tissue.stray & whole & ~inside) > 0.08 * np.count_nonzero(shown):
+    inside = whole & area if lines or (tissue.beside & whole).any() else whole
+    stray = np.count_nonzero(tissue.stray & whole & ~inside) > 0.08 * np.count_nonzero(shown)
+    if stray or (tissue.unsettled & whole).any():
         return ScanArea(inside, text, Concern(AreaDoubt.STRAY_TISSUE, on_tissue))
-    return ScanArea(
-        inside, text, Concern(AreaDoubt.TEXT_ON_TISSUE, on_tissue) if on_tissue else None
-    )
+    concern = Concern(AreaDoubt.TEXT_ON_TISSUE, on_tissue) if on_tissue else None
+    return ScanArea(inside, text, concern)
 
 
 def _tissue(greys: list[Bytes], lines: list[TextLine]) -> TissueMap:
@@ -100,10 +102,7 @@ def _tissue(greys: list[Bytes], lines: list[TextLine]) -> TissueMap:
     if 2 * sum(line.turned for line in lines) <= len(lines):
         return find_tissue(greys, text)
     upright = find_tissue([each.T.copy() for each in greys], text.T.copy())
-    speckle, area, stray = (
-        each.T.copy() for each in (upright.speckle, upright.area, upright.stray)
-    )
-    return TissueMap(speckle, area, upright.marks_beside, stray)
+    return TissueMap(*(each.T.copy() for each in vars(upright).values()))
 
 
 def has_text(picture: NDArray[Any]) -> bool:

@@ -2,7 +2,8 @@
 
 Solid speckle is tissue for certain. The scan area is the convex hull of that, of the faint echoes
 that adjoin it, and of soft patches above or below it, so shadows and cysts stay. Sharp marks that
-lie off the speckle are the scanner's drawing, and are left out wherever they are.
+lie off the speckle, plain bars and islands of a word's shape are the scanner's drawing, and are
+left out whether or not they look like text.
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.export.blanking import Area
+from trusviewer.domain.screen import Box
+from trusviewer.export.blanking import Area, covered, window
 from trusviewer.export.filters import (
     Bytes,
     closed,
@@ -29,6 +31,7 @@ _VISIBLE = 8
 _SOLID = 15
 """The side in pixels of a square that solid speckle fills, and a letter's stroke does not."""
 _MARK_REACH = 21
+"""The side in pixels of the square that is blanked about each sharp mark."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,48 +40,60 @@ class TissueMap:
     """The large patches of solid speckle."""
     area: Area
     """The scan area. It is empty if there is no speckle."""
-    marks_beside: int
-    """How many pixels of sharp marks lie outside the area's hull."""
+    drawn: Area
+    """Plain bars, islands of a word's shape, and what lies beyond a linear scan's sides."""
     stray: Area
     """Smaller patches outside the area that look like speckle too, and might be tissue."""
+    unsettled: Area
+    """Islands within the scan's outline, which may be soft text or lone echoes."""
+    beside: Area
+    """Where anything shows outside the area, other than a thin border about the picture."""
 
 
 def find_tissue(samples: list[Bytes], text: Area) -> TissueMap:
     """Find the tissue. `samples` is one picture, or some of a stack's followed by their maximum."""
     brightest = samples[-1]
     ground, noise = _ground(brightest)
-    bars = _bars(samples[0], ground, noise) & (brightest - samples[0] <= noise + _VISIBLE)
+    off = _off_ground(brightest, ground)
+    bars = _bars(samples[0], ground, noise, text) & (brightest - samples[0] <= noise + _VISIBLE)
+    words = _islands(off, noise)
+    islands = covered(off.shape, words)
     speckle = textured = np.zeros(brightest.shape, bool)
     for grey in samples:
-        solid, dense = _speckle(grey, ground, noise, text | bars)
+        solid, dense = _speckle(grey, ground, noise, text | bars | islands)
         speckle, textured = speckle | solid, textured | dense
     if not speckle.any():
-        return TissueMap(speckle, speckle, 0, speckle)
+        return TissueMap(speckle, speckle, islands, speckle, islands, speckle)
     speckle = _without_small_patches(speckle)
-    marks = _marks(brightest, speckle, ground, noise)
-    near_marks = largest(marks, _MARK_REACH, _MARK_REACH)
+    visible = off > noise + _VISIBLE
+    beyond = _beyond_sides(visible & ~bars, speckle)
+    speckle &= ~beyond
+    near_marks = largest(_marks(brightest, speckle, ~visible, noise), _MARK_REACH, _MARK_REACH)
     if noise > _VISIBLE // 2:  # Weak echoes in a video signal show only in the mean.
         faint = _off_ground(np.asarray(cv2.blur(brightest, (7, 7)), np.uint8), ground) > 2
     else:
-        faint = _off_ground(brightest, ground) > noise
-    faint &= ~(text | largest(bars, 9, 9) | near_marks)
-    visible = faint & (_off_ground(brightest, ground) > noise + _VISIBLE)
-    hull = largest(_hull(speckle.shape, _echoes(speckle, faint, visible, near_marks)), 5, 5)
-    area = hull & (~(near_marks | bars) | largest(speckle, 3, 3))
+        faint = off > noise
+    faint &= ~(text | largest(bars | islands, 9, 9) | near_marks | beyond)
+    hull = largest(_hull(off.shape, _echoes(speckle, faint, faint & visible, near_marks)), 5, 5)
+    area = hull & (~(near_marks | bars | beyond) | largest(speckle, 3, 3))
+    plain = area & ~(near_marks | text)
+    unsettled = covered(off.shape, (box for box in words if plain[window(box)].mean() > 0.8))
+    area &= ~islands
     stray, margin = opened(textured & ~area, 9, 9), len(area) // 12 + 1
     stray[:margin] = stray[-margin:] = False  # Menus and banners lie there.
-    return TissueMap(speckle, area, int(np.count_nonzero(marks & ~hull)), stray)
+    contrast = 3 * _VISIBLE if bars.any() else _VISIBLE  # Smooth, dim tissue can pass for a bar.
+    beside = (spread(brightest, 1, 7) > noise + contrast) & ~largest(area, 3, 7)
+    beside[:4] = beside[-4:] = beside[:, :6] = beside[:, -6:] = False
+    return TissueMap(speckle, area, bars | islands | beyond, stray, unsettled, beside)
 
 
 def _off_ground(grey: Bytes, ground: int) -> Bytes:
     """How far each pixel is from both the ground's level and black."""
-    if not ground:
-        return grey
-    return np.minimum(cv2.absdiff(grey, np.full_like(grey, ground)), grey)
+    return np.minimum(cv2.absdiff(grey, np.full_like(grey, ground)), grey) if ground else grey
 
 
-def _marks(grey: Bytes, speckle: Area, ground: int, noise: int) -> Area:
-    """Sharp edges off the speckle that crowd together as letters do, or are strong and apart.
+def _marks(grey: Bytes, speckle: Area, empty: Area, noise: int) -> Area:
+    """The scanner's drawing: sharp edges off the speckle that are crowded, or strong and far off.
 
     Between the patches of speckle, where most things are tissue, they must be crisp and crowded.
     """
@@ -93,8 +108,7 @@ def _marks(grey: Bytes, speckle: Area, ground: int, noise: int) -> Area:
         if cv2.boundingRect(outline)[3] > 60:
             cv2.drawContours(sharp.view(np.uint8), [outline], -1, (0,), cv2.FILLED)
     strong, hull = sharp & (edges >= 64), _hull(grey.shape, patches)
-    empty = (_off_ground(grey, ground) <= noise + _VISIBLE).view(np.uint8)
-    on_ground = cv2.boxFilter(empty, -1, (15, 15), normalize=False) >= 70
+    on_ground = cv2.boxFilter(empty.view(np.uint8), -1, (15, 15), normalize=False) >= 70
     return (
         crowded(strong & (on_ground | (edges >= contrast // 4 * 3)))
         | (crowded(sharp) & ~largest(hull, 9, 9))
@@ -115,23 +129,57 @@ def _ground(grey: Bytes) -> tuple[int, int]:
         # The screen's border may be a shade lighter than the black about the tissue.
         shade = abs(int(np.bincount(levels[rim]).argmax()) - ground)
         return ground, shade if shade <= _VISIBLE else 0
-    # A video signal is nowhere flat, but unlike tissue it has one level all round the picture.
+    # A video signal is nowhere flat, but unlike tissue it is alike all round the picture.
     noise, ground = int(np.median(spreads[rim])), int(np.median(levels[rim]))
-    steady = np.mean(abs(levels[rim].astype(int) - ground) <= noise / 2 + 1) >= 0.55
+    level, grain = abs(levels[rim].astype(int) - ground), abs(spreads[rim].astype(int) - noise)
+    steady = np.mean((level <= noise / 2 + 1) & (grain <= noise / 3 + 1)) >= 0.55
     return (ground, noise) if steady and noise <= 2 * _VISIBLE else (0, 0)
 
 
-def _bars(grey: Bytes, ground: int, noise: int) -> Area:
-    """Rows and columns that are mostly of one level, which is not the ground's."""
+def _bars(grey: Bytes, ground: int, noise: int, text: Area) -> Area:
+    """Rows and columns that are mostly of one level, or evenly shaded, and are not the ground."""
     found = []
-    for lines in (grey[:, ::8], grey[::8].T):
-        middle = np.sort(lines, axis=1, kind="stable")[:, lines.shape[1] // 2]
-        alike = abs(lines.astype(np.int16) - middle[:, None]) <= 1 + noise // 4
-        # A bar runs from side to side, which a smooth layer of tissue on a screen does not.
-        ends = alike[:, :2].any(axis=1) | alike[:, -2:].any(axis=1)
-        lit = (abs(middle.astype(int) - ground) > _VISIBLE) & (middle > _VISIBLE)
-        found.append((alike.mean(axis=1) >= 0.5) & ends & lit)
-    return found[0][:, None] | found[1]
+    for lines, written in ((grey[:, ::8], text[:, ::8]), (grey[::8].T, text[::8].T)):
+        middle, first, last = (
+            np.sort(part, axis=1, kind="stable")[:, [part.shape[1] // 2]].astype(np.float32)
+            for part in (lines, *np.array_split(lines, 2, axis=1))
+        )
+        shaded = first + (last - first) * np.linspace(-0.5, 1.5, lines.shape[1], dtype=np.float32)
+        plain = np.zeros(len(lines), bool)
+        for level, share, slack in ((middle, 0.5, 1), (shaded, 0.7, middle.clip(0, 96) // 32)):
+            alike = (abs(lines - level) <= slack + noise // 4) & ~written
+            # A bar runs from side to side, which a smooth layer of tissue on a screen does not.
+            ends = alike[:, :2].any(axis=1) | alike[:, -2:].any(axis=1)
+            plain |= (alike.sum(axis=1) >= share * (~written).sum(axis=1)) & ends
+        found.append(plain[:, None] & (abs(middle - ground) > _VISIBLE) & (middle > _VISIBLE))
+    return found[0] | found[1].T
+
+
+def _islands(off: Bytes, noise: int) -> list[Box]:
+    """Boxes about bright patches of a word's shape and strokes, with empty ground all round."""
+    boxes = []
+    for outline in outlines(closed(off > noise + 2 * _VISIBLE, 1, 15)):
+        left, top, width, height = cv2.boundingRect(outline)
+        box = left, top, left + width - 1, top + height - 1
+        patch = off[window(box)]
+        if 5 <= height <= 40 and width > height and patch.max() > noise + 80:
+            near, far = (off[window(box, margin)] > noise + _VISIBLE // 2 for margin in (1, 4))
+            alone = far.sum() - near.sum() <= 0.3 * (far.size - near.size)
+            if alone and np.mean(upright_edges(patch) > patch.max() // 8) >= 0.15:
+                boxes.append((max(left - 2, 0), max(top - 2, 0), box[2] + 2, box[3] + 2))
+    return boxes
+
+
+def _beyond_sides(lit: Area, speckle: Area) -> Area:
+    """What lies outside each side at which the scan begins abruptly, along its whole length."""
+    beyond = np.zeros(lit.shape, bool)
+    for turns in range(4):
+        counts = np.rot90(lit, turns).view(np.uint8).sum(axis=1, dtype=np.uint16)
+        first = int(np.argmax(counts > 0.4 * counts.max()))
+        abrupt = counts[first : first + 4].max() >= 0.8 * counts.max()
+        if abrupt and not np.rot90(speckle, turns)[: max(first - 20, 0)].any():
+            np.rot90(beyond, turns)[:first] = True
+    return beyond
 
 
 def _speckle(grey: Bytes, ground: int, noise: int, blank: Area) -> tuple[Area, Area]:
