@@ -85,7 +85,7 @@ SCREENS = {
     "white ground": lambda: Screen(ground=255).scan().write((8, 6), colour=0),
     "soft name alone": lambda: scanned().write((8, 6), "LI, Wei", 12).soften(),
     "soft name just under the scan": lambda: (
-        Screen().scan(LINEAR).write((250, 326), "John Smith", 11).soften()
+        Screen().scan(LINEAR).write((250, 326), "John Smith", 11).soften(1.5)
     ),
     "soft large text": lambda: (
         Screen().scan(LINEAR).write((60, 10), size=24, face="DejaVuSans-Bold").soften(1.5)
@@ -108,7 +108,7 @@ SCREENS = {
         .bar((0, 0, 479, 67), (200 - 1.5 * ROWS)[..., None])
         .write((10, 51), size=16, colour=0, face="DejaVuSans-Bold")
     ),
-    "a short number that touches": lambda: Screen().scan(LINEAR).write((250, 52), "40417", 8),
+    "a short number that touches": lambda: Screen().scan(LINEAR).write((250, 51), "40417", 7),
 }
 
 
