@@ -17,6 +17,7 @@ from trusviewer.domain.volume import Mask, Segment
 from trusviewer.formats.writing import write
 from trusviewer.inference.patients import fingerprint
 from trusviewer.session.loading.records import restore
+from trusviewer.study.signatures import sealed, stored_parts
 from trusviewer.study.study import Study
 
 NAME, DAY = "Zebedee", "2031-07-19"
@@ -99,7 +100,7 @@ def test_a_planted_name_is_in_no_default_export(cli, tmp_path, screen, picture, 
     core = volume.entry.cores[0].core_id
     said = [(core, Topic.NOTE, NAME), (WHOLE, Topic.NOTE, NAME), (core, Topic.PRI_MUS, "4")]
     said = [Statement(*each, f"Dr {NAME}", f"{DAY}T03:04:05+00:00") for each in said]
-    said.append(replace(said[1], topic=Topic.SIGNED, value="figures"))
+    said.append(replace(said[1], topic=Topic.SIGNED, value=sealed(stored_parts([volume]))))
     Study(study).state(volume.biopsy_key, None, said)
 
     for command in (
