@@ -430,3 +430,72 @@ def test_a_withdrawn_biopsy_that_returns_in_another_file_has_its_entries(clinic)
     clinic.add(clinic.table("t.csv", *ROWS[2:]), "--missing", "withdraw")
     clinic.add(clinic.table("u.csv", *ROWS[:2]))
     assert clinic.report()[0]["core_table"][0]["note"] == "mine"
+
+
+WITH_PSA = f"{HEADINGS},psa"
+THREE_CORES = ("007,LBL,4+5,6", "007,RAM,Benign,6", "007,LAM,Benign,6")
+
+
+@pytest.mark.parametrize(
+    ("other_patients", "edited"),
+    [
+        ((), ("007,LBL,4+4,6", *THREE_CORES[1:])),
+        (("008,LBL,Benign,3",), ("007,LBL,4+4,6", "007,RAM,3+3,6", "007,LAM,3+3,6")),
+    ],
+)
+def test_an_edit_in_a_dated_export_is_not_taken_for_another_biopsy(clinic, other_patients, edited):
+    clinic.add(clinic.table("2024-03-01.csv", *THREE_CORES, *other_patients, headings=WITH_PSA))
+    again = clinic.table("2024-03-08.csv", *edited, *other_patients, headings=WITH_PSA)
+    assert "new, or a correction" in clinic.refused(again)
+    clinic.add(again, "--biopsy", "correction")
+    assert [each[1] for each in clinic.grades() if each[0] == "007"] == ["4+4"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("A/data/cores.csv", "B/data/cores.csv"),
+        ("2024.csv", "2025.csv"),
+        ("site1.csv", "site2.csv"),
+    ],
+)
+def test_one_small_cancer_that_two_tables_share_may_be_chance(clinic, first, second):
+    headings = f"{HEADINGS},involvement_percent"
+    clinic.add(clinic.table(first, "1,LBL,3+3,10", headings=headings))
+    assert "new, or a" in clinic.refused(clinic.table(second, "1,LBL,3+3,10", headings=headings))
+
+
+def test_two_hospitals_tables_in_one_folder_do_not_share_their_short_ids(clinic):
+    clinic.add(clinic.table("hospitalA.csv", "1,LBL,4+5,2024-01-20", headings=DATED))
+    second = clinic.table("hospitalB.csv", "1,LBL,Benign,2024-02-20", headings=DATED)
+    assert "--centre" in clinic.refused(second)
+
+
+def test_a_deleted_table_is_not_another_hospitals_with_one_benign_namesake(clinic):
+    clinic.add(first := clinic.table("A/cores.csv", "1,LBL,Benign", "2,LBL,4+5"))
+    first.unlink()
+    assert "--centre" in clinic.refused(clinic.table("B/cores.csv", "1,LBL,Benign", "3,LBL,3+3"))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("6,2024-01-20", "6,2025-02-20"), ("5,one", "9,two")]
+)
+def test_an_unknown_column_that_parts_two_biopsies_is_asked_about(clinic, first, second):
+    rows = [f"007,{site},Benign,{rest}" for rest in (first, second) for site in ("LBL", "RAM")]
+    table = clinic.table("t.csv", *rows, headings=f"{WITH_PSA},Performed")
+    assert "Performed=biopsy_id" in clinic.refused(table)
+    clinic.add(table, "--column", "Performed=biopsy_id")
+    assert len(clinic.grades()) == 2
+
+
+def test_an_id_that_is_corrected_along_with_a_grade_can_be_called_a_correction(clinic):
+    clinic.add(clinic.table("t.csv", *(f"070{row[3:]}" for row in THREE_CORES), headings=WITH_PSA))
+    table = clinic.table("t.csv", "007,LBL,4+4,6", *THREE_CORES[1:], headings=WITH_PSA)
+    assert "used to list" in clinic.refused(table)
+    clinic.add(table, "--biopsy", "correction")
+    assert clinic.grades() == [("007", "4+4", "Benign", "Benign")]
+
+
+def test_two_psa_values_in_one_biopsy_are_pointed_out(clinic):
+    table = clinic.table("t.csv", "007,LBL,4+5,6", "007,RAM,Benign,8", headings=WITH_PSA)
+    assert "a PSA of 6 and 8" in clinic.add(table).err

@@ -226,3 +226,32 @@ def test_a_table_in_an_images_own_folder_reopens_where_it_belongs(clinic):
     assert "is filed under patient 7" in clinic.refused(table, "--centre", "Royal")
     clinic.add(table, "--centre", "Royal", "--pair", "suggested")
     assert clinic.images() == {"royal/7.nii.gz": ("Royal-7", "Benign")}
+
+
+def test_a_series_far_from_its_table_joins_by_its_date_or_is_asked_about(clinic):
+    rows = "1,LBL,4+5,2024-03-20", "2,LBL,Benign,"
+    clinic.add(clinic.table("clinic/tables/t.csv", *rows, headings=f"{HEADINGS},biopsy_date"))
+    files.series(clinic.folder / "scans/a", noise_volume(), PatientID="1", StudyDate="20240320")
+    clinic.add(clinic.folder / "scans/a")
+    assert clinic.images() == {"scans/a": ("1", "4+5")}
+    files.series(clinic.folder / "scans/b", noise_volume(), PatientID="2", SeriesInstanceUID="1.2")
+    assert "may belong to patient 2" in clinic.refused(clinic.folder / "scans/b")
+
+
+def test_a_series_of_a_later_biopsy_waits_for_its_table(clinic):
+    images = clinic.folder / "images"
+    for year in ("2024", "2025"):
+        header = {"StudyDate": f"{year}0320", "SeriesInstanceUID": f"1.2.{year}"}
+        files.series(images / year, noise_volume(), PatientID="7", **header)
+    for year, grade in (("2024", "4+5"), ("2025", "Benign")):
+        row = f"7,LBL,{grade},{year}-03-20"
+        clinic.add(clinic.table(f"{year}.csv", row, headings=f"{HEADINGS},biopsy_date"), images)
+    assert clinic.images() == {"images/2024": ("7", "4+5"), "images/2025": ("7", "Benign")}
+
+
+def test_a_biopsy_whose_image_was_overwritten_is_said_to_lose_it(clinic):
+    clinic.add(clinic.table("2024.csv", "007,LBL,4+5"), clinic.volume("images/007.nii.gz", "old"))
+    done = clinic.add(
+        clinic.table("2025.csv", "007,LBL,Benign"), clinic.volume("images/007.nii.gz", "new")
+    )
+    assert "loses its image" in done.out

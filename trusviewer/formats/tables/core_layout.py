@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.tables import core_headings
@@ -152,16 +153,27 @@ class ColumnLayout:
                     [heading],
                 )
 
+    def _varies_like_a_visit(self, heading: str) -> bool:
+        """Whether a column holds dates, or changes exactly where a patient's PSA does."""
+        cells = self.table.column(heading)
+        if all(len(cell) > 5 and possible_dates(cell) for cell in set(cells) - {""}):
+            return True
+        rows = set(zip(self._cells("patient_id"), self._cells("psa"), cells, strict=True))
+        with_psa = {row for row in rows if row[1]}
+        patients, psa_values = {row[0] for row in with_psa}, {row[:2] for row in with_psa}
+        return len(patients) < len(psa_values) == len(with_psa)
+
     def _parts_biopsies(self, heading: str) -> bool:
         key = column_key(heading)
-        may_be_per_core = core_headings.SPECIMEN_HEADING.search(key)
-        if not (may_be_per_core or core_headings.VISIT_HEADING.search(key)):
+        of_specimen = core_headings.SPECIMEN_HEADING.search(key)
+        of_visit = core_headings.VISIT_HEADING.search(key) and not of_specimen
+        if not (of_specimen or of_visit or self._varies_like_a_visit(heading)):
             return False
         patients = zip(self._cells("centre"), self._cells("patient_id"), strict=True)
         rows = zip(patients, self.table.column(heading), self._cells("site"), strict=True)
         cores = [(patient, value, site) for patient, value, site in rows if patient[1] and value]
         sizes = Counter((patient, value) for patient, value, _ in cores)
-        if not may_be_per_core:
+        if of_visit:
             return len(sizes) > len({patient for patient, _ in sizes})
         # Groups of cores that sample the same sites again are another biopsy.
         sampled = {core for core in cores if core[2] and sizes[core[:2]] > 1}

@@ -30,6 +30,8 @@ from trusviewer.study.rows import CoreValues, TableRow
 
 _SKIPPED = 0
 """The biopsy id recorded for rows that the user chose to leave out."""
+_FEW_LOST = 50
+"""A table that has lost more biopsies than this is not searched for ones whose id was mistyped."""
 
 
 @dataclass(eq=False)
@@ -85,6 +87,8 @@ class TablePlanner:
             self._place(each)
         for biopsy_id in sorted(self._free):
             self._missing(biopsy_id, gained)
+        for each in (*corrected, *unplaced):
+            self._note_two_psa_values(each)
         placed = {
             each.listing.digest: each.biopsy_id
             for each in self._listed
@@ -96,6 +100,14 @@ class TablePlanner:
                 first = each.cores[0]
                 key = self._reading.path, first.patient, first.series_uid or first.biopsy_label
                 self._plan.biopsy_ids[key] = each.biopsy_id
+
+    def _note_two_psa_values(self, listed: Listed) -> None:
+        values = sorted({core.psa_ng_ml for core in listed.cores if core.psa_ng_ml is not None})
+        if len(values) > 1:
+            self._plan.notes.append(
+                f"{self._reading.path}: one biopsy of patient {listed.cores[0].patient} has a PSA "
+                f"of {' and '.join(f'{value:g}' for value in values)}, so none is used"
+            )
 
     def _take(self, listed: Listed, biopsy_id: int) -> None:
         listed.biopsy_id = biopsy_id
@@ -188,6 +200,8 @@ class TablePlanner:
         same_id = study.of_same_id(new)
         own = [n for n in same_id if n in self._free and study.is_live(n)]
         twins = [n for n in study.with_same_rows(new) if n in self._free]
+        if not (own or twins) and len(self._free) <= _FEW_LOST:
+            twins = [n for n in self._free if study.is_live(n) and new.resembles(self._stored[n])]
         if own or len(twins) == 1:
             self._ask(listed, own or twins, own, is_own=True)
             return

@@ -26,7 +26,9 @@ class Comparison:
             if (cores := contents.listed_cores(row.id) or contents.cores.of(row.id))
         }
         self._index: dict[object, list[int]] = defaultdict(list)
+        self._codes_by_table: dict[int | None, set[str]] = defaultdict(set)
         for biopsy_id, old in self.stored.items():
+            self._codes_by_table[self._table_of(biopsy_id)].add(loose_id(old.code))
             codes = {loose_id(old.code), loose_id(contents.patient_of(biopsy_id).code)}
             for key in (*(("patient", code) for code in codes), ("series", old.series_uid)):
                 self._index[key].append(biopsy_id)
@@ -80,7 +82,17 @@ class Comparison:
 
     def _is_beside(self, biopsy_id: int) -> bool:
         path = self._path_of(biopsy_id)
-        return bool(path and path.parent == self._path.parent)
+        if not path or evidence.named_for_other_centres(path, self._path):
+            return False
+        return path.parent == self._path.parent
+
+    def _has_moved(self, biopsy_id: int) -> bool:
+        """Whether a biopsy's table is gone, and the new one lists most of its patients."""
+        path, table_id = self._path_of(biopsy_id), self._table_of(biopsy_id)
+        if (path and path.exists()) or self._is_dated_apart(biopsy_id):
+            return False
+        codes = self._codes_by_table[table_id]
+        return len(codes & self._codes) > len(codes) / 2
 
     def has_same_centre(self, new: Listing, biopsy_id: int) -> bool:
         same_series = new.series_uid and new.series_uid == self.stored[biopsy_id].series_uid
@@ -125,15 +137,14 @@ class Comparison:
         if new.content != old.content:
             certain = beside or (dated and self.is_same_patient(new, biopsy_id))
             return certain and len(new.rows) == len(old.rows) and old.completes(new)
+        if dated or beside or self.is_copy_of(self._table_of(biopsy_id)):
+            return True
         path = self._path_of(biopsy_id)
-        moved = not (path and path.exists()) and not self._is_dated_apart(biopsy_id)
-        return (
-            dated
-            or beside
-            or moved
-            or new.is_distinctive
-            or self.is_copy_of(self._table_of(biopsy_id))
-        )
+        if not (path and path.exists()):
+            return new.is_distinctive or self._has_moved(biopsy_id)
+        # One small cancer can recur by chance, in another patient or in the next year's biopsy.
+        enough_rows = len(new.rows) >= 3 and not self._is_dated_apart(biopsy_id)
+        return new.has_psa_or_track or (new.is_distinctive and enough_rows)
 
     def is_final_report(self, new: Listing, biopsy_id: int) -> bool:
         """Whether a listing brings the results that a stored biopsy was waiting for."""
@@ -154,10 +165,11 @@ class Comparison:
         if new.is_same_occasion(old) or new.content == old.content:
             return False
         is_waiting = any(each.grade is None for each in old.rows) and new.completes(old)
-        later_table = self._is_dated_apart(biopsy_id) and not self.is_copy_of(
-            self._table_of(biopsy_id)
-        )
-        return later_table and (new.has_other_specimens(old) or not is_waiting)
+        table_id = self._table_of(biopsy_id)
+        is_cumulative = any(each.is_distinctive for each in self.repeated.get(table_id, ()))
+        if is_cumulative or not self._is_dated_apart(biopsy_id):
+            return False
+        return new.has_other_specimens(old) or not (is_waiting or new.resembles(old))
 
     def relabelled_in_other_tables(self, new: Listing) -> list[int]:
         """Return the biopsies that a listing may repeat with a corrected date, id or centre."""

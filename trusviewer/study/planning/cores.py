@@ -51,7 +51,12 @@ class CoreMatch:
 
     def pair_the_rest(self, cores: Sequence[CoreRow]) -> None:
         """Loosely pair cores that have no entries, where a mistake only alters the plan's words."""
-        likenesses: list[Callable[[CoreValues], Hashable]] = [tuple, self._site, lambda v: v[1:]]
+        likenesses: list[Callable[[CoreValues], Hashable]] = [
+            tuple,
+            lambda values: (self._site(values), values[2:]),  # Only the grade has changed.
+            self._site,
+            lambda values: values[1:],
+        ]
         for likeness in likenesses:
             for core in (each for each in cores if each in self.unmatched):
                 same = (

@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ _MONTH = (
 _DATE_IN_NAME = re.compile(
     rf"(?<!\d)(\d\d?[-_./]){{0,2}}(19|20)\d\d([-_./]?\d\d){{0,2}}(?!\d)|(?<![a-z])({_MONTH})(?![a-z\d])"
 )
+_CENTRE_IN_NAME = re.compile("hospital|clinic|cent(re|er)|site", re.IGNORECASE)
 _RECORD_NUMBER_DIGITS, _SPECIMEN_DIGITS = 5, 3
 
 
@@ -84,11 +85,17 @@ class Listing:
     @property
     def is_distinctive(self) -> bool:
         """Whether another biopsy is unlikely to have the same rows. Benign ones often do."""
-        measured = any(
-            row.track_lps or row.psa_ng_ml or row.cancer_length_mm or row.involvement_percent
-            for row in self.rows
-        )
-        return measured or (self.has_cancer and len(self.rows) >= 3)
+        measured = any(row.cancer_length_mm or row.involvement_percent for row in self.rows)
+        return self.has_psa_or_track or measured or (self.has_cancer and len(self.rows) >= 3)
+
+    @property
+    def has_psa_or_track(self) -> bool:
+        return any(row.track_lps or row.psa_ng_ml for row in self.rows)
+
+    def resembles(self, old: "Listing") -> bool:
+        """Whether it keeps most of the old rows, and those are too distinctive to be chance."""
+        kept = list((Counter(self.rows) & Counter(old.rows)).elements())
+        return len(kept) > len(old.rows) / 2 and replace(old, rows=kept).is_distinctive
 
     def is_other_occasion(self, other: "Listing") -> bool:
         """Whether the series, date or biopsy id shows two listings to be different biopsies."""
@@ -190,6 +197,14 @@ def differ_by_date(first: Path, second: Path) -> bool:
     texts = [path.with_suffix("").as_posix().casefold() for path in (first, second)]
     undated = {_DATE_IN_NAME.sub("*", text) for text in texts}
     return texts[0] != texts[1] and len(undated) == 1
+
+
+def named_for_other_centres(first: Path, second: Path) -> bool:
+    """Whether two files are named as two centres' are, like `hospitalA` and `hospitalB`."""
+    names = sorted(
+        (_DATE_IN_NAME.sub("", path.stem.casefold()) for path in (first, second)), key=len
+    )
+    return all(map(_CENTRE_IN_NAME.search, names)) and names[0] not in names[1]
 
 
 def lies_near(image: Path, tables: Iterable[Path]) -> bool:

@@ -11,7 +11,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.formats.digest import Identity, Stamp, identify, known_by_pixels, stamp_of
 from trusviewer.formats.reading import read_as_stored
 from trusviewer.formats.sources import Entry, Source
-from trusviewer.study import links
+from trusviewer.study import links, wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import ChangeKind, Plan
 from trusviewer.study.rows import BiopsyRow, ImageRow, PairingRule
@@ -230,6 +230,11 @@ class ImageFinder:
                 contents.images.delete(old.id)
             if had_cores and not contents.listed_cores(successor.biopsy):
                 self._plan.notes.append(f"{path}: {REPLACED}")
+            elif had_cores and successor.biopsy != old.biopsy:
+                patient = contents.patient_of(old.biopsy).name
+                biopsy = wording.biopsy(contents, old.biopsy)
+                text = f"{biopsy} loses its image, since {path} now holds another"
+                self._plan.tell(ChangeKind.CHANGE, patient, text)
 
 
 def place_of(entry: Entry) -> Path | str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from trusviewer.domain.dates import may_be_same_day
 from trusviewer.formats.discovery.pairing import BiopsyIndex, Fit, Pairing, lies_in
 from trusviewer.formats.sources import Entry
 from trusviewer.study import moving, rows
@@ -26,6 +27,8 @@ from trusviewer.study.planning.images import Arrival, ImageFinder, place_of
 from trusviewer.study.planning.places import Place, Places
 from trusviewer.study.planning.tables import given_centre
 from trusviewer.study.planning.writing import BiopsyWriter
+
+_FAR = "it lies far from that table, and its id is short enough to be another patient's"
 
 
 @dataclass
@@ -188,7 +191,11 @@ class Joiner:
         doubt = self._doubt(image, best[0], rivals, alone) if len(best) == 1 else ""
         if len(best) == 1 and not doubt:
             return self._join(image, _place(best[0]), best[0].reason)
-        if fits and not all(fit.by_patient_only and not fit.doubt for fit in fits):
+        # A patient may have scans of no biopsy, so a spare one is left alone without a question.
+        is_spare = doubt != _FAR and all(
+            fit.by_patient_only and (not fit.doubt or rivals[_slot(image, fit)]) for fit in fits
+        )
+        if not is_spare:
             doubt = (
                 doubt or next((fit.doubt for fit in fits if fit.doubt), "") if len(best) < 2 else ""
             )
@@ -226,7 +233,8 @@ class Joiner:
             return ""
         if lies_in(image.entry, table and table.parent) or (near and not self._has_centres):
             return ""
-        return "it lies far from that table, and its id is short enough to be another patient's"
+        same_day = image.entry.patient and may_be_same_day(image.entry.date, first.date)
+        return "" if same_day else _FAR
 
     @cached_property
     def _has_centres(self) -> bool:
