@@ -217,7 +217,7 @@ def preferences(folder):
 
 def studies(folder):
     """Damage to the file's bytes, and to a cell that SQLite still finds sound."""
-    for version in ("version-1", "version-2"):
+    for version in ("version-1", "version-2", "version-3"):
         shutil.copytree(TESTS / "study" / version, folder / version)
 
     def spoil(chance, data):
