@@ -4,7 +4,7 @@ from trusviewer.domain.core import Core, parse_site
 from trusviewer.domain.findings import Findings, ellipsoid_ml
 from trusviewer.domain.pathology import Grade
 from trusviewer.report import words
-from trusviewer.report.biopsy_summary import Basis, CoreRow, GlandSize
+from trusviewer.report.biopsy_summary import Basis, CoreFindings, GlandSize
 from trusviewer.report.core_map import core_map
 
 
@@ -65,6 +65,6 @@ def test_a_target_keeps_its_side_and_stands_apart_on_the_map():
     sites = ("Right apex target", "Target", "Right apex non-target")
     cores = [Core(site, "", "", parse_site(site), Grade.parse("3+4")) for site in sites]
     assert Findings(cores[:1]).side == "Right"
-    spots = core_map([CoreRow(number, core) for number, core in enumerate(cores, 1)]).spots
+    spots = core_map([CoreFindings(number, core) for number, core in enumerate(cores, 1)]).spots
     sided, plain, systematic = (spots[site][1] for site in sites)
     assert sided == plain > systematic

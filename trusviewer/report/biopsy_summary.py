@@ -62,7 +62,7 @@ class PriMus:
 
 
 @dataclass(frozen=True)
-class CoreRow:
+class CoreFindings:
     number: int
     core: Core
     """While the row is `hidden`, this core has no pathology."""
@@ -85,7 +85,7 @@ class BiopsySummary:
     biopsy: tuple[int, int]
     """The biopsy's number among the patient's biopsies, and how many those are."""
     label: str
-    rows: tuple[CoreRow, ...]
+    rows: tuple[CoreFindings, ...]
     gland: GlandSize
     psa_ng_ml: float | None
     psa_disputed: bool
@@ -124,9 +124,9 @@ class BiopsySummary:
         return list({(card.credit, card.threshold): card for card in cards}.values())
 
     @property
-    def top_scored(self) -> CoreRow | None:
+    def top_scored(self) -> CoreFindings | None:
         scored = [row for row in self.rows if row.probability is not None]
         return max(scored, key=lambda row: row.probability or 0, default=None)
 
-    def row(self, core_key: str | None) -> CoreRow | None:
+    def row(self, core_key: str | None) -> CoreFindings | None:
         return next((row for row in self.rows if row.core.key == core_key), None)

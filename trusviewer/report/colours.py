@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trusviewer.figures.figure import Picture
 from trusviewer.inference.score import CoreScore
 from trusviewer.render.scene_description import Colour
-from trusviewer.report.biopsy_summary import CoreRow
+from trusviewer.report.biopsy_summary import CoreFindings
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 GLAND: Colour = (240, 228, 66)
@@ -43,19 +43,19 @@ UNSCORED = Look("No score", (200, 200, 200), 0.25)
 LEGEND = (SIGNIFICANT, LESSER, BENIGN, PENDING, ABOVE, BELOW, UNSCORED, HIDDEN)
 
 
-def by_pathology(row: CoreRow | None) -> Look:
+def by_pathology(row: CoreFindings | None) -> Look:
     if row is None or (grade := row.core.grade) is None:
         return HIDDEN if row and row.hidden else PENDING
     return SIGNIFICANT if grade.significant else LESSER if grade.cancer else BENIGN
 
 
-def by_model(row: CoreRow | None) -> Look:
+def by_model(row: CoreFindings | None) -> Look:
     if row is None or row.probability is None or row.card is None:
         return HIDDEN if row and row.hidden else UNSCORED
     return ABOVE if row.probability >= row.card.threshold else BELOW
 
 
-def key(rows: Iterable[CoreRow | None]) -> str:
+def key(rows: Iterable[CoreFindings | None]) -> str:
     """The tracks' legend, for a caption."""
     drawn = {
         SIGNIFICANT: "thick vermilion",

@@ -10,7 +10,7 @@ from trusviewer.domain.core import LEVELS, SITES, TARGET, ZONES
 from trusviewer.domain.shapes import Point
 from trusviewer.figures.figure import BLACK, QUIET, Figure, Label, Line
 from trusviewer.report import colours
-from trusviewer.report.biopsy_summary import CoreRow
+from trusviewer.report.biopsy_summary import CoreFindings
 
 WIDTH = 280
 PITCH = 18
@@ -28,7 +28,7 @@ _KEY = {
 }
 
 
-def sign(row: CoreRow) -> str:
+def sign(row: CoreFindings) -> str:
     """What a core's marker says."""
     grade = row.core.grade
     if grade is None:
@@ -36,9 +36,9 @@ def sign(row: CoreRow) -> str:
     return str(grade.group or grade.gleason_sum or "+") if grade.cancer else "B"
 
 
-def core_map(rows: Sequence[CoreRow], selected: str | None = None) -> Figure:
+def core_map(rows: Sequence[CoreFindings], selected: str | None = None) -> Figure:
     """Draw each core at its site. Targeted cores and unknown sites get rows below the map."""
-    at_site: dict[str, list[CoreRow]] = defaultdict(list)
+    at_site: dict[str, list[CoreFindings]] = defaultdict(list)
     for row in rows:
         at_site[TARGET if row.core.targeted else row.core.standard_site].append(row)
     most = max(len(at_site[site]) for site in SITES)
@@ -92,7 +92,7 @@ def _frame(figure: Figure, cell_height: int) -> None:
         figure.add(Label((middle + way * (2 * _CELL + 2), 7), letter, size=14))
 
 
-def _marker(figure: Figure, row: CoreRow, at: Point, selected: str | None) -> None:
+def _marker(figure: Figure, row: CoreFindings, at: Point, selected: str | None) -> None:
     look = colours.by_pathology(row)
     turns = (np.arange(look.corners + 1) + 0.5) * 2 * np.pi / look.corners
     shape = np.c_[np.cos(turns), np.sin(turns)] * (10.2 if look.corners == 4 else 7.9)

@@ -25,7 +25,7 @@ from trusviewer import __version__
 from trusviewer.figures.figure import QUIET, Figure
 from trusviewer.formats.atomic import replacing
 from trusviewer.report import colours, fonts, words
-from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings
 from trusviewer.report.core_map import core_map
 from trusviewer.report.figure_flowable import FigureFlowable, ink
 
@@ -145,7 +145,7 @@ def _findings(sheet: BiopsySummary) -> Table:
     return Table([[left, right]], [_WIDTH - _MAP_WIDTH, _MAP_WIDTH], style=_TIGHT, splitInRow=1)
 
 
-def _cores(rows: Sequence[CoreRow]) -> Table:
+def _cores(rows: Sequence[CoreFindings]) -> Table:
     names = ("Core", "Site", "Pathology", "Cancer mm", "Cancer %", "PRI-MUS", "Note")
     lines = [[_text(name, _CAPTION) for name in names]]
     unplaced = "No coordinates" if any(row.located for row in rows) else ""

@@ -7,7 +7,7 @@ from typing import Any
 from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.tables.workbook import write_workbook
 from trusviewer.report import words
-from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow, PriMus
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, PriMus
 
 Record = dict[str, Any]
 ReaderName = Callable[[str], str]
@@ -112,7 +112,7 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
     }
 
 
-def _core_record(row: CoreRow, keep_identity: bool, reader: ReaderName) -> Record:
+def _core_record(row: CoreFindings, keep_identity: bool, reader: ReaderName) -> Record:
     """A core's columns. None is named "grade", so that the file is not taken for a core table."""
     core, grade, card = row.core, row.core.grade, row.card
     listed = core.original

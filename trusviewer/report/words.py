@@ -4,7 +4,7 @@ from datetime import datetime
 
 from trusviewer.domain.findings import Findings
 from trusviewer.inference.card import CoreCard
-from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow, GlandSize, PriMus
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandSize, PriMus
 
 HIDDEN = "Hidden"
 SIMULATED = "Simulated data, not a patient"
@@ -58,14 +58,14 @@ def biopsy(sheet: BiopsySummary) -> str:
     return f"Biopsy {place} of {count}" + (f" ({sheet.label})" if sheet.label else "")
 
 
-def pathology(row: CoreRow) -> str:
+def pathology(row: CoreFindings) -> str:
     grade = row.core.grade
     if row.hidden or grade is None:
         return HIDDEN if row.hidden else "Pending"
     return f"{grade} GG{grade.group}" if grade.patterns else str(grade)
 
 
-def as_listed(row: CoreRow) -> str:
+def as_listed(row: CoreFindings) -> str:
     """What the table had, where a reader has changed it."""
     core, listed = row.core, row.core.original
     if row.hidden or core.added or listed is None:
@@ -94,7 +94,7 @@ def pri_mus(scores: tuple[PriMus, ...]) -> str:
     return "; ".join(map(one, scores))
 
 
-def score(row: CoreRow) -> str:
+def score(row: CoreFindings) -> str:
     if row.probability is None or row.card is None:
         return "old" if row.outdated else ""
     return probability(row.probability, row.card.threshold)

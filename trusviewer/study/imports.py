@@ -8,7 +8,7 @@ from typing import Any
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.study.contents import Contents
-from trusviewer.study.plan import Change, ChangeKind, Plan
+from trusviewer.study.plan import ChangeKind, Plan, PlannedChange
 from trusviewer.study.scans import export_name
 
 EarlierRows = dict[str, dict[str, Any]]
@@ -21,7 +21,7 @@ class Import:
     author: str
     time: str
     title: str
-    changes: tuple[Change, ...]
+    changes: tuple[PlannedChange, ...]
     undone: bool
 
 
@@ -31,7 +31,9 @@ def record(db: sqlite3.Connection, contents: Contents, plan: Plan, author: str) 
         for rows in contents.everything
     }
     time = datetime.now(UTC).isoformat(timespec="seconds")
-    read = [Change(ChangeKind.READ, "", str(table)) for table in plan.tables if table.columns]
+    read = [
+        PlannedChange(ChangeKind.READ, "", str(table)) for table in plan.tables if table.columns
+    ]
     changes = json.dumps([(each.action, each.patient, each.text) for each in read + plan.changes])
     db.execute(
         "INSERT INTO imports (author, time, title, changes, earlier_rows) VALUES (?, ?, ?, ?, ?)",
@@ -55,8 +57,8 @@ def select(db: sqlite3.Connection) -> list[Import]:
     ]
 
 
-def _change(action: str, patient: str, text: str) -> Change:
-    return Change(ChangeKind(action), patient, text)
+def _change(action: str, patient: str, text: str) -> PlannedChange:
+    return PlannedChange(ChangeKind(action), patient, text)
 
 
 def undo(db: sqlite3.Connection, contents: Contents, import_id: int) -> Plan:

@@ -24,7 +24,7 @@ ALTERING = (ChangeKind.CHANGE, ChangeKind.WITHDRAW, ChangeKind.MOVE)
 
 
 @dataclass(frozen=True)
-class Change:
+class PlannedChange:
     action: ChangeKind
     patient: str
     text: str
@@ -125,7 +125,7 @@ class Plan:
     title: str
     tables: list[TableReading] = field(default_factory=list)
     pairings: list[ImagePairing] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    changes: list[PlannedChange] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
     """Every question raised, including those that have been answered."""
     problems: list[str] = field(default_factory=list)
@@ -159,7 +159,7 @@ class Plan:
         return unread + [str(question) for question in self.open_questions]
 
     def tell(self, action: ChangeKind, patient: str, text: str) -> None:
-        self.changes.append(Change(action, patient, text))
+        self.changes.append(PlannedChange(action, patient, text))
 
     def ask(self, question: Question, answers: Answers) -> str | None:
         """Record a question, and return its answer if the user has given one that it allows."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from trusviewer.domain.core import Core
 from trusviewer.study.contents import Contents
-from trusviewer.study.plan import ALTERING, Change
+from trusviewer.study.plan import ALTERING, PlannedChange
 from trusviewer.study.rows import CoreValues, grade_of
 
 _AMOUNTS = {
@@ -62,7 +62,7 @@ def label(contents: Contents, biopsy_id: int) -> str:
 
 
 def listed(
-    changes: Sequence[Change], blinded: bool = False, most_plain: int | None = None
+    changes: Sequence[PlannedChange], blinded: bool = False, most_plain: int | None = None
 ) -> list[str]:
     """Return changes as lines, alterations first and in full. A blinded reader gets only counts."""
     if blinded:

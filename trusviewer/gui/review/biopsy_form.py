@@ -12,7 +12,7 @@ from trusviewer.gui.review.fields import LineField, NotesField
 from trusviewer.gui.widgets.controls import button_for, fill_column, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.report import words
-from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters, outlines
@@ -69,7 +69,9 @@ class CoreForm(QWidget):
         parts = self.title, self._pathology, self._note, self._pri_mus, self.remark
         fill_column(self, *parts, spacing=3)
 
-    def show_row(self, biopsy: Biopsy[Case], sheet: BiopsySummary, row: CoreRow | None) -> None:
+    def show_row(
+        self, biopsy: Biopsy[Case], sheet: BiopsySummary, row: CoreFindings | None
+    ) -> None:
         for widget in (self._pathology, self._note):
             widget.setVisible(row is not None)
         self._pri_mus.setVisible(bool(row or not sheet.rows))
@@ -147,7 +149,7 @@ class BiopsyForm(QWidget):
         session, gland, main = self._session, sheet.gland, biopsy.main
         row = sheet.row(session.reader.core_key)
         if needle := session.reader.new_needle:
-            row = CoreRow(len(sheet.rows) + 1, Core(needle, biopsy.patient), located=True)
+            row = CoreFindings(len(sheet.rows) + 1, Core(needle, biopsy.patient), located=True)
         self.core.show_row(biopsy, sheet, row)
         self.planimetric.setText(words.planimetric(gland) or "No outline")
         self.planimetric.set_role("warning" if gland.outline == "unreviewed" else "")

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from trusviewer.gui.widgets.theme import plain_tip
 from trusviewer.report import words
-from trusviewer.report.biopsy_summary import CoreRow
+from trusviewer.report.biopsy_summary import CoreFindings
 from trusviewer.session.session import Session
 
 _COLUMNS = {
@@ -68,7 +68,7 @@ class CoreTableView(QTreeWidget):
             self._session.reader.choose(self._ids[self.indexOfTopLevelItem(item)])
 
 
-def _cells(row: CoreRow) -> list[str]:
+def _cells(row: CoreFindings) -> list[str]:
     core = row.core
     return [
         f"{row.number}*" if row.note or words.as_listed(row) else str(row.number),
@@ -81,7 +81,7 @@ def _cells(row: CoreRow) -> list[str]:
     ]
 
 
-def _tip(row: CoreRow) -> str:
+def _tip(row: CoreFindings) -> str:
     lines = (
         f"{row.core.site_in_words}  {words.pathology(row)}",
         words.as_listed(row),

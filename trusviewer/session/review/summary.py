@@ -7,7 +7,7 @@ from trusviewer.domain.core import Core
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
-from trusviewer.report.biopsy_summary import BiopsySummary, CoreRow, GlandSize, PriMus
+from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandSize, PriMus
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters
@@ -134,7 +134,7 @@ def _agreed(
     return (values.pop(), False) if len(values) == 1 else (None, bool(values))
 
 
-def _row(biopsy: Biopsy[Case], number: int, core: Core, tracked: set[str]) -> CoreRow:
+def _row(biopsy: Biopsy[Case], number: int, core: Core, tracked: set[str]) -> CoreFindings:
     hidden, frame = biopsy.hides(core.key), biopsy.frames.get(core.key)
     if hidden:
         core = replace(
@@ -142,7 +142,7 @@ def _row(biopsy: Biopsy[Case], number: int, core: Core, tracked: set[str]) -> Co
         )
     scored = frame.results.scored if frame and not hidden else None
     score = scored.score if frame and scored and not frame.results.score_is_old else None
-    return CoreRow(
+    return CoreFindings(
         number,
         core,
         hidden,

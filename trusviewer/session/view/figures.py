@@ -14,7 +14,7 @@ from trusviewer.domain.volume import Volume
 from trusviewer.figures.contours import contours
 from trusviewer.figures.figure import BLACK, WHITE, Figure, Label, Line, Picture, grey
 from trusviewer.report import colours
-from trusviewer.report.biopsy_summary import CoreRow
+from trusviewer.report.biopsy_summary import CoreFindings
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
 from trusviewer.session.case import Case
 from trusviewer.session.prediction.results import thumbnail
@@ -114,7 +114,7 @@ def along_needle(
     case: Case,
     layers: Sequence[Layer],
     track: Track,
-    row: CoreRow | None,
+    row: CoreFindings | None,
     size: Point,
     overlays: bool = True,
 ) -> Figure:
@@ -141,7 +141,7 @@ def along_needle(
 
 
 def key_planes(
-    case: Case, layers: Sequence[Layer], worst: CoreRow | None, size: Point
+    case: Case, layers: Sequence[Layer], worst: CoreFindings | None, size: Point
 ) -> list[Figure]:
     """Three planes through the middle of the first label, with every track projected onto each."""
     volume, tracks = case.volume, [each.track for each in of_kind(layers, TrackLayer)]

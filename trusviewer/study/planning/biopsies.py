@@ -23,7 +23,7 @@ from trusviewer.study.plan import (
     TableReading,
 )
 from trusviewer.study.planning import evidence, tables
-from trusviewer.study.planning.comparing import Comparison
+from trusviewer.study.planning.comparing import TableComparison
 from trusviewer.study.planning.evidence import Listing, loose_id
 from trusviewer.study.planning.writing import BiopsyWriter
 from trusviewer.study.rows import CoreValues, TableRow
@@ -67,7 +67,7 @@ class TablePlanner:
         self._is_by_biopsy = sum(1 for _ in runs) <= len(self._listed)
         """False once the table has been sorted by something else, such as the grade."""
         listings = [each.listing for each in self._listed]
-        self._study = Comparison(contents, self._path, listings, bool(reading.settings.centre))
+        self._study = TableComparison(contents, self._path, listings, bool(reading.settings.centre))
         self._stored, self._table = self._study.stored, self._own_table()
         self._free = {n for n in self._stored if contents.biopsies[n].listed_in == self._table.id}
         self._taken: set[int] = set()

@@ -11,7 +11,7 @@ from trusviewer.study.planning.evidence import Listing, loose_centre, loose_id
 from trusviewer.study.rows import PatientRow
 
 
-class Comparison:
+class TableComparison:
     """Each method's `new` is a listing of the table, and its `biopsy_id` is a stored biopsy's."""
 
     def __init__(
