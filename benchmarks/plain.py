@@ -23,7 +23,6 @@ from trusviewer.inference.slices import Slicing
 from trusviewer.nets.coorddr import CoordinateAttention
 from trusviewer.nets.core import CoreNetwork
 from trusviewer.nets.gland import GlandNetwork
-from trusviewer.nets.layers import UpConv
 from trusviewer.nets.volume_unet import POSES
 
 M = TypeVar("M", bound=nn.Module)
@@ -76,11 +75,9 @@ class _MeanAttention(nn.Module):
 
 
 def textbook(network: M) -> M:
-    """Put PyTorch's own layers in place of each that TRUS Viewer speeds up."""
+    """Put the usual coordinate attention in place of TRUS Viewer's faster one."""
     for name, layer in network.named_children():
-        if isinstance(layer, UpConv):
-            setattr(network, name, nn.Sequential(*layer))
-        elif isinstance(layer, CoordinateAttention):
+        if isinstance(layer, CoordinateAttention):
             setattr(network, name, _MeanAttention(layer))
         else:
             textbook(layer)

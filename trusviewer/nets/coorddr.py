@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trusviewer.nets.gland import GlandNetwork, Operations
-from trusviewer.nets.layers import UpConv
 
 
 def _profile(x: Tensor, axis: int) -> Tensor:
@@ -78,7 +77,9 @@ class CoordDRUNet(GlandNetwork):
             if level > 1:
                 fuse = conv(width + inputs, width, 1)
                 self.encoder[f"conv1_{level}"] = nn.Sequential(fuse, nn.ReLU(inplace=True))
-            self.decoder[f"decoder1_{level}"] = UpConv(conv(2 * width, width, 3))
+            self.decoder[f"decoder1_{level}"] = nn.Sequential(
+                nn.Upsample(scale_factor=2), conv(2 * width, width, 3)
+            )
             self.decoder[f"decoder2_{level}"] = block(2 * width, width)
             inputs = width
         width = 2 * inputs

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from trusviewer.nets.layers import PoolReLU, subsampled
+from trusviewer.nets.layers import subsampled
 
 _EARLY_LAYERS = 4
 
@@ -33,8 +33,8 @@ class ResNet10(nn.Sequential):
     def __init__(self, width: int = 64) -> None:
         super().__init__(
             _conv_norm(1, width, 7, 2),
-            PoolReLU(),
-            nn.Identity(),  # Stored weights are named by their place.
+            nn.MaxPool2d(3, 2, 1),
+            nn.ReLU(inplace=True),  # The same as before the pooling, on a quarter of the values.
             BasicBlock(width, width, 1),
             BasicBlock(width, 2 * width, 2),
             BasicBlock(2 * width, 4 * width, 2),
