@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
 from importlib import import_module
 from io import TextIOWrapper
 from pkgutil import iter_modules
@@ -15,7 +14,7 @@ from typer.main import get_group
 from trusviewer import __version__
 from trusviewer.cli import commands
 from trusviewer.cli.output import report_error
-from trusviewer.cli.startup import leaving_quickly, share_cores
+from trusviewer.cli.startup import share_cores
 
 COMMANDS = [module.name for module in iter_modules(commands.__path__)]
 
@@ -67,8 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     share_cores()
     try:
-        with leaving_quickly() if arguments is None else nullcontext():
-            app(arguments, prog_name="trusviewer")  # Given None, it expands wildcards on Windows.
+        app(arguments, prog_name="trusviewer")  # Given None, it expands wildcards on Windows.
     except Exception as error:
         from trusviewer.faults import explain
 

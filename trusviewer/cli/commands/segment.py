@@ -1,5 +1,4 @@
 from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +6,7 @@ import typer
 
 from trusviewer.cli.options import Device, Json, ModelName, Overwrite, Spacing
 from trusviewer.cli.output import Result
-from trusviewer.cli.startup import beside_torch, device_name, importing_torch
+from trusviewer.cli.startup import device_name, importing_torch
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 
@@ -52,7 +51,7 @@ def segment(
     def work(entry: Entry, source: Source, progress: Progress) -> Result:
         check_free(mask_path(entry), overwrite, inputs)
         with importing_torch():
-            volume = beside_torch(source.path, partial(read_input, source, spacing))
+            volume = read_input(source, spacing)
             mask = api.segment(volume, chosen, device=device, progress=progress)
         write(mask_path(entry), mask)
         appraisal = mask.appraisal

@@ -1,4 +1,3 @@
-import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -35,7 +34,6 @@ def view(
 
         calibrate_all(discover(paths).entries, spacing)
 
-    gc.disable()  # It would only slow the imports. The window does its own collecting.
     from trusviewer.session.loading.opening import read_ahead
 
     ahead = read_ahead(paths)
@@ -50,10 +48,7 @@ def view(
             then = session.models.run_on_patient if run else window.views.setFocus
             window.opener.open(paths, then, ahead=ahead)
 
-    try:
-        open_window(start, screenshot)
-    finally:
-        gc.enable()
+    open_window(start, screenshot)
 
 
 def open_window(start: "Callable[[Window], None]", screenshot: Path | None) -> None:

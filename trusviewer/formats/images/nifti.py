@@ -54,7 +54,8 @@ _DAMAGED = (
     zlib.error,
 )
 
-logging.getLogger("nibabel.global").disabled = True  # It narrates each header repair on stderr.
+# nibabel prints header repairs that this reader does not adopt, such as a pixdim of 0 set to 1.
+logging.getLogger("nibabel.global").disabled = True
 warnings.filterwarnings("ignore", module="nibabel")
 
 

@@ -6,7 +6,10 @@ from PySide6.QtCore import QTimer
 
 
 class Collector:
-    """Collects garbage on the GUI thread. Keep it for as long as the application runs."""
+    """Keep it for as long as the application runs.
+
+    pyqtgraph has such a helper, but importing pyqtgraph would make launch a tenth slower.
+    """
 
     def __init__(self) -> None:
         gc.disable()
