@@ -1,3 +1,4 @@
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,6 +35,7 @@ def view(
 
         calibrate_all(discover(paths).entries, spacing)
 
+    gc.disable()  # It would only slow the imports. The window does its own collecting.
     from trusviewer.session.loading.opening import read_ahead
 
     ahead = read_ahead(paths)
@@ -48,7 +50,10 @@ def view(
             then = session.models.run_on_patient if run else window.views.setFocus
             window.opener.open(paths, then, ahead=ahead)
 
-    open_window(start, screenshot)
+    try:
+        open_window(start, screenshot)
+    finally:
+        gc.enable()
 
 
 def open_window(start: "Callable[[Window], None]", screenshot: Path | None) -> None:
