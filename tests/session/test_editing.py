@@ -11,7 +11,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import History
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.formats.writing import write
-from trusviewer.session.editing import editor
+from trusviewer.session.editing import editor, outlines
 from trusviewer.session.editing.copying import carry_on_in_copy
 from trusviewer.session.editing.replica import OutlineReplica
 from trusviewer.session.loading.file_opener import FileOpener
@@ -156,3 +156,14 @@ def test_entries_and_strokes_are_undone_and_redone_in_the_order_made(driver):
             session.undo.step(case, forward)
             assert state() == each
         assert not session.undo.can_step(case, forward)
+
+
+def test_restoring_a_rejected_outline_brings_its_brushwork_back(driver):
+    session, case = driver.session, driver.case
+    for x, painted in ((3, [3]), (5, [3, 5])):
+        driver.dab(x)
+        outlines.reject(session, case)
+        assert not case.annotations.count(GLAND)
+        outlines.reconsider(session, case)
+        driver.wait()
+        assert np.flatnonzero(case.outline.mask.inside_zyx).tolist() == painted

@@ -129,9 +129,12 @@ def pin(session: Session, case: Case) -> None:
         session.editor.finish()
 
 
+_REJECT, _RESTORE = "Reject the outline", "Restore the rejected outlines"
+
+
 def reject(session: Session, case: Case) -> None:
     """Set aside every outline on show, so that no figure rests on one. It can be undone."""
-    annotations = session.editor.begin(case, "Reject the outline")
+    annotations = session.editor.begin(case, _REJECT)
     ids = {*(case.field(markup.REJECTED) or ()), *(each.id for each in case.outlines)}
     if case.drawn:
         name = markup.key(markup.GLAND, case.view.time_index)
@@ -142,7 +145,18 @@ def reject(session: Session, case: Case) -> None:
 
 
 def reconsider(session: Session, case: Case) -> None:
-    session.editor.begin(case, "Restore the rejected outlines").set(markup.REJECTED, None)
+    """Restore the rejected outlines, a drawn one included unless another has been drawn since."""
+    annotations = session.editor.begin(case, _RESTORE)
+    history, name = annotations.history, markup.key(markup.GLAND, case.view.time_index)
+    for edit in reversed(history.edits[: history.position]):
+        if edit.label == _RESTORE or case.drawn or annotations.count(name):
+            break
+        if edit.label == _REJECT and name in edit.fields:
+            annotations.set(name, edit.fields[name][0])
+            for patch in edit.patches:
+                annotations.add_patch(patch)
+            break
+    annotations.set(markup.REJECTED, None)
     session.editor.finish()
 
 
