@@ -52,7 +52,7 @@ def epoch_charts(epochs: Sequence[Event]) -> tuple[Chart, Chart]:
     ticks = [(float(epoch), str(epoch)) for epoch in range(0, last + 1, max(last // 5, 1))]
     across = Axis("Epoch", 0, 1.04 * last, ticks)
     losses, scores = spanning("", np.r_[training.y, validation.y]), spanning("", score.y)
-    scores = replace(scores, high=min(scores.high, 1.005))
+    scores = replace(scores, low=max(scores.low, -0.005), high=min(scores.high, 1.005))
     return (
         Chart("loss", "Loss", across, losses, _joined(training) + _joined(validation)),
         Chart("score", _SCORES.get(name, "Validation"), across, scores, _joined(score)),
