@@ -113,7 +113,8 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
             tally["a model in flight"] += bool(session.tasks.active(WorkerQueue.MODEL))
             print(number, session.current and session.current.title, wanderer.act())
             QApplication.processEvents()
-            assert_nothing_is_stale(user.window)
+            if not session.editor.is_editing:  # During a stroke, only the panes repaint.
+                assert_nothing_is_stale(user.window)
             if number % 100 == 50:  # Or no model would ever finish.
                 finish_what_is_under_way(user)
         while over := QApplication.activePopupWidget() or QApplication.activeModalWidget():

@@ -48,6 +48,11 @@ class Editor:
         self._open: tuple[Case, str] | None = None
         self._meshing: dict[Case, Task] = {}
 
+    @property
+    def is_editing(self) -> bool:
+        """Whether an edit, such as a stroke, has begun and is not yet finished."""
+        return self._open is not None
+
     def begin(self, case: Case, label: str) -> Annotations:
         """Start an edit, or go on with the one of that name."""
         if self._open != (case, label):
