@@ -64,11 +64,13 @@ class Wanderer:
     def act(self):
         """Returns what was done."""
         window = self.user.window
-        if over := QApplication.activePopupWidget() or QApplication.activeModalWidget():
+        if not (_in_front() or window.isActiveWindow()):
+            window.activateWindow()
+            # Background work may open a dialog meanwhile, which then keeps the focus.
+            self.user.until(lambda: _in_front() or window.isActiveWindow())
+        if over := _in_front():
             ways = [self._dismiss, self._click, self._type]
             return self._count(self.chance.choice(ways), over)
-        if not window.isActiveWindow():
-            self.user.activate()
         ways = {self._key: 30, self._draw: 30, self._menu: 14, self._click: 16, self._type: 6}
         ways[self._go_back] = 3
         return self._count(self.chance.choices(list(ways), ways.values())[0], window)
@@ -141,6 +143,10 @@ class Wanderer:
     def _point(self, widget):
         share = self.chance.uniform
         return QPointF(share(0.05, 0.95) * widget.width(), share(0.05, 0.95) * widget.height())
+
+
+def _in_front():
+    return QApplication.activePopupWidget() or QApplication.activeModalWidget()
 
 
 def _allowed(thing):
