@@ -23,6 +23,7 @@ from trusviewer.report.words import has_class_maps
 from trusviewer.session.session import Session
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.display import Heatmap
+from trusviewer.session.view.frame_map import FrameMap
 from trusviewer.session.view.layers import with_one_map
 
 RANGE_LIMITS_DB = (20, 90)
@@ -151,6 +152,8 @@ class FrameView(CaseView):
                 if pane.calibrated:
                     words = f"{point[0]:.1f} mm across, {point[1]:.1f} mm deep    "
                 words += f"column {column}, row {row}    " + pane.roi_text().replace("\n", ". ")
+                if isinstance(pane.map, FrameMap):
+                    words = f"{words.rstrip()}    {pane.map.describe(row, column)}"
         self.position_changed.emit(words)
 
     def _set_levels(self, low: float, high: float) -> None:

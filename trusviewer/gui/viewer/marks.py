@@ -127,7 +127,8 @@ def colour_bar(painter: QPainter, area: QRectF, scale: ColourScale) -> None:
     """Paint a named colour bar against the right edge of `area`."""
     box = area.right() - 12, area.top() + 44, 12, max(area.height() - 110, 20)
     size = painter.fontInfo().pixelSize()
-    _legend(painter, figure.colour_bar(box, scale.colours, [scale.low, scale.high], False, size))
+    ticks = [scale.low, *filter(None, [scale.middle]), scale.high]
+    _legend(painter, figure.colour_bar(box, scale.colours, ticks, False, size))
     text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, scale.name)
 
 

@@ -150,6 +150,8 @@ class ColourScale:
     high: str
     relative: bool = False
     """Whether `high` is only this map's largest value, which a report prints as "most"."""
+    middle: str = ""
+    """The value halfway up the bar, if a pane is to print it."""
 
 
 @dataclass(frozen=True, eq=False)
