@@ -163,17 +163,16 @@ class Editor:
         self, case: Case, layer: str, canvas: Canvas, stamp: Stamp, value: bool, label: str
     ) -> None:
         """Set or clear some pixels of one plane. To clear where nothing is drawn is no edit."""
-        window, chosen = stamp
-        box = canvas.box_zyx(window)
+        box, chosen = canvas.voxels(stamp)
         if not chosen.any() or (layer == markup.GLAND and not self.may_use(case.outline)):
             return
         if not value:
             shown = _layer_on_show(case, layer)
-            if shown is None or not canvas.plane.cut(shown[box], 0)[chosen].any():
+            if shown is None or not shown[box][chosen].any():
                 return
         name, annotations = self.own_layer(case, layer, label), self.begin(case, label)
         part = annotations.mask(name)[box].copy()
-        canvas.plane.cut(part, 0)[chosen] = value
+        part[chosen] = value
         annotations.paint(name, part, box)
         self.progress(case)
 

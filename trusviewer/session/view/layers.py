@@ -78,9 +78,7 @@ class LabelLayer(Layer):
     def lines(self, canvas: Canvas) -> Polylines:
         if self.mask is None:
             return []
-        inside, plane = self.mask.inside_zyx, canvas.plane
-        index = min(canvas.index, inside.shape[2 - plane.normal] - 1)
-        return borders(plane.cut(inside, index), canvas.step)
+        return borders(canvas.cut(self.mask.inside_zyx), canvas.step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +110,7 @@ class MeasurementLayer(Layer):
     text: str
 
     def lies_in(self, canvas: Canvas) -> bool:
-        return all(end[canvas.plane.normal] == canvas.index for end in self.ends_xyz)
+        return all(map(canvas.holds, self.ends_xyz))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, Vector3, vector3
 from trusviewer.domain.orientation import UNKNOWN, Orientation
-from trusviewer.domain.shapes import Point
+from trusviewer.domain.shapes import Point, Stamp
 
 
 @dataclass(frozen=True)
@@ -113,11 +113,25 @@ class Canvas:
         across, down = index_xyz[self.plane.across], index_xyz[self.plane.down]
         return (across + 0.5) * self.step[0], (down + 0.5) * self.step[1]
 
-    def box_zyx(self, window: tuple[slice, slice]) -> tuple[slice, ...]:
+    def holds(self, index_xyz: Sequence[float]) -> bool:
+        """Whether a point lies in this plane."""
+        return index_xyz[self.plane.normal] == self.index
+
+    def cut(self, inside_zyx: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """A mask in this plane, as [down, across]. A mask of one plane is on every frame."""
+        last = inside_zyx.shape[2 - self.plane.normal] - 1
+        return self.plane.cut(inside_zyx, min(self.index, last))
+
+    def voxels(self, stamp: Stamp) -> tuple[tuple[slice, ...], NDArray[np.bool_]]:
+        """The [z, y, x] box of a mask that a stamp falls in, and the voxels there that it marks."""
+        window, chosen = stamp
         z = self.index if self.layered else 0
         sides = {
             self.plane.normal: slice(z, z + 1),
             self.plane.down: window[0],
             self.plane.across: window[1],
         }
-        return sides[2], sides[1], sides[0]
+        box = sides[2], sides[1], sides[0]
+        marked = np.zeros([side.stop - side.start for side in box], bool)
+        self.plane.cut(marked, 0)[:] = chosen
+        return box, marked
