@@ -157,6 +157,20 @@ class Mask:
             return None
         return self.grid.volume_ml(int(np.count_nonzero(self.inside_zyx)))
 
+    def plane_area_mm2(self, index: int) -> float | None:
+        """The area that the mask marks on one plane. None without a calibration."""
+        if self.undecided or (spacing := self.grid.spacing_mm) is None:
+            return None
+        return int(np.count_nonzero(self.inside_zyx[index])) * spacing[0] * spacing[1]
+
+    @property
+    def area_mm2(self) -> float | list[float | None] | None:
+        """A still's area, or a list of the areas on a cine's frames. None for a volume's mask."""
+        count = self.grid.size_xyz[2]
+        if count == 1:
+            return self.plane_area_mm2(0)
+        return list(map(self.plane_area_mm2, range(count))) if self.on_frames else None
+
     def in_time(self) -> Self:
         """This mask with its planes marked as a cine's frames, in order, and not as slices."""
         count = self.grid.size_xyz[2]

@@ -48,7 +48,7 @@ def _decibels(magnitude: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(20 * np.log10(ratio), dtype=np.float32)
 
 
-def bmode_picture(frame: Frame) -> Frame:
-    """An RF frame's first picture as 8-bit B-mode, on the same samples, probe on top."""
-    pixels = _grey(bmode_db(frame.pixels[0]))[None]
+def bmode_picture(frame: Frame, time_index: int = 0) -> Frame:
+    """One picture of an RF frame as 8-bit B-mode, on the same samples, probe on top."""
+    pixels = _grey(bmode_db(frame.pixels[time_index]))[None]
     return Frame(pixels, frame.spacing_mm, frame.spacing_source, simulated=frame.simulated)
