@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from trusviewer import faults
 from trusviewer.cli.app import main
+from trusviewer.simulate.cores import EASY
 from trusviewer.simulate.folders import write_core_folder, write_volume_folder
 
 if not os.environ.get("DISPLAY"):
@@ -74,8 +75,9 @@ def simulated_volumes(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def simulated_cores(tmp_path_factory):
+    """48 easy cores: every cancer is plain to see, and every needle is where its frame says."""
     folder = tmp_path_factory.mktemp("cores")
-    write_core_folder(folder, 48, seed=7)
+    write_core_folder(folder, 48, seed=7, difficulty=EASY)
     return folder
 
 

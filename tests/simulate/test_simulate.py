@@ -1,16 +1,28 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage, stats
 
 from trusviewer.domain.frame import MICRO_SHAPE, MICRO_SPACING_MM
-from trusviewer.domain.needle import scanner_guide
+from trusviewer.domain.needle import Needle, scanner_guide
 from trusviewer.domain.pathology import Grade
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.metrics.agreement import auroc
 from trusviewer.rf.bmode import envelope
 from trusviewer.simulate import cohort
-from trusviewer.simulate.cores import GLAND, LESION, Tissue, simulate_core
+from trusviewer.simulate.cores import EASY, HARD, random_maps, simulate_core
+from trusviewer.simulate.echoes import (
+    GLAND,
+    LESION,
+    MAP_X_MM,
+    MAP_Z_MM,
+    CoreMaps,
+    Nodule,
+    Tissue,
+    core_from_maps,
+)
 from trusviewer.simulate.scanner import Scanner
 
 
@@ -30,12 +42,58 @@ def test_volumes_vary_and_each_holds_one_gland():
         assert each.volume.simulated
 
 
+def skew(core, where):
+    magnitude = envelope(core.frame.pixels[0])
+    return stats.skew((magnitude / ndimage.uniform_filter(magnitude, (120, 15)))[where], axis=None)
+
+
+def scanned(**changes):
+    """A frame that is all gland, with a lesion left of 20 mm and a needle from 10 to 30 mm."""
+    rng, left = np.random.default_rng(1), MAP_X_MM - 20 + 0 * MAP_Z_MM
+    maps = CoreMaps(left - 99, left, Grade.parse("4+4"), Needle((10, 14), (30, 14), 2))
+    return core_from_maps(rng, Scanner.random(rng), Tissue.random(rng), replace(maps, **changes))
+
+
 def test_a_lesion_differs_in_its_scatterer_statistics():
     rng = np.random.default_rng(1)
-    core = simulate_core(rng, Scanner.random(rng), Tissue.random(rng), Grade.parse("4+4"), None)
-    magnitude = envelope(core.frame.pixels[0])
-    local = magnitude / ndimage.uniform_filter(magnitude, (120, 15))
-    assert stats.skew(local[core.labels == GLAND]) > 1.5 * stats.skew(local[core.labels == LESION])
+    scanner, tissue = Scanner.random(rng), Tissue.random(rng)
+    core = simulate_core(rng, scanner, tissue, Grade.parse("4+4"), None, EASY)
+    assert skew(core, core.labels == GLAND) > 1.5 * skew(core, core.labels == LESION)
+
+
+def test_a_core_is_graded_by_what_its_needle_really_took():
+    hit, missed = scanned(), scanned(true_needle=Needle((25, 5), (45, 5), 2))
+    assert hit.grade.significant
+    assert hit.involvement_percent == pytest.approx(50, abs=0.5)
+    assert (missed.grade.cancer, missed.involvement_percent) == (False, None)
+    assert missed.frame.needle == hit.frame.needle
+    assert np.array_equal(missed.labels, hit.labels)
+
+
+def test_a_mimic_looks_like_cancer_and_a_faint_lesion_does_not():
+    mimic = scanned(lesion_mm=None, nodules=(Nodule(MAP_X_MM - 20 + 0 * MAP_Z_MM, 0.8),))
+    faint, left, right = scanned(conspicuity=0.1), np.s_[:, :200], np.s_[:, 250:]
+    assert not mimic.grade.cancer
+    assert skew(mimic, right) > 1.5 * skew(mimic, left)
+    assert skew(faint, right) == pytest.approx(skew(faint, left), rel=0.2)
+
+
+def test_a_given_echo_level_shapes_the_frame():
+    even, dark = (scanned(level_db=db * (MAP_X_MM > 30) + 0 * MAP_Z_MM) for db in (0, -12))
+    ratio = envelope(dark.frame.pixels[0])[:800] / envelope(even.frame.pixels[0])[:800]
+    assert np.median(ratio[:, 10:300]) == pytest.approx(1, abs=0.02)
+    assert np.median(ratio[:, 350:500]) == pytest.approx(10 ** (-12 / 20), abs=0.03)
+
+
+def test_only_hard_cores_have_mimics_faint_lesions_and_misplaced_needles():
+    def counts(difficulty):
+        rng, grade = np.random.default_rng(0), Grade.parse("4+3")
+        drawn = [random_maps(rng, grade, scanner_guide(), difficulty) for _ in range(40)]
+        kinds = [(len(m.nodules), m.conspicuity < 0.8, m.true_needle != m.needle) for m in drawn]
+        return np.sum(kinds, axis=0)
+
+    assert counts(HARD).all()
+    assert not counts(EASY).any()
 
 
 def test_the_table_tells_the_truth(simulated_cores):

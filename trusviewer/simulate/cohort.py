@@ -7,7 +7,8 @@ import numpy as np
 from trusviewer.domain.core import SITES, Core
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
-from trusviewer.simulate.cores import SimulatedCore, Tissue, random_needle, simulate_core
+from trusviewer.simulate.cores import EASY, HARD, Difficulty, random_needle, simulate_core
+from trusviewer.simulate.echoes import SimulatedCore, Tissue
 from trusviewer.simulate.gland import SimulatedGland
 from trusviewer.simulate.scanner import Scanner
 from trusviewer.simulate.volumes import ANY_SITE, SimulatedVolume, Site, simulate_volume
@@ -27,18 +28,21 @@ def volume(seed: int, number: int, site: Site = ANY_SITE) -> tuple[str, Simulate
     return f"sim{seed}-{number + 1:05d}", simulate_volume(rng, site=site)
 
 
-def patient_cores(seed: int, number: int) -> Iterator[tuple[Core, SimulatedCore]]:
+def patient_cores(
+    seed: int, number: int, difficulty: Difficulty = HARD
+) -> Iterator[tuple[Core, SimulatedCore]]:
     """Simulate a patient's cores. Half lie on the scanner's guide; 45% hold significant cancer."""
     centre = f"SIM{seed}{'ABCDE'[number % CENTRES]}"
-    scanner = Scanner.random(np.random.default_rng([seed, _SCANNERS, number % CENTRES]))
+    centres_rng = np.random.default_rng([seed, _SCANNERS, number % CENTRES])
+    scanner = Scanner.random(centres_rng, difficulty.scanner_spread)
     rng = np.random.default_rng([seed, _PATIENTS, number])
     tissue, patient = Tissue.random(rng), f"{centre}-{number + 1:04d}"
     for site in rng.choice(SITES, CORES_A_PATIENT, replace=False).tolist():
         grade = Grade.parse(rng.choice(list(_GRADES), p=list(_GRADES.values())))
         needle = random_needle(rng) if rng.random() < 0.5 else None
-        made = simulate_core(rng, scanner, tissue, grade, needle)
+        made = simulate_core(rng, scanner, tissue, grade, needle, difficulty)
         yield (
-            Core(f"{patient}_{site}", patient, centre, site, grade, made.involvement_percent),
+            Core(f"{patient}_{site}", patient, centre, site, made.grade, made.involvement_percent),
             made,
         )
 
@@ -53,7 +57,7 @@ def demo_cores(gland: SimulatedGland) -> Iterator[tuple[Core, SimulatedCore]]:
     scanner, tissue = Scanner.random(rng), Tissue.random(rng)
     for site in SITES:
         grade = Grade.parse(_DEMO_GRADES.get(site, "Benign"))
-        made = simulate_core(rng, scanner, tissue, grade, None)
+        made = simulate_core(rng, scanner, tissue, grade, None, EASY)
         name, track = f"{DEMO_PATIENT}_{site}", _track(gland, site)
         yield Core(name, DEMO_PATIENT, "SIM", site, grade, made.involvement_percent, track), made
 

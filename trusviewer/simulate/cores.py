@@ -1,150 +1,153 @@
-"""A simulated biopsy core: an RF frame, its needle, and where the gland and the lesion are.
-
-Benign gland is modelled as dense small scatterers plus sparse large ones (the lumina of its
-acini). Cancer loses the large ones, more so at higher grades. Lesions and benign nodules draw their
-brightness from the same range, so brightness is no clue. This is a teaching model of tissue: a
-score on it is no evidence about patients.
-"""
+"""Where things are in a random biopsy frame: the gland, the needle, a lesion and benign nodules."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.domain.frame import MICRO_SHAPE, MICRO_SPACING_MM, Frame
-from trusviewer.domain.geometry import SpacingSource, pixel_centres_mm
 from trusviewer.domain.needle import Needle, scanner_guide
 from trusviewer.domain.pathology import Grade
-from trusviewer.domain.volume import Mask, Segment
 from trusviewer.rf.rois import RoiGrid
-from trusviewer.simulate.fields import Field, band, blend, inside, smooth_noise
+from trusviewer.simulate.echoes import (
+    MAP_SHAPE,
+    MAP_SPACING_MM,
+    MAP_X_MM,
+    MAP_Z_MM,
+    CoreMaps,
+    Nodule,
+    SimulatedCore,
+    Tissue,
+    core_from_maps,
+    map_noise,
+)
+from trusviewer.simulate.fields import Field
 from trusviewer.simulate.scanner import Scanner
-
-GLAND, LESION = 1, 2
-_ROWS_A_CELL = 8
-"""Tissue is painted on square 0.09 mm cells, each of which holds this many RF rows."""
-_SHAPE = (MICRO_SHAPE[0] // _ROWS_A_CELL, MICRO_SHAPE[1])
-_SPACING_MM = (MICRO_SPACING_MM[0], MICRO_SPACING_MM[1] * _ROWS_A_CELL)
-_X_MM, _Z_MM = pixel_centres_mm(_SHAPE, _SPACING_MM)
-_ACINI_LOST = {1: 0.25, 2: 0.7, 3: 0.78, 4: 0.86, 5: 0.92}
 
 
 @dataclass(frozen=True)
-class Tissue:
-    """The tissue properties that differ from one simulated patient to another."""
+class Difficulty:
+    """How much of what makes real cores hard to classify a simulation includes."""
 
-    acinar_share: float
-    """The share of benign gland's echo power that comes from large scatterers."""
-    acini_per_mm2: float
-    attenuation_db_per_mm_mhz: float
+    least_conspicuity: float
+    """The faintest lesion has this share of its grade's typical change, so the classes overlap."""
+    mimic_share: float
+    """The share of needles that cross a benign nodule whose texture is like a cancer's."""
+    scanner_spread: float
+    """How far the centres' scanners differ, as for `Scanner.random`."""
+    least_extent: float
+    """The shortest lesion, as a share of the length of gland that the needle samples."""
+    misplaced_share: float
+    """The share of needles that took their tissue 3 to 7 mm beside the recorded region."""
 
-    @classmethod
-    def random(cls, rng: np.random.Generator) -> Self:
-        return cls(rng.uniform(0.55, 0.85), rng.uniform(3, 8), rng.uniform(0.038, 0.055))
 
-
-@dataclass(frozen=True, eq=False)
-class SimulatedCore:
-    frame: Frame
-    labels: NDArray[np.uint8]
-    """The label of each RF sample, as [row, column]: 0, GLAND or LESION."""
-    involvement_percent: float | None
-    """The lesion's share of the gland tissue in the needle."""
-
-    @property
-    def mask(self) -> Mask:
-        segments = (Segment("benign gland", 0, GLAND), Segment("lesion", 0, LESION))
-        labels = self.labels[None, None]
-        whole = Mask(labels[0] > 0, self.frame.grid, True, labels=labels, segments=segments)
-        return whole.of_segments(segments)
+HARD = Difficulty(
+    least_conspicuity=0.6,
+    mimic_share=0.2,
+    scanner_spread=1.5,
+    least_extent=0.1,
+    misplaced_share=0.1,
+)
+EASY = Difficulty(
+    least_conspicuity=1, mimic_share=0, scanner_spread=1, least_extent=0.2, misplaced_share=0
+)
+"""Every cancer is plain to see, and every method scores an AUROC near 1."""
 
 
 def random_needle(rng: np.random.Generator) -> Needle:
     """A needle at any angle, anywhere that leaves it a dozen ROIs."""
-    grid = RoiGrid(_SHAPE, _SPACING_MM)
+    grid = RoiGrid(MAP_SHAPE, MAP_SPACING_MM)
     while True:
         middle, angle = rng.uniform((0, 1), (46, 28)), rng.uniform(0, np.pi)
         half = rng.uniform(9, 14) * np.array([np.cos(angle), np.sin(angle)])
         (x0, z0), (x1, z1) = (middle - half).round(2).tolist(), (middle + half).round(2).tolist()
         needle = Needle((x0, z0), (x1, z1), round(rng.uniform(3.3, 4), 2))
-        if (
-            len(grid.along(needle)) >= 12
-            and needle.contains(_X_MM, _Z_MM)[_Z_MM[:, 0] > 6].sum() > 3000
-        ):
+        if len(grid.along(needle)) >= 12 and _track(needle)[MAP_Z_MM[:, 0] > 6].sum() > 3000:
             return needle
 
 
 def simulate_core(
-    rng: np.random.Generator, scanner: Scanner, tissue: Tissue, grade: Grade, needle: Needle | None
+    rng: np.random.Generator,
+    scanner: Scanner,
+    tissue: Tissue,
+    grade: Grade,
+    needle: Needle | None,
+    difficulty: Difficulty = HARD,
 ) -> SimulatedCore:
-    """Simulate one core. With no `needle`, it lies on the scanner's guide."""
-    u = rng.uniform
-    needle = needle or scanner_guide()
-    track = needle.contains(_X_MM, _Z_MM)
-    capsule_mm = _capsule(rng)
-    while (track & (capsule_mm < 0)).sum() < 0.4 * track.sum():
-        capsule_mm = _capsule(rng)
-    gland = capsule_mm < 0
-    sampled = track & gland
+    """Simulate a core that is aimed at a lesion of `grade`. With no `needle`, it is on the guide.
 
-    level_db = u(1, 2.5) * _noise(rng, 4) + u(0.5, 1.5) * _noise(rng, 1.2)
-    acinar = tissue.acinar_share + 0.06 * _noise(rng, 5)
-    # Every core crosses a nodule; only the grade says whether it is a lesion.
-    nodule_mm = _nodule(rng, needle, sampled)
-    nodule = inside(nodule_mm, 0.4)
-    lost = _ACINI_LOST[grade.group or 2] if grade.cancer else u(-0.1, 0.1)
-    acinar *= 1 - lost * nodule
-    # At equal power, even speckle looks brighter than sparse echoes; the last term undoes that.
-    level_db += (u(-3.5, 2) - 3.6 * lost) * nodule
-    level_db -= 14 * inside(_noise(rng, u(1, 2.5)) + u(2.4, 3.4), 0.15)  # Ducts and cysts.
+    A misplaced needle can miss the lesion, so the result has a grade of its own.
+    """
+    maps = random_maps(rng, grade, needle or scanner_guide(), difficulty)
+    return core_from_maps(rng, scanner, tissue, maps)
 
-    outside = inside(-capsule_mm, 0.25)
-    layers = smooth_noise(rng, _SHAPE, (u(4, 8), u(40, 120)))
-    level_db = blend(level_db, u(-2, 4) + 4 * layers, outside) + u(2, 7) * band(capsule_mm, 0.3)
-    acinar = blend(acinar, u(0.5, 0.85), outside).clip(0.02, 0.95)
 
-    amplitude = 10 ** (level_db / 20)
-    chance = tissue.acini_per_mm2 * MICRO_SPACING_MM[0] * MICRO_SPACING_MM[1]
-    small = rng.standard_normal(MICRO_SHAPE, dtype=np.float32)
-    large = small[::-1] * (rng.random(MICRO_SHAPE, dtype=np.float32) < chance) / chance**0.5
-    rf = scanner.scan(
-        rng,
-        small * (amplitude * np.sqrt(1 - acinar)).repeat(_ROWS_A_CELL, axis=0),
-        large * (amplitude * np.sqrt(acinar)).repeat(_ROWS_A_CELL, axis=0),
-        tissue.attenuation_db_per_mm_mhz,
+def random_maps(
+    rng: np.random.Generator, grade: Grade, needle: Needle, difficulty: Difficulty
+) -> CoreMaps:
+    misplaced = rng.random() < difficulty.misplaced_share
+    while True:
+        capsule_mm, true_needle = _capsule(rng), _deflected(rng, needle) if misplaced else needle
+        gland = capsule_mm < 0
+        if all(_samples_enough(each, gland) for each in {needle, true_needle}):
+            break
+
+    # Every core crosses a nodule, and only the grade says whether that is a lesion. Half of the
+    # misplaced needles find a lesion beside the recorded region, and half may miss one within it.
+    crossing = true_needle if rng.random() < 0.5 else needle
+    target_mm = _nodule(rng, crossing, gland, difficulty.least_extent)
+    nodules = [] if grade.cancer else [Nodule(target_mm, rng.uniform(-0.1, 0.1))]
+    if rng.random() < difficulty.mimic_share:
+        mimic_mm = _nodule(rng, needle, gland, difficulty.least_extent)
+        nodules.append(Nodule(mimic_mm, rng.uniform(0.3, 0.8)))
+    return CoreMaps(
+        capsule_mm,
+        target_mm if grade.cancer else None,
+        grade,
+        needle,
+        conspicuity=rng.uniform(difficulty.least_conspicuity, 1),
+        nodules=tuple(nodules),
+        true_needle=true_needle,
     )
 
-    lesion = gland & (nodule_mm < 0) & grade.cancer
-    labels = np.where(lesion, LESION, gland).astype(np.uint8).repeat(_ROWS_A_CELL, axis=0)
-    frame = Frame(
-        rf[None], MICRO_SPACING_MM, SpacingSource.HEADER, is_rf=True, simulated=True, needle=needle
-    )
-    involvement = round(100 * float(lesion[sampled].mean()), 1) if grade.cancer else None
-    return SimulatedCore(frame, labels, involvement)
+
+def _track(needle: Needle) -> NDArray[np.bool_]:
+    return needle.contains(MAP_X_MM, MAP_Z_MM)
 
 
-def _noise(rng: np.random.Generator, grain_mm: float) -> Field:
-    return smooth_noise(rng, _SHAPE, [grain_mm / _SPACING_MM[0]] * 2)
+def _samples_enough(needle: Needle, gland: NDArray[np.bool_]) -> bool:
+    """Whether at least 40% of the needle's region, and some 8 mm², lies in the gland."""
+    track = _track(needle)
+    return bool((track & gland).sum() >= max(0.4 * track.sum(), 1000))
+
+
+def _deflected(rng: np.random.Generator, needle: Needle) -> Needle:
+    """The needle with each end moved 3 to 7 mm to the same side."""
+    sideways = rng.choice([-1, 1]) * np.array([-needle.heading[1], needle.heading[0]])
+    ends = np.array([needle.entry_mm, needle.tip_mm]) + rng.uniform(3, 7, (2, 1)) * sideways
+    (x0, z0), (x1, z1) = ends.tolist()
+    return Needle((x0, z0), (x1, z1), needle.width_mm)
 
 
 def _capsule(rng: np.random.Generator) -> Field:
     """Signed distance to a gland that lies against the rectal wall and runs out of the frame."""
     u = rng.uniform
     half_length, half_height, wall = u(21, 30), u(14, 22), u(1.5, 3.5)
-    along, down = (_X_MM - u(18, 28)) / half_length, (_Z_MM - wall) / half_height - 1
+    along, down = (MAP_X_MM - u(18, 28)) / half_length, (MAP_Z_MM - wall) / half_height - 1
     radius = (abs(along) ** 2.8 + abs(down) ** 2.8) ** (1 / 2.8)
-    return np.asarray((radius - 1) * half_height + 0.4 * _noise(rng, 9), dtype=np.float32)
+    return np.asarray((radius - 1) * half_height + 0.4 * map_noise(rng, 9), dtype=np.float32)
 
 
-def _nodule(rng: np.random.Generator, needle: Needle, sampled: NDArray[np.bool_]) -> Field:
-    """Signed distance to a ragged ellipse that covers a fifth to all of the sampled length."""
-    along, across = needle.along_across_mm(_X_MM, _Z_MM)
-    first, last = float(along[sampled].min()), float(along[sampled].max())
-    length = min(rng.uniform(0.2, 1.05), 1) * (last - first)
+def _nodule(
+    rng: np.random.Generator, needle: Needle, gland: NDArray[np.bool_], least_extent: float
+) -> Field:
+    """Signed distance to a ragged ellipse that covers part or all of the sampled length."""
+    along, across = needle.along_across_mm(MAP_X_MM, MAP_Z_MM)
+    sampled = along[_track(needle) & gland]
+    first, last = float(sampled.min()), float(sampled.max())
+    length = min(rng.uniform(least_extent, 1.05), 1) * (last - first)
     middle = first + length / 2 + rng.random() * (last - first - length)
-    half_length, half_width = max(0.54 * length, 2.5), rng.uniform(3.5, 7)
+    half_length, half_width = max(0.54 * length, 1.5), rng.uniform(3.5, 7)
     radius = np.hypot((along - middle) / half_length, (across - rng.uniform(-1, 1)) / half_width)
     return np.asarray(
-        (radius - 1) * min(half_length, half_width) + 0.3 * _noise(rng, 3), dtype=np.float32
+        (radius - 1) * min(half_length, half_width) + 0.3 * map_noise(rng, 3), dtype=np.float32
     )

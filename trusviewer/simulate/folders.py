@@ -10,7 +10,8 @@ from trusviewer.formats.tables.core_table import METADATA_FILE, write_cores
 from trusviewer.formats.writing import write
 from trusviewer.parallel import mapped
 from trusviewer.simulate import cohort
-from trusviewer.simulate.cores import SimulatedCore
+from trusviewer.simulate.cores import HARD, Difficulty
+from trusviewer.simulate.echoes import SimulatedCore
 from trusviewer.simulate.volumes import ANY_SITE, Site
 
 
@@ -20,10 +21,16 @@ def write_volume_folder(
     list(mapped(partial(_write_volume, folder.absolute(), seed, site), range(count), 0.3, progress))
 
 
-def write_core_folder(folder: Path, count: int, seed: int, progress: Progress = unwatched) -> None:
+def write_core_folder(
+    folder: Path,
+    count: int,
+    seed: int,
+    progress: Progress = unwatched,
+    difficulty: Difficulty = HARD,
+) -> None:
     firsts = range(0, count, cohort.CORES_A_PATIENT)
     patients = mapped(
-        partial(_write_patient, folder.absolute(), seed, count), firsts, 0.7, progress
+        partial(_write_patient, folder.absolute(), seed, count, difficulty), firsts, 0.7, progress
     )
     write_cores(folder / METADATA_FILE, list(chain.from_iterable(patients)))
 
@@ -43,8 +50,10 @@ def _write_volume(folder: Path, seed: int, site: Site, number: int) -> None:
     write(folder / "masks" / f"{name}.nii.gz", made.mask)
 
 
-def _write_patient(folder: Path, seed: int, count: int, first: int) -> list[Core]:
-    made = cohort.patient_cores(seed, first // cohort.CORES_A_PATIENT)
+def _write_patient(
+    folder: Path, seed: int, count: int, difficulty: Difficulty, first: int
+) -> list[Core]:
+    made = cohort.patient_cores(seed, first // cohort.CORES_A_PATIENT, difficulty)
     return [_write_core(folder, *pair) for pair in islice(made, count - first)]
 
 

@@ -29,8 +29,12 @@ class Scanner:
     noise_db: float
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> Self:
-        u = rng.uniform
+    def random(cls, rng: np.random.Generator, spread: float = 1) -> Self:
+        """Draw a scanner. `spread` widens every setting's range about its middle."""
+
+        def u(low: float, high: float) -> float:
+            return (low + high) / 2 + spread * (high - low) * (rng.random() - 0.5)
+
         return cls(
             u(16.5, 18.5), u(3, 4), u(0.06, 0.1), u(9, 18), u(-5, 5), u(0.6, 0.9), u(-42, -32)
         )

@@ -28,20 +28,26 @@ def simulate(
     scanner: Annotated[
         int, typer.Option(min=0, help="For volumes: a number over 0 fixes one scanner's look.")
     ] = 0,
+    easy: Annotated[
+        bool, typer.Option("--easy", help="For cores: plain lesions, no mimics, true needles.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Write simulated volumes with gland masks, or RF cores with their grades."""
+    from trusviewer.simulate.cores import EASY, HARD
     from trusviewer.simulate.folders import write_core_folder, write_volume_folder
     from trusviewer.simulate.volumes import Site
 
     if kind is Kind.CORES and (probe or scanner):
         raise TrusError("--probe and --scanner are for volumes")
+    if kind is not Kind.CORES and easy:
+        raise TrusError("--easy is for cores")
     with about(folder):
         if folder.exists() and any(folder.iterdir()):
             raise TrusError("not empty; simulated data must not mix with what is there")
     with progress_bar(f"Simulating {kind}") as progress:
         if kind is Kind.CORES:
-            write_core_folder(folder, count, seed, progress)
+            write_core_folder(folder, count, seed, progress, EASY if easy else HARD)
         else:
             site = Site(None if probe is None else probe is Fire.END, scanner)
             write_volume_folder(folder, count, seed, progress, site)
