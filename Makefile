@@ -9,7 +9,10 @@ SYSTEM_PACKAGES := python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontcon
 	libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 libxcb-xkb1 \
 	libxkbcommon-x11-0 libwayland-cursor0 libwayland-egl1 xauth xvfb dicom3tools
 
-.PHONY: install system-packages demo lint test screenshots
+# The bundled models that trainers/bundled_models.py can remake.
+MODELS := trusformer-compact roi-compact
+
+.PHONY: install system-packages demo lint test screenshots models $(MODELS)
 
 install: system-packages .venv/installed
 
@@ -49,3 +52,8 @@ test: lint
 
 screenshots: install
 	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/test_walks.py
+
+models: $(MODELS)
+
+$(MODELS): install
+	$(BIN)/python trainers/bundled_models.py $@
