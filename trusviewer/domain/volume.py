@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
+from trusviewer.domain.scan_edge import CUT_SHARE, ScanEdge
 from trusviewer.domain.screen import ScreenLayout
 
 
@@ -29,6 +30,16 @@ class Volume:
     """For each slice of a DICOM volume: its file's instance UID, and its index in that file."""
     layout: ScreenLayout = field(default_factory=ScreenLayout)
     """For DICOM: where the tissue lies on each plane of `voxels_zyx`."""
+    coverage_zyx: NDArray[np.bool_] | None = None
+    """The voxels that a sweep's frames reach. None: all but the image's blank surroundings."""
+
+    @cached_property
+    def scan_edge(self) -> ScanEdge:
+        return ScanEdge.of(self.voxels_zyx, self.coverage_zyx)
+
+    def cuts_off(self, inside_zyx: NDArray[np.bool_]) -> bool:
+        """Whether an outline on this grid runs out of what was scanned, and so is not whole."""
+        return self.scan_edge.share(inside_zyx, self.grid.step_xyz[::-1]) > CUT_SHARE
 
     @cached_property
     def orientation(self) -> Orientation:
@@ -117,6 +128,8 @@ class Mask:
     segments: tuple[Segment, ...] = ()
     gland_segments: tuple[Segment, ...] = ()
     appraisal: Uncertainty | None = None
+    cut_off: bool = False
+    """From `segment` and `correct`: the gland runs out of the scan, and is at least `volume_ml`."""
     of_image: str = ""
     """The fingerprint of the outlined image, if an export recorded it in the mask file."""
     drawn_on: tuple[tuple[str, int | None], ...] = ()

@@ -34,6 +34,8 @@ class GlandSize:
     stated_ml: float | None = None
     entered: bool = False
     """Whether a reader gave `stated_ml`. Otherwise the table did."""
+    cut_off: bool = False
+    """Whether the outline runs out of the scan. Its volume and the calipers' are then too small."""
 
     @property
     def ellipsoid_ml(self) -> float | None:
@@ -50,6 +52,8 @@ class GlandSize:
             Basis.TABLE: self.stated_ml,
             Basis.UNREVIEWED: self.planimetric_ml,
         }
+        if self.cut_off:
+            volumes = {basis: volumes[basis] for basis in (Basis.ENTERED, Basis.TABLE)}
         return next(((basis, ml) for basis, ml in volumes.items() if ml), None)
 
 

@@ -115,6 +115,7 @@ def _story(page: ReportPage) -> list[Flowable]:
     warnings = [
         words.SIMULATED if sheet.simulated else "",
         "The gland outline is unreviewed" if sheet.gland.outline == "unreviewed" else "",
+        words.CUT_OFF if sheet.gland.cut_off else "",
         *sheet.problems,
         *sheet.conflicts,
         sheet.calibration or "",

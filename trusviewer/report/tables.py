@@ -90,6 +90,8 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
         "longest_cancer_mm": findings.longest_mm,
         "side": findings.side or None,
         "planimetric_ml": _rounded(gland.planimetric_ml, 2),
+        "cut_off": gland.cut_off,
+        "volume_note": "at least: the gland runs out of the scan" if gland.cut_off else None,
         "outline": gland.outline,
         "outline_model": gland.outlined_by,
         **{name: _rounded(mm, 1) for name, mm in zip(axes, diameters, strict=True)},

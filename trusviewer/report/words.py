@@ -9,6 +9,7 @@ from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandS
 HIDDEN = "Hidden"
 SIMULATED = "Simulated data, not a patient"
 NO_EVIDENCE = "A simulated score is no evidence about patients"
+CUT_OFF = "The gland runs out of the scan"
 TIMES = " \N{MULTIPLICATION SIGN} "
 Lines = dict[str, str]
 
@@ -135,11 +136,15 @@ def cores(sheet: BiopsySummary) -> Lines:
     return {name: text for name, text in lines.items() if text}
 
 
+def volume(millilitres: float, cut_off: bool) -> str:
+    return f"at least {millilitres:.1f} mL" if cut_off else f"{millilitres:.1f} mL"
+
+
 def planimetric(gland: GlandSize) -> str:
     if gland.planimetric_ml is None:
         absent = {"rejected": "Outline rejected", "hidden": HIDDEN, "none": ""}
         return absent.get(gland.outline, "None: uncalibrated, or not a closed surface")
-    return f"{gland.planimetric_ml:.1f} mL, {gland.outline}"
+    return f"{volume(gland.planimetric_ml, gland.cut_off)}, {gland.outline}"
 
 
 def ellipsoid(gland: GlandSize) -> str:
@@ -147,14 +152,16 @@ def ellipsoid(gland: GlandSize) -> str:
         return ""
     source = "measured" if gland.measured else "automatic"
     unreviewed = not gland.measured and gland.outline != "accepted"
-    return f"{gland.ellipsoid_ml:.1f} mL, {'unreviewed' if unreviewed else source}"
+    return f"{volume(gland.ellipsoid_ml, gland.cut_off)}, {'unreviewed' if unreviewed else source}"
 
 
 def density(sheet: BiopsySummary) -> str:
     if sheet.psa_density is None or (used := sheet.gland.used) is None:
         if sheet.psa_disputed:
             return "None: the table's rows give different PSAs"
-        return "None: no PSA" if sheet.psa_ng_ml is None else "None: no volume"
+        if sheet.psa_ng_ml is None:
+            return "None: no PSA"
+        return "None: the gland is cut off" if sheet.gland.cut_off else "None: no volume"
     return f"{sheet.psa_density:.3f} ng/mL/mL, by the {used[0]}"
 
 

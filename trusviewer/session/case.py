@@ -70,6 +70,7 @@ class Case:
         self._bag: tuple[object, Bag | None] = (None, None)
         self._tracks: tuple[object, list[markup.Track]] = (None, [])
         self._diameters: tuple[object, diameters.Calipers] = (None, [])
+        self._cut_off: tuple[object, bool] = (None, False)
 
     @property
     def entry(self) -> Entry:
@@ -183,6 +184,15 @@ class Case:
         return next(iter(self.outlines), None)
 
     @property
+    def cut_off(self) -> bool:
+        """Whether the outline that is measured runs out of what was scanned."""
+        if self._cut_off[0] != self.state:
+            volume, outline = self.volume, self.outline
+            cut = volume and outline and volume.cuts_off(outline.mask.inside_zyx)
+            self._cut_off = self.state, bool(cut)
+        return self._cut_off[1]
+
+    @property
     def needle(self) -> Needle | PaintedNeedle | None:
         if self.frame and self.annotations:
             return markup.needle(self.annotations, self.frame, self.view.time_index)
@@ -281,6 +291,7 @@ class Case:
         self.loaded = self.view.picture = self.annotations = None
         self.results.outline = self.drawn_surface = None
         self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])
+        self._cut_off = None, False
 
     def move_crosshair(self, index_xyz: tuple[float, ...]) -> None:
         if self.volume:

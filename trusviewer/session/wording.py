@@ -48,7 +48,9 @@ def worklist_row(case: Case) -> list[str]:
             else words.probability(score.cancer_probability, score.card.threshold)
         )
     elif (outline := case.outline) and outline.volume_ml is not None:
-        result = f"{outline.volume_ml:.1f} mL"
+        result = (
+            "\N{GREATER-THAN OR EQUAL TO}" if case.cut_off else ""
+        ) + f"{outline.volume_ml:.1f} mL"
     elif case.saving.record.results and not (case.loaded or entry.core):
         result = "done"
     return [name, result, "" if case.review is Review.UNREVIEWED else case.review]

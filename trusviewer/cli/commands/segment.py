@@ -28,6 +28,7 @@ def segment(
     from trusviewer.formats.sources import Entry, Source
     from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
     from trusviewer.inference.tasks.gland import GLAND
+    from trusviewer.report.words import volume as volume_in_words
 
     chosen = GLAND.find_model(model)
     card = GLAND.card(chosen)
@@ -59,6 +60,7 @@ def segment(
         return {
             "mask": str(mask_path(entry)),
             "volume_ml": mask.volume_ml,
+            "cut_off": mask.cut_off,
             "review": mask.review,
             "confidence": appraisal.confidence,
             "probe_axis": appraisal.along_probe,
@@ -70,7 +72,9 @@ def segment(
         }
 
     def words(result: Result) -> str:
-        size = f"{result['volume_ml']:.1f} mL, confidence {result['confidence']:.2f}"
+        size = volume_in_words(result["volume_ml"], result["cut_off"])
+        if result["cut_off"]:
+            size += " (the gland runs out of the scan)"
         return f"{result['mask']}: {size}, unreviewed, by {card.credit}"
 
     for_each(entries, problems, work, as_json, words)

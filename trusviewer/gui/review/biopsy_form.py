@@ -152,7 +152,8 @@ class BiopsyForm(QWidget):
             row = CoreFindings(len(sheet.rows) + 1, Core(needle, biopsy.patient), located=True)
         self.core.show_row(biopsy, sheet, row)
         self.planimetric.setText(words.planimetric(gland) or "No outline")
-        self.planimetric.set_role("warning" if gland.outline == "unreviewed" else "")
+        doubtful = gland.outline == "unreviewed" or gland.cut_off
+        self.planimetric.set_role("warning" if doubtful else "")
         self.ellipsoid.setText(words.ellipsoid(gland) or "Press D to measure")
         self.density.setText(words.density(sheet))
         self._axes.setText("W, H, L mm" if gland.named else "Axes, mm")

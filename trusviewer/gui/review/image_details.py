@@ -132,10 +132,13 @@ class ImageDetails(QWidget):
         if outline is None:
             why = {"rejected": "Outline rejected", "hidden": _HIDDEN}.get(case.no_outline, "")
             return "", why, f"Model: {Path(self._session.settings.gland_model).name}"
-        figure = "No volume" if outline.volume_ml is None else f"{outline.volume_ml:.1f} mL"
+        size = outline.volume_ml
+        figure = "No volume" if size is None else words.volume(size, case.cut_off)
         thin = len(case.outlines) > 1 and self._session.display.other_outline
         other = f"\nThin line: {case.outlines[1].origin}" if thin else ""
         state = "Unreviewed" if outline.mask.review is Review.UNREVIEWED else ""
+        if case.cut_off:
+            state = ". ".join(filter(None, (state, words.CUT_OFF)))
         return figure, state, outline.origin + other
 
     def _core(self, case: Case) -> tuple[str, str, str]:

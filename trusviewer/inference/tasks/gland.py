@@ -53,7 +53,8 @@ class GlandSegmentation(ModelTask[Volume, Mask, Mask]):
     ) -> Mask:
         from trusviewer.inference.segment import segment
 
-        return replace(segment(image, model, device, progress), of_image=fingerprint(image))
+        mask = segment(image, model, device, progress)
+        return replace(mask, of_image=fingerprint(image), cut_off=image.cuts_off(mask.inside_zyx))
 
     def pack(self, output: Mask, image: Volume) -> Stored:
         from trusviewer.domain.history import Patch

@@ -99,6 +99,7 @@ def _prepared(stored: Volume | Frame | Mask, source: Source, stamp: Stamp) -> Lo
         mask = mask_choices.applied(source, image)
         return _with_outline(Loaded(None, stored, chosen, stamp), mask, source)
     if isinstance(image, Volume):
+        _ = image.scan_edge  # It is kept, and too slow for the GUI thread to find.
         return Loaded(image, stored, chosen, stamp, automatic_levels(image.voxels_zyx))
     picture = picture_of(image, 0)
     levels = (0, 255) if picture.dtype == np.uint8 else automatic_levels(picture)

@@ -121,6 +121,7 @@ def _measured(case: Case) -> GlandSize:
         ),
         volume.orientation.planes_known,
         bool(case.field(markup.DIAMETERS)),
+        cut_off=case.cut_off,
     )
 
 
