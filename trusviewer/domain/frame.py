@@ -7,7 +7,7 @@ from math import hypot
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
 from trusviewer.domain.needle import Needle, PaintedNeedle, scanner_guide
@@ -16,6 +16,21 @@ from trusviewer.domain.screen import Box, Point, ScreenLayout, holds
 MICRO_SHAPE = (2504, 512)
 """Rows and columns of the micro-ultrasound frame that TRUSformer was designed for."""
 MICRO_SPACING_MM = (46.08 / 512, 28 / 2504)
+MICRO_BMODE_COLUMNS, MICRO_BMODE_PIXEL_MM = 1372, 0.033586
+"""The width and the pixel size of the ExactVu scanner's B-mode pictures."""
+
+
+MAX_GAP_DEG = 10.0
+"""The widest angle between a sweep's frames that is interpolated, unless all are that wide."""
+_MIN_SWEEP_FRAMES = 5
+
+
+def fills_range(angles_deg: ArrayLike) -> bool:
+    """Whether angles fill their range, as a sweep's do and those of biopsy frames do not."""
+    gaps = np.diff(np.unique(np.unwrap(np.asarray(angles_deg), period=360)))
+    if len(gaps) + 1 < _MIN_SWEEP_FRAMES or gaps.sum() < MAX_GAP_DEG:
+        return False
+    return bool(gaps[gaps <= MAX_GAP_DEG].sum() >= gaps.sum() / 2 or np.ptp(gaps) < 0.01)
 
 
 class LazyPictures:
@@ -66,6 +81,18 @@ class Frame:
     """The grid to use if the frames are read as slices, where the header gives their distance."""
     dicom_frames: tuple[tuple[str, int], ...] = ()
     """For each picture of a DICOM file, its SOP Instance UID and its frame there, from 0."""
+    angle_deg: float | None = None
+    """The probe's roll when a still, or a cine's last picture, was taken."""
+    positions: tuple[float, ...] = ()
+    """For each picture of a sweep, the angle or position that its header gives."""
+    positions_are_degrees: bool = False
+    picture_names: tuple[str, ...] = ()
+    """For pictures that each have a file of their own, its name without the ending."""
+
+    @property
+    def is_fan(self) -> bool:
+        """Whether the file itself says that the pictures are a sweep, with an angle for each."""
+        return self.positions_are_degrees and fills_range(self.positions)
 
     @cached_property
     def shape(self) -> tuple[int, int]:

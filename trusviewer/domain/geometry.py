@@ -32,6 +32,8 @@ class SpacingSource(StrEnum):
     ARTEMIS = "Eigen Artemis voxel size"
     SCANNER = "the scanner's settings file"
     LAYOUT = "the data set layout's fixed 46.08 x 28 mm frame"
+    MICRO_BMODE = "the ExactVu scanner's fixed 46.08 mm width"
+    SWEEP = "rebuilt from a sweep"
     PER_REGION = "no single scale: each DICOM region has its own"
     MISSING = "uncalibrated: the file gives no pixel size"
     STALE = "uncalibrated: the picture was resized after it was calibrated"
@@ -86,6 +88,8 @@ class Grid:
     spacing_source: SpacingSource = SpacingSource.HEADER
     orientation_source: OrientationSource = OrientationSource.HEADER
     forms: NiftiForms | None = field(default=None, compare=False)
+    probe_radius_mm: float | None = None
+    """For a fan that was rebuilt: the probe's radius, on which every volume in mL depends."""
 
     @property
     def conflict(self) -> str:

@@ -13,6 +13,7 @@ from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.scan_edge import CUT_SHARE, ScanEdge
 from trusviewer.domain.screen import ScreenLayout
+from trusviewer.domain.sweep import Sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class Volume:
     """For DICOM: where the tissue lies on each plane of `voxels_zyx`."""
     coverage_zyx: NDArray[np.bool_] | None = None
     """The voxels that a sweep's frames reach. None: all but the image's blank surroundings."""
+    sweep: Sweep | None = None
+    """The sweep that this volume was rebuilt from."""
 
     @cached_property
     def scan_edge(self) -> ScanEdge:
@@ -43,7 +46,8 @@ class Volume:
 
     @cached_property
     def orientation(self) -> Orientation:
-        return self.named_axes or Orientation.of(self.grid)
+        own = self.sweep.geometry.orientation if self.sweep else Orientation.of(self.grid)
+        return self.named_axes or own
 
 
 class Review(StrEnum):
@@ -137,6 +141,8 @@ class Mask:
 
     Planes with no index follow their image's frames in order.
     """
+    plane_names: tuple[str, ...] = ()
+    """For planes that each have a file of their own, its name without the ending."""
     stretched: bool = False
     """Whether the mask had no geometry and another size, and was stretched over a frame."""
     flip: bool | None = None

@@ -11,20 +11,29 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.surface import Surface
+from trusviewer.domain.sweep import Sweep
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.masks.gland import question
 from trusviewer.formats.reading import Content
 from trusviewer.formats.sources import Entry
+from trusviewer.formats.sweeps.description import describe_sweep, describe_uncalibrated
+from trusviewer.formats.sweeps.poses import UNKNOWN_UNIT
 from trusviewer.formats.tables.core_table import CoreTable
 
 
 def kind_of(content: Content) -> str:
+    if (isinstance(content, Frame) and content.is_fan) or getattr(content, "sweep", None):
+        return "sweep"
     if isinstance(content, Frame):
         return "rf" if content.is_rf else "cine" if len(content.pixels) > 1 else "frame"
     return {Volume: "volume", Mask: "mask", Surface: "surface", CoreTable: "cores"}[type(content)]
 
 
-def describe(content: Content) -> dict[str, Any]:
+def describe(content: Content | Sweep) -> dict[str, Any]:
+    if isinstance(content, Sweep):
+        return {"kind": "sweep"} | describe_sweep(content)
+    if isinstance(content, Volume) and content.sweep:
+        return describe(content.sweep)
     facts: dict[str, Any] = {"kind": kind_of(content)}
     if isinstance(content, CoreTable):
         return facts | _cores(content.cores)
@@ -40,6 +49,8 @@ def describe(content: Content) -> dict[str, Any]:
         "spacing_source": grid.spacing_source.value,
         "simulated": content.simulated,
     }
+    if grid.probe_radius_mm is not None:
+        facts["probe_radius_mm"] = grid.probe_radius_mm
     if grid.conflict:
         facts["warning"] = grid.conflict
     if isinstance(content, Frame):
@@ -71,7 +82,13 @@ def _frame(frame: Frame) -> dict[str, Any]:
     facts: dict[str, Any] = {"frames": len(frame.pixels), "colour": frame.pixels[0].ndim == 3}
     if frame.interval_ms:
         facts["frame_interval_ms"] = frame.interval_ms
-    if frame.slice_grid:
+    if frame.is_fan:
+        facts |= describe_uncalibrated(frame)
+    elif frame.angle_deg is not None:
+        facts["angle_deg"] = frame.angle_deg
+    if frame.positions and not frame.positions_are_degrees:
+        facts["note"] = UNKNOWN_UNIT
+    elif frame.slice_grid:
         spacing = ",".join(f"{step:.7g}" for step in frame.slice_grid.step_xyz)
         facts["slice_spacing_mm"] = frame.slice_grid.step_xyz[2]
         facts["note"] = f"if its frames are parallel slices, --spacing {spacing} makes it a volume"

@@ -16,12 +16,15 @@ from trusviewer.formats.masks.align import gland_on
 from trusviewer.formats.masks.gland import NO_CHOICE, MaskChoice, as_mask
 from trusviewer.formats.rf.arrays import read_cohort_member
 from trusviewer.formats.sources import Source
+from trusviewer.formats.sweeps.hdf5_sweep import holds_sweep, read_hdf5_sweep
+from trusviewer.formats.sweeps.labels import read_label_folder
 from trusviewer.formats.tables.cells import is_table
 from trusviewer.formats.tables.core_table import CoreTable
 from trusviewer.formats.unsupported import cause_by_ending, header_beside
 
 Content = Frame | Volume | Mask | Surface | CoreTable
 DICOM, TABLE, COHORT = "dicom.images:read_dicom", "tables.core_table:read_cores", "cohort"
+PICTURE = "images.pictures:read_picture"
 _ENDINGS = {
     "images.nifti:read_nifti": (".nii", ".nii.gz"),
     "images.nrrd:read_nrrd": (".nrrd", ".nhdr"),
@@ -31,7 +34,7 @@ _ENDINGS = {
     "rf.matlab:read_matlab": (".mat",),
     "rf.arrays:read_npy": (".npy",),
     COHORT: (".h5", ".hdf5"),
-    "images.pictures:read_picture": (".png", ".jpg", ".jpeg", ".tif", ".tiff"),
+    PICTURE: (".png", ".jpg", ".jpeg", ".tif", ".tiff"),
     "geometry.stl:read_stl": (".stl",),
 }
 _FIRST_GROUPS = (b"\x08\x00", b"\x02\x00", b"\x00\x08")
@@ -88,13 +91,15 @@ def read_shape(source: Source) -> Mask | Surface:
         content = _decode(source)
         if isinstance(content, Raster):
             return mask_choices.applied(source, as_mask(content))
-        if not isinstance(content, Surface):
+        if not isinstance(content, Mask | Surface):
             raise TrusError("it is not a mask or a surface")
         return content
 
 
 def _decode(source: Source) -> Content | Raster:
     path = source.path
+    if source.slices and reader_of(source.slices[0]) == PICTURE:
+        return read_label_folder(source.slices)
     if source.slices:
         from trusviewer.formats.dicom.images import read_series
 
@@ -111,6 +116,8 @@ def _decode(source: Source) -> Content | Raster:
             "HDF5, PNG, JPEG, TIFF, STL, CSV or Excel"
         )
     if reader == COHORT:
+        if not source.member and holds_sweep(path):
+            return read_hdf5_sweep(path)
         return read_cohort_member(path, source.member)
     path.open("rb").close()  # So that a lack of permission is not reported as damage.
     return imported(reader)(path)

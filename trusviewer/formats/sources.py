@@ -1,6 +1,7 @@
 """Where an image is, and what belongs with it. Nothing here holds pixels."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +14,7 @@ class Source:
     member: str = ""
     """The image's name within a file that holds several, such as an HDF5 cohort."""
     slices: tuple[Path, ...] = ()
-    """Every file of a DICOM series whose slices form one volume."""
+    """Every file of a DICOM volume or sweep, or of a folder of labels for a sweep's frames."""
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -49,6 +50,11 @@ def stem(path: Path) -> str:
         if path.name.lower().endswith(ending):
             return path.name[: -len(ending)]
     return path.stem
+
+
+def natural_order(path: Path) -> list[str]:
+    """A key that sorts files by name with numbers by value, so IM2 comes before IM10."""
+    return [part.zfill(20) for part in re.split(r"(\d+)", path.name.casefold())]
 
 
 def sibling(path: Path, name: str) -> Path | None:

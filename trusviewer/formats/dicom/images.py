@@ -11,7 +11,7 @@ from pydicom.dataset import Dataset
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.volume import Volume
-from trusviewer.formats.dicom import stacks
+from trusviewer.formats.dicom import rolls, stacks
 from trusviewer.formats.dicom.calibration import calibrate_frames, pixel_aspect
 from trusviewer.formats.dicom.header import frame_count, functional, parsing, read_dataset
 from trusviewer.formats.dicom.pixels import pictures
@@ -31,8 +31,10 @@ def read_dicom(path: Path) -> Frame | Volume | Raster:
         if stacks.is_artemis(header):
             return _volume(frames, stacks.artemis_grid(header), range(count), pixels.__getitem__)
         tissue = [frame for frame in frames if _shows_tissue(*frame)]
+        rolled = rolls.rolls_of(frames)
         if (
             len(tissue) > 1
+            and not rolled
             and stacks.space_of(header)
             and np.ptp(stacks.positions_of(tissue), axis=0).any()
         ):
@@ -49,13 +51,18 @@ def read_dicom(path: Path) -> Frame | Volume | Raster:
             layout=screen_layout([header]),
             slice_grid=stacks.hinted_grid(header, spacing, source) if spacing else None,
             dicom_frames=_references(frames),
+            angle_deg=rolls.own_angle(header, count - 1),
+            positions=rolled.values if rolled else (),
+            positions_are_degrees=bool(rolled and rolled.certain),
         )
 
 
-def read_series(paths: Sequence[Path]) -> Volume:
-    """Read a volume from DICOM files that hold one slice each, in any order."""
+def read_series(paths: Sequence[Path]) -> Volume | Frame:
+    """Read a volume, or a sweep's frames, from DICOM files of one picture each, in any order."""
     slices = [(read_dataset(path), 0) for path in paths]
     with parsing(paths[0].parent):
+        if rolled := rolls.rolls_of(slices):
+            return rolls.read_rolled(paths, [header for header, _ in slices], rolled)
         grid, order = stacks.stack_grid(slices)
         return _volume(slices, grid, order.tolist(), lambda n: pictures(paths[n], slices[n][0])[0])
 

@@ -1,12 +1,16 @@
 """Sorts DICOM files into volumes, pictures and segmentations, from their headers alone."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pydicom.dataset import Dataset
+
 from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import fills_range
+from trusviewer.formats.dicom import rolls
 from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
 from trusviewer.formats.dicom.seg_references import SegReferences, references
 from trusviewer.formats.sources import Entry, Source, stem
@@ -18,12 +22,14 @@ class DicomFiles:
     segmentations: list[tuple[Entry, SegReferences]] = field(default_factory=list)
     instances: dict[Path, str] = field(default_factory=dict)
     """Each file's SOPInstanceUID."""
+    sweeps: set[Source] = field(default_factory=set)
 
 
 def sort_dicom(paths: Iterable[Path], problems: list[str]) -> DicomFiles:
     """Group DICOM files into images and SEGs. Files that cannot be read are added to `problems`."""
     found = DicomFiles()
     stacks: dict[tuple[str, str, Path], dict[Entry, tuple[float, ...]]] = defaultdict(dict)
+    rolled: dict[tuple[str, str, Path], dict[Entry, Dataset]] = defaultdict(dict)
     for path in paths:
         try:
             header = read_dataset(path)
@@ -37,6 +43,8 @@ def sort_dicom(paths: Iterable[Path], problems: list[str]) -> DicomFiles:
                 date = next((each.isoformat() for each in possible_dates(day)), "")
                 entry = Entry(stem(path), Source(path), patient, series_uid=series, date=date)
                 position = header.get("ImagePositionPatient")
+                if frame_count(header) == 1 and rolls.may_hold_roll(header):
+                    rolled[patient, series, path.parent][entry] = header
                 if "SegmentSequence" in header:
                     found.segmentations.append((entry, references(header)))
                 elif (
@@ -49,16 +57,40 @@ def sort_dicom(paths: Iterable[Path], problems: list[str]) -> DicomFiles:
                     found.images.append(entry)
         except TrusError as error:
             problems.append(str(error))
-    for slices in stacks.values():
-        if len(set(slices.values())) > 1:
-            files = tuple(entry.source.path for entry in slices if entry.source)
-            source = Source(files[0].parent, slices=files)
-            found.images.append(
-                replace(next(iter(slices)), name=source.path.absolute().name, source=source)
-            )
-        else:
-            found.images += slices
+    with_angles = _take_sweeps(found, rolled, problems)
+    for stack in stacks.values():
+        slices = {entry: place for entry, place in stack.items() if entry not in with_angles}
+        found.images += [_as_one(slices)] if len(set(slices.values())) > 1 else slices
     return found
+
+
+def _take_sweeps(
+    found: DicomFiles,
+    groups: dict[tuple[str, str, Path], dict[Entry, Dataset]],
+    problems: list[str],
+) -> set[Entry]:
+    """Enter each group whose positions are angles as a sweep or as stills, and return its files."""
+    taken: set[Entry] = set()
+    entered: list[Entry] = []
+    for (_, _, folder), headers in groups.items():
+        try:
+            with parsing(folder):
+                angles = rolls.rolls_of([(header, 0) for header in headers.values()])
+        except TrusError as error:
+            problems.append(str(error))
+            continue
+        if angles:
+            taken.update(headers)
+            entered += [_as_one(headers)] if fills_range(angles.values) else headers
+    found.sweeps = {entry.source for entry in entered if entry.source and entry.source.slices}
+    found.images = [entry for entry in found.images if entry not in taken] + entered
+    return taken
+
+
+def _as_one(entries: Collection[Entry]) -> Entry:
+    files = tuple(entry.source.path for entry in entries if entry.source)
+    source = Source(files[0].parent, slices=files)
+    return replace(next(iter(entries)), name=source.path.absolute().name, source=source)
 
 
 def with_segmentations(found: DicomFiles, passed_over: list[str]) -> list[Entry]:

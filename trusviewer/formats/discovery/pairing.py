@@ -230,4 +230,5 @@ def is_volume(source: Source) -> bool:
 
 @lru_cache(maxsize=10_000)
 def _holds_volume(source: Source, stamp: Stamp) -> bool:
-    return not isinstance(read_as_stored(source), Frame)
+    stored = read_as_stored(source)
+    return not isinstance(stored, Frame) or stored.is_fan

@@ -14,6 +14,7 @@ from trusviewer.formats.reading import COHORT, DICOM, TABLE, reader_of, unsuppor
 from trusviewer.formats.rf import arrays
 from trusviewer.formats.rf.trial import trial_core
 from trusviewer.formats.sources import Entry, Source, sibling, stem
+from trusviewer.formats.sweeps.hdf5_sweep import holds_sweep
 from trusviewer.formats.tables.case_table import Cases, is_case_table, read_cases
 from trusviewer.formats.tables.core_table import METADATA_FILE, CoreTable, read_cores
 from trusviewer.formats.tables.sheets import NoTableError
@@ -154,7 +155,7 @@ class _Search:
         if reader == TABLE:
             self._add_table(path, asked_for)
             return
-        if reader == COHORT:
+        if reader == COHORT and not holds_sweep(path):
             self._add_cohort(path)
         elif name.endswith(".stl") and (match := _TCIA_SURFACE.fullmatch(path.stem)):
             self._add_surface(

@@ -43,8 +43,15 @@ def could_be_slices(frame: Frame) -> bool:
 
 def as_slices(cine: Frame) -> Volume:
     """Stack a cine's frames as parallel slices, on the file's own grid."""
-    grid = cine.slice_grid or cine.grid
+    grid, order = cine.slice_grid or cine.grid, slice_order(cine)
     if (voxels := _stacked_cines.get(cine)) is None:
-        voxels = stacked(grid, range(len(cine.pixels)), cine.pixels.__getitem__)
+        voxels = stacked(grid, range(len(order)), lambda z: cine.pixels[order[z]])
         _stacked_cines[cine] = voxels
-    return Volume(voxels, grid, cine.simulated, dicom_frames=cine.dicom_frames, layout=cine.layout)
+    frames = tuple(cine.dicom_frames[n] for n in order) if cine.dicom_frames else ()
+    return Volume(voxels, grid, cine.simulated, dicom_frames=frames, layout=cine.layout)
+
+
+def slice_order(cine: Frame) -> list[int]:
+    """The pictures from the first slice to the last: by their positions, if they have any."""
+    indices = range(len(cine.pixels))
+    return sorted(indices, key=cine.positions.__getitem__) if cine.positions else list(indices)

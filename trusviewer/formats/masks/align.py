@@ -14,6 +14,7 @@ from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.masks.gland import MaskChoice, every_label, question, with_segments
 from trusviewer.formats.masks.named_planes import named_planes
+from trusviewer.formats.sweeps.labels import on_sweep
 
 EMPTY = "the mask is empty"
 UNCONFIRMED = (
@@ -64,6 +65,8 @@ def outline_on(image: Volume | Frame, outline: Mask | Surface) -> Mask:
         return _on_frame(image, outline)
     if isinstance(outline, Surface):
         return replace(_filled(outline, image.grid.in_itk), grid=image.grid)
+    if image.sweep:
+        outline = on_sweep(image.sweep, outline)
     if outline.on_frames and not outline.grid.coincides(image.grid):
         return replace(_on_named_planes(image, outline), drawn_on=())
     # A user's voxel size rescales the image, and with it whatever was made for the file as it is.

@@ -1,0 +1,1 @@
+"""Sweeps: which files are one, their labels, and rebuilding them as volumes."""

@@ -1,0 +1,75 @@
+"""Reads an HDF5 file's data set `sweep`, with the angles `roll` of an `.npz` file beside it."""
+
+import re
+import zlib
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import MICRO_BMODE_COLUMNS, MICRO_BMODE_PIXEL_MM, Frame, LazyPictures
+from trusviewer.domain.geometry import SpacingSource
+from trusviewer.formats.limits import check_size
+
+_FRAMES, _ANGLES = "sweep", "roll"
+
+
+def holds_sweep(path: Path) -> bool:
+    from trusviewer.formats.rf import hdf5
+
+    with hdf5.opened(path) as file:
+        return hasattr(hdf5.child(file, _FRAMES), "shape")
+
+
+def read_hdf5_sweep(path: Path) -> Frame:
+    """Return the frames as a cine, with angles if a file gives them."""
+    from trusviewer.formats.rf import hdf5
+
+    with hdf5.opened(path) as file:
+        shape = hdf5.child(file, _FRAMES).shape
+    if len(shape or ()) != 3:
+        raise TrusError(f"its `{_FRAMES}` is not an array of frames, rows and columns")
+    check_size(shape[:1], 1)
+    angles, known = _angles_for(path, shape[0]), shape[2] == MICRO_BMODE_COLUMNS
+    return Frame(
+        LazyPictures(shape[0], lambda index: hdf5.plane(path, (_FRAMES,), index, time_first=True)),
+        (MICRO_BMODE_PIXEL_MM, MICRO_BMODE_PIXEL_MM) if known else None,
+        SpacingSource.MICRO_BMODE if known else SpacingSource.MISSING,
+        angle_deg=angles[-1] if angles else None,
+        positions=angles,
+        positions_are_degrees=bool(angles),
+    )
+
+
+def _angles_for(path: Path, count: int) -> tuple[float, ...]:
+    """The angles of the `.npz` that is named after the file, or that is alone with it."""
+    beside = sorted(path.parent.glob("[!.]*"))
+    archives = [each for each in beside if each.suffix.lower() == ".npz"]
+    named = [each for each in archives if _subject(each) == _subject(path)]
+    alone = sum(each.suffix.lower() in (".h5", ".hdf5") for each in beside) == 1
+    found = {each.name: _roll(each) for each in named or (archives if alone else [])}
+    found = {name: angles for name, angles in found.items() if angles}
+    if len(found) > 1:
+        raise TrusError(f"several files may hold its angles; name the right one {path.stem}.npz")
+    for name, angles in found.items():
+        if len(angles) != count:
+            raise TrusError(f"it has {count} frames, and {name} has {len(angles)} angles")
+        if not np.isfinite(angles).all():
+            raise TrusError(f"some of the angles in {name} are not numbers")
+    return next(iter(found.values()), ())
+
+
+def _subject(path: Path) -> str:
+    """A file's name without the words for what it holds: `p7_sweep` and `p7_roll` are `p7`."""
+    return re.sub(r"(sweep|rolls?|angles?|[\W_])+", " ", path.stem.casefold()).strip()
+
+
+def _roll(path: Path) -> tuple[float, ...]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            if _ANGLES not in archive:
+                return ()
+            return tuple(np.ravel(archive[_ANGLES]).astype(float).tolist())
+    except (ValueError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+        raise TrusError(f"its file of angles, {path.name}, is damaged") from error
