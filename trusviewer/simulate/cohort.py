@@ -5,10 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from trusviewer.domain.core import SITES, Core
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
+from trusviewer.domain.volume import Mask
 from trusviewer.simulate.cores import EASY, HARD, Difficulty, random_needle, simulate_core
 from trusviewer.simulate.echoes import SimulatedCore, Tissue
+from trusviewer.simulate.frames import simulate_frame
 from trusviewer.simulate.gland import SimulatedGland
 from trusviewer.simulate.scanner import Scanner
 from trusviewer.simulate.volumes import ANY_SITE, SimulatedVolume, Site, simulate_volume
@@ -16,7 +19,7 @@ from trusviewer.simulate.volumes import ANY_SITE, SimulatedVolume, Site, simulat
 CENTRES = 5
 CORES_A_PATIENT = 4
 _GRADES = {"Benign": 0.5, "3+3": 0.05, "3+4": 0.18, "4+3": 0.12, "4+4": 0.09, "4+5": 0.06}
-_VOLUMES, _SCANNERS, _PATIENTS, _DEMO = range(4)
+_VOLUMES, _SCANNERS, _PATIENTS, _DEMO, _FRAMES = range(5)
 """Keys that keep the random streams apart."""
 
 DEMO_PATIENT = "SIM-DEMO"
@@ -26,6 +29,11 @@ _DEMO_GRADES = {"LBL": "4+3", "LML": "4+4", "LMM": "3+4", "LAL": "3+4", "RAM": "
 def volume(seed: int, number: int, site: Site = ANY_SITE) -> tuple[str, SimulatedVolume]:
     rng = np.random.default_rng([seed, _VOLUMES, number + 1])
     return f"sim{seed}-{number + 1:05d}", simulate_volume(rng, site=site)
+
+
+def frame(seed: int, number: int) -> tuple[str, Frame, Mask]:
+    rng = np.random.default_rng([seed, _FRAMES, number + 1])
+    return f"simframe{seed}-{number + 1:05d}", *simulate_frame(rng)
 
 
 def patient_cores(

@@ -21,6 +21,10 @@ def write_volume_folder(
     list(mapped(partial(_write_volume, folder.absolute(), seed, site), range(count), 0.3, progress))
 
 
+def write_frame_folder(folder: Path, count: int, seed: int, progress: Progress = unwatched) -> None:
+    list(mapped(partial(_write_frame, folder.absolute(), seed), range(count), 0.02, progress))
+
+
 def write_core_folder(
     folder: Path,
     count: int,
@@ -48,6 +52,12 @@ def _write_volume(folder: Path, seed: int, site: Site, number: int) -> None:
     name, made = cohort.volume(seed, number, site)
     write(folder / "images" / f"{name}.nii.gz", made.volume)
     write(folder / "masks" / f"{name}.nii.gz", made.mask)
+
+
+def _write_frame(folder: Path, seed: int, number: int) -> None:
+    name, frame, mask = cohort.frame(seed, number)
+    write(folder / "frames" / f"{name}.nrrd", frame)
+    write(folder / "labels" / f"{name}.nrrd", mask)
 
 
 def _write_patient(

@@ -43,7 +43,7 @@ def simulate_volume(
     end_fire = rng.random() < 0.35 if site.end_fire is None else site.end_fire
     gland = SimulatedGland.random(rng, Probe.random(rng, end_fire, spacing_mm or step_mm))
     probe, pelvis = gland.probe, Pelvis(rng, gland)
-    echoes = _swept(rng, probe, _shadow(rng, probe, pelvis, pelvis.echoes()))
+    echoes = _swept(rng, probe, shadowed(rng, probe, pelvis, pelvis.echoes()))
     beams = _display(np.random.default_rng(site.scanner or rng), probe, pelvis, echoes)
 
     grid = probe.grid(rng)
@@ -61,7 +61,7 @@ def _sometimes(rng: np.random.Generator, chance: float, most: float) -> float:
     return value if rng.random() < chance else 0.0
 
 
-def _shadow(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field) -> Field:
+def shadowed(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field) -> Field:
     """Add what blocks the beam, and darken all that lies behind it."""
     u = rng.uniform
     loss_per_mm = u(0, 0.009) * (1 - 1.6 * pelvis.fluid)

@@ -11,6 +11,7 @@ from trusviewer.domain.errors import TrusError, about
 
 class Kind(StrEnum):
     VOLUMES = "volumes"
+    FRAMES = "frames"
     CORES = "cores"
 
 
@@ -22,7 +23,7 @@ class Fire(StrEnum):
 def simulate(
     kind: Kind,
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
-    count: Annotated[int, typer.Option(min=1, help="How many volumes or cores.")] = 20,
+    count: Annotated[int, typer.Option(min=1, help="How many to write.")] = 20,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     probe: Annotated[Fire | None, typer.Option(help="For volumes. Default: both kinds.")] = None,
     scanner: Annotated[
@@ -33,12 +34,16 @@ def simulate(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write simulated volumes with gland masks, or RF cores with their grades."""
+    """Write simulated volumes or B-mode frames with gland masks, or RF cores with their grades."""
     from trusviewer.simulate.cores import EASY, HARD
-    from trusviewer.simulate.folders import write_core_folder, write_volume_folder
+    from trusviewer.simulate.folders import (
+        write_core_folder,
+        write_frame_folder,
+        write_volume_folder,
+    )
     from trusviewer.simulate.volumes import Site
 
-    if kind is Kind.CORES and (probe or scanner):
+    if kind is not Kind.VOLUMES and (probe or scanner):
         raise TrusError("--probe and --scanner are for volumes")
     if kind is not Kind.CORES and easy:
         raise TrusError("--easy is for cores")
@@ -48,6 +53,8 @@ def simulate(
     with progress_bar(f"Simulating {kind}") as progress:
         if kind is Kind.CORES:
             write_core_folder(folder, count, seed, progress, EASY if easy else HARD)
+        elif kind is Kind.FRAMES:
+            write_frame_folder(folder, count, seed, progress)
         else:
             site = Site(None if probe is None else probe is Fire.END, scanner)
             write_volume_folder(folder, count, seed, progress, site)
