@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from trusviewer.bundled import bundled
@@ -18,7 +19,7 @@ from trusviewer.jobs.history import epoch_line
 from trusviewer.jobs.recipes import Preset
 from trusviewer.jobs.request import new_request
 from trusviewer.jobs.run import RunFolder
-from trusviewer.simulate.folders import write_core_folder
+from trusviewer.simulate.folders import write_core_folder, write_frame_folder
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,15 @@ def _write_cores(folder: Path) -> None:
 
 
 CORES = Data("cores", _write_cores, "`simulate cores --count 200` with the seeds 11 to 18")
+FRAMES = Data(
+    "frames",
+    partial(write_frame_folder, count=3000, seed=1),
+    "`simulate frames --count 3000 --seed 1`",
+)
+_FRAME_CHANGES = ("epochs=12", "draws_per_case=1", "probe=bottom", "validation_share=0.02")
 _NO_TEST = ("test_share=0", "validation_share=0.1")
 MODELS = {
+    "frame-compact": BundledModel(FRAMES, "frame-outline", (*_FRAME_CHANGES, "test_share=0.03")),
     "trusformer-compact": BundledModel(CORES, "trusformer-compact", (*_NO_TEST, "epochs=4")),
     "roi-compact": BundledModel(
         CORES, "roi-supervised", (*_NO_TEST, "epochs=6", "draws_per_case=16"), Preset.COMPACT

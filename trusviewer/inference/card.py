@@ -100,6 +100,8 @@ class Card(Part):
     @property
     def training_summary(self) -> str:
         data, noun = self.trained_on, "volumes" if isinstance(self, GlandCard) else "cores"
+        if isinstance(self, FrameOutlineCard):
+            noun = "frames"
         if self.simulated_only:
             return f"{data.simulated:,} simulated {noun} only"
         kinds = {"real": data.real, "simulated": data.simulated}
@@ -153,6 +155,17 @@ class SliceCard(Card):
 GlandCard = VolumeCard | SliceCard
 
 
+class FrameUNetSizes(Part):
+    width: Annotated[int, Field(ge=8, le=128, multiple_of=8)]
+
+
+class FrameOutlineCard(Card):
+    architecture: Literal["frame-unet"] = "frame-unet"
+    sizes: FrameUNetSizes
+    pixel_mm: float = Field(ge=0.1, le=2)
+    """The side of the square pixels on which it sees a frame."""
+
+
 class CoreCard(Card):
     architecture: Literal[
         "trusformer", "attention-mil", "gated-mil", "roi", "evidential-roi", "backbone"
@@ -180,7 +193,7 @@ class CoreCard(Card):
         return "ROI probability" if self.roi_scale else "attention weight"
 
 
-AnyCard = VolumeCard | SliceCard | CoreCard
+AnyCard = VolumeCard | SliceCard | FrameOutlineCard | CoreCard
 ANY_CARD: TypeAdapter[AnyCard] = TypeAdapter(
     Annotated[AnyCard, Field(discriminator="architecture")]
 )

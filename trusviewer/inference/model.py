@@ -16,12 +16,14 @@ from trusviewer.inference.card import (
     WEIGHTS_FILE,
     AnyCard,
     CoreCard,
+    FrameOutlineCard,
     GlandCard,
 )
 from trusviewer.inference.library import folders_named, kept_folders, model_folders
 
 DEFAULT_GLAND_MODEL = "gland-compact"
 REFINING_GLAND_MODEL = "gland-coorddr"
+DEFAULT_FRAME_MODEL = "frame-compact"
 DEFAULT_CORE_MODEL = "trusformer-compact"
 
 
@@ -75,6 +77,12 @@ class Model:
     def gland_card(self) -> GlandCard:
         if not isinstance(self.card, GlandCard):
             raise TrusError(f"the model {self.card.name} scores cores; it cannot outline a gland")
+        return self.card
+
+    @property
+    def frame_outline_card(self) -> FrameOutlineCard:
+        if not isinstance(self.card, FrameOutlineCard):
+            raise TrusError(f"the model {self.card.name} cannot outline a gland on a frame")
         return self.card
 
     @property

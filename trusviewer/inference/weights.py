@@ -16,12 +16,20 @@ from torch.overrides import TorchFunctionMode
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.documents import write_document
-from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE, AnyCard, CoreCard, VolumeCard
+from trusviewer.inference.card import (
+    CARD_FILE,
+    WEIGHTS_FILE,
+    AnyCard,
+    CoreCard,
+    FrameOutlineCard,
+    VolumeCard,
+)
 from trusviewer.inference.device import fast_at_bfloat16
 from trusviewer.inference.model import Model
 from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
 from trusviewer.nets.dafnet import DAFNet
+from trusviewer.nets.frame_unet import FrameUNet
 from trusviewer.nets.trusformer import TRUSformer
 from trusviewer.nets.unets import NestedUNet, UNet
 from trusviewer.nets.volume_unet import VolumeUNet
@@ -29,6 +37,7 @@ from trusviewer.nets.volume_unet import VolumeUNet
 M = TypeVar("M", bound=nn.Module)
 _NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "volume-unet": VolumeUNet,
+    "frame-unet": FrameUNet,
     "coorddr-unet": CoordDRUNet,
     "dr-unet": partial(CoordDRUNet, attention=False),
     "unet": UNet,
@@ -130,6 +139,8 @@ def suits_cpu_bfloat16(card: AnyCard) -> bool:
     """
     if isinstance(card, CoreCard):
         return min(card.roi_shape) >= _LEAST_BFLOAT16_SIDE
+    if isinstance(card, FrameOutlineCard):
+        return False
     if isinstance(card, VolumeCard):
         return card.sizes.cube >= _LEAST_BFLOAT16_DEPTH
     stack = card.preparation

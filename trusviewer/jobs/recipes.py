@@ -28,7 +28,7 @@ class Recipe:
     name: str
     description: str
     program: str
-    reads: Literal["cores", "volumes"]
+    reads: Literal["cores", "volumes", "frames"]
     settings: Settings
     compact: Settings
     """The changed settings that make the recipe practical on a laptop's CPU."""
@@ -42,7 +42,7 @@ class _File(BaseModel, extra="forbid"):
     base: list[str] = []
     description: str = ""
     program: str = ""
-    reads: Literal["cores", "volumes"] = "cores"
+    reads: Literal["cores", "volumes", "frames"] = "cores"
     architecture: str = ""
     settings: Settings = {}
     compact: Settings = {}

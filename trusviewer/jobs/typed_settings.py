@@ -102,6 +102,11 @@ class VolumeSettings(TrainingSettings):
 
 
 @dataclass(frozen=True)
+class FrameSettings(TrainingSettings):
+    probe: Literal["find", "top", "bottom"] = _rule("The edge of each frame that the probe is on")
+
+
+@dataclass(frozen=True)
 class AdaptSettings(SliceSettings, VolumeSettings):
     teacher: str = _rule("The gland model to adapt: a name or a run folder")
     method: Literal["distil", "fine-tune", "last-layer"] = _rule("How to adapt")
@@ -115,12 +120,13 @@ class CardSettings:
     """Settings that `Job.card_fields` copies to the model's card, where programs read them."""
 
     backbone_width: int = _rule("The ResNet's first width")
-    width: int = _rule("The transformer's width, or the 3D U-Net's first")
+    width: int = _rule("The transformer's width, or a U-Net's first")
     blocks: int = _rule("Transformer blocks")
     heads: int = _rule("Attention heads")
     mlp_width: int = _rule("The width of each block's MLP")
     dropout: float = _share("Dropout in the transformer")
     spacing_mm: float = _rule("The voxel size at which the whole volume is seen")
+    pixel_mm: float = _rule("The pixel size at which a frame is seen")
     cube: int = _rule("The side of a training view, in voxels")
     glance: int = _rule("The side of the small view that shows which way is up: 16 or 32")
     slices: int = _rule("Neighbouring slices in one input: 1, 3, 5, 7 or 9")
