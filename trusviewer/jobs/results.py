@@ -3,12 +3,16 @@
 import json
 import statistics
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from trusviewer.domain.errors import about
+from trusviewer.evaluation import training_results
 from trusviewer.inference.card import CARD_FILE, AnyCard
 from trusviewer.inference.model import Model
 from trusviewer.jobs.run import MODEL, TEST, TRIALS, RunFolder
+from trusviewer.metrics.intervals import Interval
 
 _UNITS = {"mm": "mm"} | dict.fromkeys(("volumes", "failures", "cores", "refused"), "count")
 _CORES = {
@@ -25,6 +29,8 @@ class Spread:
     sd: float | None
     """The standard deviation between trials; None for a single trial."""
     unit: str = ""
+    interval: Interval | None = None
+    """The mean's 95% interval, from the choice of test patients."""
 
     def __str__(self) -> str:
         if self.unit == "count" and not self.sd:
@@ -32,15 +38,24 @@ class Spread:
         digits = 1 if self.unit else 3
         return f"{self.mean:.{digits}f}" + ("" if self.sd is None else f" ± {self.sd:.{digits}f}")
 
+    @property
+    def with_interval(self) -> str:
+        if self.interval is None:
+            return str(self)
+        low, high = (f"{end:.{1 if self.unit else 2}f}" for end in self.interval)
+        return f"{self} ({low} to {high})"
+
 
 @dataclass(frozen=True)
 class Trial:
     folder: Path
     card: AnyCard
 
-    @property
+    @cached_property
     def cases(self) -> dict[str, dict[str, float | None]]:
         """Each test case's scores, by the fingerprint of its image."""
+        if not self.card.test:  # The earliest runs had no test, and so no file.
+            return {}
         with about(self.folder / TEST):
             return dict(json.loads((self.folder / TEST).read_bytes()))
 
@@ -54,13 +69,33 @@ def trials_of(run: RunFolder) -> list[Trial]:
 def summary(trials: list[Trial]) -> dict[str, Spread]:
     """Each test figure, over the trials in which it is defined."""
     spreads = {}
-    for key in dict.fromkeys(key for trial in trials for key in trial.card.test):
+    intervals = _intervals(trials)
+    keys = dict.fromkeys(key for trial in trials for key in trial.card.test)
+    for key in filterfalse(training_results.is_recorded_end, keys):
         if values := [value for trial in trials if (value := trial.card.test.get(key)) is not None]:
             sd = statistics.stdev(values) if len(values) > 1 else None
-            spreads[key] = Spread(
-                statistics.fmean(values), sd, _UNITS.get(key.rpartition("_")[2], "")
-            )
+            unit = _UNITS.get(key.rpartition("_")[2], "")
+            spreads[key] = Spread(statistics.fmean(values), sd, unit, intervals.get(key))
     return spreads
+
+
+def _intervals(trials: list[Trial]) -> dict[str, Interval]:
+    if not trials:
+        return {}
+    return training_results.intervals_of([trial.cases for trial in trials], trials[0].card)
+
+
+def warning_of(trials: list[Trial]) -> str:
+    """Why a run's test does not show that its classifier works, or else nothing."""
+    if not trials or "cores" not in trials[0].card.test:
+        return ""
+    first, scores = trials[0], training_results.score_range(trials[0].cases)
+    if whole := training_results.warning(_intervals(trials).get("auroc"), scores):
+        return whole
+    # Other seeds' success says little of the first model, which is the one that is used.
+    if len(trials) > 1 and first.card.settings.get("folds") == 1:
+        return warning_of([first])
+    return ""
 
 
 def in_words(trials: list[Trial]) -> list[str]:
@@ -71,20 +106,26 @@ def in_words(trials: list[Trial]) -> list[str]:
         adapted = f"{site}dice_before" in found
         place = site.replace("_", " ").capitalize().strip() or ("New site" if adapted else "Test")
         before = f"{found[site + 'dice_before']} before, " if adapted else ""
-        parts = [f"Dice {before}{found[site + 'dice']}{' after' if adapted else ''}"]
-        parts += [f"HD95 {found[key]} mm" for key in [site + "hd95_mm"] if key in found]
+        dice = found[site + "dice"].with_interval
+        parts = [f"Dice {before}{dice}{' after' if adapted else ''}"]
+        if distance := found.get(site + "hd95_mm"):
+            parts.append(f"HD95 {distance.with_interval} mm")
         parts += [
             f"no gland found in {found[key]}" for key in [site + "failures"] if found[key].mean
         ]
         lines.append(f"{place}, {found[site + 'volumes']} volume(s): {'; '.join(parts)}")
     for prefix, title in (("", "Test"), ("filtered_", "With the paper's filter and balance")):
         if f"{prefix}cores" in found:
+            figures = {label: found.get(prefix + key) for key, label in _CORES.items()}
             parts = [
-                f"{label} {found.get(prefix + key, 'undefined')}" for key, label in _CORES.items()
+                f"{label} {each.with_interval if each else 'undefined'}"
+                for label, each in figures.items()
             ]
             lines.append(f"{title}, {found[prefix + 'cores']} core(s): {'; '.join(parts)}")
     if "refused" in found and found["refused"].mean:
         lines.append(f"The model refused to score {found['refused']} more test core(s).")
+    if any(spread.interval for spread in found.values()):
+        lines.append("Brackets hold 95% intervals.")
     if len(trials) > 1:
         lines.append(
             f"Mean ± standard deviation of {len(trials)} trainings. The model is the first."

@@ -6,8 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
+from trusviewer.evaluation.training_results import verdict
 from trusviewer.jobs.comparison import Comparison, ComparisonTable
-from trusviewer.jobs.results import Spread, Trial, summary, trials_of
+from trusviewer.jobs.results import Spread, Trial, summary, trials_of, warning_of
 from trusviewer.metrics.agreement import finite
 from trusviewer.metrics.resampling import paired_t
 
@@ -37,6 +38,8 @@ class MethodResult:
     p_values: dict[str, float | None]
     """By figure, the p-value of a paired t-test against the reference row."""
     simulated: bool
+    warning: str = ""
+    """Why its test does not show that the classifier works."""
 
 
 def paired_values(trials: list[Trial], figure: str) -> dict[str, float]:
@@ -70,8 +73,10 @@ def rows_of(comparison: Comparison, table: ComparisonTable) -> list[MethodResult
                 for name in TESTED
                 if name in figures and experiment != table.reference
             }
-            simulated = trials[0].card.simulated_only
-            rows.append(MethodResult(experiment.label, len(trials), figures, p_values, simulated))
+            simulated, warning = trials[0].card.simulated_only, warning_of(trials)
+            rows.append(
+                MethodResult(experiment.label, len(trials), figures, p_values, simulated, warning)
+            )
     return rows
 
 
@@ -87,11 +92,17 @@ def as_markdown(table: ComparisonTable, rows: list[MethodResult]) -> str:
         p_values = (
             f"{p:.2g}" if (p := row.p_values.get(name)) is not None else "" for name in tested
         )
-        lines.append([row.label, *(str(row.figures.get(name, "")) for name in shown), *p_values])
+        cells = (row.figures[name].with_interval if name in row.figures else "" for name in shown)
+        lines.append([row.label, *cells, *p_values])
+    if any(row.warning for row in rows):
+        for line, cell in zip(lines, ["Warning", *(row.warning for row in rows)], strict=True):
+            line.append(verdict(cell))
     text = ["| " + " | ".join(map(str, line)) + " |" for line in lines]
     text.insert(1, "|" + "---|" * len(lines[0]))
     count = max(row.trials for row in rows)
     caption = f"{table.name}: {count} trainings each; p is against {table.reference.label}."
+    if any(spread.interval for row in rows for spread in row.figures.values()):
+        caption += " Brackets hold 95% intervals."
     if any(row.simulated for row in rows):
         caption += " Simulated: no evidence about patients."
     return "\n".join([caption, "", *text, ""])
@@ -99,12 +110,16 @@ def as_markdown(table: ComparisonTable, rows: list[MethodResult]) -> str:
 
 def as_records(rows: list[MethodResult]) -> list[dict[str, object]]:
     names = dict.fromkeys(name for row in rows for name in row.figures)
+    bounded = {name for row in rows for name, spread in row.figures.items() if spread.interval}
     records = []
     for row in rows:
         record: dict[str, object] = {"label": row.label, "trials": row.trials}
         for name in names:
             spread = row.figures.get(name)
             record |= {name: spread and spread.mean, f"{name}_sd": spread and spread.sd}
+            if name in bounded:
+                low, high = (spread and spread.interval) or (None, None)
+                record |= {f"{name}_low": low, f"{name}_high": high}
             record |= {f"{name}_p": row.p_values.get(name)} if name in TESTED else {}
-        records.append(record | {"simulated": row.simulated})
+        records.append(record | {"simulated": row.simulated, "warning": row.warning})
     return records

@@ -27,7 +27,10 @@ def tested(job: Job, cores: Sequence[CoreExample], model: Model) -> Tested:
     for prefix, among in (("", graded), ("filtered_", selected)):
         found = CORE.summarise([scored[core] for core in among if core in scored], model)
         figures |= {prefix + name: value for name, value in found.items()}
-    return figures, {core.fingerprint[:16]: case for core, case in scored.items()}
+    kept = set(selected)
+    return figures, {
+        core.fingerprint[:16]: case | {"filtered": core in kept} for core, case in scored.items()
+    }
 
 
 def _scored(job: Job, cores: list[CoreExample], model: Model) -> dict[CoreExample, Scores]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from torch import nn
 
+from trusviewer.evaluation.training_results import card_figures
 from trusviewer.formats.atomic import replacing
 from trusviewer.inference.card import AnyCard, TrainingData
 from trusviewer.inference.identity import marks_to_record, names_of
@@ -49,7 +50,19 @@ def finish(
         with tempfile.TemporaryDirectory() as scratch:
             save_model(Path(scratch), card, network.state_dict())
             scores, cases = test(Model.find(scratch))
+    cases = _with_patients(cases, split.test + split.training)
+    scores |= card_figures(cases, card)
     with replacing(job.folder / TEST) as path:
         path.write_text(json.dumps(cases), encoding="utf-8")
     card = card.model_copy(update={"test": scores, "notes": " ".join(job.notes)})
     save_model(job.folder / MODEL, card, network.state_dict())
+
+
+def _with_patients(cases: dict[str, Scores], examples: Sequence[Example]) -> dict[str, Scores]:
+    """Give a patient's cases one number. It comes from their pixels, and so names nobody."""
+    numbers: dict[str, int] = {}
+    patient_of = {}
+    for example in sorted(examples, key=lambda each: each.fingerprint):
+        number = numbers.setdefault(example.patient, int(example.fingerprint[:12], 16))
+        patient_of[example.fingerprint[:16]] = number
+    return {key: case | {"patient": patient_of.get(key[:16])} for key, case in cases.items()}

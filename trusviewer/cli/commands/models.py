@@ -61,6 +61,7 @@ def download(
 
 
 def _described(model: "Model") -> Result:
+    from trusviewer.evaluation.training_results import card_warning
     from trusviewer.inference.card import CoreCard
 
     card = model.card
@@ -73,10 +74,12 @@ def _described(model: "Model") -> Result:
         "trained_on": card.training_summary,
         "validation": card.validation,
         "test": card.test,
+        "warning": card_warning(card),
     }
 
 
 def _words(model: Result) -> str:
     place = f" ({model['model']})" if model["model"] != model["name"] else ""
     kind = f"{model['architecture']}, for {model['kind']}"
-    return f"{model['name']}: {kind}, trained on {model['trained_on']}{place}"
+    warning = f". {model['warning']}" if model["warning"] else ""
+    return f"{model['name']}: {kind}, trained on {model['trained_on']}{place}{warning}"

@@ -107,7 +107,7 @@ def _follow(run: "RunFolder") -> None:
 
 
 def _show_results(run: "RunFolder", as_json: bool) -> None:
-    from trusviewer.jobs.results import in_words, summary, trials_of
+    from trusviewer.jobs.results import in_words, summary, trials_of, warning_of
 
     trials = trials_of(run)
     card, spreads = trials[0].card, summary(trials)
@@ -118,9 +118,13 @@ def _show_results(run: "RunFolder", as_json: bool) -> None:
         "trials": len(trials),
         "test": {name: spread.mean for name, spread in spreads.items()},
         "test_sd": {name: spread.sd for name, spread in spreads.items()},
+        "test_interval": {name: each.interval for name, each in spreads.items() if each.interval},
+        "warning": warning_of(trials),
         "notes": card.notes,
     }
     lines = as_lines(
         {key: result[key] for key in ("model", "trained_on", "validation") if result[key]}
     )
-    show(result, as_json, lambda _: "\n".join([lines, *in_words(trials)]))
+    show(
+        result, as_json, lambda _: "\n".join([lines, *in_words(trials), result["warning"]]).strip()
+    )

@@ -24,6 +24,7 @@ class JobView(QWidget):
     def __init__(self, next_steps: QWidget) -> None:
         super().__init__()
         self.status, self.results, self.place = Text(role="title"), Text(), Text(role="quiet")
+        self.warning = Text(role="warning")
         self.bar, self.part, self.curves = QProgressBar(textVisible=False), QComboBox(), Curves()
         self.sample = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.log = QPlainTextEdit(readOnly=True)
@@ -35,7 +36,7 @@ class JobView(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         pictures.addWidget(self.curves, 1)
         pictures.addWidget(self.sample)
-        for widget in (self.status, self.bar, self.results, next_steps):
+        for widget in (self.status, self.bar, self.warning, self.results, next_steps):
             column.addWidget(widget)
         column.addWidget(self.part, alignment=Qt.AlignmentFlag.AlignLeft)
         column.addLayout(pictures, 3)
@@ -53,6 +54,7 @@ class JobView(QWidget):
         self.status.setText("\n".join(words[:_STATUS_LINES] + more))
         self.bar.setVisible(job.state is State.RUNNING)
         self.bar.setValue(round(100 * (job.fraction or 0)))
+        self.warning.say(job.warning)
         self.results.say("\n".join(job.results))
         self.place.setText(f"In {job.run.path}")
         if not same_run or self.part.count() != len(job.epochs):

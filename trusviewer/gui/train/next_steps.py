@@ -38,7 +38,6 @@ class NextSteps(QWidget):
         self.compare = button(
             "Compare it with", lambda: self._analyse([self._rivals[self.rival.currentIndex()]])
         )
-        self.use.setProperty("role", "primary")
         row = line_of(self.use, self.errors, self.compare, self.rival, None)
         row.setContentsMargins(0, 0, 0, 0)
         self.setLayout(row)
@@ -47,6 +46,9 @@ class NextSteps(QWidget):
         self.setVisible(job.state is State.FINISHED)
         if (job, list(rivals)) != (self._job, self._rivals):
             self._job, self._rivals = job, list(rivals)
+            self.use.setText("Use it anyway" if job.warning else "Use this model")
+            self.use.setProperty("role", "" if job.warning else "primary")
+            self.use.style().polish(self.use)
             self.rival.offer(list(rivals.values()), 0)
 
     def _use(self) -> None:

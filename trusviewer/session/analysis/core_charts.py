@@ -51,13 +51,25 @@ def curves(assessment: CoreAssessment) -> list[Chart]:
         if not roc.notes:
             _add_curves(assessment, n, roc, recall)
     if not assessment.compares:
-        bins, score, share = sample.calibrations[0]
-        calibration.notes = [
-            (min(score[n], 0.86), share[n] + (0.06 if share[n] < 0.9 else -0.06), f"{count:,}")
-            for n, count in enumerate(np.bincount(bins).tolist())
-            if 0 < count < _FEW
-        ]
+        bins, _, share = sample.calibrations[0]
+        calibration.notes = _small_counts(np.bincount(bins).tolist(), share.tolist())
     return [roc, recall, calibration]
+
+
+def _small_counts(counts: list[int], shares: list[float]) -> list[tuple[float, float, str]]:
+    """Labels for the calibration points of few cores. Each keeps to its own bin's width.
+
+    Two neighbours are never level, where their digits would read as one number.
+    """
+    notes: list[tuple[float, float, str]] = []
+    for number, count in enumerate(counts):
+        if 0 < count < _FEW:
+            x = (number + 0.2) / BINS
+            heights = [shares[number] + rise for rise in (0.07, -0.07, 0.16, -0.16, 0.25, -0.25)]
+            taken = [y for left, y, _ in notes if x - left < 1.5 / BINS]
+            free = (y for y in heights if 0 < y < 1 and all(abs(y - each) > 0.08 for each in taken))
+            notes.append((x, next(free), str(count)))
+    return notes
 
 
 def _add_curves(assessment: CoreAssessment, which: int, roc: Chart, recall: Chart) -> None:

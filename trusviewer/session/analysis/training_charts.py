@@ -60,17 +60,24 @@ def epoch_charts(epochs: Sequence[Event]) -> tuple[Chart, Chart]:
 
 
 def comparison_chart(table: ComparisonTable, rows: Sequence[MethodResult]) -> Chart:
-    """Each tested figure's mean and deviation. Methods run down the page, and a sweep across it."""
+    """Each tested figure's mean and interval. Methods run down the page, and a sweep across it.
+
+    Unless every figure has an interval, the bars are standard deviations.
+    """
     places, series = np.arange(len(rows), dtype=float), []
     names = [name for name in TESTED if any(name in row.figures for row in rows)]
+    bounded = all(row.figures[n].interval for n in names for row in rows if n in row.figures)
     for name, colour, shape in zip(names, COLOURS, SHAPES, strict=False):
         spreads = [row.figures.get(name, Spread(nan, None)) for row in rows]
         means, deviations = np.array([(each.mean, each.sd or 0) for each in spreads]).T
         ends = np.c_[means - deviations, means + deviations, np.full(len(rows), nan)]
+        if bounded:
+            ends[:, :2] = [each.interval or (nan, nan) for each in spreads]
         points = Series(places, means, colour, shape, HEADINGS[name])
         series.append(Series(places.repeat(3), ends.ravel(), colour))
         series += _joined(points) if table.swept else [points]
-    values = spanning("Mean ± standard deviation", np.hstack([nan, *(each.y for each in series)]))
+    bars = "Mean and 95% interval" if bounded else "Mean ± standard deviation"
+    values = spanning(bars, np.hstack([nan, *(each.y for each in series)]))
     ticks = [(float(place), row.label) for place, row in enumerate(rows)]
     title = f"{table.name} (simulated)" if any(row.simulated for row in rows) else table.name
     if table.swept:

@@ -1,10 +1,17 @@
 """The models that can be chosen, and their cards in words."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.evaluation.training_results import (
+    card_warning,
+    is_recorded_end,
+    recorded_interval,
+    verdict,
+)
 from trusviewer.inference.card import AnyCard, CoreCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.registry import TASKS
@@ -35,25 +42,29 @@ class Catalogue:
         return cls(list(models.values()), in_use, list(dict.fromkeys(problems)))
 
 
-def _scores(scores: dict[str, float | None]) -> str:
-    return ", ".join(
-        f"{_NAMES.get(name, name.replace('_', ' '))} {value:{'.0f' if value >= 100 else '.3g'}}"
-        for name, value in scores.items()
-        if value is not None
-    )
+def _scores(scores: dict[str, float | None], only: Container[str] | None = None) -> str:
+    parts = []
+    for name, value in scores.items():
+        if value is not None and not is_recorded_end(name) and (only is None or name in only):
+            ends = recorded_interval(scores, name)
+            span = f" (95% interval {ends[0]:.2f} to {ends[1]:.2f})" if ends else ""
+            number = f"{value:{'.0f' if value >= 100 else '.3g'}}"
+            parts.append(f"{_NAMES.get(name, name.replace('_', ' '))} {number}{span}")
+    return ", ".join(parts)
 
 
 def headline(card: AnyCard) -> str:
-    main = _scores({name: card.test.get(name) for name in _NAMES})
-    if not main:
-        return "None recorded"
-    return f"{main} (simulated)" if card.simulated_only else main
+    main = _scores(card.test, _NAMES)
+    if main and card.simulated_only:
+        main += " (simulated)"
+    return ". ".join(filter(None, [verdict(card_warning(card)), main])) or "None recorded"
 
 
 def details(model: Model) -> str:
     card = model.card
     simulated = " (simulated; no evidence about patients)" if card.simulated_only else ""
     lines = {
+        "Warning": card_warning(card),
         "Architecture": card.architecture,
         "Trained on": card.training_summary,
         "Started from": card.started_from,

@@ -8,7 +8,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.inference.library import known_runs
 from trusviewer.jobs.history import RunHistory, State, epoch_line
 from trusviewer.jobs.request import RunRequest
-from trusviewer.jobs.results import in_words, trials_of
+from trusviewer.jobs.results import in_words, trials_of, warning_of
 from trusviewer.jobs.run import Event, RunFolder
 from trusviewer.session.training.training_runs import copy_of
 
@@ -31,6 +31,8 @@ class JobStatus:
     sample_png: bytes = field(repr=False)
     has_copy: bool
     """Whether the window copied a study's images for it, and they are still there."""
+    warning: str = ""
+    """Why its test does not show that the classifier works."""
 
 
 class Watch:
@@ -56,17 +58,19 @@ class Watch:
             request = run.request()
         with suppress(OSError):
             sample = run.sample.read_bytes()
+        results, warning = _results(run) if state is State.FINISHED else ([], "")
         return JobStatus(
             run,
             request,
             state,
             history.progress.get("fraction") if state is State.RUNNING else None,
             standing,
-            [*(_results(run) if state is State.FINISHED else ()), *history.notes],
+            [*results, *history.notes],
             {part: list(epochs.values()) for part, epochs in history.epochs.items()},
             _log(history),
             sample,
             has_copy,
+            warning,
         )
 
 
@@ -93,12 +97,15 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def _results(run: RunFolder) -> list[str]:
+def _results(run: RunFolder) -> tuple[list[str], str]:
+    """A finished run's results in words, and its warning."""
     try:
-        trials = trials_of(run)
+        if not (trials := trials_of(run)):
+            return [], ""
+        trained = f"Trained on {trials[0].card.training_summary}."
+        return [trained, *in_words(trials)], warning_of(trials)
     except TrusError as error:
-        return [str(error)]
-    return [f"Trained on {trials[0].card.training_summary}.", *in_words(trials)] if trials else []
+        return [str(error)], ""
 
 
 def _log(history: RunHistory) -> list[str]:
