@@ -1,6 +1,6 @@
 """A linear-array scanner's B-mode display: speckle, streaks, gain and the grey map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -54,15 +54,19 @@ class BModeDisplay:
         return cls(
             u(0.03, 0.07) * coarseness,
             u(0.08, 0.2) * coarseness,
-            u(0.04, 0.085),
-            u(0.01, 0.04),
+            u(0.035, 0.085),
+            u(0.01, 0.05),
             u(0.04, 0.11),
-            (u(0.15, 0.35) * coarseness**0.5, u(1, 3)),
+            (u(0.15, 0.35) * coarseness**0.5, u(0.6, 2.5)),
             u(0.85, 1.1),
-            u(1, 1.5),
+            u(0.85, 1.55),
             (u(10, 30) * coarseness, float(np.exp(u(3.2, 5))) * coarseness),
             u(0.02, 0.1),
         )
+
+    def compounded(self, share: float) -> Self:
+        """This display with views from several angles averaged, which leaves a share of speckle."""
+        return replace(self, speckle=self.speckle * share, mottle=self.mottle * share)
 
     def show(
         self, rng: np.random.Generator, section: Section, shape: tuple[int, int], pixel_mm: float

@@ -13,13 +13,15 @@ class FinePelvis(Pelvis):
     def __init__(self, rng: np.random.Generator, gland: SimulatedGland) -> None:
         super().__init__(rng, gland)
         u = rng.uniform
+        self.in_gland = inside(self.distance_mm, 0.6)
         self._beyond_base_mm = (self.z - 1) * gland.semi_axes_mm[2]
         # Fat and the rectal wall fill the wedges that the gland leaves at both of its ends.
         wedge_mm = blend(np.float32(u(1.5, 9)) + 0 * self.z, u(2, 6), inside(-self.z, 0.5))
         slope = u(-0.2, 0.15) * self._beyond_base_mm.clip(-5, 25)
         self._floor_mm = gland.wall_mm + wedge_mm + slope + u(0.3, 1.2) * self.noise(9, (1, 2))
         self._floor_mm = np.maximum(self._floor_mm, 1.5)
-        self.streakiness: Field = inside(-self.distance_mm, 0.6) * u(0.5, 1)
+        patchy = (1 + u(0.1, 0.6) * self.noise(u(3, 9))).clip(0.1)
+        self.streakiness = patchy * blend(u(0.4, 1) + 0 * patchy, u(0, 0.55), self.in_gland)
         """From 0 in evenly speckled tissue to 1 where sheets of fat and fascia reflect."""
         near = band(self.distance_mm, u(5, 14)) * inside(3 - self.depth_mm, 3)
         self.layer_mm = blend(self.depth_mm + 0 * near, self._along_capsule(), near * u(0.1, 0.5))
@@ -28,6 +30,19 @@ class FinePelvis(Pelvis):
 
     def _along_capsule(self) -> Field:
         return np.asarray(self.distance_mm * np.tanh(-3 * self.y) + self.depth_mm.mean())
+
+    def _parenchyma(self) -> Field:
+        """Adds small cysts, and clusters of bright deposits in the ducts."""
+        u, image = self._rng.uniform, super()._parenchyma()
+        if self._rng.random() < 0.5:
+            cluster = inside(self.noise(u(4, 10)) + u(0.5, 1.8), 0.4)
+            image += (
+                u(0.1, 0.4) * cluster * inside(self.noise(0.5, (u(1, 4), 2)) + u(0.7, 1.8), 0.4)
+            )
+        if self._rng.random() < 0.35:
+            cluster = inside(self.noise(u(6, 14)) + u(-0.5, 1), 0.4)
+            image *= 1 - u(0.3, 0.8) * cluster * inside(self.noise(u(0.7, 1.8)) + u(1, 2), 0.3)
+        return np.asarray(image * u(0.75, 1.05))
 
     def _neighbours(self, image: Field) -> Field:
         u, level = self._rng.uniform, self._level

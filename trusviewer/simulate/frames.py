@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.geometry import SpacingSource, vector3
+from trusviewer.domain.geometry import SpacingSource, pixel_centres_mm, vector3
+from trusviewer.domain.needle import Needle
 from trusviewer.domain.volume import Mask
 from trusviewer.simulate.bmode import BModeDisplay, Section, resized
 from trusviewer.simulate.fields import Field, band, inside, smooth_noise
@@ -23,7 +24,7 @@ OUTLINE_MM = 0.4
 _STEP_MM = 0.36
 """Tissue is painted on cells of this size. Speckle and streaks are added on the pixels."""
 _DEPTHS_MM = (28, 28, 28, 28, 35, 42, 50)
-_OTHER_ORGAN_SHARE, _CONVENTIONAL_SHARE = 0.13, 0.1
+_OTHER_ORGAN_SHARE, _NEEDLE_SHARE = 0.16, 0.12
 
 
 def gland_against_probe(rng: np.random.Generator) -> SimulatedGland:
@@ -94,14 +95,13 @@ def simulate_frame(rng: np.random.Generator) -> tuple[Frame, Mask]:
     width_mm = WIDTH_MM if rng.random() < 0.8 else u(32, 62)
     shape = round(depth_mm / PIXEL_MM), round(width_mm / PIXEL_MM)
     if rng.random() < _OTHER_ORGAN_SHARE:
-        cells = round(depth_mm / _STEP_MM), round(width_mm / _STEP_MM)
-        section, gland = other_organ(rng, cells, _STEP_MM), np.zeros(shape, bool)
-        coarseness = u(0.8, 3)
+        picture, gland = other_organ(rng, shape, PIXEL_MM), np.zeros(shape, bool)
     else:
         scanned = _one_plane(rng, width_mm, depth_mm)
         section, gland = scanned.section(0), scanned.gland(0, shape)
-        coarseness = u(1.3, 2.5) if rng.random() < _CONVENTIONAL_SHARE else 1
-    picture = BModeDisplay.random(rng, coarseness).show(rng, section, shape, PIXEL_MM)
+        if rng.random() < _NEEDLE_SHARE:
+            section = _with_needle(rng, section)
+        picture = BModeDisplay.random(rng, u(0.9, 1.4)).show(rng, section, shape, PIXEL_MM)
     frame = Frame(picture[None, ::-1], (PIXEL_MM, PIXEL_MM), SpacingSource.HEADER, simulated=True)
     return frame, Mask(gland[None, ::-1], frame.grid, simulated=True)
 
@@ -110,8 +110,19 @@ def _one_plane(rng: np.random.Generator, width_mm: float, depth_mm: float) -> Sc
     u, gland = rng.uniform, gland_against_probe(rng)
     half_width, _, half_length = gland.semi_axes_mm
     edge_rad = np.arcsin(min(half_width / -gland.centre_lps[1], 1) * 0.85)
-    angle = edge_rad * (u(-0.95, 0.95) if rng.random() < 0.85 else u(1, 1.5))
+    angle = edge_rad * (u(-0.95, 0.95) if rng.random() < 0.85 else u(1.1, 1.6))
     # For a biopsy the base and the vesicle are kept in view; for a sweep, the whole gland.
     middle = u(0.2, 1.25) * half_length if rng.random() < 0.6 else rng.normal(0, 7)
     along_mm = middle - width_mm / 2, middle + width_mm / 2
     return ScannedPelvis.of(rng, gland, (angle, angle), along_mm, depth_mm)
+
+
+def _with_needle(rng: np.random.Generator, section: Section) -> Section:
+    """Add a needle's bright line, which enters through the rectal wall on the apex's side."""
+    u, (rows, columns) = rng.uniform, section.echoes.shape
+    entry = np.array([columns * _STEP_MM * u(0.75, 1.1), 0])
+    angle = u(0.3, 0.9)
+    tip = entry + u(10, 35) * np.array([-np.cos(angle), np.sin(angle)])
+    needle = Needle((entry[0], entry[1]), (tip[0], tip[1]), u(0.4, 1))
+    line = needle.contains(*pixel_centres_mm((rows, columns), (_STEP_MM, _STEP_MM)))
+    return section._replace(echoes=np.where(line, section.echoes + u(0.15, 0.5), section.echoes))

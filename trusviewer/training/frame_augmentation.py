@@ -20,7 +20,8 @@ def frame_augmentation(examples: list[FrameExample], draws: BatchRandom) -> View
     A batch takes the size of one of the frames, so the others show another depth or width.
     """
     typical = examples[draws.rng.integers(len(examples))].pixels.shape[2:]
-    size = padded_side(typical[0]), padded_side(typical[1])
+    shallower = min(draws.rng.uniform(0.6, 2), 1)
+    size = padded_side(round(shallower * typical[0])), padded_side(typical[1])
     pairs = [
         example.pixels[:, int(share * example.pixels.shape[1])]
         for example, share in zip(draws.choice(examples), draws.numbers(0, 1), strict=True)
