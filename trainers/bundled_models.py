@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from trusviewer.bundled import bundled
@@ -47,13 +46,19 @@ def _write_cores(folder: Path) -> None:
         write_core_folder(folder / f"seed-{seed}", 200, seed)
 
 
+def _write_frames(folder: Path) -> None:
+    """The B-mode of RF has no depth gain or grey map of a scanner's, so some cores are included."""
+    write_frame_folder(folder / "bmode", 8000, 1)
+    write_core_folder(folder / "rf", 160, 2)
+
+
 CORES = Data("cores", _write_cores, "`simulate cores --count 200` with the seeds 11 to 18")
 FRAMES = Data(
     "frames",
-    partial(write_frame_folder, count=3000, seed=1),
-    "`simulate frames --count 3000 --seed 1`",
+    _write_frames,
+    "`simulate frames --count 8000 --seed 1` and `simulate cores --count 160 --seed 2`",
 )
-_FRAME_CHANGES = ("epochs=12", "draws_per_case=1", "probe=bottom", "validation_share=0.02")
+_FRAME_CHANGES = ("epochs=16", "draws_per_case=1", "probe=bottom", "validation_share=0.02")
 _NO_TEST = ("test_share=0", "validation_share=0.1")
 MODELS = {
     "frame-compact": BundledModel(FRAMES, "frame-outline", (*_FRAME_CHANGES, "test_share=0.03")),

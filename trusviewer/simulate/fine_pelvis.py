@@ -36,9 +36,8 @@ class FinePelvis(Pelvis):
         u, image = self._rng.uniform, super()._parenchyma()
         if self._rng.random() < 0.5:
             cluster = inside(self.noise(u(4, 10)) + u(0.5, 1.8), 0.4)
-            image += (
-                u(0.1, 0.4) * cluster * inside(self.noise(0.5, (u(1, 4), 2)) + u(0.7, 1.8), 0.4)
-            )
+            deposits = inside(self.noise(0.5, (u(1, 4), 2)) + u(0.7, 1.8), 0.4)
+            image += u(0.1, 0.4) * cluster * deposits
         if self._rng.random() < 0.35:
             cluster = inside(self.noise(u(6, 14)) + u(-0.5, 1), 0.4)
             image *= 1 - u(0.3, 0.8) * cluster * inside(self.noise(u(0.7, 1.8)) + u(1, 2), 0.3)
