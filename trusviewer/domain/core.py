@@ -53,6 +53,8 @@ class Core:
     """The core as its table lists it. None unless a reader has corrected it."""
     key: str = field(default="", compare=False)
     """The core's identifier in a study. Unlike `core_id`, it never changes and is never shown."""
+    age_years: float | None = None
+    """The patient's age at the biopsy."""
 
     def __post_init__(self) -> None:
         if not self.key:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
 from trusviewer.domain.needle import Needle, PaintedNeedle, scanner_guide
 from trusviewer.domain.screen import Box, Point, ScreenLayout, holds
@@ -88,6 +89,8 @@ class Frame:
     positions_are_degrees: bool = False
     picture_names: tuple[str, ...] = ()
     """For pictures that each have a file of their own, its name without the ending."""
+    clinical: Clinical = field(default_factory=Clinical)
+    """The patient's PSA and age, for a model that asks for them. No image file holds them."""
 
     @property
     def is_fan(self) -> bool:

@@ -34,6 +34,7 @@ class SpacingSource(StrEnum):
     LAYOUT = "the data set layout's fixed 46.08 x 28 mm frame"
     MICRO_BMODE = "the ExactVu scanner's fixed 46.08 mm width"
     SWEEP = "rebuilt from a sweep"
+    INFO = "the width and height in its info.json"
     PER_REGION = "no single scale: each DICOM region has its own"
     MISSING = "uncalibrated: the file gives no pixel size"
     STALE = "uncalibrated: the picture was resized after it was calibrated"

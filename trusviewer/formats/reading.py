@@ -1,19 +1,22 @@
 """Reads any supported file. Each format's library is imported when it is first needed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.formats import choices
+from trusviewer.formats import choices, optimum
 from trusviewer.formats.images.interpret import interpret
 from trusviewer.formats.images.raster import Raster
 from trusviewer.formats.masks import mask_choices
-from trusviewer.formats.masks.align import gland_on
+from trusviewer.formats.masks.align import gland_on, region_on
 from trusviewer.formats.masks.gland import NO_CHOICE, MaskChoice, as_mask
+from trusviewer.formats.needle_files import needle_file
 from trusviewer.formats.rf.arrays import read_cohort_member
 from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.hdf5_sweep import holds_sweep, read_hdf5_sweep
@@ -76,7 +79,23 @@ def read_as_stored(source: Source) -> Content:
         content = _decode(source)
         if isinstance(content, Frame):
             content.pixels[0]  # A lazy file that cannot be read is refused now.
-        return interpret(content) if isinstance(content, Raster) else content
+        content = interpret(content) if isinstance(content, Raster) else content
+        if isinstance(content, Frame) and not (source.member or source.slices):
+            return _with_companions(content, source.path)
+        return content
+
+
+def _with_companions(frame: Frame, path: Path) -> Frame:
+    """Add the pixel size and the needle that a data set keeps in files beside a frame's."""
+    if optimum.is_image(path):
+        frame = optimum.calibrated(frame, path)
+    if frame.needle or (mask := needle_file(path)) is None:
+        return frame
+    with about(mask):
+        planes = region_on(frame, read_shape(Source(mask))).inside_zyx
+        if len(planes) > 1:
+            raise TrusError("a needle's mask is one picture, and this has several")
+    return replace(frame, needle=PaintedNeedle(planes[0].T if frame.depth_first else planes[0]))
 
 
 def read_outline(source: Source, image: Volume | Frame, choice: MaskChoice = NO_CHOICE) -> Mask:

@@ -79,7 +79,7 @@ def undo(db: sqlite3.Connection, contents: Contents, import_id: int) -> Plan:
             if old is None:
                 rows.delete(int(row_id))
             elif int(row_id) in rows or old[1]:  # A case that was removed since stays removed.
-                rows.put(rows.kind._make(old[0]))
+                rows.put(rows.kind(*old[0]))
     for biopsy in contents.biopsies:  # A later import may have used a patient that this one made.
         if biopsy.patient not in contents.patients and (
             old := contents.patients.earlier.get(biopsy.patient or 0)

@@ -1,4 +1,4 @@
-"""Brings a study of format 1 or 2 to today's, with every image, core, edit and entry."""
+"""Brings a study of an earlier format to today's, with every image, core, edit and entry."""
 
 import json
 import re
@@ -39,6 +39,7 @@ WITH bare AS (SELECT * FROM scans WHERE json_extract(links, '$.image') IS NULL)
 INSERT INTO core_details SELECT scan, number, '', name, NULL FROM cores JOIN bare ON id = scan
 WHERE series_uid = '' AND patient IN (SELECT patient FROM bare GROUP BY 1 HAVING count(*) > 1)
 """
+_FROM_3_TO_4 = "ALTER TABLE cores ADD COLUMN age_years REAL;\nPRAGMA user_version = 4"
 _COPY_WORK = f"""
 INSERT INTO image_files SELECT id, digest, NULL, bytes, changed_ns, choices FROM old_scans;
 INSERT INTO readings SELECT id, '{EVERYONE}', review, position, revision FROM old_scans
@@ -55,6 +56,9 @@ UPDATE sqlite_sequence SET name = 'images' WHERE name = 'old_scans'
 
 def migrate(db: sqlite3.Connection, folder: Path, version: int) -> None:
     """Images keep their ids, so their names in exports and in training runs still hold."""
+    if version == 3:
+        _run(db, _FROM_3_TO_4)
+        return
     if version < 2:
         _run(db, _FROM_1_TO_2)
     scans, logs = _read_format_2(db, folder)
@@ -148,7 +152,7 @@ def _core(row: sqlite3.Row) -> Core:
     biopsy = BiopsyRow(0, None, label=label, date=date, series_uid=row["series_uid"])
     name = row["core_id"]
     numbered = bool(re.fullmatch(rf"{re.escape(patient.name)}_\d\d+\+*", name))
-    values = (row[column] for column in CoreValues._fields)
+    values = (row[column] for column in CoreValues._fields if column != "age_years")
     stored = CoreRow(0, 0, name, name, numbered, 0, False, *values)
     return stored.as_core(patient, biopsy, row["listed_in"] or "")
 

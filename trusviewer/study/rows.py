@@ -60,6 +60,7 @@ class CoreValues(NamedTuple):
     track_lps: str | None
     psa_ng_ml: float | None
     gland_ml: float | None
+    age_years: float | None = None
 
     @classmethod
     def of(cls, core: Core) -> "CoreValues":
@@ -71,6 +72,7 @@ class CoreValues(NamedTuple):
             json.dumps(core.track_lps) if core.track_lps else None,
             core.psa_ng_ml,
             core.gland_ml,
+            core.age_years,
         )
 
 
@@ -91,6 +93,7 @@ class CoreRow(NamedTuple):
     track_lps: str | None
     psa_ng_ml: float | None
     gland_ml: float | None
+    age_years: float | None = None
 
     @classmethod
     def of(cls, row_id: int, biopsy_id: int, core: Core, position: int) -> "CoreRow":
@@ -123,6 +126,7 @@ class CoreRow(NamedTuple):
             table=table,
             numbered=bool(self.numbered),
             key=self.key,
+            age_years=self.age_years,
         )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trusviewer.domain.errors import about
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 APPLICATION_ID = int.from_bytes(b"TRUS")
 EVERYONE = ""
 """The reader of annotations that all of a study's users share."""
@@ -31,7 +31,7 @@ CREATE TABLE cores (
     key TEXT NOT NULL, name TEXT NOT NULL, numbered INTEGER NOT NULL,
     position INTEGER NOT NULL, withdrawn INTEGER NOT NULL,
     site TEXT NOT NULL, grade TEXT, involvement_percent REAL, cancer_length_mm REAL,
-    track_lps TEXT, psa_ng_ml REAL, gland_ml REAL
+    track_lps TEXT, psa_ng_ml REAL, gland_ml REAL, age_years REAL
 );
 CREATE INDEX cores_by_biopsy ON cores (biopsy);
 CREATE TABLE images (

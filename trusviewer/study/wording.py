@@ -12,6 +12,7 @@ _AMOUNTS = {
     "cancer_length_mm": ("cancer length", " mm"),
     "involvement_percent": ("involvement", "%"),
     "psa_ng_ml": ("PSA", " ng/mL"),
+    "age_years": ("age", ""),
     "gland_ml": ("prostate volume", " mL"),
 }
 

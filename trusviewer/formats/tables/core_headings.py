@@ -28,6 +28,7 @@ _OWN = {
     "secondary_grade": "Secondary Gleason",
     "involvement_percent": "pct_cancer|involvement|involvement (%)|% Cancer in Core",
     "psa": "PSA (ng/mL)",
+    "age": "age (years)",
     "series_uid": "Series Instance UID (US)",
     "biopsy_date": "date of biopsy",
     "gland_ml": "Prostate Volume (CC)|prostate volume (mL)|prostate volume",
@@ -70,6 +71,7 @@ _COMMON = {
     ),
     "cancer_length_mm": (_joined(_TUMOUR, "length|core length", "mm|cm"),),
     "psa": ("PSA (\u00b5g/L)|PSA (ug/L)|total PSA|serum PSA|PSA level|PSA value",),
+    "age": ("patient age|age at biopsy|age at biopsy (years)|age (yrs)|age (y)|age in years",),
     "gland_ml": (_joined("gland volume", "|mL|cc"), "prostate volume (cm3)"),
     "series_uid": ("Series Instance UID",),
 }

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
 
+from trusviewer.domain.clinical import MAX_AGE_YEARS
 from trusviewer.domain.core import SITES, Core, parse_site
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Vector3, vector3
@@ -96,7 +98,8 @@ def _check_cells(cells: dict[str, str], layout: ColumnLayout) -> None:
     if "patient_id" not in cells and any(map(_UNIT.fullmatch, cells.values())):
         raise TrusError("it holds units and no patient_id; put the units in the headings")
     for name, cell in cells.items():
-        if cell[0] in "#E" and is_error(cell) and not (name in _MEASUREMENTS and is_nothing(cell)):
+        harmless = name == "age" or (name in _MEASUREMENTS and is_nothing(cell))
+        if cell[0] in "#E" and is_error(cell) and not harmless:
             if cell == UNCALCULATED:
                 raise TrusError(
                     f"{layout.heading(name)} is a formula with no stored value; "
@@ -132,6 +135,7 @@ class _Row:
             cancer_length_mm=length,
             psa_ng_ml=self.number("psa", 0, 100_000),
             gland_ml=self.number("gland_ml", 0, 2000) or None,
+            age_years=parse_age(self.text("age")),
             **identity,
         )
 
@@ -203,8 +207,15 @@ def parse_number(
     return value
 
 
+def parse_age(text: str) -> float | None:
+    """An age in years. Only some models need one, so a band such as `60-69` is just unknown."""
+    with suppress(TrusError):
+        return parse_number("age", text, 1, MAX_AGE_YEARS, "y|yrs?|years?")
+    return None
+
+
 def write_cores(path: Path, cores: Sequence[Core]) -> None:
-    """Write cores as CSV in the micro-ultrasound trial's layout, with any needle tracks."""
+    """Write cores as CSV in the micro-ultrasound trial's layout, with any tracks, PSA and age."""
     rows = []
     for core in cores:
         grade = core.grade
@@ -220,6 +231,8 @@ def write_cores(path: Path, cores: Sequence[Core]) -> None:
             "secondary_grade": secondary,
             "pct_cancer": core.involvement_percent,
         }
+        clinical = {"psa": core.psa_ng_ml, "age": core.age_years}
+        row |= {name: value for name, value in clinical.items() if value is not None}
         track = [value for end in core.track_lps or () for value in end]
         rows.append(row | dict(zip(TRACK, track, strict=False)))
     write_table(path, rows)

@@ -24,6 +24,7 @@ FIELDS: Mapping[str, str] = {
     "involvement_percent": "Involvement",
     "cancer_length_mm": "Cancer length (mm)",
     "psa": "PSA (ng/mL)",
+    "age": "Age (years)",
     "gland_ml": "Prostate volume (mL)",
     "series_uid": "Ultrasound series UID",
     **{name: f"Needle {name.replace('_', ' ')} (mm)" for name in TRACK},

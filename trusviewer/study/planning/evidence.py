@@ -54,9 +54,9 @@ class Listing:
     def digest(self) -> str:
         """A hash of all that it says, in order. Studies store it."""
         heading = self.centre, self.code, self.label, self.date, self.series_uid
-        return hashlib.sha256(json.dumps([heading, self.rows, self.core_ids]).encode()).hexdigest()[
-            :20
-        ]
+        # Format 3 had no age, and its digests must still match.
+        rows = [row if row.age_years else row[:-1] for row in self.rows]
+        return hashlib.sha256(json.dumps([heading, rows, self.core_ids]).encode()).hexdigest()[:20]
 
     @cached_property
     def specimens(self) -> frozenset[str]:
