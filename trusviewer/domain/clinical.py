@@ -26,9 +26,11 @@ class Clinical:
             raise TrusError(f"an age is from 1 to {MAX_AGE_YEARS} years, not {self.age_years:g}")
 
     @classmethod
-    def of(cls, core: Core | None) -> "Clinical":
-        """What a core's row in its table gives."""
-        return cls(core.psa_ng_ml, core.age_years) if core else cls()
+    def of(cls, cores: Sequence[Core]) -> "Clinical":
+        """What a biopsy's rows give, on one row or on all. A value that they dispute is unknown."""
+        columns = {core.psa_ng_ml for core in cores}, {core.age_years for core in cores}
+        given = (values - {None} for values in columns)
+        return cls(*(values.pop() if len(values) == 1 else None for values in given))
 
     def value(self, covariate: Covariate) -> float | None:
         return self.psa_ng_ml if covariate == "psa" else self.age_years

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.core import Core
 
 
@@ -42,6 +43,8 @@ class Entry:
     series_uid: str = field(default="", compare=False)
     date: str = field(default="", compare=False)
     """The study date. Like `series_uid`, it comes from the image's DICOM header."""
+    clinical: Clinical = field(default_factory=Clinical, compare=False)
+    """The PSA and age that the table gives for the image's biopsy."""
 
 
 def stem(path: Path) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from trusviewer.domain.statements import ON_FRAME, Log, Statements
+from trusviewer.domain.clinical import Clinical
+from trusviewer.domain.statements import ON_FRAME, WHOLE, Log, Statements, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry
@@ -47,6 +48,13 @@ class Scan:
         if self.id is None and core and not core.added:
             return f"{UNSAVED} {core.patient, core.table, core.series_uid, core.biopsy_label}"
         return f"{UNSAVED} {self.id, entry.name, entry.source}"
+
+    def clinical(self, said: Statements | None = None) -> Clinical:
+        """The table's PSA and age, with a reader's PSA first. `said` may be newer than the scan."""
+        psa = (said or Statements(self.said)).value(WHOLE, Topic.PSA)
+        if psa is None:
+            return self.entry.clinical
+        return replace(self.entry.clinical, psa_ng_ml=None if psa == "" else float(psa))
 
     @property
     def export_name(self) -> str:
@@ -92,7 +100,7 @@ def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
     number = min((image.id for n in family for image in contents.images.of(n)), default=0)
     has_others = bool(cores or contents.images_of(biopsy_id))
     for image in contents.images.of(biopsy_id):
-        entry = replace(contents.entry_of(image), patient=patient.name)
+        entry = replace(contents.entry_of(image), patient=patient.name, clinical=Clinical.of(cores))
         facts = contents.facts[image.id]
         set_aside = image.superseded and has_others
         if image.links == links.NO_FILES:
