@@ -1,16 +1,27 @@
 """The parts of a case that are not its data: how it is viewed, and how much of it is saved."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 from psygnal import Signal
 
 from trusviewer.domain.geometry import Index3
 from trusviewer.domain.history import History
+from trusviewer.domain.shapes import Point
+from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.session.loading.images import Levels
 from trusviewer.study.records import Record
 from trusviewer.study.study import Study
+
+
+class PlaceInSweep(NamedTuple):
+    """The crosshair on a native frame. Frames can lie closer than voxels, so it is kept apart."""
+
+    geometry: SweepGeometry
+    crosshair_xyz: Index3
+    frame: int
+    point: Point
 
 
 @dataclass(eq=False)
@@ -25,6 +36,7 @@ class ViewState:
     time_index: int = 0
     picture: NDArray[Any] | None = None
     """A frame's decoded picture at `time_index`."""
+    place_in_sweep: PlaceInSweep | None = None
 
     def set_levels(self, levels: Levels) -> None:
         self.levels = levels

@@ -57,12 +57,11 @@ class NeedleTool(EditTool):
 
     def click(self, pane: PlaneView, point: Point) -> None:
         index = pane.canvas.index_xyz(point)
-        normal = pane.canvas.plane.normal
         if self._first is None:
             self._first = index
         elif not (
             self.near(pane, pane.canvas.point(self._first), point)
-            and self._first[normal] == index[normal]
+            and pane.canvas.holds(self._first)
         ):
             base, self._first = self._first, None
             self.place(pane, base, index)
@@ -125,7 +124,7 @@ class VolumeNeedle(NeedleTool):
         def mover(track: markup.Track, end: int) -> Callable[[PlaneView, Point], None]:
             def move(pane: PlaneView, point: Point) -> None:
                 ends = [track.base_xyz, track.tip_xyz]
-                ends[end] = pane.canvas.index_xyz(point, ends[end][pane.canvas.plane.normal])
+                ends[end] = pane.canvas.index_xyz(point, pane.canvas.along_normal(ends[end]))
                 needles.set_track(self.session, self.case, track.name, *ends)
 
             return move

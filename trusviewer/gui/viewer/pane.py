@@ -19,7 +19,7 @@ from PySide6.QtWidgets import QApplication
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Volume
 from trusviewer.gui.tools import view_tools
-from trusviewer.gui.tools.edit_tools import Polygon
+from trusviewer.gui.tools.edit_tools import EditTool, Polygon
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.viewer.backdrop import Backdrop, ScaledPicture
@@ -54,6 +54,11 @@ class Pane(PlaneView):
         self._dragged, self._wheel = False, 0
         self._shown: dict[str, object] = {}
 
+    @property
+    def tool(self) -> EditTool | None:
+        """The editing tool that the left button works in this pane."""
+        return self.toolbox.tool
+
     def is_new(self, part: str, key: object) -> bool:
         """Whether a part of the picture was last drawn for another key, and so must be redrawn."""
         old, self._shown[part] = self._shown.get(part), key
@@ -74,15 +79,21 @@ class Pane(PlaneView):
         self.layers = layers
         self.backdrop.show(layers, self.canvas)
 
+    def image_on_show(self) -> tuple[Volume | Frame | None, int]:
+        """The image whose pixels the pane draws, if any, and the index of its picture."""
+        return (self.case.image, self.case.view.time_index) if self.case else (None, 0)
+
+    def pixels_of(self, image: Volume | Frame) -> NDArray[Any]:
+        """What the pane draws of a copy of the volume, or of the one frame on show."""
+        if isinstance(image, Volume):
+            return self.canvas.plane.cut(image.voxels_zyx, self.canvas.index)
+        return image.pixels[0]
+
     @contextmanager
     def showing_copy(self, image: Volume | Frame) -> Iterator[None]:
         """Within the `with` block, paint this copy of the volume, or of the one frame on show."""
-        own, canvas = self.backdrop.image, self.canvas
-        if isinstance(image, Volume):
-            pixels = canvas.plane.cut(image.voxels_zyx, canvas.index)
-        else:
-            pixels = image.pixels[0]
-        self.backdrop.image = own and replace(own, pixels=pixels)
+        own = self.backdrop.image
+        self.backdrop.image = own and replace(own, pixels=self.pixels_of(image))
         try:
             yield
         finally:
@@ -113,7 +124,7 @@ class Pane(PlaneView):
             return
         area = QRectF(self.rect()).adjusted(8, 6, -8, -6)
         self.paint_marks(painter, area, self.case)
-        if tool := self.toolbox.tool:
+        if tool := self.tool:
             tool.paint(self, painter)
         if image.simulated:
             marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
@@ -146,7 +157,7 @@ class Pane(PlaneView):
             marks.scale_bar(painter, corner, columns_a_pixel * region.spacing_mm[0], width / 3)
 
     def _follow_cursor(self, position: QPointF | None) -> None:
-        if tool := self.toolbox.tool:
+        if tool := self.tool:
             tool.cursor = None if position is None else (self, self.to_image(position))
             self.update()
 
@@ -154,7 +165,7 @@ class Pane(PlaneView):
         self.setFocus()
         if self._drag:  # A second button ends what the first began.
             self._drag.end(event.position(), dragged=True)
-        at, button, tool = event.position(), event.button(), self.toolbox.tool
+        at, button, tool = event.position(), event.button(), self.tool
         shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         self._drag, self._dragged = None, False
         self._follow_cursor(at)
@@ -189,7 +200,7 @@ class Pane(PlaneView):
             self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        tool = self.toolbox.tool
+        tool = self.tool
         if event.button() == Qt.MouseButton.LeftButton and tool is None:
             self.double_clicked.emit()
         elif event.button() == Qt.MouseButton.LeftButton and isinstance(tool, Polygon):

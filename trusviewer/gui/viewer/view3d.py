@@ -28,7 +28,7 @@ from trusviewer.render.scene_description import SceneDescription
 from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
-from trusviewer.session.view import scene3d
+from trusviewer.session.view import scene3d, sweep_frames
 from trusviewer.session.view.layers import Layer, TrackLayer, of_kind
 
 
@@ -66,7 +66,8 @@ class View3D(QWidget):
         """Have a new picture drawn, if the case has changed in a way that it would show."""
         case, self._layers, slices = self._case, layers, self._session.display.slices_in_3d
         view = case and case.has_image and (case.view.crosshair_xyz, case.view.levels, slices)
-        if (shown := (self._solids_key(), view)) != self._shown:
+        frame = case and case.sweep and sweep_frames.place_of(case).frame
+        if (shown := (self._solids_key(), view, frame)) != self._shown:
             self._shown = shown
             self._redraw()
 

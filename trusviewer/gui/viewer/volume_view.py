@@ -1,5 +1,6 @@
-"""Three linked planes and the 3D pane; below them, the selected core's tissue and its frame."""
+"""Three linked planes, the 3D pane and any native frame; below them, the selected core."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
@@ -10,6 +11,9 @@ from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer.case_view import CaseView
 from trusviewer.gui.viewer.figure_view import NeedlePane
 from trusviewer.gui.viewer.frame_pane import FramePane
+from trusviewer.gui.viewer.native_pane import NativeView
+from trusviewer.gui.viewer.volume_pane import VolumePane
+from trusviewer.session.view import sweep_frames, sweep_layers
 from trusviewer.gui.viewer.slice_pane import SlicePane
 from trusviewer.gui.viewer.view3d import View3D
 from trusviewer.session import wording
@@ -18,50 +22,60 @@ from trusviewer.session.session import Session
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.layers import Layer, RoiLayer, for_figures, with_one_map
 
+_COLUMNS = 6
+"""The grid's columns, which rows of one, two or three panes share out evenly."""
+
 
 class VolumeView(CaseView):
     def __init__(self, session: Session, toolbox: Toolbox) -> None:
         super().__init__(session)
         self.panes = [SlicePane(session.display, toolbox, number) for number in range(3)]
-        self.stage = View3D(session)
+        self.stage, self.native = View3D(session), NativeView(session, toolbox)
         self.needle, self.frame = (
             NeedlePane(session),
             FramePane(session.display, Toolbox(None)),
         )
         self.frame.double_clicked.connect(session.reader.swap_view)
         self.frame.setToolTip("Double-click, or press W, to open this frame")
+        self._cutting: list[VolumePane] = [self.native.pane, *self.panes]
         self._layout: object = None
         self._maximised: QWidget | None = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
-        self._cells: list[SlicePane | View3D | NeedlePane] = [
+        self._cells: list[VolumePane | View3D | NeedlePane] = [
+            self.native.pane,
             *self.panes,
             self.stage,
             self.needle,
         ]
         for cell in self._cells:
             cell.double_clicked.connect(partial(self.toggle_maximised, cell))
-        for pane in self.panes:
-            pane.stepped.connect(partial(self._step_pane, pane))
-            pane.picked.connect(partial(self._pick, pane))
+        for plane in self.panes:
+            plane.stepped.connect(partial(self._step_pane, plane))
+            plane.picked.connect(partial(self._pick, plane))
+        for pane in self._cutting:
             pane.hovered.connect(partial(self._hover, pane))
             pane.levels_dragged.connect(self._set_levels)
             pane.edge_clicked.connect(self._ask_side)
             pane.track_clicked.connect(self._choose)
-        for widget in (*self._cells, self.frame):
+        self._laid_out = self.native, *self.panes, self.stage, self.needle, self.frame
+        for widget in self._laid_out:
             widget.setParent(self)
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        for column in (0, 1):
+        for column in range(_COLUMNS):
             self._grid.setColumnStretch(column, 1)
         self._arrange()
-        self.setFocusProxy(self.panes[0])
 
     def _show_planes(self, only_moved: bool) -> list[Layer]:
         """Show the case's layers in the three planes, and return those for the other panes."""
         reader = self._session.reader
         layers = layers_of(self._case, self._session.display, reader.sheet, reader.core_key)
         in_planes = with_one_map(layers)
+        self.native.show_case(self._case, in_planes)
+        if self._case and self._case.sweep:
+            frame = sweep_frames.canvas_of(self._case)
+            in_planes = sweep_layers.around(frame, self._session.display.overlays) + in_planes
         for pane in self.panes:
             pane.show_case(self._case, in_planes, only_moved)
         return for_figures(layers)
@@ -90,13 +104,13 @@ class VolumeView(CaseView):
         self._session.reader.choose(core_key, aim=not (self._case and self._case.has_image))
 
     @property
-    def active_pane(self) -> SlicePane:
-        """The slice pane that last had the mouse or the keyboard."""
-        shown = [pane for pane in self.panes if not pane.isHidden()] or self.panes
+    def active_pane(self) -> VolumePane:
+        """The plane or native frame that last had the mouse or the keyboard."""
+        shown = [pane for pane in self._cutting if pane.isVisibleTo(self)] or self.panes
         return next((pane for pane in shown if pane is self.focusWidget()), shown[0])
 
     def step(self, steps: int) -> None:
-        self._step_pane(self.active_pane, steps)
+        self.active_pane.stepped.emit(steps)
 
     def reset_view(self) -> None:
         for cell in (*self._cells, self.frame):
@@ -112,27 +126,40 @@ class VolumeView(CaseView):
         case = self._case
         resliced = bool(case and case.has_image and case.biopsy and case.biopsy.cores)
         framed = bool(case and case.biopsy and case.biopsy.frames)
-        if self._maximised is self.needle and not resliced:
+        swept = bool(case and case.sweep)
+        absent = {self.needle: not resliced, self.native.pane: not swept}
+        if self._maximised and absent.get(self._maximised):
             self._maximised = None
-        if (layout := (resliced, framed, self._maximised)) == self._layout:
+        if (layout := (resliced, framed, swept, self._maximised)) == self._layout:
             return
         self._layout = layout
-        below: list[QWidget] = [
-            w for w, on in ((self.needle, resliced), (self.frame, framed)) if on
-        ]
-        shown: list[QWidget] = (
-            [self._maximised] if self._maximised else [*self.panes, self.stage, *below]
-        )
-        for cell in (*self._cells, self.frame):
+        below = [w for w, on in ((self.needle, resliced), (self.frame, framed)) if on]
+        rows = self._rows(swept, below)
+        shown = [widget for _, widgets in rows for widget in widgets]
+        for cell in self._laid_out:
             self._grid.removeWidget(cell)
             if cell not in shown:
                 cell.hide()
-        for number, widget in enumerate(shown):
-            alone = number == len(shown) - 1 and number % 2 == 0
-            self._grid.addWidget(widget, *divmod(number, 2), 1, 2 if alone else 1)
-            widget.show()
-        for line, share in enumerate((7, 7, 5)):
-            self._grid.setRowStretch(line, share if 2 * line < len(shown) else 0)
+        for line in range(3):
+            height, widgets = rows[line] if line < len(rows) else (0, [])
+            self._grid.setRowStretch(line, height)
+            for widget in dict.fromkeys(widgets):
+                width = _COLUMNS // len(widgets)
+                span = widgets.count(widget) * width
+                self._grid.addWidget(widget, line, widgets.index(widget) * width, 1, span)
+                widget.show()
+        self.setFocusProxy(self.native.pane if swept else self.panes[0])
+
+    def _rows(self, swept: bool, below: Sequence[QWidget]) -> list[tuple[int, Sequence[QWidget]]]:
+        """Each row's share of the height, and its panes. A pane named twice is twice as wide."""
+        if self._maximised:
+            return [(1, [self.native if self._maximised is self.native.pane else self._maximised])]
+        rows: list[tuple[int, Sequence[QWidget]]]
+        if swept:
+            rows = [(11, [self.native, self.native, self.stage]), (7, self.panes)]
+        else:
+            rows = [(7, self.panes[:2]), (7, [self.panes[2], self.stage])]
+        return [*rows, (5, below)] if below else rows
 
     def _step_pane(self, pane: SlicePane, steps: int) -> None:
         if self._case and self._case.view.crosshair_xyz:
@@ -144,7 +171,7 @@ class VolumeView(CaseView):
         if self._case:
             self._case.move_crosshair(pane.index_at((across, down)))
 
-    def _hover(self, pane: SlicePane, point: Point | None) -> None:
+    def _hover(self, pane: VolumePane, point: Point | None) -> None:
         volume, words = self._case and self._case.volume, ""
         if volume and point:
             index = pane.index_at(point)

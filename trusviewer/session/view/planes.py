@@ -113,9 +113,13 @@ class Canvas:
         across, down = index_xyz[self.plane.across], index_xyz[self.plane.down]
         return (across + 0.5) * self.step[0], (down + 0.5) * self.step[1]
 
+    def along_normal(self, index_xyz: Sequence[float]) -> float:
+        """A point's place along the plane's normal, as `index_xyz` takes it."""
+        return index_xyz[self.plane.normal]
+
     def holds(self, index_xyz: Sequence[float]) -> bool:
         """Whether a point lies in this plane."""
-        return index_xyz[self.plane.normal] == self.index
+        return self.along_normal(index_xyz) == self.index
 
     def cut(self, inside_zyx: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """A mask in this plane, as [down, across]. A mask of one plane is on every frame."""

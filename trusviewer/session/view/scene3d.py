@@ -12,6 +12,8 @@ from trusviewer.render.scene_description import Body, Colour, SliceTexture, Tube
 from trusviewer.session.case import Case
 from trusviewer.session.view.layers import LabelLayer, Layer, TrackLayer, of_kind
 from trusviewer.session.view.planes import index_to_stage, moved, planes_for
+from trusviewer.session.view import sweep_frames
+from trusviewer.session.view.sweep_layers import FRAME_COLOUR
 from trusviewer.study.markup import Track
 
 PLANES: tuple[Colour, ...] = ((230, 159, 0), (86, 180, 233), (0, 158, 115))
@@ -74,6 +76,12 @@ def sheets(case: Case, volume: Volume | None) -> list[SliceTexture]:
         corners[1, plane.across] += volume.grid.size_xyz[plane.across]
         corners[2, plane.down] += volume.grid.size_xyz[plane.down]
         found.append(SliceTexture(grey(picture, *levels), moved(matrix, corners), colour))
+    if case.sweep:  # Its native frame stands in for the planes that run along it.
+        frame = sweep_frames.canvas_of(case)
+        corners = moved(matrix, frame.corners_xyz[[0, 1, 3]])
+        native = SliceTexture(grey(frame.sample(volume.voxels_zyx), *levels), corners, FRAME_COLOUR)
+        normals = [plane.normal for plane in planes_for(volume.orientation)]
+        return [found[normals.index(0)], native]
     return found
 
 
