@@ -15,6 +15,7 @@ from trusviewer.domain.geometry import vector3
 from trusviewer.domain.history import Annotations, History
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.surface import Surface
+from trusviewer.domain.sweep import Sweep
 from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.sources import Entry
@@ -111,6 +112,10 @@ class Case:
     @property
     def frame(self) -> Frame | None:
         return self.image if isinstance(self.image, Frame) else None
+
+    @property
+    def sweep(self) -> Sweep | None:
+        return self.volume.sweep if self.volume else None
 
     @property
     def has_image(self) -> bool:

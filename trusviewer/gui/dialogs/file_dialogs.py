@@ -135,7 +135,7 @@ def calibrate(window: QWidget, session: Session, views: ImageViews) -> None:
     if case is None or case.image is None:
         return
     line = None
-    for pane in [*views.shown.panes, views.shown.active_pane]:
+    for pane in [] if case.sweep else [*views.shown.panes, views.shown.active_pane]:
         for start, end in (map(pane.canvas.point, each.ends_xyz) for each in pane.rulers()):
             plane = pane.canvas.plane
             steps = dict(zip((plane.across, plane.down), pane.canvas.step, strict=True))

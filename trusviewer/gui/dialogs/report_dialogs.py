@@ -152,9 +152,8 @@ def save_pane(window: QWidget, session: Session, pane: QWidget) -> None:
 def _image_in(session: Session, pane: QWidget) -> tuple[Volume | Frame | None, int]:
     """The image that a pane draws, if any, and its time."""
     if isinstance(pane, Pane):
-        case = pane.case
-    else:
-        case = session.current if isinstance(pane, View3D | NeedlePane) else None
+        return pane.image_on_show()
+    case = session.current if isinstance(pane, View3D | NeedlePane) else None
     return (case.image, case.view.time_index) if case else (None, 0)
 
 

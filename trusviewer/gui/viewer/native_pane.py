@@ -1,7 +1,6 @@
 """A sweep's native frame at full resolution, with the slider that goes through its frames."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -124,8 +123,8 @@ class NativePane(VolumePane):
             centre = self.to_screen(sweep_frames.place_of(case).point)
             painter.setPen(marks.pen(FRAME_COLOUR, alpha=170))
             for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
-                step = way * CROSSHAIR_GAP
-                painter.drawLine(QLineF(centre + step, centre + 2 * step))
+                start = centre + way * CROSSHAIR_GAP
+                painter.drawLine(QLineF(start, start + way * CROSSHAIR_GAP))
         self.paint_tracks(painter)
         if shown := self.map:
             marks.colour_bar(painter, area.adjusted(0, 0, -20, 0), shown.scale)

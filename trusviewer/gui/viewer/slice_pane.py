@@ -1,15 +1,11 @@
 """One plane through a volume."""
 
-import math
 from collections.abc import Sequence
 
-from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, QSizeF, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPainter, QRegion
 
-from trusviewer.domain.geometry import Index3
-from trusviewer.domain.orientation import UNKNOWN, Orientation
-from trusviewer.domain.shapes import Point
-from trusviewer.figures.figure import WHITE
+from trusviewer.domain.orientation import Orientation
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.viewer.marks import Align
@@ -17,10 +13,9 @@ from trusviewer.gui.viewer.volume_pane import CROSSHAIR_GAP, TRACK_SLAB_MM, Volu
 from trusviewer.gui.widgets import theme
 from trusviewer.session.case import Case
 from trusviewer.session.view import scene3d
-from trusviewer.session.view.display import Display, Tool
-from trusviewer.session.view.layers import LabelLayer, Layer, LayerSource, TrackLayer, of_kind
+from trusviewer.session.view.display import Display
+from trusviewer.session.view.layers import LabelLayer, Layer, of_kind
 from trusviewer.session.view.planes import Canvas, Plane, planes_for
-from trusviewer.study.markup import Track
 
 
 class SlicePane(VolumePane):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QWidget
@@ -12,18 +13,19 @@ from trusviewer.gui.viewer.case_view import CaseView
 from trusviewer.gui.viewer.figure_view import NeedlePane
 from trusviewer.gui.viewer.frame_pane import FramePane
 from trusviewer.gui.viewer.native_pane import NativeView
-from trusviewer.gui.viewer.volume_pane import VolumePane
-from trusviewer.session.view import sweep_frames, sweep_layers
 from trusviewer.gui.viewer.slice_pane import SlicePane
 from trusviewer.gui.viewer.view3d import View3D
+from trusviewer.gui.viewer.volume_pane import VolumePane
 from trusviewer.session import wording
 from trusviewer.session.editing import calibration
 from trusviewer.session.session import Session
+from trusviewer.session.view import sweep_frames, sweep_layers
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.layers import Layer, RoiLayer, for_figures, with_one_map
 
-_COLUMNS = 6
-"""The grid's columns, which rows of one, two or three panes share out evenly."""
+_COLUMNS = 12
+Row = dict[QWidget, int]
+"""The panes in a row, each with its width in columns."""
 
 
 class VolumeView(CaseView):
@@ -135,31 +137,30 @@ class VolumeView(CaseView):
         self._layout = layout
         below = [w for w, on in ((self.needle, resliced), (self.frame, framed)) if on]
         rows = self._rows(swept, below)
-        shown = [widget for _, widgets in rows for widget in widgets]
+        shown = [widget for _, row in rows for widget in row]
         for cell in self._laid_out:
             self._grid.removeWidget(cell)
             if cell not in shown:
                 cell.hide()
         for line in range(3):
-            height, widgets = rows[line] if line < len(rows) else (0, [])
+            height, row = rows[line] if line < len(rows) else (0, {})
             self._grid.setRowStretch(line, height)
-            for widget in dict.fromkeys(widgets):
-                width = _COLUMNS // len(widgets)
-                span = widgets.count(widget) * width
-                self._grid.addWidget(widget, line, widgets.index(widget) * width, 1, span)
+            for (widget, width), end in zip(row.items(), accumulate(row.values()), strict=True):
+                self._grid.addWidget(widget, line, end - width, 1, width)
                 widget.show()
         self.setFocusProxy(self.native.pane if swept else self.panes[0])
 
-    def _rows(self, swept: bool, below: Sequence[QWidget]) -> list[tuple[int, Sequence[QWidget]]]:
-        """Each row's share of the height, and its panes. A pane named twice is twice as wide."""
-        if self._maximised:
-            return [(1, [self.native if self._maximised is self.native.pane else self._maximised])]
-        rows: list[tuple[int, Sequence[QWidget]]]
+    def _rows(self, swept: bool, below: Sequence[QWidget]) -> list[tuple[int, Row]]:
+        """Each row's share of the height, and its panes."""
+        if whole := self._maximised:
+            return [(1, {self.native if whole is self.native.pane else whole: _COLUMNS})]
+        axial, sagittal, coronal = self.panes
+        rows: list[tuple[int, Row]]
         if swept:
-            rows = [(11, [self.native, self.native, self.stage]), (7, self.panes)]
+            rows = [(10, {self.native: 7, self.stage: 5}), (7, {axial: 5, sagittal: 3, coronal: 4})]
         else:
-            rows = [(7, self.panes[:2]), (7, [self.panes[2], self.stage])]
-        return [*rows, (5, below)] if below else rows
+            rows = [(7, {axial: 6, sagittal: 6}), (7, {coronal: 6, self.stage: 6})]
+        return [*rows, (5, dict.fromkeys(below, _COLUMNS // len(below)))] if below else rows
 
     def _step_pane(self, pane: SlicePane, steps: int) -> None:
         if self._case and self._case.view.crosshair_xyz:

@@ -10,9 +10,9 @@ from trusviewer.domain.volume import Volume
 from trusviewer.figures.figure import grey
 from trusviewer.render.scene_description import Body, Colour, SliceTexture, Tube
 from trusviewer.session.case import Case
+from trusviewer.session.view import sweep_frames
 from trusviewer.session.view.layers import LabelLayer, Layer, TrackLayer, of_kind
 from trusviewer.session.view.planes import index_to_stage, moved, planes_for
-from trusviewer.session.view import sweep_frames
 from trusviewer.session.view.sweep_layers import FRAME_COLOUR
 from trusviewer.study.markup import Track
 
