@@ -102,7 +102,7 @@ class NativePane(VolumePane):
         return sweep_frames.tissue_of(image.pixels[0], self.canvas.geometry)
 
     def edge_ends(self) -> dict[str, tuple[int, bool]]:
-        ends = self.canvas.plane.edge_ends()
+        ends = super().edge_ends()
         if isinstance(self.canvas, SweepCanvas) and self.canvas.geometry.is_fan:
             return {edge: ends[edge] for edge in ("left", "right")}
         return ends

@@ -54,9 +54,6 @@ class SlicePane(VolumePane):
         x, y = round(crosshair.x()) - 2, round(crosshair.y()) - 2
         return QRegion(x, 0, 5, self.height()) + QRegion(0, y, self.width(), 5)
 
-    def edge_ends(self) -> dict[str, tuple[int, bool]]:
-        return self.plane.edge_ends()
-
     def track_slab(self) -> tuple[float, float]:
         assert self.case is not None
         assert self.case.volume is not None

@@ -15,6 +15,7 @@ from trusviewer.gui.viewer.pane import Pane
 from trusviewer.gui.widgets import theme
 from trusviewer.session.view.display import Tool
 from trusviewer.session.view.layers import LayerSource, TrackLayer, of_kind
+from trusviewer.session.view.planes import Plane
 from trusviewer.study.markup import Track
 
 TRACK_SLAB_MM = 1.0
@@ -28,9 +29,13 @@ class VolumePane(Pane):
     """A file axis, whether its high end is meant, and where on the screen to ask."""
     track_clicked = Signal(str)
 
+    @property
+    def plane(self) -> Plane:
+        return self.canvas.plane
+
     def edge_ends(self) -> dict[str, tuple[int, bool]]:
         """For each lettered edge: the file axis that ends there, and if that is its high end."""
-        raise NotImplementedError
+        return self.plane.edge_ends()
 
     def track_slab(self) -> tuple[float, float]:
         """Between which two places along the plane's normal a track counts as in the plane."""

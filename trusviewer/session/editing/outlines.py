@@ -6,9 +6,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.history import Patch
+from trusviewer.domain.geometry import Grid
+from trusviewer.domain.history import Box, Patch
 from trusviewer.domain.volume import Mask, Segment, bounding_box
 from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.masks.align import upside_down
@@ -207,26 +209,52 @@ def flip(session: Session, case: Case) -> None:
 
 
 def refine(session: Session, case: Case, label: str, operation: str, *arguments: int) -> None:
-    """Apply one of the `refine` module's operations, unless the outline changes meanwhile."""
+    """Apply one of the `refine` module's operations to the box round the outline."""
+
+    def change(inside: NDArray[np.bool_], grid: Grid) -> tuple[Box, NDArray[np.bool_]]:
+        from trusviewer.session.editing import refine as operations  # It brings SciPy.
+
+        steps = grid.step_xyz[::-1]
+        box = bounding_box(inside, [int(_MARGIN_MM / step) + 3 for step in steps])
+        if box is None:
+            raise TrusError("the outline is empty")
+        return box, getattr(operations, operation)(inside[box], steps, *arguments)
+
+    _rework(session, case, label, change)
+
+
+def fill_between_frames(session: Session, case: Case) -> None:
+    """Fill a sweep's outline in between the native frames that have been drawn on."""
+    if (sweep := case.sweep) is None:
+        return
+
+    def change(inside: NDArray[np.bool_], _: Grid) -> tuple[Box, NDArray[np.bool_]]:
+        from trusviewer.session.editing import sweep_fill  # It brings SciPy.
+
+        return (slice(0, None),) * 3, sweep_fill.fill_between_frames(inside, sweep.geometry)
+
+    _rework(session, case, "Fill between frames", change)
+
+
+def _rework(
+    session: Session,
+    case: Case,
+    label: str,
+    change: Callable[[NDArray[np.bool_], Grid], tuple[Box, NDArray[np.bool_]]],
+) -> None:
+    """Replace a box of the outline by what a worker makes of it, unless it changes meanwhile."""
     session.editor.finish()
     outline, image, state = case.outline, case.image, case.state
     if not (outline and image and case.annotations and session.editor.may_use(outline)):
         return
     history, time_index = case.annotations.history, case.view.time_index
     proposed, name = case.on_show(outline.mask), markup.key(markup.GLAND, time_index)
-    steps = image.grid.step_xyz[::-1]
 
     def work() -> Patch | None:
-        from trusviewer.session.editing import refine as operations  # It brings SciPy.
-
         drawn = session.editor.replica.gland(image, history, time_index)
         inside = drawn.inside_zyx if drawn else proposed
-        box = bounding_box(inside, [int(_MARGIN_MM / step) + 3 for step in steps])
-        if box is None:
-            raise TrusError("the outline is empty")
-        return Patch.of(
-            name, box, getattr(operations, operation)(inside[box], steps, *arguments) ^ inside[box]
-        )
+        box, changed = change(inside, image.grid)
+        return Patch.of(name, box, changed ^ inside[box])
 
     def done(patch: Patch | None) -> None:
         if case.state != state:

@@ -36,7 +36,9 @@ def fill_between_frames(inside: NDArray[np.bool_], geometry: SweepGeometry) -> N
         planes = refine.fill_between(planes, (1.0, 1.0, 1.0), 0)
         between = section.covered & (section.frame > first) & (section.frame < last)
         place = np.interp(
-            geometry.position_of(section.frame[between]), positions[[first, last]], (0, last - first)
+            geometry.position_of(section.frame[between]),
+            positions[[first, last]],
+            (0, len(planes) - 1),
         )
         filled[between] |= planes[np.rint(place).astype(int), section.row[between]]
     return filled
