@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from trusviewer.domain.errors import NoGlandError, TrusError, about
 from trusviewer.domain.frame import Frame
@@ -17,7 +18,9 @@ from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.export.blanking import without_identity
 from trusviewer.formats.description import describe, kind_of
-from trusviewer.formats.reading import Content, read
+from trusviewer.formats.documents import validated
+from trusviewer.formats.reading import Content
+from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.writing import write
 from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model
 from trusviewer.inference.model import Model
@@ -25,7 +28,8 @@ from trusviewer.inference.score import CoreScore
 from trusviewer.inference.tasks.base import AnyTask, ModelTask, Output
 from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.gland import GLAND
-from trusviewer.session.loading.inputs import checked_time, one_source, read_with_spacing
+from trusviewer.session.loading import reconstruction
+from trusviewer.session.loading.inputs import checked_time, one_source, read_with
 from trusviewer.session.settings import Settings
 
 if TYPE_CHECKING:
@@ -44,6 +48,7 @@ __all__ = [
     "evaluate_cores",
     "evaluate_glands",
     "open",
+    "reconstruct",
     "save",
     "segment",
 ]
@@ -59,13 +64,48 @@ def open(
     """Read a volume, frame, mask, surface or table of cores, from a file or a DICOM folder.
 
     `spacing_mm` is in file order, and holds for this call only. Without it, a calibration made in
-    the window or with `calibrate` applies. `core` picks one frame of an HDF5 cohort.
+    the window or with `calibrate` applies. `core` picks one frame of an HDF5 cohort. A sweep is
+    rebuilt as a volume, whose `sweep` has its frames.
     """
-    source = one_source(Path(path), core)
-    if spacing_mm is None:
-        return read(source)
-    with about(source.path):
-        return read_with_spacing(source, ",".join(map(str, np.ravel(spacing_mm))), remember=False)
+    return read_with(one_source(Path(path), core), _spacing_text(spacing_mm))
+
+
+def reconstruct(
+    sweep: AnyPath,
+    *,
+    labels: AnyPath | None = None,
+    voxel_mm: float | None = None,
+    probe_radius_mm: float | None = None,
+    angles_deg: tuple[float, float] | Literal["header"] | None = None,
+    step_mm: float | None = None,
+    probe_at_top: bool | None = None,
+    spacing_mm: float | Sequence[float] | None = None,
+    progress: Progress = unwatched,
+) -> Volume | Mask:
+    """Rebuild a sweep as a volume or, given `labels` of its frames, those as a mask on its grid.
+
+    `angles_deg` declares a cine or stack a fan, and `step_mm` a stepper's series. Each value holds
+    for this call only, in place of a remembered one.
+    """
+    values = {
+        "angles_deg": angles_deg,
+        "step_mm": step_mm,
+        "probe_radius_mm": probe_radius_mm,
+        "probe_at_top": probe_at_top,
+        "voxel_mm": voxel_mm,
+    }
+    given = {name: value for name, value in values.items() if value is not None}
+    return reconstruction.reconstruct(
+        Path(sweep),
+        Path(labels) if labels else None,
+        _spacing_text(spacing_mm),
+        validated(TypeAdapter(SweepChoices), given),
+        progress,
+    )[1]
+
+
+def _spacing_text(spacing_mm: float | Sequence[float] | None) -> str | None:
+    return None if spacing_mm is None else ",".join(map(str, np.ravel(spacing_mm)))
 
 
 def save(

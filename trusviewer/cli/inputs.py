@@ -1,55 +1,54 @@
 """Turns a command's paths and `--spacing` into images."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 from trusviewer.cli.output import Result, finish, mention, progress_bar, show
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress
 from trusviewer.formats import choices
 from trusviewer.formats.discovery.search import discover
-from trusviewer.formats.reading import Content, read
+from trusviewer.formats.discovery.sweep_files import as_stacks
+from trusviewer.formats.reading import Content
 from trusviewer.formats.sources import Entry, Source
-from trusviewer.session.loading.inputs import read_with_spacing
-
-FILE_SPACING = "file"
-
-
-def read_input(source: Source, spacing: str | None, remember: bool = False) -> Content:
-    """Read a source with `--spacing` in place of any remembered one. `file` is the file's own."""
-    if spacing is None:
-        return read(source)
-    return read_with_spacing(source, _given(spacing), remember)
+from trusviewer.formats.sweeps.poses import UNCHANGED, SweepChoices
+from trusviewer.session.loading.inputs import look_with, read_with, spacing_given
 
 
-def using_spacing(spacing: str | None) -> AbstractContextManager[None]:
-    """Apply `--spacing` to every image that is read within the block, and remember nothing."""
-    if spacing is None:
-        return nullcontext()
-    given = _given(spacing)
-    return choices.overriding_spacing(None if given is None else choices.parse_spacing(given))
+def read_input(source: Source, spacing: str | None, sweep: SweepChoices = UNCHANGED) -> Content:
+    """Read a source with the options in place of what is remembered."""
+    return read_with(source, spacing, sweep)
 
 
-def _given(spacing: str) -> str | None:
-    return None if spacing.lower() == FILE_SPACING else spacing
+def using_spacing(
+    spacing: str | None, sweep: SweepChoices = UNCHANGED
+) -> AbstractContextManager[None]:
+    """Apply the options to every image that is read within the block, and remember nothing."""
+    changes: dict[str, Any] = {} if spacing is None else {"spacing_mm": spacing_given(spacing)}
+    return choices.overriding(changes | ({"sweep": sweep} if sweep.model_fields_set else {}))
 
 
-def calibrate_all(entries: Sequence[Entry], spacing: str) -> None:
-    """Remember `--spacing` for each image. `file` forgets it."""
+def calibrate_all(
+    entries: Sequence[Entry], spacing: str | None, sweep: SweepChoices = UNCHANGED
+) -> None:
+    """Remember the options for each image."""
     for entry in entries:
         if entry.source:
-            with about(entry.source.path):
-                read_input(entry.source, spacing, remember=True)
+            look_with(entry.source, spacing, sweep, remember=True)
 
 
-def image_entries(paths: Sequence[Path]) -> tuple[list[Entry], list[str]]:
-    """Return the images under some paths, and any problems. Each path is searched by itself."""
+def image_entries(paths: Sequence[Path], stacks: bool = False) -> tuple[list[Entry], list[str]]:
+    """Return the images under some paths, and any problems. Each path is searched by itself.
+
+    With `stacks`, the stills in a folder are one image.
+    """
     entries, problems = [], []
     for path in paths:
         found = discover([path])
         images = [entry for entry in found.entries if entry.source]
-        entries += images
+        entries += as_stacks(images) if stacks else images
         mention(found.passed_over)
         problems += found.problems or ([] if images else [f"{path}: it holds no image"])
     return entries, problems

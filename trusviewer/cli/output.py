@@ -52,6 +52,8 @@ def as_lines(result: Result) -> str:
             return f"{value:.5g}"
         return "unknown" if value is None else str(value)
 
+    if angles := result.get("angles_deg"):
+        result = result | {"angles_deg": f"{angles[0]:.1f} to {angles[-1]:.1f}"}
     return "\n".join(f"{key}: {words(value)}" for key, value in result.items())
 
 

@@ -8,6 +8,7 @@ import typer
 
 from trusviewer.cli.options import Json, RememberedSpacing, Segments
 from trusviewer.cli.output import Result, as_lines, finish, mention, progress_bar, show
+from trusviewer.cli.sweep_options import Angles, ProbeAt, ProbeRadius, Step, Voxel, sweep_choices
 from trusviewer.domain.errors import TrusError
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ def add(
         bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")
     ] = False,
     mask: Annotated[
-        Path | None, typer.Option(help="One image's outline, taken as accepted.")
+        Path | None,
+        typer.Option(help="One image's outline, or a sweep's folder of labels, taken as accepted."),
     ] = None,
     reader: Annotated[
         str | None, typer.Option(help="Who drew --mask. Default: the window's author.")
@@ -50,6 +52,11 @@ def add(
         ),
     ] = None,
     spacing: RememberedSpacing = None,
+    angles: Angles = None,
+    step: Step = None,
+    probe_radius: ProbeRadius = None,
+    probe_at: ProbeAt = None,
+    voxel: Voxel = None,
     sheet: Annotated[str | None, _reading("The workbook's sheet to read.")] = None,
     column: Annotated[
         list[str] | None,
@@ -91,9 +98,9 @@ def add(
     """
     from trusviewer.cli.inputs import calibrate_all, using_spacing
     from trusviewer.formats.discovery.search import search
+    from trusviewer.formats.discovery.sweep_files import as_stacks, outline_source
     from trusviewer.formats.masks.gland import MaskChoice
     from trusviewer.formats.masks.mask_choices import remember_flip
-    from trusviewer.formats.sources import Source
     from trusviewer.formats.tables.table_choices import TableChoices
     from trusviewer.session.loading import importing
     from trusviewer.session.settings import Settings
@@ -105,6 +112,10 @@ def add(
         raise TrusError("--reader and --segment go with --mask")
     choice = MaskChoice(tuple(segment or ()), flip)
     study, files, author = Study(path), search(paths), Settings.load().author_name
+    sweep = sweep_choices(angles, step, probe_radius, probe_at, voxel)
+    calibrates = bool(spacing or sweep.model_fields_set)
+    if sweep.declared:
+        files.entries = as_stacks(files.entries)
     choices = TableChoices(
         sheet, _columns(column or []), involvement.value if involvement else None
     )
@@ -119,12 +130,12 @@ def add(
     }
     if mask and (files.problems or len(files.entries) != 1):
         raise TrusError(next(iter(files.problems), "--mask goes with exactly one image"))
-    with using_spacing(spacing), progress_bar("Reading") as progress:
+    with using_spacing(spacing, sweep), progress_bar("Reading") as progress:
         identities, calibrated = importing.check_images(
-            files, progress, strictly=bool(spacing or mask)
+            files, progress, strictly=calibrates or bool(mask)
         )
         if mask:
-            importing.check_outline(files.entries[0], Source(mask), choice)
+            importing.check_outline(files.entries[0], outline_source(mask), choice)
 
     def agreed(plan: "Plan") -> bool:
         return not (dry_run or _idle_options(plan, answers))
@@ -133,14 +144,14 @@ def add(
         lambda contents: plan_files(contents, files, answers, identities), author, agreed
     )
     plan, scans = outcome.plan, {entry: outcome.scan_of(entry) for entry in files.entries}
-    if outcome.applied and spacing:
-        calibrate_all(files.entries, spacing)
+    if outcome.applied and calibrates:
+        calibrate_all(files.entries, spacing, sweep)
     for entry, scan in scans.items():
         if scan and entry.outline and flip is not None and not mask:
             remember_flip(entry.outline, flip)
         if scan and mask:
-            importing.accept_outline(study, scan, Source(mask), reader or author, choice)
-        elif scan and entry.source and (spacing or entry.source in calibrated):
+            importing.accept_outline(study, scan, outline_source(mask), reader or author, choice)
+        elif scan and entry.source and (calibrates or entry.source in calibrated):
             importing.keep_calibration(study, scan)
 
     refusals = _idle_options(plan, answers) + plan.refusals

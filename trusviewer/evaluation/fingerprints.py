@@ -12,6 +12,7 @@ from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.cache import cached
 from trusviewer.evaluation.stamps import Stamps
+from trusviewer.formats import choices
 from trusviewer.formats.reading import read_as_stored, read_shape
 from trusviewer.formats.sources import Source, stem
 from trusviewer.inference.patients import fingerprint
@@ -46,7 +47,10 @@ class Fingerprints:
 
 def _of_image(source: Source) -> str:
     image = read_as_stored(source)
-    return fingerprint(image) if isinstance(image, Frame | Volume) else ""
+    if not isinstance(image, Frame | Volume):
+        return ""
+    sweep = choices.sweep_of(image, choices.recall(source, image))
+    return fingerprint(choices.rebuilt(image, sweep) if sweep else image)
 
 
 def _noted_in(source: Source) -> str:

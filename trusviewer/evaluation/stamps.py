@@ -12,6 +12,7 @@ from trusviewer.evaluation.cache import code_key, content_key
 from trusviewer.formats import choices
 from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.sources import Source
+from trusviewer.formats.sweeps.site_radius import site_radius_mm
 from trusviewer.inference.library import user_folder
 
 _READ_ALONE = (".nii", ".nii.gz", ".nrrd", ".mha", ".dcm", ".stl", ".png", ".h5", ".hdf5")
@@ -43,7 +44,9 @@ class Stamps:
     def __init__(self) -> None:
         calibrations = _stamps(sorted(user_folder("choices").rglob("*.json")))
         code = code_key("domain", "formats", "rf", "metrics", "inference", "evaluation")
-        self._shared = content_key(calibrations, choices.overrides(), mask_choices.stamp(), code)
+        self._shared = content_key(
+            calibrations, choices.overrides(), site_radius_mm(), mask_choices.stamp(), code
+        )
         self._folder_key = cache(_folder_key)
 
     def key(self, sources: Iterable[Source | None], *more: object) -> str:
@@ -51,6 +54,8 @@ class Stamps:
 
     def _of(self, source: Source) -> object:
         path, own = source.path.absolute(), _stamps(source.files)
+        if path.suffix.lower() in (".h5", ".hdf5") and not source.member:
+            own += _stamps(sorted(path.parent.glob("*.npz")))  # A sweep's angles.
         if path.name.lower().endswith(_READ_ALONE) and own[0][1] > _HEADER_BYTES:
             return source.member, own
         # Settings and needle masks are looked for beside it, up to two folders above, and in VXMLs.

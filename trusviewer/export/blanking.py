@@ -11,6 +11,7 @@ from trusviewer.domain.frame import Frame, LazyPictures
 from trusviewer.domain.screen import Box, ScreenLayout
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.masks import gland
+from trusviewer.formats.sweeps.rebuild import rebuild
 
 Area = NDArray[np.bool_]
 Image = TypeVar("Image", bound=Frame | Volume)
@@ -52,11 +53,17 @@ def regions_only(image: Image) -> Image:
 
 
 def blanked(image: Image, kept: Area, axis_zyx: int) -> Image:
-    """Blank every picture outside `kept`. A volume's pictures are stacked along `axis_zyx`."""
+    """Blank every picture outside `kept`. A volume's pictures are stacked along `axis_zyx`.
+
+    A sweep's pictures are its native frames, from which it is rebuilt again.
+    """
     if kept.all():
         return image
     changes: dict[str, Any]
-    if isinstance(image, Volume):
+    if isinstance(image, Volume) and image.sweep:
+        sweep = replace(image.sweep, cine=blanked(image.sweep.cine, kept, 0))
+        changes = {"voxels_zyx": rebuild(sweep), "sweep": sweep}
+    elif isinstance(image, Volume):
         changes = {"voxels_zyx": _only(image.voxels_zyx, np.expand_dims(kept, axis_zyx))}
     else:
         pixels = image.pixels

@@ -41,6 +41,8 @@ class Examined:
 
 def examine(image: Frame | Volume) -> Examined | None:
     """Find an image's scan area and layout. Return None for RF, which is not a screen capture."""
+    if isinstance(image, Volume) and image.sweep:  # Text is found where it is still text.
+        image = image.sweep.cine
     if isinstance(image, Frame):
         if image.is_rf:
             return None

@@ -30,7 +30,7 @@ from trusviewer.formats.documents import read_document, write_document
 from trusviewer.formats.images.slices import as_slices, could_be_slices
 from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.labels import rebuilt_mask
-from trusviewer.formats.sweeps.poses import SweepChoices, as_sweep
+from trusviewer.formats.sweeps.poses import UNCHANGED, SweepChoices, as_sweep
 from trusviewer.formats.sweeps.rebuild import coverage, rebuild
 
 CHOICES_VERSION = 1
@@ -65,9 +65,9 @@ _overrides: dict[str, Any] = {}
 
 
 @contextmanager
-def overriding_spacing(spacing_mm: tuple[float, ...] | None) -> Iterator[None]:
-    """Make `recall` give this spacing for every image, in every thread. None is the file's own."""
-    _overrides["spacing_mm"] = spacing_mm
+def overriding(changes: dict[str, Any]) -> Iterator[None]:
+    """Make `recall` give these fields for every image, in every thread."""
+    _overrides.update(changes)
     try:
         yield
     finally:
@@ -75,18 +75,17 @@ def overriding_spacing(spacing_mm: tuple[float, ...] | None) -> Iterator[None]:
 
 
 def overrides() -> dict[str, Any]:
-    """What `overriding_spacing` has set. A cache of results must include it in its keys."""
+    """What `overriding` has set. A cache of results must include it in its keys."""
     return dict(_overrides)
 
 
 def recall(source: Source, stored: Frame | Volume | Mask) -> UserCalibration | None:
     """Return the user's calibration for an image, which must be as its file stores it."""
     remembered = _remembered(source, stored)
-    return (
-        (remembered or UserCalibration()).model_copy(update=_overrides)
-        if _overrides
-        else remembered
-    )
+    if not (changes := overrides()):
+        return remembered
+    chosen = (remembered or UserCalibration()).with_sweep(changes.pop("sweep", UNCHANGED))
+    return chosen.model_copy(update=changes)
 
 
 def _remembered(source: Source, stored: Frame | Volume | Mask) -> UserCalibration | None:
@@ -141,7 +140,7 @@ def applied(image: Frame | Volume | Mask, choices: UserCalibration | None) -> Fr
         return _calibrated(image, choices)
     if isinstance(image, Mask):
         return rebuilt_mask(sweep, image, sweep.geometry.pictures)
-    return replace(rebuilt(image, sweep), named_axes=_named_axes(choices))
+    return replace(rebuilt(image, sweep), named_axes=named_axes(choices))
 
 
 def sweep_of(stored: Frame | Volume | Mask, choices: UserCalibration | None) -> Sweep | None:
@@ -164,7 +163,7 @@ def rebuilt(stored: Frame | Volume, sweep: Sweep, progress: Progress = unwatched
     return Volume(voxels, grid, stored.simulated, "US", coverage_zyx=covered, sweep=sweep)
 
 
-def _named_axes(choices: UserCalibration | None) -> Orientation | None:
+def named_axes(choices: UserCalibration | None) -> Orientation | None:
     return Orientation(choices.axes, choices.along_probe) if choices and choices.axes else None
 
 
@@ -187,7 +186,7 @@ def _calibrated(
             changes = {"grid": replace(image.grid, step_xyz=steps, spacing_source=user)}
     if isinstance(image, Volume):
         changes["header_grid"] = image.grid if spacing else None
-        changes["named_axes"] = _named_axes(choices)
+        changes["named_axes"] = named_axes(choices)
     return replace(image, **changes)
 
 

@@ -20,7 +20,7 @@ from trusviewer.formats.needle_files import needle_file
 from trusviewer.formats.rf.arrays import read_cohort_member
 from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.hdf5_sweep import holds_sweep, read_hdf5_sweep
-from trusviewer.formats.sweeps.labels import read_label_folder
+from trusviewer.formats.sweeps.picture_folders import read_label_folder, read_picture_folder
 from trusviewer.formats.tables.cells import is_table
 from trusviewer.formats.tables.core_table import CoreTable
 from trusviewer.formats.unsupported import cause_by_ending, header_beside
@@ -107,18 +107,20 @@ def read_outline(source: Source, image: Volume | Frame, choice: MaskChoice = NO_
 def read_shape(source: Source) -> Mask | Surface:
     """Read a file that is known to be an outline, whatever its values look like."""
     with about(source.path):
+        if _is_picture_folder(source):
+            return read_label_folder(source.slices)
         content = _decode(source)
         if isinstance(content, Raster):
             return mask_choices.applied(source, as_mask(content))
-        if not isinstance(content, Mask | Surface):
+        if not isinstance(content, Surface):
             raise TrusError("it is not a mask or a surface")
         return content
 
 
 def _decode(source: Source) -> Content | Raster:
     path = source.path
-    if source.slices and reader_of(source.slices[0]) == PICTURE:
-        return read_label_folder(source.slices)
+    if _is_picture_folder(source):
+        return read_picture_folder(source.slices)
     if source.slices:
         from trusviewer.formats.dicom.images import read_series
 
@@ -140,6 +142,10 @@ def _decode(source: Source) -> Content | Raster:
         return read_cohort_member(path, source.member)
     path.open("rb").close()  # So that a lack of permission is not reported as damage.
     return imported(reader)(path)
+
+
+def _is_picture_folder(source: Source) -> bool:
+    return bool(source.slices) and reader_of(source.slices[0]) == PICTURE
 
 
 def imported(reader: str) -> Callable[[Path], Content | Raster]:

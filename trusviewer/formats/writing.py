@@ -89,6 +89,9 @@ def _frame_raster(frame: Frame) -> Raster:
         layout=replace(frame.layout, scanner=""),
         pixel_aspect=frame.pixel_aspect,
         interval_ms=frame.interval_ms,
+        angle_deg=frame.angle_deg,
+        positions=frame.positions if len(frame.positions) == count else (),
+        positions_are_degrees=frame.positions_are_degrees,
     )
     values = values.swapaxes(2, 3) if frame.depth_first else values
     raster = _raster(values, frame.grid, notes, frame.simulated)
@@ -97,7 +100,8 @@ def _frame_raster(frame: Frame) -> Raster:
 
 def _raster(values: NDArray[Any], grid: Grid, notes: HeaderNotes, simulated: bool) -> Raster:
     states = {"spacing": grid.spacing_source.name, "orientation": grid.orientation_source.name}
-    return Raster(values, grid, notes.model_copy(update={**states, "simulated": simulated}))
+    facts = {**states, "simulated": simulated, "probe_radius_mm": grid.probe_radius_mm}
+    return Raster(values, grid, notes.model_copy(update=facts))
 
 
 def _on_grid(raster: Raster, grid: Grid) -> Raster:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections import defaultdict
+from typing import Any
 
 from trusviewer.domain.history import Edit, Patch
 from trusviewer.study.schema import EVERYONE
@@ -27,6 +28,16 @@ def select(db: sqlite3.Connection, image_id: int) -> tuple[Edit, ...]:
             "SELECT * FROM edits WHERE (image, reader) = (?, ?) ORDER BY number", owner
         )
     )
+
+
+def last_value(db: sqlite3.Connection, image_id: int, key: str) -> Any:
+    """The value that the last edit of a field gave it, even if that edit was undone."""
+    row = db.execute(
+        "SELECT fields FROM edits WHERE (image, reader) = (?, ?) AND json_type(fields, ?) NOT NULL "
+        "ORDER BY number DESC LIMIT 1",
+        [image_id, EVERYONE, f"$.{key}"],
+    ).fetchone()
+    return json.loads(row["fields"])[key][1] if row else None
 
 
 def insert(db: sqlite3.Connection, image_id: int, number: int, edit: Edit) -> None:

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.history import Annotations, History
 from trusviewer.domain.needle import Needle, PaintedNeedle
+from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.domain.volume import Mask, Review, Volume
 
 REVIEW, TRACKS, CALIPERS = "review", "tracks", "calipers"
@@ -22,6 +24,10 @@ DIAMETERS = "diameters"
 """The ellipsoid's calipers: two ends, or None, for each of the file's three axes."""
 REJECTED = "rejected"
 """The ids of the outlines that a person has rejected."""
+POINT_FIELDS = (TRACKS, CALIPERS, DIAMETERS)
+"""The fields of a volume whose values hold voxel indices."""
+SWEEP = "sweep"
+"""A sweep's geometry: in a result that was made on it, and in the first edit that was."""
 DRAWN_OUTLINE_ID = "reader"
 GLAND, NEEDLE = "gland", "needle"
 NO_NEEDLE, PAINTED = {"kind": "none"}, {"kind": "painted"}
@@ -39,6 +45,14 @@ def model_outline_id(model_digest: str) -> str:
 
 def file_outline_id(file_name: str) -> str:
     return f"file:{file_name}"
+
+
+def geometry_field(geometry: SweepGeometry | None) -> dict[str, Any] | None:
+    return TypeAdapter(SweepGeometry).dump_python(geometry, mode="json") if geometry else None
+
+
+def geometry_of(field: dict[str, Any] | None) -> SweepGeometry | None:
+    return TypeAdapter(SweepGeometry).validate_python(field) if field else None
 
 
 def annotations_of(image: Image, history: History) -> Annotations:

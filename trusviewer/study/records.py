@@ -3,17 +3,18 @@
 import json
 import sqlite3
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import History
+from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.domain.volume import Review
 from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Identity, Stamp
 from trusviewer.study import edits
-from trusviewer.study.markup import TRACKS, review_of
+from trusviewer.study.markup import SWEEP, TRACKS, geometry_field, review_of
 from trusviewer.study.schema import CORE_TASK, EVERYONE
 
 EDITED_ELSEWHERE = "another window has edited this image, and its work is not overwritten"
@@ -48,6 +49,8 @@ class Record:
     results: dict[str, Result] = field(default_factory=dict)
     """The latest result of each task, by the task's name."""
     content: str | None = None
+    geometry: SweepGeometry | None = None
+    """For a sweep that is open: the geometry on whose grid `history` and new edits lie."""
 
     @property
     def identity(self) -> Identity | None:
@@ -171,7 +174,10 @@ def save(db: sqlite3.Connection, image_id: int, seen: Record, history: History) 
     shorter = min(len(seen.history.edits), len(history.edits))
     kept = next((number for number, (old, new) in pairs if old is not new), shorter)
     db.execute("DELETE FROM edits WHERE (image, reader) = (?, ?) AND number >= ?", [*owner, kept])
+    then, now = edits.last_value(db, image_id, SWEEP), geometry_field(seen.geometry)
     for number, edit in enumerate(history.edits[kept:], kept):
+        if number == kept and then != now:
+            edit = replace(edit, fields=edit.fields | {SWEEP: (then, now)})
         edits.insert(db, image_id, number, edit)
 
 

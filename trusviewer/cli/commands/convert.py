@@ -5,6 +5,7 @@ import typer
 
 from trusviewer.cli.options import Json, Overwrite, Segments, Spacing, TimeIndex
 from trusviewer.cli.output import show
+from trusviewer.cli.sweep_options import Angles, ProbeAt, ProbeRadius, Step, Voxel, sweep_choices
 from trusviewer.domain.errors import TrusError, about
 
 
@@ -29,6 +30,11 @@ def convert(
     frame: TimeIndex = None,
     core: Annotated[str | None, typer.Option(help="Which core of an HDF5 cohort.")] = None,
     spacing: Spacing = None,
+    angles: Angles = None,
+    step: Step = None,
+    probe_radius: ProbeRadius = None,
+    probe_at: ProbeAt = None,
+    voxel: Voxel = None,
     keep_identity: Annotated[
         bool,
         typer.Option(
@@ -51,6 +57,7 @@ def convert(
     from trusviewer.domain.volume import Mask, Volume
     from trusviewer.export.blanking import without_identity
     from trusviewer.formats.description import describe, kind_of
+    from trusviewer.formats.discovery.sweep_files import outline_source
     from trusviewer.formats.masks.gland import MaskChoice, gland_only, with_segments
     from trusviewer.formats.reading import read_outline
     from trusviewer.formats.writing import check_name, write
@@ -60,10 +67,15 @@ def convert(
 
     check_name(out, OUTLINE_ENDINGS)
     gland_alone = out.suffix.lower() in (".stl", ".ply", ".dcm")
-    given, host = one_source(source, None if like else core), like and one_source(like, core)
+    sweep = sweep_choices(angles, step, probe_radius, probe_at, voxel)
+    host = like and one_source(like, core, sweep.declared)
+    if like and source.is_dir() and any(source.glob("*.[pP][nN][gG]")):
+        given = outline_source(source)
+    else:
+        given = one_source(source, None if like else core, sweep.declared and not like)
     with about((host or given).path):
         check_free(out, overwrite, [given, host or given])
-        image = read_input(host or given, spacing)
+        image = read_input(host or given, spacing, sweep)
         if host and isinstance(image, Mask):  # Only its grid is needed.
             image = Volume(image.inside_zyx, image.grid)
         if host and isinstance(image, Frame | Volume):
@@ -97,6 +109,8 @@ def convert(
     result = {"path": str(out), **describe(image)}
     warning = ". It still shows text, which may name the patient" if text_remains else ""
     summary = f"Wrote {out}: {result['kind']}, {result['spacing_source']}{warning}"
+    if (radius_mm := image.grid.probe_radius_mm) is not None:
+        summary += f"; probe radius {radius_mm:g} mm"
     if copies:
         result["source_copy"] = str(copies[0].parent if copies[1:] else copies[0])
         summary += f". The image that it refers to is {result['source_copy']}"

@@ -7,6 +7,7 @@ import typer
 from trusviewer.cli.options import Device, Json, ModelName, Overwrite, Spacing
 from trusviewer.cli.output import Result
 from trusviewer.cli.startup import device_name, importing_torch
+from trusviewer.cli.sweep_options import Angles, ProbeAt, ProbeRadius, Step, Voxel, sweep_choices
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 
@@ -19,6 +20,11 @@ def segment(
     model: ModelName = None,
     device: Device = None,
     spacing: Spacing = None,
+    angles: Angles = None,
+    step: Step = None,
+    probe_radius: ProbeRadius = None,
+    probe_at: ProbeAt = None,
+    voxel: Voxel = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -32,7 +38,8 @@ def segment(
 
     chosen = GLAND.find_model(model)
     card = GLAND.card(chosen)
-    entries, problems = image_entries(volumes)
+    sweep = sweep_choices(angles, step, probe_radius, probe_at, voxel)
+    entries, problems = image_entries(volumes, sweep.declared)
     named_as_file = out.name.lower().endswith(VOLUME_ENDINGS) and not out.is_dir()
     if len(entries) + len(problems) > 1 and named_as_file:
         raise TrusError(f"{out}: with several volumes, the output is a folder")
@@ -52,7 +59,7 @@ def segment(
     def work(entry: Entry, source: Source, progress: Progress) -> Result:
         check_free(mask_path(entry), overwrite, inputs)
         with importing_torch():
-            volume = read_input(source, spacing)
+            volume = read_input(source, spacing, sweep)
             mask = api.segment(volume, chosen, device=device, progress=progress)
         write(mask_path(entry), mask)
         appraisal = mask.appraisal
@@ -61,6 +68,7 @@ def segment(
             "mask": str(mask_path(entry)),
             "volume_ml": mask.volume_ml,
             "cut_off": mask.cut_off,
+            "probe_radius_mm": mask.grid.probe_radius_mm,
             "review": mask.review,
             "confidence": appraisal.confidence,
             "probe_axis": appraisal.along_probe,
@@ -73,6 +81,8 @@ def segment(
 
     def words(result: Result) -> str:
         size = volume_in_words(result["volume_ml"], result["cut_off"])
+        if result["probe_radius_mm"] is not None:
+            size += f" with a probe radius of {result['probe_radius_mm']:g} mm"
         if result["cut_off"]:
             size += " (the gland runs out of the scan)"
         return f"{result['mask']}: {size}, unreviewed, by {card.credit}"

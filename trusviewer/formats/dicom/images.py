@@ -61,7 +61,8 @@ def read_series(paths: Sequence[Path]) -> Volume | Frame:
     """Read a volume, or a sweep's frames, from DICOM files of one picture each, in any order."""
     slices = [(read_dataset(path), 0) for path in paths]
     with parsing(paths[0].parent):
-        if rolled := rolls.rolls_of(slices):
+        rolled = rolls.rolls_of(slices)
+        if rolled or not stacks.space_of(slices[0][0]):
             return rolls.read_rolled(paths, [header for header, _ in slices], rolled)
         grid, order = stacks.stack_grid(slices)
         return _volume(slices, grid, order.tolist(), lambda n: pictures(paths[n], slices[n][0])[0])

@@ -89,20 +89,18 @@ def rolls_of(frames: Sequence[Slice]) -> Rolls | None:
     return Rolls(tuple(values.tolist()), certain=False) if by_hand or nameless_fan else None
 
 
-def read_rolled(paths: Sequence[Path], headers: Sequence[Dataset], rolls: Rolls) -> Frame:
-    """Read single-frame files as one cine, in the order of acquisition, with their angles."""
+def read_rolled(paths: Sequence[Path], headers: Sequence[Dataset], rolls: Rolls | None) -> Frame:
+    """Read single-frame files as one cine, in the order of acquisition, with any angles."""
     if len({(header.Rows, header.Columns) for header in headers}) > 1:
         raise TrusError("its frames differ in size, so they are not one sweep")
-    angle_of: dict[int, float] = {}
-    for header, angle in zip(headers, rolls.values, strict=True):
-        angle_of.setdefault(_number(header), angle)
-    clashes = sum(angle_of[_number(h)] != a for h, a in zip(headers, rolls.values, strict=True))
-    if clashes > _MAX_CLASHES and len(angle_of) > 1:
+    numbers = list(map(_number, headers))
+    poses = set(zip(numbers, rolls.values, strict=True)) if rolls else set()
+    if len(poses) - len(set(numbers)) > _MAX_CLASHES and len(set(numbers)) > 1:
         raise TrusError("its files are of several sweeps; put each in a folder of its own")
     order = sorted(
         range(len(paths)),
         key=lambda n: (
-            _number(headers[n]),
+            numbers[n],
             str(headers[n].get("AcquisitionTime") or headers[n].get("ContentTime") or ""),
             natural_order(paths[n]),
         ),
@@ -122,10 +120,11 @@ def read_rolled(paths: Sequence[Path], headers: Sequence[Dataset], rolls: Rolls)
         LazyPictures(len(order), picture),
         spacing,
         source,
+        simulated="SIMULATED" in (headers[0].get("ImageType") or ()),
         layout=screen_layout(headers),
         dicom_frames=tuple((str(headers[n].get("SOPInstanceUID", "")), 0) for n in order),
-        positions=tuple(rolls.values[n] for n in order),
-        positions_are_degrees=rolls.certain,
+        positions=tuple(rolls.values[n] for n in order) if rolls else (),
+        positions_are_degrees=bool(rolls and rolls.certain),
         picture_names=tuple(stem(paths[n]) for n in order),
     )
 

@@ -1,6 +1,5 @@
 """Joins a folder's images with their masks and table rows: by name or by UID, never by order."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +8,9 @@ from pathlib import Path
 from trusviewer.domain.core import Core
 from trusviewer.formats.discovery.pairing import BiopsyIndex, core_name, lies_in
 from trusviewer.formats.sources import Entry
+from trusviewer.formats.sweeps.labels import MASK_SUFFIX
 
-_MASK_FOLDERS = {"masks", "labels", "prostate_masks", "prostate_mask"}
-_MASK_SUFFIX = re.compile(r"[-_.]+(mask|label|seg)$", re.IGNORECASE)
+MASK_FOLDERS = {"masks", "labels", "prostate_masks", "prostate_mask"}
 
 
 def biopsies_in(cores: Iterable[Core]) -> list[tuple[Core, ...]]:
@@ -78,10 +77,10 @@ def _mask_owner(entry: Entry) -> tuple[Path, str] | None:
     """If an entry is named as a mask: the folder to look in, and its image's name."""
     assert entry.source
     path = entry.source.path.absolute()
-    plain = _MASK_SUFFIX.sub("", entry.name)
+    plain = MASK_SUFFIX.sub("", entry.name)
     if path.name.lower() == "label.png":
         return path.parent.parent.parent, core_name(path.parent.name)
-    if path.parent.name.lower() in _MASK_FOLDERS:
+    if path.parent.name.lower() in MASK_FOLDERS:
         return path.parent.parent, core_name(plain)
     if plain != entry.name or path.name.lower().endswith(".seg.nrrd"):
         return path.parent, core_name(plain)

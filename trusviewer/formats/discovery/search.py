@@ -10,11 +10,12 @@ from pathlib import Path
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.discovery.case_matching import with_case_tables
 from trusviewer.formats.discovery.matching import with_masks, with_rows
+from trusviewer.formats.discovery.sweep_files import with_label_folders
 from trusviewer.formats.reading import COHORT, DICOM, TABLE, reader_of, unsupported
 from trusviewer.formats.rf import arrays
 from trusviewer.formats.rf.trial import trial_core
 from trusviewer.formats.sources import Entry, Source, sibling, stem
-from trusviewer.formats.sweeps.hdf5_sweep import holds_sweep
+from trusviewer.formats.sweeps.hdf5_sweep import holds_angles, holds_sweep
 from trusviewer.formats.tables.case_table import Cases, is_case_table, read_cases
 from trusviewer.formats.tables.core_table import METADATA_FILE, CoreTable, read_cores
 from trusviewer.formats.tables.sheets import NoTableError
@@ -128,6 +129,7 @@ class _Search:
         self.found = Files()
         self._images: list[Entry] = []
         self._dicom: list[Path] = []
+        self._sweeps: list[Entry] = []
         self._surfaces: dict[str, Entry] = {}
         self._metadata: list[Path] = []
         self._seen: set[Source] = set()
@@ -141,7 +143,7 @@ class _Search:
             raise TrusError("not a file or a folder")
         reader, name = reader_of(path), path.name.lower()
         if not asked_for and (reader is None or _serves_another(path)):
-            if cause := unsupported(path):
+            if (cause := unsupported(path)) and not holds_angles(path):
                 self.found.passed_over.append(f"{path}: {cause}")
             return
         if name.endswith(".iq.xml"):
@@ -155,7 +157,9 @@ class _Search:
         if reader == TABLE:
             self._add_table(path, asked_for)
             return
-        if reader == COHORT and not holds_sweep(path):
+        if reader == COHORT and holds_sweep(path):
+            self._sweeps.append(Entry(stem(path), source))
+        elif reader == COHORT:
             self._add_cohort(path)
         elif name.endswith(".stl") and (match := _TCIA_SURFACE.fullmatch(path.stem)):
             self._add_surface(
@@ -209,7 +213,11 @@ class _Search:
             found.sources += [entry.source for entry in everything if entry.source]
             # Beside DICOM, a metadata.csv may be TCIA's list of downloads.
             found.optional.update(self._metadata)
-        found.entries = with_masks(self._images)
+            self._sweeps += [entry for entry in dicom if entry.source in files.sweeps]
+            dicom = [entry for entry in dicom if entry.source not in files.sweeps]
+        found.entries = with_masks(with_label_folders(self._sweeps, self._images))
+        labels = {path for e in found.entries if e.outline for path in e.outline.slices}
+        found.sources = [source for source in found.sources if source.path not in labels]
         for entry in dicom:
             shapes = self._surfaces.get(entry.series_uid, entry)
             outline = shapes.outline or entry.outline

@@ -82,6 +82,9 @@ def _as_frame(raster: Raster, pixels: NDArray[Any], depth_axis: int | None) -> F
         from_iq=notes.from_iq,
         pixel_aspect=notes.pixel_aspect,
         interval_ms=notes.interval_ms,
+        angle_deg=notes.angle_deg,
+        positions=notes.positions if len(notes.positions) == len(pixels) else (),
+        positions_are_degrees=notes.positions_are_degrees,
     )
 
 

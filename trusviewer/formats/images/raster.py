@@ -70,6 +70,10 @@ class HeaderNotes(BaseModel):
     layout: ScreenLayout = ScreenLayout()
     pixel_aspect: PositiveFloat = 1.0
     interval_ms: PositiveFloat | None = None
+    angle_deg: float | None = None
+    positions: tuple[float, ...] = ()
+    positions_are_degrees: bool = False
+    probe_radius_mm: float | None = None
     spacing_mm: tuple[PositiveFloat, PositiveFloat] | None = None
     """A PNG's pixel size (across, down), since that format's own field is for printing."""
 
@@ -111,7 +115,7 @@ class HeaderNotes(BaseModel):
             grid = replace(grid, spacing_source=spacing)
         if orientation and (vouches_axes if orientation is OrientationSource.HEADER else same_axes):
             grid = replace(grid, orientation_source=orientation)
-        return notes, grid
+        return notes, replace(grid, probe_radius_mm=self.probe_radius_mm)
 
     def text(self) -> str:
         """Return the notes as JSON on one line of ASCII, which every header can hold."""

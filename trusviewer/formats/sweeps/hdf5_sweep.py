@@ -22,6 +22,13 @@ def holds_sweep(path: Path) -> bool:
         return hasattr(hdf5.child(file, _FRAMES), "shape")
 
 
+def holds_angles(path: Path) -> bool:
+    try:
+        return path.suffix.lower() == ".npz" and bool(_roll(path))
+    except TrusError:
+        return False
+
+
 def read_hdf5_sweep(path: Path) -> Frame:
     """Return the frames as a cine, with angles if a file gives them."""
     from trusviewer.formats.rf import hdf5

@@ -7,16 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.sweep import Sweep
-from trusviewer.domain.volume import Mask, bounding_box
-from trusviewer.formats.images.raster import Raster
+from trusviewer.domain.volume import Mask
 from trusviewer.formats.images.slices import slice_order
-from trusviewer.formats.limits import check_size
-from trusviewer.formats.masks.gland import as_mask, gland_only
+from trusviewer.formats.masks.gland import gland_only
 from trusviewer.formats.masks.named_planes import named_planes
-from trusviewer.formats.sources import natural_order, stem
+from trusviewer.formats.sources import natural_order
 from trusviewer.formats.sweeps.rebuild import rebuild_labels
 from trusviewer.formats.sweeps.regrid import Regridding
 
@@ -28,33 +26,6 @@ _MAX_SHARE_SKIPPED = 0.01
 def frame_name(name: str) -> str:
     """The name that a frame and its label share."""
     return MASK_SUFFIX.sub("", name).casefold()
-
-
-def read_label_folder(paths: Sequence[Path]) -> Mask:
-    """Read one picture a frame as a mask of planes in time, in the order of the files' names."""
-    from trusviewer.formats.images.pictures import read_picture
-
-    def read(path: Path) -> Mask:
-        with about(path):
-            if not isinstance(raster := read_picture(path), Raster):
-                raise TrusError("it holds several pictures, and a frame's label is one")
-            if (label := as_mask(raster)).undecided:
-                raise TrusError("it holds several labels; save the gland's alone")
-            return label
-
-    paths = sorted(paths, key=natural_order)
-    first = read(paths[0])
-    grid = replace(first.grid, size_xyz=(*first.grid.size_xyz[:2], len(paths)))
-    check_size(grid.size_xyz, 1)
-    inside = np.zeros(grid.shape_zyx, bool)
-    for plane, path in zip(inside, paths, strict=True):
-        label = read(path).inside_zyx[0]
-        if label.shape != plane.shape:
-            raise TrusError(f"{path.name} is not the size of {paths[0].name}")
-        if box := bounding_box(label):  # Memory that is never written is never taken.
-            plane[box] = label[box]
-    names = tuple(map(stem, paths))
-    return Mask(inside, grid, first.simulated, plane_names=names).in_time()
 
 
 def on_sweep(sweep: Sweep, mask: Mask) -> Mask:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.geometry import MAX_FIELD_MM
+from trusviewer.domain.geometry import HOW_TO_CALIBRATE, MAX_FIELD_MM
 from trusviewer.domain.screen import Box
 from trusviewer.domain.sweep import DEFAULT_VOXEL_MM, Sweep, SweepGeometry, one_pass
 from trusviewer.domain.volume import Mask, Volume
@@ -16,6 +16,7 @@ from trusviewer.formats.limits import check_size
 from trusviewer.formats.sweeps.site_radius import checked_radius, site_radius_mm
 
 HOW_TO_DECLARE = "--angles FIRST,LAST declares it a fan, and --step MM a stepper's series"
+NO_PIXEL_SIZE = f"a sweep needs its frames' pixel size; {HOW_TO_CALIBRATE}"
 UNKNOWN_UNIT = (
     "its header does not say whether its frames' positions are degrees or millimetres; --angles "
     "header takes them as a fan's degrees, and --step MM makes it a parallel series"
@@ -63,6 +64,9 @@ class SweepChoices(BaseModel):
         if changes.declared:
             update = {"angles_deg": None, "step_mm": None} | update
         return self.model_copy(update=update)
+
+
+UNCHANGED = SweepChoices()
 
 
 def as_sweep(image: Frame | Volume | Mask, chosen: SweepChoices) -> Sweep | None:

@@ -72,6 +72,8 @@ def _write_seg(
     dicom = source if source and reader_of(source.files[0]) == DICOM else None
     if dicom is None or not isinstance(original := read(dicom), Volume | Frame):
         raise TrusError("a DICOM SEG needs a DICOM source image")
+    if isinstance(original, Volume) and original.sweep:
+        raise TrusError("a DICOM SEG cannot hold a rebuilt sweep's outline; write NIfTI or NRRD")
     from trusviewer.export.deidentify import scan_area_only
     from trusviewer.formats.dicom import seg_out
 

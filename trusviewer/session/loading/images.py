@@ -98,16 +98,30 @@ def _prepared(stored: Volume | Frame | Mask, source: Source, stamp: Stamp) -> Lo
     if isinstance(image, Mask):
         mask = mask_choices.applied(source, image)
         return _with_outline(Loaded(None, stored, chosen, stamp), mask, source)
+    return _shown(Loaded(image, stored, chosen, stamp), image)
+
+
+def with_image(loaded: Loaded, image: Volume | Frame, entry: Entry) -> Loaded:
+    """Show the stored image on another grid, on which its companion files are placed afresh."""
+    bare = Loaded(image, loaded.stored, loaded.chosen, loaded.stamp)
+    return _with_companions(_shown(bare, image), entry)
+
+
+def _shown(loaded: Loaded, image: Volume | Frame) -> Loaded:
     if isinstance(image, Volume):
         _ = image.scan_edge  # It is kept, and too slow for the GUI thread to find.
-        return Loaded(image, stored, chosen, stamp, automatic_levels(image.voxels_zyx))
+        return replace(loaded, levels=automatic_levels(image.voxels_zyx))
     picture = picture_of(image, 0)
     levels = (0, 255) if picture.dtype == np.uint8 else automatic_levels(picture)
-    return Loaded(image, stored, chosen, stamp, levels, picture)
+    return replace(loaded, levels=levels, picture=picture)
 
 
 def with_choices(loaded: Loaded, chosen: choices.UserCalibration) -> Loaded:
+    """Recalibrate an image. An open sweep keeps its geometry until it is loaded afresh."""
     assert isinstance(loaded.stored, Volume | Frame)
+    if isinstance(loaded.image, Volume) and loaded.image.sweep:
+        named = replace(loaded.image, named_axes=choices.named_axes(chosen))
+        return replace(loaded, image=named, chosen=chosen)
     image = choices.applied(loaded.stored, chosen)
     return replace(
         loaded,

@@ -13,6 +13,7 @@ from trusviewer.formats.masks.align import drawn_planes
 from trusviewer.formats.masks.gland import NO_CHOICE, MaskChoice
 from trusviewer.formats.reading import read, read_as_stored, read_outline
 from trusviewer.formats.sources import Entry, Source
+from trusviewer.formats.sweeps.poses import NO_PIXEL_SIZE
 from trusviewer.session.loading.images import load
 from trusviewer.session.loading.records import Restored, restore
 from trusviewer.study import markup
@@ -38,7 +39,10 @@ def check_images(
                 if isinstance(stored, Frame | Volume | Mask) and (
                     chosen := choices.recall(source, stored)
                 ):
-                    choices.applied(stored, chosen)
+                    if not choices.sweep_of(stored, chosen):
+                        choices.applied(stored, chosen)
+                        if chosen.sweep.declared and strictly:
+                            raise TrusError(NO_PIXEL_SIZE)
                     calibrated.add(source)
                 identities.known[source] = identify(source, stored, stamp)
         except TrusError as error:

@@ -2,21 +2,30 @@
 
 from pathlib import Path
 
-from trusviewer.domain.errors import TrusError
+from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.sweep import Sweep
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats import choices
 from trusviewer.formats.discovery.search import discover
+from trusviewer.formats.discovery.sweep_files import as_stacks
+from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.reading import Content, read_as_stored
 from trusviewer.formats.sources import Source
+from trusviewer.formats.sweeps.poses import NO_PIXEL_SIZE, UNCHANGED, SweepChoices
+
+FILE_SPACING = "file"
 
 
-def one_source(path: Path, core: str | None) -> Source:
+def one_source(path: Path, core: str | None, as_stack: bool = False) -> Source:
+    """The one image or table at a path. With `as_stack`, a folder of stills is one image."""
     found = discover([path])
     members = [e.source for e in found.entries if e.source and e.source.member]
     sources = (
         [each for each in members if core in (None, each.member)] if members else found.sources
     )
+    if as_stack and not members:
+        sources = [entry.source for entry in as_stacks(found.entries) if entry.source]
     if found.problems or not sources:
         raise TrusError(next(iter(found.problems), f"{path}: it has no core {core!r}"))
     if len(sources) > 1:
@@ -25,19 +34,49 @@ def one_source(path: Path, core: str | None) -> Source:
     return sources[0]
 
 
-def read_with_spacing(source: Source, spacing: str | None, remember: bool) -> Content:
-    """Read with this spacing in place of a remembered one. None is the file's own."""
-    spacing_mm = None if spacing is None else choices.parse_spacing(spacing)
-    stored = read_as_stored(source)
-    if not isinstance(stored, Frame | Volume | Mask):
-        return stored
-    chosen = (choices.recall(source, stored) or choices.UserCalibration()).model_copy(
-        update={"spacing_mm": spacing_mm}
-    )
-    image = choices.applied(stored, chosen)
-    if remember:
-        choices.remember(source, stored, chosen)
-    return image
+def read_with(source: Source, spacing: str | None, sweep: SweepChoices = UNCHANGED) -> Content:
+    """Read with these in place of what is remembered. The spacing `file` is the file's own."""
+    with about(source.path):
+        stored = read_as_stored(source)
+        if not isinstance(stored, Frame | Volume | Mask):
+            return stored
+        if isinstance(stored, Mask):
+            stored = mask_choices.applied(source, stored)
+        return choices.applied(stored, calibration_with(source, stored, spacing, sweep))
+
+
+def look_with(
+    source: Source, spacing: str | None, sweep: SweepChoices = UNCHANGED, remember: bool = False
+) -> Content | Sweep:
+    """As `read_with`, but a sweep is not rebuilt, and the calibration may be remembered."""
+    with about(source.path):
+        stored = read_as_stored(source)
+        if not isinstance(stored, Frame | Volume | Mask):
+            return stored
+        chosen = calibration_with(source, stored, spacing, sweep)
+        if isinstance(stored, Mask):
+            image: Content | Sweep = choices.applied(mask_choices.applied(source, stored), chosen)
+        else:
+            image = choices.sweep_of(stored, chosen) or choices.applied(stored, chosen)
+        if remember:
+            choices.remember(source, stored, chosen)
+        return image
+
+
+def calibration_with(
+    source: Source, stored: Frame | Volume | Mask, spacing: str | None, sweep: SweepChoices
+) -> choices.UserCalibration:
+    """The remembered calibration with some changes. A sweep that they cannot make is refused."""
+    chosen = (choices.recall(source, stored) or choices.UserCalibration()).with_sweep(sweep)
+    if spacing is not None:
+        chosen = chosen.model_copy(update={"spacing_mm": spacing_given(spacing)})
+    if sweep.declared and choices.sweep_of(stored, chosen) is None:
+        raise TrusError(NO_PIXEL_SIZE)
+    return chosen
+
+
+def spacing_given(spacing: str) -> tuple[float, ...] | None:
+    return None if spacing.lower() == FILE_SPACING else choices.parse_spacing(spacing)
 
 
 def checked_time(frame: Frame, index: int | None) -> int:

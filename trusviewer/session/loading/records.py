@@ -17,9 +17,9 @@ from trusviewer.session.loading.images import (
     Outline,
     load,
     meshed,
-    with_choices,
 )
 from trusviewer.session.loading.slices import as_annotated
+from trusviewer.session.loading.sweeps import as_worked_on, on_present_grid, with_stored_choices
 from trusviewer.session.prediction import results
 from trusviewer.study import markup
 from trusviewer.study.plan import Answers
@@ -64,7 +64,7 @@ def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool =
             annotated = stored.history.edits or scan.said
             raise ChangedImageError(f"{CHANGED}. {HOW_TO_RELINK}" if annotated else _REPLACED)
         if loaded.chosen is None and stored.choices:
-            loaded = with_choices(loaded, stored.choices)  # They were made on another machine.
+            loaded = with_stored_choices(loaded, stored.choices, scan.entry)
     latest = {
         task: replace(result, image_digest=identity.digest)
         for task, result in stored.results.items()
@@ -82,7 +82,8 @@ def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool =
         with suppress(TrusError):  # A read-only study still opens; an edit to it will say so.
             study.note_image(scan.id, record)
     try:
-        return _with_record(as_annotated(loaded, record), record)
+        loaded = as_annotated(as_worked_on(loaded, record, scan.entry), record)
+        return _with_record(loaded, on_present_grid(loaded, record))
     except (ValueError, KeyError, zlib.error) as error:
         raise TrusError(f"{study.path}: what it holds of {scan.entry.name} is damaged") from error
 

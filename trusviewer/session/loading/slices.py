@@ -14,7 +14,7 @@ from trusviewer.study.schema import GLAND_TASK
 def as_annotated(loaded: Loaded, record: Record) -> Loaded:
     """A cine that was annotated as a volume opens as one, uncalibrated, so that nothing is lost."""
     cine = loaded.image
-    if not (isinstance(cine, Frame) and could_be_slices(cine) and _of_a_volume(record)):
+    if not (isinstance(cine, Frame) and could_be_slices(cine) and of_a_volume(record)):
         return loaded
     volume = as_slices(cine)
     volume = replace(volume, grid=replace(volume.grid, spacing_source=SpacingSource.SEQUENCE))
@@ -28,11 +28,13 @@ def as_annotated(loaded: Loaded, record: Record) -> Loaded:
     )
 
 
-def _of_a_volume(record: Record) -> bool:
+def of_a_volume(record: Record) -> bool:
     """Whether it has a 3-D mask, a track, diameters or a model's outline, as only volumes do."""
-    edits = record.history.edits
+    edits, result = record.history.edits, record.results.get(GLAND_TASK)
     return (
         any(patch.box_zyx[0].stop > 1 for edit in edits for patch in edit.patches)
-        or any(edit.fields.keys() & {markup.TRACKS, markup.DIAMETERS} for edit in edits)
-        or GLAND_TASK in record.results
+        or any(
+            edit.fields.keys() & {markup.TRACKS, markup.DIAMETERS, markup.SWEEP} for edit in edits
+        )
+        or bool(result and markup.SWEEP not in result.facts)
     )

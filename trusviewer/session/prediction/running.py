@@ -101,6 +101,10 @@ def _answer(
     if isinstance(image, Frame):
         pixels = image.pixels[time][None] if task.per_frame else image.pixels
         image = replace(image, pixels=pixels, needle=given.needle)
+    facts = {}
+    if isinstance(image, Volume) and image.sweep:
+        facts[markup.SWEEP] = markup.geometry_field(image.sweep.geometry)
+        image = replace(image, sweep=None)  # Its lazy frames cannot go to another process.
     model = Model.find(request.settings.model_for(task))
     try:
         task.checked(image, model)  # A refusal need not wait for torch.
@@ -114,7 +118,7 @@ def _answer(
         raise TrusError(NO_NEEDLE)
     work = partial(networks.predicted, task, image, model, request.settings.device)
     output, stored, device = request.call(work, progress)
-    result = Result(task.name, time, given.digest, model.digest, *stored)
+    result = Result(task.name, time, given.digest, model.digest, stored[0] | facts, stored[1])
     return Answer(results.shown(output, result, given.loaded), result, device)
 
 
