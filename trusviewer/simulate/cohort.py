@@ -14,12 +14,13 @@ from trusviewer.simulate.echoes import SimulatedCore, Tissue
 from trusviewer.simulate.frames import simulate_frame
 from trusviewer.simulate.gland import SimulatedGland
 from trusviewer.simulate.scanner import Scanner
+from trusviewer.simulate.sweeps import SimulatedSweep
 from trusviewer.simulate.volumes import ANY_SITE, SimulatedVolume, Site, simulate_volume
 
 CENTRES = 5
 CORES_A_PATIENT = 4
 _GRADES = {"Benign": 0.5, "3+3": 0.05, "3+4": 0.18, "4+3": 0.12, "4+4": 0.09, "4+5": 0.06}
-_VOLUMES, _SCANNERS, _PATIENTS, _DEMO, _FRAMES = range(5)
+_VOLUMES, _SCANNERS, _PATIENTS, _DEMO, _FRAMES, _SWEEPS = range(6)
 """Keys that keep the random streams apart."""
 
 DEMO_PATIENT = "SIM-DEMO"
@@ -34,6 +35,11 @@ def volume(seed: int, number: int, site: Site = ANY_SITE) -> tuple[str, Simulate
 def frame(seed: int, number: int) -> tuple[str, Frame, Mask]:
     rng = np.random.default_rng([seed, _FRAMES, number + 1])
     return f"simframe{seed}-{number + 1:05d}", *simulate_frame(rng)
+
+
+def sweep(seed: int, number: int) -> tuple[str, SimulatedSweep]:
+    rng = np.random.default_rng([seed, _SWEEPS, number + 1])
+    return f"simsweep{seed}-{number + 1:05d}", SimulatedSweep.random(rng)
 
 
 def patient_cores(

@@ -25,6 +25,10 @@ def write_frame_folder(folder: Path, count: int, seed: int, progress: Progress =
     list(mapped(partial(_write_frame, folder.absolute(), seed), range(count), 0.02, progress))
 
 
+def write_sweep_folder(folder: Path, count: int, seed: int, progress: Progress = unwatched) -> None:
+    list(mapped(partial(_write_sweep, folder.absolute(), seed), range(count), 4, progress))
+
+
 def write_core_folder(
     folder: Path,
     count: int,
@@ -58,6 +62,12 @@ def _write_frame(folder: Path, seed: int, number: int) -> None:
     name, frame, mask = cohort.frame(seed, number)
     write(folder / "frames" / f"{name}.nrrd", frame)
     write(folder / "labels" / f"{name}.nrrd", mask)
+
+
+def _write_sweep(folder: Path, seed: int, number: int) -> None:
+    name, sweep = cohort.sweep(seed, number)
+    sweep.write_frames(folder / name / "frames", name)
+    sweep.write_labels(folder / name / "labels")
 
 
 def _write_patient(

@@ -63,13 +63,13 @@ class ScannedPelvis:
 
     def section(self, plane: int) -> Section:
         fields = self.echoes, self.pelvis.streakiness, self.pelvis.layer_mm
-        return Section(*(_in_plane(field, plane) for field in fields))
+        return Section(*(in_plane(field, plane) for field in fields))
 
     def gland(self, plane: int, shape: tuple[int, int]) -> NDArray[np.bool_]:
-        return resized(_in_plane(self.pelvis.distance_mm, plane), shape) < OUTLINE_MM
+        return resized(in_plane(self.pelvis.distance_mm, plane), shape) < OUTLINE_MM
 
 
-def _in_plane(field: Field, plane: int) -> Field:
+def in_plane(field: Field, plane: int) -> Field:
     """[depth, along the probe], with the base on the left, as scanners show it."""
     return field[::-1, plane].T
 

@@ -12,24 +12,24 @@ from trusviewer.simulate.gland import SimulatedGland
 
 class Pelvis:
     def __init__(self, rng: np.random.Generator, gland: SimulatedGland) -> None:
-        self._rng, self._gland, self._probe = rng, gland, gland.probe
-        points = self._probe.beam_points()
+        self._rng, self._gland, self.probe = rng, gland, gland.probe
+        points = self.probe.beam_points()
         self.x, self.y, self.z = gland.own_axes(points)
         self.distance_mm = gland.distance_mm(points)
-        self.depth_mm = self._probe.beam_axes()[2] - self._probe.radius_mm
-        self.facing = np.gradient(self.distance_mm, self._probe.step_mm, axis=2)
+        self.depth_mm = self.probe.beam_axes()[2] - self.probe.radius_mm
+        self.facing = np.gradient(self.distance_mm, self.probe.step_mm, axis=2)
         """Near 1 or -1 where the beam meets the capsule squarely, and 0 where it grazes."""
         self._warp = self.noise(9)
         self._level = rng.uniform(0.28, 0.6)
-        self.fluid: Field = np.zeros(self._probe.shape, np.float32)
+        self.fluid: Field = np.zeros(self.probe.shape, np.float32)
         """1 in the bladder, where sound is not attenuated."""
         self.catheter: Field = self.fluid
 
     def noise(self, grain_mm: float, stretch: tuple[float, float] = (1, 1)) -> Field:
         """Return unit noise in beam space, its blobs stretched by (sweep, beam) factors."""
-        grain = grain_mm / self._probe.step_mm
+        grain = grain_mm / self.probe.step_mm
         return smooth_noise(
-            self._rng, self._probe.shape, (grain * stretch[0], grain * stretch[1], grain)
+            self._rng, self.probe.shape, (grain * stretch[0], grain * stretch[1], grain)
         )
 
     def echoes(self) -> Field:

@@ -12,6 +12,7 @@ from trusviewer.domain.errors import TrusError, about
 class Kind(StrEnum):
     VOLUMES = "volumes"
     FRAMES = "frames"
+    SWEEPS = "sweeps"
     CORES = "cores"
 
 
@@ -34,13 +35,9 @@ def simulate(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write simulated volumes or B-mode frames with gland masks, or RF cores with their grades."""
+    """Write simulated volumes, frames or sweeps with gland masks, or RF cores with their grades."""
+    from trusviewer.simulate import folders
     from trusviewer.simulate.cores import EASY, HARD
-    from trusviewer.simulate.folders import (
-        write_core_folder,
-        write_frame_folder,
-        write_volume_folder,
-    )
     from trusviewer.simulate.volumes import Site
 
     if kind is not Kind.VOLUMES and (probe or scanner):
@@ -52,11 +49,13 @@ def simulate(
             raise TrusError("not empty; simulated data must not mix with what is there")
     with progress_bar(f"Simulating {kind}") as progress:
         if kind is Kind.CORES:
-            write_core_folder(folder, count, seed, progress, EASY if easy else HARD)
+            folders.write_core_folder(folder, count, seed, progress, EASY if easy else HARD)
         elif kind is Kind.FRAMES:
-            write_frame_folder(folder, count, seed, progress)
+            folders.write_frame_folder(folder, count, seed, progress)
+        elif kind is Kind.SWEEPS:
+            folders.write_sweep_folder(folder, count, seed, progress)
         else:
             site = Site(None if probe is None else probe is Fire.END, scanner)
-            write_volume_folder(folder, count, seed, progress, site)
+            folders.write_volume_folder(folder, count, seed, progress, site)
     result = {"kind": kind, "folder": str(folder), "count": count, "seed": seed}
     show(result, as_json, lambda _: f"Wrote {count} simulated {kind} to {folder}")
