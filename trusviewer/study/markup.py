@@ -137,7 +137,8 @@ class Track:
 def tracks(annotations: Annotations, volume: Volume, cores: tuple[Core, ...]) -> list[Track]:
     """Return the table's needle tracks, with a person's moves applied, then those they added."""
     found = {}
-    for core in cores if volume.grid.spacing_mm else ():
+    # A table's coordinates are another image's, and mean nothing in a rebuilt sweep.
+    for core in cores if volume.grid.spacing_mm and not volume.sweep else ():
         if core.track_lps:
             base, tip = volume.grid.index_xyz(core.track_lps)
             found[core.key] = Track(core.key, vector3(base), vector3(tip), core)

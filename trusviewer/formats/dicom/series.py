@@ -90,7 +90,9 @@ def _take_sweeps(
 def _as_one(entries: Collection[Entry]) -> Entry:
     files = tuple(entry.source.path for entry in entries if entry.source)
     source = Source(files[0].parent, slices=files)
-    return replace(next(iter(entries)), name=source.path.absolute().name, source=source)
+    folder = source.path.absolute()
+    name = folder.parent.name if folder.name.lower() == "frames" else folder.name
+    return replace(next(iter(entries)), name=name, source=source)
 
 
 def with_segmentations(found: DicomFiles, passed_over: list[str]) -> list[Entry]:

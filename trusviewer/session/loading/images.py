@@ -1,6 +1,6 @@
 """Reads an entry and prepares all that showing it needs. Runs on a worker thread."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,9 @@ from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, OrientationSource, vector3
 from trusviewer.domain.history import Patch
+from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.surface import Surface
+from trusviewer.domain.sweep import Sweep
 from trusviewer.domain.volume import Mask, Segment, Volume
 from trusviewer.formats import choices
 from trusviewer.formats.digest import Stamp, stamp_of
@@ -24,7 +26,13 @@ from trusviewer.rf.bmode import bmode_db
 from trusviewer.study import markup
 
 Levels = tuple[float, float]
+Rebuilding = Callable[[Sweep], Progress]
+"""Is given a sweep before it is rebuilt, and returns what follows the progress of that."""
 _STAGE_VOXELS = 160
+
+
+def unseen(sweep: Sweep) -> Progress:
+    return unwatched
 
 
 class EmptyMaskError(TrusError):
@@ -74,7 +82,7 @@ class Loaded:
         return isinstance(self.stored, Volume | Frame)
 
 
-def load(entry: Entry) -> Loaded:
+def load(entry: Entry, rebuilding: Rebuilding = unseen) -> Loaded:
     """A companion file that cannot be used is listed in `problems`, and the image still opens."""
     if entry.source is None:
         loaded = _with_companions(Loaded(None), entry)
@@ -89,11 +97,15 @@ def load(entry: Entry) -> Loaded:
             return _with_outline(Loaded(None, stamp=stamp), stored, entry.source)
         if not isinstance(stored, Volume | Frame | Mask):
             raise TrusError("it is a table, not an image")
-        return _with_companions(_prepared(stored, entry.source, stamp), entry)
+        return _with_companions(_prepared(stored, entry.source, stamp, rebuilding), entry)
 
 
-def _prepared(stored: Volume | Frame | Mask, source: Source, stamp: Stamp) -> Loaded:
+def _prepared(
+    stored: Volume | Frame | Mask, source: Source, stamp: Stamp, rebuilding: Rebuilding
+) -> Loaded:
     chosen = choices.recall(source, stored)
+    if not isinstance(stored, Mask) and (sweep := choices.sweep_of(stored, chosen)):
+        choices.rebuilt(stored, sweep, rebuilding(sweep))
     image = choices.applied(stored, chosen)
     if isinstance(image, Mask):
         mask = mask_choices.applied(source, image)

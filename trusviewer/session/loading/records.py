@@ -15,8 +15,10 @@ from trusviewer.inference.tasks.registry import tasks_for
 from trusviewer.session.loading.images import (
     Loaded,
     Outline,
+    Rebuilding,
     load,
     meshed,
+    unseen,
 )
 from trusviewer.session.loading.slices import as_annotated
 from trusviewer.session.loading.sweeps import as_worked_on, on_present_grid, with_stored_choices
@@ -46,14 +48,20 @@ class Restored:
     scored: results.ScoredFrame | None = None
 
 
-def restore(study: Study, scan: Scan, loaded: Loaded | None = None, note: bool = False) -> Restored:
+def restore(
+    study: Study,
+    scan: Scan,
+    loaded: Loaded | None = None,
+    note: bool = False,
+    rebuilding: Rebuilding = unseen,
+) -> Restored:
     """The study is only read, unless `note` asks it to keep what was learned of the file."""
     source = scan.entry.source
     if source and scan.missing:
         raise TrusError(
             f"{source.path}: {CHANGED if scan.superseded else 'it is missing'}. {HOW_TO_RELINK}"
         )
-    loaded = loaded or load(scan.entry)
+    loaded = loaded or load(scan.entry, rebuilding)
     if not (source and loaded.stamp and loaded.image and loaded.has_image):
         return Restored(loaded, Record())
 

@@ -101,9 +101,10 @@ class ImageFinder:
             of_series = [n for n in self._by("series", entry.series_uid) if not self.is_lost(n)]
             return Arrival(entry, of_series[0] if len(of_series) == 1 else None)
         for n in self._by("file", links.file_name(entry)):
-            if not contents.images[n].superseded and links.location(
-                self._entry(n)
-            ) == links.location(entry):
+            old = self._entry(n)
+            if old.source and bool(old.source.slices) != bool(source.slices):
+                continue  # A sweep's first file, opened alone, is another image than the sweep.
+            if not contents.images[n].superseded and links.location(old) == links.location(entry):
                 if self._has_changed(n, source):
                     contents.images.update(n, superseded=True)
                     return Arrival(entry, displaces=n)
