@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 
 from trusviewer.evaluation.cache import code_key, content_key
-from trusviewer.formats import choices
+from trusviewer.formats import choices, optimum
 from trusviewer.formats.masks import mask_choices
+from trusviewer.formats.needle_files import needle_file
 from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.site_radius import site_radius_mm
 from trusviewer.inference.library import user_folder
@@ -56,6 +57,10 @@ class Stamps:
         path, own = source.path.absolute(), _stamps(source.files)
         if path.suffix.lower() in (".h5", ".hdf5") and not source.member:
             own += _stamps(sorted(path.parent.glob("*.npz")))  # A sweep's angles.
+        if needle := needle_file(path):
+            own += _stamps([needle])
+        if optimum.is_image(path):
+            own += _stamps([path.with_name(optimum.INFO)])
         if path.name.lower().endswith(_READ_ALONE) and own[0][1] > _HEADER_BYTES:
             return source.member, own
         # Settings and needle masks are looked for beside it, up to two folders above, and in VXMLs.

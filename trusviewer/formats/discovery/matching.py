@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.core import Core
 from trusviewer.formats.discovery.pairing import BiopsyIndex, core_name, lies_in
 from trusviewer.formats.sources import Entry
@@ -41,13 +42,20 @@ def with_rows(
         if len(fits) != 1:
             if image.source and (doubt := next((f.doubt for f in pairing.fits if f.doubt), "")):
                 passed_over.append(f"{image.source.path}: no row was joined to it, as {doubt}")
-            entries.append(replace(image, patient=image.core.patient) if image.core else image)
+            if own := image.core:
+                entries.append(replace(image, patient=own.patient, clinical=Clinical.of([own])))
+            else:
+                entries.append(image)
         elif core := fits[0].core:
-            entries.append(replace(image, core=core, patient=core.patient))
+            clinical = Clinical.of(biopsies[fits[0].biopsy])
+            entries.append(replace(image, core=core, patient=core.patient, clinical=clinical))
             framed[fits[0].biopsy].add(core.key)
         else:
             cores = biopsies[fits[0].biopsy]
-            entries.append(replace(image, core=None, cores=cores, patient=cores[0].patient))
+            patient, clinical = cores[0].patient, Clinical.of(cores)
+            entries.append(
+                replace(image, core=None, cores=cores, patient=patient, clinical=clinical)
+            )
             placed.add(fits[0].biopsy)
     for number, cores in biopsies.items():
         if number not in placed and (rest := unshown_cores(cores, framed[number])):

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.formats import optimum
 from trusviewer.formats.discovery.case_matching import with_case_tables
 from trusviewer.formats.discovery.matching import with_masks, with_rows
 from trusviewer.formats.discovery.sweep_files import with_label_folders
+from trusviewer.formats.needle_files import is_needle_file
 from trusviewer.formats.reading import COHORT, DICOM, TABLE, reader_of, unsupported
 from trusviewer.formats.rf import arrays
 from trusviewer.formats.rf.trial import trial_core
@@ -47,12 +49,14 @@ class Files(Found):
     optional: set[Path] = field(default_factory=set)
     """The tables that were only found in a folder, and so may not be biopsy tables."""
     of_cohorts: set[Path] = field(default_factory=set)
-    """The tables that are read as part of an HDF5 cohort beside them."""
+    """The tables that are read as part of an HDF5 cohort beside them, and OPTIMUM's cases."""
     cases: list[Cases] = field(default_factory=list)
     """The `cases.csv` files that have not yet been applied to the entries."""
 
     def read_table(self, path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable | None:
         """Read a biopsy table. Return None for an `optional` file that is some other table."""
+        if path.is_dir():
+            return optimum.read_case(path)
         try:
             with about(path):
                 return read_cores(path, choices)
@@ -165,6 +169,11 @@ class _Search:
             self._add_surface(
                 source, match["uid"], match["patient"], match["what"].lower() != "prostatesurface"
             )
+        elif optimum.is_image(path):
+            self._images.append(Entry(optimum.core_id(path), source))
+            if (case := optimum.case_folder(path)) not in self.found.of_cohorts:
+                self.found.tables.append(case)
+                self.found.of_cohorts.add(case)
         elif name == arrays.CACHE_IMAGE:
             gland = sibling(path, arrays.CACHE_GLAND)
             self._images.append(
@@ -230,6 +239,8 @@ class _Search:
 def _serves_another(path: Path) -> bool:
     """Whether a file in a folder is read along with another, and is no image of its own."""
     name = path.name.lower()
+    if is_needle_file(path) or optimum.serves_image(path):
+        return True
     if name in (arrays.CACHE_GLAND, "bmode.npy"):
         return sibling(path, arrays.CACHE_IMAGE) is not None
     if name.endswith(".iq.xml"):

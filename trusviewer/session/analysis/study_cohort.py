@@ -50,6 +50,7 @@ class StudyCohort:
                     found.problems.append(str(error))
                     continue
                 if entry:
+                    entry = replace(entry, clinical=scan.clinical())
                     found.entries.append(entry)
                     found.scan_ids[entry] = scan.id
 

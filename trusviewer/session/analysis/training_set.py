@@ -1,14 +1,15 @@
 """Writes some of a cohort's cases as a folder that `train` reads. Runs on a worker thread."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.domain.volume import Mask
 from trusviewer.evaluation.cohort import Cohort, CohortCase
 from trusviewer.evaluation.cores.cohort import CoreSubject
-from trusviewer.evaluation.cores.reading import read_frame
+from trusviewer.evaluation.cores.reading import read_frame, read_gland
 from trusviewer.evaluation.glands.cohort import GlandSubject
 from trusviewer.evaluation.glands.scoring import read_volume
 from trusviewer.formats.reading import read_outline
@@ -48,7 +49,12 @@ def write_training_set(
                     scratch / "frames" / f"{name}.nrrd",
                     replace(frame, pixels=frame.pixels[0][None]),
                 )
-                cores.append(replace(entry.core, core_id=name, track_lps=None))
+                core = replace(entry.core, core_id=name, track_lps=None)
+                cores.append(replace(core, **asdict(entry.clinical)))
+                if entry.outline and read_gland(entry, frame) is not None:
+                    gland = read_outline(entry.outline, frame)
+                    grid = replace(gland.grid, size_xyz=(*gland.grid.size_xyz[:2], 1))
+                    write(scratch / "labels" / f"{name}.nrrd", Mask(gland.inside_zyx[:1], grid))
             elif entry.source and entry.outline:
                 volume = read_volume(entry.source)
                 write(scratch / "images" / f"{name}.nii.gz", volume)

@@ -1,10 +1,12 @@
 """Writes a whole study as a folder that `train` reads. Runs on a worker thread."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from trusviewer.domain.clinical import Covariate
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
@@ -52,6 +54,18 @@ def pictures_of(image: Volume | Frame, annotations: Annotations) -> dict[int, Vo
     return {time: as_annotated(image, annotations, time) for time in times}
 
 
+def trains_classifier(scan: Scan, frame: Frame, annotations: Annotations, time: int) -> bool:
+    """Whether a picture is graded and calibrated, and has a needle that can be trusted."""
+    core, review = scan.entry.core, markup.review_of(annotations.history)
+    # The paper trains on the scanner's guide unseen; a drawn needle waits for its acceptance.
+    untouched = review is Review.UNREVIEWED and not annotations.fields.get(
+        markup.key(markup.NEEDLE, time)
+    )
+    graded = core and core.grade and core.grade.significant is not None
+    usable = frame.spacing_mm and markup.needle(annotations, frame, time) and graded
+    return bool(usable and (untouched or review is Review.ACCEPTED))
+
+
 def picture_name(scan: Scan, time: int) -> str:
     return f"{scan.export_name}-{time}" if time else scan.export_name
 
@@ -72,6 +86,7 @@ class HeldBack:
     message: str
     kind: str
     accepted: bool
+    trains_classifier: bool = False
 
 
 @dataclass
@@ -86,11 +101,14 @@ class StudyExport:
     """Whether a DICOM SEG names its patient, for the hospital's archive."""
     scan_ids: frozenset[int | None] | None = None
     """The ids of the scans to export, or None for all of them."""
+    covariates: Sequence[Covariate] = ()
+    """Whether the table gives PSA or age. Only the window's own copy for training does."""
     problems: list[str] = field(default_factory=list)
     held_back: list[HeldBack] = field(default_factory=list)
     """The images that wait for a person to look at them. Nothing of them is written."""
     cases: list[dict[str, object]] = field(default_factory=list)
     masks: int = 0
+    cores_to_train: int = 0
     _cores: list[Core] = field(default_factory=list)
     _needles: list[NeedleLine] = field(default_factory=list)
     _centres: dict[str, int] = field(default_factory=dict)
@@ -139,7 +157,11 @@ class StudyExport:
                 pictures = {time: scan_area_only(each) for time, each in pictures.items()}
         except HeldBackError as error:
             accepted = markup.review_of(annotations.history) is Review.ACCEPTED
-            self.held_back.append(HeldBack(name, str(error), _kind(image), accepted))
+            trains = isinstance(image, Frame) and any(
+                trains_classifier(scan, image, annotations, time)
+                for time in markup.annotated_times(annotations) or [0]
+            )
+            self.held_back.append(HeldBack(name, str(error), _kind(image), accepted, trains))
             return
         digest = fingerprint(image)
         case = _Case(scan, image, annotations, patient or key.unknown_patient(digest), digest)
@@ -167,17 +189,12 @@ class StudyExport:
             write(self.folder / "needles" / f"{name}-needle.nrrd", mask)
         if core := case.scan.entry.core:
             centre, site = self._centre(core.centre), core.standard_site
-            self._cores.append(
-                Core(name, case.patient, centre, site, core.grade, core.involvement_percent)
-            )
-        # The paper trains on the scanner's guide unseen; a drawn needle waits for its acceptance.
-        untouched = review is Review.UNREVIEWED and not annotations.fields.get(
-            markup.key(markup.NEEDLE, time)
-        )
-        graded = core and core.grade and core.grade.significant is not None
-        needle = markup.needle(annotations, frame, time)
-        usable = frame.is_rf and frame.spacing_mm and needle and graded
-        self._row(case, name, bool(usable and (untouched or review is Review.ACCEPTED)))
+            row = Core(name, case.patient, centre, site, core.grade, core.involvement_percent)
+            self._cores.append(replace(row, **asdict(case.scan.clinical().only(self.covariates))))
+        trains = trains_classifier(case.scan, frame, annotations, time)
+        if trains:
+            self.cores_to_train += 1
+        self._row(case, name, trains)
 
     def _centre(self, name: str) -> str:
         if not name:

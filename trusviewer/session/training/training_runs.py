@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
+from trusviewer.domain.clinical import COVARIATES
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.cache import content_key
@@ -77,7 +78,8 @@ def start(
         if order.data is None:
             saved()
             copy = user_folder("training-data") / order.name
-            export = StudyExport(study, copy, scan_ids=scan_ids)
+            covariates = [name for name in COVARIATES if request.settings.get(name)]
+            export = StudyExport(study, copy, scan_ids=scan_ids, covariates=covariates)
             _export(export, find_recipe(order.recipe).reads, progress)
             request = request.model_copy(update={"data": copy})
         run.ask_for(request.model_copy(update={"device": device}), resume=False)
@@ -91,15 +93,20 @@ def start(
 
 
 def _export(export: StudyExport, reads: str, progress: Progress) -> None:
-    kind, needed = ("rf", "graded RF frame") if reads == "cores" else ("volume", "accepted outline")
     ours = not export.folder.exists()
     try:
         export.run(progress)
         # A picture that is held back matters only if the recipe would have trained on it.
-        held = [each.message for each in export.held_back if each.kind == kind and each.accepted]
+        if reads == "cores":
+            held = [each.message for each in export.held_back if each.trains_classifier]
+            usable, needed = export.cores_to_train > 0, "graded, calibrated frame with a needle"
+        else:
+            held = [e.message for e in export.held_back if e.kind == "volume" and e.accepted]
+            usable = any(c["kind"] == "volume" and c["train"] == "yes" for c in export.cases)
+            needed = "accepted outline"
         if held or export.problems:
             raise TrusError(" | ".join(held + export.problems))
-        if not any(case["kind"] == kind and case["train"] == "yes" for case in export.cases):
+        if not usable:
             raise TrusError(f"the cases in Review have no {needed} to train on")
     except BaseException:
         if ours:
