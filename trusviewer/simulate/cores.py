@@ -41,11 +41,11 @@ class Difficulty:
 
 
 HARD = Difficulty(
-    least_conspicuity=0.6,
-    mimic_share=0.2,
+    least_conspicuity=0.4,
+    mimic_share=0.35,
     scanner_spread=1.5,
     least_extent=0.1,
-    misplaced_share=0.1,
+    misplaced_share=0.15,
 )
 EASY = Difficulty(
     least_conspicuity=1, mimic_share=0, scanner_spread=1, least_extent=0.2, misplaced_share=0
@@ -98,7 +98,7 @@ def random_maps(
     nodules = [] if grade.cancer else [Nodule(target_mm, rng.uniform(-0.1, 0.1))]
     if rng.random() < difficulty.mimic_share:
         mimic_mm = _nodule(rng, needle, gland, difficulty.least_extent)
-        nodules.append(Nodule(mimic_mm, rng.uniform(0.3, 0.8)))
+        nodules.append(Nodule(mimic_mm, rng.uniform(0.4, 0.85)))
     return CoreMaps(
         capsule_mm,
         target_mm if grade.cancer else None,
