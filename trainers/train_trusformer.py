@@ -1,6 +1,7 @@
 """TRUSformer's two stages. Attention MIL is trained alike, and differs in the aggregator."""
 
 from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch.nn import functional as F
 from train_vicreg import pretrained_backbone
 
 from trusviewer.jobs.typed_settings import BagSettings
+from trusviewer.nets.trusformer import NO_POSITION, POSITION_TABLE, TRUSformer
 from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.core_training import CoreTraining, core_labels, load_cores
 from trusviewer.training.job import Job
@@ -26,6 +28,12 @@ def train(job: Job) -> None:
     # Stage 2: the backbone and the aggregator learn together, from each whole core's label.
     task = CoreTraining(job, cores, backbone)
     network = task.new_network()
+    if settings.position_dropout:
+        # A position that training never visits then stays at zero, which is just what the network
+        # is given, and learns to judge, whenever an ROI's position is hidden.
+        nn.init.zeros_(cast(TRUSformer, network).aggregator.position_table)
+        rows, columns = POSITION_TABLE
+        task.card = task.card.model_copy(update={"trained_positions": ["#" * columns] * rows})
 
     def draw_bags(draws: BatchRandom) -> Bags:
         """ROI dropout comes before the backbone, which with frozen norms only saves time."""
@@ -36,6 +44,8 @@ def train(job: Job) -> None:
             each_roi = BatchRandom(rng, len(kept), draws.device)
             views.append(task.views(draws.tensor(core.rois(kept)), each_roi))
             positions.append(core.bag.positions[kept])
+            if settings.position_dropout:  # Any share of the bag, from none to all.
+                positions[-1][rng.random(len(kept)) < rng.random()] = NO_POSITION
         places, sizes = draws.tensor(np.concatenate(positions)), [len(bag) for bag in views]
         return torch.cat(views), places, sizes, core_labels(chosen, draws)
 

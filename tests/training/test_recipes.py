@@ -1,17 +1,18 @@
 import json
 import shutil
 import tracemalloc
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from statistics import median
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
 from trusviewer.domain.errors import NoGlandError, TrusError
+from trusviewer.domain.needle import Needle
 from trusviewer.domain.progress import unwatched
 from trusviewer.evaluation.accuracy import gland_accuracy
 from trusviewer.formats.discovery.search import discover
@@ -35,7 +36,7 @@ from trusviewer.training.dataset import load_examples
 
 CPU = torch.device("cpu")
 MAPS = {
-    **dict.fromkeys(["trusformer", "trusformer-compact"], "relevancy"),
+    **dict.fromkeys(["trusformer", "trusformer-compact"], "ROI probability"),
     **dict.fromkeys(["attention-mil", "gated-mil"], "attention weight"),
     **dict.fromkeys(
         ["vicreg", "roi-supervised", "edl-coteaching", "ssl-linear", "ssl-finetune"],
@@ -69,22 +70,38 @@ def test_every_recipe_is_listed_with_the_papers_defaults(cli):
 @pytest.mark.parametrize("recipe", MAPS)
 def test_a_core_recipe_yields_a_model_that_scores(train, simulated_cores, recipe):
     run = train(recipe, simulated_cores)
-    model, scores = Model.find(run.path), []
-    for path in sorted(simulated_cores.glob("frames/*"))[:6]:
-        with suppress(UntrainedPositionError):  # A transformer refuses a needle that it never saw.
-            scores.append(classify(read(path), model, CPU))
-    placed = recipe.startswith("trusformer")
-    assert len(scores) >= (4 if placed else 6)
+    model = Model.find(run.path)
+    scores = [classify(read(p), model, CPU) for p in sorted(simulated_cores.glob("frames/*"))[:6]]
     assert all(
         0 < s.cancer_probability < 1 and len(s.cancer) == len(s.bag.positions) for s in scores
     )
     assert model.card.map_name == MAPS[recipe]
     test = model.card.test
-    assert test["filtered_cores"] <= test["cores"] == 12 - test["refused"]
-    assert test["refused"] <= (4 if placed else 0)
+    assert test["filtered_cores"] <= test["cores"] == 12
+    assert test["refused"] == 0
     assert run.sample.exists()
     texts = (path.read_text() for path in run.path.rglob("*.json*") if path.name != "run.json")
     assert "SIM7" not in "".join(texts)
+
+
+def test_a_position_that_training_never_visits_is_zero_or_else_refused(train, simulated_cores):
+    plain, hiding = (
+        Model.find(
+            train("trusformer-compact", simulated_cores, f"position_dropout={on}", name=on).path
+        )
+        for on in ("false", "true")
+    )
+    visited = np.array([list(row) for row in plain.card.trained_positions]) == "#"
+    learnt = weights(hiding.folder)["aggregator.position_table"].any(dim=2).numpy()
+    assert learnt.any()
+    assert not learnt[~visited].any()
+
+    frame = read(min(simulated_cores.glob("frames/*")))
+    needles = [Needle((1, z), (45, z), 4) for z in range(3, 26, 3)]
+    for needle in needles:
+        classify(replace(frame, needle=needle), hiding, CPU)
+    with pytest.raises(UntrainedPositionError):
+        [classify(replace(frame, needle=needle), plain, CPU) for needle in needles]
 
 
 @pytest.mark.parametrize("recipe", GLAND_RECIPES)

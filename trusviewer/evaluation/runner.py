@@ -33,7 +33,8 @@ class Runner:
         def compute() -> Arrays:
             score = CORE.run(frame, self._model, self._device, progress)
             assert score.pooled is not None
-            return {
+            relevancy = {} if score.relevancy is None else {"relevancy": score.relevancy}
+            return relevancy | {
                 "probability": np.array(score.cancer_probability),
                 "maps": np.array([score.benign, score.cancer]),
                 "pooled": score.pooled,
@@ -42,7 +43,16 @@ class Runner:
         key = content_key(frame.pixels[0], frame.spacing_mm, bag.positions)
         kept = cached(self.key, key, compute)
         benign, cancer = kept["maps"]
-        return CoreScore(float(kept["probability"]), bag, benign, cancer, card, 0, kept["pooled"])
+        return CoreScore(
+            float(kept["probability"]),
+            bag,
+            benign,
+            cancer,
+            card,
+            0,
+            kept["pooled"],
+            kept.get("relevancy"),
+        )
 
     def segment(self, volume: Volume, progress: Progress) -> tuple[Mask, int]:
         """The outline, and the file axis that the model found to cross the axial slices."""

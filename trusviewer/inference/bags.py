@@ -16,7 +16,12 @@ from trusviewer.rf.rois import Positions, RoiGrid
 SPACING_TOLERANCE = 0.03
 NO_NEEDLE = "the frame has no needle region"
 NOT_RF = "this is a B-mode picture; TRUSformer scores RF frames only"
-HOW_TO_TRAIN = "trusviewer train trusformer-compact --data YOUR_CORES --out RUN"
+NO_ROIS = "the needle covers no 5 mm ROI"
+NO_SIGNAL = "ROIs hold no signal"
+HOW_TO_TRAIN = (
+    "Train a model on your own cores with `trusviewer train trusformer-compact --data YOUR_CORES "
+    "--out RUN`, then use RUN as the model"
+)
 
 
 class UntrainedPositionError(TrusError):
@@ -46,7 +51,7 @@ def needle_bag(frame: Frame, min_coverage: float) -> Bag:
         grid, needle, min_coverage
     )
     if not len(positions):
-        raise TrusError(f"the needle covers no 5 mm ROI by {min_coverage:.0%} or more")
+        raise TrusError(f"{NO_ROIS} by {min_coverage:.0%} or more")
     return Bag(grid, positions)
 
 
@@ -61,8 +66,7 @@ def scorable_bag(frame: Frame, card: CoreCard) -> Bag:
     if card.simulated_only and not frame.simulated:
         raise TrusError(
             f"not scored: {card.name} was trained only on simulation, and this frame is not marked "
-            f"as simulated. Train a model on your own cores with `{HOW_TO_TRAIN}`, then use RUN "
-            "as the model"
+            f"as simulated. {HOW_TO_TRAIN}"
         )
     bag = needle_bag(frame, card.min_coverage)
     if not same_sampling(bag.grid.spacing_mm, card.spacing_mm):

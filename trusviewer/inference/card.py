@@ -178,7 +178,10 @@ class CoreCard(Card):
     min_coverage: float = Field(gt=0, le=1)
     threshold: float = Field(default=0.5, gt=0, lt=1)
     trained_positions: list[str]
-    """A map of the position table, a string a row: `#` where training placed an ROI."""
+    """A map of the position table, a string a row: `#` where an ROI may be scored.
+
+    That is where training placed one, or everywhere after training with `position_dropout`.
+    """
 
     @property
     def roi_scale(self) -> bool:
@@ -186,11 +189,14 @@ class CoreCard(Card):
         return self.architecture in ("roi", "evidential-roi")
 
     @property
+    def has_class_maps(self) -> bool:
+        """Whether the model gives a map for each class. Attention is one map, of neither class."""
+        return self.roi_scale or self.architecture == "trusformer"
+
+    @property
     def map_name(self) -> str:
         """The name of the value that the model gives each ROI."""
-        if self.architecture == "trusformer":
-            return "relevancy"
-        return "ROI probability" if self.roi_scale else "attention weight"
+        return "ROI probability" if self.has_class_maps else "attention weight"
 
 
 AnyCard = VolumeCard | SliceCard | FrameOutlineCard | CoreCard

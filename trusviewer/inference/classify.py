@@ -9,7 +9,7 @@ from torch import Tensor
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.inference.bags import scorable_bag
+from trusviewer.inference.bags import NO_SIGNAL, scorable_bag
 from trusviewer.inference.device import batch_size
 from trusviewer.inference.graphs import Replayed
 from trusviewer.inference.model import Model
@@ -17,6 +17,7 @@ from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.weights import load_network
 from trusviewer.nets.core import CANCER, CoreNetwork
+from trusviewer.nets.trusformer import TRUSformer
 
 _CACHED_PIXELS = 2**17
 """How many ROI pixels one thread takes at a time, so that they stay in the CPU's cache."""
@@ -49,27 +50,40 @@ def classify(
     rois = torch.from_numpy(bag.grid.cut(frame.pixels[time_index], bag.positions)).to(device)
     spans = rois.amax(dim=(1, 2)) - rois.amin(dim=(1, 2))
     if flat := int(((spans == 0) | ~spans.isfinite()).sum()):
-        raise TrusError(f"not scored: {flat} of the needle's {len(rois)} ROIs hold no signal")
+        raise TrusError(f"not scored: {flat} of the needle's {len(rois)} {NO_SIGNAL}")
     network = cast(CoreNetwork, load_network(model, device))
     features = roi_features(network, rois, card.roi_shape, progress)
     positions = torch.from_numpy(bag.positions).to(device)
-    logs, benign, cancer, pooled = (each.cpu() for each in _judge(network)(features, positions))
+    outputs = (each.cpu() for each in _judge(network)(features, positions))
+    logs, benign, cancer, pooled, *relevancy = outputs
     if not logs.isfinite().all():
         raise TrusError(f"not scored: {card.name} gave a result that is not a number")
     probability = float(logs[CANCER].exp())
     return CoreScore(
-        probability, bag, benign.numpy(), cancer.numpy(), card, time_index, pooled.numpy()
+        probability,
+        bag,
+        benign.numpy(),
+        cancer.numpy(),
+        card,
+        time_index,
+        pooled.numpy(),
+        relevancy=torch.stack(relevancy).numpy() if relevancy else None,
     )
 
 
 def judged(network: CoreNetwork, features: Tensor, positions: Tensor) -> tuple[Tensor, ...]:
-    """A core's log probabilities, its benign and cancer maps, and its pooled features."""
+    """A core's log probabilities, its benign and cancer maps, and its pooled features.
+
+    TRUSformer's benign and cancer relevancy follow those.
+    """
     with torch.enable_grad():
         reading = network.read(features.detach().requires_grad_(), positions)
         maps = network.roi_maps(reading)
-    return tuple(
-        each.detach().float() for each in (reading.log_probabilities, *maps, reading.pooled)
-    )
+    relevancy: tuple[Tensor, ...] = ()
+    if isinstance(network, TRUSformer):
+        maps, relevancy = network.roi_probabilities(features, positions), maps
+    outputs = reading.log_probabilities, *maps, reading.pooled, *relevancy
+    return tuple(each.detach().float() for each in outputs)
 
 
 @lru_cache(maxsize=2)

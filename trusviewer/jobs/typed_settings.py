@@ -73,6 +73,9 @@ class BagSettings(CoreSettings):
     aggregator_learning_rate: float = _rule("The peak rate of everything after the backbone")
     aggregator_warmup_share: float = _share("The warm-up share of everything after the backbone")
     roi_dropout: float = _share("The share of a core's ROIs that each training pass leaves out")
+    position_dropout: bool = _rule(
+        "Hides some ROIs' positions in training, so that a needle may lie anywhere", absent=False
+    )
 
 
 @dataclass(frozen=True)

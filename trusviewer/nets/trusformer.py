@@ -8,6 +8,8 @@ from trusviewer.nets.core import BENIGN, CANCER, CoreNetwork, Reading
 from trusviewer.nets.relevancy import relevancy
 
 POSITION_TABLE = (28, 46)
+NO_POSITION = -1
+"""An ROI with this row gets no position embedding, which is the same as one of zeros."""
 
 
 class EncoderBlock(nn.Module):
@@ -31,10 +33,11 @@ class EncoderBlock(nn.Module):
             nn.init.zeros_(linear.bias)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the new [n, width] tokens and the [heads, n, n] attention weights."""
-        query, key, value = self.qkv(tokens).unflatten(1, (3, self.heads, -1)).permute(1, 2, 0, 3)
+        """Return the new [..., n, width] tokens and the [..., heads, n, n] attention weights."""
+        by_head = self.qkv(tokens).unflatten(-1, (3, self.heads, -1)).movedim(-4, -2)
+        query, key, value = by_head.unbind(-4)
         attention = (query @ key.mT / query.shape[-1] ** 0.5).softmax(dim=-1)
-        mixed = (self.dropout(attention) @ value).transpose(0, 1).flatten(1)
+        mixed = (self.dropout(attention) @ value).transpose(-3, -2).flatten(-2)
         tokens = self.attention_norm(tokens + self.dropout(self.output(mixed)))
         update = self.contract(F.gelu(self.expand(tokens)))
         return self.mlp_norm(tokens + self.dropout(update)), attention
@@ -56,12 +59,14 @@ class Aggregator(nn.Module):
 
     def forward(self, features: Tensor, positions: Tensor) -> tuple[Tensor, list[Tensor]]:
         """Return the mean token, and each block's attention from first to last."""
-        tokens = self.projection(features) + self.position_table[positions[:, 0], positions[:, 1]]
+        embeddings = self.position_table[positions[..., 0], positions[..., 1]]
+        embeddings = embeddings.masked_fill(positions[..., :1] == NO_POSITION, 0)
+        tokens = self.projection(features) + embeddings
         attentions = []
         for block in self.blocks:
             tokens, attention = block(tokens)
             attentions.append(attention)
-        return tokens.mean(dim=0), attentions
+        return tokens.mean(dim=-2), attentions
 
 
 class TRUSformer(CoreNetwork):
@@ -84,6 +89,12 @@ class TRUSformer(CoreNetwork):
     def read(self, features: Tensor, positions: Tensor) -> Reading:
         pooled, attentions = self.aggregator(features, positions)
         return Reading(self.aggregator.head(pooled).float().log_softmax(dim=0), pooled, attentions)
+
+    def roi_probabilities(self, features: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+        """Each ROI's probabilities of benign and of cancer, were it the core's only ROI."""
+        pooled, _ = self.aggregator(features[:, None], positions[:, None])
+        each = self.aggregator.head(pooled).float().softmax(dim=1)
+        return each[:, BENIGN], each[:, CANCER]
 
     def roi_maps(self, reading: Reading) -> tuple[Tensor, Tensor]:
         """Return each ROI's relevancy. `read` must have run with gradients on."""

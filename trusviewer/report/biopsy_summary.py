@@ -78,6 +78,10 @@ class CoreFindings:
     card: CoreCard | None = None
     outdated: bool = False
     """Whether the core's only score was computed for another needle or pixel size."""
+    refused: bool = False
+    """Whether the model declined to score the core's frame."""
+    shows_relevancy: bool = False
+    """Whether the score's only map is relevancy, as earlier releases stored it."""
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ PENDING = Look("No pathology", (200, 200, 200), 0.25)
 HIDDEN = Look("Hidden", (150, 155, 165), 0.25)
 ABOVE = Look("Score at or above threshold", (180, 130, 255), 1.0)
 BELOW = Look("Score below threshold", (0, 158, 115), 0.5)
-UNSCORED = Look("No score", (200, 200, 200), 0.25)
+UNSCORED = Look("Not scored", (200, 200, 200), 0.25)
 LEGEND = (SIGNIFICANT, LESSER, BENIGN, PENDING, ABOVE, BELOW, UNSCORED, HIDDEN)
 
 

@@ -200,9 +200,9 @@ def _model_block(page: ReportPage) -> Table:
     if len(unscored) == len(sheet.rows):
         said.append(_text("No core has a model score.", _SMALL))
     elif unscored:
-        said.append(_text(f"No current score: core {', '.join(unscored)}.", _SMALL))
+        said.append(_text(f"Not scored, or out of date: core {', '.join(unscored)}.", _SMALL))
     if page.heatmap and (top := sheet.top_scored) and top.card:
-        said.append(_text(words.map_meaning(top.card), _CAPTION))
+        said.append(_text(words.map_meaning(top.card, top.shows_relevancy), _CAPTION))
     if any(card.simulated_only or sheet.simulated for card in sheet.cards):
         said.append(_text(f"{words.NO_EVIDENCE}.", _WARNING))
     picture, width = (

@@ -7,6 +7,7 @@ from trusviewer.inference.card import CoreCard
 from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandSize, PriMus
 
 HIDDEN = "Hidden"
+NOT_SCORED = "not scored"
 SIMULATED = "Simulated data, not a patient"
 NO_EVIDENCE = "A simulated score is no evidence about patients"
 CUT_OFF = "The gland runs out of the scan"
@@ -22,21 +23,19 @@ def probability(value: float, threshold: float | None = None) -> str:
     return f"{int(value * 1000) / 1000:.3f}" if crosses else f"{value:.2f}"
 
 
-def has_class_maps(card: CoreCard) -> bool:
-    """Whether the model gives a map for each class. Attention is one map, of neither class."""
-    return card.roi_scale or card.architecture == "trusformer"
+def map_title(card: CoreCard, cancer: bool = True, relevancy: bool = False) -> str:
+    kind, name = "cancer" if cancer else "benign", "relevancy" if relevancy else card.map_name
+    return f"{kind} {name}" if card.has_class_maps else name
 
 
-def map_title(card: CoreCard, cancer: bool = True) -> str:
-    kind = "cancer" if cancer else "benign"
-    return f"{kind} {card.map_name}" if has_class_maps(card) else card.map_name
-
-
-def map_meaning(card: CoreCard) -> str:
-    if card.roi_scale:
+def map_meaning(card: CoreCard, relevancy: bool = False) -> str:
+    if relevancy:
+        return (
+            "Relevancy is how far a region swayed the score, against the others of its core. "
+            "It is no probability, and does not compare between cores."
+        )
+    if card.has_class_maps:
         return "An ROI probability is the model's score for that region alone, from 0 to 1."
-    if has_class_maps(card):
-        return "Relevancy is a region's share in the score, not a probability."
     return "An attention weight is how much a region counted, for cancer or against it."
 
 
@@ -97,7 +96,7 @@ def pri_mus(scores: tuple[PriMus, ...]) -> str:
 
 def score(row: CoreFindings) -> str:
     if row.probability is None or row.card is None:
-        return "old" if row.outdated else ""
+        return "old" if row.outdated else NOT_SCORED if row.refused else ""
     return probability(row.probability, row.card.threshold)
 
 

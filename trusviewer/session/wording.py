@@ -37,7 +37,7 @@ def worklist_row(case: Case) -> list[str]:
     elif case.load_error:
         result = "error"
     elif case.results.refusal:
-        result = "none"
+        result = "no outline" if case.volume else words.NOT_SCORED
     elif case.results.scored and case.hidden:
         result = "hidden"
     elif case.results.scored:

@@ -166,8 +166,11 @@ class CoreTraining:
     def _show_sample(self, network: CoreNetwork, core: CoreExample) -> None:
         features, strip = self.features(network, core), core.strip
         positions = torch.from_numpy(core.bag.positions).to(features.device)
-        logs, _, values, _ = (each.cpu().numpy() for each in judged(network, features, positions))
-        top, probability = 1 if self.card.roi_scale else values.max() or 1, np.exp(logs[CANCER])
+        logs, _, values, *_ = (each.cpu().numpy() for each in judged(network, features, positions))
+        top, probability = (
+            1 if self.card.has_class_maps else values.max() or 1,
+            np.exp(logs[CANCER]),
+        )
         truth = "cancer" if core.significant else "benign"
         caption = f"Truth {truth}; predicted {probability:.2f}. Orange: {self.card.map_name}"
         cells = strip.grid.cell_means(strip.positions, values / top)

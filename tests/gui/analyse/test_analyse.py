@@ -81,7 +81,9 @@ def test_a_fault_planted_at_one_centre_is_found_in_two_clicks(
     assert me.listed("Centre") == [faulty] * 8
     assert me.listed("Outcome")[0].startswith("False")
     assert me.open_case == me.listed()[0]
-    assert {"Benign relevancy", "Cancer relevancy", "Simulated"} < set(words_on(me.space.case.core))
+    assert {"Benign ROI probability", "Cancer ROI probability", "Simulated"} < set(
+        words_on(me.space.case.core)
+    )
     first = pictures_on(me.space.case.core)[0]
     me.user.press("PgDown")
     me.wait()

@@ -57,26 +57,28 @@ def test_classify_shows_the_command_lines_score_and_both_maps(user, rf_path, cli
 
     QTest.keyClick(findings.layers.opacity, Qt.Key.Key_End)
     user.press("Ctrl+G")
-    top = max(max(roi["benign"], roi["cancer"]) for roi in result["rois"])
     covering = [
         roi for roi in result["rois"] if 10 < roi["row"] + 5 <= 15 and 32 < roi["column"] + 5 <= 37
     ]
-    for pane, name in ((cancer, "cancer"), (benign, "benign")):
-        expected = heat_colours()[int(np.mean([roi[name] for roi in covering]) / top * 255)]
-        assert user.colour(pane, (0.54 + 32.5 * 0.99, 10.5 * 0.995)).getRgb()[:3] == pytest.approx(
-            expected, abs=4
-        )
-        assert len(set(user.colour(pane, (8, 20)).getRgb()[:3])) == 1
-
     roi = result["rois"][20]
-    user.move(
-        benign, benign.to_screen((0.54 + (roi["column"] + 2.5) * 0.99, (roi["row"] + 2.5) * 0.995))
-    )
-    words = user.window.status.position.text()
-    assert (
-        f"row {roi['row']}, column {roi['column']}. Relevancy: cancer {roi['cancer']:.2g}, benign {roi['benign']:.2g}"
-        in words
-    )
+
+    def check(ending, top, words):
+        for pane, name in ((cancer, "cancer"), (benign, "benign")):
+            value = np.mean([each[name + ending] for each in covering])
+            drawn = user.colour(pane, (0.54 + 32.5 * 0.99, 10.5 * 0.995)).getRgb()[:3]
+            assert drawn == pytest.approx(heat_colours()[int(value / top * 255)], abs=4)
+            assert len(set(user.colour(pane, (8, 20)).getRgb()[:3])) == 1
+        centre = (0.54 + (roi["column"] + 2.5) * 0.99, (roi["row"] + 2.5) * 0.995)
+        user.move(benign, benign.to_screen(centre))
+        place = f"row {roi['row']}, column {roi['column']}. "
+        assert place + words in user.window.status.position.text()
+
+    values = [wording.probability(roi[name]) for name in ("cancer", "benign")]
+    check("", 1, "ROI probability: cancer {}, benign {}".format(*values))
+    QTest.keyClick(findings.layers.relevancy, Qt.Key.Key_Space)
+    top = max(max(each["benign_relevancy"], each["cancer_relevancy"]) for each in result["rois"])
+    values = [roi[f"{name}_relevancy"] / top for name in ("cancer", "benign")]
+    check("_relevancy", top, "Relevancy: cancer {:.0%}, benign {:.0%} of the most".format(*values))
 
 
 def test_a_real_frame_gets_no_score_and_is_told_how_to_train(user, rf_path):
@@ -86,7 +88,8 @@ def test_a_real_frame_gets_no_score_and_is_told_how_to_train(user, rf_path):
     user.click(findings.run)
     user.wait()
     assert (findings.figure.text(), has_map(user.window.frame_view.panes[0])) == ("", False)
-    assert "trusviewer train" in findings.refusal.text()
+    assert "trained only on simulation" in findings.refusal.text()
+    assert findings.advice.buttons["train_cores"].isVisible()
 
 
 def test_a_score_is_shown_only_on_its_own_frame(user, rf_path):

@@ -34,9 +34,10 @@ def classify(
                 image, chosen, time_index=frame or 0, device=device, progress=progress
             )
         assert isinstance(image, api.Frame)
-        rois = zip(
-            score.bag.positions.tolist(), score.benign.tolist(), score.cancer.tolist(), strict=True
-        )
+        rows, columns = score.bag.positions.T
+        rois = {"row": rows, "column": columns, "benign": score.benign, "cancer": score.cancer}
+        if score.relevancy is not None:
+            rois["benign_relevancy"], rois["cancer_relevancy"] = score.relevancy
         return {
             "cancer_probability": score.cancer_probability,
             "threshold": card.threshold,
@@ -46,10 +47,7 @@ def classify(
             "frame": score.time_index,
             "device": device_name(device),
             "map": card.map_name,
-            "rois": [
-                {"row": row, "column": column, "benign": benign, "cancer": cancer}
-                for (row, column), benign, cancer in rois
-            ],
+            "rois": [{key: each[n].item() for key, each in rois.items()} for n in range(len(rows))],
         }
 
     def words(result: Result) -> str:

@@ -111,7 +111,8 @@ class CoreCohort(Cohort[CoreSubject]):
         for n, predictor in enumerate(self.predictors):
             outside = np.array([each.answers[n].outside_gland for each in subjects])
             if predictor.model:
-                name = predictor.model.core_card.map_name
+                card = predictor.model.core_card
+                name = "relevancy" if card.architecture == "trusformer" else card.map_name
                 title = f"{name[0].upper()}{name[1:]} outside"
                 columns.append(
                     Column(*self.per_model("outside_gland", title, n), outside, form=".0%")

@@ -46,8 +46,10 @@ def read_gland(entry: Entry, frame: Frame) -> NDArray[np.bool_] | None:
 def outside_shares(score: CoreScore, gland: NDArray[np.bool_]) -> tuple[float, float]:
     """The share of the map, and of the needle's ROIs, that is outside the gland.
 
-    Both classes' maps count, but for ROI probabilities, whose sum is the same everywhere.
+    A TRUSformer's map here is its relevancy. Both classes' maps count, but for ROI probabilities,
+    whose sum is the same everywhere.
     """
+    score = score.as_relevancy
     outside = 1 - score.bag.grid.coverage(gland)[*score.bag.positions.T]
     weights = score.cancer if score.card.roi_scale else score.cancer + score.benign
     total = weights.sum(dtype=float)

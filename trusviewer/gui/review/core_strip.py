@@ -48,7 +48,8 @@ class CoreStrip(QListWidget):
                 icon = QIcon(picture := _thumbnail(scored, probe_at_top, case.results.score_is_old))
                 icon.addPixmap(picture, QIcon.Mode.Selected)  # A tint would change the colours.
                 item = QListWidgetItem(icon, f"{name}\n{result}", self)
-                item.setToolTip(words.capital(words.map_title(scored.score.card)))
+                title = words.map_title(scored.score.card, True, scored.score.shows_relevancy)
+                item.setToolTip(words.capital(title))
         self.setCurrentRow(
             next((row for row, (case, *_) in enumerate(shown) if case is current), -1)
         )

@@ -37,6 +37,7 @@ class CoreTableView(QTreeWidget):
         for column, widest in enumerate(_COLUMNS.values()):
             header.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 9)
         header.setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(6, QHeaderView.ResizeMode.ResizeToContents)  # "not scored"
         self.currentItemChanged.connect(self._choose)
         self.itemDoubleClicked.connect(lambda: session.reader.swap_view())
 

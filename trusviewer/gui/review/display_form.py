@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 
 from trusviewer.gui.viewer.frame_view import RANGE_LIMITS_DB
 from trusviewer.gui.widgets.theme import Text
-from trusviewer.inference.card import CoreCard
+from trusviewer.inference.score import CoreScore
 from trusviewer.report import words
 from trusviewer.session.view.display import Display, Heatmap
 
@@ -30,6 +30,8 @@ class DisplayForm(QWidget):
         self.probe.addItems(["At the bottom", "At the top"])
         self.probe.activated.connect(lambda index: setattr(display, "probe_at_top", bool(index)))
         self.roi_grid.clicked.connect(lambda on: setattr(display, "roi_grid", on))
+        self.relevancy = QCheckBox("The paper's relevancy")
+        self.relevancy.clicked.connect(lambda on: setattr(display, "relevancy", on))
         self.opacity = _slider(0, 100, lambda value: setattr(display, "opacity", value / 100))
         self.dynamic_range = _slider(
             *RANGE_LIMITS_DB, lambda value: setattr(display, "dynamic_range_db", value)
@@ -39,18 +41,23 @@ class DisplayForm(QWidget):
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow(Text("Display", "heading"))
         form.addRow(self.map_name, self.heatmap)
+        form.addRow("", self.relevancy)
         form.addRow("Opacity", self.opacity)
         form.addRow(self._range_label, self.dynamic_range)
         form.addRow("Probe", self.probe)
         form.addRow("", self.roi_grid)
 
-    def refresh(self, card: CoreCard | None) -> None:
-        """Show the settings. `card` describes the model whose score is on show."""
-        display, scored = self._display, card is not None
-        self.map_name.setText(words.capital(card.map_name) if card else "Map")
-        self.heatmap.setToolTip(words.map_meaning(card) if card else "")
+    def refresh(self, score: CoreScore | None) -> None:
+        """Show the settings, as they apply to the score that is on show."""
+        display, scored = self._display, score is not None
+        self.relevancy.setVisible(score is not None and score.relevancy is not None)
+        self.relevancy.setChecked(display.relevancy)
+        score = score.as_relevancy if score and display.relevancy else score
+        self.map_name.setText(words.capital(score.map_name) if score else "Map")
+        meaning = words.map_meaning(score.card, score.shows_relevancy) if score else ""
+        self.heatmap.setToolTip(meaning)
         kinds = {kind: kind.value for kind in Heatmap}
-        if card and not words.has_class_maps(card):
+        if score and not score.card.has_class_maps:
             kinds = {Heatmap.BOTH: "Shown", Heatmap.NONE: "None"}
         if len(kinds) != self.heatmap.count():
             self.heatmap.clear()

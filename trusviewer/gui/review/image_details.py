@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
 from trusviewer.domain.volume import Review
 from trusviewer.gui.review.display_form import DisplayForm
 from trusviewer.gui.review.mask_file_box import MaskFileBox
+from trusviewer.gui.review.refusal_box import RefusalBox
 from trusviewer.gui.review.uncertainty_box import UncertaintyBox
 from trusviewer.gui.widgets.controls import button_for, row_of
 from trusviewer.gui.widgets.theme import Text
@@ -31,14 +31,11 @@ class ImageDetails(QWidget):
         self._geometry_buttons = row_of(button_for("Calibrate…", actions["calibrate"]), self.orient)
 
         self.heading, self.figure = Text(role="heading"), Text(role="figure")
-        self.state, self.credit, self.refusal = (
-            Text(role="warning"),
-            Text(role="quiet"),
-            Text(role="warning"),
-        )
+        self.state, self.credit = Text(role="warning"), Text(role="quiet")
+        self.advice = RefusalBox(actions)
+        self.refusal, self.run_other = self.advice.reason, self.advice.buttons["run_other"]
         self.run = button_for("", actions["run"])
         self.run.setProperty("role", "primary")
-        self.run_other = button_for("", actions["run_other"])
         self.appraisal = UncertaintyBox(session.display, actions)
         self._export = button_for("Export…", actions["save"])
         self.needle = Text(role="quiet")
@@ -61,7 +58,7 @@ class ImageDetails(QWidget):
         column.setSpacing(4)
         about = (self.title, self.size_and_spacing, self.orientation)
         result = (self.heading, self.figure, self.state, self.credit, self.appraisal)
-        refused = (self.refusal, self.run_other, self.needle)
+        refused = (self.advice, self.needle)
         review = (self._review_heading, self.review, self._review_buttons)
         for widget in (
             *(
@@ -97,17 +94,8 @@ class ImageDetails(QWidget):
         self.figure.say(figure)
         self.state.say(state)
         self.credit.say(credit)
-        stale = " The result above is from an earlier run." if figure else ""
-        self.refusal.say(
-            f"{wording.sentence(case.results.refusal)}.{stale}"
-            if case and case.results.refusal
-            else ""
-        )
+        self.advice.show_case(case, stale=bool(figure))
         self.appraisal.show_case(case)
-        other = case.results.other_model if case and case.results.refusal else ""
-        short = self.fontMetrics().elidedText(other, Qt.TextElideMode.ElideMiddle, 170)
-        self.run_other.setText(f"Score with {short.replace('&', '&&')}")
-        self.run_other.setVisible(bool(other))
         self.run.setVisible(image is not None and bool(volume or is_rf))
         ran = bool(case and (case.results.outline if volume else case.shown_score))
         verb = ("Segment" if volume else "Classify") + (" again" if ran else "")
@@ -125,7 +113,7 @@ class ImageDetails(QWidget):
         self.reject.setVisible(bool(volume))
         self.mask_file.show_case(case)
         self.layers.setVisible(is_rf)
-        self.layers.refresh(case.shown_score.card if case and case.shown_score else None)
+        self.layers.refresh(case.shown_score if case else None)
 
     def _gland(self, case: Case) -> tuple[str, str, str]:
         outline = case.outline

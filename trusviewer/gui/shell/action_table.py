@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMainWindow, QWidget
@@ -15,7 +16,7 @@ from trusviewer.gui.dialogs import export_dialogs, file_dialogs, report_dialogs
 from trusviewer.gui.review.worklist import WorklistView
 from trusviewer.gui.shell import help
 from trusviewer.gui.shell.image_views import ImageViews
-from trusviewer.gui.shell.workspaces import NAMES, Workspaces
+from trusviewer.gui.shell.workspaces import NAMES, TRAIN, Workspaces
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
 from trusviewer.session.case import Case
 from trusviewer.session.editing import calibration, needles, outlines, reviewing
@@ -23,6 +24,9 @@ from trusviewer.session.loading.demo import open_demo
 from trusviewer.session.session import Session
 from trusviewer.session.view import scene3d, uncertainty
 from trusviewer.session.view.display import Tool
+
+if TYPE_CHECKING:
+    from trusviewer.gui.train.workspace import TrainWorkspace
 
 FILE, EDIT, NEEDLE, GLAND, VIEW = "&File", "&Edit", "&Needle", "&Gland", "&View"
 IMAGE, MODEL, REVIEW, HELP = "&Image", "&Model", "&Review", "&Help"
@@ -244,6 +248,7 @@ def table(
         MenuRow("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", lambda: session.batch.start(session.settings), anything),
         MenuRow("cancel", MODEL, "&Cancel", "Esc", views.cancel),
         MenuRow("model", MODEL, "&Models…", "Ctrl+Shift+M", ask(file_dialogs.models)),
+        MenuRow("train_cores", MODEL, "&Train a model on your cores…", "", lambda: cast("TrainWorkspace", workspaces.open(TRAIN)).new_job.suit(of_cores=True)),
         MenuRow("bundled", MODEL, "Use the &bundled models", "", bundled),
         device("auto", "&Automatic: CUDA, else Apple MPS, else CPU"),
         device("cuda", "CU&DA"),

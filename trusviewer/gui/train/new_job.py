@@ -110,14 +110,15 @@ class NewJob(QWidget):
             self._in_review = opened
             (self.from_study if images else self.from_folder).setChecked(True)
             if session.current:
-                self._suit(of_cores=bool(session.current.entry.core))
+                self.suit(of_cores=bool(session.current.entry.core))
 
     def use_data(self, folder: Path, of_cores: bool) -> None:
         self.folder.setText(str(folder))
         self.from_folder.setChecked(True)
-        self._suit(of_cores)
+        self.suit(of_cores)
 
-    def _suit(self, of_cores: bool) -> None:
+    def suit(self, of_cores: bool) -> None:
+        """Choose a recipe for cores, or for volumes, unless one is chosen already."""
         reads = "cores" if of_cores else "volumes"
         if recipes()[self.recipe.currentText()].reads != reads:
             self.recipe.setCurrentText(_KINDS[reads][1])

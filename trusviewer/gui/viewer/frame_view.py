@@ -19,7 +19,6 @@ from trusviewer.domain.shapes import Point
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer.case_view import CaseView
 from trusviewer.gui.viewer.frame_pane import FramePane
-from trusviewer.report.words import has_class_maps
 from trusviewer.session.session import Session
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.display import Heatmap
@@ -72,7 +71,7 @@ class FrameView(CaseView):
         case, display = self._case, self._session.display
         # The panes stay as they are while a needle is being moved and scored again.
         score = case.own_score if case else None
-        both = bool(score and has_class_maps(score.card) and display.heatmap is Heatmap.BOTH)
+        both = bool(score and score.card.has_class_maps and display.heatmap is Heatmap.BOTH)
         first, second = self.panes
         appearing = both and second.case is None
         layers = layers_of(case, display)

@@ -75,18 +75,23 @@ class CoreClassification(ModelTask[Frame, CoreScore, bool]):
             "positions": output.bag.positions.tolist(),
             "benign": output.benign.tolist(),
             "cancer": output.cancer.tolist(),
+            "relevancy": None if output.relevancy is None else output.relevancy.tolist(),
         }, b""
 
     def unpack(self, stored: Stored, image: Frame) -> CoreScore:
         facts, _ = stored
         grid = RoiGrid.of(replace(image, spacing_mm=tuple(facts["spacing_mm"])))
+        card, relevancy = CoreCard.model_validate(facts["card"]), facts.get("relevancy")
         return CoreScore(
             facts["cancer_probability"],
             Bag(grid, np.array(facts["positions"], np.int64)),
             np.array(facts["benign"], np.float32),
             np.array(facts["cancer"], np.float32),
-            CoreCard.model_validate(facts["card"]),
+            card,
             time_index=0,
+            relevancy=np.array(relevancy, np.float32) if relevancy else None,
+            # Earlier releases stored a TRUSformer's relevancy as its only maps.
+            shows_relevancy=card.architecture == "trusformer" and not relevancy,
         )
 
     def score(self, output: CoreScore, truth: bool) -> Figures:

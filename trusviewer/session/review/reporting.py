@@ -142,7 +142,7 @@ class Report:
         heatmap = None
         if (top := sheet.top_scored) and top.card:
             frame = biopsy.frames[top.core.key]
-            title = f"Core {top.number}: {words.map_title(top.card)}"
+            title = f"Core {top.number}: {words.map_title(top.card, True, top.shows_relevancy)}"
             if self._read(frame) and (maps := of_kind(_printed(frame, sheet), MapLayer)[:1]):
                 heatmap = figures.frame_figure(frame, maps, title, _HEAT_WIDTH, self.probe_at_top)
         return images, " ".join(caption), heatmap

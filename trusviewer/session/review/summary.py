@@ -153,6 +153,8 @@ def _row(biopsy: Biopsy[Case], number: int, core: Core, tracked: set[str]) -> Co
         score.cancer_probability if score else None,
         score.card if score else None,
         outdated=bool(scored and not score),
+        refused=bool(frame and frame.results.refusal),
+        shows_relevancy=bool(score and score.shows_relevancy),
     )
 
 

@@ -88,22 +88,23 @@ def _maps(case: Case, display: Display) -> Iterator[MapLayer]:
             "uncertainty", MODEL, Style(), "", scale, found, panes_only=True, version=found
         )
     if score := case.shown_score:
+        score = score.as_relevancy if display.relevancy else score
         card, both = score.card, display.heatmap is Heatmap.BOTH
-        name, top = words.capital(card.map_name), f"{score.scale_top:.2g}"
-        scale = ColourScale(name, colours.heat_colours(), "0", top, relative=not card.roi_scale)
+        name, relative = words.capital(score.map_name), not score.shows_probabilities
+        top = "most" if score.shows_relevancy else f"{score.scale_top:.2g}"
+        scale = ColourScale(name, colours.heat_colours(), "0", top, relative)
         for key, kind in (("cancer map", Heatmap.CANCER), ("benign map", Heatmap.BENIGN)):
             cancer = kind is Heatmap.CANCER
             yield RoiMap(
                 key,
                 MODEL,
                 Style(opacity=display.opacity),
-                words.capital(words.map_title(card, cancer)),
+                words.capital(words.map_title(card, cancer, score.shows_relevancy)),
                 scale,
                 score,
                 cancer,
                 frames=[score.time_index],
-                visible=display.heatmap is kind
-                or (both and (cancer or words.has_class_maps(card))),
+                visible=display.heatmap is kind or (both and (cancer or card.has_class_maps)),
                 version=score,
             )
 
@@ -111,6 +112,7 @@ def _maps(case: Case, display: Display) -> Iterator[MapLayer]:
 def _needle(case: Case, display: Display) -> Iterator[Layer]:
     """A frame's regions of interest, and over them its needle."""
     score, time = case.shown_score, case.view.time_index
+    score = score.as_relevancy if score and display.relevancy else score
     source = READER if case.field(markup.key(markup.NEEDLE, time)) else FILE
     if bag := score.bag if score else case.bag:
         yield RoiLayer(

@@ -37,6 +37,8 @@ class Display:
 
     overlays: bool = True
     heatmap: Heatmap = Heatmap.BOTH
+    relevancy: bool = False
+    """Whether a TRUSformer's maps show its relevancy, and not its ROI probabilities."""
     opacity: float = 0.6
     roi_grid: bool = True
     dynamic_range_db: float = DYNAMIC_RANGE_DB

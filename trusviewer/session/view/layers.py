@@ -131,12 +131,13 @@ class RoiLayer(Layer):
         if score is None:
             return place
         values = f"{score.cancer[index]:.2g}"
-        if score.card.roi_scale:
+        if score.shows_probabilities:
             values = f"cancer {words.probability(score.cancer[index])}"
             values += f", benign {words.probability(score.benign[index])}"
-        elif words.has_class_maps(score.card):
-            values = f"cancer {values}, benign {score.benign[index]:.2g}"
-        return f"{place}\n{words.capital(score.card.map_name)}: {values}"
+        elif score.shows_relevancy:
+            cancer, benign = np.array([score.cancer[index], score.benign[index]]) / score.scale_top
+            values = f"cancer {cancer:.0%}, benign {benign:.0%} of the most"
+        return f"{place}\n{words.capital(score.map_name)}: {values}"
 
 
 @dataclass(frozen=True, eq=False)
