@@ -59,12 +59,12 @@ FRAMES = Data(
     "`simulate frames --count 8000 --seed 1` and `simulate cores --count 160 --seed 2`",
 )
 _FRAME_CHANGES = ("epochs=16", "draws_per_case=1", "probe=bottom", "validation_share=0.02")
-_NO_TEST = ("test_share=0", "validation_share=0.1")
+_SPLIT = ("test_share=0.15", "validation_share=0.1")
 MODELS = {
     "frame-compact": BundledModel(FRAMES, "frame-outline", (*_FRAME_CHANGES, "test_share=0.03")),
-    "trusformer-compact": BundledModel(CORES, "trusformer-compact", (*_NO_TEST, "epochs=4")),
+    "trusformer-compact": BundledModel(CORES, "trusformer-compact", (*_SPLIT, "epochs=4")),
     "roi-compact": BundledModel(
-        CORES, "roi-supervised", (*_NO_TEST, "epochs=6", "draws_per_case=16"), Preset.COMPACT
+        CORES, "roi-supervised", (*_SPLIT, "epochs=6", "draws_per_case=16"), Preset.COMPACT
     ),
 }
 
