@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
 from trusviewer.domain.needle import Needle, PaintedNeedle, scanner_guide
+from trusviewer.domain.rf_settings import RfSettings
 from trusviewer.domain.screen import Box, Point, ScreenLayout, holds
 
 MICRO_SHAPE = (2504, 512)
@@ -78,6 +79,9 @@ class Frame:
     layout: ScreenLayout = field(default_factory=ScreenLayout)
     from_iq: bool = False
     """Whether the pictures are the envelope of IQ samples, from which no RF could be made."""
+    rf_settings: RfSettings | None = None
+    quantity: str = ""
+    """For a saved map of values: their name and units. Its blank pixels are NaN."""
     slice_grid: Grid | None = None
     """The grid to use if the frames are read as slices, where the header gives their distance."""
     dicom_frames: tuple[tuple[str, int], ...] = ()

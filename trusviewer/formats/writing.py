@@ -84,6 +84,8 @@ def _frame_raster(frame: Frame) -> Raster:
         needle=needle if isinstance(needle, Needle) else None,
         painted_needle=None if painted is None else pack_needle(painted),
         from_iq=frame.from_iq,
+        rf_settings=frame.rf_settings,
+        quantity=frame.quantity,
         depth_first=frame.depth_first,
         regions=frame.regions,
         layout=replace(frame.layout, scanner=""),

@@ -15,6 +15,11 @@ _DRIFT_CYCLES_A_SAMPLE = 0.03
 
 def envelope(rf: NDArray[Any]) -> NDArray[np.float32]:
     """The magnitude of the analytic signal along depth (axis 0), without baseline drift."""
+    return np.ascontiguousarray(np.hypot(*analytic_lines(rf)).T, dtype=np.float32)
+
+
+def analytic_lines(rf: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The analytic signal's real and imaginary parts, each indexed [line, sample]."""
     from scipy import fft  # A quarter of a second that opening a volume should not pay.
 
     rows = rf.shape[0]
@@ -25,7 +30,7 @@ def envelope(rf: NDArray[Any]) -> NDArray[np.float32]:
     spectrum = fft.rfft(lines, length)
     spectrum *= np.sin(np.pi / 2 * (fft.rfftfreq(length) / _DRIFT_CYCLES_A_SAMPLE).clip(0, 1)) ** 4
     real, quadrature = (fft.irfft(part, length)[:, :rows] for part in (spectrum, -1j * spectrum))
-    return np.ascontiguousarray(np.hypot(real, quadrature).T, dtype=np.float32)
+    return real, quadrature
 
 
 def bmode_db(rf: NDArray[Any]) -> NDArray[np.float32]:

@@ -14,6 +14,7 @@ _STANDARD_RAMPS = ((8, 11.5, 0.04), (11.5, 14, 0.02), (17, 19, 0.06), (19, 21, 0
 """Gain ramps that even out the standard focal zones' seams: start mm, end mm and dB per mm."""
 _SAMPLES_A_CYCLE = 16
 _DECIMATION = 4
+RF_SAMPLES_A_CYCLE = _SAMPLES_A_CYCLE // _DECIMATION
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class WorkerQueue(Enum):
     SHAPE = auto()
     EXPORT = auto()
     SURVEY = auto()
+    QUANTITATIVE = auto()
     PICTURE = auto()
 
 

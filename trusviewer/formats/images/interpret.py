@@ -64,6 +64,8 @@ def oscillates(plane: NDArray[Any]) -> bool:
 
 def _as_frame(raster: Raster, pixels: NDArray[Any], depth_axis: int | None) -> Frame:
     grid, notes, depth_first = raster.grid, raster.notes, depth_axis == 0
+    if notes.quantity:  # A map lies as the RF that it was made from.
+        depth_first = notes.depth_first
     first, second = grid.step_xyz[:2]
     spacing = (second, first) if depth_first else (first, second)
     pixels = pixels.swapaxes(1, 2) if depth_first else pixels
@@ -80,6 +82,8 @@ def _as_frame(raster: Raster, pixels: NDArray[Any], depth_axis: int | None) -> F
         regions=notes.regions,
         layout=notes.layout,
         from_iq=notes.from_iq,
+        rf_settings=notes.rf_settings,
+        quantity=notes.quantity,
         pixel_aspect=notes.pixel_aspect,
         interval_ms=notes.interval_ms,
         angle_deg=notes.angle_deg,

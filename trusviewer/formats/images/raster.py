@@ -19,6 +19,7 @@ from trusviewer.domain.geometry import (
     vector3,
 )
 from trusviewer.domain.needle import Needle
+from trusviewer.domain.rf_settings import RfSettings
 from trusviewer.domain.screen import ScreenLayout
 from trusviewer.domain.volume import Review, Segment
 
@@ -66,6 +67,9 @@ class HeaderNotes(BaseModel):
     """A frame-sized mask: its bits packed, deflated and in base64."""
     depth_first: bool = False
     from_iq: bool = False
+    rf_settings: RfSettings | None = None
+    quantity: str = ""
+    """For a map of values: their name and units. Only a map may hold NaN, where it is blank."""
     regions: tuple[Region, ...] = ()
     layout: ScreenLayout = ScreenLayout()
     pixel_aspect: PositiveFloat = 1.0
@@ -110,7 +114,7 @@ class HeaderNotes(BaseModel):
             vouches_spacing = vouches_axes = same_steps and same_axes and same_origin
             if grid.size_xyz[:2] != written.size[:2]:
                 in_pixels = {"regions": (), "layout": ScreenLayout(), "painted_needle": None}
-                notes = self.model_copy(update=in_pixels)
+                notes = self.model_copy(update=in_pixels | {"rf_settings": None})
         if spacing and (vouches_spacing if spacing.calibrated else same_steps):
             grid = replace(grid, spacing_source=spacing)
         if orientation and (vouches_axes if orientation is OrientationSource.HEADER else same_axes):
@@ -136,14 +140,18 @@ class Raster:
     """Whether the channels are red, green and blue."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "values", usable(self.values))
+        object.__setattr__(self, "values", usable(self.values, bool(self.notes.quantity)))
 
 
-def usable(values: NDArray[Any]) -> NDArray[Any]:
-    """Return real, finite numbers in this machine's byte order, or refuse them."""
+def usable(values: NDArray[Any], blanks: bool = False) -> NDArray[Any]:
+    """Return real, finite numbers in this machine's byte order, or refuse them.
+
+    With `blanks`, NaN may stand among them.
+    """
     if values.dtype.kind not in "buif":
         raise TrusError(f"its values are of type {values.dtype}, not real numbers")
-    if values.dtype.kind == "f" and not np.isfinite([values.min(), values.max()]).all():
+    known = np.nan_to_num(values, posinf=np.inf, neginf=-np.inf) if blanks else values
+    if values.dtype.kind == "f" and not np.isfinite([known.min(), known.max()]).all():
         raise TrusError("it holds values that are NaN or infinite")
     if values.dtype.kind == "b":
         return values.astype(np.uint8)

@@ -1,6 +1,7 @@
 """MATLAB files, v4 to v7.3, with `I` and `Q`, a complex `IQ`, or `RF`: samples x lines x frames."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,9 @@ def read_matlab(path: Path) -> Frame:
         settings = settings if settings and settings.lines == lines else None
     if settings is None:
         return Frame(pixels, None, SpacingSource.MISSING, is_rf=True)
-    return settings.frame(pixels)
+    frame = settings.frame(pixels)
+    # The settings do not give the sampling rate of RF that another program made.
+    return frame if is_iq else replace(frame, rf_settings=None)
 
 
 def _acquisition(settings: ScannerSettings | None, samples: int, lines: int) -> Acquisition:

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame, LazyPictures
 from trusviewer.domain.geometry import MAX_FIELD_MM, SpacingSource
-from trusviewer.rf.iq import STANDARD_FOCI_MM, Acquisition
+from trusviewer.domain.rf_settings import RfSettings
+from trusviewer.rf.iq import RF_SAMPLES_A_CYCLE, STANDARD_FOCI_MM, Acquisition
 
 _MAX_BYTES = 16 * 2**20
 _SOUND_MM_PER_S = 1_540_000
@@ -34,7 +35,14 @@ class ScannerSettings:
         if max(self.width_mm, depth_mm) > MAX_FIELD_MM:
             return replace(frame, spacing_source=SpacingSource.PLACEHOLDER)
         spacing = self.width_mm / frame.shape[1], depth_mm / frame.shape[0]
-        return replace(frame, spacing_mm=spacing, spacing_source=SpacingSource.SCANNER)
+        known = RfSettings(
+            RF_SAMPLES_A_CYCLE * self.carrier_hz / 1e6,
+            self.acquisition.near_mm,
+            tuple(self.acquisition.foci_mm),
+        )
+        return replace(
+            frame, spacing_mm=spacing, spacing_source=SpacingSource.SCANNER, rf_settings=known
+        )
 
 
 def read_settings(path: Path) -> ScannerSettings:

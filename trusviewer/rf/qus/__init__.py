@@ -1,0 +1,1 @@
+"""Quantitative ultrasound: maps that are computed from RF, with no trained model."""

@@ -1,0 +1,1 @@
+"""Quantitative maps of the frame on show, and their means in regions."""
