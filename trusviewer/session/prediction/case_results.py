@@ -12,6 +12,10 @@ class CaseResults:
     outline: Outline | None = None
     outline_first: bool = False
     """Whether the model's outline is newer than the one from a file."""
+    outline_so_far: Outline | None = None
+    """What the run under way has outlined of a cine. It is shown only while that run lasts."""
+    outline_refusal: str = ""
+    """Why the last run could not outline a frame. It says nothing of the frame's score."""
     scored: ScoredFrame | None = None
     score_is_old: bool = False
     """Whether the needle or the pixel size has changed since the frame was scored."""
@@ -20,3 +24,5 @@ class CaseResults:
     other_model: str = ""
     """While there is a refusal: the name of a model that could score the needle instead."""
     running: Task | None = None
+    scoring: bool = False
+    """Whether `running` may score the needle, so that moving the needle starts it again."""
