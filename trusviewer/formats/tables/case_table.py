@@ -14,7 +14,8 @@ _FILE_NAME = re.compile(r"cases(\.csv)?\.(csv|tsv|txt|xls[xm]?)", re.IGNORECASE)
 _CASE = ("case", "caseid", "casename", "file", "filename", "path", "filepath", "image", "scan")
 _PATIENT = ("patientid", "mrn", "patientnumber", "patientno", "subjectid", "patient", "subject")
 _TRAIN = ("train", "training", "trainable", "trainyesno", "trainyn", "usefortraining", "include")
-_KNOWN = (*_CASE, *_PATIENT, *_TRAIN)
+_TRAIN_OUTLINE = "trainoutline"
+_KNOWN = (*_CASE, *_PATIENT, *_TRAIN, _TRAIN_OUTLINE)
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), True)
 _ANSWERS |= dict.fromkeys(("no", "n", "false", "0"), False)
 
@@ -26,6 +27,8 @@ class CaseRow:
     """An image's name, with or without its ending and its folders."""
     patient: str
     train: bool
+    train_outline: bool
+    """Whether a frame's outline is trained on. As `train`, unless its own cell differs."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +86,13 @@ def read_cases(path: Path) -> Cases:
             continue
         with about(f"row {number}"):
             answer = _ANSWERS.get(row[train].lower()) if train in row else blank
-            if case not in row or answer is None:
+            outline = _ANSWERS.get(row[_TRAIN_OUTLINE].lower()) if _TRAIN_OUTLINE in row else answer
+            if case not in row or answer is None or outline is None:
                 raise TrusError("it needs a case, and yes or no to train")
-            cases.append(CaseRow(number, row[case], _patient(row.get(patient, "")), answer))
-            if patient and answer and not cases[-1].patient:
+            cases.append(
+                CaseRow(number, row[case], _patient(row.get(patient, "")), answer, outline)
+            )
+            if patient and (answer or outline) and not cases[-1].patient:
                 raise TrusError("it needs a patient_id")
     return Cases(path.absolute(), tuple(cases), lists_cores)
 
