@@ -11,6 +11,7 @@ from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats import choices, optimum
+from trusviewer.formats.images import microsegnet
 from trusviewer.formats.images.interpret import interpret
 from trusviewer.formats.images.raster import Raster
 from trusviewer.formats.masks import mask_choices
@@ -79,6 +80,8 @@ def read_as_stored(source: Source) -> Content:
         content = _decode(source)
         if isinstance(content, Frame):
             content.pixels[0]  # A lazy file that cannot be read is refused now.
+        if isinstance(content, Raster) and microsegnet.is_scan(source.path):
+            content = replace(content, time_axis=True)
         content = interpret(content) if isinstance(content, Raster) else content
         if isinstance(content, Frame) and not (source.member or source.slices):
             return _with_companions(content, source.path)

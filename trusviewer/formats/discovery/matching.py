@@ -8,6 +8,7 @@ from pathlib import Path
 from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.core import Core
 from trusviewer.formats.discovery.pairing import BiopsyIndex, core_name, lies_in
+from trusviewer.formats.images import microsegnet
 from trusviewer.formats.sources import Entry
 from trusviewer.formats.sweeps.labels import MASK_SUFFIX
 
@@ -86,6 +87,8 @@ def _mask_owner(entry: Entry) -> tuple[Path, str] | None:
     assert entry.source
     path = entry.source.path.absolute()
     plain = MASK_SUFFIX.sub("", entry.name)
+    if scan := microsegnet.scan_outlined_by_expert(path):
+        return path.parent.parent, core_name(scan)
     if path.name.lower() == "label.png":
         return path.parent.parent.parent, core_name(path.parent.name)
     if path.parent.name.lower() in MASK_FOLDERS:
