@@ -108,6 +108,7 @@ class StudyExport:
     """The images that wait for a person to look at them. Nothing of them is written."""
     cases: list[dict[str, object]] = field(default_factory=list)
     masks: int = 0
+    outlined_frames: int = 0
     cores_to_train: int = 0
     _cores: list[Core] = field(default_factory=list)
     _needles: list[NeedleLine] = field(default_factory=list)
@@ -183,7 +184,7 @@ class StudyExport:
         assert isinstance(frame, Frame)
         review = markup.review_of(annotations.history)
         write(self.folder / "frames" / f"{name}.nrrd", picture)
-        self._outline(case, time, f"labels/{name}.nrrd")
+        outlined = self._outline(case, time, f"labels/{name}.nrrd")
         if review is Review.ACCEPTED and (mask := needle_mask(frame, annotations, time)):
             mask = replace(mask, of_image=case.fingerprint)
             write(self.folder / "needles" / f"{name}-needle.nrrd", mask)
@@ -194,7 +195,11 @@ class StudyExport:
         trains = trains_classifier(case.scan, frame, annotations, time)
         if trains:
             self.cores_to_train += 1
-        self._row(case, name, trains)
+        if outlined:
+            self.outlined_frames += 1
+        self._row(case, name, trains if core else outlined)
+        if core and outlined and not trains:
+            self.cases[-1]["train_outline"] = "yes"
 
     def _centre(self, name: str) -> str:
         if not name:
