@@ -143,9 +143,9 @@ def test_it_runs_the_demo_and_reports_it(installed, tmp_path, private_user_folde
     installed("demo", "--screenshot", "demo.png")
     assert len(np.unique(Image.open(tmp_path / "demo.png").convert("L"))) > 200
     study = private_user_folders / "data/trusviewer/default.trus"
-    installed("report", study, "--patient", "SIM-DEMO", "-o", "report.pdf")
+    installed("report", study, "--patient", "SIM-SWEEP", "-o", "report.pdf")
     text = pypdfium2.PdfDocument(tmp_path / "report.pdf")[0].get_textpage().get_text_range()
-    assert [word for word in ("SIM-DEMO", "gland-compact", "trusformer") if word not in text] == []
+    assert [word for word in ("SIM-SWEEP", "gland-compact", "trusformer") if word not in text] == []
 
 
 def test_it_segments_and_classifies(installed, simulated_volumes, simulated_cores):

@@ -105,11 +105,11 @@ def test_a_clinician_reviews_a_patient_and_prints_the_report(
         seen.append(window.volume_view.frame.case.title)
         user.press(".")
     assert seen == [row.core.core_id for row in user.session.reader.sheet.rows]
-    user.click(panel.map, panel.map.to_screen(panel.map.figure.spots["SIM-DEMO_LAL"]))
+    user.click(panel.map, panel.map.to_screen(panel.map.figure.spots["SIM-SWEEP_LAL"]))
     for key in ("Alt+4", "W"):
         user.press(key)
     photograph(user, "pictures/core")
-    assert window.strip.currentRow() == seen.index("SIM-DEMO_LAL")
+    assert window.strip.currentRow() == seen.index("SIM-SWEEP_LAL")
 
     for key in ("W", "Ctrl+D"):
         user.press(key)

@@ -11,8 +11,11 @@ from trusviewer.formats.writing import write
 from trusviewer.parallel import mapped
 from trusviewer.simulate import cohort
 from trusviewer.simulate.cores import HARD, Difficulty
+from trusviewer.simulate.demo import DEMO_PATIENT, DemoPatient
 from trusviewer.simulate.echoes import SimulatedCore
 from trusviewer.simulate.volumes import ANY_SITE, Site
+
+DEMO_SWEEP_FOLDER = Path("sweeps", DEMO_PATIENT)
 
 
 def write_volume_folder(
@@ -44,9 +47,9 @@ def write_core_folder(
 
 
 def write_demo(folder: Path, progress: Progress = unwatched) -> None:
-    made, cores = cohort.demo_volume(), []
-    write(folder / "images" / f"{cohort.DEMO_PATIENT}.nii", made.volume)
-    for number, pair in enumerate(cohort.demo_cores(made.gland)):
+    patient, cores = DemoPatient(), []
+    patient.sweep.write_frames(folder / DEMO_SWEEP_FOLDER, DEMO_PATIENT)
+    for number, pair in enumerate(patient.cores()):
         progress(number / 12)
         cores.append(_write_core(folder, *pair))
     write_cores(folder / METADATA_FILE, cores)

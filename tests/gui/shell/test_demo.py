@@ -40,15 +40,15 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
         "5 of 12 positive",
     )
     user.click(
-        window.panel.map, window.panel.map.to_screen(window.panel.map.figure.spots["SIM-DEMO_LBL"])
+        window.panel.map, window.panel.map.to_screen(window.panel.map.figure.spots["SIM-SWEEP_LBL"])
     )
     user.wait()
     inset = window.volume_view.frame
-    assert (user.case, inset.case.title, has_map(inset)) == (volume, "SIM-DEMO_LBL", True)
+    assert (user.case, inset.case.title, has_map(inset)) == (volume, "SIM-SWEEP_LBL", True)
     assert not window.panel.tabs.currentWidget().verticalScrollBar().isVisible()
     user.press("W")
     user.wait()
-    assert (user.case.title, window.strip.count()) == ("SIM-DEMO_LBL", 12)
+    assert (user.case.title, window.strip.count()) == ("SIM-SWEEP_LBL", 12)
     user.click(window.strip, window.strip.visualItemRect(window.strip.item(7)).center())
     user.wait()
     assert (user.case, has_map(window.frame_view.panes[0])) == (cores[7], True)
