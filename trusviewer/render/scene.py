@@ -19,7 +19,7 @@ from vtkmodules.vtkRenderingCore import (
     vtkTexture,
 )
 
-from trusviewer.render.scene_description import Body, Colour, SceneDescription, SliceTexture, Tube
+from trusviewer.render.scene_description import Body, Colour, Decal, Points, SceneDescription, SliceTexture, Solid, Tube
 
 _SHEET_ALPHA = 120
 _CAMERA_DISTANCE = 5000
@@ -52,8 +52,8 @@ class Scene:
             self._front.RemoveAllViewProps()
             self._solids = []
             for solid in shot.solids:
-                actor = _body(solid) if isinstance(solid, Body) else _tube(solid)
-                if isinstance(solid, Tube) or solid.in_front:
+                actor = _solid(solid)
+                if not isinstance(solid, Body) or solid.in_front:
                     self._front.AddActor(actor)
                 else:
                     self._solids.append(actor)
@@ -79,19 +79,37 @@ class Scene:
         return np.array(vtk_to_numpy(pixels).reshape(height, width, 3)[::-1], order="C")
 
 
+class _Panel:
+    """A translucent picture on a rectangle."""
+
+    def __init__(self) -> None:
+        self.plane, self._texture = vtkPlaneSource(), vtkTexture()
+        self._texture.InterpolateOn()
+        self._texture.EdgeClampOn()
+        self.actor = _actor(self.plane, (255, 255, 255))
+        self.actor.SetTexture(self._texture)
+        self.actor.ForceTranslucentOn()
+        self.actor.GetProperty().LightingOff()
+
+    def show(self, rgba: NDArray[np.uint8], corners: Points) -> None:
+        image = vtkImageData()
+        image.SetDimensions(rgba.shape[1], rgba.shape[0], 1)
+        image.GetPointData().SetScalars(numpy_to_vtk(rgba.reshape(-1, 4), deep=True))
+        self._texture.SetInputData(image)
+        self.plane.SetOrigin(*corners[0])
+        self.plane.SetPoint1(*corners[1])
+        self.plane.SetPoint2(*corners[2])
+
+
 class _SheetActors:
     """One slice's actors. They are kept, because a new actor compiles its shaders again."""
 
     def __init__(self, renderer: vtkRenderer) -> None:
-        self._plane, self._texture = vtkPlaneSource(), vtkTexture()
-        self._texture.InterpolateOn()
-        self._texture.EdgeClampOn()
-        self._face, self._edge = (_actor(self._plane, (255, 255, 255)) for _ in range(2))
-        self._face.SetTexture(self._texture)
-        self._face.ForceTranslucentOn()
+        self._panel = _Panel()
+        self._face, self._edge = self._panel.actor, _actor(self._panel.plane, (255, 255, 255))
         self._edge.GetProperty().SetRepresentationToWireframe()
+        self._edge.GetProperty().LightingOff()
         for actor in (self._face, self._edge):
-            actor.GetProperty().LightingOff()
             renderer.AddActor(actor)
 
     def show(self, sheet: SliceTexture | None) -> None:
@@ -101,14 +119,7 @@ class _SheetActors:
             return
         # Black is clear, so that the empty corners of a sweep hide nothing.
         alpha = np.minimum(sheet.grey.astype(np.uint16) * 5, _SHEET_ALPHA).astype(np.uint8)
-        image = vtkImageData()
-        image.SetDimensions(sheet.grey.shape[1], sheet.grey.shape[0], 1)
-        rgba = np.dstack([sheet.grey] * 3 + [alpha]).reshape(-1, 4)
-        image.GetPointData().SetScalars(numpy_to_vtk(rgba, deep=True))
-        self._texture.SetInputData(image)
-        self._plane.SetOrigin(*sheet.corners[0])
-        self._plane.SetPoint1(*sheet.corners[1])
-        self._plane.SetPoint2(*sheet.corners[2])
+        self._panel.show(np.dstack([sheet.grey] * 3 + [alpha]), sheet.corners)
         self._edge.GetProperty().SetColor(*np.divide(sheet.edge_colour, 400))
 
 
@@ -119,6 +130,14 @@ def _actor(source: vtkAlgorithm, colour: Colour) -> vtkActor:
     actor.GetProperty().SetColor(*np.divide(colour, 255))
     actor.GetProperty().SetAmbient(0.15)
     return actor
+
+
+def _solid(solid: Solid) -> vtkActor:
+    if isinstance(solid, Decal):
+        panel = _Panel()
+        panel.show(solid.rgba, solid.corners)
+        return panel.actor
+    return _body(solid) if isinstance(solid, Body) else _tube(solid)
 
 
 def _body(body: Body) -> vtkActor:

@@ -36,6 +36,17 @@ class SliceTexture:
 
 
 @dataclass(frozen=True, eq=False)
+class Decal:
+    """A flat coloured picture, drawn with the needles. Its corners are as a `SliceTexture`'s."""
+
+    rgba: NDArray[np.uint8]
+    corners: Points
+
+
+Solid = Body | Tube | Decal
+
+
+@dataclass(frozen=True, eq=False)
 class SceneDescription:
     size: tuple[int, int]
     background: Colour
@@ -44,5 +55,5 @@ class SceneDescription:
     focus: Points
     half_height: float
     sheets: list[SliceTexture]
-    solids: list[Body | Tube] | None
+    solids: list[Solid] | None
     """None keeps the solids of the previous picture."""

@@ -29,6 +29,8 @@ class Biopsy(Generic[C]):
         self.key = key
         self.cases: list[C] = []
         """The case that shows most of the biopsy comes first."""
+        self.visit: list[C] = []
+        """Its cases or, if no table lists it, all such images of its patient from the same day."""
         self.stored: Log = ()
         self.unsaved: Log = ()
         self.said = Statements()

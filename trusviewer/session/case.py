@@ -23,6 +23,8 @@ from trusviewer.inference.bags import Bag, needle_bag
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.tasks.core import input_key
 from trusviewer.rf.rois import MIN_COVERAGE
+from trusviewer.session import placement
+from trusviewer.session.angled_frames import AngledFrame
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case_state import SaveState, ViewState
 from trusviewer.session.editing import diameters
@@ -60,6 +62,9 @@ class Case:
         self.biopsy: Biopsy[Case] | None = None
         self.simulated = False
         """Whether its image is simulated, which is known once it has been read."""
+        self.is_sweep: bool | None = None
+        """None until its image has been read."""
+        self.angled: AngledFrame | None = None
         self.loaded: Loaded | None = None
         self.load_error = ""
         self.replaced = False
@@ -207,11 +212,24 @@ class Case:
     def tracks(self) -> list[markup.Track]:
         if self.volume is None:
             return []
-        key = self.volume, self.entry.cores, self.field(markup.TRACKS)
+        placed = self.placed_frames
+        key = self.volume, self.entry.cores, self.field(markup.TRACKS), placed
         if self._tracks[0] != key:  # Every pane asks, each time that it is painted.
             annotations = self.annotations or markup.annotations_of(self.volume, History())
-            self._tracks = key, markup.tracks(annotations, self.volume, self.entry.cores)
+            tracks = {t.name: t for t in markup.tracks(annotations, self.volume, self.entry.cores)}
+            for name, frame in placed.items():
+                if self.sweep and (track := frame.track(self.sweep.geometry, name)):
+                    tracks.setdefault(name, track)
+            self._tracks = key, list(tracks.values())
         return self._tracks[1]
+
+    @property
+    def placed_frames(self) -> dict[str, AngledFrame]:
+        """The frames that stand in this sweep, by the names of their tracks."""
+        if not ((sweep := self.sweep) and self.biopsy):
+            return {}
+        frames = placement.frames_in(self, self.biopsy.visit)
+        return {name: each for name, each in frames.items() if not each.obstacle(sweep.geometry)}
 
     @property
     def state(self) -> object:
@@ -267,6 +285,10 @@ class Case:
 
     def notify_changed(self, change: Change) -> None:
         self.check_score()
+        if self.loaded and change & (Change.IMAGE | Change.ANNOTATIONS):
+            frame, annotations = self.frame, self.annotations
+            self.is_sweep = self.sweep is not None
+            self.angled = AngledFrame.of(frame, annotations) if frame and annotations else None
         self.changed.emit(self, change)
 
     def take(self, restored: Restored) -> None:

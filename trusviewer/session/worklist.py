@@ -72,6 +72,11 @@ def grouped(cases: Iterable[Case], blind_reader: str | None = None) -> list[Biop
         ]
         for number, biopsy in enumerate(listed, 1):
             biopsy.place = number, len(listed)
+        days: dict[str, list[Case]] = defaultdict(list)
+        for biopsy in biopsies:
+            day = biopsy.main.entry.date if biopsy.patient and biopsy not in listed else ""
+            biopsy.visit = days[day] if day else []
+            biopsy.visit += biopsy.cases
     return [biopsy for biopsies in patients.values() for biopsy in biopsies]
 
 

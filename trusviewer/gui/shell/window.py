@@ -163,7 +163,8 @@ class Window(QMainWindow):
         self.refresh()
 
     def _case_changed(self, case: Case, change: Change) -> None:
-        if case.biopsy is not self.session.worklist.biopsy:
+        biopsy = self.session.worklist.biopsy
+        if biopsy is None or case not in biopsy.visit:
             return
         self._refresh_image()
         if change & (Change.IMAGE | Change.STATE):
