@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trusviewer.child import WorkerProcess
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
-from trusviewer.render.scene_description import Body, SceneDescription, Tube
+from trusviewer.render.scene_description import SceneDescription, Solid
 
 NO_OPENGL = "3D needs OpenGL 3.2 or later, which does not work here. The 2D views are not affected."
 
@@ -17,7 +17,7 @@ NO_OPENGL = "3D needs OpenGL 3.2 or later, which does not work here. The 2D view
 class Renderer(WorkerProcess):
     def __init__(self) -> None:
         super().__init__(NO_OPENGL, quiet=True)
-        self._solids: list[Body | Tube] | None = None
+        self._solids: list[Solid] | None = None
 
     def draw(self, shot: SceneDescription) -> NDArray[np.uint8]:
         if shot.solids is not None:

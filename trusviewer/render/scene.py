@@ -19,7 +19,16 @@ from vtkmodules.vtkRenderingCore import (
     vtkTexture,
 )
 
-from trusviewer.render.scene_description import Body, Colour, Decal, Points, SceneDescription, SliceTexture, Solid, Tube
+from trusviewer.render.scene_description import (
+    Body,
+    Colour,
+    Decal,
+    Points,
+    SceneDescription,
+    SliceTexture,
+    Solid,
+    Tube,
+)
 
 _SHEET_ALPHA = 120
 _CAMERA_DISTANCE = 5000

@@ -123,6 +123,13 @@ class Case:
         return self.volume.sweep if self.volume else None
 
     @property
+    def is_rebuilding(self) -> bool:
+        """Whether it is a sweep of which only the first frame can be shown so far."""
+        return bool(
+            self.view.first_frame and not self.loaded and self.loading and self.loading.active
+        )
+
+    @property
     def has_image(self) -> bool:
         return self.loaded is not None and self.loaded.has_image
 
@@ -315,7 +322,7 @@ class Case:
     def unload(self) -> None:
         """Free the pixels and masks; the study has all that they came from."""
         self.scan = replace(self.scan, review=self.review, last_edit=self.last_edit)
-        self.loaded = self.view.picture = self.annotations = None
+        self.loaded = self.view.picture = self.view.first_frame = self.annotations = None
         self.results.outline = self.drawn_surface = None
         self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])
         self._cut_off = None, False

@@ -37,6 +37,8 @@ class ViewState:
     picture: NDArray[Any] | None = None
     """A frame's decoded picture at `time_index`."""
     place_in_sweep: PlaceInSweep | None = None
+    first_frame: tuple[SweepGeometry, NDArray[Any]] | None = None
+    """A sweep's first picture, to be shown while the sweep is being rebuilt."""
 
     def set_levels(self, levels: Levels) -> None:
         self.levels = levels

@@ -15,6 +15,7 @@ from trusviewer.session.editing.spare import SpareCopy
 from trusviewer.session.editing.undo import UndoStack
 from trusviewer.session.loading.case_cache import CaseCache
 from trusviewer.session.loading.images import picture_of
+from trusviewer.session.loading.visit_reader import VisitReader
 from trusviewer.session.prediction.batch import Batch
 from trusviewer.session.prediction.models import Models
 from trusviewer.session.prediction.score_prefetcher import ScorePrefetcher
@@ -53,6 +54,7 @@ class Session:
         self.models = Models(worklist, tasks, self.autosaver, lambda: self.settings)
         self.batch = Batch(worklist, tasks, self.autosaver, self.models)
         self._score_prefetcher = ScorePrefetcher(tasks)
+        self._visit_reader = VisitReader(worklist, tasks)
         self.batch.finished.connect(self.noted)
         self.batch.problems.connect(self.problems)
         self.cache.superseded.connect(self._superseded)

@@ -7,6 +7,7 @@ import typer
 
 from trusviewer.cli.options import Device, ModelName, RememberedSpacing, Screenshot
 from trusviewer.cli.output import finish
+from trusviewer.cli.sweep_options import Angles, ProbeAt, ProbeRadius, Step, sweep_choices
 from trusviewer.domain.errors import TrusError
 
 if TYPE_CHECKING:
@@ -23,17 +24,23 @@ def view(
     model: ModelName = None,
     device: Device = None,
     spacing: RememberedSpacing = None,
+    angles: Angles = None,
+    step: Step = None,
+    probe_radius: ProbeRadius = None,
+    probe_at: ProbeAt = None,
 ) -> None:
     """Open the window."""
     paths = paths or []
     if missing := [path for path in paths if not path.exists()]:
         hint = "" if missing[0].suffix else ", or command; see trusviewer --help"
         raise TrusError(f"{missing[0]}: no such file or folder{hint}")
-    if spacing:
+    if spacing or (angles, step, probe_radius, probe_at) != (None,) * 4:
         from trusviewer.cli.inputs import calibrate_all
         from trusviewer.formats.discovery.search import discover
 
-        calibrate_all(discover(paths).entries, spacing)
+        calibrate_all(
+            discover(paths).entries, spacing, sweep_choices(angles, step, probe_radius, probe_at)
+        )
 
     gc.disable()  # It would only slow the imports. The window does its own collecting.
     from trusviewer.session.loading.opening import read_ahead

@@ -57,7 +57,7 @@ class CalibrateDialog(QDialog):
             form.addRow(f"{name}, mm a pixel", field)
         self.slices = QCheckBox("Its frames are parallel slices: open it as a volume")
         self.slice_step = QLineEdit()
-        if isinstance(image, Frame) and could_be_slices(image):
+        if isinstance(image, Frame) and could_be_slices(image) and not case.sweep:
             if image.slice_grid:
                 self.slice_step.setText(f"{image.slice_grid.step_xyz[2]:.7g}")
             self.slice_step.setEnabled(False)
@@ -124,6 +124,9 @@ class CalibrateDialog(QDialog):
             if not all(texts):
                 raise TrusError("every axis needs a size")
             spacing_mm = parse_spacing(",".join(texts)) if texts else None
+            stored = self._case.loaded and self._case.loaded.stored
+            if spacing_mm and self._case.sweep and isinstance(stored, Volume):
+                spacing_mm += stored.grid.step_xyz[2:]  # A stack needs three, and uses two.
             calibration.set_spacing(self._session, self._case, spacing_mm)
         except TrusError as error:
             self.error.say(wording.sentence(str(error)))

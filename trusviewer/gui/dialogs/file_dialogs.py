@@ -135,12 +135,23 @@ def calibrate(window: QWidget, session: Session, views: ImageViews) -> None:
     if case is None or case.image is None:
         return
     line = None
-    for pane in [] if case.sweep else [*views.shown.panes, views.shown.active_pane]:
+    for pane in [*views.shown.panes, views.shown.active_pane] if not case.sweep else ():
         for start, end in (map(pane.canvas.point, each.ends_xyz) for each in pane.rulers()):
             plane = pane.canvas.plane
             steps = dict(zip((plane.across, plane.down), pane.canvas.step, strict=True))
             line = DrawnLine(math.dist(start, end), steps) if start != end else line
-    dialog = CalibrateDialog(window, session, case, case.image, line)
+    if case.sweep:  # Its pixel size is the native frames', so a line counts only on one of those.
+        native = views.volume.native.pane
+        for start, end in (each.ends_xyz for each in native.rulers()):
+            length = math.dist(native.canvas.point(start), native.canvas.point(end))
+            line = (
+                DrawnLine(length, dict(enumerate(case.sweep.geometry.spacing_mm)))
+                if length
+                else line
+            )
+    dialog = CalibrateDialog(
+        window, session, case, case.sweep.cine if case.sweep else case.image, line
+    )
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
 

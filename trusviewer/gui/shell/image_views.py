@@ -43,7 +43,7 @@ class ImageViews(QStackedWidget):
 
     def refresh(self) -> None:
         case = self._session.current
-        self.volume.show_case(case if case and case.volume else None)
+        self.volume.show_case(case if case and (case.volume or case.is_rebuilding) else None)
         self.frame.show_case(case if case and case.frame else None)
 
     def confirm(self) -> None:

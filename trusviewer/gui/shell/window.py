@@ -179,8 +179,8 @@ class Window(QMainWindow):
 
     def _turn_page(self) -> None:
         case, page = self.session.current, cast(QWidget, self.welcome)
-        if case and case.image:
-            page = self.volume_view if case.volume else self.frame_view
+        if case and (case.image or case.is_rebuilding):
+            page = self.frame_view if case.frame else self.volume_view
         self.welcome.show_case(case)
         self.views.turn_to(page)
         self.tools.setVisible(bool(self.session.cases))

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSlider, QWidget
 
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.sweep import Sweep
+from trusviewer.domain.sweep import Sweep, SweepGeometry
 from trusviewer.domain.volume import Volume
 from trusviewer.gui.tools.caliper_tool import Calipers
 from trusviewer.gui.tools.edit_tools import EditTool
@@ -20,6 +21,7 @@ from trusviewer.gui.viewer.volume_pane import CROSSHAIR_GAP, TRACK_SLAB_MM, Volu
 from trusviewer.gui.widgets import theme
 from trusviewer.gui.widgets.controls import fill_column, silenced
 from trusviewer.session.case import Case
+from trusviewer.session.loading.images import automatic_levels
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.session.view import sweep_frames
@@ -48,10 +50,14 @@ class NativePane(VolumePane):
         return None if isinstance(tool, Calipers) else tool
 
     def show_case(self, case: Case | None, layers: Sequence[Layer]) -> None:
+        if case is not self._wanted[0]:
+            self.show_nothing()
         self._wanted = case, layers
         if not (case and (sweep := case.sweep) and case.view.levels):
             self._read = None
             self.show_nothing()
+            if case and case.view.first_frame:
+                self._show_first_frame(*case.view.first_frame)
             return
         if self._read and self._read[0] is not sweep:
             self._read = None
@@ -59,7 +65,8 @@ class NativePane(VolumePane):
         if not (self._reading or (self._read and self._read[1] == frame)):
             self._start_reading(sweep, frame)
         if self._read is None or isinstance(picture := self._read[2], str):
-            self.show_nothing()
+            if self.case or self._read:  # A first frame stays until the next one has been read.
+                self.show_nothing()
             return
         self.case, self.calibrated = case, True
         self.canvas = SweepCanvas.of_sweep(sweep.geometry, self._read[1])
@@ -68,6 +75,15 @@ class NativePane(VolumePane):
         own = [layer for layer in layers if not isinstance(layer, UncertaintyMap)]
         self.show_image(sweep, picture, case.view.levels, own)
         self.update()
+
+    def _show_first_frame(self, geometry: SweepGeometry, picture: NDArray[Any]) -> None:
+        self.canvas, tissue = (
+            SweepCanvas.of_sweep(geometry, 0),
+            sweep_frames.tissue_of(picture, geometry),
+        )
+        levels = (0, 255) if tissue.dtype == np.uint8 else automatic_levels(tissue)
+        self.show_image(geometry, tissue, levels, [])
+        self.reset_view()
 
     def _start_reading(self, sweep: Sweep, frame: int) -> None:
         def take(picture_or_error: NDArray[Any] | str) -> None:
@@ -112,6 +128,10 @@ class NativePane(VolumePane):
 
     def paint_over(self, painter: QPainter) -> None:
         super().paint_over(painter)
+        if self.case is None and isinstance(self.canvas, SweepCanvas):
+            title = f"{sweep_frames.frame_title(self.canvas.geometry, 0)}. Rebuilding the sweep…"
+            area = QRectF(self.rect()).adjusted(8, 6, -8, -6)
+            marks.text(painter, area, Align.AlignLeft | Align.AlignTop, title)
         if self._read and isinstance(error := self._read[2], str):
             painter.setPen(theme.WARNING)
             painter.drawText(self.rect(), Align.AlignCenter | Qt.TextFlag.TextWordWrap, error)

@@ -126,9 +126,11 @@ class VolumeView(CaseView):
     def _arrange(self) -> None:
         """Lay out the panes. Only a biopsy with cores has a third row, so drawing moves no pane."""
         case = self._case
-        resliced = bool(case and case.has_image and case.biopsy and case.biopsy.cores)
+        resliced = bool(
+            case and (case.has_image or case.is_rebuilding) and case.biopsy and case.biopsy.cores
+        )
         framed = bool(case and case.biopsy and case.biopsy.frames)
-        swept = bool(case and case.sweep)
+        swept = bool(case and (case.sweep or case.is_rebuilding))
         absent = {self.needle: not resliced, self.native.pane: not swept}
         if self._maximised and absent.get(self._maximised):
             self._maximised = None

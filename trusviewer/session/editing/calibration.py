@@ -1,14 +1,20 @@
-"""Applies and remembers the user's pixel size and orientation. Call from the GUI thread only."""
+"""Applies and remembers the user's pixel size, orientation and sweep. GUI thread only."""
 
 from dataclasses import replace
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Volume
 from trusviewer.formats import choices
+from trusviewer.formats.images.slices import could_be_slices
+from trusviewer.formats.sweeps.poses import SweepChoices
+from trusviewer.formats.sweeps.site_radius import set_site_radius
 from trusviewer.session.case import Case, Change
+from trusviewer.session.editing import reloading
 from trusviewer.session.loading.images import rescaled, with_choices
 from trusviewer.session.loading.slices import as_annotated
+from trusviewer.session.loading.sweeps import draws_on_frames
 from trusviewer.session.session import Session
 from trusviewer.session.view import uncertainty
 
@@ -31,7 +37,60 @@ def trust_header(session: Session, case: Case) -> None:
 
 def set_spacing(session: Session, case: Case, spacing_mm: tuple[float, ...] | None) -> None:
     """Set the pixel size in file order, or with None the file's. Annotations keep their pixels."""
-    _choose(session, case, spacing_mm=spacing_mm)
+    chosen = _chosen(case).model_copy(update={"spacing_mm": spacing_mm})
+    stored = case.loaded and case.loaded.stored
+    if case.sweep or (stored and not _is_drawn_on(case) and choices.sweep_of(stored, chosen)):
+        _regrid(session, case, chosen)
+    else:
+        _choose(session, case, spacing_mm=spacing_mm)
+
+
+def could_be_sweep(case: Case) -> bool:
+    """Whether the case's file holds several B-mode pictures, as a cine or as a stack."""
+    stored = case.loaded.stored if case.loaded else None
+    return could_be_slices(stored) if isinstance(stored, Frame) else isinstance(stored, Volume)
+
+
+def set_sweep(session: Session, case: Case, changes: SweepChoices, for_all: bool = False) -> None:
+    """Say how the frames lie. With `for_all`, the radius also becomes that of new sweeps."""
+    if not (case.loaded and case.loaded.stored):
+        raise TrusError("it is no longer open")
+    chosen = _chosen(case).with_sweep(changes)
+    if chosen.sweep.declared and choices.sweep_of(case.loaded.stored, chosen) is None:
+        raise TrusError("its pixel size is not known; give that first, with Image > Calibrate")
+    _regrid(session, case, chosen)
+    if for_all and (radius_mm := changes.probe_radius_mm) is not None:
+        session.autosaver.in_background(lambda: set_site_radius(radius_mm))
+
+
+def _chosen(case: Case) -> choices.UserCalibration:
+    return (case.loaded and case.loaded.chosen) or choices.UserCalibration()
+
+
+def _is_drawn_on(case: Case) -> bool:
+    """Whether the case is a cine that has outlines or needles on its frames."""
+    history = case.annotations.history if case.frame and case.annotations else None
+    return bool(history and draws_on_frames(history.edits[: history.position]))
+
+
+def _regrid(session: Session, case: Case, chosen: choices.UserCalibration) -> None:
+    """Apply choices that make, change or unmake a sweep. Its work stays on the same pixels."""
+    assert case.loaded is not None
+    reloading.check_saved(session, case)
+    stored = case.loaded.stored
+    assert stored is not None
+    sweep = choices.sweep_of(stored, chosen)
+    as_cine = isinstance(stored, Frame) and sweep is None and len(chosen.spacing_mm or ()) != 3
+    if sweep and _is_drawn_on(case):
+        raise TrusError(
+            "its frames have been drawn on, and a sweep cannot keep that. Export the outline, undo "
+            "the edits, declare the sweep, and load the outline on it"
+        )
+    if case.sweep and as_cine and case.last_edit[0]:
+        raise TrusError("it has edits, which cannot move from a sweep to a cine. Undo them first")
+    if as_cine != bool(case.frame):
+        reloading.forget_undone_edits(session, case)
+    reloading.reload_with(session, case, chosen)
 
 
 def _choose(session: Session, case: Case, **changes: object) -> None:

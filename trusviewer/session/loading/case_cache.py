@@ -3,13 +3,16 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
+from numpy.typing import NDArray
 from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
+from trusviewer.domain.sweep import Sweep
 from trusviewer.session.case import Case, Change
-from trusviewer.session.loading.images import Loaded
+from trusviewer.session.loading.images import Loaded, Rebuilding
 from trusviewer.session.loading.records import ChangedImageError, Restored, restore, supersede
 from trusviewer.session.tasks import Tasks, WorkerQueue
 from trusviewer.session.worklist import Worklist
@@ -51,11 +54,16 @@ class CaseCache:
             current = self._worklist.current
             ahead = current is not None and current is not case and bool(current.loaded)
 
-            def work(_: Progress) -> Restored | tuple[str, Outcome | None]:
+            def work(progress: Progress) -> Restored | tuple[str, Outcome | None]:
+                def rebuilding(sweep: Sweep) -> Progress:
+                    picture = sweep.picture(0)
+                    self._tasks.post(partial(self._show_first_frame, case, sweep, picture))
+                    return progress
+
                 if ahead:
                     time.sleep(_PAINTING_S)
                 saved()
-                return _restore(study, scan, loaded)
+                return _restore(study, scan, loaded, rebuilding)
 
             case.loading = self._tasks.start(
                 WorkerQueue.LOAD,
@@ -64,6 +72,10 @@ class CaseCache:
                 partial(self._take, case),
                 partial(self._failed_to_load, case),
             )
+
+    def _show_first_frame(self, case: Case, sweep: Sweep, picture: NDArray[Any]) -> None:
+        case.view.first_frame = sweep.geometry, picture
+        case.notify_changed(Change.STATE)
 
     def after_loading(self, then: Callable[[], object]) -> None:
         """Call `then` once all that is being loaded now has arrived."""
@@ -117,11 +129,11 @@ class CaseCache:
 
 
 def _restore(
-    study: Study, scan: Scan, loaded: Loaded | None
+    study: Study, scan: Scan, loaded: Loaded | None, rebuilding: Rebuilding
 ) -> Restored | tuple[str, Outcome | None]:
     """For a changed image: why it does not open, and what the study made of its file."""
     try:
-        return restore(study, scan, loaded, note=True)
+        return restore(study, scan, loaded, note=True, rebuilding=rebuilding)
     except ChangedImageError as error:
         try:
             return str(error), supersede(study, scan)

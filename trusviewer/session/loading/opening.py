@@ -5,8 +5,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NoReturn
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.sweep import Sweep
 from trusviewer.formats.discovery.search import Files, joined, search
 from trusviewer.formats.reading import COHORT, imported, reader_of
 from trusviewer.formats.sources import Entry, Source
@@ -118,6 +120,14 @@ def open_paths(
     return opened
 
 
+class _IsSweepError(Exception):
+    """A sweep is rebuilt once it is listed, so that its first frame can be shown meanwhile."""
+
+
+def _leave_for_later(_: Sweep) -> NoReturn:
+    raise _IsSweepError
+
+
 def _read_and_pair(entries: list[Entry], read: Read) -> list[Entry]:
     """Read one or two entries now, and join an image and its mask into one entry."""
     images: list[Source] = []
@@ -125,18 +135,21 @@ def _read_and_pair(entries: list[Entry], read: Read) -> list[Entry]:
     for entry in entries:
         try:
             if entry.source:
-                read.loaded[entry.source] = loaded = load(entry)
+                read.loaded[entry.source] = loaded = load(entry, _leave_for_later)
                 (images if loaded.has_image else shapes).append(entry.source)
                 if loaded.has_image and loaded.stamp:
                     read.identities.in_memory[entry.source] = loaded.stored, loaded.stamp
+        except _IsSweepError:
+            images += filter(None, [entry.source])
         except TrusError as error:
             read.files.problems.append(str(error))
-    entries = [entry for entry in entries if entry.source is None or entry.source in read.loaded]
+    entries = [entry for entry in entries if entry.source in (None, *images, *shapes)]
     if len(images) != 1 or len(shapes) != 1:
         return entries
     (entry,) = [entry for entry in entries if entry.source == images[0]]
     try:
-        read.loaded[images[0]] = with_outline_from(read.loaded[images[0]], shapes[0])
+        if images[0] in read.loaded:
+            read.loaded[images[0]] = with_outline_from(read.loaded[images[0]], shapes[0])
     except TrusError as error:
         read.files.problems.append(str(error))
         return [entry]

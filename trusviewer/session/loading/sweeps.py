@@ -4,6 +4,7 @@ Edits and a model's outline are voxels on the grid that they were made on, and t
 that geometry with them. They are carried to the present grid as they are read, and never rewritten.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -91,9 +92,12 @@ def _last_geometry(record: Record) -> SweepGeometry | None:
 
 
 def _has_frame_edits(record: Record) -> bool:
-    edits = record.history.edits
-    on_frames = any(edit.patches or any("@" in key for key in edit.fields) for edit in edits)
-    return on_frames and not of_a_volume(record)
+    return draws_on_frames(record.history.edits) and not of_a_volume(record)
+
+
+def draws_on_frames(edits: Sequence[Edit]) -> bool:
+    """Whether any of a cine's edits is of an outline or a needle, as a ruler's is not."""
+    return any(edit.patches or any("@" in key for key in edit.fields) for edit in edits)
 
 
 def _carried_edits(history: History, stack: PlainStack, present: Layout) -> tuple[Edit, ...]:
