@@ -34,6 +34,8 @@ class GlandSize:
     stated_ml: float | None = None
     entered: bool = False
     """Whether a reader gave `stated_ml`. Otherwise the table did."""
+    probe_radius_mm: float | None = None
+    """For a fan sweep, the radius that its volumes rest on."""
     cut_off: bool = False
     """Whether the outline runs out of the scan. Its volume and the calipers' are then too small."""
 
@@ -66,6 +68,20 @@ class PriMus:
 
 
 @dataclass(frozen=True)
+class SiteByPosition:
+    """Where a core lies in the outlined gland, for a core whose label does not say."""
+
+    site: str
+    """One of the 12 sites. Its side or its level may be mirrored, if that axis is not named."""
+    sides_named: bool
+    levels_named: bool
+
+    @property
+    def certain(self) -> bool:
+        return self.sides_named and self.levels_named
+
+
+@dataclass(frozen=True)
 class CoreFindings:
     number: int
     core: Core
@@ -78,6 +94,9 @@ class CoreFindings:
     card: CoreCard | None = None
     outdated: bool = False
     """Whether the core's only score was computed for another needle or pixel size."""
+    angle_deg: float | None = None
+    """The probe's roll at the core's frame, if that frame stands in the biopsy's sweep."""
+    by_position: SiteByPosition | None = None
     refused: bool = False
     """Whether the model declined to score the core's frame."""
     shows_relevancy: bool = False
@@ -112,6 +131,9 @@ class BiopsySummary:
     """A sentence that names a voxel size which the user gave in place of the header's."""
     conflicts: tuple[str, ...] = ()
     """Contradictions that a reader must settle before sign-off. They refer to cores by number."""
+
+    unplaced: tuple[str, ...] = ()
+    """Why frames that have an angle do not stand in the biopsy's sweep."""
 
     @property
     def changed_since(self) -> bool:

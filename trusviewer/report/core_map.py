@@ -7,10 +7,11 @@ from math import ceil
 import numpy as np
 
 from trusviewer.domain.core import LEVELS, SITES, TARGET, ZONES
+from trusviewer.domain.orientation import UNKNOWN
 from trusviewer.domain.shapes import Point
 from trusviewer.figures.figure import BLACK, QUIET, Figure, Label, Line
 from trusviewer.report import colours
-from trusviewer.report.biopsy_summary import CoreFindings
+from trusviewer.report.biopsy_summary import CoreFindings, SiteByPosition
 
 WIDTH = 280
 PITCH = 18
@@ -39,12 +40,16 @@ def sign(row: CoreFindings) -> str:
 def core_map(rows: Sequence[CoreFindings], selected: str | None = None) -> Figure:
     """Draw each core at its site. Targeted cores and unknown sites get rows below the map."""
     at_site: dict[str, list[CoreFindings]] = defaultdict(list)
+    placed = _placed_by_position(rows)
     for row in rows:
-        at_site[TARGET if row.core.targeted else row.core.standard_site].append(row)
+        site = placed[row.number].site if row.number in placed else row.core.standard_site
+        at_site[TARGET if row.core.targeted else site].append(row)
+    sides_named = all(place.sides_named for place in placed.values())
+    levels_named = all(place.levels_named for place in placed.values())
     most = max(len(at_site[site]) for site in SITES)
     cell_height = max(ceil(most / _ACROSS) * PITCH + 2, 28)
     figure, bottom = Figure((WIDTH, 0)), _TOP + 3 * cell_height
-    _frame(figure, cell_height)
+    _frame(figure, cell_height, sides_named, levels_named)
     for site in SITES:
         column, level = _COLUMNS.index(site[0] + site[2]), list(LEVELS).index(site[1])
         x, y = _LEFT + (column + 0.5) * _CELL, _TOP + (level + 0.5) * cell_height
@@ -64,14 +69,26 @@ def core_map(rows: Sequence[CoreFindings], selected: str | None = None) -> Figur
         bottom += ceil(len(apart) / _APART) * PITCH + (2 if apart else 0)
     signs = {"1" if each in tuple("2345") else each for each in map(sign, rows)}
     key = [words for each, words in _KEY.items() if each in signs]
-    for start in range(0, len(key), 3):
-        figure.add(Label((0, bottom + 8), "    ".join(key[start : start + 3]), QUIET, 10, 0))
+    captions = ["    ".join(key[start : start + 3]) for start in range(0, len(key), 3)]
+    if placed:
+        captions.append(f"{len(placed)} placed by position in the sweep")
+    if not all(row.by_position.certain for row in rows if row.by_position):
+        captions.append("Sides unknown until the planes' ? edges are named")
+    for caption in captions:
+        figure.add(Label((0, bottom + 8), caption, QUIET, 10, 0))
         bottom += 14
     figure.size = WIDTH, bottom + 1
     return figure
 
 
-def _frame(figure: Figure, cell_height: int) -> None:
+def _placed_by_position(rows: Sequence[CoreFindings]) -> dict[int, SiteByPosition]:
+    """By core number. Sites that may be mirrored are never drawn among labelled ones."""
+    labelled = any(row.core.site in SITES for row in rows)
+    places = {row.number: row.by_position for row in rows if row.by_position}
+    return {number: place for number, place in places.items() if place.certain or not labelled}
+
+
+def _frame(figure: Figure, cell_height: int, sides_named: bool, levels_named: bool) -> None:
     right, bottom = _LEFT + 4 * _CELL, _TOP + 3 * cell_height
     middle = _LEFT + 2 * _CELL
     for column, (_, zone) in enumerate(map(tuple, _COLUMNS)):
@@ -81,13 +98,14 @@ def _frame(figure: Figure, cell_height: int) -> None:
             figure.add(Line([(x, _TOP), (x, bottom)], QUIET, 1.2 if x == middle else 0.4))
     for level, name in enumerate(LEVELS.values()):
         y = _TOP + level * cell_height
-        figure.add(Label((0, y + cell_height / 2), name.title(), QUIET, anchor=0))
+        title = name.title() if levels_named or level == 1 else UNKNOWN
+        figure.add(Label((0, y + cell_height / 2), title, QUIET, anchor=0))
         if level:
             figure.add(Line([(_LEFT, y), (right, y)], QUIET, 0.4))
     # Broad at the base and narrower at the apex, as a gland is.
     half = [(0, _TOP), (2 * _CELL - 5, _TOP), (2 * _CELL, _TOP + 5), (2 * _CELL, bottom - 9)]
     half += [(2 * _CELL - 9, bottom), (0, bottom)]
-    for way, letter in ((-1, "R"), (1, "L")):
+    for way, letter in zip((-1, 1), "RL" if sides_named else UNKNOWN * 2, strict=True):
         figure.add(Line([(middle + way * x, y) for x, y in half], QUIET, 1.2))
         figure.add(Label((middle + way * (2 * _CELL + 2), 7), letter, size=14))
 

@@ -118,6 +118,7 @@ def _story(page: ReportPage) -> list[Flowable]:
         words.CUT_OFF if sheet.gland.cut_off else "",
         *sheet.problems,
         *sheet.conflicts,
+        *sheet.unplaced,
         sheet.calibration or "",
     ]
     story: list[Flowable] = [head, Spacer(0, 3)]
@@ -152,7 +153,12 @@ def _cores(rows: Sequence[CoreFindings]) -> Table:
     unplaced = "No coordinates" if any(row.located for row in rows) else ""
     for row in rows:
         core = row.core
-        remarks = (words.as_listed(row), "" if row.located else unplaced, row.note)
+        remarks = (
+            words.as_listed(row),
+            words.placing(row),
+            "" if row.located else unplaced,
+            row.note,
+        )
         cells = (
             str(row.number),
             core.site_in_words,

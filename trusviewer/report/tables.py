@@ -90,6 +90,7 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
         "longest_cancer_mm": findings.longest_mm,
         "side": findings.side or None,
         "planimetric_ml": _rounded(gland.planimetric_ml, 2),
+        "probe_radius_mm": gland.probe_radius_mm,
         "cut_off": gland.cut_off,
         "volume_note": "at least: the gland runs out of the scan" if gland.cut_off else None,
         "outline": gland.outline,
@@ -117,7 +118,7 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
 def _core_record(row: CoreFindings, keep_identity: bool, reader: ReaderName) -> Record:
     """A core's columns. None is named "grade", so that the file is not taken for a core table."""
     core, grade, card = row.core, row.core.grade, row.card
-    listed = core.original
+    listed, place = core.original, row.by_position
     return {
         "core": row.number,
         **({"core_id": core.core_id} if keep_identity else {}),
@@ -129,6 +130,8 @@ def _core_record(row: CoreFindings, keep_identity: bool, reader: ReaderName) -> 
         "corrected": bool(words.as_listed(row)),
         "table_pathology": None if core.added else str((listed or core).grade or "Pending"),
         "has_coordinates": row.located,
+        "angle_deg": row.angle_deg,
+        "site_by_position": place.site if place and place.certain else None,
         **_pri_mus("", row.pri_mus, reader),
         "note": _identifying(row.note, keep_identity),
         "model_probability": row.probability,

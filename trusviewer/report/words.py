@@ -1,5 +1,6 @@
 """A biopsy summary in words, the same in the window and in the PDF."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from trusviewer.domain.findings import Findings
@@ -143,7 +144,27 @@ def planimetric(gland: GlandSize) -> str:
     if gland.planimetric_ml is None:
         absent = {"rejected": "Outline rejected", "hidden": HIDDEN, "none": ""}
         return absent.get(gland.outline, "None: uncalibrated, or not a closed surface")
-    return f"{volume(gland.planimetric_ml, gland.cut_off)}, {gland.outline}"
+    size = volume(gland.planimetric_ml, gland.cut_off)
+    return ", ".join(filter(None, (size, gland.outline, probe_radius(gland.probe_radius_mm))))
+
+
+def probe_radius(radius_mm: float | None) -> str:
+    return "" if radius_mm is None else f"probe radius {radius_mm:g} mm"
+
+
+def angle(degrees: float) -> str:
+    return f"{degrees:+.1f}\N{DEGREE SIGN}"
+
+
+def placing(row: CoreFindings) -> str:
+    """Where a core's frame stands in its sweep."""
+    if row.angle_deg is None:
+        return ""
+    place = row.by_position
+    if place is None or not place.certain:
+        return f"At {angle(row.angle_deg)}"
+    site = replace(row.core, site=place.site).site_in_words
+    return f"At {angle(row.angle_deg)}: {site.lower()}, by position"
 
 
 def ellipsoid(gland: GlandSize) -> str:

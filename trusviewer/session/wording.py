@@ -7,6 +7,7 @@ import numpy as np
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Index3, Vector3
 from trusviewer.domain.needle import Needle
+from trusviewer.domain.sweep import Sweep, SweepGeometry
 from trusviewer.domain.volume import Review, Volume
 from trusviewer.report import words
 from trusviewer.session.case import Case
@@ -103,8 +104,45 @@ def notice(case: Case | None) -> str:
     )
 
 
+def sweep(swept: SweepGeometry) -> str:
+    count, first, last = len(swept.positions), swept.positions[0], swept.positions[-1]
+    if swept.is_fan:
+        return f"A fan of {count} frames from {words.angle(first)} to {words.angle(last)}"
+    return f"A parallel series of {count} frames over {last - first:.1f} mm"
+
+
+def _rebuilt(native: Sweep) -> str:
+    swept, cine = native.geometry, native.cine
+    size, pixel = (
+        words.TIMES.join(f"{n:.5g}" for n in pair) for pair in (cine.shape[::-1], swept.spacing_mm)
+    )
+    unused = len(cine.pixels) - len(native)
+    lines = (
+        sweep(swept),
+        f"{unused} frame(s) that turn back are left out" if unused else "",
+        f"{size} pixels of {pixel} mm",
+        ", ".join(
+            filter(
+                None,
+                (f"Rebuilt at {swept.voxel_mm:g} mm", words.probe_radius(swept.probe_radius_mm)),
+            )
+        ),
+    )
+    return "\n".join(filter(None, lines))
+
+
+def gland_volume(case: Case) -> str:
+    """A measured volume with all that qualifies it, for a tool tip. Empty if there is none."""
+    if not (case.volume and case.outline and (size := case.outline.volume_ml) is not None):
+        return ""
+    radius = words.probe_radius(case.volume.grid.probe_radius_mm)
+    return ", ".join(filter(None, (words.volume(size, case.cut_off), radius)))
+
+
 def geometry(image: Volume | Frame) -> str:
     """Size, spacing and where that came from, in the file's axis order."""
+    if isinstance(image, Volume) and image.sweep:
+        return _rebuilt(image.sweep)
     grid, axes = image.grid, 3 if isinstance(image, Volume) else 2
     size = words.TIMES.join(map(str, grid.size_xyz[:axes]))
     if isinstance(image, Frame):
@@ -114,6 +152,10 @@ def geometry(image: Volume | Frame) -> str:
     remark = f"\n{sentence(grid.conflict)}" if grid.conflict else ""
     if isinstance(image, Frame) and image.slice_grid:
         remark = "\nIf its frames are slices, Image > Calibrate makes it a volume"
+    if isinstance(image, Frame) and image.positions and not image.is_fan:
+        remark += "\nIf its frames are a sweep, say so in Image > Sweep"
+    elif isinstance(image, Frame) and image.angle_deg is not None:
+        remark += f"\nTaken with the probe at {words.angle(image.angle_deg)}"
     if grid.spacing_mm is None:
         return f"{size}\n{sentence(grid.spacing_source)}{remark}"
     spacing = words.TIMES.join(f"{step:.5g}" for step in grid.spacing_mm[:axes])
@@ -121,6 +163,8 @@ def geometry(image: Volume | Frame) -> str:
 
 
 def orientation(volume: Volume) -> str:
+    if volume.sweep and volume.sweep.geometry.is_fan and volume.orientation.known_axes < 3:
+        return "To name left and right, or base and apex, click a ? at a plane's edge"
     if volume.named_axes is None:
         source = volume.grid.orientation_source
         return f"Orientation from the {source}" if volume.grid.oriented else f"Orientation {source}"
@@ -140,12 +184,25 @@ def position(volume: Volume, index_xyz: Index3) -> str:
     voxel = f"voxel {x}, {y}, {z} = {volume.voxels_zyx[z, y, x]:.5g}"
     if grid.spacing_mm is None:
         return voxel
+    if volume.sweep:
+        return _place_in_sweep(volume.sweep.geometry, index_xyz, voxel)
     if grid.oriented and volume.named_axes is None:
         pairs = zip(("RL", "AP", "IS"), grid.point_lps(index_xyz).tolist(), strict=True)
         place = "  ".join(f"{sides[value >= 0]} {abs(value):.1f}" for sides, value in pairs)
         return f"{place} mm    {voxel}"
     offsets = ", ".join(f"{value:.1f}" for value in np.multiply(index_xyz, grid.spacing_mm))
     return f"{offsets} mm from the first voxel    {voxel}"
+
+
+def _place_in_sweep(swept: SweepGeometry, index_xyz: Index3, voxel: str) -> str:
+    point = swept.grid.point_lps(index_xyz)
+    if not swept.covers(point):
+        return "Not covered by the sweep"
+    along = float(swept.position_of(swept.from_mm(point)[0]))
+    if swept.probe_radius_mm is None:
+        return f"{along:.1f} mm from the first frame    {voxel}"
+    depth = np.hypot(*point[1:]) - swept.probe_radius_mm
+    return f"{words.angle(along)}, {depth:.1f} mm from the probe    {voxel}"
 
 
 def sentence(text: str) -> str:

@@ -62,8 +62,8 @@ class SweepDialog(QDialog):
         form.addRow("Between frames, mm", self.step)
         form.addRow(Text("The probe of a fan", "heading"))
         form.addRow("Radius, mm", self.radius)
-        for widget in (Text(_RADIUS_MATTERS, "quiet"), self.for_all, self.probe_at_top, self.error):
-            form.addRow(widget)
+        for part in (Text(_RADIUS_MATTERS, "quiet"), self.for_all, self.probe_at_top, self.error):
+            form.addRow(part)
         form.addRow(self.buttons)
         has_positions = isinstance(stored, Frame) and bool(stored.positions)
         in_header = has_positions or self._chosen.angles_deg == "header"

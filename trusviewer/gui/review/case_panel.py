@@ -70,7 +70,9 @@ class CasePanel(QWidget):
             return
         self.title.say("\n".join(filter(None, (sheet.patient, words.biopsy(sheet)))))
         simulated = [words.SIMULATED] if sheet.simulated else []
-        self.warning.say(". ".join([*simulated, *sheet.problems, *sheet.conflicts]))
+        self.warning.say(
+            ". ".join([*simulated, *sheet.problems, *sheet.conflicts, *sheet.unplaced])
+        )
         headline, figures = _summary(sheet)
         self.headline.say(headline)
         self.figures.say(figures)

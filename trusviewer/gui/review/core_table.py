@@ -86,6 +86,7 @@ def _tip(row: CoreFindings) -> str:
     lines = (
         f"{row.core.site_in_words}  {words.pathology(row)}",
         words.as_listed(row),
+        words.placing(row),
         "" if row.located else "No coordinates: on the map only",
         row.note,
     )

@@ -6,6 +6,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
 from trusviewer.domain.volume import Review
+from trusviewer.formats.images.slices import could_be_slices
 from trusviewer.gui.review.display_form import DisplayForm
 from trusviewer.gui.review.mask_file_box import MaskFileBox
 from trusviewer.gui.review.refusal_box import RefusalBox
@@ -28,7 +29,10 @@ class ImageDetails(QWidget):
         self.size_and_spacing, self.orientation = Text(role="quiet"), Text(role="quiet")
         self.orient = QPushButton("Orientation")
         self.orient.setMenu(orientation)
-        self._geometry_buttons = row_of(button_for("Calibrate…", actions["calibrate"]), self.orient)
+        self.declare = button_for("Sweep…", actions["declare"])
+        self._geometry_buttons = row_of(
+            button_for("Calibrate…", actions["calibrate"]), self.declare, self.orient
+        )
 
         self.heading, self.figure = Text(role="heading"), Text(role="figure")
         self.state, self.credit = Text(role="warning"), Text(role="quiet")
@@ -85,6 +89,7 @@ class ImageDetails(QWidget):
         self.orientation.say(wording.orientation(volume) if volume and image else "")
         self._geometry_buttons.setVisible(image is not None)
         self.orient.setVisible(bool(volume))
+        self.declare.setVisible(bool(case and (case.sweep or (frame and could_be_slices(frame)))))
 
         is_rf = bool(frame and frame.is_rf)
         self.heading.say("Gland volume" if volume else "Cancer probability" if is_rf else "")
@@ -127,7 +132,8 @@ class ImageDetails(QWidget):
         state = "Unreviewed" if outline.mask.review is Review.UNREVIEWED else ""
         if case.cut_off:
             state = ". ".join(filter(None, (state, words.CUT_OFF)))
-        return figure, state, outline.origin + other
+        radius = words.capital(words.probe_radius(outline.mask.grid.probe_radius_mm))
+        return figure, state, "\n".join(filter(None, (radius, outline.origin + other)))
 
     def _core(self, case: Case) -> tuple[str, str, str]:
         if (score := case.own_score) is None or case.frame is None:

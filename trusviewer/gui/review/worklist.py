@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 
 from trusviewer.gui.widgets.controls import Choice
 from trusviewer.gui.widgets.theme import plain_tip
+from trusviewer.session import wording
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case, Change
 from trusviewer.session.review import listing
@@ -100,6 +101,7 @@ class WorklistView(QTreeWidget):
         for biopsy, line in self._lines.items():
             self._rows[biopsy] = row = QTreeWidgetItem(line.cells)
             row.setToolTip(0, plain_tip(line.name))
+            _tip_volume(row, biopsy.main)
             self._cases[id(row)] = biopsy.main
             if len(biopsy.cases) > 1:
                 row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
@@ -129,6 +131,7 @@ class WorklistView(QTreeWidget):
         if biopsy and len(biopsy.cases) > 1 and not row.childCount():
             for case in biopsy.cases:
                 self._children[case] = item = QTreeWidgetItem(row, listing.case_cells(case))
+                _tip_volume(item, case)
                 self._cases[id(item)] = case
 
     def _case_changed(self, case: Case, change: Change) -> None:
@@ -138,9 +141,11 @@ class WorklistView(QTreeWidget):
     def _update_case(self, case: Case) -> None:
         if item := self._children.get(case):
             _write(item, listing.case_cells(case))
+            _tip_volume(item, case)
         if case.biopsy in self._rows:
             self._lines[case.biopsy] = line = listing.WorklistLine(case.biopsy)
             _write(self._rows[case.biopsy], line.cells)
+            _tip_volume(self._rows[case.biopsy], case.biopsy.main)
 
     def _update_all_of(self, biopsy: Biopsy[Case]) -> None:
         for case in biopsy.cases:
@@ -167,6 +172,11 @@ class WorklistView(QTreeWidget):
         if self._session.worklist.order:
             self._session.select(self._session.worklist.order[0])
             self.setFocus()
+
+
+def _tip_volume(item: QTreeWidgetItem, case: Case) -> None:
+    """The Result column has no room for what qualifies a volume, such as a probe's radius."""
+    item.setToolTip(listing.COLUMNS.index("Result"), wording.gland_volume(case))
 
 
 def _write(item: QTreeWidgetItem, cells: list[str]) -> None:

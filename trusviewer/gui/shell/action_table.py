@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
-from trusviewer.gui.dialogs import export_dialogs, file_dialogs, report_dialogs
+from trusviewer.gui.dialogs import export_dialogs, file_dialogs, report_dialogs, sweep_dialog
 from trusviewer.gui.review.worklist import WorklistView
 from trusviewer.gui.shell import help
 from trusviewer.gui.shell.image_views import ImageViews
@@ -100,7 +100,7 @@ def table(
 
     def axes(name: str, text: str, letters: str | None) -> MenuRow:
         choose = do(calibration.set_orientation, None if letters is None else Orientation(letters))
-        return MenuRow(name, ORIENTATION_MENU, text, "", choose, on_volume)
+        return MenuRow(name, ORIENTATION_MENU, text, "", choose, lambda c: on_volume(c) and not (c.sweep and name.startswith("sweep") and not c.sweep.geometry.is_fan))
 
     def workspace(name: str, keys: str) -> MenuRow:
         return MenuRow(name, VIEW, f"{name} workspace", keys, lambda: workspaces.open(name), None, lambda: workspaces.name == name)
@@ -121,6 +121,12 @@ def table(
     def measure(case: Case) -> None:
         display.tool = Tool.CALIPERS
         outlines.show_diameters(case)
+
+    def fill(case: Case) -> None:
+        if volume.active_pane is volume.native.pane:
+            outlines.fill_between_frames(session, case)
+        else:
+            outlines.refine(session, case, "Fill between slices", "fill_between", 2 - volume.active_pane.plane.normal)
 
     def to_unreviewed() -> None:
         if case := session.worklist.next_unreviewed():
@@ -151,6 +157,7 @@ def table(
         MenuRow("figures", FILE, "Export the figures of the &listed cases…", "Ctrl+Shift+E", ask(report_dialogs.export_worklist), anything),
         MenuRow("picture", PICTURE_MENU, "The pane under the &mouse", "Ctrl+Shift+P", None, lambda c: shown(c) or cored(c)),
         *(picture(f"picture_{name}", f"&{name}", "", partial(volume.panes.__getitem__, n), lambda c: c.volume) for n, name in enumerate(("Axial", "Sagittal", "Coronal"))),
+        picture("picture_native", "The s&weep's frame", "", lambda: volume.native.pane, lambda c: c.sweep),
         picture("picture_3d", "&3D", "", lambda: volume.stage, lambda c: c.volume),
         picture("picture_needle", "Along the &needle", "", lambda: volume.needle, lambda c: on_volume(c) and reader.core_key),
         picture("picture_frame", "&Frame", "", lambda: volume.frame if views.shown is volume else views.shown.active_pane, lambda c: c.frame or reader.frame_case),
@@ -179,7 +186,7 @@ def table(
         MenuRow("export_needles", NEEDLE, "&Export…", "", ask(export_dialogs.export_needles), lambda c: c.annotations and (c.needle or c.tracks)),
 
         MenuRow("mask", GLAND, "&Load a mask or surface…", "Ctrl+M", ask(file_dialogs.open_outline), editable),
-        MenuRow("fill", GLAND, "&Fill between slices", "I", do(lambda s, c: outlines.refine(s, c, "Fill between slices", "fill_between", 2 - volume.active_pane.plane.normal)), lambda c: outlined(c) and c.volume),
+        MenuRow("fill", GLAND, "&Fill between slices", "I", on_case(fill), lambda c: outlined(c) and c.volume),
         refine("smooth", "&Smooth", "O"),
         refine("keep_largest", "&Keep the largest part", "K"),
         MenuRow("flip", GLAND, "Flip &upside down", "", do(outlines.flip), lambda c: outlined(c) and c.frame),
@@ -234,6 +241,7 @@ def table(
         MenuRow("reset_layout", VIEW, "Reset the panels' si&zes", "", None),
 
         MenuRow("calibrate", IMAGE, "&Calibrate…", "Ctrl+K", partial(file_dialogs.calibrate, window, session, views), editable),
+        MenuRow("declare", IMAGE, "&Sweep: its angles, step or probe radius…", "Ctrl+Shift+K", ask(sweep_dialog.ask_about_sweep), calibration.could_be_sweep),
         MenuRow("arrange", ORIENTATION_MENU, "As the &model found the planes", "Ctrl+Shift+A", do(calibration.arrange_as_found), uncertainty.offered_planes),
         axes("sweep", f"{sweep} left not known", "S?P"),
         axes("sweep_left", f"{sweep} left last on axis 2", "SLP"),

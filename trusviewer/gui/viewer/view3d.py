@@ -30,6 +30,7 @@ from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.session.view import scene3d, sweep_frames
 from trusviewer.session.view.layers import Layer, TrackLayer, of_kind
+from trusviewer.session.view.sweep_layers import PlacedMap
 
 
 class View3D(QWidget):
@@ -189,6 +190,8 @@ class View3D(QWidget):
             if layer.selected_as and (line := self.track_lines().get(layer.track.name)):
                 width = layer.look.radius_mm * self.height() / self._shot.half_height
                 marks.selected(painter, line, width, line.p2(), layer.selected_as)
+        for placed in of_kind(self._layers, PlacedMap):
+            marks.colour_bar(painter, area.adjusted(0, 0, 0, -area.height() / 3), placed.map.scale)
         view3d_marks.axes(painter, area, case.volume.orientation, self._shot.rotation)
         view3d_marks.legend(painter, area, self._layers)
         if (summary := self._session.reader.sheet) and summary.simulated:

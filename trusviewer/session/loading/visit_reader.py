@@ -30,12 +30,18 @@ class VisitReader:
             if case.entry.source and case.is_sweep is None and case not in self._reading:
                 work = partial(_read, self._worklist.study, case.scan)
                 self._reading[case] = self._tasks.start(
-                    WorkerQueue.SURVEY, "", work, partial(_take, case), lambda _: None
-                )  # Opening an image that cannot be read says why.
+                    WorkerQueue.SURVEY, "", work, partial(_take, case), partial(_failed, case)
+                )
 
 
 def _read(study: Study, scan: Scan, _: Progress) -> Case:
     return read_case(study, scan)
+
+
+def _failed(case: Case, message: str) -> None:
+    if not case.loaded:
+        case.load_error = message
+        case.notify_changed(Change.STATE)
 
 
 def _take(case: Case, read: Case) -> None:

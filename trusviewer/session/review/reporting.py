@@ -13,6 +13,7 @@ from trusviewer.formats.writing import check_name
 from trusviewer.report import colours, words
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.report.tables import write_spreadsheet
+from trusviewer.session import wording
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.loading.records import ChangedImageError, restore
@@ -21,6 +22,7 @@ from trusviewer.session.view import figures
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.display import Display
 from trusviewer.session.view.layers import Layer, MapLayer, for_figures, of_kind
+from trusviewer.session.view.sweep_figure import native_figure
 from trusviewer.session.worklist import grouped
 from trusviewer.study.study import Study
 
@@ -79,6 +81,9 @@ class Report:
                     self._read(case)
                     if case is not biopsy.main:
                         case.unload()
+            for case in biopsy.visit if any(each.is_sweep for each in biopsy.cases) else ():
+                if case.is_sweep is None and self._read(case):  # Its angle places it in the sweep.
+                    case.unload()
             sheets.append(sheet_of(biopsy, f"P{biopsy.main.scan.patient_number:05d}"))
             stored_ml = sheets[-1].gland.planimetric_ml
             if not isclose(self.shown_ml.get(biopsy.key, stored_ml) or 0, stored_ml or 0):
@@ -127,7 +132,12 @@ class Report:
             if main.tracks:
                 legend = colours.key(sheet.row(track.name) for track in main.tracks)
                 caption.append(f"Every track is projected onto each plane: {legend}.")
-            for track in main.tracks if main.has_image and key else ():
+            if main.sweep:
+                images.append(
+                    native_figure(main, layers, key.core.key if key else None, _IMAGE_SIZE)
+                )
+                caption.insert(0, f"{wording.sweep(main.sweep.geometry)}; one is shown.")
+            for track in main.tracks if main.has_image and key and not main.sweep else ():
                 if key and track.name == key.core.key and track.base_xyz != track.tip_xyz:
                     images.append(figures.along_needle(main, layers, track, key, _IMAGE_SIZE))
         frame = biopsy.frames.get(key.core.key) if key else main

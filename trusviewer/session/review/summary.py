@@ -7,10 +7,12 @@ from trusviewer.domain.core import Core
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
+from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandSize, PriMus
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters
+from trusviewer.session.review import sites
 from trusviewer.session.review.conflicts import conflicts
 from trusviewer.study import markup, signatures
 
@@ -21,6 +23,7 @@ _SIMULATED_CENTRE = re.compile(r"SIM(\d+[A-E])?")
 def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
     cores, main = list(biopsy.cores.values()), biopsy.main
     tracked = {track.name for track in main.tracks}
+    placed, by_position = main.placed_frames, sites.sites_by_position(main)
     psa, disputed = _agreed(biopsy, Topic.PSA, [core.psa_ng_ml for core in cores])
     gland, signature = gland_of(biopsy), biopsy.signature
     return BiopsySummary(
@@ -29,7 +32,14 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
         name=main.scan.export_name,
         biopsy=biopsy.place,
         label=biopsy.label,
-        rows=tuple(_row(biopsy, n, core, tracked) for n, core in enumerate(cores, 1)),
+        rows=tuple(
+            replace(
+                _row(biopsy, number, core, tracked),
+                angle_deg=placed[core.key].angle_deg if core.key in placed else None,
+                by_position=by_position.get(core.key),
+            )
+            for number, core in enumerate(cores, 1)
+        ),
         gland=gland,
         psa_ng_ml=psa,
         psa_disputed=disputed,
@@ -44,6 +54,7 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
         date=biopsy.date,
         calibration=_calibration(biopsy),
         conflicts=conflicts(biopsy),
+        unplaced=sites.why_unplaced(biopsy),
     )
 
 
@@ -84,6 +95,25 @@ def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
 
 
 def _calibration(biopsy: Biopsy[Case]) -> str | None:
+    """What the user said of the main image's geometry, in sentences."""
+    return ". ".join(filter(None, (_given_spacing(biopsy), _given_poses(biopsy.main)))) or None
+
+
+def _given_poses(case: Case) -> str:
+    chosen = case.loaded.chosen.sweep if case.sweep and case.loaded and case.loaded.chosen else None
+    if chosen and isinstance(chosen.angles_deg, tuple):
+        first, last = map(words.angle, chosen.angles_deg)
+        return f"The user declared the frames a fan, in equal steps from {first} to {last}"
+    if chosen and chosen.step_mm:
+        return f"The user declared the frames a parallel series, {chosen.step_mm:g} mm apart"
+    return (
+        "The user declared the frames' positions to be degrees"
+        if chosen and chosen.declared
+        else ""
+    )
+
+
+def _given_spacing(biopsy: Biopsy[Case]) -> str | None:
     """A pixel size that the user gave to the biopsy's main image."""
     loaded = biopsy.main.loaded
     if not (loaded and loaded.stored and loaded.chosen and loaded.chosen.spacing_mm):
@@ -96,7 +126,7 @@ def _calibration(biopsy: Biopsy[Case]) -> str | None:
     text = f"The voxel size, {size(given)}, was given by the user"
     if header is None:
         return text
-    axes = 2 if isinstance(loaded.image, Frame) else 3
+    axes = 2 if isinstance(loaded.image, Frame) or biopsy.main.sweep else 3
     return f"{text} and overrides the file's {size(header[:axes])}"
 
 
@@ -121,6 +151,7 @@ def _measured(case: Case) -> GlandSize:
         ),
         volume.orientation.planes_known,
         bool(case.field(markup.DIAMETERS)),
+        probe_radius_mm=volume.grid.probe_radius_mm,
         cut_off=case.cut_off,
     )
 

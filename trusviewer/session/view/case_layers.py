@@ -25,6 +25,8 @@ from trusviewer.session.view.layers import (
     TrackLayer,
     UncertaintyMap,
 )
+from trusviewer.session.view.planes import Canvas
+from trusviewer.session.view.sweep_layers import PlacedMap
 from trusviewer.study import markup
 
 FILE, MODEL, READER = LayerSource.FILE, LayerSource.MODEL, LayerSource.READER
@@ -43,6 +45,7 @@ def layers_of(
         *_maps(case, display),
         *labels(case, display),
         *_needle(case, display),
+        *_placed_map(case, display, selected_core),
         *_tracks(case, display, summary, selected_core),
     ]
     for number, ends in enumerate(markup.calipers(case.annotations) if case.annotations else ()):
@@ -106,6 +109,26 @@ def _maps(case: Case, display: Display) -> Iterator[MapLayer]:
                 frames=[score.time_index],
                 visible=display.heatmap is kind or (both and (cancer or card.has_class_maps)),
                 version=score,
+            )
+
+
+def _placed_map(case: Case, display: Display, selected_core: str | None) -> Iterator[PlacedMap]:
+    """In a sweep, the map that the selected core's frame shows."""
+    if not (case.sweep and case.biopsy and selected_core):
+        return
+    own, placed = case.biopsy.frames.get(selected_core), case.placed_frames.get(selected_core)
+    if own and own.frame and placed:
+        canvas = Canvas.of_frame(own.frame, own.view.time_index)
+        for shown in [each for each in _maps(own, display) if each.shown_on(canvas)][:1]:
+            yield PlacedMap(
+                "placed map",
+                shown.source,
+                shown.style,
+                shown,
+                canvas,
+                placed,
+                case.sweep.geometry,
+                version=(shown.key, shown.version, shown.style, placed),
             )
 
 

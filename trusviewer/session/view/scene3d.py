@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.volume import Volume
 from trusviewer.figures.figure import grey
-from trusviewer.render.scene_description import Body, Colour, SliceTexture, Tube
+from trusviewer.render.scene_description import Body, Colour, Decal, SliceTexture, Solid, Tube
 from trusviewer.session.case import Case
 from trusviewer.session.view import sweep_frames
 from trusviewer.session.view.layers import LabelLayer, Layer, TrackLayer, of_kind
 from trusviewer.session.view.planes import index_to_stage, moved, planes_for
-from trusviewer.session.view.sweep_layers import FRAME_COLOUR
+from trusviewer.session.view.sweep_layers import FRAME_COLOUR, PlacedMap
 from trusviewer.study.markup import Track
 
 PLANES: tuple[Colour, ...] = ((230, 159, 0), (86, 180, 233), (0, 158, 115))
@@ -34,16 +34,17 @@ def ends(volume: Volume, track: Track) -> NDArray[np.float64]:
     return moved(to_stage, np.array([track.base_xyz, track.tip_xyz]))
 
 
-def solids(volume: Volume, layers: Sequence[Layer]) -> list[Body | Tube]:
+def solids(volume: Volume, layers: Sequence[Layer]) -> list[Solid]:
     """The tracks and the labels' surfaces. An outer surface is opaque only while it is alone."""
-    from_lps = index_to_stage(volume.grid, volume.orientation) @ np.linalg.inv(
-        volume.grid.affine_lps
-    )
-    found: list[Body | Tube] = [
+    to_stage = index_to_stage(volume.grid, volume.orientation)
+    from_lps = to_stage @ np.linalg.inv(volume.grid.affine_lps)
+    found: list[Solid] = [
         Tube(ends(volume, each.track), each.style.colour, each.look.radius_mm)
         for each in of_kind(layers, TrackLayer)
         if each.track.base_xyz != each.track.tip_xyz
     ]
+    for rgba, corners in filter(None, (each.standing() for each in of_kind(layers, PlacedMap))):
+        found.append(Decal(rgba, moved(to_stage, corners)))
     surfaces = [(each, each.surface) for each in of_kind(layers, LabelLayer) if each.surface]
     outer_opacity = 1.0 if len(found) + len(surfaces) == 1 else 0.4
     for label, surface in surfaces:
@@ -56,7 +57,8 @@ def solids(volume: Volume, layers: Sequence[Layer]) -> list[Body | Tube]:
 def solids_key(layers: Sequence[Layer]) -> object:
     """A value that differs whenever `solids` would, and is much quicker to make."""
     tracks = [(each.track, each.look) for each in of_kind(layers, TrackLayer)]
-    return tracks, [(each.surface, each.style.colour) for each in of_kind(layers, LabelLayer)]
+    maps = [each.version for each in of_kind(layers, PlacedMap)]
+    return tracks, maps, [(each.surface, each.style.colour) for each in of_kind(layers, LabelLayer)]
 
 
 def sheets(case: Case, volume: Volume | None) -> list[SliceTexture]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.sweep import Sweep, SweepGeometry
+from trusviewer.report import words
 from trusviewer.session.case import Case
 from trusviewer.session.case_state import PlaceInSweep
 from trusviewer.session.view.sweep_canvas import SweepCanvas
@@ -57,5 +58,5 @@ def tissue_of(picture: NDArray[Any], geometry: SweepGeometry) -> NDArray[Any]:
 
 def frame_title(geometry: SweepGeometry, frame: int) -> str:
     position = geometry.positions[frame]
-    where = f"{position:+.1f}\N{DEGREE SIGN}" if geometry.is_fan else f"{position:.1f} mm"
+    where = words.angle(position) if geometry.is_fan else f"{position:.1f} mm"
     return f"Frame {frame + 1} / {len(geometry.pictures)} at {where}"

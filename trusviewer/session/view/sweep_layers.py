@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from trusviewer.domain.sweep import SweepGeometry
+from trusviewer.domain.sweep import Floats, SweepGeometry
 from trusviewer.figures.contours import Polylines, borders
 from trusviewer.figures.figure import BLACK, QUIET, WHITE, Picture
-from trusviewer.session.view.layers import Layer, LayerSource, Style
+from trusviewer.session.angled_frames import AngledFrame
+from trusviewer.session.view.layers import Layer, LayerSource, MapLayer, Style
 from trusviewer.session.view.planes import Canvas
 from trusviewer.session.view.sweep_canvas import SweepCanvas, section_of
 
@@ -20,7 +22,7 @@ class UnsweptLayer(Layer):
 
     geometry: SweepGeometry
 
-    def _covered(self, canvas: Canvas) -> np.ndarray:
+    def _covered(self, canvas: Canvas) -> NDArray[np.bool_]:
         covered = section_of(self.geometry).covered[..., None]
         return canvas.cut(np.broadcast_to(covered, self.geometry.grid.shape_zyx))
 
@@ -59,3 +61,23 @@ def around(frame: SweepCanvas, overlays: bool) -> list[Layer]:
         UnsweptLayer("unswept", source, edge, geometry, version=geometry),
         NativeFrameLayer("native frame", source, line, frame, visible=overlays, version=frame),
     ]
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedMap(Layer):
+    """The map of a biopsy frame, which the 3D view shows where that frame stands in the sweep."""
+
+    map: MapLayer
+    canvas: Canvas
+    """The frame's own."""
+    frame: AngledFrame
+    geometry: SweepGeometry
+
+    def standing(self) -> tuple[NDArray[np.uint8], Floats] | None:
+        """Its colours, and as voxel indices its top left, top right and bottom left corners."""
+        if (picture := self.map.picture(self.canvas)) is None:
+            return None
+        left, top, width, height = picture.box
+        corners = [(left, top), (left + width, top), (left, top + height)]
+        faded = picture.faded(self.style.opacity)
+        return faded.pixels, self.frame.indices_xyz(self.geometry, corners)
