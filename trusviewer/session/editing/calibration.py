@@ -112,7 +112,7 @@ def _choose(session: Session, case: Case, **changes: object) -> None:
     if rescales and case.image:
         if case.results.running:
             case.results.running.cancel()
-        case.results.refusal = ""
+        case.results.refusal = case.results.outline_refusal = ""
         case.results.outline = case.results.outline and rescaled(case.results.outline, case.image)
         session.editor.remesh(case)
     case.saving.record = record = replace(case.saving.record, choices=chosen)
