@@ -36,7 +36,7 @@ def test_millimetres_lead_back_to_the_same_pixel(changes):
 
 
 def test_the_grid_on_which_studies_store_outlines_never_changes():
-    assert (FAN.grid.size_xyz, FAN.grid.origin_lps) == ((33, 148, 87), (0.15, -16.1, -32.35))
+    assert (FAN.grid.size_xyz, FAN.grid.origin_lps) == ((33, 148, 88), (0.15, -16.1, -32.35))
     stepper = replace(FAN, positions=(0.0, 3.0, 6.0, 9.0), probe_radius_mm=None).grid
     assert (stepper.size_xyz, stepper.origin_lps) == ((33, 67, 40), (0.15, 0.15, -1.35))
 

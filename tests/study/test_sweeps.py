@@ -87,7 +87,9 @@ def test_edits_stay_on_their_pixels_through_a_new_radius_and_voxel_size(cli, stu
     image = restored.loaded.image
     assert dice(on_frames(restored), TRUTH) > 0.98
     (track,) = markup.tracks(restored.annotations, image, ())
-    assert image.sweep.geometry.from_mm(image.grid.point_lps(track.tip_xyz)) == pytest.approx(native)
+    assert image.sweep.geometry.from_mm(image.grid.point_lps(track.tip_xyz)) == pytest.approx(
+        native
+    )
     cli("calibrate", tmp_path / "p/frames", "--probe-radius", 12.5, "--voxel", 0.4)
     assert np.array_equal(opened(study).annotations.mask(LAYER), first)
 

@@ -73,7 +73,7 @@ class SweepGeometry:
         frames = np.linspace(*ends, 4 * len(self.positions))[:, None]
         corners = self.to_mm(frames, (left - 0.5, right + 0.5), (top - 0.5, bottom + 0.5))
         low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
-        x, y, z = (max(round(side / self.voxel_mm), 1) for side in high - low)
+        x, y, z = (max(round(side), 1) for side in np.round((high - low) / self.voxel_mm, 6))
         return Grid(
             (x, y, z),
             (self.voxel_mm,) * 3,

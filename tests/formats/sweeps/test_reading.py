@@ -196,7 +196,9 @@ def test_the_radius_is_the_commands_or_else_the_sweeps_or_else_the_sites(cli, tm
 
     def volume_and_radius(*options):
         out = tmp_path / "m.nii.gz"
-        assert cli("reconstruct", tmp_path / "labels", "-o", out, "--overwrite", *options).status == 0
+        assert (
+            cli("reconstruct", tmp_path / "labels", "-o", out, "--overwrite", *options).status == 0
+        )
         told = cli("info", out, "--json").json
         return told["volume_ml"], told["probe_radius_mm"]
 

@@ -44,6 +44,7 @@ class Found:
 class Files(Found):
     """The files under some paths. The entries are images with their masks, not yet given cores."""
 
+    sweeps: list[Source] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
     """The files that may be biopsy tables. None has been read yet."""
     optional: set[Path] = field(default_factory=set)
@@ -225,6 +226,7 @@ class _Search:
             self._sweeps += [entry for entry in dicom if entry.source in files.sweeps]
             dicom = [entry for entry in dicom if entry.source not in files.sweeps]
         found.entries = with_masks(with_label_folders(self._sweeps, self._images))
+        found.sweeps = [entry.source for entry in self._sweeps if entry.source]
         labels = {path for e in found.entries if e.outline for path in e.outline.slices}
         found.sources = [source for source in found.sources if source.path not in labels]
         for entry in dicom:

@@ -57,7 +57,7 @@ def rebuilt_mask(sweep: Sweep, mask: Mask, planes: Sequence[int | None]) -> Mask
         expected = np.interp(np.arange(drawn[0], drawn[-1] + 1), drawn, areas[drawn])
         if expected.sum() > areas.sum() * (1 + _MAX_SHARE_SKIPPED):
             raise TrusError(
-                f"{len(expected) - len(drawn)} frames within the gland have no outline, which "
+                f"{len(expected) - len(drawn)} frame(s) within the gland have no outline, which "
                 "would make its volume too small; outline every frame from its first to its last"
             )
     blank = np.zeros(sweep.cine.shape, bool)

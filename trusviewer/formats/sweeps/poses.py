@@ -98,7 +98,8 @@ def header_poses(cine: Frame) -> tuple[list[int], list[float]]:
     """The pictures to use and their angles, from the positions in a cine's header."""
     if not cine.positions:
         raise TrusError("its header gives no angle for each frame; give --angles FIRST,LAST")
-    angles = np.unwrap(cine.positions, period=360).round(6)
+    angles = np.unwrap(cine.positions, period=360)
+    angles = (angles - 360 * round((angles.min() + angles.max()) / 720)).round(6)
     pictures = one_pass(angles)
     if not 0 < np.ptp(angles) < 360:
         raise TrusError("its frames' angles must differ, by less than 360 degrees")

@@ -54,6 +54,8 @@ class GlandSegmentation(ModelTask[Volume, Mask, Mask]):
         from trusviewer.inference.segment import segment
 
         mask = segment(image, model, device, progress)
+        if image.coverage_zyx is not None:
+            mask = replace(mask, inside_zyx=mask.inside_zyx & image.coverage_zyx)
         return replace(mask, of_image=fingerprint(image), cut_off=image.cuts_off(mask.inside_zyx))
 
     def pack(self, output: Mask, image: Volume) -> Stored:

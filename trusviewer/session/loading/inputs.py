@@ -42,7 +42,10 @@ def read_with(source: Source, spacing: str | None, sweep: SweepChoices = UNCHANG
             return stored
         if isinstance(stored, Mask):
             stored = mask_choices.applied(source, stored)
-        return choices.applied(stored, calibration_with(source, stored, spacing, sweep))
+        chosen = calibration_with(source, stored, spacing, sweep)
+        if sweep.voxel_mm and choices.sweep_of(stored, chosen) is None:
+            raise TrusError("--voxel is for a sweep, and this is not one")
+        return choices.applied(stored, chosen)
 
 
 def look_with(

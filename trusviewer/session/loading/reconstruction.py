@@ -32,7 +32,7 @@ def reconstruct(
     if outline is None and not given.declared and (pair := _sweep_labelled_by(path)):
         source, outline = pair
     else:
-        source = one_source(path, None, as_stack=given.declared)
+        source = _sweep_at(path, given)
     with about(source.path):
         stored = read_as_stored(source)
         if not isinstance(stored, Frame | Volume | Mask):
@@ -47,6 +47,14 @@ def reconstruct(
         return sweep, volume
     mask = read_outline(outline, volume)
     return sweep, replace(mask, cut_off=volume.cuts_off(mask.inside_zyx))
+
+
+def _sweep_at(path: Path, given: SweepChoices) -> Source:
+    """The one sweep at a path, even if biopsy frames or a table lie with it; else its one image."""
+    found = search([path])
+    if len(found.sweeps) == 1 and not found.problems:
+        return found.sweeps[0]
+    return one_source(path, None, as_stack=given.declared)
 
 
 def _sweep_labelled_by(path: Path) -> tuple[Source, Source] | None:
