@@ -10,7 +10,8 @@ from torch.nn import functional as F
 from train_vicreg import pretrained_backbone
 
 from trusviewer.jobs.typed_settings import BagSettings
-from trusviewer.nets.trusformer import NO_POSITION, POSITION_TABLE, TRUSformer
+from trusviewer.nets.trusformer import NO_POSITION, TRUSformer
+from trusviewer.rf.rois import POSITION_TABLE
 from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.core_training import CoreTraining, core_labels, load_cores
 from trusviewer.training.job import Job
@@ -43,7 +44,7 @@ def train(job: Job) -> None:
             kept = rng.permutation(count)[: max(int((1 - settings.roi_dropout) * count + 1e-9), 1)]
             each_roi = BatchRandom(rng, len(kept), draws.device)
             views.append(task.views(draws.tensor(core.rois(kept)), each_roi))
-            positions.append(core.bag.positions[kept])
+            positions.append(core.bag.table_positions[kept])
             if settings.position_dropout:  # Any share of the bag, from none to all.
                 positions[-1][rng.random(len(kept)) < rng.random()] = NO_POSITION
         places, sizes = draws.tensor(np.concatenate(positions)), [len(bag) for bag in views]

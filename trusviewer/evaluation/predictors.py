@@ -55,4 +55,4 @@ class Predictor:
 
     @property
     def threshold(self) -> float:
-        return self.model.core_card.threshold if self.model else DEFAULT_THRESHOLD
+        return self.model.classifier_card.threshold if self.model else DEFAULT_THRESHOLD

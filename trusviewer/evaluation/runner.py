@@ -7,12 +7,16 @@ from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.cache import Arrays, cached, code_key, content_key
 from trusviewer.inference.bags import scorable_bag
-from trusviewer.inference.card import SliceCard
+from trusviewer.inference.card import HeatmapCard, SliceCard
 from trusviewer.inference.device import choose_device, fast_at_bfloat16
+from trusviewer.inference.frame_heatmap import FrameHeatmap
+from trusviewer.inference.frame_pictures import tissue_window
 from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
 from trusviewer.inference.score import CoreScore
+from trusviewer.inference.signals import spacing_of
 from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.gland import GLAND
+from trusviewer.inference.tasks.heatmap import HEATMAP
 from trusviewer.inference.weights import load_network
 
 
@@ -53,6 +57,24 @@ class Runner:
             kept["pooled"],
             kept.get("relevancy"),
         )
+
+    @property
+    def maps_frames(self) -> bool:
+        return isinstance(self._model.card, HeatmapCard)
+
+    def heatmap(self, frame: Frame, progress: Progress) -> FrameHeatmap:
+        card = HEATMAP.card(self._model)
+        HEATMAP.checked(frame, self._model)
+
+        def compute() -> Arrays:
+            heatmap = HEATMAP.run(frame, self._model, self._device, progress)
+            assert heatmap.features is not None
+            return {"cells": heatmap.cells, "features": heatmap.features}
+
+        place = frame.shape, tissue_window(frame), spacing_of(frame)
+        clinical = frame.clinical.only(card.sizes.covariates)
+        kept = cached(self.key, content_key(frame.pixels[0], place, clinical), compute)
+        return FrameHeatmap(kept["cells"], *place, clinical, card, 0, kept["features"])
 
     def segment(self, volume: Volume, progress: Progress) -> tuple[Mask, int]:
         """The outline, and the file axis that the model found to cross the axial slices."""

@@ -9,19 +9,16 @@ import numpy as np
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle
+from trusviewer.inference.bmode_rois import roi_grid
 from trusviewer.inference.card import CoreCard
 from trusviewer.inference.model import Model
-from trusviewer.rf.rois import Positions, RoiGrid
+from trusviewer.inference.signals import check_allowed
+from trusviewer.rf.rois import POSITION_TABLE, Positions, RoiGrid
 
 SPACING_TOLERANCE = 0.03
 NO_NEEDLE = "the frame has no needle region"
-NOT_RF = "this is a B-mode picture; TRUSformer scores RF frames only"
 NO_ROIS = "the needle covers no 5 mm ROI"
 NO_SIGNAL = "ROIs hold no signal"
-HOW_TO_TRAIN = (
-    "Train a model on your own cores with `trusviewer train trusformer-compact --data YOUR_CORES "
-    "--out RUN`, then use RUN as the model"
-)
 
 
 class UntrainedPositionError(TrusError):
@@ -34,6 +31,15 @@ class Bag:
 
     grid: RoiGrid
     positions: Positions
+    squeezed: bool = False
+    """Whether a frame larger than TRUSformer's table of positions is scaled to fit it."""
+
+    @property
+    def table_positions(self) -> Positions:
+        """Each ROI's entry in TRUSformer's table of positions."""
+        if not self.squeezed:
+            return self.positions
+        return self.positions * POSITION_TABLE // np.maximum(self.grid.cells, POSITION_TABLE)
 
 
 _along = lru_cache(maxsize=8)(RoiGrid.along)
@@ -41,9 +47,7 @@ _along = lru_cache(maxsize=8)(RoiGrid.along)
 
 
 def needle_bag(frame: Frame, min_coverage: float) -> Bag:
-    if not frame.is_rf:
-        raise TrusError(NOT_RF)
-    grid = RoiGrid.of(frame)
+    grid = roi_grid(frame)
     needle = frame.needle_region
     if needle is None:
         raise TrusError(NO_NEEDLE)
@@ -52,7 +56,7 @@ def needle_bag(frame: Frame, min_coverage: float) -> Bag:
     )
     if not len(positions):
         raise TrusError(f"{NO_ROIS} by {min_coverage:.0%} or more")
-    return Bag(grid, positions)
+    return Bag(grid, positions, squeezed=not frame.is_rf)
 
 
 def same_sampling(first: tuple[float, float], second: tuple[float, float]) -> bool:
@@ -63,11 +67,7 @@ def scorable_bag(frame: Frame, card: CoreCard) -> Bag:
     """The frame's bag, or a refusal where a score from this model would be invented."""
     if card.architecture == "backbone":
         raise TrusError(f"not scored: {card.name} is a backbone that was trained with no labels")
-    if card.simulated_only and not frame.simulated:
-        raise TrusError(
-            f"not scored: {card.name} was trained only on simulation, and this frame is not marked "
-            f"as simulated. {HOW_TO_TRAIN}"
-        )
+    check_allowed(frame, card)
     bag = needle_bag(frame, card.min_coverage)
     if not same_sampling(bag.grid.spacing_mm, card.spacing_mm):
         ours, theirs = (f"{x:.4g} x {z:.4g} mm" for x, z in (bag.grid.spacing_mm, card.spacing_mm))
@@ -94,7 +94,7 @@ def _check_positions(bag: Bag, card: CoreCard) -> None:
         for column, mark in enumerate(marks)
         if mark == "#"
     }
-    if untrained := sum((row, column) not in trained for row, column in bag.positions.tolist()):
+    if untrained := sum(tuple(place) not in trained for place in bag.table_positions.tolist()):
         raise UntrainedPositionError(
             f"not scored: {untrained} of the needle's {len(bag.positions)} ROIs lie where "
             f"{card.name} never saw one in training"

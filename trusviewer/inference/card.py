@@ -4,13 +4,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, model_validator
 
+from trusviewer.domain.clinical import Covariate
 from trusviewer.inference.patients import SeenPatients
 
 CARD_FILE, WEIGHTS_FILE = "card.json", "weights.safetensors"
 CARD_VERSION = 2
 Width = Annotated[int, Field(ge=1, le=2048)]
+Depth = Annotated[int, Field(ge=1, le=48)]
 RoiSide = Annotated[int, Field(ge=32, le=2048)]
 """The backbone halves an ROI five times."""
+Signal = Literal["rf", "bmode"]
+SIGNAL_NAMES: dict[Signal, str] = {"rf": "RF", "bmode": "B-mode"}
 _MAX_SLICE_PIXELS, _MAX_STACK_FEATURES = 2**20, 2**28
 """Weights do not show an input's size, so only these keep a card from claiming all memory."""
 
@@ -61,17 +65,21 @@ class BackboneSizes(Part):
     backbone_width: Annotated[int, Field(ge=1, le=256)]
 
 
+def _check_heads(width: int, heads: int) -> None:
+    if width % heads:
+        raise ValueError("width must be a multiple of heads")
+
+
 class TRUSformerSizes(BackboneSizes):
     width: Width
-    blocks: Annotated[int, Field(ge=1, le=48)]
+    blocks: Depth
     heads: Width
     mlp_width: Width
     dropout: float = Field(ge=0, lt=1)
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError("width must be a multiple of heads")
+        _check_heads(self.width, self.heads)
         return self
 
 
@@ -166,7 +174,32 @@ class FrameOutlineCard(Card):
     """The side of the square pixels on which it sees a frame."""
 
 
-class CoreCard(Card):
+class ClassifierCard(Card):
+    """What the cards of all models that score a core for cancer share."""
+
+    signal: Signal = "rf"
+    """What its training frames were. It scores no other kind."""
+    coarsest_mm: float | None = Field(default=None, gt=0)
+    """For a model that resamples its frames, the largest pixel that it has learned from."""
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+
+    @property
+    def roi_scale(self) -> bool:
+        """Whether it scores each ROI alone, wherever that lies."""
+        return False
+
+    @property
+    def has_class_maps(self) -> bool:
+        """Whether the model gives a map for each class. Attention is one map, of neither class."""
+        return False
+
+    @property
+    def map_name(self) -> str:
+        """The name of the value that the model's map shows."""
+        return "cancer probability"
+
+
+class CoreCard(ClassifierCard):
     architecture: Literal[
         "trusformer", "attention-mil", "gated-mil", "roi", "evidential-roi", "backbone"
     ] = "trusformer"
@@ -176,7 +209,6 @@ class CoreCard(Card):
     """The sample spacing of the frames that it trained on: across, then down."""
     roi_shape: tuple[RoiSide, RoiSide]
     min_coverage: float = Field(gt=0, le=1)
-    threshold: float = Field(default=0.5, gt=0, lt=1)
     trained_positions: list[str]
     """A map of the position table, a string a row: `#` where an ROI may be scored.
 
@@ -185,21 +217,59 @@ class CoreCard(Card):
 
     @property
     def roi_scale(self) -> bool:
-        """Whether it scores each ROI alone, wherever that lies."""
         return self.architecture in ("roi", "evidential-roi")
 
     @property
     def has_class_maps(self) -> bool:
-        """Whether the model gives a map for each class. Attention is one map, of neither class."""
         return self.roi_scale or self.architecture == "trusformer"
 
     @property
     def map_name(self) -> str:
-        """The name of the value that the model gives each ROI."""
         return "ROI probability" if self.has_class_maps else "attention weight"
 
 
-AnyCard = VolumeCard | SliceCard | FrameOutlineCard | CoreCard
+class ResNetSizes(Part):
+    kind: Literal["resnet"] = "resnet"
+    width: Annotated[int, Field(ge=1, le=256)]
+    blocks: Annotated[tuple[Depth, ...], Field(min_length=4, max_length=4)]
+    bottleneck: bool = False
+
+
+class Dinov2Sizes(Part):
+    kind: Literal["dinov2"] = "dinov2"
+    width: Width
+    blocks: Depth
+    heads: Width
+    mlp_width: Annotated[int, Field(ge=1, le=8192)]
+    patch: Annotated[int, Field(ge=8, le=32)]
+    grid: Annotated[int, Field(ge=1, le=128)]
+    """The side of its table of positions, in patches."""
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        _check_heads(self.width, self.heads)
+        return self
+
+
+EncoderSizes = Annotated[ResNetSizes | Dinov2Sizes, Field(discriminator="kind")]
+
+
+class HeatmapSizes(Part):
+    encoder: EncoderSizes
+    scales: Annotated[int, Field(ge=1, le=4)]
+    decoder_width: Annotated[int, Field(ge=1, le=256)]
+    covariates: tuple[Covariate, ...] = ()
+    """What it must be told of the patient. It scores no frame without them."""
+
+
+class HeatmapCard(ClassifierCard):
+    architecture: Literal["frame-heatmap"] = "frame-heatmap"
+    sizes: HeatmapSizes
+    pixel_mm: float = Field(ge=0.02, le=2)
+    """The side of the square pixels on which it sees a frame."""
+
+
+AnyCard = VolumeCard | SliceCard | FrameOutlineCard | CoreCard | HeatmapCard
 ANY_CARD: TypeAdapter[AnyCard] = TypeAdapter(
     Annotated[AnyCard, Field(discriminator="architecture")]
 )

@@ -1,4 +1,4 @@
-"""Scores the needle region of an RF frame. May be called from any one thread at a time."""
+"""Scores the needle region of a frame by its ROIs. Call from one thread at a time."""
 
 from functools import lru_cache, partial
 from typing import cast
@@ -10,6 +10,8 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.inference.bags import NO_SIGNAL, scorable_bag
+from trusviewer.inference.bmode_rois import roi_samples
+from trusviewer.inference.card import Signal
 from trusviewer.inference.device import batch_size
 from trusviewer.inference.graphs import Replayed
 from trusviewer.inference.model import Model
@@ -23,13 +25,16 @@ _CACHED_PIXELS = 2**17
 """How many ROI pixels one thread takes at a time, so that they stay in the CPU's cache."""
 
 
-def prepare_rois(rois: Tensor, shape: tuple[int, int]) -> Tensor:
+def prepare_rois(rois: Tensor, shape: tuple[int, int], signal: Signal = "rf") -> Tensor:
     """[n, rows, columns] of RF to [n, 1, *shape] in 0 to 1.
 
     Each ROI is resized, standardised, clipped to 4 deviations and stretched from its own minimum
-    to its own maximum. A flat ROI becomes all 0.
+    to its own maximum. A flat ROI becomes all 0. B-mode is only resized: its frame has been
+    standardised, and how dark an ROI is beside the rest is evidence.
     """
     with torch.autocast(rois.device.type, enabled=False):  # Validation calls this in bfloat16.
+        if signal == "bmode":
+            return resize_planes(rois, shape)[:, None]
         resized = resize_planes(rois - rois.mean(dim=(1, 2), keepdim=True), shape).flatten(1)
     resized -= resized.mean(dim=1, keepdim=True)
     limit = 4 * resized.norm(dim=1, keepdim=True) / (resized.shape[1] - 1) ** 0.5
@@ -47,13 +52,16 @@ def classify(
 ) -> CoreScore:
     card = model.core_card
     bag = scorable_bag(frame, card)
-    rois = torch.from_numpy(bag.grid.cut(frame.pixels[time_index], bag.positions)).to(device)
+    rois = torch.from_numpy(bag.grid.cut(roi_samples(frame, time_index), bag.positions)).to(device)
     spans = rois.amax(dim=(1, 2)) - rois.amin(dim=(1, 2))
-    if flat := int(((spans == 0) | ~spans.isfinite()).sum()):
+    empty = ~spans.isfinite()
+    if frame.is_rf or not spans.any():  # A shadow can leave part of a B-mode needle black.
+        empty |= spans == 0
+    if flat := int(empty.sum()):
         raise TrusError(f"not scored: {flat} of the needle's {len(rois)} {NO_SIGNAL}")
     network = cast(CoreNetwork, load_network(model, device))
-    features = roi_features(network, rois, card.roi_shape, progress)
-    positions = torch.from_numpy(bag.positions).to(device)
+    features = roi_features(network, rois, card.roi_shape, progress, card.signal)
+    positions = torch.from_numpy(bag.table_positions).to(device)
     outputs = (each.cpu() for each in _judge(network)(features, positions))
     logs, benign, cancer, pooled, *relevancy = outputs
     if not logs.isfinite().all():
@@ -93,7 +101,11 @@ def _judge(network: CoreNetwork) -> Replayed:
 
 @torch.no_grad()
 def roi_features(
-    network: CoreNetwork, rois: Tensor, shape: tuple[int, int], progress: Progress = unwatched
+    network: CoreNetwork,
+    rois: Tensor,
+    shape: tuple[int, int],
+    progress: Progress = unwatched,
+    signal: Signal = "rf",
 ) -> Tensor:
     """The backbone's features for raw ROIs, on the network's device."""
     backbone, pixels = network.backbone, shape[0] * shape[1]
@@ -106,6 +118,6 @@ def roi_features(
     for number, batch in enumerate(batches):
         progress(number / len(batches))
         parts = batch.to(like.device).split(few)
-        maps = [backbone.early(prepare_rois(part, shape).to(like)) for part in parts]
+        maps = [backbone.early(prepare_rois(part, shape, signal).to(like)) for part in parts]
         features.append(backbone.late(torch.cat(maps)))
     return torch.cat(features).float()

@@ -18,6 +18,7 @@ from trusviewer.inference.card import (
     CoreCard,
     FrameOutlineCard,
     GlandCard,
+    HeatmapCard,
 )
 from trusviewer.inference.library import folders_named, kept_folders, model_folders
 
@@ -86,7 +87,13 @@ class Model:
         return self.card
 
     @property
-    def core_card(self) -> CoreCard:
-        if not isinstance(self.card, CoreCard):
+    def classifier_card(self) -> CoreCard | HeatmapCard:
+        if not isinstance(self.card, CoreCard | HeatmapCard):
             raise TrusError(f"the model {self.card.name} outlines glands; it cannot score a core")
         return self.card
+
+    @property
+    def core_card(self) -> CoreCard:
+        if not isinstance(card := self.classifier_card, CoreCard):
+            raise TrusError(f"the model {card.name} maps whole frames; it does not read ROIs")
+        return card

@@ -22,6 +22,7 @@ from trusviewer.inference.card import (
     AnyCard,
     CoreCard,
     FrameOutlineCard,
+    HeatmapCard,
     VolumeCard,
 )
 from trusviewer.inference.device import fast_at_bfloat16
@@ -30,6 +31,7 @@ from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
 from trusviewer.nets.dafnet import DAFNet
 from trusviewer.nets.frame_unet import FrameUNet
+from trusviewer.nets.heatmap import HeatmapNet
 from trusviewer.nets.trusformer import TRUSformer
 from trusviewer.nets.unets import NestedUNet, UNet
 from trusviewer.nets.volume_unet import VolumeUNet
@@ -44,6 +46,7 @@ _NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "attention-unet": partial(UNet, attention=True),
     "nested-unet": NestedUNet,
     "dafnet": lambda filters, **_: DAFNet(filters),
+    "frame-heatmap": HeatmapNet,
     "trusformer": TRUSformer,
     "attention-mil": AttentionMIL,
     "gated-mil": partial(AttentionMIL, gated=True),
@@ -139,7 +142,7 @@ def suits_cpu_bfloat16(card: AnyCard) -> bool:
     """
     if isinstance(card, CoreCard):
         return min(card.roi_shape) >= _LEAST_BFLOAT16_SIDE
-    if isinstance(card, FrameOutlineCard):
+    if isinstance(card, FrameOutlineCard | HeatmapCard):
         return False
     if isinstance(card, VolumeCard):
         return card.sizes.cube >= _LEAST_BFLOAT16_DEPTH

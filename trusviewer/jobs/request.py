@@ -1,6 +1,7 @@
 """What a run was asked to do, as `run.json` stores it."""
 
 import os
+import re
 from pathlib import Path
 from typing import Literal, Self
 
@@ -37,14 +38,15 @@ class RunRequest(BaseModel):
 
 
 def new_request(recipe: str, data: Path, preset: Preset, changes: list[str]) -> RunRequest:
-    settings = _located(with_changes(find_recipe(recipe).preset(preset), changes))
+    settings = _located(recipe, with_changes(find_recipe(recipe).preset(preset), changes))
     return RunRequest(recipe=recipe, preset=preset, data=_folder(data), settings=settings)
 
 
 def resumed_request(old: RunRequest, data: Path | None, changes: list[str]) -> RunRequest:
     """Return the request to resume a run. Only `epochs` and the data's folder may change."""
     others = [change for change in changes if change.partition("=")[0].strip() != "epochs"]
-    if _located(with_changes(old.settings, others)) != _located(old.settings):
+    now = _located(old.recipe, with_changes(old.settings, others))
+    if now != _located(old.recipe, old.settings):
         raise TrusError("a resumed run keeps its recipe and settings, but for epochs")
     settings = old.settings | {"epochs": with_changes(old.settings, changes)["epochs"]}
     return old.model_copy(update={"settings": settings, "data": _folder(data or old.data)})
@@ -61,10 +63,24 @@ def _folder(path: Path) -> Path:
     return path.resolve()
 
 
-def _located(settings: Settings) -> Settings:
+def _encoder(name: str) -> str:
+    """The full path of a pre-trained encoder's folder or file, or else its name on the hub."""
+    path = Path(name).expanduser()
+    with about(path):
+        if path.exists():
+            return str(path.resolve())
+        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+            raise TrusError("no such folder, and not a hub name such as timm/resnet18.a1_in1k")
+    return name
+
+
+def _located(recipe: str, settings: Settings) -> Settings:
     """Check the models and folders that the settings name, and give their full paths."""
     located = dict(settings)
     for key in filter(settings.get, MODEL_SETTINGS):
+        if find_recipe(recipe).architecture == "frame-heatmap":
+            located[key] = _encoder(str(settings[key]))
+            continue
         model = Model.find(name := str(settings[key]))
         if (model.gland_card if key == "teacher" else model.core_card) and Path(name).exists():
             located[key] = str(model.folder)

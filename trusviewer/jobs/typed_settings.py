@@ -7,6 +7,9 @@ import math
 from dataclasses import MISSING, dataclass, field
 from typing import Any, Literal
 
+_BACKBONE = "A pre-trained model's name or run folder; for frame-heatmap, a hub name or a folder"
+_PIXEL_MM = "The pixel size at which a frame is seen"
+
 
 def _rule(
     meaning: str, least: float | None = None, most: float = math.inf, absent: Any = MISSING
@@ -48,7 +51,7 @@ class CoreSettings(TrainingSettings):
     min_coverage: float = _rule("How much of an ROI the needle must cover", most=1)
     min_involvement: float = _rule("Omits cancers of this percent or less. 0 keeps all", most=100)
     balance: bool = _rule("Keeps only as many benign cores as cancers")
-    backbone: str = _rule("A pre-trained model's name or run folder", absent="")
+    backbone: str = _rule(_BACKBONE, absent="")
     pretrain_epochs: int = _rule("Epochs of VICReg first, if no backbone is given", 0, absent=0)
     frozen_norms: bool = _rule("Keeps a pre-trained backbone's norm statistics", absent=False)
     augment: bool = _rule("Whether training views are changed at random")
@@ -91,6 +94,24 @@ class CoTeachingSettings(CoreSettings):
 
 
 @dataclass(frozen=True)
+class HeatmapSettings(TrainingSettings):
+    backbone: str = _rule(_BACKBONE)
+    frozen_encoder: bool = _rule("Keeps a pre-trained encoder's weights as they are")
+    encoder_learning_rate: float = _rule("The encoder's peak rate")
+    pixel_mm: float = _rule(_PIXEL_MM)
+    scales: int = _rule("How many sizes of each frame the encoder sees", most=4)
+    decoder_width: int = _rule("The channels of the decoder's convolutions")
+    psa: bool = _rule("Gives the model each patient's PSA. It then scores nobody without one")
+    age: bool = _rule("Gives the model each patient's age. It then scores nobody without one")
+    linear_penalty: float = _rule(
+        "The L2 penalty of the linear fit that training starts from", 1e-6
+    )
+    entropy_weight: float = _rule("The weight on the map's mean entropy in the needle")
+    shift_mm: float = _rule("The largest random shift of a training frame", most=100)
+    benign_of_cancer_patients: bool = _rule("Also trains on benign cores of men who have cancer")
+
+
+@dataclass(frozen=True)
 class SliceSettings(TrainingSettings):
     augmentation: Literal["paper", "authors", "upright", "none"] = _rule(
         "For slices: the paper's set, its code's, or one that keeps the probe below"
@@ -129,7 +150,7 @@ class CardSettings:
     mlp_width: int = _rule("The width of each block's MLP")
     dropout: float = _share("Dropout in the transformer")
     spacing_mm: float = _rule("The voxel size at which the whole volume is seen")
-    pixel_mm: float = _rule("The pixel size at which a frame is seen")
+    pixel_mm: float = _rule(_PIXEL_MM)
     cube: int = _rule("The side of a training view, in voxels")
     glance: int = _rule("The side of the small view that shows which way is up: 16 or 32")
     slices: int = _rule("Neighbouring slices in one input: 1, 3, 5, 7 or 9")

@@ -6,8 +6,8 @@ from torch.nn import functional as F
 
 from trusviewer.nets.core import BENIGN, CANCER, CoreNetwork, Reading
 from trusviewer.nets.relevancy import relevancy
+from trusviewer.rf.rois import POSITION_TABLE
 
-POSITION_TABLE = (28, 46)
 NO_POSITION = -1
 """An ROI with this row gets no position embedding, which is the same as one of zeros."""
 

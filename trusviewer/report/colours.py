@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.figures.figure import Picture
+from trusviewer.inference.frame_heatmap import MapScore
 from trusviewer.inference.score import CoreScore
 from trusviewer.render.scene_description import Colour
 from trusviewer.report.biopsy_summary import CoreFindings
@@ -77,12 +78,25 @@ def heat_colours() -> NDArray[np.uint8]:
     return np.asarray(colormaps["inferno"](np.linspace(0.12, 1.0, 256), bytes=True))[:, :3]
 
 
+def _heat_cells(shares: NDArray[np.floating]) -> NDArray[np.uint8]:
+    """Values from 0 to 1 in RGBA. NaN is clear."""
+    index = (np.nan_to_num(shares) * 255).clip(0, 255).astype(np.uint8)
+    return np.dstack([heat_colours()[index], np.where(np.isnan(shares), 0, 255).astype(np.uint8)])
+
+
+def score_picture(score: CoreScore | MapScore, cancer: bool = True) -> Picture:
+    """The map behind a core's score in RGBA, placed in millimetres."""
+    if isinstance(score, CoreScore):
+        return relevancy_picture(score, cancer)
+    (left, top, width, height), (x, z) = score.heatmap.value_map().box, score.heatmap.spacing_mm
+    return Picture(_heat_cells(score.heatmap.cells), (left * x, top * z, width * x, height * z))
+
+
 def relevancy_picture(score: CoreScore, cancer: bool = True) -> Picture:
     """One class's map in RGBA, placed in millimetres. It is clear outside the needle."""
     grid = score.bag.grid
     values = grid.cell_means(score.bag.positions, score.cancer if cancer else score.benign)
-    index = (np.nan_to_num(values) / score.scale_top * 255).clip(0, 255).astype(np.uint8)
-    cells = np.dstack([heat_colours()[index], np.where(np.isnan(values), 0, 255).astype(np.uint8)])
+    cells = _heat_cells(values / score.scale_top)
     (across, down), (height, width), (rows, columns) = grid.spacing_mm, grid.cell_shape, grid.cells
     box = grid.first_column * across, 0, columns * width * across, rows * height * down
     # Repeated, so that smooth scaling leaves the cells' edges where they are.

@@ -14,6 +14,8 @@ from trusviewer.domain.needle import Needle, PaintedNeedle
 
 ROI_CELLS = 5
 MIN_COVERAGE = 0.6
+POSITION_TABLE = (28, 46)
+"""The rows and columns of cells for which TRUSformer has a position embedding."""
 Positions = NDArray[np.int64]
 """Rows of (row, column): the top-left cell of each ROI."""
 

@@ -1,6 +1,7 @@
 """What every core classifier's training shares: its data, batches and validation."""
 
 from functools import partial
+from math import isqrt, prod
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.inference.bags import same_sampling
-from trusviewer.inference.card import BackboneSizes, CoreCard, TRUSformerSizes
+from trusviewer.inference.card import SIGNAL_NAMES, BackboneSizes, CoreCard, Signal, TRUSformerSizes
 from trusviewer.inference.classify import judged, roi_features
 from trusviewer.inference.model import Model
 from trusviewer.inference.weights import build_network, read_network
@@ -38,12 +39,12 @@ def load_cores(job: Job, needs_labels: bool = True) -> list[CoreExample]:
     """Load the run's cores, and refuse now whatever would fail after hours of pre-training."""
     settings = job.settings_as(CoreSettings)
     given = job.starting_model(settings.backbone) if settings.backbone else None
-    _sized_card(job, given, (1, 1))
+    _sized_card(job, given, (1, 1), "rf")
     if "cores" not in job.loaded:
         placed, coverage = job.recipe.architecture == "trusformer", settings.min_coverage
         load = partial(cores.load_core, min_coverage=coverage, graded=needs_labels, placed=placed)
         job.loaded["cores"] = load_examples(job, job.request.data, load, cores.LAYOUT)
-    examples: list[CoreExample] = job.loaded["cores"]
+    examples: list[CoreExample] = cores.of_one_signal(job, job.loaded["cores"])
     grid = examples[0].bag.grid
     if not all(
         same_sampling(core.bag.grid.spacing_mm, grid.spacing_mm)
@@ -51,6 +52,8 @@ def load_cores(job: Job, needs_labels: bool = True) -> list[CoreExample]:
         for core in examples
     ):
         raise TrusError("the frames differ in sample spacing; one model needs one spacing")
+    if given and given.core_card.signal != examples[0].signal:
+        raise TrusError(f"{given.card.name} was trained on {SIGNAL_NAMES[given.core_card.signal]}")
     if given and not same_sampling(given.core_card.spacing_mm, grid.spacing_mm):
         raise TrusError(f"{given.card.name} was trained on frames of another sample spacing")
     _selected(examples, settings, needs_labels)
@@ -62,23 +65,28 @@ def _selected(among: list[CoreExample], settings: CoreSettings, both: bool) -> l
     least = settings.min_involvement
     chosen = cores.papers_selection(among, least, settings.balance, settings.seed)
     if both and len({core.significant for core in chosen}) < 2:
-        need = "the training patients need cores both with and without significant cancer"
+        need = cores.NEEDS_BOTH_CLASSES
         cut = f", once cancers of {least:g}% or less are left out (min_involvement)"
         raise TrusError(need + cut if least else need)
     return chosen
 
 
-def _sized_card(job: Job, backbone: Model | None, spacing_mm: tuple[float, float]) -> CoreCard:
+def _sized_card(
+    job: Job, backbone: Model | None, spacing_mm: tuple[float, float], signal: Signal
+) -> CoreCard:
     """A pre-trained backbone sets its own width, and the size of the ROIs that it reads."""
     settings, architecture = job.settings_as(CoreSettings), job.recipe.architecture
     sizes = job.card_fields(TRUSformerSizes if architecture == "trusformer" else BackboneSizes)
     shape = settings.roi_rows, settings.roi_columns
+    if signal == "bmode":  # RF is far finer along depth than across; B-mode's pixels are square.
+        shape = (isqrt(prod(shape)),) * 2
     if backbone:
         sizes["backbone_width"] = backbone.core_card.sizes.backbone_width
         shape = backbone.core_card.roi_shape
     return job.card(
         CoreCard,
         architecture=architecture,
+        signal=signal,
         sizes=sizes,
         spacing_mm=spacing_mm,
         roi_shape=shape,
@@ -102,8 +110,11 @@ class CoreTraining:
         self.validation = _selected(self.split.validation, self._settings, False)
         self._by_class = [[core for core in self.training if core.significant == n] for n in (0, 1)]
         self.labelled = all(self._by_class)
-        self.card = _sized_card(job, backbone, examples[0].bag.grid.spacing_mm).model_copy(
+        spacing_mm, signal = examples[0].bag.grid.spacing_mm, examples[0].signal
+        coarsest_mm = max(core.coarsest_mm for core in examples)
+        self.card = _sized_card(job, backbone, spacing_mm, signal).model_copy(
             update={
+                "coarsest_mm": coarsest_mm if signal == "bmode" else None,
                 "trained_positions": cores.position_map(self.training) if placed else [],
                 "trained_on": outcome.counted(self.training or self.split.training),
                 "started_from": self.backbone.card.credit if self.backbone else "",
@@ -122,18 +133,16 @@ class CoreTraining:
         return sum(each or len(core.bag.positions) for core in among)
 
     def balanced_cores(self, draws: BatchRandom) -> list[CoreExample]:
-        """Draw a batch of cores with replacement, so that the classes are equally likely."""
-        picks = zip(draws.choice(self._by_class), draws.numbers(0, 1), strict=True)
-        return [among[int(place * len(among))] for among, place in picks]
+        return cores.balanced(self._by_class, draws)
 
     def raw_rois(self, of: list[CoreExample], draws: BatchRandom) -> Tensor:
-        """Draw one ROI of RF from each of the given cores."""
+        """Draw one ROI from each of the given cores."""
         places = draws.numbers(0, 1, 1) * [[len(core.bag.positions)] for core in of]
         rois = [core.rois(place) for core, place in zip(of, places.astype(int), strict=True)]
         return draws.tensor(np.concatenate(rois))
 
     def views(self, rois: Tensor, draws: BatchRandom) -> Tensor:
-        return roi_augmentation(rois, self.card.roi_shape, self._settings, draws)
+        return roi_augmentation(rois, self.card.roi_shape, self._settings, draws, self.card.signal)
 
     def draw_rois(self, draws: BatchRandom) -> Rois:
         chosen = self.balanced_cores(draws)
@@ -141,7 +150,7 @@ class CoreTraining:
 
     def features(self, network: CoreNetwork, core: CoreExample, every: int = 1) -> Tensor:
         rois = torch.from_numpy(core.rois(slice(None, None, every)))
-        return roi_features(network, rois, self.card.roi_shape)
+        return roi_features(network, rois, self.card.roi_shape, signal=self.card.signal)
 
     def validate(self, network: CoreNetwork) -> Scores:
         self._show_sample(network, (self.validation or self.training)[-1])
@@ -150,7 +159,7 @@ class CoreTraining:
         outputs = []
         for core in self.validation:
             features = self.features(network, core)
-            positions = torch.from_numpy(core.bag.positions).to(features.device)
+            positions = torch.from_numpy(core.bag.table_positions).to(features.device)
             outputs.append(network.read(features, positions).log_probabilities)
         logs, labels = (
             torch.stack(outputs).float().cpu(),
@@ -165,7 +174,7 @@ class CoreTraining:
 
     def _show_sample(self, network: CoreNetwork, core: CoreExample) -> None:
         features, strip = self.features(network, core), core.strip
-        positions = torch.from_numpy(core.bag.positions).to(features.device)
+        positions = torch.from_numpy(core.bag.table_positions).to(features.device)
         logs, _, values, *_ = (each.cpu().numpy() for each in judged(network, features, positions))
         top, probability = (
             1 if self.card.has_class_maps else values.max() or 1,
@@ -174,7 +183,8 @@ class CoreTraining:
         truth = "cancer" if core.significant else "benign"
         caption = f"Truth {truth}; predicted {probability:.2f}. Orange: {self.card.map_name}"
         cells = strip.grid.cell_means(strip.positions, values / top)
-        samples.show_core(self._job, np.log1p(envelope(core.pixels)), cells, caption)
+        bmode = np.log1p(envelope(core.pixels)) if core.signal == "rf" else core.pixels
+        samples.show_core(self._job, bmode, cells, caption)
 
     def finish(self, network: CoreNetwork, validation: Scores) -> None:
         changes: dict[str, object] = {"validation": validation}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +13,28 @@ from trusviewer.evaluation.cores.involvement import too_slight
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag
+from trusviewer.inference.bmode_rois import roi_samples
+from trusviewer.inference.card import SIGNAL_NAMES, Signal
 from trusviewer.inference.patients import fingerprint
-from trusviewer.nets.trusformer import POSITION_TABLE
-from trusviewer.rf.rois import Positions, RoiGrid
+from trusviewer.inference.signals import signal_of, spacing_of
+from trusviewer.rf.rois import POSITION_TABLE, Positions, RoiGrid
+from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.dataset import Example, digest_of
+from trusviewer.training.job import Job
 
-LAYOUT = "RF frames in frames/CORE_ID.nrrd, with their grades in metadata.csv"
+LAYOUT = "RF or B-mode frames in frames/CORE_ID.nrrd, with their grades in metadata.csv"
+NEEDS_BOTH_CLASSES = "the training patients need cores both with and without significant cancer"
 
 
 @dataclass(eq=False)
-class CoreExample(Example):
-    bag: Bag
+class GradedExample(Example):
+    """A core's frame, whatever part of it a recipe keeps."""
+
     significant: bool | None
     """Whether it holds significant cancer. None if ungraded: such a core can only pre-train."""
+    signal: Signal
+    coarsest_mm: float
+    """The longer side of the file's pixels."""
 
     @property
     def stratum(self) -> tuple[str, bool]:
@@ -33,6 +43,14 @@ class CoreExample(Example):
     @property
     def involvement_percent(self) -> float | None:
         return self.entry.core.involvement_percent if self.entry.core else None
+
+
+G = TypeVar("G", bound=GradedExample)
+
+
+@dataclass(eq=False)
+class CoreExample(GradedExample):
+    bag: Bag
 
     @property
     def strip(self) -> Bag:
@@ -46,8 +64,8 @@ class CoreExample(Example):
         return strip.grid.cut(self.pixels, strip.positions[numbers])
 
 
-def load_core(entry: Entry, min_coverage: float, graded: bool, placed: bool) -> CoreExample | None:
-    """`graded` requires a grade, and `placed` a needle within TRUSformer's table of positions."""
+def graded_frame(entry: Entry, graded: bool) -> tuple[Frame, bool | None] | None:
+    """An entry's frame, and whether its core holds significant cancer. `graded` requires that."""
     if entry.source is None:
         if not entry.cores:
             return None
@@ -59,21 +77,46 @@ def load_core(entry: Entry, min_coverage: float, graded: bool, placed: bool) -> 
     significant = entry.core.grade.significant if entry.core and entry.core.grade else None
     if graded and significant is None:
         raise TrusError("it has no grade" if entry.core else "it has no row in metadata.csv")
+    return frame, significant
+
+
+def load_core(entry: Entry, min_coverage: float, graded: bool, placed: bool) -> CoreExample | None:
+    """`graded` requires a grade, and `placed` a needle within TRUSformer's table of positions."""
+    if (found := graded_frame(entry, graded)) is None:
+        return None
+    frame, significant = found
     bag = needle_bag(frame, min_coverage)
-    if placed and (bag.positions >= POSITION_TABLE).any():
+    if placed and (bag.table_positions >= POSITION_TABLE).any():
         raise TrusError("its needle lies beyond the 28 x 46 mm that TRUSformer's positions cover")
     first, last = (bag.grid.window(*at) for at in (bag.positions.min(0), bag.positions.max(0)))
-    strip = frame.pixels[0][first[0].start : last[0].stop, first[1].start : last[1].stop]
+    strip = roi_samples(frame)[first[0].start : last[0].stop, first[1].start : last[1].stop]
     if not np.isfinite(strip).all():
         raise TrusError("its needle region holds values that are not numbers")
     involvement = entry.core and entry.core.involvement_percent
     label = digest_of([bag.positions.tobytes(), repr((significant, involvement)).encode()])
-    return CoreExample(entry, frame.simulated, fingerprint(frame), label, strip, bag, significant)
+    facts = significant, signal_of(frame), max(spacing_of(frame))
+    return CoreExample(entry, frame.simulated, fingerprint(frame), label, strip, *facts, bag)
+
+
+def of_one_signal(job: Job, examples: list[G]) -> list[G]:
+    """One model reads one signal, so of a mixture of RF and B-mode the commoner is kept."""
+    rf, bmode = ([core for core in examples if core.signal == each] for each in SIGNAL_NAMES)
+    kept, others = (rf, bmode) if len(rf) >= len(bmode) else (bmode, rf)
+    if others:
+        name = SIGNAL_NAMES[others[0].signal]
+        job.note(f"One model reads one signal, so {len(others)} {name} frame(s) were left out.")
+    return kept
+
+
+def balanced(by_class: Sequence[Sequence[G]], draws: BatchRandom) -> list[G]:
+    """Draw a batch of cores with replacement, so that the classes are equally likely."""
+    picks = zip(draws.choice(by_class), draws.numbers(0, 1), strict=True)
+    return [among[int(place * len(among))] for among, place in picks]
 
 
 def papers_selection(
-    cores: Sequence[CoreExample], min_involvement: float, balance: bool, seed: int
-) -> list[CoreExample]:
+    cores: Sequence[G], min_involvement: float, balance: bool, seed: int
+) -> list[G]:
     """Leave out cancers of `min_involvement` percent or less; then match the benign count.
 
     A cancer of unknown involvement stays.
@@ -94,5 +137,5 @@ def position_map(examples: Sequence[CoreExample]) -> list[str]:
     """Which of the position table's entries these cores use, as a card records it."""
     marks = np.full(POSITION_TABLE, ".")
     for example in examples:
-        marks[*example.bag.positions.T] = "#"
+        marks[*example.bag.table_positions.T] = "#"
     return ["".join(row) for row in marks]

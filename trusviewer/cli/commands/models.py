@@ -62,14 +62,14 @@ def download(
 
 def _described(model: "Model") -> Result:
     from trusviewer.evaluation.training_results import card_warning
-    from trusviewer.inference.card import CoreCard
+    from trusviewer.inference.card import ClassifierCard
 
     card = model.card
     return {
         "name": card.name,
         "model": model.handle,
         "folder": str(model.folder),
-        "kind": "cores" if isinstance(card, CoreCard) else "glands",
+        "kind": "cores" if isinstance(card, ClassifierCard) else "glands",
         "architecture": card.architecture,
         "trained_on": card.training_summary,
         "validation": card.validation,

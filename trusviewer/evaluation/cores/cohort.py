@@ -11,6 +11,8 @@ from trusviewer.domain.core import SITES, TARGET, Core
 from trusviewer.evaluation.cohort import Cohort, CohortCase
 from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.cores.involvement import too_slight
+from trusviewer.inference.card import CoreCard
+from trusviewer.inference.frame_heatmap import MapScore
 from trusviewer.inference.score import CoreScore
 from trusviewer.metrics.resampling import Flags, Numbers
 
@@ -26,7 +28,7 @@ class Scored:
     probability: float = math.nan
     refusal: str = ""
     """Why there is no probability."""
-    maps: CoreScore | None = None
+    maps: CoreScore | MapScore | None = None
     outside_gland: float = math.nan
     """The share of its map that lies outside the gland."""
 
@@ -110,8 +112,7 @@ class CoreCohort(Cohort[CoreSubject]):
         columns, subjects = [], self.subjects
         for n, predictor in enumerate(self.predictors):
             outside = np.array([each.answers[n].outside_gland for each in subjects])
-            if predictor.model:
-                card = predictor.model.core_card
+            if predictor.model and isinstance(card := predictor.model.card, CoreCard):
                 name = "relevancy" if card.architecture == "trusformer" else card.map_name
                 title = f"{name[0].upper()}{name[1:]} outside"
                 columns.append(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import stretched
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.cache import Arrays, content_key, keep, recall
 from trusviewer.evaluation.cores.cohort import CoreSubject, Scored
@@ -21,8 +22,11 @@ from trusviewer.evaluation.stamps import Stamps
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag
+from trusviewer.inference.card import HeatmapCard
+from trusviewer.inference.frame_heatmap import FrameHeatmap, MapScore
 from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.score import CoreScore
+from trusviewer.inference.tasks.heatmap import HEATMAP
 from trusviewer.rf.rois import RoiGrid
 
 if TYPE_CHECKING:
@@ -30,11 +34,12 @@ if TYPE_CHECKING:
 
 
 def read_frame(entry: Entry) -> Frame:
+    """An entry's frame, with the PSA and age that its table gives."""
     if entry.source is None:
         raise TrusError("it has no frame")
     if not isinstance(frame := read(entry.source), Frame):
         raise TrusError(f"{entry.source.path}: it is not a frame")
-    return frame
+    return replace(frame, clinical=entry.clinical)
 
 
 def read_gland(entry: Entry, frame: Frame) -> NDArray[np.bool_] | None:
@@ -50,7 +55,8 @@ def outside_shares(score: CoreScore, gland: NDArray[np.bool_]) -> tuple[float, f
     whose sum is the same everywhere.
     """
     score = score.as_relevancy
-    outside = 1 - score.bag.grid.coverage(gland)[*score.bag.positions.T]
+    grid = score.bag.grid
+    outside = 1 - grid.coverage(stretched(gland, grid.frame_shape))[*score.bag.positions.T]
     weights = score.cancer if score.card.roi_scale else score.cancer + score.benign
     total = weights.sum(dtype=float)
     return float(weights @ outside / total) if total else math.nan, float(outside.mean())
@@ -93,7 +99,8 @@ class CoreReader:
         runner: "Runner | None",
         progress: Progress,
     ) -> Arrays:
-        key = entry.source and self.stamps.key([entry.source, entry.outline], runner and runner.key)
+        sources = [entry.source, entry.outline]
+        key = entry.source and self.stamps.key(sources, runner and runner.key, entry.clinical)
         if key and (kept := recall("cores", key)):
             return kept
         frame, arrays, known = open_frame(), {}, len(self.problems)
@@ -102,7 +109,11 @@ class CoreReader:
             "simulated": frame.simulated,
         }
         try:
-            if runner:
+            if runner and runner.maps_frames:
+                heatmap = runner.heatmap(frame, progress)
+                mapped = heatmap.score(frame.needle_region, read_gland(entry, frame))
+                facts["probability"], arrays = mapped.cancer_probability, _packed_map(mapped)
+            elif runner:
                 score = runner.classify(frame, progress)
                 facts |= {
                     "probability": score.cancer_probability,
@@ -129,13 +140,34 @@ class CoreReader:
         return math.nan, math.nan
 
 
+def _packed_map(score: MapScore) -> Arrays:
+    heatmap = score.heatmap
+    return {
+        "cells": heatmap.cells,
+        "pixels": np.array([heatmap.frame_shape, *((s.start, s.stop) for s in heatmap.window)]),
+        "spacing_mm": np.array(heatmap.spacing_mm),
+        "within_gland": np.array(score.within_gland),
+        "pooled": np.asarray(score.pooled),
+    }
+
+
+def _unpacked_map(kept: Arrays, probability: float, entry: Entry, card: HeatmapCard) -> MapScore:
+    shape, rows, columns = kept["pixels"].tolist()
+    place = tuple(shape), (slice(*rows), slice(*columns)), tuple(kept["spacing_mm"].tolist())
+    heatmap = FrameHeatmap(kept["cells"], *place, entry.clinical.only(card.sizes.covariates), card)
+    return MapScore(probability, heatmap, bool(kept["within_gland"]), kept["pooled"])
+
+
 def _unpacked(
     entry: Entry, kept: Arrays, predictor: Predictor, source: "Runner | Scored"
 ) -> CoreSubject:
     facts = json.loads(kept["facts"].item())
     outside, needle_outside = facts.get("shares", (math.nan, math.nan))
     answer = source if isinstance(source, Scored) else Scored(refusal=facts.get("refusal", ""))
-    if predictor.model and "rois" in kept:
+    if predictor.model and "cells" in kept:
+        mapped = _unpacked_map(kept, facts["probability"], entry, HEATMAP.card(predictor.model))
+        answer = Scored(mapped.cancer_probability, "", mapped)
+    elif predictor.model and "rois" in kept:
         benign, cancer, *positions = kept["rois"]
         bag = Bag(RoiGrid(*map(tuple, facts["grid"])), np.transpose(positions).astype(np.int64))
         card, probability = predictor.model.core_card, facts["probability"]

@@ -23,7 +23,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
 from trusviewer.gui.widgets.controls import row_of
 from trusviewer.gui.widgets.theme import Text
-from trusviewer.inference.card import CoreCard
+from trusviewer.inference.card import ClassifierCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.published import download, published
 from trusviewer.session.prediction import catalogue, networks
@@ -111,7 +111,7 @@ class ModelsDialog(QDialog):
             self._models = found.models
             for model in found.models:
                 card, in_use = model.card, model.folder in found.in_use
-                kind = "Cores" if isinstance(card, CoreCard) else "Glands"
+                kind = "Cores" if isinstance(card, ClassifierCard) else "Glands"
                 results = catalogue.headline(card)
                 cells = [card.name, ("Yes" if in_use else ""), kind, card.training_summary, results]
                 item = QTreeWidgetItem(self.table, cells)

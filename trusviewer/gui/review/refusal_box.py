@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from trusviewer.domain.geometry import HOW_TO_CALIBRATE
 from trusviewer.gui.widgets.controls import button_for
 from trusviewer.gui.widgets.theme import Text
-from trusviewer.inference.bags import HOW_TO_TRAIN, NO_NEEDLE, NO_ROIS, NO_SIGNAL
+from trusviewer.inference.bags import NO_NEEDLE, NO_ROIS, NO_SIGNAL
+from trusviewer.inference.frame_heatmap import MISSES_GLAND, MISSES_PICTURE
+from trusviewer.inference.signals import HOW_TO_TRAIN
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.view.display import Tool
@@ -26,7 +28,9 @@ def _remedies(refusal: str, other_model: str) -> tuple[str, ...]:
     """The actions that could get a refused frame its score."""
     if other_model:
         return ("run_other",)
-    if any(cause in refusal for cause in (NO_NEEDLE, NO_ROIS, NO_SIGNAL)):
+    if any(
+        cause in refusal for cause in (NO_NEEDLE, NO_ROIS, NO_SIGNAL, MISSES_GLAND, MISSES_PICTURE)
+    ):
         return (Tool.NEEDLE,)
     if HOW_TO_CALIBRATE in refusal:
         return ("calibrate",)
@@ -47,7 +51,7 @@ class RefusalBox(QWidget):
     def show_case(self, case: Case | None, stale: bool) -> None:
         """`stale` says that a result of an earlier run is shown above."""
         refusal, other = (case.results.refusal, case.results.other_model) if case else ("", "")
-        said = wording.sentence(refusal.removesuffix(f". {HOW_TO_TRAIN}")) if refusal else ""
+        said = wording.sentence(refusal.partition(f". {HOW_TO_TRAIN}")[0]) if refusal else ""
         earlier = " The result above is from an earlier run." if stale else ""
         self.reason.say(said and f"{said}.{earlier}")
         offered = _remedies(refusal, other) if case and case.frame and refusal else ()

@@ -45,6 +45,10 @@ class ModelTask(ABC, Generic[Image, Output, Truth]):
         """Why no model of this task reads the content. Empty if the task accepts it."""
         return "" if isinstance(content, self.image_type) else self.needs
 
+    def suits(self, image: Image, model: Model) -> bool:
+        """Whether a model is meant for this kind of image. If not, a batch skips the image."""
+        return True
+
     def find_model(self, model: str | PathLike[str] | Model | None = None) -> Model:
         """The model of this name or folder, or else the task's bundled one."""
         if isinstance(model, Model):

@@ -1,8 +1,7 @@
-"""The task of scoring a biopsy core for cancer, from the needle region of its RF frame."""
+"""The task of scoring a biopsy core for cancer, from the needle region of its frame."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.progress import Progress
-from trusviewer.inference.bags import NOT_RF, Bag, scorable_bag
-from trusviewer.inference.card import CoreCard
+from trusviewer.inference.bags import Bag, scorable_bag
+from trusviewer.inference.card import ClassifierCard, CoreCard
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
 from trusviewer.inference.score import CoreScore
+from trusviewer.inference.signals import signal_of
 from trusviewer.inference.tasks.base import Figures, ModelTask, Stored
 from trusviewer.rf.rois import RoiGrid
 
@@ -37,16 +37,14 @@ class CoreClassification(ModelTask[Frame, CoreScore, bool]):
     verb = "Classifying"
     default_model = DEFAULT_CORE_MODEL
     image_type = Frame
-    needs = "classify needs an RF frame"
+    needs = "classify needs an RF frame or a B-mode one"
     per_frame = uses_needle = True
 
-    def refusal(self, content: object) -> str:
-        if isinstance(content, Frame) and not content.is_rf:
-            return NOT_RF
-        return super().refusal(content)
+    def suits(self, image: Frame, model: Model) -> bool:
+        return signal_of(image) == self.card(model).signal
 
-    def card(self, model: Model) -> CoreCard:
-        return model.core_card
+    def card(self, model: Model) -> ClassifierCard:
+        return model.classifier_card
 
     def checked(self, content: object, model: Model) -> Frame:
         frame = super().checked(content, model)
@@ -71,6 +69,7 @@ class CoreClassification(ModelTask[Frame, CoreScore, bool]):
             "input": input_key(image, image.needle_region),
             "card": card.model_dump(mode="json", exclude={"seen"}),
             "spacing_mm": output.bag.grid.spacing_mm,
+            "shape": output.bag.grid.frame_shape,
             "cancer_probability": output.cancer_probability,
             "positions": output.bag.positions.tolist(),
             "benign": output.benign.tolist(),
@@ -80,7 +79,7 @@ class CoreClassification(ModelTask[Frame, CoreScore, bool]):
 
     def unpack(self, stored: Stored, image: Frame) -> CoreScore:
         facts, _ = stored
-        grid = RoiGrid.of(replace(image, spacing_mm=tuple(facts["spacing_mm"])))
+        grid = RoiGrid(tuple(facts.get("shape", image.shape)), tuple(facts["spacing_mm"]))
         card, relevancy = CoreCard.model_validate(facts["card"]), facts.get("relevancy")
         return CoreScore(
             facts["cancer_probability"],
@@ -104,7 +103,7 @@ class CoreClassification(ModelTask[Frame, CoreScore, bool]):
             np.array([case[name] for case in cases], float)
             for name in ("significant", "cancer_probability")
         )
-        threshold = model.core_card.threshold
+        threshold = self.card(model).threshold
         return {"cores": len(cases), **classification_scores(labels, scores, threshold)}
 
 

@@ -16,6 +16,7 @@ from trusviewer.evaluation.cores.reading import read_frame, read_gland
 from trusviewer.figures.contours import borders
 from trusviewer.figures.figure import QUIET, Figure, Label, Line, Picture, grey
 from trusviewer.inference.patients import fingerprint
+from trusviewer.inference.score import CoreScore
 from trusviewer.report import colours, words
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
 from trusviewer.rf.rois import ROI_CELLS
@@ -81,13 +82,16 @@ def panel(
     items: list[Line | Picture] = [Picture(scene.picture, (0, 0, *scene.extent))]
     score = None if cancer is None else subject.answers[which].maps
     if score:
-        items.append(colours.relevancy_picture(score, bool(cancer)).faded(2 / 3))
+        opacity = 2 / 3 if isinstance(score, CoreScore) else 0.45  # A whole map covers all anatomy.
+        items.append(colours.score_picture(score, bool(cancer)).faded(opacity))
     items += [Line(line * scene.extent, colours.GLAND, 1.2, True) for line in scene.gland]
     items += [Line(line * scene.extent, colours.NEEDLE, 1.2) for line in scene.needle]
     figure.add_scaled(items, scale, scene.extent[1] * scale if scene.flipped else 0)
-    if score:
+    if isinstance(score, CoreScore):
         away = score.bag.positions[:, 1].mean() > (score.bag.grid.cells[1] - ROI_CELLS) / 2
         figure.add_colour_bar(colours.heat_colours(), ["0", f"{score.scale_top:.2g}"], left=away)
+    elif score:
+        figure.add_colour_bar(colours.heat_colours(), ["0", "1"], left=False)
     if scene.calibrated and cancer is None:
         figure.add_scale_bar(scale)
     return figure
@@ -98,9 +102,9 @@ def map_titles(assessment: CoreAssessment, which: int) -> dict[bool, str]:
     model, letter = assessment.cohort.predictors[which].model, assessment.cohort.letter(which)
     if model is None:
         return {}
-    if model.core_card.architecture.endswith("-mil"):
-        return {True: f"{letter}{model.core_card.map_name.capitalize()}"}
-    name = model.core_card.map_name
+    name = model.classifier_card.map_name
+    if not model.classifier_card.has_class_maps:
+        return {True: f"{letter}{name.capitalize()}"}
     return {False: f"{letter}Benign {name}", True: f"{letter}Cancer {name}"}
 
 

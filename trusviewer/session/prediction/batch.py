@@ -78,6 +78,7 @@ class BatchPlan:
             task
             for task in (tasks_for(case.image) if case.image and case.has_image else ())
             if task.name not in current or (task.uses_needle and case.results.score_is_old)
+            if running.suits(task, case.image, self.settings)
         ]
         request = running.PredictionRequest(
             self.study, scan, running.input_of(case), self.settings, call, tasks=tasks

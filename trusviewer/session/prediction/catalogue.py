@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import TrusError
 from trusviewer.evaluation.training_results import (
     card_warning,
@@ -12,7 +13,7 @@ from trusviewer.evaluation.training_results import (
     recorded_interval,
     verdict,
 )
-from trusviewer.inference.card import AnyCard, CoreCard
+from trusviewer.inference.card import SIGNAL_NAMES, AnyCard, ClassifierCard, HeatmapCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.registry import TASKS
 from trusviewer.session.settings import Settings
@@ -60,6 +61,11 @@ def headline(card: AnyCard) -> str:
     return ". ".join(filter(None, [verdict(card_warning(card)), main])) or "None recorded"
 
 
+def _input(card: ClassifierCard) -> str:
+    needed = Clinical().lacking(card.sizes.covariates) if isinstance(card, HeatmapCard) else ""
+    return f"{SIGNAL_NAMES[card.signal]} frames" + (needed and f", given the patient's {needed}")
+
+
 def details(model: Model) -> str:
     card = model.card
     simulated = " (simulated; no evidence about patients)" if card.simulated_only else ""
@@ -68,7 +74,8 @@ def details(model: Model) -> str:
         "Architecture": card.architecture,
         "Trained on": card.training_summary,
         "Started from": card.started_from,
-        "Map": card.map_name if isinstance(card, CoreCard) else "",
+        "Scores": _input(card) if isinstance(card, ClassifierCard) else "",
+        "Map": card.map_name if isinstance(card, ClassifierCard) else "",
         f"Test{simulated}": _scores(card.test) or "none recorded",
         "Validation, which chose the checkpoint and so is optimistic": _scores(card.validation),
         "Notes": card.notes,

@@ -75,13 +75,22 @@ def input_of(case: Case) -> ModelInput | None:
     return ModelInput(case.loaded, case.saving.record.digest, case.view.time_index, needle)
 
 
+def suits(task: AnyTask, image: object, settings: Settings) -> bool:
+    """Whether a task's model in use is meant for this kind of image."""
+    try:
+        return task.suits(image, Model.find(settings.model_for(task)))
+    except TrusError:  # Running it says what is wrong with the model.
+        return True
+
+
 def run(request: PredictionRequest, progress: Progress) -> list[Answer | Refusal]:
     """One task's refusal does not stop the others. Refusals come last in the list."""
     given = request.given or _read(request)
     image, answers = given.loaded.image, []
     assert image is not None
     nearest = [task for task in TASKS.values() if isinstance(image, task.image_type)]
-    for task in request.tasks or tasks_for(image) or nearest:
+    suited = [task for task in tasks_for(image) if suits(task, image, request.settings)]
+    for task in request.tasks or suited or nearest:
         try:
             answer = _answer(task, request, given, image, progress)
         except TrusError as error:

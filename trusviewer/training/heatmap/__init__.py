@@ -1,0 +1,1 @@
+"""Training the whole-frame cancer map."""
