@@ -125,7 +125,8 @@ def in_words(trials: list[Trial]) -> list[str]:
     if "refused" in found and found["refused"].mean:
         lines.append(f"The model refused to score {found['refused']} more test core(s).")
     if any(spread.interval for spread in found.values()):
-        lines.append("Brackets hold 95% intervals.")
+        folded = trials[0].card.settings.get("folds", 1) != 1
+        lines.append(f"Brackets hold 95% intervals{', from all the folds' if folded else ''}.")
     if len(trials) > 1:
         lines.append(
             f"Mean ± standard deviation of {len(trials)} trainings. The model is the first."

@@ -11,6 +11,7 @@ from trusviewer.domain.history import History
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.session.loading.images import Levels
+from trusviewer.session.quantitative.shown_map import Region, ShownMap
 from trusviewer.study.records import Record
 from trusviewer.study.study import Study
 
@@ -36,6 +37,8 @@ class ViewState:
     time_index: int = 0
     picture: NDArray[Any] | None = None
     """A frame's decoded picture at `time_index`."""
+    quantitative: ShownMap | None = None
+    region: Region | None = None
     place_in_sweep: PlaceInSweep | None = None
     first_frame: tuple[SweepGeometry, NDArray[Any]] | None = None
     """A sweep's first picture, to be shown while the sweep is being rebuilt."""

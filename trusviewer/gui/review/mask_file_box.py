@@ -1,7 +1,7 @@
 """Asks what a mask file leaves open: which segment is the gland, and which way up it lies."""
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QLabel, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from trusviewer.domain.volume import Mask, Segment
 from trusviewer.formats.masks.segments import could_be_gland
@@ -35,10 +35,9 @@ class MaskFileBox(QWidget):
         self.fits = button("It fits", lambda: self._orient(turn=False))
         self.flip_all = button("Flip the folder's masks", lambda: self._orient(turn=True))
         self._way_up = row_of(self.fits, self.flip_all)
-        self.label = QLabel("Gland in the mask")
-        self.label.setToolTip("Which segments of this image's mask file count as the gland")
-        choice = line_of(self.label, self.segments, self.join, stretch=self.segments)
-        fill_column(self, self.question, choice, self._way_up, spacing=4)
+        self.label = Text("The gland's segments in the mask file", "quiet")
+        choice = line_of(self.segments, self.join, stretch=self.segments)
+        fill_column(self, self.question, self.label, choice, self._way_up, spacing=4)
 
     def show_case(self, case: Case | None) -> None:
         loaded = case.loaded if case else None
@@ -60,7 +59,7 @@ class MaskFileBox(QWidget):
         if mask and mask.undecided:
             question = _WHICH if any(map(could_be_gland, segments)) else _NONE
         self.question.say(question)
-        self.label.setVisible(bool(segments))
+        self.label.setVisible(bool(segments) and not (mask and mask.undecided))
         self.segments.setVisible(bool(segments))
         self.join.setVisible(len(segments) > 1)
         self.fits.setVisible(bool(mask and mask.unconfirmed))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from trusviewer.figures.figure import WHITE
@@ -22,6 +22,8 @@ class FramePane(Pane):
         super().__init__(display, toolbox)
         self.notice = ""
         """What the pane says while it has no frame."""
+        self.map_refusal = ""
+        """Why the quantitative map that the user chose is not on show."""
         self.rois: RoiLayer | None = None
         self.hovered_roi: int | None = None
 
@@ -61,6 +63,10 @@ class FramePane(Pane):
             title = shown.title
             marks.colour_bar(painter, area, shown.scale)
         marks.text(painter, area, Align.AlignLeft | Align.AlignTop, title)
+        if self.map_refusal:
+            wrapped = Align(Align.AlignHCenter | Align.AlignTop | Qt.TextFlag.TextWordWrap.value)
+            within = area.adjusted(area.width() / 5, 40, -area.width() / 5, 0)
+            marks.text(painter, within, wrapped, self.map_refusal, theme.WARNING)
         if is_rf:
             side = Align.AlignTop if self.display.probe_at_top else Align.AlignBottom
             marks.text(painter, area, Align.AlignHCenter | side, "Probe", theme.QUIET)

@@ -134,7 +134,7 @@ class QusAnalysis:
             values, basis = self._nakagami_m(), self._basis
         else:
             values, basis = self._spectral(parameter)
-        box, limits = self._windows.box(values.shape), _limits(parameter, values)
+        box, limits = self._windows.box(values.shape), _limits(values)
         return QusMap(parameter.full_name, parameter.units, values, box, limits, basis)
 
     @cached_property
@@ -245,10 +245,8 @@ def _band(given_mhz: tuple[float, float] | None, mhz: Values, pulse: Values) -> 
     return band
 
 
-def _limits(parameter: Parameter, values: Values) -> tuple[float, float]:
-    """The colour bar's ends: fixed for m, and otherwise round numbers about the middle 96%."""
-    if parameter is Parameter.NAKAGAMI_M:
-        return 0.0, 1.5
+def _limits(values: Values) -> tuple[float, float]:
+    """The colour bar's ends: round numbers about the middle 96% of the values."""
     low, high = np.nanpercentile(values, (2, 98))
     unit = 2 * 10 ** np.floor(np.log10(max(high - low, 0.1) / 3))
     return float(np.floor(low / unit) * unit + 0.0), float((np.floor(high / unit) + 1) * unit)

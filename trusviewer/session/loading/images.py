@@ -176,6 +176,8 @@ def with_gland_chosen(loaded: Loaded, segments: Sequence[Segment]) -> Loaded:
 
 def picture_of(frame: Frame, time_index: int) -> NDArray[Any]:
     pixels = frame.pixels[time_index]
+    if frame.quantity:  # A saved map's blanks are shown in black.
+        return np.nan_to_num(pixels, nan=np.nanmin(pixels))
     if not frame.is_rf:
         return pixels
     with np.errstate(all="ignore"):
