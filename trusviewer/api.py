@@ -10,16 +10,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
 from trusviewer.domain.errors import NoGlandError, TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.export.blanking import without_identity
 from trusviewer.formats.description import describe, kind_of
 from trusviewer.formats.documents import validated
-from trusviewer.formats.reading import Content
+from trusviewer.formats.masks.align import outline_on
+from trusviewer.formats.reading import Content, read_shape
+from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.writing import write
 from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model
@@ -44,6 +48,7 @@ __all__ = [
     "TrusError",
     "Volume",
     "classify",
+    "correct",
     "describe",
     "evaluate_cores",
     "evaluate_glands",
@@ -132,6 +137,24 @@ def segment(
 ) -> Mask:
     """Outline the gland: an unreviewed mask on the volume's exact grid, or `NoGlandError`."""
     return run_task(GLAND, volume, model, device=device, progress=progress)
+
+
+def correct(
+    image: Content | AnyPath, outline: Content | AnyPath | None, points_xyz: ArrayLike
+) -> Mask:
+    """Move an outline's border through points, which are voxel indices in file order.
+
+    The result is a new, unreviewed mask on the image's grid. With no outline, the points make one.
+    """
+    from trusviewer.session.editing.correction import corrected
+
+    content = open(image) if isinstance(image, str | PathLike) else image
+    if not isinstance(content, Volume | Frame):
+        raise TrusError(f"the image is of the kind '{kind_of(content)}', not a volume or a frame")
+    shape = read_shape(Source(Path(outline))) if isinstance(outline, str | PathLike) else outline
+    if not isinstance(shape, Mask | Surface | None):
+        raise TrusError(f"the outline is of the kind '{kind_of(shape)}', not a mask or a surface")
+    return corrected(content, outline_on(content, shape) if shape else None, points_xyz)
 
 
 def classify(

@@ -1,7 +1,7 @@
 """A person's annotations of one image, as a list of differences that can be undone."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from math import prod
 from typing import Any, Self
@@ -12,6 +12,12 @@ from numpy.typing import NDArray
 from trusviewer.domain.volume import bounding_box
 
 Box = tuple[slice, ...]
+
+
+def joined(first: Box, second: Box) -> Box:
+    """The smallest box that holds both."""
+    sides = zip(first, second, strict=True)
+    return tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in sides)
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,11 @@ class Patch:
     @property
     def box_zyx(self) -> Box:
         return tuple(slice(a, a + n) for a, n in zip(self.corner_zyx, self.shape_zyx, strict=True))
+
+    def within(self, box: Box) -> Self:
+        """This patch for the part of a mask that lies in a box, which must hold it."""
+        corner = tuple(a - side.start for a, side in zip(self.corner_zyx, box, strict=True))
+        return replace(self, corner_zyx=corner)
 
     def apply(self, mask: NDArray[np.bool_]) -> int:
         """Flip the patch's voxels in `mask`, and return the change in its count of true voxels."""
@@ -139,6 +150,11 @@ class Annotations:
             self._patches.append(patch)
             self._flip(patch)
 
+    def retract(self, patch: Patch) -> None:
+        """Take a patch out of the unfinished edit, as a drag does before its next step."""
+        self._patches = [each for each in self._patches if each is not patch]
+        self._flip(patch)
+
     def fill(self, patch: Patch, patched: NDArray[np.bool_], count: int) -> None:
         """Add a patch to an empty layer quickly, by adopting `patched`: the mask that it gives."""
         assert not self.count(patch.layer)
@@ -187,8 +203,5 @@ class Annotations:
         self._note(patch)
 
     def _note(self, patch: Patch) -> None:
-        sides = zip(patch.box_zyx, self.reach.get(patch.layer, patch.box_zyx), strict=True)
-        self.reach[patch.layer] = tuple(
-            slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in sides
-        )
+        self.reach[patch.layer] = joined(patch.box_zyx, self.reach.get(patch.layer, patch.box_zyx))
         self.version += 1

@@ -1,4 +1,4 @@
-"""The pixels under a brush stroke or inside a polygon. Pixel n spans n to n + 1 steps."""
+"""The pixels or voxels under a brush, or in a polygon. Pixel n spans n to n + 1 steps."""
 
 from collections.abc import Sequence
 
@@ -41,3 +41,25 @@ def polygon(corners: Sequence[Point], shape: tuple[int, ...], step: Point) -> St
         rows = ((y0 <= y) != (y1 <= y))[:, 0]
         inside[rows] ^= x < x0 + (y[rows] - y0) * (x1 - x0) / (y1 - y0 or 1)
     return window, inside
+
+
+def ball_stroke(
+    ends_zyx: Sequence[Sequence[float]],
+    radius: float,
+    shape_zyx: tuple[int, ...],
+    steps_zyx: tuple[float, ...],
+) -> tuple[tuple[slice, ...], NDArray[np.bool_]]:
+    """The box that a ball passes through between two voxel indices, and its voxels there."""
+    ends, reach = np.array(ends_zyx), radius / np.array(steps_zyx)
+    first = np.floor(ends.min(axis=0) - reach).clip(0, shape_zyx).astype(int)
+    last = np.ceil(ends.max(axis=0) + reach + 1).clip(0, shape_zyx).astype(int)
+    chosen = np.zeros(last - first, bool)
+    length = np.linalg.norm((ends[1] - ends[0]) * steps_zyx)
+    count = 2 + int(length / max(radius / 4, min(steps_zyx) / 2))
+    for centre in np.unique(np.linspace(ends[0], ends[1], count) - first, axis=0):
+        offsets = zip(chosen.shape, centre, steps_zyx, strict=True)
+        z, y, x = np.ix_(*(((np.arange(n) - at) * step) ** 2 for n, at, step in offsets))
+        chosen |= x <= radius**2 - z - y
+        if all(0 <= at < n for at, n in zip(np.rint(centre), chosen.shape, strict=True)):
+            chosen[tuple(np.rint(centre).astype(int))] = True  # A finer ball still marks a line.
+    return tuple(map(slice, first.tolist(), last.tolist())), chosen

@@ -126,7 +126,7 @@ def table(
         if volume.active_pane is volume.native.pane:
             outlines.fill_between_frames(session, case)
         else:
-            outlines.refine(session, case, "Fill between slices", "fill_between", 2 - volume.active_pane.plane.normal)
+            outlines.fill_between_slices(session, case, volume.active_pane.plane.normal)
 
     def to_unreviewed() -> None:
         if case := session.worklist.next_unreviewed():
@@ -168,12 +168,14 @@ def table(
         MenuRow("redo", EDIT, "&Redo", "Ctrl+Shift+Z Ctrl+Y", on_case(session.undo.step, True), partial(session.undo.can_step, forward=True)),
         tool(Tool.VIEW, "&View: crosshair, window and level", "V"),
         tool(Tool.NEEDLE, "&Needle", "N"),
+        tool(Tool.BORDER, "B&order: click where it should be", "Shift+B"),
         tool(Tool.BRUSH, "&Brush", "B"),
         tool(Tool.ERASER, "&Eraser", "E"),
         tool(Tool.POLYGON, "&Polygon", "P"),
         tool(Tool.RULER, "Ru&ler", "M"),
         MenuRow(Tool.CALIPERS, EDIT, "Ellipsoid &calipers", "D", on_case(measure), on_volume, lambda: display.tool is Tool.CALIPERS),
         MenuRow("layer", EDIT, "Draw on the needle or the &gland", "L", display.swap_layer, on_frame),
+        MenuRow("sphere", EDIT, "Sp&herical brush and eraser", "Ctrl+Shift+B", lambda: setattr(display, "sphere", not display.sphere), on_volume, lambda: display.sphere),
         MenuRow("smaller", EDIT, "&Smaller brush", "[", partial(display.scale_brush, 1 / 1.25)),
         MenuRow("larger", EDIT, "L&arger brush", "]", partial(display.scale_brush, 1.25)),
         MenuRow("delete", EDIT, "&Delete the needle, or the last caliper", "Del", do(needles.delete), editable),

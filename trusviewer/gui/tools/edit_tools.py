@@ -68,8 +68,16 @@ class Brush(EditTool):
         canvas = pane.canvas
         start = self._last[1] if self._last and self._last[0] == canvas else point
         self._last = canvas, point
-        stamp = shapes.stroke(start, point, self.radius(pane), canvas.shape, canvas.step)
-        self.editor.stamp(self.case, self.layer, canvas, stamp, self.value, self.label)
+        if (volume := self.case.volume) and self.session.display.sphere:
+            ends = [canvas.index_xyz(each)[::-1] for each in (start, point)]
+            box, ball = shapes.ball_stroke(
+                ends, self.radius(pane), volume.grid.shape_zyx, volume.grid.step_xyz[::-1]
+            )
+            label = f"{self.label} with a sphere"
+            self.editor.paint(self.case, self.layer, box, ball, self.value, label)
+        else:
+            stamp = shapes.stroke(start, point, self.radius(pane), canvas.shape, canvas.step)
+            self.editor.stamp(self.case, self.layer, canvas, stamp, self.value, self.label)
 
     def paint(self, pane: PlaneView, painter: QPainter) -> None:
         if self.cursor and self.cursor[0] is pane:

@@ -15,6 +15,7 @@ from trusviewer.study import markup
 _LAYERS = {"on the needle": markup.NEEDLE, "on the gland": markup.GLAND}
 _HINTS = {
     Tool.NEEDLE: "Click entry, then tip",
+    Tool.BORDER: "Click or drag to where the border should be",
     Tool.POLYGON: "Enter closes it",
     Tool.RULER: "Drag; Delete removes the last",
     Tool.CALIPERS: "Drag ends; Delete resets",
@@ -44,7 +45,8 @@ class ToolStrip(QWidget):
         self._buttons = {tool: self._button(actions[tool], tool) for tool in Tool}
         for button in self._buttons.values():
             row.addWidget(button)
-        for widget in (self.layer, self._size_label, self.size_box):
+        self.sphere = self._button(actions["sphere"], "Sphere")
+        for widget in (self.layer, self._size_label, self.size_box, self.sphere):
             row.addWidget(widget)
         row.addWidget(self.hint, 1)
         for name in ("undo", "redo"):
@@ -70,6 +72,7 @@ class ToolStrip(QWidget):
         self._buttons[Tool.CALIPERS].setVisible(not (case and case.frame))
         self.layer.setVisible(bool(case and case.frame) and (brush or display.tool is Tool.POLYGON))
         self.layer.setCurrentIndex(list(_LAYERS.values()).index(display.layer))
+        self.sphere.setVisible(brush and bool(case and case.volume))
         self._size_label.setText("  Size" if brush else "  Width")
         for widget in (self._size_label, self.size_box):
             widget.setVisible(brush or isinstance(band, Needle))
@@ -80,6 +83,8 @@ class ToolStrip(QWidget):
                 band.width_mm if isinstance(band, Needle) else display.brush_size * scale
             )
         hint = _HINTS.get(display.tool, "")
+        if display.tool is Tool.BORDER and case and case.image and not case.outline:
+            hint = f"Click {4 if case.volume else 3} or more points round the border"
         self.hint.setText("  " + (hint.replace("entry", "base") if case and case.volume else hint))
 
     def _set_size(self, value: float) -> None:

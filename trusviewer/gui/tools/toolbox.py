@@ -1,5 +1,6 @@
 """Hands every pane the one tool that is in use."""
 
+from trusviewer.gui.tools.border_tool import Border
 from trusviewer.gui.tools.caliper_tool import Calipers
 from trusviewer.gui.tools.edit_tools import (
     Brush,
@@ -13,6 +14,7 @@ from trusviewer.session.session import Session
 from trusviewer.session.view.display import Tool
 
 _ANYWHERE: dict[Tool, type[EditTool]] = {
+    Tool.BORDER: Border,
     Tool.BRUSH: Brush,
     Tool.ERASER: Eraser,
     Tool.POLYGON: Polygon,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
 
-from trusviewer.domain.history import Annotations
+from trusviewer.domain.history import Annotations, Box
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.shapes import Stamp
 from trusviewer.domain.surface import Surface
@@ -162,8 +162,13 @@ class Editor:
     def stamp(
         self, case: Case, layer: str, canvas: Canvas, stamp: Stamp, value: bool, label: str
     ) -> None:
-        """Set or clear some pixels of one plane. To clear where nothing is drawn is no edit."""
-        box, chosen = canvas.voxels(stamp)
+        """Set or clear some pixels of one plane."""
+        self.paint(case, layer, *canvas.voxels(stamp), value, label)
+
+    def paint(
+        self, case: Case, layer: str, box: Box, chosen: NDArray[np.bool_], value: bool, label: str
+    ) -> None:
+        """Set or clear the chosen voxels of a box. To clear where nothing is drawn is no edit."""
         if not chosen.any() or (layer == markup.GLAND and not self.may_use(case.outline)):
             return
         if not value:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Grid
-from trusviewer.domain.history import Box, Patch
+from trusviewer.domain.history import Box, Patch, joined
 from trusviewer.domain.volume import Mask, Segment, bounding_box
 from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.masks.align import upside_down
@@ -208,19 +208,42 @@ def flip(session: Session, case: Case) -> None:
         session.editor.finish()
 
 
-def refine(session: Session, case: Case, label: str, operation: str, *arguments: int) -> None:
+def refine(session: Session, case: Case, label: str, operation: str) -> None:
     """Apply one of the `refine` module's operations to the box round the outline."""
 
     def change(inside: NDArray[np.bool_], grid: Grid) -> tuple[Box, NDArray[np.bool_]]:
         from trusviewer.session.editing import refine as operations  # It brings SciPy.
 
-        steps = grid.step_xyz[::-1]
-        box = bounding_box(inside, [int(_MARGIN_MM / step) + 3 for step in steps])
-        if box is None:
-            raise TrusError("the outline is empty")
-        return box, getattr(operations, operation)(inside[box], steps, *arguments)
+        box = _box_round(inside, grid)
+        return box, getattr(operations, operation)(inside[box], grid.step_xyz[::-1])
 
     _rework(session, case, label, change)
+
+
+def fill_between_slices(session: Session, case: Case, file_axis: int) -> None:
+    """Fill in between the slices across a file axis that have been drawn or corrected."""
+    session.editor.finish()
+    assert case.annotations is not None
+    history, axis = case.annotations.history, 2 - file_axis
+    label = f"Fill between the slices of axis {file_axis + 1}"
+
+    def change(inside: NDArray[np.bool_], grid: Grid) -> tuple[Box, NDArray[np.bool_]]:
+        from trusviewer.session.editing import corrected_slices  # It brings SciPy.
+
+        changes = list(corrected_slices.latest(history, markup.key(markup.GLAND), axis, label))
+        box = _box_round(inside, grid)
+        for patch, _ in changes:
+            box = joined(box, patch.box_zyx)
+        return box, corrected_slices.filled(inside[box], grid.step_xyz[::-1], axis, box, changes)
+
+    _rework(session, case, label, change)
+
+
+def _box_round(inside: NDArray[np.bool_], grid: Grid) -> Box:
+    box = bounding_box(inside, [int(_MARGIN_MM / step) + 3 for step in grid.step_xyz[::-1]])
+    if box is None:
+        raise TrusError("the outline is empty")
+    return box
 
 
 def fill_between_frames(session: Session, case: Case) -> None:

@@ -29,6 +29,13 @@ def smooth(inside: Inside, steps_zyx: Steps) -> Inside:
     return blurred >= np.partition(blurred.ravel(), outside)[outside]
 
 
+def signed_distance(plane: Inside, steps: Steps) -> NDArray[np.float64]:
+    """The distance to a slice's border, negative inside, with a pixel more on every side."""
+    padded = np.pad(plane, 1)
+    outward, inward = (ndimage.distance_transform_edt(p, steps) for p in (~padded, padded))
+    return np.asarray(outward - inward)
+
+
 def fill_between(inside: Inside, steps_zyx: Steps, axis: int) -> Inside:
     """Fill the empty slices between drawn ones along an array axis.
 
@@ -36,18 +43,12 @@ def fill_between(inside: Inside, steps_zyx: Steps, axis: int) -> Inside:
     not overlap are joined too.
     """
     filled = inside.copy()
-    slices, sampling = np.moveaxis(filled, axis, 0), np.delete(steps_zyx, axis)
+    slices, sampling = np.moveaxis(filled, axis, 0), tuple(np.delete(steps_zyx, axis))
     gaps = [(a, b) for a, b in pairwise(np.flatnonzero(slices.any(axis=(1, 2)))) if b > a + 1]
     if not gaps:
-        raise TrusError("there is no empty slice between two drawn ones in this pane")
-
-    def distance(plane: Inside) -> NDArray[np.float64]:
-        padded = np.pad(plane, 1)
-        outward, inward = (ndimage.distance_transform_edt(p, sampling) for p in (~padded, padded))
-        return outward - inward
-
+        raise TrusError("draw or correct two slices of this pane first, with others between them")
     for first, last in gaps:
-        before, after = distance(slices[first]), distance(slices[last])
+        before, after = (signed_distance(slices[end], sampling) for end in (first, last))
         drift = np.subtract(*(ndimage.center_of_mass(slices[end]) for end in (last, first)))
         for index in range(first + 1, last):
             share = (index - first) / (last - first)

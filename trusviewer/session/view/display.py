@@ -24,6 +24,7 @@ class Tool(StrEnum):
 
     VIEW = "View"
     NEEDLE = "Needle"
+    BORDER = "Border"
     BRUSH = "Brush"
     ERASER = "Eraser"
     POLYGON = "Polygon"
@@ -50,6 +51,8 @@ class Display:
     """What the brush and the polygon draw on a frame. In a volume it is always the gland."""
     brush_size: float = 4.0
     """The brush's diameter in mm, or in tens of pixels on an uncalibrated image."""
+    sphere: bool = False
+    """Whether the brush and the eraser are balls in a volume, and not discs in one plane."""
     playing: bool = False
     other_outline: bool = True
     uncertainty: bool = False

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.orientation import AWAY, TOWARD, UNKNOWN
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Volume
-from trusviewer.figures.contours import contours
+from trusviewer.figures.contours import contours, rounded
 from trusviewer.figures.figure import BLACK, WHITE, Figure, Label, Line, Picture, grey
 from trusviewer.report import colours
 from trusviewer.report.biopsy_summary import CoreFindings
@@ -42,6 +42,12 @@ class Cut:
     size: Point
     scale: float
     """Figure units per millimetre."""
+
+    @property
+    def voxel(self) -> Points:
+        """A voxel's width and height in the figure."""
+        sides = index_to_stage(self.volume.grid, self.volume.orientation)[:3, :3]
+        return np.asarray(np.linalg.norm([self.right, self.down] @ sides, axis=1) * self.scale)
 
     def place(self, index_xyz: Sequence[Sequence[float]]) -> Points:
         offsets = _staged(self.volume, index_xyz) - self.centre
@@ -90,7 +96,8 @@ class Cut:
             if label.mask:
                 inside = self.sample(label.mask.inside_zyx, 0)
                 step = self.size[0] / inside.shape[1], self.size[1] / inside.shape[0]
-                figure.add(*_styled(contours(inside, step), label))
+                lines = [rounded(line / self.voxel) * self.voxel for line in contours(inside, step)]
+                figure.add(*_styled(lines, label))
         return figure
 
     def finish(self, figure: Figure, title: str) -> Figure:
