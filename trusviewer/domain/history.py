@@ -64,6 +64,13 @@ class Patch:
         return int(np.count_nonzero(part) - before)
 
 
+def frame_patches(inside_zyx: NDArray[np.bool_]) -> dict[int, Patch]:
+    """For each plane of a frame's mask that marks something, the patch that draws it on a layer."""
+    whole = (slice(0, None),) * 3
+    patches = (Patch.of("", whole, plane[None]) for plane in inside_zyx)
+    return {time: patch for time, patch in enumerate(patches) if patch}
+
+
 @dataclass(frozen=True, eq=False)
 class Edit:
     label: str
