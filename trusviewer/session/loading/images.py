@@ -1,7 +1,7 @@
 """Reads an entry and prepares all that showing it needs. Runs on a worker thread."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, OrientationSource, vector3
-from trusviewer.domain.history import Patch
+from trusviewer.domain.history import Patch, frame_patches
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.sweep import Sweep
@@ -52,6 +52,8 @@ class Outline:
     """Its voxels, where a worker has packed them, so that to copy or to store them is quick."""
     id: str = markup.DRAWN_OUTLINE_ID
     """Identifies its source in a stored rejection."""
+    frame_patches: Mapping[int, Patch] = field(default_factory=dict)
+    """For a model's or a file's outline on a frame: each plane that marks something, by time."""
 
     def as_patch(self, layer: str) -> Patch | None:
         """What turns an empty layer into this outline."""
@@ -202,6 +204,10 @@ def outline_of(mask: Mask, origin: str, exact: Surface | None = None) -> Outline
     return Outline(mask, meshed(mask), mask.volume_ml, origin, packed)
 
 
+def frame_outline_of(mask: Mask, origin: str) -> Outline:
+    return Outline(mask, None, None, origin, frame_patches=frame_patches(mask.inside_zyx))
+
+
 def meshed(mask: Mask) -> Surface | None:
     if mask.grid.size_xyz[2] == 1:
         return None
@@ -218,7 +224,7 @@ def _placed(image: Volume | Frame, shape: Mask | Surface, source: Source) -> Out
     mask = replace(mask, simulated=image.simulated)
     origin = f"From {source.path.name}" + (f", made by {mask.made_by}" if mask.made_by else "")
     if isinstance(image, Frame):
-        return Outline(mask, None, None, origin)
+        return frame_outline_of(mask, origin)
     if isinstance(shape, Mask):
         return outline_of(mask, origin)
     if image.grid.conflict:  # A surface lies where ITK's programs put the voxels.

@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.inference.score import CoreScore
-from trusviewer.session.loading.images import Loaded, Outline, outline_of, picture_of
+from trusviewer.session.loading.images import (
+    Loaded,
+    Outline,
+    frame_outline_of,
+    outline_of,
+    picture_of,
+)
 from trusviewer.study import markup
 from trusviewer.study.records import Result
 
@@ -37,9 +43,7 @@ def thumbnail(
 def model_outline(mask: Mask, image: Volume | Frame) -> Outline:
     """Only a volume's mask gets a surface and a volume in mL."""
     origin = f"By {mask.made_by}"
-    return (
-        outline_of(mask, origin) if isinstance(image, Volume) else Outline(mask, None, None, origin)
-    )
+    return (outline_of if isinstance(image, Volume) else frame_outline_of)(mask, origin)
 
 
 def shown(output: object, result: Result, loaded: Loaded) -> Outline | ScoredFrame | None:
