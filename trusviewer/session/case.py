@@ -149,9 +149,12 @@ class Case:
     @property
     def proposals(self) -> list[Outline]:
         """The outlines that no person here has made: a model's and a file's, the newer first."""
-        model = None if self.results.outline and self.hidden else self.results.outline
+        growing = self.results.outline_so_far if self.busy else None
+        model = None if self.hidden else growing or self.results.outline
+        if model and self.frame and not model.frame_patches:  # It found no gland.
+            model = None
         from_file = self.loaded.outline if self.loaded else None
-        pair = (model, from_file) if self.results.outline_first else (from_file, model)
+        pair = (model, from_file) if growing or self.results.outline_first else (from_file, model)
         rejected = self.field(markup.REJECTED) or ()
         return [each for each in pair if each and each.id not in rejected]
 
@@ -246,6 +249,7 @@ class Case:
             self.loaded,
             self.results.outline,
             self.results.outline_first,
+            self.busy and self.results.outline_so_far,
             self.view.time_index,
             version,
             self.hidden,
@@ -308,7 +312,7 @@ class Case:
         image = restored.loaded.image
         self.results.scored, self.simulated = restored.scored, bool(image and image.simulated)
         self.loaded, self.load_error, self.results.refusal = restored.loaded, "", ""
-        self.annotations = restored.annotations
+        self.annotations, self.results.outline_refusal = restored.annotations, ""
         self.saving = SaveState(restored.record)
         self.results.outline, self.drawn_surface = restored.model_outline, restored.drawn_surface
         self.view.levels = self.view.levels or self.loaded.levels
@@ -323,7 +327,7 @@ class Case:
         """Free the pixels and masks; the study has all that they came from."""
         self.scan = replace(self.scan, review=self.review, last_edit=self.last_edit)
         self.loaded = self.view.picture = self.view.first_frame = self.annotations = None
-        self.results.outline = self.drawn_surface = None
+        self.results.outline = self.results.outline_so_far = self.drawn_surface = None
         self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])
         self._cut_off = None, False
 
