@@ -35,6 +35,11 @@ class Clinical:
     def value(self, covariate: Covariate) -> float | None:
         return self.psa_ng_ml if covariate == "psa" else self.age_years
 
+    def completed_by(self, other: "Clinical") -> "Clinical":
+        """These values, with the other's in place of any that is unknown."""
+        pairs = ((self.value(name), other.value(name)) for name in COVARIATES)
+        return Clinical(*(theirs if ours is None else ours for ours, theirs in pairs))
+
     def only(self, covariates: Sequence[Covariate]) -> "Clinical":
         """These values, with the others unknown."""
         return Clinical(*(self.value(name) if name in covariates else None for name in COVARIATES))

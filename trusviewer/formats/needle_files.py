@@ -13,11 +13,16 @@ def needle_file(image: Path) -> Path | None:
     """For `frames/NAME`, `needles/NAME` or `needles/NAME-needle`; or else OPTIMUM's mask."""
     if optimum.is_image(image):
         return sibling(image, optimum.NEEDLE)
+    return mask_named(image, _NEEDLE_FOLDER, ("", _SUFFIX))
+
+
+def mask_named(image: Path, mask_folder: str, suffixes: tuple[str, ...]) -> Path | None:
+    """For an image in `frames/` or `images/`, the mask of its name in a folder beside that."""
     folder = image.absolute().parent
     if folder.name.lower() not in _FRAME_FOLDERS:
         return None
-    names = (stem(image) + suffix + ending for suffix in ("", _SUFFIX) for ending in _MASK_ENDINGS)
-    return next(filter(Path.is_file, (folder.parent / _NEEDLE_FOLDER / n for n in names)), None)
+    names = (stem(image) + suffix + ending for suffix in suffixes for ending in _MASK_ENDINGS)
+    return next(filter(Path.is_file, (folder.parent / mask_folder / name for name in names)), None)
 
 
 def is_needle_file(path: Path) -> bool:

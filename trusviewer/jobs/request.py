@@ -13,6 +13,7 @@ from trusviewer.jobs.recipes import Preset, find_recipe
 from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS, Settings, with_changes
 
 RUN_VERSION = 2
+SUGGESTED_ENCODER = "timm/resnet18.a1_in1k"
 
 
 class RunRequest(BaseModel):
@@ -70,7 +71,7 @@ def _encoder(name: str) -> str:
         if path.exists():
             return str(path.resolve())
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-            raise TrusError("no such folder, and not a hub name such as timm/resnet18.a1_in1k")
+            raise TrusError(f"no such folder, and not a hub name such as {SUGGESTED_ENCODER}")
     return name
 
 

@@ -1,13 +1,24 @@
 """A recipe's settings as a form."""
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QStyle, QWidget
 
 from trusviewer.inference.card import CoreCard
 from trusviewer.inference.model import Model
+from trusviewer.jobs.request import SUGGESTED_ENCODER
 from trusviewer.jobs.settings import MODEL_SETTINGS, RULES, Setting, Settings, as_text
 
 _USUAL = (
-    *("teacher", "method", "distillation", "old_data", "backbone", "epochs", "pretrain_epochs"),
+    *(
+        "teacher",
+        "method",
+        "distillation",
+        "old_data",
+        "backbone",
+        "psa",
+        "age",
+        "epochs",
+        "pretrain_epochs",
+    ),
     *("batch_size", "learning_rate", "slices", "min_involvement", "test_share", "folds", "repeats"),
 )
 
@@ -19,7 +30,11 @@ class SettingsForm(QWidget):
         self._form.setContentsMargins(0, 0, 6, 0)
         self.fields: dict[str, QCheckBox | QComboBox | QLineEdit] = {}
         for key in dict.fromkeys([*(key for key in _USUAL if key in settings), *settings]):
-            field = self.fields[key] = _field(key, settings[key])
+            field = self.fields[key] = (
+                _encoder_field()
+                if key == "backbone" and "frozen_encoder" in settings
+                else _field(key, settings[key])
+            )
             self._form.addRow(key, field)
             for widget in (field, self._form.labelForField(field)):
                 widget.setToolTip(RULES[key].meaning)
@@ -59,6 +74,16 @@ class _ModelMenu(QComboBox):
             fits = isinstance(model.card, CoreCard) == self._for_cores
             if fits and self.findData(model.handle) < 0:
                 self.addItem(model.card.name, model.handle)
+
+
+def _encoder_field() -> QLineEdit:
+    """Any name or folder may be typed, and the button at its end enters the suggested one."""
+    field = QLineEdit(placeholderText="None, a folder, or a hub name")
+    icon = field.style().standardIcon(QStyle.StandardPixmap.SP_ArrowDown)
+    suggest = field.addAction(icon, QLineEdit.ActionPosition.TrailingPosition)
+    suggest.setToolTip(f"Use {SUGGESTED_ENCODER}, which is fetched from the internet (47 MB)")
+    suggest.triggered.connect(lambda: field.setText(SUGGESTED_ENCODER))
+    return field
 
 
 def _field(key: str, value: Setting) -> QCheckBox | QComboBox | QLineEdit:
