@@ -30,7 +30,7 @@ def write_speckle(folder: Path) -> None:
 def plain(folder: Path) -> np.ndarray:
     """Read every frame, and interpolate each voxel linearly, a plane at a time."""
     files = [pydicom.dcmread(path) for path in sorted(folder.iterdir())]
-    angles = [float(each.ImagePositionPatient[2]) for each in files]
+    angles = [float(each.SliceLocation) for each in files]
     frames, pixel = np.stack([each.pixel_array for each in files]), MICRO_BMODE_PIXEL_MM
     near, turn = DEFAULT_PROBE_RADIUS_MM, np.radians(angles)
     far = near + ROWS * pixel
