@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests import sweeps
+from tests.export import screens
 from tests.sweeps import EVEN, GLAND_ML, PIXEL_MM, write_sweep
 from trusviewer import api
 from trusviewer.domain.frame import Frame
@@ -151,3 +152,39 @@ def test_an_export_holds_the_rebuilt_volume_and_its_mask(cli, study, tmp_path):
     assert np.array_equal(image.voxels_zyx, api.open(tmp_path / "p/frames").voxels_zyx)
     assert mask.grid.coincides(image.grid)
     assert (mask.volume_ml, mask.grid.probe_radius_mm) == (pytest.approx(GLAND_ML, rel=0.01), 12.5)
+
+
+def test_text_on_a_sweeps_frames_is_not_rebuilt_into_an_export(cli, tmp_path):
+    def exported(name, text):
+        frames = []
+        for seed in range(6):
+            screen = screens.Screen()
+            tissue = screens.rectangle(screen.shape, (0, 80, 479, 359))
+            screen.scan(tissue, screens.speckle(screen.shape, seed)).write((20, 20), text)
+            frames.append(screen.pixels())
+        write(tmp_path / "c.nrrd", Frame(np.stack(frames), (0.1, 0.1), SpacingSource.USER))
+        study = tmp_path / f"{name}.trus"
+        assert cli("study", "add", study, tmp_path / "c.nrrd", "--angles", "-10,10").status == 0
+        assert cli("study", "export", study, tmp_path / name).status == 0
+        return api.open(tmp_path / name / "images/case00001.nii.gz").voxels_zyx
+
+    assert np.array_equal(exported("named", screens.NAME), exported("nameless", ""))
+
+
+def test_a_models_outline_is_on_the_rebuilt_grid_and_follows_a_new_radius(cli, tmp_path):
+    sweep = tmp_path / "sweeps"
+    cli("simulate", "sweeps", sweep, "--count", 1, "--seed", 5)
+    told = cli("segment", sweep, "-o", tmp_path / "m.nrrd", "--json").json
+    truth = api.reconstruct(next(sweep.glob("*/labels")))
+    assert api.open(tmp_path / "m.nrrd").grid.coincides(truth.grid)
+    assert (told["probe_radius_mm"], told["cut_off"], told["simulated"]) == (12.5, False, True)
+    assert told["volume_ml"] == pytest.approx(truth.volume_ml, rel=0.1)
+    assert cli("evaluate", "glands", sweep, "--json").json["mean_dice"] > 0.85
+
+    study = tmp_path / "s.trus"
+    cli("study", "add", study, next(sweep.glob("*/frames")))
+    assert cli("study", "run", study, "--json").json["ran"] == 1
+    cli("calibrate", "--probe-radius", 20)
+    assert gland_ml(cli, study) == pytest.approx(told["volume_ml"], abs=0.01)
+    cli("calibrate", sweep, "--probe-radius", 15)
+    assert 1.06 < gland_ml(cli, study) / told["volume_ml"] < 1.12

@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 from PIL import Image
+from pydicom import uid
 
 from tests import sweeps
 from tests.formats.dicom import dicom_files
@@ -13,6 +14,8 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, SpacingSource
 from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats.dicom.header import read_dataset
+from trusviewer.formats.dicom.pixels import only_picture
 from trusviewer.formats.writing import write
 
 NO_MAKER = {"Manufacturer": "", "ManufacturerModelName": ""}
@@ -252,3 +255,20 @@ def test_labels_that_skip_frames_are_refused(tmp_path):
     middle.unlink()
     with pytest.raises(TrusError, match="no label, such as IM22"):
         api.reconstruct(frames, labels=middle.parent)
+
+
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian])
+@pytest.mark.parametrize(
+    ("shape", "photometric"),
+    [((8, 6), "MONOCHROME2"), ((7, 5), "MONOCHROME2"), ((8, 6), "MONOCHROME1"), ((8, 6, 3), "RGB")],
+)
+def test_a_frame_of_a_sweep_has_the_pixels_that_it_has_alone(tmp_path, syntax, shape, photometric):
+    pixels = np.random.default_rng(0).integers(0, 256, (1, *shape), np.uint8)
+    path = dicom_files.save(tmp_path / "f.dcm", dicom_files.ultrasound(pixels, photometric), syntax)
+    assert np.array_equal(only_picture(path, read_dataset(path)), api.open(path).pixels[0])
+
+
+def test_pixels_much_finer_than_a_voxel_land_in_the_same_place(tmp_path):
+    fine = sweeps.pictures(EVEN).repeat(5, axis=1).repeat(5, axis=2)
+    write(tmp_path / "c.mha", Frame(fine, (PIXEL_MM / 5,) * 2, SpacingSource.USER))
+    assert_shows_the_gland(api.reconstruct(tmp_path / "c.mha", angles_deg=(-50, 60), voxel_mm=0.45))

@@ -1,6 +1,7 @@
 """Decodes DICOM pixels, a frame at a time, to grey or RGB."""
 
 from copy import deepcopy
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from trusviewer.formats.images.raster import usable
 from trusviewer.formats.limits import check_size, check_stored
 
 _ITK_SYNTAXES = {uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEGLSNearLossless}
+_PIXEL_DATA_TAG = b"\xe0\x7f\x10\x00"
 _LOSSY_JPEG = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit}
 _RARE_COLOUR_SPACES = ("ARGB", "CMYK", "HSV", "XYB", "YBR_PARTIAL_420", "YBR_PARTIAL_422")
 
@@ -53,6 +55,25 @@ def pictures(path: Path, header: Dataset) -> LazyPictures:
     lazy = LazyPictures(count, picture)
     lazy[-1], lazy[0]
     return lazy
+
+
+def only_picture(path: Path, header: Dataset) -> NDArray[Any]:
+    """A single-frame file's picture. Plain bytes at the file's end are read without parsing it."""
+    syntax, colours = header.file_meta.TransferSyntaxUID, header.get("PhotometricInterpretation")
+    shape = (header.Rows, header.Columns, 3) if colours == "RGB" else (header.Rows, header.Columns)
+    length = prod(shape)
+    if (
+        syntax in (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
+        and colours in ("MONOCHROME2", "RGB")
+        and (header.BitsAllocated, header.BitsStored, header.PixelRepresentation) == (8, 8, 0)
+        and not (header.get("PlanarConfiguration") or _rescales(header))
+        and (start := path.stat().st_size - length - 12) > 0
+    ):
+        tail = np.fromfile(path, np.uint8, offset=start)
+        element = tail[4 if syntax.is_implicit_VR else 0 : 12].tobytes()
+        if element.startswith(_PIXEL_DATA_TAG) and element.endswith(length.to_bytes(4, "little")):
+            return tail[12:].reshape(shape)
+    return pictures(path, header)[0]
 
 
 def _check_supported(header: Dataset, decodes: bool) -> None:

@@ -17,7 +17,7 @@ from trusviewer.domain.frame import MICRO_BMODE_PIXEL_MM, Frame, LazyPictures, f
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.formats.dicom.calibration import calibrate_frames, pixel_spacing
 from trusviewer.formats.dicom.header import functional, parsing
-from trusviewer.formats.dicom.pixels import pictures
+from trusviewer.formats.dicom.pixels import only_picture
 from trusviewer.formats.dicom.screen import screen_layout
 from trusviewer.formats.dicom.stacks import Slice
 from trusviewer.formats.sources import natural_order, stem
@@ -114,7 +114,7 @@ def read_rolled(paths: Sequence[Path], headers: Sequence[Dataset], rolls: Rolls 
 
     def picture(index: int) -> np.ndarray:
         with parsing(paths[order[index]]):
-            return pictures(paths[order[index]], headers[order[index]])[0]
+            return only_picture(paths[order[index]], headers[order[index]])
 
     return Frame(
         LazyPictures(len(order), picture),

@@ -79,6 +79,9 @@ def _shrunk(geometry: SweepGeometry, picture: NDArray[Any]) -> NDArray[Any]:
     if tissue.ndim == 3:
         tissue = cv2.cvtColor(tissue, cv2.COLOR_RGB2GRAY)
     across, down = (side / geometry.voxel_mm for side in geometry.spacing_mm)
+    while max(across, down) < 0.4:  # Halving is ten times as fast as averaging by any other factor.
+        tissue = cv2.resize(tissue, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        across, down = 2 * across, 2 * down
     how = cv2.INTER_AREA if min(across, down) < 1 else cv2.INTER_LINEAR
     small = cv2.resize(tissue, None, fx=across, fy=down, interpolation=how)
     # OpenCV and the grid may round a width of exactly half a voxel different ways.
