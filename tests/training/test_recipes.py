@@ -39,7 +39,7 @@ MAPS = {
     **dict.fromkeys(["trusformer", "trusformer-compact"], "ROI probability"),
     **dict.fromkeys(["attention-mil", "gated-mil"], "attention weight"),
     **dict.fromkeys(
-        ["vicreg", "roi-supervised", "edl-coteaching", "ssl-linear", "ssl-finetune"],
+        ["qus-lda", "vicreg", "roi-supervised", "edl-coteaching", "ssl-linear", "ssl-finetune"],
         "ROI probability",
     ),
 }

@@ -83,6 +83,24 @@ class TRUSformerSizes(BackboneSizes):
         return self
 
 
+class DiscriminantSizes(Part):
+    window_samples: Annotated[int, Field(ge=32, le=8192, multiple_of=2)]
+    first_frequency: Width
+    """Where the band starts in a window's spectrum."""
+    frequencies: Width
+    depths: Width
+
+    @property
+    def band(self) -> slice:
+        return slice(self.first_frequency, self.first_frequency + self.frequencies)
+
+    @model_validator(mode="after")
+    def _band_is_in_the_spectrum(self) -> Self:
+        if self.band.stop > self.window_samples // 2 + 1:
+            raise ValueError("the band must lie within a window's spectrum")
+        return self
+
+
 class Card(Part):
     format_version: Literal[1, 2] = 2
     name: str
@@ -201,10 +219,10 @@ class ClassifierCard(Card):
 
 class CoreCard(ClassifierCard):
     architecture: Literal[
-        "trusformer", "attention-mil", "gated-mil", "roi", "evidential-roi", "backbone"
+        "trusformer", "attention-mil", "gated-mil", "roi", "evidential-roi", "qus-lda", "backbone"
     ] = "trusformer"
     """A `backbone` was pre-trained with no labels, and cannot score."""
-    sizes: TRUSformerSizes | BackboneSizes
+    sizes: TRUSformerSizes | BackboneSizes | DiscriminantSizes
     spacing_mm: tuple[float, float]
     """The sample spacing of the frames that it trained on: across, then down."""
     roi_shape: tuple[RoiSide, RoiSide]
@@ -217,7 +235,7 @@ class CoreCard(ClassifierCard):
 
     @property
     def roi_scale(self) -> bool:
-        return self.architecture in ("roi", "evidential-roi")
+        return self.architecture in ("roi", "evidential-roi", "qus-lda")
 
     @property
     def has_class_maps(self) -> bool:

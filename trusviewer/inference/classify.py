@@ -11,14 +11,16 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.inference.bags import NO_SIGNAL, scorable_bag
 from trusviewer.inference.bmode_rois import roi_samples
-from trusviewer.inference.card import Signal
+from trusviewer.inference.card import DiscriminantSizes, Signal
 from trusviewer.inference.device import batch_size
 from trusviewer.inference.graphs import Replayed
 from trusviewer.inference.model import Model
+from trusviewer.inference.qus_lda import roi_echoes, score_echoes
 from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.weights import load_network
 from trusviewer.nets.core import CANCER, CoreNetwork
+from trusviewer.nets.discriminant import QusDiscriminant
 from trusviewer.nets.trusformer import TRUSformer
 
 _CACHED_PIXELS = 2**17
@@ -59,6 +61,10 @@ def classify(
         empty |= spans == 0
     if flat := int(empty.sum()):
         raise TrusError(f"not scored: {flat} of the needle's {len(rois)} {NO_SIGNAL}")
+    if isinstance(card.sizes, DiscriminantSizes):
+        discriminant = cast(QusDiscriminant, load_network(model, device))
+        echoes = roi_echoes(rois.cpu().numpy(), bag, card.sizes.window_samples)
+        return score_echoes(echoes, bag, card, discriminant, time_index)
     network = cast(CoreNetwork, load_network(model, device))
     features = roi_features(network, rois, card.roi_shape, progress, card.signal)
     positions = torch.from_numpy(bag.table_positions).to(device)

@@ -30,6 +30,7 @@ from trusviewer.inference.model import Model
 from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
 from trusviewer.nets.dafnet import DAFNet
+from trusviewer.nets.discriminant import QusDiscriminant
 from trusviewer.nets.frame_unet import FrameUNet
 from trusviewer.nets.heatmap import HeatmapNet
 from trusviewer.nets.trusformer import TRUSformer
@@ -52,6 +53,7 @@ _NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "gated-mil": partial(AttentionMIL, gated=True),
     "roi": RoiClassifier,
     "evidential-roi": partial(RoiClassifier, evidential=True),
+    "qus-lda": QusDiscriminant,
     "backbone": RoiClassifier,
 }
 _BATCH_NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
@@ -141,7 +143,7 @@ def suits_cpu_bfloat16(card: AnyCard) -> bool:
     They read memory that was never written, which `MALLOC_PERTURB_=1` shows on a map one wide.
     """
     if isinstance(card, CoreCard):
-        return min(card.roi_shape) >= _LEAST_BFLOAT16_SIDE
+        return card.architecture != "qus-lda" and min(card.roi_shape) >= _LEAST_BFLOAT16_SIDE
     if isinstance(card, FrameOutlineCard | HeatmapCard):
         return False
     if isinstance(card, VolumeCard):

@@ -16,7 +16,7 @@ from trusviewer.jobs.run import RunFolder
 
 METHODS = {
     "cores": (
-        *("roi-supervised", "edl-coteaching", "ssl-linear", "ssl-finetune"),
+        *("qus-lda", "roi-supervised", "edl-coteaching", "ssl-linear", "ssl-finetune"),
         *("attention-mil", "gated-mil", "trusformer"),
     ),
     "glands": (
@@ -25,6 +25,8 @@ METHODS = {
     ),
 }
 """The paper's own method comes last."""
+NEEDS_RF = "qus-lda measures RF, and these frames are B-mode"
+"""A refusal that leaves one row out of a whole comparison, and does not fail it."""
 _NEW_SITE = ("training_patients=10", "test_share=0.5", "validation_share=0")
 
 

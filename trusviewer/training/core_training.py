@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
@@ -81,6 +81,8 @@ def _sized_card(
     if signal == "bmode":  # RF is far finer along depth than across; B-mode's pixels are square.
         shape = (isqrt(prod(shape)),) * 2
     if backbone:
+        if not isinstance(backbone.core_card.sizes, BackboneSizes):
+            raise TrusError(f"{backbone.card.name} is a linear discriminant, and has no backbone")
         sizes["backbone_width"] = backbone.core_card.sizes.backbone_width
         shape = backbone.core_card.roi_shape
     return job.card(
@@ -186,7 +188,7 @@ class CoreTraining:
         bmode = np.log1p(envelope(core.pixels)) if core.signal == "rf" else core.pixels
         samples.show_core(self._job, bmode, cells, caption)
 
-    def finish(self, network: CoreNetwork, validation: Scores) -> None:
+    def finish(self, network: nn.Module, validation: Scores) -> None:
         changes: dict[str, object] = {"validation": validation}
         if not self.labelled:
             changes["architecture"] = "backbone"

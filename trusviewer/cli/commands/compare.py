@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from trusviewer.cli.options import Changes, Device, Json, PresetName
-from trusviewer.cli.output import Result, finish, show
+from trusviewer.cli.output import Result, finish, mention, show
 from trusviewer.domain.errors import TrusError
 
 
@@ -60,6 +60,9 @@ def compare(
         device or Settings.load().device,
     )
     problems = runs.run_training(wanted, parallel, partial(typer.echo, err=True))
+    if not only and (passed_over := [each for each in problems if comparison.NEEDS_RF in each]):
+        mention([f"{comparison.NEEDS_RF}, so it is left out"])
+        problems = [each for each in problems if each not in passed_over]
     results: list[Result] = []
     for table in wanted:
         if rows := tables.rows_of(runs, table):
