@@ -32,8 +32,11 @@ from trusviewer.inference.score import CoreScore
 from trusviewer.inference.tasks.base import AnyTask, ModelTask, Output
 from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.gland import GLAND
+from trusviewer.rf.qus.maps import QusAnalysis, QusMap
+from trusviewer.rf.qus.parameters import Parameter, QusOptions
 from trusviewer.session.loading import reconstruction
 from trusviewer.session.loading.inputs import checked_time, one_source, read_with
+from trusviewer.session.quantitative.measuring import as_frame
 from trusviewer.session.settings import Settings
 
 if TYPE_CHECKING:
@@ -45,6 +48,8 @@ __all__ = [
     "Frame",
     "Mask",
     "NoGlandError",
+    "QusMap",
+    "QusOptions",
     "TrusError",
     "Volume",
     "classify",
@@ -53,6 +58,7 @@ __all__ = [
     "evaluate_cores",
     "evaluate_glands",
     "open",
+    "qus",
     "reconstruct",
     "save",
     "segment",
@@ -167,6 +173,28 @@ def classify(
 ) -> CoreScore:
     """Score an RF frame's needle region. A frame unlike the model's training data is refused."""
     return run_task(CORE, frame, model, time_index=time_index, device=device, progress=progress)
+
+
+def qus(
+    frame: Content | AnyPath,
+    parameter: str = "nakagami-m",
+    reference: Content | AnyPath | None = None,
+    options: QusOptions | None = None,
+    *,
+    time_index: int = 0,
+    progress: Progress = unwatched,
+) -> QusMap:
+    """Map a quantitative parameter of RF. All but Nakagami m need a `reference` phantom."""
+    if parameter not in list(Parameter):
+        raise TrusError(f"there is no parameter {parameter!r}; choose {', '.join(Parameter)}")
+    if isinstance(reference, str | PathLike):
+        reference = open(reference)
+    with about(Path(frame)) if isinstance(frame, str | PathLike) else nullcontext():
+        image = as_frame(open(frame) if isinstance(frame, str | PathLike) else frame, "image")
+        phantom = None if reference is None else as_frame(reference, "phantom")
+        time = checked_time(image, time_index)
+        analysis = QusAnalysis(image, phantom, options or QusOptions(), time, progress)
+        return analysis.map(Parameter(parameter))
 
 
 def run_task(

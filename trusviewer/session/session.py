@@ -19,6 +19,7 @@ from trusviewer.session.loading.visit_reader import VisitReader
 from trusviewer.session.prediction.batch import Batch
 from trusviewer.session.prediction.models import Models
 from trusviewer.session.prediction.score_prefetcher import ScorePrefetcher
+from trusviewer.session.quantitative.maps import QuantitativeMaps
 from trusviewer.session.review.biopsy_review import BiopsyReview
 from trusviewer.session.settings import Settings, model_setting
 from trusviewer.session.tasks import Post, Task, Tasks, WorkerQueue
@@ -53,6 +54,7 @@ class Session:
         self.undo = UndoStack(worklist, self.editor, self.reader)
         self.models = Models(worklist, tasks, self.autosaver, lambda: self.settings)
         self.batch = Batch(worklist, tasks, self.autosaver, self.models)
+        self.quantitative = QuantitativeMaps(worklist, tasks, self.display)
         self._score_prefetcher = ScorePrefetcher(tasks)
         self._visit_reader = VisitReader(worklist, tasks)
         self.batch.finished.connect(self.noted)

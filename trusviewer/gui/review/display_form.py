@@ -73,8 +73,8 @@ class DisplayForm(QWidget):
         ):
             with QSignalBlocker(slider):
                 slider.setValue(round(value))
-        self.heatmap.setEnabled(scored)
-        self.opacity.setEnabled(scored)
+        self.heatmap.setEnabled(scored and display.parameter is None)
+        self.opacity.setEnabled(scored or display.parameter is not None)
 
 
 def _slider(least: int, most: int, changed: Callable[[int], None]) -> QSlider:

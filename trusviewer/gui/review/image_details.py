@@ -9,6 +9,7 @@ from trusviewer.domain.volume import Review
 from trusviewer.formats.images.slices import could_be_slices
 from trusviewer.gui.review.display_form import DisplayForm
 from trusviewer.gui.review.mask_file_box import MaskFileBox
+from trusviewer.gui.review.quantitative_box import QuantitativeBox
 from trusviewer.gui.review.refusal_box import RefusalBox
 from trusviewer.gui.review.uncertainty_box import UncertaintyBox
 from trusviewer.gui.widgets.controls import button_for, row_of
@@ -57,7 +58,8 @@ class ImageDetails(QWidget):
         self.flip = button_for("Flip this mask upside down", actions["flip"])
 
         self.layers = DisplayForm(session.display)
-        column = QVBoxLayout(self)
+        self.quantitative = QuantitativeBox(session, actions)
+        column = self._column = QVBoxLayout(self)
         column.setContentsMargins(6, 6, 6, 4)
         column.setSpacing(4)
         about = (self.title, self.size_and_spacing, self.orientation)
@@ -73,7 +75,7 @@ class ImageDetails(QWidget):
                 self.mask_file,
                 row_of(self.run, self._export),
             ),
-            *(self.flip, *review, self.layers),
+            *(self.flip, *review, self.layers, self.quantitative),
         ):
             column.addWidget(widget)
         column.addStretch()
@@ -117,8 +119,17 @@ class ImageDetails(QWidget):
         self.no_needle.setVisible(bool(frame))
         self.reject.setVisible(bool(volume))
         self.mask_file.show_case(case)
+        self._place_mask_file(last=is_rf and not self.mask_file.question.text())
+        self.quantitative.show_case(case)
         self.layers.setVisible(is_rf)
         self.layers.refresh(case.shown_score if case else None)
+
+    def _place_mask_file(self, last: bool) -> None:
+        """On RF the maps' controls matter more, unless the mask file has a question to ask."""
+        above = self.quantitative if last else self.needle
+        if self._column.indexOf(self.mask_file) != self._column.indexOf(above) + 1:
+            self._column.removeWidget(self.mask_file)
+            self._column.insertWidget(self._column.indexOf(above) + 1, self.mask_file)
 
     def _gland(self, case: Case) -> tuple[str, str, str]:
         outline = case.outline

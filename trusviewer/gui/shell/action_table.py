@@ -12,12 +12,19 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
-from trusviewer.gui.dialogs import export_dialogs, file_dialogs, report_dialogs, sweep_dialog
+from trusviewer.gui.dialogs import (
+    export_dialogs,
+    file_dialogs,
+    quantitative_dialogs,
+    report_dialogs,
+    sweep_dialog,
+)
 from trusviewer.gui.review.worklist import WorklistView
 from trusviewer.gui.shell import help
 from trusviewer.gui.shell.image_views import ImageViews
 from trusviewer.gui.shell.workspaces import NAMES, TRAIN, Workspaces
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
+from trusviewer.rf.qus.parameters import Parameter
 from trusviewer.session.case import Case
 from trusviewer.session.editing import calibration, needles, outlines, reviewing
 from trusviewer.session.loading.demo import open_demo
@@ -37,6 +44,7 @@ PRI_MUS_MENU, SORT_MENU, STAGE_MENU = (
     f"{REVIEW}/&Sort the worklist",
     f"{VIEW}/3&D",
 )
+MAP_MENU = f"{IMAGE}/&Quantitative map"
 Needs = Callable[[Case], object]
 
 
@@ -60,6 +68,7 @@ def shown(case: Case) -> object: return case.image
 def editable(case: Case) -> object: return case.annotations
 def on_frame(case: Case) -> object: return case.annotations and case.frame
 def on_volume(case: Case) -> object: return case.annotations and case.volume
+def on_rf(case: Case) -> object: return case.annotations and case.frame and case.frame.is_rf
 def outlined(case: Case) -> object: return case.annotations and case.outline
 def needled(case: Case) -> object: return case.annotations and case.needle
 def cine(case: Case) -> object: return case.frame and len(case.frame.pixels) > 1
@@ -93,6 +102,10 @@ def table(
     def tool(which: Tool, text: str, keys: str) -> MenuRow:
         choose = partial(setattr, display, "tool", which)
         return MenuRow(which, EDIT, text, keys, choose, editable, lambda: display.tool is which)
+
+    def quantitative(which: Parameter | None) -> MenuRow:
+        choose = partial(setattr, display, "parameter", which)
+        return MenuRow(which or "no_parameter", MAP_MENU, which.full_name if which else "None", "", choose, on_rf, lambda: display.parameter is which)
 
     def device(name: str, text: str) -> MenuRow:
         choose = partial(session.change_settings, device=name)
@@ -173,6 +186,7 @@ def table(
         tool(Tool.ERASER, "&Eraser", "E"),
         tool(Tool.POLYGON, "&Polygon", "P"),
         tool(Tool.RULER, "Ru&ler", "M"),
+        MenuRow(Tool.REGION, EDIT, "Region, for a quantitative map's mean", "Shift+M", partial(setattr, display, "tool", Tool.REGION), on_rf, lambda: display.tool is Tool.REGION),
         MenuRow(Tool.CALIPERS, EDIT, "Ellipsoid &calipers", "D", on_case(measure), on_volume, lambda: display.tool is Tool.CALIPERS),
         MenuRow("layer", EDIT, "Draw on the needle or the &gland", "L", display.swap_layer, on_frame),
         MenuRow("sphere", EDIT, "Sp&herical brush and eraser", "Ctrl+Shift+B", lambda: setattr(display, "sphere", not display.sphere), on_volume, lambda: display.sphere),
@@ -244,6 +258,9 @@ def table(
 
         MenuRow("calibrate", IMAGE, "&Calibrate…", "Ctrl+K", partial(file_dialogs.calibrate, window, session, views), editable),
         MenuRow("declare", IMAGE, "&Sweep: its angles, step or probe radius…", "Ctrl+Shift+K", ask(sweep_dialog.ask_about_sweep), calibration.could_be_sweep),
+        *map(quantitative, (None, *Parameter)),
+        MenuRow("phantom", MAP_MENU, "Reference &phantom…", "", ask(quantitative_dialogs.choose_phantom)),
+        MenuRow("save_map", MAP_MENU, "&Save the map…", "", ask(quantitative_dialogs.save_map), lambda c: c.view.quantitative),
         MenuRow("arrange", ORIENTATION_MENU, "As the &model found the planes", "Ctrl+Shift+A", do(calibration.arrange_as_found), uncertainty.offered_planes),
         axes("sweep", f"{sweep} left not known", "S?P"),
         axes("sweep_left", f"{sweep} left last on axis 2", "SLP"),

@@ -18,6 +18,7 @@ _HINTS = {
     Tool.BORDER: "Click or drag to where the border should be",
     Tool.POLYGON: "Enter closes it",
     Tool.RULER: "Drag; Delete removes the last",
+    Tool.REGION: "Drag round an area",
     Tool.CALIPERS: "Drag ends; Delete resets",
 }
 
@@ -70,6 +71,7 @@ class ToolStrip(QWidget):
         brush = display.tool in (Tool.BRUSH, Tool.ERASER)
         band = case.needle if case and display.tool is Tool.NEEDLE else None
         self._buttons[Tool.CALIPERS].setVisible(not (case and case.frame))
+        self._buttons[Tool.REGION].setVisible(bool(case and case.frame and case.frame.is_rf))
         self.layer.setVisible(bool(case and case.frame) and (brush or display.tool is Tool.POLYGON))
         self.layer.setCurrentIndex(list(_LAYERS.values()).index(display.layer))
         self.sphere.setVisible(brush and bool(case and case.volume))

@@ -10,6 +10,7 @@ from trusviewer.gui.tools.edit_tools import (
     Ruler,
 )
 from trusviewer.gui.tools.needle_tools import FrameNeedle, VolumeNeedle
+from trusviewer.gui.tools.region_tool import RegionTool
 from trusviewer.session.session import Session
 from trusviewer.session.view.display import Tool
 
@@ -20,7 +21,7 @@ _ANYWHERE: dict[Tool, type[EditTool]] = {
     Tool.POLYGON: Polygon,
     Tool.RULER: Ruler,
 }
-_ON_FRAMES = _ANYWHERE | {Tool.NEEDLE: FrameNeedle}
+_ON_FRAMES = _ANYWHERE | {Tool.NEEDLE: FrameNeedle, Tool.REGION: RegionTool}
 _ON_VOLUMES = _ANYWHERE | {Tool.NEEDLE: VolumeNeedle, Tool.CALIPERS: Calipers}
 
 

@@ -72,7 +72,9 @@ class FrameView(CaseView):
         # The panes stay as they are while a needle is being moved and scored again.
         score = case.own_score if case else None
         both = bool(score and score.card.has_class_maps and display.heatmap is Heatmap.BOTH)
+        both = both and not (case and case.view.quantitative)
         first, second = self.panes
+        first.map_refusal = self._session.quantitative.refusal
         appearing = both and second.case is None
         layers = layers_of(case, display)
         first.show_case(case, with_one_map(layers, 0))

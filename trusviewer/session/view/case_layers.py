@@ -9,6 +9,7 @@ from trusviewer.report import colours, words
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.session import wording
 from trusviewer.session.case import Case
+from trusviewer.session.quantitative.layers import quantitative_layers
 from trusviewer.session.view import uncertainty
 from trusviewer.session.view.display import Display, Heatmap
 from trusviewer.session.view.layers import (
@@ -42,6 +43,7 @@ def layers_of(
     if case is None or case.image is None:
         return []
     layers: list[Layer] = [
+        *quantitative_layers(case, display),  # A pane shows only the first map.
         *_maps(case, display),
         *labels(case, display),
         *_needle(case, display),

@@ -7,6 +7,7 @@ from typing import ClassVar
 from psygnal import SignalGroupDescriptor
 
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
+from trusviewer.rf.qus.parameters import Parameter
 from trusviewer.study.markup import GLAND, NEEDLE
 
 BRUSH_LIMITS = (0.2, 40.0)
@@ -29,6 +30,7 @@ class Tool(StrEnum):
     ERASER = "Eraser"
     POLYGON = "Polygon"
     RULER = "Ruler"
+    REGION = "Region"
     CALIPERS = "Calipers"
 
 
@@ -40,6 +42,8 @@ class Display:
     heatmap: Heatmap = Heatmap.BOTH
     relevancy: bool = False
     """Whether a TRUSformer's maps show its relevancy, and not its ROI probabilities."""
+    parameter: Parameter | None = None
+    """The quantitative map that RF frames show, in place of a model's map."""
     opacity: float = 0.6
     roi_grid: bool = True
     dynamic_range_db: float = DYNAMIC_RANGE_DB
