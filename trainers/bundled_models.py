@@ -48,7 +48,7 @@ def _write_cores(folder: Path) -> None:
 
 def _write_frames(folder: Path) -> None:
     """The B-mode of RF has no depth gain or grey map of a scanner's, so some cores are included."""
-    write_frame_folder(folder / "bmode", 8000, 1)
+    write_frame_folder(folder / "bmode", 14000, 1)
     write_core_folder(folder / "rf", 160, 2)
 
 
@@ -56,9 +56,9 @@ CORES = Data("cores", _write_cores, "`simulate cores --count 200` with the seeds
 FRAMES = Data(
     "frames",
     _write_frames,
-    "`simulate frames --count 8000 --seed 1` and `simulate cores --count 160 --seed 2`",
+    "`simulate frames --count 14000 --seed 1` and `simulate cores --count 160 --seed 2`",
 )
-_FRAME_CHANGES = ("epochs=16", "draws_per_case=1", "probe=bottom", "validation_share=0.02")
+_FRAME_CHANGES = ("epochs=18", "draws_per_case=1", "probe=bottom", "validation_share=0.02")
 _SPLIT = ("test_share=0.15", "validation_share=0.1")
 MODELS = {
     "frame-compact": BundledModel(FRAMES, "frame-outline", (*_FRAME_CHANGES, "test_share=0.03")),
