@@ -27,10 +27,12 @@ from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.writing import write
 from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model
+from trusviewer.inference.card import GlandCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.tasks.base import AnyTask, ModelTask, Output
 from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.frame import FRAME, require_gland
 from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.rf.qus.maps import QusAnalysis, QusMap
 from trusviewer.rf.qus.parameters import Parameter, QusOptions
@@ -141,8 +143,16 @@ def segment(
     device: str | None = None,
     progress: Progress = unwatched,
 ) -> Mask:
-    """Outline the gland: an unreviewed mask on the volume's exact grid, or `NoGlandError`."""
-    return run_task(GLAND, volume, model, device=device, progress=progress)
+    """Outline the gland in a volume, or on a still, each frame of a cine, or the B-mode of RF.
+
+    Return an unreviewed mask on the image's exact grid, or raise `NoGlandError`.
+    """
+    with about(Path(volume)) if isinstance(volume, str | PathLike) else nullcontext():
+        image = open(volume) if isinstance(volume, str | PathLike) else volume
+        chosen = GLAND.find_model(model) if model else None
+        if isinstance(image, Frame) and not (chosen and isinstance(chosen.card, GlandCard)):
+            return require_gland(run_task(FRAME, image, chosen, device=device, progress=progress))
+        return run_task(GLAND, image, chosen, device=device, progress=progress)
 
 
 def correct(

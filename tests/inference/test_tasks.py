@@ -10,6 +10,7 @@ from trusviewer.domain.volume import Mask, Review
 from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.tasks.base import ModelTask
 from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.inference.tasks.registry import TASKS, task_of
 from trusviewer.session.prediction.score_prefetcher import read_case
@@ -49,7 +50,7 @@ def test_a_new_task_runs_in_the_api_and_a_batch_and_is_stored_beside_the_score(
     assert [cli("study", "run", study, "--json").json["ran"] for _ in range(2)] == [1, 0]
     (scan,) = Study(study).scans()
     case = read_case(Study(study), scan)
-    assert list(case.saving.record.results) == ["core", "positive"]
+    assert list(case.saving.record.results) == ["core", "frame", "positive"]
     assert scan.score == case.results.scored.score.cancer_probability == probability
     np.testing.assert_array_equal(case.results.outline.mask.inside_zyx, marked.inside_zyx)
 
@@ -58,11 +59,11 @@ def test_a_new_task_runs_in_the_api_and_a_batch_and_is_stored_beside_the_score(
     cli("study", "new", other := tmp_path / "other.trus")
     cli("study", "add", other, path)
     assert "1 image(s) have no result" in cli("study", "run", other).err
-    assert [list(each) for each in Study(other).latest_results().values()] == [["positive"]]
+    assert [set(each) for each in Study(other).latest_results().values()] == [{"frame", "positive"}]
 
 
 def test_each_tasks_bundled_model_is_its_own():
-    assert [task_of(task.find_model()) for task in TASKS.values()] == [GLAND, CORE]
+    assert [task_of(task.find_model()) for task in TASKS.values()] == [GLAND, CORE, FRAME]
 
 
 def test_a_mask_names_its_volume_so_that_it_is_paired_under_any_name(
@@ -79,4 +80,4 @@ def test_a_mask_names_its_volume_so_that_it_is_paired_under_any_name(
 def test_segment_says_how_a_cine_becomes_a_volume():
     cine = Frame(np.zeros((20, 30, 40), np.uint8), (0.2, 0.2), noise_volume().grid.spacing_source)
     with pytest.raises(api.TrusError, match=r"kind 'cine'.*three numbers in --spacing"):
-        api.segment(cine)
+        api.segment(cine, GLAND.default_model)

@@ -77,6 +77,10 @@ class Model:
     @property
     def gland_card(self) -> GlandCard:
         if not isinstance(self.card, GlandCard):
+            if isinstance(self.card, FrameOutlineCard):
+                raise TrusError(
+                    f"the model {self.card.name} outlines frames; it cannot outline a volume"
+                )
             raise TrusError(f"the model {self.card.name} scores cores; it cannot outline a gland")
         return self.card
 

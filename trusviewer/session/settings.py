@@ -10,7 +10,12 @@ from pydantic import BaseModel, TypeAdapter
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.formats.documents import read_document, write_document
-from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL, Model
+from trusviewer.inference.model import (
+    DEFAULT_CORE_MODEL,
+    DEFAULT_FRAME_MODEL,
+    DEFAULT_GLAND_MODEL,
+    Model,
+)
 from trusviewer.inference.tasks.base import AnyTask
 from trusviewer.inference.tasks.registry import task_of
 
@@ -42,6 +47,7 @@ class Settings(BaseModel):
     probe_at_top: bool = True
     gland_model: str = DEFAULT_GLAND_MODEL
     core_model: str = DEFAULT_CORE_MODEL
+    frame_model: str = DEFAULT_FRAME_MODEL
     author: str = ""
     blinded: bool = False
 

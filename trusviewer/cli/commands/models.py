@@ -62,14 +62,15 @@ def download(
 
 def _described(model: "Model") -> Result:
     from trusviewer.evaluation.training_results import card_warning
-    from trusviewer.inference.card import ClassifierCard
+    from trusviewer.inference.card import ClassifierCard, FrameOutlineCard
 
     card = model.card
+    outlines = "frames" if isinstance(card, FrameOutlineCard) else "glands"
     return {
         "name": card.name,
         "model": model.handle,
         "folder": str(model.folder),
-        "kind": "cores" if isinstance(card, ClassifierCard) else "glands",
+        "kind": "cores" if isinstance(card, ClassifierCard) else outlines,
         "architecture": card.architecture,
         "trained_on": card.training_summary,
         "validation": card.validation,

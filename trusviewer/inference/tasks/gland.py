@@ -27,7 +27,7 @@ class GlandSegmentation(ModelTask[Volume, Mask, Mask]):
     verb = "Segmenting"
     default_model = DEFAULT_GLAND_MODEL
     image_type = Volume
-    needs = "segment needs a 3D volume"
+    needs = "segment needs a 3D volume, or a frame and a model for frames"
 
     def refusal(self, content: object) -> str:
         why = super().refusal(content)

@@ -6,9 +6,10 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.base import AnyTask
 from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.inference.tasks.gland import GLAND
 
-TASKS: dict[str, AnyTask] = {task.name: task for task in (GLAND, CORE)}
+TASKS: dict[str, AnyTask] = {task.name: task for task in (GLAND, CORE, FRAME)}
 
 
 def tasks_for(content: object) -> list[AnyTask]:

@@ -7,10 +7,11 @@ from psygnal import Signal
 
 from trusviewer.child import WorkerProcess
 from trusviewer.inference.tasks.base import AnyTask
+from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing.autosaver import Autosaver
-from trusviewer.session.loading.images import rescaled
+from trusviewer.session.loading.images import Outline, rescaled
 from trusviewer.session.prediction import running
 from trusviewer.session.prediction.results import ScoredFrame
 from trusviewer.session.settings import Settings
@@ -53,14 +54,23 @@ class Models:
             self.child.call,
             or_roi_scale,
             tasks,
+            lambda outline: self._tasks.post(partial(show_so_far, outline)),
         )
+
+        def show_so_far(outline: Outline) -> None:
+            if case.results.running is run and run.active and case.image:
+                case.results.outline_so_far = rescaled(outline, case.image)
+                case.notify_changed(Change.RESULTS)
+
         suited = tasks or (case.image and tasks_for(case.image))
-        case.results.running = self._tasks.start(
+        case.results.outline_so_far = None
+        case.results.scoring = not tasks or any(task.uses_needle for task in tasks)
+        run = case.results.running = self._tasks.start(
             WorkerQueue.MODEL,
-            f"{suited[0].verb if suited else 'Running on'} {case.title}",
+            f"{suited[0].verb if suited and len(suited) == 1 else 'Running on'} {case.title}",
             partial(running.run, request),
             lambda answers: self.deliver(case, answers, request.settings),
-            partial(self.refuse, case),
+            partial(self._refuse_outline if list(tasks) == [FRAME] else self.refuse, case),
         )
         self.started.emit()
         case.notify_changed(Change.STATE)
@@ -75,7 +85,10 @@ class Models:
         """An outline goes before a file's only if it was `asked_for` on this very case."""
         for answer in answers:
             if isinstance(answer, running.Refusal):
-                self.refuse(case, answer.message, answer.other_model)
+                if answer.task == FRAME.name:
+                    self._refuse_outline(case, answer.message)
+                else:
+                    self.refuse(case, answer.message, answer.other_model)
                 continue
             self._used = settings.device, answer.device
             if case.loaded and case.saving.record.digest != answer.stored.image_digest:
@@ -85,8 +98,11 @@ class Models:
                 case.results.scored, case.results.score_is_old = shown, False
             elif shown:
                 case.results.outline = rescaled(shown, case.image) if case.image else None
-                case.results.outline_first = asked_for
-            case.results.refusal = ""
+                case.results.outline_first, case.results.outline_so_far = asked_for, None
+            if answer.stored.task == FRAME.name:
+                case.results.outline_refusal = ""
+            else:
+                case.results.refusal = ""
             self._autosaver.save_result(case.scan.id, answer.stored)
             case.notify_changed(Change.RESULTS)
 
@@ -94,12 +110,16 @@ class Models:
         case.results.refusal, case.results.other_model = message, other_model
         case.notify_changed(Change.STATE)
 
+    def _refuse_outline(self, case: Case, message: str) -> None:
+        case.results.outline_refusal = message
+        case.notify_changed(Change.STATE)
+
     def follow_needle(self, case: Case) -> None:
         """Score again where there was a score, or one is on its way, for another needle."""
         case.check_score()
         scored, is_old = case.results.scored, case.results.score_is_old
         on_show = scored and scored.score.time_index == case.view.time_index
-        if case.frame and (case.busy or (on_show and is_old)):
+        if case.frame and ((case.busy and case.results.scoring) or (on_show and is_old)):
             tasks = [] if case.busy else [task for task in TASKS.values() if task.uses_needle]
             self.run(case, bool(scored and scored.score.card.roi_scale), tasks)
         elif scored and not is_old:
@@ -110,9 +130,11 @@ class Models:
         current = self._worklist.current
         cases = self._worklist.patient_cases(current) if current else []
         for case in sorted(cases, key=lambda case: case is not current):
-            answered = case.results.outline or (
-                case.results.scored and not case.results.score_is_old
-            )
+            results = case.results
+            if results.scored or (case.frame and case.frame.is_rf):
+                answered = bool(results.scored) and not results.score_is_old
+            else:
+                answered = bool(results.outline)
             if case.entry.source and not (answered or case.busy):
                 self.run(case)
 
@@ -120,4 +142,5 @@ class Models:
         for case in self._worklist.cases:
             if case.results.running and case.busy:
                 case.results.running.cancel()
-                case.notify_changed(Change.STATE)
+                grown, case.results.outline_so_far = case.results.outline_so_far, None
+                case.notify_changed(Change.RESULTS if grown else Change.STATE)

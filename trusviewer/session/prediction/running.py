@@ -1,6 +1,6 @@
 """Runs each task that accepts a scan. Call on the model thread."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,11 +14,13 @@ from trusviewer.domain.volume import Volume
 from trusviewer.inference.bags import NO_NEEDLE, UntrainedPositionError, roi_scale_model
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.base import AnyTask
+from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.case import Case
 from trusviewer.session.loading.images import Loaded, Outline
 from trusviewer.session.loading.records import restore
 from trusviewer.session.prediction import networks, results
+from trusviewer.session.prediction.cine_outlining import outline_in_parts
 from trusviewer.session.settings import Settings
 from trusviewer.study import markup
 from trusviewer.study.records import Result
@@ -50,6 +52,8 @@ class PredictionRequest:
     """Whether an ROI-scale model may score a needle that lies where the chosen one cannot."""
     tasks: Sequence[AnyTask] = ()
     """If empty, every task that accepts the image."""
+    so_far: Callable[[Outline], object] = lambda _: None
+    """Is given a cine's outline as it grows, on the model thread."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class Refusal:
     message: str
     other_model: str = ""
     """The name of a model that can score the needle where the chosen one cannot."""
+    task: str = ""
+    """The name of the task that refused. Empty if the image could not be read."""
 
 
 def input_of(case: Case) -> ModelInput | None:
@@ -94,7 +100,7 @@ def run(request: PredictionRequest, progress: Progress) -> list[Answer | Refusal
         try:
             answer = _answer(task, request, given, image, progress)
         except TrusError as error:
-            answer = Refusal(str(error))
+            answer = Refusal(str(error), task=task.name)
         answers.append(answer)
     return sorted(answers, key=lambda answer: isinstance(answer, Refusal))
 
@@ -121,12 +127,16 @@ def _answer(
         if not (isinstance(image, Frame) and (other := roi_scale_model(image))):
             raise
         if not request.or_roi_scale:
-            return Refusal(str(error), other.card.name)
+            return Refusal(str(error), other.card.name, task.name)
         model = other
     if task.uses_needle and given.needle is None:
         raise TrusError(NO_NEEDLE)
-    work = partial(networks.predicted, task, image, model, request.settings.device)
-    output, stored, device = request.call(work, progress)
+    setting = request.settings.device
+    if task is FRAME and isinstance(image, Frame):
+        made = outline_in_parts(image, model, setting, request.call, progress, request.so_far)
+    else:
+        made = request.call(partial(networks.predicted, task, image, model, setting), progress)
+    output, stored, device = made
     result = Result(task.name, time, given.digest, model.digest, stored[0] | facts, stored[1])
     return Answer(results.shown(output, result, given.loaded), result, device)
 
