@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.findings import Findings, ellipsoid_ml
+from trusviewer.domain.lesion import Lesion, Measurement
 from trusviewer.domain.statements import Statement
 from trusviewer.inference.card import CoreCard
 
@@ -134,6 +135,8 @@ class BiopsySummary:
 
     unplaced: tuple[str, ...] = ()
     """Why frames that have an angle do not stand in the biopsy's sweep."""
+    lesions: tuple[Lesion, ...] = ()
+    measurements: tuple[Measurement, ...] = ()
 
     @property
     def changed_since(self) -> bool:
