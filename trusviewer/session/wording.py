@@ -14,6 +14,7 @@ from trusviewer.session.case import Case
 from trusviewer.study import markup
 
 probability = words.probability
+HIDDEN = "Hidden until you have given a PRI-MUS score"
 SIDES = {
     "L": "Patient's left",
     "R": "Patient's right",
@@ -52,6 +53,8 @@ def worklist_row(case: Case) -> list[str]:
         result = (
             "\N{GREATER-THAN OR EQUAL TO}" if case.cut_off else ""
         ) + f"{outline.volume_ml:.1f} mL"
+    elif case.results.outline_refusal:
+        result = "no outline"
     elif case.saving.record.results and not (case.loaded or entry.core):
         result = "done"
     return [name, result, "" if case.review is Review.UNREVIEWED else case.review]

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QPushButton,
-    QSlider,
     QVBoxLayout,
     QWidget,
 )
@@ -18,7 +17,9 @@ from PySide6.QtWidgets import (
 from trusviewer.domain.shapes import Point
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer.case_view import CaseView
+from trusviewer.gui.viewer.cine_slider import CineSlider
 from trusviewer.gui.viewer.frame_pane import FramePane
+from trusviewer.session.editing import cine
 from trusviewer.session.session import Session
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.display import Heatmap
@@ -46,13 +47,14 @@ class FrameView(CaseView):
 
         self.play, self.slider, self.counter = (
             QPushButton("Play"),
-            QSlider(Qt.Orientation.Horizontal),
+            CineSlider(),
             QLabel(),
         )
         self.play.clicked.connect(
             lambda: setattr(session.display, "playing", not session.display.playing)
         )
         self.slider.valueChanged.connect(session.show_time)
+        session.undo.changed_another_frame.connect(session.show_time)
         self._transport = QWidget()
         row = QHBoxLayout(self._transport)
         for widget in (self.play, self.slider, self.counter):
@@ -96,6 +98,8 @@ class FrameView(CaseView):
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(count - 1)
             self.slider.setValue(self._session.wanted_time)
+        if case and count > 1:
+            self.slider.mark(cine.worked_frames(case), cine.proposed_frames(case))
         self.counter.setText(f"{case.view.time_index + 1} / {count}" if case else "")
 
     def _arrange(self) -> None:

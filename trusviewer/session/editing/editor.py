@@ -4,13 +4,14 @@ A drag changes the annotations many times, and shows at once; `finish` makes it 
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
 
-from trusviewer.domain.history import Annotations, Box
+from trusviewer.domain.history import Annotations, Box, Edit
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.shapes import Stamp
 from trusviewer.domain.surface import Surface
@@ -80,13 +81,14 @@ class Editor:
             self.edit_made.emit(case)
             self._after(case, changed)
 
-    def step_history(self, case: Case, forward: bool) -> None:
-        """Undo or redo one edit, for `UndoStack`."""
+    def step_history(self, case: Case, forward: bool) -> Edit | None:
+        """Undo or redo one edit, for `UndoStack`, and return that edit."""
         if (annotations := case.annotations) is None:
-            return
+            return None
         if edit := annotations.history.undone if forward else annotations.history.last:
             (annotations.redo if forward else annotations.undo)()
             self._after(case, frozenset([*edit.fields, *(patch.layer for patch in edit.patches)]))
+        return edit
 
     def _after(self, case: Case, changed: frozenset[str]) -> None:
         self.history_changed.emit(case, changed)
@@ -180,6 +182,14 @@ class Editor:
         part[chosen] = value
         annotations.paint(name, part, box)
         self.progress(case)
+
+
+def adopt_frames(annotations: Annotations, outline: Outline) -> None:
+    """Copy a frame's or a cine's outline onto each frame where the person has none of their own."""
+    for time, patch in outline.frame_patches.items():
+        if annotations.fields.get(name := markup.key(markup.GLAND, time)) is None:
+            annotations.add_patch(replace(patch, layer=name))
+            annotations.set(name, began_as(outline))
 
 
 def began_as(outline: Outline) -> dict[str, Any]:

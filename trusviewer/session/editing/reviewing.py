@@ -1,36 +1,37 @@
 """Accepting or flagging an image, and signing a biopsy off. Call from the GUI thread only."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import Needle
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
-from trusviewer.formats.masks.align import drawn_planes
 from trusviewer.session.case import Case
 from trusviewer.session.editing import outlines
-from trusviewer.session.editing.editor import CONFIRM_FIRST, began_as, outline_here
+from trusviewer.session.editing.editor import CONFIRM_FIRST, adopt_frames, outline_here
+from trusviewer.session.loading.images import Outline
 from trusviewer.session.review import summary
 from trusviewer.session.review.conflicts import conflicts
 from trusviewer.session.session import Session
 from trusviewer.study import markup
 
 
-def set_review(session: Session, case: Case, review: Review) -> bool:
-    """Set the review state, or return False. Accepting makes what is on show the person's own."""
+def set_review(session: Session, case: Case, review: Review, of_outline: bool = False) -> bool:
+    """Set the review state, or return False. Accepting makes what is on show the person's own.
+
+    On a frame with a needle, a model's outline is accepted only if the command is `of_outline`:
+    whoever checks needles has not thereby checked the gland.
+    """
     needle, label = case.needle, f"Mark as {review}"
     annotations = session.editor.begin(case, label)
     if review is Review.ACCEPTED:
         if why_not := _why_not_accept(case, annotations):
             session.report_error(why_not)
             return False
-        if outline_here(case):
+        proposal = case.proposals[0] if case.proposals else None
+        only_needle = needle and proposal is case.results.outline
+        if case.volume and outline_here(case):
             session.editor.own_layer(case, markup.GLAND, label)
-        for time_index, plane in _proposed_planes(case).items():
-            if annotations.fields.get(name := markup.key(markup.GLAND, time_index)) is None:
-                annotations.paint(name, plane)
-                annotations.set(name, began_as(case.proposals[0]))
+        elif case.frame and proposal and (of_outline or not only_needle):
+            _adopt_on_frames(session, case, proposal, label)
         if isinstance(needle, Needle):
             if annotations.fields.get(markup.key(markup.NEEDLE, case.view.time_index)) is None:
                 session.editor.set_band(case, needle, label)
@@ -69,10 +70,12 @@ def sign_off(session: Session) -> None:
         )
 
 
-def _proposed_planes(case: Case) -> dict[int, NDArray[np.bool_]]:
-    """What a mask file marks on each of the cine's frames that it names."""
-    mask = case.proposals[0].mask if case.frame and case.proposals else None
-    return drawn_planes(mask) if mask and mask.on_frames else {}
+def _adopt_on_frames(session: Session, case: Case, proposal: Outline, label: str) -> None:
+    """A mask with one plane stands for the frame on show, whichever of a cine's that is."""
+    if proposal.mask.on_frames:
+        adopt_frames(session.editor.begin(case, label), proposal)
+    elif outline_here(case):
+        session.editor.own_layer(case, markup.GLAND, label)
 
 
 def _why_not_accept(case: Case, annotations: Annotations) -> str:
@@ -80,10 +83,13 @@ def _why_not_accept(case: Case, annotations: Annotations) -> str:
     proposed = case.proposals[0].mask if case.proposals else None
     if proposed and proposed.unconfirmed and (proposed.on_frames or not case.drawn):
         return CONFIRM_FIRST
+    if case.busy and case.results.outline_so_far:
+        return "The model is still outlining this cine: wait for it, or press Esc"
     if case.volume and case.drawn and not annotations.count(markup.key(markup.GLAND)):
         return "The outline is empty: draw it, undo the erasing, or reject it"
     elsewhere = case.frame and set(markup.annotated_times(annotations)) - {case.view.time_index}
-    if case.needle or outline_here(case) or case.tracks or elsewhere or _proposed_planes(case):
+    on_frames = case.frame and (case.drawn or (case.proposals and case.proposals[0].frame_patches))
+    if case.needle or outline_here(case) or case.tracks or elsewhere or on_frames:
         return ""
     no_needle = ", or press X for no needle" if case.frame else ""
     return f"There is nothing to accept: draw on it first{no_needle}"

@@ -1,7 +1,10 @@
 """Undo and redo, of an image's edits and a reader's entries alike. Use from the GUI thread only."""
 
+from psygnal import Signal
+
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
+from trusviewer.session.editing.cine import changed_frames
 from trusviewer.session.editing.editor import Editor
 from trusviewer.session.review.biopsy_review import BiopsyReview, Entries
 from trusviewer.session.worklist import Worklist
@@ -16,6 +19,9 @@ class UndoStack:
     Past the first of them, or at an edit of an image that is not on show, undo goes on through the
     open image's stored history.
     """
+
+    changed_another_frame = Signal(int)
+    """A step has changed this frame of the open cine, and not the frame on show."""
 
     def __init__(self, worklist: Worklist, editor: Editor, review: BiopsyReview) -> None:
         self._worklist, self._editor, self._review = worklist, editor, review
@@ -49,7 +55,10 @@ class UndoStack:
             if last is case:
                 source.pop()
             target.append(case)
-            self._editor.step_history(case, forward)
+            edit = self._editor.step_history(case, forward)
+            times = changed_frames(edit) if edit and case.frame else set()
+            if times and case.view.time_index not in times:
+                self.changed_another_frame.emit(min(times))
 
     def _push(self, biopsy: Biopsy[Case] | None, step: Step) -> None:
         if biopsy is self._biopsy:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from math import isclose
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from trusviewer.session import wording
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.loading.records import ChangedImageError, restore
+from trusviewer.session.review.frame_figures import frame_figures
 from trusviewer.session.review.summary import sheet_of
 from trusviewer.session.view import figures
 from trusviewer.session.view.case_layers import layers_of
@@ -142,11 +144,11 @@ class Report:
                     images.append(figures.along_needle(main, layers, track, key, _IMAGE_SIZE))
         frame = biopsy.frames.get(key.core.key) if key else main
         if frame and len(images) < 4 and self._read(frame) and frame.frame:
-            title = f"Core {key.number}" if key else "Frame"
-            lines = [each for each in _printed(frame, sheet) if not isinstance(each, MapLayer)]
-            images.append(
-                figures.frame_figure(frame, lines, title, _IMAGE_SIZE[0], self.probe_at_top)
-            )
+            title, most = (f"Core {key.number}", 1) if key else ("", 3)
+            draw = partial(self._frame_figure, frame, sheet)
+            drawn, sentences = frame_figures(frame, title, most, draw)
+            images += drawn
+            caption += sentences
         if worst and key and images:
             caption.append(f"Core {key.number} has the highest grade, or of those the most cancer.")
         heatmap = None
@@ -156,6 +158,10 @@ class Report:
             if self._read(frame) and (maps := of_kind(_printed(frame, sheet), MapLayer)[:1]):
                 heatmap = figures.frame_figure(frame, maps, title, _HEAT_WIDTH, self.probe_at_top)
         return images, " ".join(caption), heatmap
+
+    def _frame_figure(self, case: Case, sheet: BiopsySummary, title: str) -> Figure:
+        lines = [each for each in _printed(case, sheet) if not isinstance(each, MapLayer)]
+        return figures.frame_figure(case, lines, title, _IMAGE_SIZE[0], self.probe_at_top)
 
 
 def _printed(case: Case, summary: BiopsySummary) -> list[Layer]:

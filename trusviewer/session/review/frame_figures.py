@@ -1,0 +1,47 @@
+"""A report's pictures of a still or a cine, and the sentences that say what is drawn on them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from trusviewer.figures.figure import Figure
+from trusviewer.session.case import Case
+from trusviewer.session.editing import cine
+from trusviewer.session.loading.images import picture_of
+from trusviewer.session.view.frame_area import frame_area
+
+
+def frame_figures(
+    case: Case, title: str, most: int, draw: Callable[[str], Figure]
+) -> tuple[list[Figure], list[str]]:
+    """Draw up to `most` frames, spread over those with work on them. No window may know `case`.
+
+    `draw` makes the figure of the frame on show, under a title.
+    """
+    frame, view = case.frame, case.view
+    assert frame is not None
+    count, before = len(frame.pixels), (view.time_index, view.picture)
+    marked = sorted(cine.worked_frames(case) or cine.proposed_frames(case)) or [view.time_index]
+    places = np.linspace(0, len(marked) - 1, min(most, len(marked))).round().astype(int)
+    figures, sentences = [], []
+    models: list[str] = []
+    for time in (marked[place] for place in places):
+        if time != view.time_index:
+            view.time_index, view.picture = time, picture_of(frame, time)
+        name = title or "Frame"
+        if count > 1:
+            name = f"{title}, frame" if title else name
+            name = f"{name} {time + 1} of {count}"
+        figures.append(draw(name))
+        if area := frame_area(case):
+            size = f"gland area {area.figure}" if area.area_mm2 else "gland outline"
+            state = "accepted" if area.accepted else "unreviewed"
+            sentences.append(f"{name}: {size if area.has_gland else 'no gland'}, {state}.")
+            models += filter(None, [area.outline.mask.made_by])
+    view.time_index, view.picture = before
+    if count > 1 and (outlined := cine.outlined_frames(case)):
+        sentences.append(f"The gland is outlined on {len(outlined)} of {count} frames.")
+    if (left_out := len(cine.worked_frames(case)) - len(figures)) > 0:
+        sentences.append(f"{left_out} more frame(s) with a reader's work are not shown.")
+    sentences += [f"The frame's outline began as one by {each}." for each in dict.fromkeys(models)]
+    return figures, sentences
