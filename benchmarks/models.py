@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 import torch
 
 from benchmarks import plain
 from benchmarks.measure import LARGE, SMALL, command, heading, row, timed, volume_files
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.needle import Needle, scanner_guide
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.reading import read, read_shape
 from trusviewer.formats.sources import Source
@@ -34,6 +38,11 @@ from trusviewer.simulate import cohort
 
 DEVICE = choose_device()
 ON_GPU = DEVICE.type != "cpu"
+_NEEDLE_MOVES = {
+    "1 mm along itself": (1, 0),
+    "0.5 mm sideways": (0, 0.5),
+    "1 mm sideways": (0, 1),
+}
 
 
 @contextmanager
@@ -108,6 +117,19 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
         row(f"`segment --model {name}`", timed(partial(command, *words)), peer, command(*words))
 
 
+def _in_turn(model: Model, *frames: Frame) -> Callable[[], object]:
+    """Scores the next frame at each call, since scoring one twice would reuse all its features."""
+    turns = cycle(frames)
+    return lambda: classify(next(turns), model, DEVICE)
+
+
+def _moved(frame: Frame, along_mm: float, sideways_mm: float) -> Frame:
+    guide = scanner_guide()
+    shift = np.array([[along_mm, -sideways_mm], [sideways_mm, along_mm]]) @ guide.heading
+    (x0, z0), (x1, z1) = (np.array([guide.entry_mm, guide.tip_mm]) + shift).tolist()
+    return replace(frame, needle=Needle((x0, z0), (x1, z1), guide.width_mm))
+
+
 def cores(scratch: Path) -> None:
     """No trained weights of the paper's size exist, so these are random, with settled norms."""
     heading(f"One core on {DEVICE}", "Plain float32")
@@ -137,13 +159,12 @@ def cores(scratch: Path) -> None:
         return f"{len(score.cancer)} ROIs; probability within {gap:.4f}"
 
     peer = timed(lambda: plain.score_core(network, frame), 20 if ON_GPU else 5)
-    _both(
-        "Paper-size TRUSformer, with both maps",
-        lambda: classify(frame, paper, DEVICE),
-        peer,
-        parity,
-    )
-    row("Bundled TRUSformer", timed(lambda: classify(frame, bundled, DEVICE), 20, 3))
+    other = replace(frame, pixels=-frame.pixels)
+    _both("Paper-size TRUSformer, with both maps", _in_turn(paper, other, frame), peer, parity)
+    for words, move in _NEEDLE_MOVES.items():
+        work = _in_turn(paper, _moved(frame, *move), frame)
+        _both(f"After the needle moves {words}", work, peer, str)
+    row("Bundled TRUSformer", timed(_in_turn(bundled, other, frame), 20, 3))
 
 
 def run(scratch: Path) -> None:

@@ -20,6 +20,7 @@ from trusviewer.inference.model import DEFAULT_CORE_MODEL, Model
 from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.weights import read_network, save_model
 from trusviewer.nets.relevancy import relevancy
+from trusviewer.nets.resnet import ResNet10
 from trusviewer.simulate import cohort
 
 CPU = torch.device("cpu")
@@ -117,6 +118,30 @@ def test_cancelling_stops_between_batches(model, frame):
 
     with pytest.raises(CancelledError):
         classify(frame, model, CPU, cancel)
+
+
+def test_a_moved_needle_encodes_only_new_rois_and_another_frame_all(model, frame, monkeypatch):
+    counts, early = [], ResNet10.early
+    monkeypatch.setattr(
+        ResNet10, "early", lambda net, rois: counts.append(len(rois)) or early(net, rois)
+    )
+
+    def scored(of):
+        counts.clear()
+        return classify(of, model, CPU), sum(counts)
+
+    first = replace(frame, needle=Needle((40, 6), (20, 20), 4))
+    moved = replace(frame, needle=Needle((40, 6.5), (20, 20.5), 4))
+    before, _ = scored(first)
+    reused, count = scored(moved)
+    old, new = ({*map(tuple, each.bag.positions)} for each in (before, reused))
+    assert 0 < count == len(new - old) < len(new) / 4
+    assert scored(moved)[1] == 0
+    assert scored(replace(moved, pixels=-moved.pixels))[1] == len(new)
+    afresh, count = scored(moved)
+    assert count == len(new)
+    assert reused.cancer_probability == pytest.approx(afresh.cancer_probability, abs=1e-5)
+    assert reused.cancer == pytest.approx(afresh.cancer, abs=1e-5)
 
 
 def test_damaged_and_newer_models_are_refused(model, frame, tmp_path):

@@ -9,9 +9,9 @@ from torch import Tensor
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.inference.bags import NO_SIGNAL, scorable_bag
+from trusviewer.inference.bags import NO_SIGNAL, Bag, scorable_bag
 from trusviewer.inference.bmode_rois import roi_samples
-from trusviewer.inference.card import DiscriminantSizes, Signal
+from trusviewer.inference.card import CoreCard, DiscriminantSizes, Signal
 from trusviewer.inference.device import batch_size
 from trusviewer.inference.graphs import Replayed
 from trusviewer.inference.model import Model
@@ -54,7 +54,7 @@ def classify(
 ) -> CoreScore:
     card = model.core_card
     bag = scorable_bag(frame, card)
-    rois = torch.from_numpy(bag.grid.cut(roi_samples(frame, time_index), bag.positions)).to(device)
+    rois = torch.from_numpy(bag.grid.cut(roi_samples(frame, time_index), bag.positions))
     spans = rois.amax(dim=(1, 2)) - rois.amin(dim=(1, 2))
     empty = ~spans.isfinite()
     if frame.is_rf or not spans.any():  # A shadow can leave part of a B-mode needle black.
@@ -63,10 +63,10 @@ def classify(
         raise TrusError(f"not scored: {flat} of the needle's {len(rois)} {NO_SIGNAL}")
     if isinstance(card.sizes, DiscriminantSizes):
         discriminant = cast(QusDiscriminant, load_network(model, device))
-        echoes = roi_echoes(rois.cpu().numpy(), bag, card.sizes.window_samples)
+        echoes = roi_echoes(rois.numpy(), bag, card.sizes.window_samples)
         return score_echoes(echoes, bag, card, discriminant, time_index)
     network = cast(CoreNetwork, load_network(model, device))
-    features = roi_features(network, rois, card.roi_shape, progress, card.signal)
+    features = _bag_features(network, rois, bag, card, progress)
     positions = torch.from_numpy(bag.table_positions).to(device)
     outputs = (each.cpu() for each in _judge(network)(features, positions))
     logs, benign, cancer, pooled, *relevancy = outputs
@@ -83,6 +83,38 @@ def classify(
         pooled.numpy(),
         relevancy=torch.stack(relevancy).numpy() if relevancy else None,
     )
+
+
+@lru_cache(maxsize=2)
+def _last_bag(
+    network: CoreNetwork, shape: tuple[int, int], signal: Signal
+) -> dict[tuple[int, int], tuple[Tensor, Tensor]]:
+    """By position, the samples and features of each ROI that this network scored last time."""
+    return {}
+
+
+def _bag_features(
+    network: CoreNetwork, rois: Tensor, bag: Bag, card: CoreCard, progress: Progress
+) -> Tensor:
+    """Encodes only the ROIs that the last bag lacked: a needle that moved a little keeps most.
+
+    An ROI is known by its samples, so that no frame can be given another's features.
+    """
+    progress(0)
+    last = _last_bag(network, card.roi_shape, card.signal)
+    places = [(row, column) for row, column in bag.positions.tolist()]
+    features = {
+        number: last[place][1]
+        for number, place in enumerate(places)
+        if place in last and torch.equal(last[place][0], rois[number])
+    }
+    if new := [number for number in range(len(places)) if number not in features]:
+        unknown = rois[new] if features else rois
+        encoded = roi_features(network, unknown, card.roi_shape, progress, card.signal)
+        features.update(zip(new, encoded, strict=True))
+    last.clear()
+    last.update({place: (rois[number], features[number]) for number, place in enumerate(places)})
+    return torch.stack([features[number] for number in range(len(places))])
 
 
 def judged(network: CoreNetwork, features: Tensor, positions: Tensor) -> tuple[Tensor, ...]:
