@@ -159,7 +159,7 @@ def cores(scratch: Path) -> None:
         return f"{len(score.cancer)} ROIs; probability within {gap:.4f}"
 
     peer = timed(lambda: plain.score_core(network, frame), 20 if ON_GPU else 5)
-    other = replace(frame, pixels=-frame.pixels)
+    other = replace(frame, pixels=-frame.pixels[0][None])
     _both("Paper-size TRUSformer, with both maps", _in_turn(paper, other, frame), peer, parity)
     for words, move in _NEEDLE_MOVES.items():
         work = _in_turn(paper, _moved(frame, *move), frame)

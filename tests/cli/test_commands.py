@@ -193,7 +193,8 @@ def test_classify_scores_simulated_frames_only(cli, simulated_cores, tmp_path):
     result = cli("classify", source, "--json").json
     assert 0 <= result["cancer_probability"] <= 1
     assert (result["model"], result["simulated"]) == ("trusformer-compact", True)
-    assert set(result["rois"][0]) == {"row", "column", "benign", "cancer"}
+    maps = {"benign", "cancer", "benign_relevancy", "cancer_relevancy"}
+    assert set(result["rois"][0]) == {"row", "column", *maps}
     assert "simulated cores only" in cli("classify", source).out
 
     unmarked = sitk.ReadImage(source)
