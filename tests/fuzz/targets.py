@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
+import h5py
 import numpy as np
 import openpyxl
 from scipy.io import savemat
@@ -19,6 +20,8 @@ from tests.formats.rf.test_micro_ultrasound import export, settings_file
 from tests.fuzz import mutations
 from tests.fuzz.mutations import recounted, spoilt, spoilt_json, spoilt_text, spoilt_zip
 from tests.phantoms import box_surface, write_stl
+from tests.sweeps import BY_HAND, PIXEL_MM, pictures, write_sweep
+from trusviewer import api
 from trusviewer.bundled import bundled
 from trusviewer.domain.pathology import Grade
 from trusviewer.evaluation.tags import read_tags, write_tag
@@ -109,6 +112,38 @@ def rasters(folder):
     two_forms(folder / "forms.nii", np.diag([-0.5, 0.8, 2, 1]))
     savemat(folder / "v4.mat", {"RF": np.ones((20, 2))}, format="4")
     return _one_of(sorted(folder.iterdir()), spoilt, _show)
+
+
+def sweeps(folder):
+    """Both DICOM layouts with their labels, and HDF5 with its angles."""
+    angles = BY_HAND[18:24]
+    for tag in ("position", "location"):
+        write_sweep(folder / tag, angles, tag)
+    (folder / "hdf5").mkdir()
+    with h5py.File(folder / "hdf5/p.h5", "w") as file:
+        file["sweep"] = pictures(angles)[:, ::10, ::10]
+    np.savez(folder / "hdf5/p.npz", roll=angles)
+
+    def in_header(chance, data):
+        end = data.index(b"\xe0\x7f\x10\x00") + 12
+        return spoilt(chance, data[:end]) + data[end:]
+
+    def with_labels(path):
+        home = path.parents[1]
+        assert 0 <= api.reconstruct(home / "frames", labels=home / "labels").volume_ml < 10_000
+
+    def from_hdf5(path):
+        volume = api.reconstruct(path.with_suffix(".h5"), spacing_mm=10 * PIXEL_MM)
+        assert np.isfinite(volume.sweep.geometry.positions).all()
+
+    frames = _one_of(sorted(folder.glob("*/frames/*")), in_header, with_labels)
+    return _either(
+        frames,
+        frames,
+        _one_of(sorted(folder.glob("*/labels/*")), spoilt, with_labels),
+        _one_of([folder / "hdf5/p.h5"], spoilt, from_hdf5),
+        _one_of([folder / "hdf5/p.npz"], spoilt_zip, from_hdf5),
+    )
 
 
 def grades(folder):
@@ -248,6 +283,7 @@ TARGETS = {
         scanner,
         mat5,
         rasters,
+        sweeps,
         grades,
         tables,
         settings,

@@ -1,8 +1,11 @@
 """Reads an HDF5 file's data set `sweep`, with the angles `roll` of an `.npz` file beside it."""
 
+import io
 import re
 import zlib
+from math import prod
 from pathlib import Path
+from tokenize import TokenError
 from zipfile import BadZipFile
 
 import numpy as np
@@ -10,9 +13,18 @@ import numpy as np
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import MICRO_BMODE_COLUMNS, MICRO_BMODE_PIXEL_MM, Frame, LazyPictures
 from trusviewer.domain.geometry import SpacingSource
-from trusviewer.formats.limits import check_size
+from trusviewer.formats.limits import MAX_SIDE, check_size
 
 _FRAMES, _ANGLES = "sweep", "roll"
+_MAX_ANGLE_BYTES = 16 * MAX_SIDE
+_HEADER_READERS = {
+    (1, 0): np.lib.format.read_array_header_1_0,
+    (2, 0): np.lib.format.read_array_header_2_0,
+}
+_DAMAGE = (
+    *(ValueError, TypeError, KeyError, OverflowError, SyntaxError, TokenError),
+    *(EOFError, BadZipFile, RuntimeError, zlib.error),
+)
 
 
 def holds_sweep(path: Path) -> bool:
@@ -77,6 +89,11 @@ def _roll(path: Path) -> tuple[float, ...]:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             if _ANGLES not in archive:
                 return ()
-            return tuple(np.ravel(archive[_ANGLES]).astype(float).tolist())
-    except (ValueError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+            with archive.zip.open(f"{_ANGLES}.npy") as member:
+                stored = io.BytesIO(member.read(_MAX_ANGLE_BYTES))
+        # NumPy allocates what the header claims before it reads, so the claim is checked first.
+        read_header = _HEADER_READERS[np.lib.format.read_magic(stored)]
+        shape, _, kind = read_header(stored)
+        return tuple(np.frombuffer(stored.read(), kind, prod(shape)).astype(float).tolist())
+    except _DAMAGE as error:
         raise TrusError(f"its file of angles, {path.name}, is damaged") from error
