@@ -1,11 +1,12 @@
-"""The row of editing tools above the image."""
+"""The row of editing tools above the image, and under it the chosen tool's options."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QHBoxLayout, QLabel, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QSizePolicy, QToolButton, QWidget
 
 from trusviewer.domain.needle import Needle
 from trusviewer.gui.tools.edit_tools import PIXELS_A_BRUSH_UNIT
+from trusviewer.gui.widgets.controls import fill_column, line_of, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.editing import needles
 from trusviewer.session.session import Session
@@ -14,6 +15,7 @@ from trusviewer.study import markup
 
 _LAYERS = {"on the needle": markup.NEEDLE, "on the gland": markup.GLAND}
 _HINTS = {
+    Tool.VIEW: "Drag for window and level; the wheel steps; double-click to enlarge a pane",
     Tool.NEEDLE: "Click entry, then tip",
     Tool.BORDER: "Click or drag to where the border should be",
     Tool.POLYGON: "Enter closes it",
@@ -27,9 +29,6 @@ class ToolStrip(QWidget):
     def __init__(self, session: Session, actions: dict[str, QAction]) -> None:
         super().__init__()
         self._session = session
-        row = QHBoxLayout(self)
-        row.setContentsMargins(2, 2, 2, 0)
-        row.setSpacing(1)
         self.layer = QComboBox()
         self.layer.addItems(list(_LAYERS))
         self.layer.textActivated.connect(
@@ -44,14 +43,16 @@ class ToolStrip(QWidget):
         self.hint = Text(role="quiet")
         self.hint.setWordWrap(False)
         self._buttons = {tool: self._button(actions[tool], tool) for tool in Tool}
-        for button in self._buttons.values():
-            row.addWidget(button)
         self.sphere = self._button(actions["sphere"], "Sphere")
-        for widget in (self.layer, self._size_label, self.size_box, self.sphere):
-            row.addWidget(widget)
-        row.addWidget(self.hint, 1)
-        for name in ("undo", "redo"):
-            row.addWidget(self._button(actions[name], name.title()))
+        undoing = (self._button(actions[name], name.title()) for name in ("undo", "redo"))
+        tools = line_of(*self._buttons.values(), None, *undoing)
+        tools.setSpacing(1)
+        options = row_of(self.layer, self._size_label, self.size_box, self.sphere, self.hint)
+        self.hint.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        # Choosing a tool must not move the image, whatever options it has.
+        options.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        options.setFixedHeight(self.size_box.sizeHint().height())
+        fill_column(self, tools, options, margins=(2, 2, 2, 0), spacing=0)
 
     def _button(self, action: QAction, text: str) -> QToolButton:
         action.setIconText(text)
