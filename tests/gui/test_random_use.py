@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 from tests.biopsies import HEADINGS, table
 from tests.evaluation import cohorts
 from tests.formats.dicom.dicom_files import save, ultrasound
+from tests.gui.sweeps.fans import write_biopsy
 from tests.gui.tools.test_needles import small_frames
 from tests.gui.wanderer import Wanderer
 from tests.phantoms import l_mask, noise_volume
@@ -38,6 +39,7 @@ def inputs(tmp_path, simulated_volumes, simulated_cores):
     rows = ["v,one,LBL,3+4,-11,9,35,-9,19,44", "v,cine,RAM,Benign,,,,,,", "w,two,,,1,2,3,4,5,6"]
     table(loose / "t.csv", rows, "patient_id,core_id,site,grade," + HEADINGS.partition("psa,")[2])
     cohorts.framed_cohort(folder, simulated_cores, cohorts.cores_of(simulated_cores)[:3])
+    write_biopsy(folder / "swept")
     for kind in ("images", "masks"):
         (folder / "glands" / kind).mkdir(parents=True)
         shutil.copy(min((simulated_volumes / kind).iterdir()), folder / "glands" / kind)

@@ -95,7 +95,7 @@ def test_a_clinician_reviews_a_patient_and_prints_the_report(
     for key in ("Q", "V", "Ctrl+I"):
         user.press(key)
     user.click(panel.form.accept)
-    volume = f"{user.case.outline.volume_ml:.1f} mL, accepted"
+    volume = f"{user.case.outline.volume_ml:.1f} mL, accepted, probe radius 12.5 mm"
     assert panel.form.planimetric.text() == volume
 
     user.click(window.cores, window.cores.visualItemRect(window.cores.topLevelItem(0)).center())

@@ -98,7 +98,8 @@ class Wanderer:
         return None
 
     def _draw(self, window):
-        if not (pane := self._one_of(p for p in window.views.shown.panes if p.isVisible())):
+        panes = *window.views.shown.panes, window.volume_view.native.pane
+        if not (pane := self._one_of(p for p in panes if p.isVisible())):
             return self._click(window)
         start, end, roll = self._point(pane), self._point(pane), self.chance.random()
         if roll < 0.3:

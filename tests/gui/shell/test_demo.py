@@ -9,6 +9,8 @@ from tests.cli.test_commands import MAIN
 from tests.gui.drawn import has_map
 from tests.phantoms import noise_volume
 from trusviewer.formats.writing import write
+from trusviewer.render.scene_description import Decal
+from trusviewer.session.view import scene3d
 
 
 def run(*arguments):
@@ -45,6 +47,17 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     user.wait()
     inset = window.volume_view.frame
     assert (user.case, inset.case.title, has_map(inset)) == (volume, "SIM-SWEEP_LBL", True)
+    assert inset.framing.upside_down  # The probe is at the bottom, as in the sweep's frames.
+    assert len(volume.tracks) == 12
+    sides = [track.tip_xyz[1] < volume.volume.grid.size_xyz[1] / 2 for track in volume.tracks]
+    assert volume.volume.orientation.letters[1] == "R"
+    assert sides == [core.entry.core.side == "Left" for core in cores]
+    solids = scene3d.solids(volume.volume, window.volume_view.stage._layers)
+    (heatmap,) = [each for each in solids if isinstance(each, Decal)]
+    (needle,) = [track for track in volume.tracks if track.name == "SIM-SWEEP_LBL"]
+    corner, right, below = heatmap.corners
+    normal = np.cross(right - corner, below - corner)
+    assert abs((scene3d.ends(volume.volume, needle) - corner) @ normal).max() < 1e-6
     assert not window.panel.tabs.currentWidget().verticalScrollBar().isVisible()
     user.press("W")
     user.wait()

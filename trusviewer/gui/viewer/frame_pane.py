@@ -26,6 +26,8 @@ class FramePane(Pane):
         """Why the quantitative map that the user chose is not on show."""
         self.rois: RoiLayer | None = None
         self.hovered_roi: int | None = None
+        self.probe_at_top: bool | None = None
+        """Which way up RF is drawn, where that must not follow the user's setting."""
 
     def show_case(self, case: Case | None, layers: Sequence[Layer]) -> None:
         display = self.display
@@ -41,7 +43,8 @@ class FramePane(Pane):
         # Frames of one size keep the zoom, so an annotator sets it once for a whole sitting.
         if self.is_new("layout", frame.extent):
             self.reset_view()
-        self.framing.upside_down = frame.is_rf and not display.probe_at_top
+        at_top = display.probe_at_top if self.probe_at_top is None else self.probe_at_top
+        self.framing.upside_down = frame.is_rf and not at_top
         if frame.is_rf:
             levels = display.white_db - display.dynamic_range_db, display.white_db
         self.show_image(frame, case.view.picture, levels, layers)
@@ -68,7 +71,7 @@ class FramePane(Pane):
             within = area.adjusted(area.width() / 5, 40, -area.width() / 5, 0)
             marks.text(painter, within, wrapped, self.map_refusal, theme.WARNING)
         if is_rf:
-            side = Align.AlignTop if self.display.probe_at_top else Align.AlignBottom
+            side = Align.AlignBottom if self.framing.upside_down else Align.AlignTop
             marks.text(painter, area, Align.AlignHCenter | side, "Probe", theme.QUIET)
         if self.rois and self.hovered_roi is not None and self.display.overlays:
             box = QRectF(*self.rois.boxes[self.hovered_roi])

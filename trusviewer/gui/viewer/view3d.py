@@ -59,7 +59,7 @@ class View3D(QWidget):
         if case is not self._case:
             self._case, self.picture = case, None
             if case and case.biopsy is not self._aimed_at:
-                self._aimed_at, self.camera = case.biopsy, scene3d.Camera()
+                self._aimed_at, self.camera = case.biopsy, scene3d.Camera.for_case(case)
         self.follow(layers)
         self.update()
 
@@ -77,7 +77,7 @@ class View3D(QWidget):
         return case and (id(case), id(case.volume), scene3d.solids_key(self._layers))
 
     def reset_view(self) -> None:
-        self.camera = scene3d.Camera()
+        self.camera = scene3d.Camera.for_case(self._case)
         self._redraw()
 
     def look(self, view: str) -> None:

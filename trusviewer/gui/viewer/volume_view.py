@@ -97,6 +97,8 @@ class VolumeView(CaseView):
             self.frame.notice = "Its frame cannot be read" if frame.load_error else "Loading…"
         else:
             self.frame.notice = "No frame of this core" if reader.core_key else ""
+        sweep = self._case and self._case.sweep
+        self.frame.probe_at_top = sweep.geometry.probe_at_top if sweep else None
         # The inset is too small for the ROI grid.
         inset = with_one_map(layers_of(frame, self._session.display))
         self.frame.show_case(frame, [each for each in inset if not isinstance(each, RoiLayer)])
@@ -131,7 +133,7 @@ class VolumeView(CaseView):
         )
         framed = bool(case and case.biopsy and case.biopsy.frames)
         swept = bool(case and (case.sweep or case.is_rebuilding))
-        absent = {self.needle: not resliced, self.native.pane: not swept}
+        absent = {self.needle: not resliced or (swept and framed), self.native.pane: not swept}
         if self._maximised and absent.get(self._maximised):
             self._maximised = None
         if (layout := (resliced, framed, swept, self._maximised)) == self._layout:
@@ -157,11 +159,14 @@ class VolumeView(CaseView):
         if whole := self._maximised:
             return [(1, {self.native if whole is self.native.pane else whole: _COLUMNS})]
         axial, sagittal, coronal = self.panes
-        rows: list[tuple[int, Row]]
         if swept:
-            rows = [(10, {self.native: 7, self.stage: 5}), (7, {axial: 5, sagittal: 3, coronal: 4})]
-        else:
-            rows = [(7, {axial: 6, sagittal: 6}), (7, {coronal: 6, self.stage: 6})]
+            top: Row = {self.native: 7, self.stage: 5}
+            if not below:
+                return [(10, top), (7, {axial: 5, sagittal: 3, coronal: 4})]
+            # A core's own frame shows its tissue better than a cut through the rebuilt sweep.
+            return [(10, top), (7, {below[-1]: 6, axial: 6}), (5, {sagittal: 6, coronal: 6})]
+        rows: list[tuple[int, Row]]
+        rows = [(7, {axial: 6, sagittal: 6}), (7, {coronal: 6, self.stage: 6})]
         return [*rows, (5, dict.fromkeys(below, _COLUMNS // len(below)))] if below else rows
 
     def _step_pane(self, pane: SlicePane, steps: int) -> None:

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from trusviewer.domain.progress import Progress
-from trusviewer.formats.sources import Source
+from trusviewer.formats.discovery.sweep_files import with_label_folders
+from trusviewer.formats.sources import Entry, Source
 from trusviewer.session.case import Case
 from trusviewer.session.editing import outlines
 from trusviewer.session.loading.opening import Opened, Read, open_paths, read_paths
@@ -43,12 +44,15 @@ class FileOpener:
         session = self._session
         study, current, author = session.study, session.current, session.settings.author_name
         host = current if current and current.has_image and walk is None else None
+        sweep = host.entry if host and host.sweep else None
         session.reader.settle.emit()
         saved = session.tasks.mark(WorkerQueue.SAVE)
 
         def work(progress: Progress) -> Opened:
             paths = find(progress) if callable(find) else find
             read = _taken(ahead) if ahead else read_paths(paths, walk and set(walk))
+            if sweep and (labels := _labels_for(sweep, read)):
+                return Opened(study, read, read.files.problems, lone_outline=labels)
             if not any(map(is_study, paths)):
                 saved()  # An entry that is still being saved must move with its image.
             return open_paths(study, paths, read, host is not None, author, preview)
@@ -143,6 +147,15 @@ class FileOpener:
             session.cache.load(first, read.loaded_as(first.entry), afresh=True)
         session.cache.after_loading(then)
         session.select(first)
+
+
+def _labels_for(sweep: Entry, read: Read) -> Source | None:
+    """What was opened, if it is only a folder of labels for this sweep's frames."""
+    entries = read.files.entries
+    if read.files.tables or any(entry.source and entry.source.slices for entry in entries):
+        return None
+    own, *others = with_label_folders([replace(sweep, outline=None)], entries)
+    return None if others else own.outline
 
 
 def _taken(ahead: Future[Read]) -> Read:

@@ -96,6 +96,11 @@ class Camera:
     zoom: float = 1.0
     focus: NDArray[np.float64] = field(default_factory=lambda: np.zeros(3))
 
+    @classmethod
+    def for_case(cls, case: Case | None) -> "Camera":
+        """A sweep is seen more from the side, so that its frames are not edge on."""
+        return cls(azimuth=1.15) if case and (case.sweep or case.is_rebuilding) else cls()
+
     def turn(self, right_px: float, down_px: float) -> None:
         self.azimuth -= right_px / 100
         self.elevation = min(max(self.elevation + down_px / 100, -np.pi / 2), np.pi / 2)
