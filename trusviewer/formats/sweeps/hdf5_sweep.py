@@ -6,7 +6,7 @@ import zlib
 from math import prod
 from pathlib import Path
 from tokenize import TokenError
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -86,10 +86,10 @@ def _subject(path: Path) -> str:
 
 def _roll(path: Path) -> tuple[float, ...]:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if _ANGLES not in archive:
+        with ZipFile(path) as archive:
+            if f"{_ANGLES}.npy" not in archive.namelist():
                 return ()
-            with archive.zip.open(f"{_ANGLES}.npy") as member:
+            with archive.open(f"{_ANGLES}.npy") as member:
                 stored = io.BytesIO(member.read(_MAX_ANGLE_BYTES))
         # NumPy allocates what the header claims before it reads, so the claim is checked first.
         read_header = _HEADER_READERS[np.lib.format.read_magic(stored)]
