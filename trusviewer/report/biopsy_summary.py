@@ -7,7 +7,7 @@ from trusviewer.domain.core import Core
 from trusviewer.domain.findings import Findings, ellipsoid_ml
 from trusviewer.domain.lesion import Lesion, Measurement
 from trusviewer.domain.statements import Statement
-from trusviewer.inference.card import CoreCard
+from trusviewer.inference.card import ClassifierCard
 
 
 class Basis(StrEnum):
@@ -92,7 +92,7 @@ class CoreFindings:
     pri_mus: tuple[PriMus, ...] = ()
     note: str = ""
     probability: float | None = None
-    card: CoreCard | None = None
+    card: ClassifierCard | None = None
     outdated: bool = False
     """Whether the core's only score was computed for another needle or pixel size."""
     angle_deg: float | None = None
@@ -152,7 +152,7 @@ class BiopsySummary:
         return self.psa_ng_ml / used[1] if used and self.psa_ng_ml is not None else None
 
     @property
-    def cards(self) -> list[CoreCard]:
+    def cards(self) -> list[ClassifierCard]:
         cards = [row.card for row in self.rows if row.card]
         return list({(card.credit, card.threshold): card for card in cards}.values())
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from trusviewer.domain.findings import Findings
-from trusviewer.inference.card import CoreCard
+from trusviewer.inference.card import ClassifierCard, HeatmapCard
 from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandSize, PriMus
 
 HIDDEN = "Hidden"
@@ -24,17 +24,19 @@ def probability(value: float, threshold: float | None = None) -> str:
     return f"{int(value * 1000) / 1000:.3f}" if crosses else f"{value:.2f}"
 
 
-def map_title(card: CoreCard, cancer: bool = True, relevancy: bool = False) -> str:
+def map_title(card: ClassifierCard, cancer: bool = True, relevancy: bool = False) -> str:
     kind, name = "cancer" if cancer else "benign", "relevancy" if relevancy else card.map_name
     return f"{kind} {name}" if card.has_class_maps else name
 
 
-def map_meaning(card: CoreCard, relevancy: bool = False) -> str:
+def map_meaning(card: ClassifierCard, relevancy: bool = False) -> str:
     if relevancy:
         return (
             "Relevancy is how far a region swayed the score, against the others of its core. "
             "It is no probability, and does not compare between cores."
         )
+    if isinstance(card, HeatmapCard):
+        return "The map is cancer probability, from 0 to 1. A score is its mean in the needle."
     if card.has_class_maps:
         return "An ROI probability is the model's score for that region alone, from 0 to 1."
     return "An attention weight is how much a region counted, for cancer or against it."

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
 
+from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import vector3
@@ -20,6 +21,7 @@ from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag
+from trusviewer.inference.frame_heatmap import MapScore
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.tasks.core import input_key
 from trusviewer.rf.rois import MIN_COVERAGE
@@ -30,6 +32,7 @@ from trusviewer.session.case_state import SaveState, ViewState
 from trusviewer.session.editing import diameters
 from trusviewer.session.loading.images import Loaded, Outline
 from trusviewer.session.loading.records import Restored
+from trusviewer.session.prediction import heatmaps
 from trusviewer.session.prediction.case_results import CaseResults
 from trusviewer.session.tasks import Task
 from trusviewer.study import markup
@@ -259,10 +262,8 @@ class Case:
     def bag(self) -> Bag | None:
         """The ROIs along the needle as it is now."""
         if self._bag[0] != self.state:
-            bag = None
-            coverage = (
-                self.results.scored.score.card.min_coverage if self.results.scored else MIN_COVERAGE
-            )
+            bag, score = None, self.results.scored and self.results.scored.score
+            coverage = score.card.min_coverage if isinstance(score, CoreScore) else MIN_COVERAGE
             if self.frame and (needle := self.needle):
                 with suppress(TrusError):  # Classify says why, if it is asked.
                     bag = needle_bag(replace(self.frame, needle=needle), coverage)
@@ -270,15 +271,39 @@ class Case:
         return self._bag[1]
 
     @property
-    def own_score(self) -> CoreScore | None:
+    def own_score(self) -> CoreScore | MapScore | None:
         """The model's score, if it is of the picture on show."""
         score = self.results.scored.score if self.results.scored and not self.hidden else None
         return score if score and score.time_index == self.view.time_index else None
 
     @property
-    def shown_score(self) -> CoreScore | None:
+    def shown_score(self) -> CoreScore | MapScore | None:
         """The model's score, if it is of both the picture and the needle on show."""
         return None if self.results.score_is_old else self.own_score
+
+    @property
+    def clinical(self) -> Clinical:
+        """The patient's PSA and age, as a model would be given them."""
+        return self.scan.clinical(self.biopsy.said if self.biopsy else None)
+
+    @property
+    def heatmap_is_old(self) -> bool:
+        """Whether the calibration, or a PSA or age that the model used, has changed since."""
+        if (heatmap := self.results.heatmap) is None:
+            return False
+        if self.frame and self.frame.spacing_mm != heatmap.spacing_mm:
+            return True
+        swept = self.results.mapped_sweep
+        if swept and not (self.sweep and self.sweep.geometry == swept.geometry):
+            return True
+        return self.clinical.only(heatmap.card.sizes.covariates) != heatmap.clinical
+
+    @property
+    def shows_heatmap(self) -> bool:
+        """Whether a whole-frame model's map of the picture on show may be drawn."""
+        results = self.results
+        elsewhere = results.mapped and results.mapped.heatmap.time_index != self.view.time_index
+        return bool(results.heatmap and not (results.score_is_old or self.hidden or elsewhere))
 
     def on_show(self, mask: Mask) -> NDArray[np.bool_]:
         """All of a volume's mask; of a frame's, the one plane for the picture on show."""
@@ -286,13 +311,33 @@ class Case:
         return planes if self.volume else planes[min(self.view.time_index, len(planes) - 1)][None]
 
     def check_score(self) -> None:
-        if self.results.scored and self.frame and self.annotations:
+        if self.results.heatmap:
+            self.results.score_is_old = self.heatmap_is_old
+            if self.results.mapped and not self.results.score_is_old:
+                self._read_map(self.results.mapped)
+        elif self.results.scored and self.frame and self.annotations:
             needle = markup.needle(
                 self.annotations, self.frame, self.results.scored.score.time_index
             )
             self.results.score_is_old = (
                 input_key(self.frame, needle) != self.results.scored.input_key
             )
+
+    def _read_map(self, mapped: heatmaps.MappedFrame) -> None:
+        """Score the needle as it is now from the map, once any stroke has ended."""
+        frame, annotations, results = self.frame, self.annotations, self.results
+        if not (frame and annotations and self.loaded) or annotations.changed_keys:
+            return
+        if results.reading_of == (state := self.state):
+            return
+        time = mapped.heatmap.time_index
+        reading = heatmaps.read_map(
+            mapped.heatmap,
+            markup.needle(annotations, frame, time),
+            heatmaps.scoring_gland(frame, annotations, self.loaded.outline, time),
+            heatmaps.gland_plane(heatmaps.standing(results.outline, annotations), frame, time),
+        )
+        results.take_reading(reading, state)
 
     def notify_changed(self, change: Change) -> None:
         self.check_score()
@@ -310,7 +355,8 @@ class Case:
         if restored.record.digest != self.saving.record.digest:
             self.view.crosshair_xyz = self.view.levels = None
         image = restored.loaded.image
-        self.results.scored, self.simulated = restored.scored, bool(image and image.simulated)
+        self.results.take_score(restored.scored)
+        self.simulated = bool(image and image.simulated)
         self.loaded, self.load_error, self.results.refusal = restored.loaded, "", ""
         self.annotations, self.results.outline_refusal = restored.annotations, ""
         self.saving = SaveState(restored.record)
@@ -330,6 +376,9 @@ class Case:
         self.results.outline = self.results.outline_so_far = self.drawn_surface = None
         self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])
         self._cut_off = None, False
+        self.results.reading = self.results.reading_of = None
+        if self.results.mapped_sweep:
+            self.results.take_score(None)
 
     def move_crosshair(self, index_xyz: tuple[float, ...]) -> None:
         if self.volume:

@@ -17,6 +17,7 @@ from trusviewer.session.loading.case_cache import CaseCache
 from trusviewer.session.loading.images import picture_of
 from trusviewer.session.loading.visit_reader import VisitReader
 from trusviewer.session.prediction.batch import Batch
+from trusviewer.session.prediction.heatmap_upkeep import HeatmapUpkeep
 from trusviewer.session.prediction.models import Models
 from trusviewer.session.prediction.score_prefetcher import ScorePrefetcher
 from trusviewer.session.quantitative.maps import QuantitativeMaps
@@ -55,6 +56,8 @@ class Session:
         self.models = Models(worklist, tasks, self.autosaver, lambda: self.settings)
         self.batch = Batch(worklist, tasks, self.autosaver, self.models)
         self.quantitative = QuantitativeMaps(worklist, tasks, self.display)
+        self._heatmaps = HeatmapUpkeep(worklist, tasks)
+        self.reader.changed.connect(self._heatmaps.check_patients)
         self._score_prefetcher = ScorePrefetcher(tasks)
         self._visit_reader = VisitReader(worklist, tasks)
         self.batch.finished.connect(self.noted)

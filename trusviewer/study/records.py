@@ -88,8 +88,8 @@ def facts_of_all(db: sqlite3.Connection) -> dict[int, Facts]:
         own = facts[image]
         own.review, own.revision, own.last_edit = Review(review), revision, (position, time or "")
     for image, score in db.execute(
-        f"SELECT image, json_extract(facts, '$.cancer_probability') FROM {_LATEST_RESULTS} "
-        "AND task = ?",
+        "SELECT image, coalesce(json_extract(facts, '$.cancer_probability'), "
+        f"json_extract(facts, '$.mean')) FROM {_LATEST_RESULTS} AND task = ?",
         [CORE_TASK],
     ):
         facts[image].score = score

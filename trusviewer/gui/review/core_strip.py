@@ -5,8 +5,8 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QIcon, QImage, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QListView, QListWidget, QListWidgetItem
 
-from trusviewer.figures.figure import grey
 from trusviewer.gui.viewer import marks
+from trusviewer.inference.score import CoreScore
 from trusviewer.report import colours, words
 from trusviewer.session import wording
 from trusviewer.session.case import Case
@@ -71,16 +71,16 @@ class CoreStrip(QListWidget):
 
 
 def _thumbnail(scored: ScoredFrame, probe_at_top: bool, old: bool) -> QPixmap:
-    grid = scored.score.bag.grid
+    score = scored.score
+    grid = score.bag.grid if isinstance(score, CoreScore) else score.heatmap
     width_mm, depth_mm = np.multiply(grid.frame_shape[::-1], grid.spacing_mm).tolist()
     scale = 2 * _MAX_WIDTH / width_mm
     picture = QImage(round(width_mm * scale), round(depth_mm * scale), QImage.Format.Format_RGB32)
     with QPainter(picture) as painter:
         painter.scale(scale, scale)
-        painter.drawImage(
-            QRectF(0, 0, width_mm, depth_mm), marks.to_qimage(grey(scored.thumbnail_db, -45, 0))
-        )
-        painter.setOpacity(0 if old else 0.85)
-        heat = colours.relevancy_picture(scored.score)
+        painter.drawImage(QRectF(0, 0, width_mm, depth_mm), marks.to_qimage(scored.thumbnail.grey))
+        painter.setOpacity(0 if old else 0.85 if isinstance(score, CoreScore) else 0.5)
+        heat = colours.score_picture(score)
         painter.drawImage(QRectF(*heat.box), marks.to_qimage(heat.pixels))
-    return QPixmap.fromImage(picture if probe_at_top else picture.flipped(Qt.Orientation.Vertical))
+    turned = scored.thumbnail.of_rf and not probe_at_top
+    return QPixmap.fromImage(picture.flipped(Qt.Orientation.Vertical) if turned else picture)

@@ -1,4 +1,4 @@
-"""The display controls of an RF frame."""
+"""The display controls of an RF frame, and of any model's map."""
 
 from collections.abc import Callable
 
@@ -16,6 +16,7 @@ from trusviewer.gui.viewer.frame_view import RANGE_LIMITS_DB
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.inference.score import CoreScore
 from trusviewer.report import words
+from trusviewer.session.case import Case
 from trusviewer.session.view.display import Display, Heatmap
 
 
@@ -37,7 +38,7 @@ class DisplayForm(QWidget):
             *RANGE_LIMITS_DB, lambda value: setattr(display, "dynamic_range_db", value)
         )
         self.map_name, self._range_label = QLabel(), QLabel()
-        form = QFormLayout(self)
+        form = self._form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow(Text("Display", "heading"))
         form.addRow(self.map_name, self.heatmap)
@@ -47,17 +48,25 @@ class DisplayForm(QWidget):
         form.addRow("Probe", self.probe)
         form.addRow("", self.roi_grid)
 
-    def refresh(self, score: CoreScore | None) -> None:
-        """Show the settings, as they apply to the score that is on show."""
-        display, scored = self._display, score is not None
+    def show_case(self, case: Case | None) -> None:
+        """Show the settings, as they apply to the image and the map that are on show."""
+        display, shown = self._display, case.shown_score if case else None
+        score = shown if isinstance(shown, CoreScore) else None
+        whole = case.results.heatmap if case and case.shows_heatmap else None
+        card = score.card if score else whole.card if whole else None
+        is_rf, scored = bool(case and case.frame and case.frame.is_rf), card is not None
+        self.setVisible(is_rf or scored)
+        for control in (self.dynamic_range, self.probe):
+            self._form.setRowVisible(control, is_rf)
+        self._form.setRowVisible(self.roi_grid, whole is None)
         self.relevancy.setVisible(score is not None and score.relevancy is not None)
         self.relevancy.setChecked(display.relevancy)
         score = score.as_relevancy if score and display.relevancy else score
         self.map_name.setText(words.capital(score.map_name) if score else "Map")
-        meaning = words.map_meaning(score.card, score.shows_relevancy) if score else ""
-        self.heatmap.setToolTip(meaning)
+        relevancy = bool(score and score.shows_relevancy)
+        self.heatmap.setToolTip(words.map_meaning(card, relevancy) if card else "")
         kinds = {kind: kind.value for kind in Heatmap}
-        if score and not score.card.has_class_maps:
+        if card and not card.has_class_maps:
             kinds = {Heatmap.BOTH: "Shown", Heatmap.NONE: "None"}
         if len(kinds) != self.heatmap.count():
             self.heatmap.clear()
@@ -73,7 +82,7 @@ class DisplayForm(QWidget):
         ):
             with QSignalBlocker(slider):
                 slider.setValue(round(value))
-        self.heatmap.setEnabled(scored and display.parameter is None)
+        self.heatmap.setEnabled(scored and (display.parameter is None or not is_rf))
         self.opacity.setEnabled(scored or display.parameter is not None)
 
 

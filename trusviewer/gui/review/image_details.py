@@ -11,9 +11,11 @@ from trusviewer.gui.review.display_form import DisplayForm
 from trusviewer.gui.review.mask_file_box import MaskFileBox
 from trusviewer.gui.review.quantitative_box import QuantitativeBox
 from trusviewer.gui.review.refusal_box import RefusalBox
+from trusviewer.gui.review.sweep_map_box import SweepMapBox
 from trusviewer.gui.review.uncertainty_box import UncertaintyBox
 from trusviewer.gui.widgets.controls import button_for, row_of
 from trusviewer.gui.widgets.theme import Text
+from trusviewer.inference.frame_heatmap import MapScore
 from trusviewer.report import words
 from trusviewer.session import wording
 from trusviewer.session.case import Case
@@ -40,6 +42,7 @@ class ImageDetails(QWidget):
         self.advice = RefusalBox(actions)
         self.refusal, self.run_other = self.advice.reason, self.advice.buttons["run_other"]
         self.run = button_for("", actions["run"])
+        self.classify = button_for("", actions["classify"])
         self.run.setProperty("role", "primary")
         self.appraisal = UncertaintyBox(session.display, actions)
         self._export = button_for("Export…", actions["save"])
@@ -57,6 +60,7 @@ class ImageDetails(QWidget):
         self.segments = self.mask_file.segments
         self.flip = button_for("Flip this mask upside down", actions["flip"])
 
+        self.sweep_map = SweepMapBox(actions)
         self.layers = DisplayForm(session.display)
         self.quantitative = QuantitativeBox(session, actions)
         column = self._column = QVBoxLayout(self)
@@ -73,9 +77,9 @@ class ImageDetails(QWidget):
                 *result,
                 *refused,
                 self.mask_file,
-                row_of(self.run, self._export),
+                row_of(self.run, self.classify, self._export),
             ),
-            *(self.flip, *review, self.layers, self.quantitative),
+            *(self.flip, *review, self.sweep_map, self.layers, self.quantitative),
         ):
             column.addWidget(widget)
         column.addStretch()
@@ -94,9 +98,9 @@ class ImageDetails(QWidget):
         self.declare.setVisible(bool(case and (case.sweep or (frame and could_be_slices(frame)))))
 
         is_rf = bool(frame and frame.is_rf)
-        self.heading.say("Gland volume" if volume else "Cancer probability" if is_rf else "")
+        self.heading.say("Gland volume" if volume else "Cancer probability" if frame else "")
         figure, state, credit = ("", "", "")
-        if case and (volume or is_rf):
+        if case and (volume or frame):
             figure, state, credit = self._gland(case) if volume else self._core(case)
         self.figure.say(figure)
         self.state.say(state)
@@ -104,9 +108,12 @@ class ImageDetails(QWidget):
         self.advice.show_case(case, stale=bool(figure))
         self.appraisal.show_case(case)
         self.run.setVisible(image is not None and bool(volume or is_rf))
-        ran = bool(case and (case.results.outline if volume else case.shown_score))
+        self.classify.setVisible(bool(image and frame and not is_rf))
+        scored = bool(case and frame and (case.shown_score or case.shows_heatmap))
+        ran = bool(case and case.results.outline) if volume else scored
         verb = ("Segment" if volume else "Classify") + (" again" if ran else "")
-        self.run.setText("Running…" if case and case.busy else verb)
+        for button in (self.run, self.classify):
+            button.setText("Running…" if case and case.busy else verb)
         mask = case.outline.mask if case and case.outline and case.loaded else None
         self._export.setVisible(bool(mask and volume))
         may_flip = mask and not mask.unconfirmed
@@ -119,13 +126,13 @@ class ImageDetails(QWidget):
         self.no_needle.setVisible(bool(frame))
         self.reject.setVisible(bool(volume))
         self.mask_file.show_case(case)
-        self._place_mask_file(last=is_rf and not self.mask_file.question.text())
+        self._place_mask_file(last=(is_rf or scored) and not self.mask_file.question.text())
         self.quantitative.show_case(case)
-        self.layers.setVisible(is_rf)
-        self.layers.refresh(case.shown_score if case else None)
+        self.sweep_map.show_case(case)
+        self.layers.show_case(case)
 
     def _place_mask_file(self, last: bool) -> None:
-        """On RF the maps' controls matter more, unless the mask file has a question to ask."""
+        """Where there are maps their controls matter more, unless the mask file has a question."""
         above = self.quantitative if last else self.needle
         if self._column.indexOf(self.mask_file) != self._column.indexOf(above) + 1:
             self._column.removeWidget(self.mask_file)
@@ -147,15 +154,24 @@ class ImageDetails(QWidget):
         return figure, state, "\n".join(filter(None, (radius, outline.origin + other)))
 
     def _core(self, case: Case) -> tuple[str, str, str]:
+        mapped = case.results.mapped
+        if (case.results.scored or mapped) and case.hidden:
+            return "", _HIDDEN, ""
+        if mapped and case.results.score_is_old:
+            return "", "Out of date: the scale, PSA or age has changed since it was mapped", ""
         if (score := case.own_score) is None or case.frame is None:
-            if case.results.scored and case.hidden:
-                return "", _HIDDEN, ""
+            if mapped and case.shows_heatmap:
+                state = words.NO_EVIDENCE if case.simulated else ""
+                return "", state, f"Mapped by {mapped.heatmap.card.credit}."
             return "", "", "" if case.results.refusal else "Not scored yet"
         if case.results.score_is_old:
             return "", "Out of date: the needle or the scale has changed since it was scored", ""
         card, value = score.card, score.cancer_probability
         side = "At or above" if value >= card.threshold else "Below"
         credit = f"{side} the threshold of {card.threshold:g} for grade group 2 or higher."
+        if isinstance(score, MapScore):
+            within = " within the gland" if score.within_gland else ""
+            credit = f"{credit} It is the map's mean in the needle{within}."
         simulated = case.frame.simulated or card.simulated_only
         state = words.NO_EVIDENCE if simulated else ""
         return words.probability(value, card.threshold), state, f"{credit} By {card.credit}."

@@ -10,6 +10,7 @@ from trusviewer.gui.widgets.theme import Text
 from trusviewer.inference.bags import NO_NEEDLE, NO_ROIS, NO_SIGNAL
 from trusviewer.inference.frame_heatmap import MISSES_GLAND, MISSES_PICTURE
 from trusviewer.inference.signals import HOW_TO_TRAIN
+from trusviewer.inference.tasks.heatmap import NEEDS_CLINICAL
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.view.display import Tool
@@ -19,6 +20,7 @@ _BUTTONS = {
     "train_cores": "Train a model on your cores…",
     "model": "Choose another model…",
     Tool.NEEDLE: "Draw the needle",
+    "psa": "Enter the PSA",
     "calibrate": "Give the pixel size…",
 }
 """Each action that can mend a refusal, with its button's label."""
@@ -32,6 +34,8 @@ def _remedies(refusal: str, other_model: str) -> tuple[str, ...]:
         cause in refusal for cause in (NO_NEEDLE, NO_ROIS, NO_SIGNAL, MISSES_GLAND, MISSES_PICTURE)
     ):
         return (Tool.NEEDLE,)
+    if f"{NEEDS_CLINICAL} PSA" in refusal:
+        return "psa", "model"
     if HOW_TO_CALIBRATE in refusal:
         return ("calibrate",)
     return "train_cores", "model"

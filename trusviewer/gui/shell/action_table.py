@@ -24,6 +24,7 @@ from trusviewer.gui.shell import help
 from trusviewer.gui.shell.image_views import ImageViews
 from trusviewer.gui.shell.workspaces import NAMES, TRAIN, Workspaces
 from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
+from trusviewer.inference.tasks.core import CORE
 from trusviewer.rf.qus.parameters import Parameter
 from trusviewer.session.case import Case
 from trusviewer.session.editing import calibration, needles, outlines, reviewing
@@ -270,6 +271,7 @@ def table(
         axes("forget", "As the file has it", None),
 
         MenuRow("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
+        MenuRow("classify", MODEL, "Score the needle, or map the sw&eep", "", on_case(session.models.run, False, [CORE]), lambda c: c.annotations and not c.busy and (c.frame or c.sweep)),
         MenuRow("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
         MenuRow("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
         MenuRow("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", lambda: session.batch.start(session.settings), anything),

@@ -23,6 +23,7 @@ from trusviewer.inference.tasks.core import CORE
 if TYPE_CHECKING:
     import torch
 
+NEEDS_CLINICAL = "needs the patient's"
 CoreTruth = tuple[bool, Needle | PaintedNeedle | None, Plane | None]
 """Whether the core holds significant cancer; its needle; and the gland, where that is known."""
 
@@ -49,7 +50,7 @@ class FrameMapping(ModelTask[Frame, FrameHeatmap, CoreTruth]):
         frame, card = super().checked(content, model), self.card(model)
         check_allowed(frame, card)
         if lacking := frame.clinical.lacking(card.sizes.covariates):
-            raise TrusError(f"not scored: {card.name} needs the patient's {lacking}")
+            raise TrusError(f"not scored: {card.name} {NEEDS_CLINICAL} {lacking}")
         return frame
 
     def predict(
@@ -72,6 +73,7 @@ class FrameMapping(ModelTask[Frame, FrameHeatmap, CoreTruth]):
             "spacing_mm": output.spacing_mm,
             "clinical": asdict(output.clinical),
             "cells": output.cells.shape,
+            "mean": output.mean,
         }, zlib.compress(output.cells.astype("<f4").tobytes())
 
     def unpack(self, stored: Stored, image: Frame) -> FrameHeatmap:

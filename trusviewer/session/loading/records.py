@@ -11,6 +11,8 @@ from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Identity, identify, known_by_pixels
 from trusviewer.formats.discovery.search import Files, search
 from trusviewer.formats.sources import Entry, Source
+from trusviewer.inference import sweep_heatmap
+from trusviewer.inference.tasks.classifiers import task_that_stored
 from trusviewer.inference.tasks.registry import tasks_for
 from trusviewer.session.loading.images import (
     Loaded,
@@ -45,7 +47,7 @@ class Restored:
     annotations: Annotations | None = None
     model_outline: Outline | None = None
     drawn_surface: Surface | None = None
-    scored: results.ScoredFrame | None = None
+    scored: results.Classified | None = None
 
 
 def restore(
@@ -126,11 +128,17 @@ def _with_record(loaded: Loaded, record: Record) -> Restored:
     annotations = markup.annotations_of(image, record.history)
     drawn = markup.gland(annotations, image)
     restored = Restored(loaded, record, annotations, None, meshed(drawn) if drawn else None)
-    for task in tasks_for(image):
-        if (result := record.results.get(task.name)) and result.image_digest == record.digest:
-            shown = results.shown(task.unpack((result.facts, result.bits), image), result, loaded)
-            if isinstance(shown, Outline):
-                restored = replace(restored, model_outline=shown)
-            elif shown:
-                restored = replace(restored, scored=shown)
+    current = {name: r for name, r in record.results.items() if r.image_digest == record.digest}
+    outputs = [
+        (task_that_stored(task, result.facts).unpack((result.facts, result.bits), image), result)
+        for task in tasks_for(image)
+        if (result := current.get(task.name))
+    ]
+    if result := current.get(sweep_heatmap.RESULT_NAME):
+        outputs.append((sweep_heatmap.SweepHeatmap.unpacked((result.facts, result.bits)), result))
+    for output, result in outputs:
+        if isinstance(shown := results.shown(output, result, loaded), Outline):
+            restored = replace(restored, model_outline=shown)
+        elif shown:
+            restored = replace(restored, scored=shown)
     return restored

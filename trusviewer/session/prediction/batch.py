@@ -12,6 +12,7 @@ from trusviewer.child import Caller, here
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.digest import stamp_of
+from trusviewer.inference.card import HeatmapCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.editing.autosaver import Autosaver
@@ -61,8 +62,10 @@ class BatchPlan:
             return False
 
         images = [scan for scan in study.scans() if scan.entry.source and not scan.superseded]
-        changed = study.changed_scans()
-        waiting = [scan for scan in images if scan.id in changed or not answered(scan)]
+        changed, card = study.changed_scans(), Model.find(settings.core_model).card
+        # Only reading a stored map tells which PSA and age it was given.
+        asks = isinstance(card, HeatmapCard) and card.sizes.covariates
+        waiting = [scan for scan in images if scan.id in changed or asks or not answered(scan)]
         return cls(study, settings, digests, waiting, len(images))
 
     def answers(self, scan: Scan, progress: Progress, call: Caller[Any] = here) -> Answers:

@@ -1,29 +1,53 @@
-"""A case's whole-frame map, read afresh for its needle and its gland whenever either changes."""
+"""A case's heatmap. A frame's is read afresh whenever its needle or its gland changes."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import Needle, PaintedNeedle
+from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.domain.value_map import ValueMap
 from trusviewer.domain.volume import Mask
 from trusviewer.inference.frame_heatmap import FrameHeatmap, MapScore, Plane
+from trusviewer.inference.sweep_heatmap import SweepHeatmap
+from trusviewer.session.loading.images import Outline
+from trusviewer.study import markup
+
+
+@dataclass(frozen=True, eq=False)
+class Thumbnail:
+    grey: NDArray[np.uint8]
+    of_rf: bool
+    """Whether the probe is known to be at its top, so that the display may turn it over."""
 
 
 @dataclass(frozen=True, eq=False)
 class MappedFrame:
     heatmap: FrameHeatmap
-    thumbnail: NDArray[np.float32]
+    thumbnail: Thumbnail
+    as_run: "MapReading | None" = None
+    """With the needle and the gland that a new map's run was given: its frame may not be loaded."""
 
-    def is_old(self, frame: Frame | None, clinical: Clinical) -> bool:
-        """Whether the pixel size, or a PSA or age that the model used, has changed since."""
-        heatmap = self.heatmap
-        rescaled = frame is not None and frame.spacing_mm != heatmap.spacing_mm
-        return rescaled or clinical.only(heatmap.card.sizes.covariates) != heatmap.clinical
+
+@dataclass(frozen=True, eq=False)
+class MappedSweep:
+    heatmap: SweepHeatmap
+    geometry: SweepGeometry
+    levels_zyx: NDArray[np.uint8]
+    """255 times the probability, on the geometry's grid. It is 0 where nothing was swept."""
+
+    @classmethod
+    def of(cls, heatmap: SweepHeatmap, geometry: SweepGeometry) -> Self | None:
+        """None if the sweep has been calibrated otherwise since it was mapped."""
+        if not heatmap.fits(geometry):
+            return None
+        levels = np.rint(255 * np.nan_to_num(heatmap.on_grid(geometry)))
+        return cls(heatmap, geometry, levels.astype(np.uint8))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +68,21 @@ def gland_plane(mask: Mask | None, frame: Frame, time_index: int) -> Plane | Non
     if not plane.any():
         return None
     return plane.T if frame.depth_first else plane
+
+
+def standing(outline: Outline | None, annotations: Annotations) -> Mask | None:
+    """A file's or a model's outline, unless a person has rejected it."""
+    rejected = annotations.fields.get(markup.REJECTED) or ()
+    return outline.mask if outline and outline.id not in rejected else None
+
+
+def scoring_gland(
+    frame: Frame, annotations: Annotations, from_file: Outline | None, time_index: int
+) -> Plane | None:
+    """A copy of the gland within which a needle is scored: a person's, or else a file's."""
+    mask = markup.gland(annotations, frame, time_index) or standing(from_file, annotations)
+    plane = gland_plane(mask, frame, time_index)
+    return None if plane is None else plane.copy()
 
 
 def read_map(

@@ -7,13 +7,13 @@ from psygnal import Signal
 
 from trusviewer.child import WorkerProcess
 from trusviewer.inference.tasks.base import AnyTask
+from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.loading.images import Outline, rescaled
 from trusviewer.session.prediction import running
-from trusviewer.session.prediction.results import ScoredFrame
 from trusviewer.session.settings import Settings
 from trusviewer.session.tasks import Tasks, WorkerQueue
 from trusviewer.session.worklist import Worklist
@@ -55,6 +55,7 @@ class Models:
             or_roi_scale,
             tasks,
             lambda outline: self._tasks.post(partial(show_so_far, outline)),
+            case.clinical,
         )
 
         def show_so_far(outline: Outline) -> None:
@@ -87,6 +88,9 @@ class Models:
             if isinstance(answer, running.Refusal):
                 if answer.task == FRAME.name:
                     self._refuse_outline(case, answer.message)
+                elif answer.task == CORE.name and case.is_sweep:
+                    case.results.sweep_refusal = answer.message
+                    case.notify_changed(Change.STATE)
                 else:
                     self.refuse(case, answer.message, answer.other_model)
                 continue
@@ -94,15 +98,15 @@ class Models:
             if case.loaded and case.saving.record.digest != answer.stored.image_digest:
                 self.refuse(case, "the file changed while the model was running")
                 return
-            if isinstance(shown := answer.shown, ScoredFrame):
-                case.results.scored, case.results.score_is_old = shown, False
-            elif shown:
-                case.results.outline = rescaled(shown, case.image) if case.image else None
-                case.results.outline_first, case.results.outline_so_far = asked_for, None
             if answer.stored.task == FRAME.name:
                 case.results.outline_refusal = ""
             else:
                 case.results.refusal = ""
+            if isinstance(shown := answer.shown, Outline):
+                case.results.outline = rescaled(shown, case.image) if case.image else None
+                case.results.outline_first, case.results.outline_so_far = asked_for, None
+            elif shown:
+                case.results.take_score(shown)
             self._autosaver.save_result(case.scan.id, answer.stored)
             case.notify_changed(Change.RESULTS)
 
@@ -131,8 +135,8 @@ class Models:
         cases = self._worklist.patient_cases(current) if current else []
         for case in sorted(cases, key=lambda case: case is not current):
             results = case.results
-            if results.scored or (case.frame and case.frame.is_rf):
-                answered = bool(results.scored) and not results.score_is_old
+            if results.scored or results.mapped or (case.frame and case.frame.is_rf):
+                answered = bool(results.scored or results.mapped) and not results.score_is_old
             else:
                 answered = bool(results.outline)
             if case.entry.source and not (answered or case.busy):

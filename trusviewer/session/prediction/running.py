@@ -6,21 +6,29 @@ from functools import partial
 from typing import Any
 
 from trusviewer.child import Caller, here
+from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle, PaintedNeedle
-from trusviewer.domain.progress import Progress
+from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.domain.sweep import Sweep
 from trusviewer.domain.volume import Volume
+from trusviewer.inference import sweep_heatmap
 from trusviewer.inference.bags import NO_NEEDLE, UntrainedPositionError, roi_scale_model
+from trusviewer.inference.frame_heatmap import FrameHeatmap, Plane
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.base import AnyTask
+from trusviewer.inference.tasks.classifiers import task_running
+from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.frame import FRAME
+from trusviewer.inference.tasks.heatmap import HEATMAP
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.case import Case
 from trusviewer.session.loading.images import Loaded, Outline
 from trusviewer.session.loading.records import restore
 from trusviewer.session.prediction import networks, results
 from trusviewer.session.prediction.cine_outlining import outline_in_parts
+from trusviewer.session.prediction.heatmaps import MappedFrame, read_map, scoring_gland
 from trusviewer.session.settings import Settings
 from trusviewer.study import markup
 from trusviewer.study.records import Result
@@ -37,6 +45,9 @@ class ModelInput:
     time_index: int
     needle: Needle | PaintedNeedle | None
     """Never a live layer, which the GUI thread may be painting."""
+    gland: Plane | None
+    """On a frame, the outline within which a heatmap scores the needle."""
+    clinical: Clinical
 
 
 @dataclass(frozen=True)
@@ -54,11 +65,13 @@ class PredictionRequest:
     """If empty, every task that accepts the image."""
     so_far: Callable[[Outline], object] = lambda _: None
     """Is given a cine's outline as it grows, on the model thread."""
+    clinical: Clinical | None = None
+    """The PSA and age, if a reader may have entered newer ones than the scan holds."""
 
 
 @dataclass(frozen=True)
 class Answer:
-    shown: Outline | results.ScoredFrame | None
+    shown: Outline | results.Classified | None
     stored: Result
     device: str
 
@@ -78,7 +91,10 @@ def input_of(case: Case) -> ModelInput | None:
         return None
     needle = case.needle
     needle = PaintedNeedle(needle.inside.copy()) if isinstance(needle, PaintedNeedle) else needle
-    return ModelInput(case.loaded, case.saving.record.digest, case.view.time_index, needle)
+    time, gland = case.view.time_index, None
+    if case.frame and case.annotations:
+        gland = scoring_gland(case.frame, case.annotations, case.loaded.outline, time)
+    return ModelInput(case.loaded, case.saving.record.digest, time, needle, gland, case.clinical)
 
 
 def suits(task: AnyTask, image: object, settings: Settings) -> bool:
@@ -112,15 +128,17 @@ def _answer(
     image: Volume | Frame,
     progress: Progress,
 ) -> Answer | Refusal:
-    time = given.time_index if task.per_frame else 0
+    model = Model.find(request.settings.model_for(task))
+    if task is CORE and isinstance(image, Volume) and image.sweep:
+        return _sweep_answer(image.sweep, model, request, given, progress)
+    task, time = task_running(task, model), given.time_index if task.per_frame else 0
     if isinstance(image, Frame):
         pixels = image.pixels[time][None] if task.per_frame else image.pixels
-        image = replace(image, pixels=pixels, needle=given.needle)
+        image = replace(image, pixels=pixels, needle=given.needle, clinical=given.clinical)
     facts = {}
     if isinstance(image, Volume) and image.sweep:
         facts[markup.SWEEP] = markup.geometry_field(image.sweep.geometry)
         image = replace(image, sweep=None)  # Its lazy frames cannot go to another process.
-    model = Model.find(request.settings.model_for(task))
     try:
         task.checked(image, model)  # A refusal need not wait for torch.
     except UntrainedPositionError as error:
@@ -138,7 +156,28 @@ def _answer(
         made = request.call(partial(networks.predicted, task, image, model, setting), progress)
     output, stored, device = made
     result = Result(task.name, time, given.digest, model.digest, stored[0] | facts, stored[1])
-    return Answer(results.shown(output, result, given.loaded), result, device)
+    if isinstance(shown := results.shown(output, result, given.loaded), MappedFrame):
+        shown = replace(shown, as_run=read_map(shown.heatmap, given.needle, given.gland, None))
+    return Answer(shown, result, device)
+
+
+def _sweep_answer(
+    sweep: Sweep, model: Model, request: PredictionRequest, given: ModelInput, progress: Progress
+) -> Answer:
+    """A sweep's frames are read here, and go to the model's process one at a time."""
+    devices = []
+
+    def map_frame(frame: Frame) -> FrameHeatmap:
+        HEATMAP.checked(frame, model)
+        work = partial(networks.predicted, HEATMAP, frame, model, request.settings.device)
+        heatmap, _, device = request.call(work, unwatched)
+        devices.append(device)
+        assert isinstance(heatmap, FrameHeatmap)
+        return heatmap
+
+    output = sweep_heatmap.map_sweep(sweep, given.clinical, map_frame, progress)
+    result = Result(sweep_heatmap.RESULT_NAME, 0, given.digest, model.digest, *output.packed())
+    return Answer(results.shown(output, result, given.loaded), result, devices[0])
 
 
 def _read(request: PredictionRequest) -> ModelInput:
@@ -146,5 +185,9 @@ def _read(request: PredictionRequest) -> ModelInput:
     image, annotations = restored.loaded.image, restored.annotations
     if annotations is None or restored.record.digest is None:
         raise TrusError("there is no image to run a model on")
-    needle = markup.needle(annotations, image, 0) if isinstance(image, Frame) else None
-    return ModelInput(restored.loaded, restored.record.digest, 0, needle)
+    needle = gland = None
+    if isinstance(image, Frame):
+        needle = markup.needle(annotations, image, 0)
+        gland = scoring_gland(image, annotations, restored.loaded.outline, 0)
+    clinical = request.clinical or request.scan.clinical()
+    return ModelInput(restored.loaded, restored.record.digest, 0, needle, gland, clinical)

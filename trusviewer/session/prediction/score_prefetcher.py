@@ -29,11 +29,15 @@ class ScorePrefetcher:
         for case in [case for case in self._reading if case.biopsy is not biopsy]:
             self._reading.pop(case).cancel()
         for case in biopsy.frames.values():
-            if not (case.results.scored or case.loaded or case in self._reading) and case.scan.id:
+            if not (_is_known(case) or case in self._reading) and case.scan.id:
                 work = partial(_scored, study, case.scan)
                 self._reading[case] = self._tasks.start(
                     WorkerQueue.SURVEY, "", work, partial(_take, case), lambda _: None
                 )  # Opening a frame that cannot be read says why.
+
+
+def _is_known(case: Case) -> bool:
+    return bool(case.results.scored or case.results.mapped or case.loaded)
 
 
 def _scored(study: Study, scan: Scan, _: Progress) -> Case | None:
@@ -41,10 +45,10 @@ def _scored(study: Study, scan: Scan, _: Progress) -> Case | None:
 
 
 def _take(case: Case, read: Case | None) -> None:
-    if read and not (case.results.scored or case.loaded or case.last_edit != read.last_edit):
-        case.results.scored, case.results.score_is_old = (
-            read.results.scored,
-            read.results.score_is_old,
-        )
+    if read and not _is_known(case) and case.last_edit == read.last_edit:
+        ours, theirs = case.results, read.results
+        ours.scored, ours.score_is_old = theirs.scored, theirs.score_is_old
+        if theirs.mapped and theirs.reading:  # A map of another scale was never read.
+            ours.mapped, ours.refusal = theirs.mapped, theirs.refusal
         case.simulated = read.simulated
         case.notify_changed(Change.RESULTS)

@@ -73,14 +73,16 @@ def changed_since_signed(biopsy: Biopsy[Case]) -> list[str]:
     return changed
 
 
+def _signed_score(case: Case) -> float | None:
+    """The case's `Scan.score`, with any result that came after the scan was listed."""
+    if mapped := case.results.mapped:
+        return mapped.heatmap.mean
+    return case.results.scored.score.cancer_probability if case.results.scored else case.scan.score
+
+
 def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
     """What a signature covers. The gland is included only once its image has been read."""
-    scans = [
-        replace(case.scan, score=case.results.scored.score.cancer_probability)
-        if case.results.scored
-        else case.scan
-        for case in biopsy.cases
-    ]
+    scans = [replace(case.scan, score=_signed_score(case)) for case in biopsy.cases]
     parts, main = signatures.stored_parts(scans) | {"findings": biopsy.fingerprint}, biopsy.main
     if main.loaded and not biopsy.hidden:
         gland = gland_of(biopsy)

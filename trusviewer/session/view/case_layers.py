@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.domain.volume import Review
+from trusviewer.inference.score import CoreScore
 from trusviewer.report import colours, words
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.session import wording
@@ -12,6 +13,7 @@ from trusviewer.session.case import Case
 from trusviewer.session.quantitative.layers import quantitative_layers
 from trusviewer.session.view import uncertainty
 from trusviewer.session.view.display import Display, Heatmap
+from trusviewer.session.view.heatmap_layers import heatmaps, suspicious_region
 from trusviewer.session.view.layers import (
     ColourScale,
     LabelLayer,
@@ -46,6 +48,7 @@ def layers_of(
         *quantitative_layers(case, display),  # A pane shows only the first map.
         *_maps(case, display),
         *labels(case, display),
+        *suspicious_region(case, display),
         *_needle(case, display),
         *_placed_map(case, display, selected_core),
         *_tracks(case, display, summary, selected_core),
@@ -92,7 +95,8 @@ def _maps(case: Case, display: Display) -> Iterator[MapLayer]:
         yield UncertaintyMap(
             "uncertainty", MODEL, Style(), "", scale, found, panes_only=True, version=found
         )
-    if score := case.shown_score:
+    yield from heatmaps(case, display)
+    if isinstance(score := case.shown_score, CoreScore):
         score = score.as_relevancy if display.relevancy else score
         card, both = score.card, display.heatmap is Heatmap.BOTH
         name, relative = words.capital(score.map_name), not score.shows_probabilities
@@ -136,10 +140,12 @@ def _placed_map(case: Case, display: Display, selected_core: str | None) -> Iter
 
 def _needle(case: Case, display: Display) -> Iterator[Layer]:
     """A frame's regions of interest, and over them its needle."""
-    score, time = case.shown_score, case.view.time_index
+    shown, time = case.shown_score, case.view.time_index
+    score = shown if isinstance(shown, CoreScore) else None
     score = score.as_relevancy if score and display.relevancy else score
     source = READER if case.field(markup.key(markup.NEEDLE, time)) else FILE
-    if bag := score.bag if score else case.bag:
+    awaits_rois = case.frame and case.frame.is_rf and not case.results.mapped
+    if bag := score.bag if score else case.bag if awaits_rois else None:
         yield RoiLayer(
             "rois",
             MODEL if score else source,
