@@ -66,6 +66,13 @@ class Segment:
     value: int
     code: str = ""
     """The structure's coded concept, as `SCHEME^VALUE^MEANING`: `SCT^41216001^Prostate`."""
+    colour: tuple[int, int, int] | None = field(default=None, compare=False)
+    """Red, green and blue, from 0 to 255."""
+    score: str = field(default="", compare=False)
+    """A person's score of a lesion, such as `PI-RADS 4`."""
+
+    def __post_init__(self) -> None:
+        bytes(self.colour or ())  # A value out of range raises a ValueError.
 
     @property
     def code_meaning(self) -> str:

@@ -107,14 +107,14 @@ def read_outline(source: Source, image: Volume | Frame, choice: MaskChoice = NO_
         return gland_on(image, read_shape(source), choice)
 
 
-def read_shape(source: Source) -> Mask | Surface:
+def read_shape(source: Source, keep_segments: bool = False) -> Mask | Surface:
     """Read a file that is known to be an outline, whatever its values look like."""
     with about(source.path):
         if _is_picture_folder(source):
             return read_label_folder(source.slices)
         content = _decode(source)
         if isinstance(content, Raster):
-            return mask_choices.applied(source, as_mask(content))
+            return mask_choices.applied(source, as_mask(content, keep_segments))
         if not isinstance(content, Surface):
             raise TrusError("it is not a mask or a surface")
         return content

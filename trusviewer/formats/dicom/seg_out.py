@@ -1,4 +1,4 @@
-"""Writes a gland mask as a DICOM Segmentation of a frame, a cine or a volume."""
+"""Writes a mask, with any segments, as a DICOM Segmentation of a frame, a cine or a volume."""
 
 import re
 import warnings
@@ -14,17 +14,20 @@ from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.pixels import pack_bits
 from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
 
 from trusviewer import __version__
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import SpacingSource
-from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.domain.label import MAX_NAME
+from trusviewer.domain.volume import Mask, Review, Segment, Volume
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.dicom import stacks
 from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
 from trusviewer.formats.dicom.seg import MANUFACTURER
 from trusviewer.formats.dicom.source_copy import PATIENT_AND_STUDY, copy_of, decimals
+from trusviewer.formats.masks.segments import PROSTATE_CODE, Structure, structure_of
 
 _REFERENCE = (
     *("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID", "Modality"),
@@ -61,6 +64,7 @@ def write_seg_of_original(
     seg = _segmentation(mask, planes[order], sources)
     with parsing(files[0]):
         _name_the_patient(seg, headers[0])
+    _allow_any_letters(seg, mask)
     with replacing(path) as scratch:
         seg.save_as(scratch)
     return [path]
@@ -73,6 +77,7 @@ def write_seg_with_copy(
     planes = _planes(mask, image, [read_dataset(file) for file in files])
     sources = copy_of(image)
     seg = _segmentation(mask, planes, sources)
+    _allow_any_letters(seg, mask)
     place = path.with_name(f"{path.stem}_source" if sources[1:] else f"{path.stem}_source.dcm")
     copies = [place / f"slice{n:04d}.dcm" for n in range(len(sources))] if sources[1:] else [place]
     earlier = sorted(place.iterdir()) if place.is_dir() else [place] if place.exists() else []
@@ -100,8 +105,9 @@ def _is_copy_for(seg: Path, found: Sequence[Path], inputs: Sequence[Path]) -> bo
 
 
 def _planes(mask: Mask, image: Frame | Volume, headers: list[Dataset]) -> NDArray[np.uint8]:
-    """Check that a mask can be a SEG, and return it as [z, y, x] with one plane per image plane."""
-    if not mask.inside_zyx.any():
+    """Check that a mask can be a SEG, and return it as [z, y, x, segment] for every plane."""
+    insides = [mask.of_segments([each]).inside_zyx for each in mask.segments] or [mask.inside_zyx]
+    if not any(inside.any() for inside in insides):
         raise TrusError("the outline is empty")
     if isinstance(image, Volume):
         slices = sum(map(frame_count, headers))
@@ -115,26 +121,53 @@ def _planes(mask: Mask, image: Frame | Volume, headers: list[Dataset]) -> NDArra
             )
         image.grid.require_spacing_mm()
     # A frame's mask with one plane holds for every time.
-    return np.broadcast_to(mask.inside_zyx.view(np.uint8), image.grid.shape_zyx)
+    planes = np.stack(insides, axis=-1).view(np.uint8)
+    return np.broadcast_to(planes, (*image.grid.shape_zyx, len(insides)))
 
 
-def _segmentation(mask: Mask, planes: NDArray[np.uint8], sources: list[Dataset]) -> Dataset:
+def _described(mask: Mask, segment: Segment, number: int) -> highdicom.seg.SegmentDescription:
     kind, algorithm = "MANUAL", None
-    if mask.made_by:
+    if mask.made_by and (segment in mask.gland_segments or not mask.segments):
         kind = "SEMIAUTOMATIC" if mask.review is Review.ACCEPTED else "AUTOMATIC"
         algorithm = highdicom.AlgorithmIdentificationSequence(
             MANUFACTURER, codes.DCM.ArtificialIntelligence, __version__
         )
-    segment = highdicom.seg.SegmentDescription(
-        1, "Prostate", codes.SCT.AnatomicalStructure, codes.SCT.Prostate, kind, algorithm
+    lesion = structure_of(segment) is Structure.LESION
+    scheme, value, meaning = (*map(_one_value, segment.code.split("^", 2)), "", "")[:3]
+    description = highdicom.seg.SegmentDescription(
+        number,
+        _one_value(segment.name) or f"Segment {number}",
+        codes.SCT.MorphologicallyAbnormalStructure if lesion else codes.SCT.AnatomicalStructure,
+        Code(value, scheme, meaning) if scheme and value and meaning else codes.SCT.Tissue,
+        kind,
+        algorithm,
+        display_color=segment.colour and highdicom.color.CIELabColor.from_rgb(*segment.colour),
     )
+    if segment.score:
+        description.SegmentDescription = segment.score
+    return description
+
+
+def _one_value(text: str) -> str:
+    """Text that fits a short DICOM field, in which a backslash would separate values."""
+    return text.replace("\\", "/")[:MAX_NAME]
+
+
+def _allow_any_letters(seg: Dataset, mask: Mask) -> None:
+    if not all((each.name + each.code).isascii() for each in mask.segments):
+        seg.SpecificCharacterSet = "ISO_IR 192"
+
+
+def _segmentation(mask: Mask, planes: NDArray[np.uint8], sources: list[Dataset]) -> Dataset:
+    segments = mask.segments or [Segment("Prostate", 0, 1, PROSTATE_CODE)]
+    title = f"Prostate outline, {mask.review or 'from a file'}"
     placed = "FrameOfReferenceUID" in sources[0]
     try:
         seg = highdicom.seg.Segmentation(
             sources if placed else [_as_one_picture(sources[0])],
             planes if placed else planes[:1],
             "BINARY",
-            [segment],
+            [_described(mask, each, number) for number, each in enumerate(segments, 1)],
             series_instance_uid=uid.generate_uid(),
             series_number=900,
             sop_instance_uid=uid.generate_uid(),
@@ -143,7 +176,7 @@ def _segmentation(mask: Mask, planes: NDArray[np.uint8], sources: list[Dataset])
             manufacturer_model_name=MANUFACTURER,
             software_versions=__version__,
             device_serial_number="none",
-            series_description=f"Prostate outline, {mask.review or 'from a file'}",
+            series_description="Prostate labels" if mask.segments else title,
             omit_empty_frames=False,
         )
     except (ValueError, AttributeError, TypeError, KeyError) as error:
@@ -167,14 +200,14 @@ def _outline_frames(seg: Dataset, planes: NDArray[np.uint8], source: Dataset) ->
     for element in seg.iterall():
         if element.keyword == "ReferencedSOPClassUID":
             element.value = source.SOPClassUID
-    (template,), groups = seg.PerFrameFunctionalGroupsSequence, []
-    times = np.flatnonzero(planes.any(axis=(1, 2)))
-    for time in times.tolist():
-        groups.append(group := deepcopy(template))
+    templates, groups = seg.PerFrameFunctionalGroupsSequence, []
+    segments, times = np.nonzero(np.transpose(planes.any(axis=(1, 2))))
+    for segment, time in zip(segments.tolist(), times.tolist(), strict=True):
+        groups.append(group := deepcopy(templates[segment]))
         if len(planes) > 1:
             group.DerivationImageSequence[0].SourceImageSequence[0].ReferencedFrameNumber = time + 1
     seg.PerFrameFunctionalGroupsSequence, seg.NumberOfFrames = groups, len(groups)
-    seg.PixelData = pack_bits(planes[times].ravel())
+    seg.PixelData = pack_bits(planes[times, :, :, segments].ravel())
     seg.PatientOrientation = ""
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydicom.dataset import Dataset
 from pydicom.multival import MultiValue
 
+from trusviewer.domain.lesion import SCORES
 from trusviewer.domain.volume import Segment
 from trusviewer.formats.masks.segments import (
     Structure,
@@ -52,11 +53,22 @@ def segments_of(header: Dataset) -> dict[int, Segment]:
         coded = (item.get("SegmentedPropertyTypeCodeSequence") or [Dataset()])[0]
         fields = ("CodingSchemeDesignator", "CodeValue", "CodeMeaning")
         code = informative_code(*(str(coded.get(field) or "") for field in fields))
+        description = str(item.get("SegmentDescription") or "")
+        about = code, _colour(item), description if description in SCORES else ""
         if not label_map:
-            segments[number] = Segment(name, layer, 1, code)
+            segments[number] = Segment(name, layer, 1, *about)
         elif number != (padding := int(header.get("PixelPaddingValue") or 0)):
-            segments[number] = Segment(name, 0, number or padding, code)
+            segments[number] = Segment(name, 0, number or padding, *about)
     return segments
+
+
+def _colour(item: Dataset) -> tuple[int, int, int] | None:
+    lab = item.get("RecommendedDisplayCIELabValue")
+    if not (isinstance(lab, list | MultiValue) and len(lab) == 3):
+        return None
+    from highdicom.color import CIELabColor  # It is slow to import.
+
+    return CIELabColor.from_dicom_value(lab).to_rgb(clip=True)
 
 
 def sources_of_frame(header: Dataset, frame: int) -> list[Picture]:

@@ -96,7 +96,7 @@ def _as_one(entries: Collection[Entry]) -> Entry:
 
 
 def with_segmentations(found: DicomFiles, passed_over: list[str]) -> list[Entry]:
-    """The images, each with the one segmentation that outlines its gland.
+    """The images, each with the one segmentation of its gland, and any of other labels.
 
     One whose images are not here becomes an entry with only that outline.
     """
@@ -126,8 +126,12 @@ def with_segmentations(found: DicomFiles, passed_over: list[str]) -> list[Entry]
             entries[index] = replace(entries[index], outline=glands[0])
         else:
             unused |= dict.fromkeys(glands, "its image has several outlines; load the one you want")
+        labels = tuple(source for source, has_gland in offered if has_gland is False)
+        entries[index] = replace(entries[index], targets=labels)
         unused |= {
-            each: "it does not outline the gland" for each, _ in offered if each not in glands
+            each: "it does not outline the gland"
+            for each, _ in offered
+            if each not in (*glands, *labels)
         }
     passed_over += [f"{source.path}: {why}" for source, why in unused.items()]
     return [entry for entry in entries if entry.source or entry.outline]

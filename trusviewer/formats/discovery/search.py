@@ -24,7 +24,7 @@ from trusviewer.formats.tables.sheets import NoTableError
 from trusviewer.formats.tables.table_choices import NO_CHOICES, TableChoices
 
 MAX_FILES = 500_000
-_TCIA_SURFACE = re.compile(
+TCIA_SURFACE = re.compile(
     r"(?P<patient>.+)-(?P<what>ProstateSurface|Target\d+)-seriesUID-(?P<uid>[\d.]+)", re.IGNORECASE
 )
 
@@ -166,7 +166,7 @@ class _Search:
             self._sweeps.append(Entry(stem(path), source))
         elif reader == COHORT:
             self._add_cohort(path)
-        elif name.endswith(".stl") and (match := _TCIA_SURFACE.fullmatch(path.stem)):
+        elif name.endswith(".stl") and (match := TCIA_SURFACE.fullmatch(path.stem)):
             self._add_surface(
                 source, match["uid"], match["patient"], match["what"].lower() != "prostatesurface"
             )
@@ -230,9 +230,9 @@ class _Search:
         labels = {path for e in found.entries if e.outline for path in e.outline.slices}
         found.sources = [source for source in found.sources if source.path not in labels]
         for entry in dicom:
-            shapes = self._surfaces.get(entry.series_uid, entry)
-            outline = shapes.outline or entry.outline
-            found.entries.append(replace(entry, outline=outline, targets=shapes.targets))
+            shapes = self._surfaces.get(entry.series_uid, Entry("", None))
+            outline, targets = shapes.outline or entry.outline, (*shapes.targets, *entry.targets)
+            found.entries.append(replace(entry, outline=outline, targets=targets))
         shown = {entry.series_uid for entry in dicom}
         found.entries += [entry for uid, entry in self._surfaces.items() if uid not in shown]
         return found

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.lesion import SCORES
 from trusviewer.domain.volume import Mask, Segment
 from trusviewer.formats.images.raster import Raster
 from trusviewer.formats.masks.labels import (
@@ -15,6 +16,7 @@ from trusviewer.formats.masks.labels import (
     is_binary,
     whole_numbers,
 )
+from trusviewer.formats.masks.plain_names import plain_or, standard_code
 from trusviewer.formats.masks.segments import (
     Structure,
     could_be_gland,
@@ -39,8 +41,11 @@ class MaskChoice:
 NO_CHOICE = MaskChoice()
 
 
-def as_mask(raster: Raster) -> Mask:
-    """Read a raster as a mask, whatever it looks like. The result may be `undecided`."""
+def as_mask(raster: Raster, keep_segments: bool = False) -> Mask:
+    """Read a raster as a mask, whatever it looks like. The result may be `undecided`.
+
+    A file's only segment is dropped if it is the gland, unless `keep_segments`.
+    """
     notes = raster.notes
     if notes.segments:
         whole = whole_numbers(raster.values)
@@ -49,8 +54,8 @@ def as_mask(raster: Raster) -> Mask:
             raise TrusError("its header lists segments in layers that it does not have")
         listed = [each for each in notes.segments if structure_of(each) is not Structure.BACKGROUND]
         segments = _told_apart(listed)
-        # The simulator's labels are the gland's benign part and its lesion.
-        recorded = segments if notes.simulated else ()
+        # The simulator's labels are the gland's benign part and its lesion. They have no colours.
+        recorded = segments if notes.simulated and not any(s.colour for s in segments) else ()
         recorded = tuple(each for each in notes.gland_segments if each in segments) or recorded
         gland = recorded or gland_among(segments)
         if not recorded and len(gland) > 1:  # A zone that is listed may not have been drawn.
@@ -71,7 +76,7 @@ def as_mask(raster: Raster) -> Mask:
         mask = mask.in_time()
     if not segments:
         return mask
-    if len(segments) > 1 or not gland:
+    if len(segments) > 1 or keep_segments or not gland:
         return replace(mask, labels=values, segments=segments).of_segments(gland)
     layer, value = values[gland[0].layer], gland[0].value
     inside = layer.view(bool) if value == 1 and is_binary(layer) else layer == value
@@ -145,7 +150,7 @@ def gland_only(mask: Mask) -> Mask:
 
 def without_identity(mask: Mask) -> Mask:
     """The mask with no UID and no name that a person typed. Each segment still says what it is."""
-    plain = _told_apart([Segment(plain_name(s), s.layer, s.value) for s in mask.segments])
+    plain = _told_apart([_plain(each) for each in mask.segments])
     renamed = dict(zip(mask.segments, plain, strict=True))
     return replace(
         mask,
@@ -153,6 +158,16 @@ def without_identity(mask: Mask) -> Mask:
         gland_segments=tuple(renamed[each] for each in mask.gland_segments),
         drawn_on=_without_uids(mask.drawn_on) if mask.on_frames else (),
     )
+
+
+def _plain(segment: Segment) -> Segment:
+    """An organ that has a standard code is named by that."""
+    coded = replace(segment, code=standard_code(segment.code))
+    by_code = coded.code and structure_of(coded) is Structure.OTHER
+    name = plain_or(segment.name, coded.code_meaning if by_code else plain_name(segment))
+    plain = replace(coded, name=name, score=segment.score if segment.score in SCORES else "")
+    same = structure_of(plain) is structure_of(segment)
+    return plain if same else replace(plain, name=plain_name(segment), code="")
 
 
 def _without_uids(drawn_on: Sequence[tuple[str, int | None]]) -> tuple[tuple[str, int | None], ...]:

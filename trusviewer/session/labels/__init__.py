@@ -1,0 +1,1 @@
+"""Labels beside the gland, such as lesions, and rulers."""
