@@ -7,6 +7,7 @@ from typing import cast
 import torch
 from torch import Tensor
 from train_coorddr import draw_slices
+from train_volume_unet import pose_term
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.inference.card import TrainingData, VolumeCard
@@ -54,11 +55,13 @@ def train(job: Job) -> None:
     if method == "last-layer":
         student.requires_grad_(False).last_layer.requires_grad_(True)
     elif isinstance(student, VolumeUNet):
-        student.uprightness.requires_grad_(False)
+        student.uprightness.requires_grad_(settings.learn_pose)
 
     def loss(views: Views) -> Tensor:
         z, skips = student.encode(views.images)
         segmentation = student.loss(student.decode(z, skips), views.truth)
+        if settings.learn_pose and isinstance(student, VolumeUNet):
+            segmentation = segmentation + pose_term(student, views)
         if not weight:
             return segmentation
         with torch.no_grad():

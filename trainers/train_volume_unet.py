@@ -4,7 +4,6 @@ from functools import partial
 from typing import cast
 
 from torch import Tensor
-from torch.nn import functional as F
 
 from trusviewer.inference.card import VolumeCard, VolumeUNetSizes
 from trusviewer.inference.weights import build_network
@@ -12,7 +11,7 @@ from trusviewer.jobs.typed_settings import VolumeSettings
 from trusviewer.nets.volume_unet import VolumeUNet
 from trusviewer.training.gland_training import GlandTraining
 from trusviewer.training.job import Job
-from trusviewer.training.volume_augmentation import NO_POSE, Views, volume_augmentation
+from trusviewer.training.volume_augmentation import Views, volume_augmentation
 
 
 def train(job: Job) -> None:
@@ -22,11 +21,11 @@ def train(job: Job) -> None:
     draw = partial(volume_augmentation, card.sizes.cube, job.settings_as(VolumeSettings))
 
     def loss(views: Views) -> Tensor:
-        images, truth, poses = views
-        assert poses is not None
-        pose = F.cross_entropy(
-            network.pose_logits(images), poses, ignore_index=NO_POSE, reduction="sum"
-        )
-        return network.loss(network(images), truth) + 0.1 * pose / len(images)
+        return network.loss(network(views.images), views.truth) + pose_term(network, views)
 
     task.finish(network, task.fit(network, draw, loss))
+
+
+def pose_term(network: VolumeUNet, views: Views) -> Tensor:
+    assert views.poses is not None
+    return 0.1 * network.pose_loss(views.images, views.poses)

@@ -137,6 +137,9 @@ class AdaptSettings(SliceSettings, VolumeSettings):
     distillation: float = _rule("Lambda: the weight on keeping the teacher's features")
     slices_per_draw: int = _rule("For a slice teacher: multiplies batch_size and draws_per_case")
     old_data: str = _rule("Folders from earlier sites, parted as in PATH, to measure forgetting on")
+    learn_pose: bool = _rule(
+        "Also trains the part that finds the probe. It needs many volumes", absent=False
+    )
 
 
 @dataclass(frozen=True)

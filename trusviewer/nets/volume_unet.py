@@ -34,6 +34,8 @@ class Pose(NamedTuple):
 
 POSES = [Pose(order, flip) for order in permutations(range(3)) for flip in (False, True)]
 """Every volume is turned upright by one of these poses. The first changes nothing."""
+NO_POSE = -1
+"""The label of a view that has no right way up."""
 
 
 def _unit(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -85,6 +87,11 @@ class VolumeUNet(GlandNetwork):
         small = F.adaptive_avg_pool3d(pooled.float(), self._glance).to(cubes)
         posed = torch.stack([pose.turn(small) for pose in POSES], dim=1)
         return self.uprightness(posed.flatten(0, 1)).view(len(cubes), -1).float()
+
+    def pose_loss(self, cubes: Tensor, poses: Tensor) -> Tensor:
+        """Cross-entropy on which pose makes each cube upright. `NO_POSE` adds nothing."""
+        logits = self.pose_logits(cubes)
+        return F.cross_entropy(logits, poses, ignore_index=NO_POSE, reduction="sum") / len(cubes)
 
     def encode(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
         fine = self.down1(images)

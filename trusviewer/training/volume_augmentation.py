@@ -10,15 +10,16 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from trusviewer.jobs.typed_settings import VolumeSettings
-from trusviewer.nets.volume_unet import POSES
+from trusviewer.nets.volume_unet import NO_POSE, POSES
 from trusviewer.simulate.fields import smooth_noise
 from trusviewer.training.batch_random import BatchRandom
 from trusviewer.training.glands import WHITE, GlandExample
 
-NO_POSE = -1
 _CROSSWISE = POSES.index(POSES[0].crosswise)
 _TRIM_CHANCES = (0.6, 0.15, 0.15)
 """The chance that the field of view is trimmed along the probe, toward it, and across."""
+_CUT_CHANCE = 0.1
+"""The chance that it is cut through the gland, at either end or either side."""
 
 
 class Views(NamedTuple):
@@ -85,13 +86,20 @@ def regraded(images: Tensor, draws: BatchRandom) -> Tensor:
 
 
 def _off_centre(example: GlandExample, rng: np.random.Generator) -> NDArray[np.uint8]:
-    """Trim the field of view, up to the gland, so that its middle does not give the gland away."""
+    """Trim the field of view, so that its middle does not give the gland away."""
     kept = [slice(None)] * 4
     for axis, (side, chance) in enumerate(zip(example.gland_box, _TRIM_CHANCES, strict=True), 1):
         if rng.random() < chance:
             length, reach = example.pixels.shape[axis], rng.random() ** 0.5
             start, stop = round(reach * side.start), length - round(reach * (length - side.stop))
             kept[axis] = slice(start, None) if rng.random() < 0.5 else slice(stop)
+    if rng.random() < _CUT_CHANCE:
+        axis = int(rng.choice([1, 3, 3]))
+        side = example.gland_box[axis - 1]
+        lost = int(rng.uniform(0.1, 0.55) * (side.stop - side.start))
+        kept[axis] = (
+            slice(side.start + lost, None) if rng.random() < 0.5 else slice(side.stop - lost)
+        )
     return example.pixels[tuple(kept)]
 
 
