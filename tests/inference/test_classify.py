@@ -73,7 +73,9 @@ def test_the_bundled_model_meets_its_targets_on_unseen_patients(model, simulated
     scores = core_accuracy(simulated_cores, model, CPU)
     assert scores["refused"] == 0
     assert scores["auroc"] >= 0.85
-    assert scores["relevancy_auroc"] >= 0.75
+    assert scores["map_auroc"] >= 0.75
+    assert 0.5 < scores["auroc_interval"][0] < scores["auroc"] <= scores["auroc_interval"][1]
+    assert 0 < scores["off_the_guide"] < scores["cores"]
 
 
 def test_a_simulation_model_scores_no_real_frame(model, frame):
