@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import lru_cache
 
 from trusviewer.domain.geometry import Vector3
@@ -14,12 +15,24 @@ SITES = tuple(side + level + zone for side in "RL" for level in "BMA" for zone i
 TARGET = "Target"
 LEVELS, ZONES = {"B": "base", "M": "mid", "A": "apex"}, {"L": "lateral", "M": "medial"}
 _SIDES = {"L": "left", "R": "right"}
+DEPTHS = ("anterior", "mid", "posterior")
+SECTORS = tuple(f"{side} {depth}" for side in ("Right", "Left") for depth in DEPTHS)
+"""The transperineal map: each side in three sectors from front to back, as in Ginsburg's scheme."""
 _TARGETED = re.compile(r"(?<![a-z])target(?:t?ed|s)?(?![a-z])")
 _SYSTEMATIC = re.compile(
     r"(?<![a-z])(?:(?:non|not(?: a)?|no|un|off)[\W_]*target(?:t?ed)?|systematic)(?![a-z])"
 )
 _SYNONYMS = {"lt": "left", "rt": "right", "lat": "lateral", "med": "medial"}
 _SYNONYMS |= {"basal": "base", "middle": "mid", "midgland": "mid", "apical": "apex"}
+_SYNONYMS |= dict.fromkeys(("ant", "anterolateral", "anteromedial"), "anterior")
+_SYNONYMS |= dict.fromkeys(("post", "posterolateral", "posteromedial"), "posterior")
+
+
+class MapKind(StrEnum):
+    """The ways to map a biopsy's cores. Studies store the values, so they must not change."""
+
+    TWELVE_CORE = "12-core"
+    TRANSPERINEAL = "transperineal"
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,14 @@ class Core:
     @property
     def systematic(self) -> bool:
         return self.site in SITES or _label(self.site).systematic
+
+    @property
+    def sector(self) -> str:
+        """The one of SECTORS that the label names, or empty. A bare `Right mid` is RMM."""
+        label = _label(self.site)
+        depth = label.one_of(("anterior", "posterior"))
+        depth = depth or ("mid" if {"mid", "sector"} <= label.words else "")
+        return f"{self.side} {depth}" if self.side and depth else ""
 
     @property
     def side(self) -> str:
@@ -149,6 +170,14 @@ def parse_site(text: str) -> str:
     if side and level and label.words <= {side, level, zone}:
         return f"{side[0]}{level[0]}{(zone or 'medial')[0]}".upper()
     return text
+
+
+def map_for(cores: Collection[Core]) -> MapKind:
+    """The map that the cores' labels suit. A bare `Right mid` is a place on both."""
+    systematic = [core for core in cores if not core.targeted]
+    in_sectors = sum(bool(core.sector) for core in systematic)
+    at_sites = sum(core.site in SITES and core.site[1] != "M" for core in systematic)
+    return MapKind.TRANSPERINEAL if in_sectors > at_sites else MapKind.TWELVE_CORE
 
 
 def grade_counts(cores: Iterable[Core]) -> dict[str, int]:

@@ -1,10 +1,11 @@
 """Summary statistics of one biopsy's pathology, as a urologist reports them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from math import pi, prod
 
 from trusviewer.domain.core import Core
+from trusviewer.domain.gland_box import LEFT, MIDLINE, RIGHT
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Count:
 @dataclass(frozen=True)
 class Findings:
     cores: Sequence[Core]
+    sides_by_position: Mapping[str, str] = field(default_factory=dict)
+    """LEFT, RIGHT or MIDLINE by the key of a core whose label has no side."""
 
     @property
     def positive(self) -> list[Core]:
@@ -39,7 +42,7 @@ class Findings:
 
     @property
     def systematic(self) -> Count:
-        return Count.of([core for core in self.cores if core.systematic])
+        return Count.of([core for core in self.cores if _is_systematic(core)])
 
     @property
     def targeted(self) -> Count:
@@ -47,7 +50,7 @@ class Findings:
 
     @property
     def elsewhere(self) -> Count:
-        return Count.of([core for core in self.cores if not (core.systematic or core.targeted)])
+        return Count.of([c for c in self.cores if not (_is_systematic(c) or c.targeted)])
 
     @property
     def worst(self) -> Core | None:
@@ -74,14 +77,35 @@ class Findings:
 
     @property
     def side(self) -> str:
-        """The side with cancer, in words. It comes from labels, since x = 0 is not the midline."""
-        sides = [core.side for core in self.positive]
-        if {"Left", "Right"} <= set(sides):
-            return "Both sides"
-        known, unknown = max(sides, default=""), sides.count("")
-        if known and unknown:
-            return f"{known}, and {unknown} with no side given"
-        return known or ("Not given" if unknown else "")
+        """The side with cancer, in words."""
+        return self._side_of(self.positive)
+
+    @property
+    def significant_side(self) -> str:
+        """The side with cancer of group 2 or higher, in words."""
+        return self._side_of([c for c in self.cores if c.grade and c.grade.significant])
+
+    def _side_of(self, cores: Sequence[Core]) -> str:
+        """A side that only a core's position gives, and no label, is marked "by position"."""
+        labelled = {core.side for core in cores} - {""}
+        placed = [self.sides_by_position.get(core.key, "") for core in cores if not core.side]
+        sides = labelled | ({*placed} & {LEFT, RIGHT})
+        named = "Both sides" if len(sides) == 2 else max(sides, default="")
+        if sides != labelled:
+            named += (
+                f" ({min(sides - labelled).lower()} by position)" if labelled else " by position"
+            )
+        if len(sides) == 2:
+            return named
+        if not named and MIDLINE not in placed:
+            return "Not given" if placed else ""
+        counts = {"near the midline": placed.count(MIDLINE), "with no side given": placed.count("")}
+        others = [f"{count} {where}" for where, count in counts.items() if count]
+        return ", and ".join(filter(None, (named, *others)))
+
+
+def _is_systematic(core: Core) -> bool:
+    return core.systematic or bool(core.sector and not core.targeted)
 
 
 def severity(core: Core) -> float:

@@ -43,6 +43,10 @@ class Entry:
     series_uid: str = field(default="", compare=False)
     date: str = field(default="", compare=False)
     """The study date. Like `series_uid`, it comes from the image's DICOM header."""
+    study_uid: str = field(default="", compare=False)
+    """The DICOM Study Instance UID, which the images of one examination share."""
+    is_volume: bool = field(default=False, compare=False)
+    """Whether its DICOM headers make it a volume or a sweep, and not a still or a cine."""
     clinical: Clinical = field(default_factory=Clinical, compare=False)
     """The PSA and age that the table gives for the image's biopsy."""
 

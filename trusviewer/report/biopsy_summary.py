@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from trusviewer.domain.core import Core
+from trusviewer.domain.chronology import Upgrade
+from trusviewer.domain.core import Core, MapKind
 from trusviewer.domain.findings import Findings, ellipsoid_ml
+from trusviewer.domain.gland_box import MIDLINE, Place
 from trusviewer.domain.lesion import Lesion, Measurement
 from trusviewer.domain.statements import Statement
 from trusviewer.inference.card import ClassifierCard
@@ -69,17 +71,18 @@ class PriMus:
 
 
 @dataclass(frozen=True)
-class SiteByPosition:
-    """Where a core lies in the outlined gland, for a core whose label does not say."""
+class Course:
+    """How a biopsy stands among its patient's biopsies over time."""
 
-    site: str
-    """One of the 12 sites. Its side or its level may be mirrored, if that axis is not named."""
-    sides_named: bool
-    levels_named: bool
-
-    @property
-    def certain(self) -> bool:
-        return self.sides_named and self.levels_named
+    count: int = 0
+    """How many biopsies the patient has. 0 for an image that is of none."""
+    rank: int | None = None
+    """Its place in time, from 1. None unless the order of them all is known."""
+    evidence: tuple[str, ...] = ()
+    """What orders any of them: `date`, `age` or `reader`."""
+    upgrade: Upgrade | None = None
+    upgrade_as_listed: Upgrade | None = None
+    """What would be an upgrade if the unknown order were that of the list. It is no finding."""
 
 
 @dataclass(frozen=True)
@@ -97,11 +100,29 @@ class CoreFindings:
     """Whether the core's only score was computed for another needle or pixel size."""
     angle_deg: float | None = None
     """The probe's roll at the core's frame, if that frame stands in the biopsy's sweep."""
-    by_position: SiteByPosition | None = None
+    place: Place | None = None
+    """Where its coordinates put it. Its label comes first wherever that says anything."""
     refused: bool = False
     """Whether the model declined to score the core's frame."""
     shows_relevancy: bool = False
     """Whether the score's only map is relevancy, as earlier releases stored it."""
+
+    @property
+    def side(self) -> str:
+        """`Left` or `Right` by its label, or else by its position; or else empty."""
+        return self.core.side or (self.place.certain_side if self.place else "")
+
+    @property
+    def near_midline(self) -> bool:
+        return bool(self.place and self.place.sides_named and not self.side)
+
+    def suggested_site(self, kind: MapKind) -> str:
+        """The site or the sector that its position gives, if it has no site of its own."""
+        if self.core.site or self.place is None:
+            return ""
+        if kind is MapKind.TWELVE_CORE:
+            return self.place.certain_site
+        return self.place.certain_sector.replace(" mid", " mid sector")
 
 
 @dataclass(frozen=True)
@@ -127,7 +148,7 @@ class BiopsySummary:
     hidden: bool
     problems: tuple[str, ...]
     date: str = ""
-    """The biopsy's date, where its table gives one."""
+    """The biopsy's date: a reader's, its table's or its images'."""
     calibration: str | None = None
     """A sentence that names a voxel size which the user gave in place of the header's."""
     conflicts: tuple[str, ...] = ()
@@ -137,6 +158,18 @@ class BiopsySummary:
     """Why frames that have an angle do not stand in the biopsy's sweep."""
     lesions: tuple[Lesion, ...] = ()
     measurements: tuple[Measurement, ...] = ()
+    map_kind: MapKind = MapKind.TWELVE_CORE
+    course: Course = Course()
+    examination: str = ""
+    """The `name` of the case whose report covers this one."""
+    image_name: str = ""
+    """Its main image's name, which may identify the patient."""
+    has_patient: bool = True
+    """Whether `patient` is an id. Otherwise it is only the image's name."""
+
+    @property
+    def is_listed(self) -> bool:
+        return any(not row.core.added for row in self.rows)
 
     @property
     def changed_since(self) -> bool:
@@ -144,7 +177,8 @@ class BiopsySummary:
 
     @property
     def findings(self) -> Findings:
-        return Findings([row.core for row in self.rows])
+        sides = {r.core.key: MIDLINE if r.near_midline else r.side for r in self.rows if r.place}
+        return Findings([row.core for row in self.rows], sides)
 
     @property
     def psa_density(self) -> float | None:

@@ -143,7 +143,9 @@ def _findings(sheet: BiopsySummary) -> Table:
         for name, value in (words.cores(sheet) | words.gland(sheet)).items()
     ]
     left = Table(lines, [92, _WIDTH - _MAP_WIDTH - 102], style=_TIGHT, hAlign="LEFT")
-    right = FigureFlowable(core_map(sheet.rows), _MAP_WIDTH) if sheet.rows else ""
+    right = (
+        FigureFlowable(core_map(sheet.rows, None, sheet.map_kind), _MAP_WIDTH) if sheet.rows else ""
+    )
     return Table([[left, right]], [_WIDTH - _MAP_WIDTH, _MAP_WIDTH], style=_TIGHT, splitInRow=1)
 
 

@@ -17,10 +17,15 @@ def write_spreadsheet(path: Path, sheets: Sequence[BiopsySummary], keep_identity
     """A workbook has a sheet of biopsies and one of cores. CSV repeats a biopsy on each core."""
     pairs = records(sheets, keep_identity)
     if path.suffix.lower() == ".csv":
-        write_table(path, [whole | core for whole, own in pairs for core in own or [{}]])
+        write_table(path, [whole | _beside(core) for whole, own in pairs for core in own or [{}]])
     else:
         named = [{"case": whole["case"]} | core for whole, own in pairs for core in own]
         write_workbook(path, {"Biopsies": [whole for whole, _ in pairs], "Cores": named})
+
+
+def _beside(core: Record) -> Record:
+    """A core's record for a row that also holds its biopsy's, whose `side` is the cancer's."""
+    return {"core_side" if name == "side" else name: value for name, value in core.items()}
 
 
 def records(
@@ -74,6 +79,12 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
     if keep_identity:
         record |= {"patient": sheet.patient, "biopsy_id": sheet.label or None}
     record["date"] = _identifying(sheet.date, keep_identity)
+    upgrade = sheet.course.upgrade
+    record |= {
+        "examination": sheet.examination or sheet.name,
+        "order_in_time": sheet.course.rank,
+        "upgrade": upgrade and f"{upgrade.before} to {upgrade.after}",
+    }
     counts = {
         "": findings.overall,
         "systematic_": findings.systematic,
@@ -118,7 +129,8 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
 def _core_record(row: CoreFindings, keep_identity: bool, reader: ReaderName) -> Record:
     """A core's columns. None is named "grade", so that the file is not taken for a core table."""
     core, grade, card = row.core, row.core.grade, row.card
-    listed, place = core.original, row.by_position
+    listed, place = core.original, row.place
+    by_position = place if place and not core.side else None
     return {
         "core": row.number,
         **({"core_id": core.core_id} if keep_identity else {}),
@@ -131,7 +143,11 @@ def _core_record(row: CoreFindings, keep_identity: bool, reader: ReaderName) -> 
         "table_pathology": None if core.added else str((listed or core).grade or "Pending"),
         "has_coordinates": row.located,
         "angle_deg": row.angle_deg,
-        "site_by_position": place.site if place and place.certain else None,
+        "side": row.side.lower() or None,
+        "side_source": ("label" if core.side else "position") if row.side else None,
+        "near_midline": row.near_midline,
+        "site_by_position": (by_position and by_position.certain_site) or None,
+        "sector": core.sector or (by_position and by_position.certain_sector) or None,
         **_pri_mus("", row.pri_mus, reader),
         "note": _identifying(row.note, keep_identity),
         "model_probability": row.probability,

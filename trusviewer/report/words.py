@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
+from trusviewer.domain.core import MapKind
 from trusviewer.domain.findings import Findings
 from trusviewer.inference.card import ClassifierCard, HeatmapCard
 from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandSize, PriMus
@@ -128,6 +129,7 @@ def cores(sheet: BiopsySummary) -> Lines:
         "Targeted": str(findings.targeted),
         "Other sites": str(findings.elsewhere) if findings.elsewhere.total else "",
         "Highest group": highest(findings),
+        "Upgrade": capital(str(sheet.course.upgrade or "")),
     }
     if findings.positive:
         unmeasured = sum(not core.cancer_length_mm for core in findings.positive)
@@ -135,6 +137,8 @@ def cores(sheet: BiopsySummary) -> Lines:
         longest = f"{number(findings.longest_mm)} mm{missing}"
         lines["Longest cancer"] = longest if findings.longest_mm else "Not given"
         lines["Side"] = findings.side
+        if findings.significant_side != findings.side:
+            lines["Group 2 or higher"] = findings.significant_side
     return {name: text for name, text in lines.items() if text}
 
 
@@ -158,15 +162,34 @@ def angle(degrees: float) -> str:
     return f"{degrees:+.1f}\N{DEGREE SIGN}"
 
 
-def placing(row: CoreFindings) -> str:
-    """Where a core's frame stands in its sweep."""
-    if row.angle_deg is None:
+def position(row: CoreFindings, kind: MapKind = MapKind.TWELVE_CORE) -> str:
+    """Where a core lies by its coordinates, if its label gives it no side."""
+    if row.core.side or row.place is None:
         return ""
-    place = row.by_position
-    if place is None or not place.certain:
-        return f"At {angle(row.angle_deg)}"
-    site = replace(row.core, site=place.site).site_in_words
-    return f"At {angle(row.angle_deg)}: {site.lower()}, by position"
+    site = replace(row.core, site=row.place.certain_site).site_in_words
+    site = row.place.certain_sector if kind is MapKind.TRANSPERINEAL else site
+    where = "Near the midline" if row.near_midline else site or row.side
+    return f"{where}, by position" if where else ""
+
+
+def placing(row: CoreFindings, kind: MapKind = MapKind.TWELVE_CORE) -> str:
+    """A core's `position`, after the angle at which its frame stands in its sweep."""
+    where = position(row, kind)
+    if row.angle_deg is None:
+        return where
+    return f"At {angle(row.angle_deg)}" + (f": {where.lower()}" if where else "")
+
+
+def upgrade(sheet: BiopsySummary) -> str:
+    return f"Upgrade {sheet.course.upgrade}" if sheet.course.upgrade else ""
+
+
+def possible_upgrade(sheet: BiopsySummary) -> str:
+    """A sentence on what confirming the listed order would show."""
+    if (change := sheet.course.upgrade_as_listed) is None:
+        return ""
+    which = f"biopsy {sheet.biopsy[0]}" if sheet.is_listed else sheet.name
+    return f"Only if they were taken in this order is {which} an upgrade {change}."
 
 
 def ellipsoid(gland: GlandSize) -> str:

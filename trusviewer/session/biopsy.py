@@ -5,7 +5,10 @@ import json
 from dataclasses import replace
 from typing import Generic, Protocol, TypeVar
 
+from trusviewer.domain.chronology import Occasion
+from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.core import Core
+from trusviewer.domain.dates import may_be_same_day, possible_dates
 from trusviewer.domain.statements import WHOLE, Log, Statement, Statements, Topic
 from trusviewer.study.scans import Scan, corrected
 
@@ -31,6 +34,10 @@ class Biopsy(Generic[C]):
         """The case that shows most of the biopsy comes first."""
         self.visit: list[C] = []
         """Its cases or, if no table lists it, all such images of its patient from the same day."""
+        self.examination: list[Biopsy[C]] = [self]
+        """All of its patient's that are of its DICOM study. They share the first one's report."""
+        self.of_patient: list[Biopsy[C]] = [self]
+        """All of its patient's, in the order that they were added."""
         self.stored: Log = ()
         self.unsaved: Log = ()
         self.said = Statements()
@@ -38,12 +45,30 @@ class Biopsy(Generic[C]):
         self.frames: dict[str, C] = {}
         """The cases that are a core's frame, by that core's key."""
         self.place = (1, 1)
-        """Its number among its patient's biopsies, and how many there are."""
+        """Its number among its patient's biopsies as they were added, and how many there are."""
         self.blind_reader: str | None = None
 
     @property
     def main(self) -> C:
         return self.cases[0]
+
+    @property
+    def lead(self) -> "Biopsy[C]":
+        """The one that holds its examination's details and sign-off."""
+        return self.examination[0]
+
+    @property
+    def examination_cases(self) -> list[C]:
+        return [case for each in self.examination for case in each.cases]
+
+    @property
+    def examination_cores(self) -> list[Core]:
+        return [core for each in self.examination for core in each.cores.values()]
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether a table or a file's name lists its cores, and not only a reader."""
+        return any(not core.added for core in self.cores.values())
 
     @property
     def patient(self) -> str:
@@ -55,7 +80,19 @@ class Biopsy(Generic[C]):
 
     @property
     def date(self) -> str:
-        return next((core.date for core in self.cores.values()), "")
+        """The date that a reader entered, or else its table's, or else its images' study date."""
+        listed = next((core.date for core in self.cores.values()), "")
+        scanned = {case.scan.entry.date for case in self.cases} - {""}
+        if len(scanned) == 1 and (
+            not possible_dates(listed) or may_be_same_day(listed, min(scanned))
+        ):
+            return min(scanned)
+        return listed
+
+    @property
+    def occasion(self) -> Occasion:
+        age_years = Clinical.of(list(self.cores.values())).age_years
+        return Occasion(self.date, age_years)
 
     def refresh(self) -> None:
         """Bring the cores, here and in each case, up to date with the statements."""
@@ -102,5 +139,5 @@ class Biopsy(Generic[C]):
 
     @property
     def signature(self) -> Statement | None:
-        """The latest sign-off. Its value holds what was signed: see `study.signatures`."""
-        return self.said.latest(WHOLE, Topic.SIGNED)
+        """The examination's latest sign-off. Its value holds what was signed: see `signatures`."""
+        return self.lead.said.latest(WHOLE, Topic.SIGNED)

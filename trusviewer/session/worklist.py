@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from psygnal import Signal
 
+from trusviewer.domain.chronology import Chronology
 from trusviewer.domain.volume import Review
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case, Change
@@ -65,11 +66,7 @@ def grouped(cases: Iterable[Case], blind_reader: str | None = None) -> list[Biop
         patients[biopsy.patient].append(biopsy)
     for biopsies in patients.values():
         biopsies.sort(key=lambda biopsy: (not biopsy.cores, biopsy.main.scan.biopsy_id or 0))
-        listed = [
-            biopsy
-            for biopsy in biopsies
-            if biopsy.patient and any(not core.added for core in biopsy.cores.values())
-        ]
+        listed = [biopsy for biopsy in biopsies if biopsy.patient and biopsy.is_listed]
         for number, biopsy in enumerate(listed, 1):
             biopsy.place = number, len(listed)
         days: dict[str, list[Case]] = defaultdict(list)
@@ -77,7 +74,40 @@ def grouped(cases: Iterable[Case], blind_reader: str | None = None) -> list[Biop
             day = biopsy.main.entry.date if biopsy.patient and biopsy not in listed else ""
             biopsy.visit = days[day] if day else []
             biopsy.visit += biopsy.cases
-    return [biopsy for biopsies in patients.values() for biopsy in biopsies]
+            biopsy.of_patient = biopsies if biopsy.patient else [biopsy]
+        _join_examinations(biopsies)
+    return [biopsy for biopsies in patients.values() for biopsy in _in_order_of_time(biopsies)]
+
+
+def _join_examinations(biopsies: Sequence[Biopsy[Case]]) -> None:
+    """Join one patient's images of a DICOM study, under its biopsy or else its first volume.
+
+    Two biopsies that tables list are never joined, and no image is guessed to be of one of them.
+    """
+    studies: dict[str, list[Biopsy[Case]]] = defaultdict(list)
+    for biopsy in biopsies:
+        biopsy.examination = [biopsy]
+        uids = {case.entry.study_uid for case in biopsy.cases if not case.scan.superseded} - {""}
+        if biopsy.patient and len(uids) == 1:
+            studies[uids.pop()].append(biopsy)
+    for members in studies.values():
+        if sum(each.is_listed for each in members) > 1:
+            members[:] = [each for each in members if not each.is_listed]
+        members.sort(
+            key=lambda b: (not b.is_listed, not b.main.entry.is_volume, b.main.scan.id or 0)
+        )
+        for biopsy in members:
+            biopsy.examination = members
+
+
+def _in_order_of_time(biopsies: Sequence[Biopsy[Case]]) -> list[Biopsy[Case]]:
+    """One patient's biopsies, each followed by the rest of its examination; then other images."""
+    leads = [each for each in biopsies if each.lead is each]
+    dated = [each for each in leads if each.patient and each.is_listed]
+    if len(dated) > 1:
+        order = Chronology([each.occasion for each in dated]).order
+        leads = [*(dated[n] for n in order), *(each for each in leads if each not in dated)]
+    return [biopsy for lead in leads for biopsy in lead.examination]
 
 
 def _joined(key: str, cases: Sequence[Case]) -> Biopsy[Case]:

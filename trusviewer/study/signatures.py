@@ -16,6 +16,7 @@ _NAMES = {
     "label": "the biopsy's id",
     "date": "the date",
     "images": IMAGES,
+    "examination": "the examination's other images",
     "table": "the table",
     "scores": "the model's scores",
     "findings": "the findings",

@@ -115,6 +115,6 @@ def _summary(sheet: BiopsySummary) -> tuple[str, str]:
         taken.append(f"Other sites {findings.elsewhere}")
     highest = ("Highest group " if findings.highest_group else "") + lines["Highest group"]
     extent = [f"Longest cancer {lines['Longest cancer']}"] if findings.longest_mm else []
-    if any(core.side for core in findings.positive):
-        extent.append(f"Side: {findings.side.lower().removesuffix(' sides')}")
+    if any(row.side for row in sheet.rows if row.core.positive):
+        extent.append(f"Side: {findings.side.lower().replace(' sides', '')}")
     return headline, "\n".join(filter(None, (". ".join(taken), highest, ". ".join(extent))))

@@ -76,7 +76,8 @@ class CoreMap(FigureView):
     def refresh(self) -> None:
         reader = self._session.reader
         rows = reader.sheet.rows if reader.sheet else ()
-        self._figure = core_map.core_map(rows, reader.core_key)
+        if reader.sheet:
+            self._figure = core_map.core_map(rows, reader.core_key, reader.sheet.map_kind)
         self.setFixedHeight(math.ceil(self._figure.size[1]))
         self.setVisible(bool(rows))
         self.update()

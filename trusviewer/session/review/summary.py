@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from trusviewer.domain.core import Core
+from trusviewer.domain.core import Core, MapKind, map_for
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
@@ -12,7 +12,7 @@ from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandS
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters
-from trusviewer.session.review import sites
+from trusviewer.session.review import history, sites
 from trusviewer.session.review.conflicts import conflicts
 from trusviewer.study import markup, signatures
 
@@ -23,7 +23,7 @@ _SIMULATED_CENTRE = re.compile(r"SIM(\d+[A-E])?")
 def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
     cores, main = list(biopsy.cores.values()), biopsy.main
     tracked = {track.name for track in main.tracks}
-    placed, by_position = main.placed_frames, sites.sites_by_position(main)
+    placed, places = main.placed_frames, sites.places_of(biopsy)
     psa, disputed = _agreed(biopsy, Topic.PSA, [core.psa_ng_ml for core in cores])
     gland, signature = gland_of(biopsy), biopsy.signature
     return BiopsySummary(
@@ -36,7 +36,7 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
             replace(
                 _row(biopsy, number, core, tracked),
                 angle_deg=placed[core.key].angle_deg if core.key in placed else None,
-                by_position=by_position.get(core.key),
+                place=places.get(core.key),
             )
             for number, core in enumerate(cores, 1)
         ),
@@ -55,20 +55,30 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
         calibration=_calibration(biopsy),
         conflicts=conflicts(biopsy),
         unplaced=sites.why_unplaced(biopsy),
+        map_kind=map_kind(biopsy),
+        course=history.course_of(biopsy),
+        examination=biopsy.lead.main.scan.export_name,
+        image_name=main.title,
+        has_patient=bool(biopsy.patient),
     )
+
+
+def map_kind(biopsy: Biopsy[Case]) -> MapKind:
+    """The map that a reader chose, or else the one that the cores' labels suit."""
+    return map_for(biopsy.examination_cores)
 
 
 def seal(biopsy: Biopsy[Case]) -> str:
     """The value that a signature of the biopsy, as it is now, would store."""
-    return signatures.sealed(_signed_parts(biopsy))
+    return signatures.sealed(_signed_parts(biopsy.lead))
 
 
 def changed_since_signed(biopsy: Biopsy[Case]) -> list[str]:
     """What differs from when it was signed off, in words. Empty if it is not signed."""
     if (signature := biopsy.signature) is None:
         return []
-    changed = signatures.differences(str(signature.value), _signed_parts(biopsy))
-    if any(case.replaced or case.scan.superseded for case in biopsy.cases):
+    changed = signatures.differences(str(signature.value), _signed_parts(biopsy.lead))
+    if any(case.replaced or case.scan.superseded for case in biopsy.examination_cases):
         return list(dict.fromkeys([*changed, signatures.IMAGES]))
     return changed
 
@@ -84,6 +94,7 @@ def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
     """What a signature covers. The gland is included only once its image has been read."""
     scans = [replace(case.scan, score=_signed_score(case)) for case in biopsy.cases]
     parts, main = signatures.stored_parts(scans) | {"findings": biopsy.fingerprint}, biopsy.main
+    parts["examination"] = signatures.digest([b.fingerprint for b in biopsy.examination[1:]])
     if main.loaded and not biopsy.hidden:
         gland = gland_of(biopsy)
         sizes = [f"{size or 0:.2f}" for size in (gland.planimetric_ml, *gland.diameters_mm)]
