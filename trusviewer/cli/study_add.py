@@ -42,7 +42,7 @@ def add(
         typer.Option(help="One image's outline, or a sweep's folder of labels, taken as accepted."),
     ] = None,
     reader: Annotated[
-        str | None, typer.Option(help="Who drew --mask. Default: the window's author.")
+        str | None, typer.Option(help="Who drew --mask. Default: the window's reader.")
     ] = None,
     segment: Segments = None,
     flip: Annotated[
@@ -97,6 +97,7 @@ def add(
     If anything is ambiguous, nothing is changed, and the option that settles it is named.
     """
     from trusviewer.cli.inputs import calibrate_all, using_spacing
+    from trusviewer.domain.readers import checked_name
     from trusviewer.formats.discovery.search import search
     from trusviewer.formats.discovery.sweep_files import as_stacks, outline_source
     from trusviewer.formats.masks.gland import MaskChoice
@@ -111,7 +112,9 @@ def add(
     if (reader is not None or segment) and mask is None:
         raise TrusError("--reader and --segment go with --mask")
     choice = MaskChoice(tuple(segment or ()), flip)
-    study, files, author = Study(path), search(paths), Settings.load().author_name
+    study, files, settings = Study(path), search(paths), Settings.load()
+    named = settings.author if reader is None else checked_name(reader, study.readers())
+    author = settings.author_name
     sweep = sweep_choices(angles, step, probe_radius, probe_at, voxel)
     calibrates = bool(spacing or sweep.model_fields_set)
     if sweep.declared:
@@ -150,7 +153,8 @@ def add(
         if scan and entry.outline and flip is not None and not mask:
             remember_flip(entry.outline, flip)
         if scan and mask:
-            importing.accept_outline(study, scan, outline_source(mask), reader or author, choice)
+            own = study.as_reader(named)
+            importing.accept_outline(own, scan, outline_source(mask), named or author, choice)
         elif scan and entry.source and (calibrates or entry.source in calibrated):
             importing.keep_calibration(study, scan)
 

@@ -46,7 +46,7 @@ def move(
         if (core and not keys) or (biopsy and not biopsy_id):
             raise TrusError(f"patient {to} has no such {'core' if core else 'biopsy'}")
         return moving.plan_image_move(
-            contents, _image(contents, image), to, biopsy_id, next(iter(keys), None)
+            contents, image_named(contents, image), to, biopsy_id, next(iter(keys), None)
         )
 
     _change(path, make, as_json)
@@ -146,7 +146,7 @@ def _biopsy(contents: "Contents", patient: "PatientRow", number: int | None) -> 
     return biopsies[(number or 1) - 1].id if biopsies else None
 
 
-def _image(contents: "Contents", name: str) -> int:
+def image_named(contents: "Contents", name: str) -> int:
     from trusviewer.study.links import NO_FILES
     from trusviewer.study.planning.images import place_of
     from trusviewer.study.scans import export_name

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.pathology import Grade
+from trusviewer.domain.readers import CONSENSUS, EVERYONE
 
 WHOLE = ""
 """The `core_key` of a statement about the whole biopsy."""
@@ -32,6 +33,8 @@ class Topic(StrEnum):
 
 
 CORRECTIONS = (Topic.SITE, Topic.GRADE, Topic.LENGTH, Topic.INVOLVEMENT)
+PERSONAL = (Topic.PRI_MUS, Topic.SIGNED)
+"""The topics on which a named reader's statements are hidden from the other readers."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Statement:
     """Whether pathology and model output were hidden when the statement was made."""
     listed: Value = field(default=None, compare=False)
     """For a correction: the table's value that it corrected."""
+    reader: str = EVERYONE
+    """Whose alone it is. Only a statement on a `PERSONAL` topic has a reader."""
 
     @property
     def slot(self) -> tuple[str, Topic, str]:
@@ -55,6 +60,25 @@ class Statement:
 
 
 Log = tuple[Statement, ...]
+
+
+def seen_by(reader: str | None, log: Log) -> Log:
+    """The shared statements and one reader's own.
+
+    With no reader it is everybody's, except that an adjudicated PRI-MUS score stands alone.
+    """
+    if reader is not None:
+        return tuple(each for each in log if each.reader in (EVERYONE, reader))
+    scores = [each for each in log if each.topic is Topic.PRI_MUS]
+    decided = {each.core_key: each for each in scores if each.reader == CONSENSUS}
+
+    def is_overruled(score: Statement) -> bool:
+        last = decided.get(score.core_key)
+        if last and last.value is not None:
+            return (score.reader, score.author) != (CONSENSUS, last.author)
+        return score.reader == CONSENSUS
+
+    return tuple(each for each in log if not (each.topic is Topic.PRI_MUS and is_overruled(each)))
 
 
 def listed_value(core: Core, topic: Topic) -> Value:

@@ -129,6 +129,10 @@ class ExportKey:
         """The pseudonym for an image with no patient, from its fingerprint before any blanking."""
         return str(Pseudonym(UNKNOWN, self.name, self._digest(UNKNOWN, fingerprint)))
 
+    def reader(self, name: str) -> str:
+        """The pseudonym for the author of an annotation."""
+        return f"reader-{self._digest('reader', name.casefold())[:8]}"
+
     def _digest(self, kind: str, text: str) -> str:
         message = f"{kind} {text}".encode(errors="surrogatepass")
         return hmac.new(self.secret, message, "sha256").hexdigest()[:12].translate(_SPELLING)

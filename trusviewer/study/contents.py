@@ -111,14 +111,16 @@ class Contents:
     """By image id: newly read file identities that are yet to be saved."""
     version: tuple[object, ...] = ()
     """The study's `version_of` when it was loaded, to detect changes made elsewhere."""
+    reader: str | None = None
+    """Whose work `facts` and the scans describe; None for each image's final reading."""
     _by_name: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     @classmethod
-    def load(cls, db: sqlite3.Connection, folder: Path) -> "Contents":
-        contents = cls(folder, version=version_of(db))
+    def load(cls, db: sqlite3.Connection, folder: Path, reader: str | None = None) -> "Contents":
+        contents = cls(folder, version=version_of(db), reader=reader)
         for rows in contents.everything:
             rows.load(db)
-        contents.facts.update(records.facts_of_all(db))
+        contents.facts.update(records.facts_of_all(db, reader))
         for patient in contents.patients:
             contents._by_name[patient.name.casefold()].append(patient.id)
         return contents

@@ -1,4 +1,4 @@
-"""Reads and writes an image's edit history in the study's `edits` and `patches` tables."""
+"""Reads and writes a reading's edit history in the study's `edits` and `patches` tables."""
 
 import json
 import sqlite3
@@ -6,11 +6,13 @@ from collections import defaultdict
 from typing import Any
 
 from trusviewer.domain.history import Edit, Patch
-from trusviewer.study.schema import EVERYONE
+
+Owner = tuple[int, str]
+"""A reading's image id and reader."""
 
 
-def select(db: sqlite3.Connection, image_id: int) -> tuple[Edit, ...]:
-    patches, owner = defaultdict(list), (image_id, EVERYONE)
+def select(db: sqlite3.Connection, owner: Owner) -> tuple[Edit, ...]:
+    patches = defaultdict(list)
     for row in db.execute(
         "SELECT * FROM patches WHERE (image, reader) = (?, ?) ORDER BY rowid", owner
     ):
@@ -30,24 +32,23 @@ def select(db: sqlite3.Connection, image_id: int) -> tuple[Edit, ...]:
     )
 
 
-def last_value(db: sqlite3.Connection, image_id: int, key: str) -> Any:
+def last_value(db: sqlite3.Connection, owner: Owner, key: str) -> Any:
     """The value that the last edit of a field gave it, even if that edit was undone."""
     row = db.execute(
         "SELECT fields FROM edits WHERE (image, reader) = (?, ?) AND json_type(fields, ?) NOT NULL "
         "ORDER BY number DESC LIMIT 1",
-        [image_id, EVERYONE, f"$.{key}"],
+        [*owner, f"$.{key}"],
     ).fetchone()
     return json.loads(row["fields"])[key][1] if row else None
 
 
-def insert(db: sqlite3.Connection, image_id: int, number: int, edit: Edit) -> None:
-    owner = image_id, EVERYONE, number
-    cells = [*owner, edit.label, edit.author, edit.time, json.dumps(edit.fields)]
+def insert(db: sqlite3.Connection, owner: Owner, number: int, edit: Edit) -> None:
+    cells = [*owner, number, edit.label, edit.author, edit.time, json.dumps(edit.fields)]
     db.execute("INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?)", cells)
     db.executemany(
         "INSERT INTO patches VALUES (?, ?, ?, ?, ?, ?, ?)",
         [
-            (*owner, p.layer, json.dumps(p.corner_zyx), json.dumps(p.shape_zyx), p.bits)
+            (*owner, number, p.layer, json.dumps(p.corner_zyx), json.dumps(p.shape_zyx), p.bits)
             for p in edit.patches
         ],
     )

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.dates import possible_dates
+from trusviewer.domain.readers import EVERYONE
 from trusviewer.domain.statements import Log, Statement, Topic, listed_value
 from trusviewer.formats.sources import Entry
 from trusviewer.study import links, markup, signatures
 from trusviewer.study.contents import Contents
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow, TableRow
 from trusviewer.study.scans import Scan, enter_scans, scans_of
-from trusviewer.study.schema import CORE_TASK, EVERYONE, GLAND_TASK, create_tables
+from trusviewer.study.schema import CORE_TASK, GLAND_TASK, create_tables
 
 _OF_FRAME = -1
 """In place of a core's number in its scan: the core that a frame shows."""
@@ -39,10 +40,15 @@ WITH bare AS (SELECT * FROM scans WHERE json_extract(links, '$.image') IS NULL)
 INSERT INTO core_details SELECT scan, number, '', name, NULL FROM cores JOIN bare ON id = scan
 WHERE series_uid = '' AND patient IN (SELECT patient FROM bare GROUP BY 1 HAVING count(*) > 1)
 """
-_FROM_3_TO_4 = "ALTER TABLE cores ADD COLUMN age_years REAL;\nPRAGMA user_version = 4"
+_FROM_3_TO_4 = """
+ALTER TABLE cores ADD COLUMN age_years REAL;
+ALTER TABLE statements ADD COLUMN reader TEXT NOT NULL DEFAULT '';
+ALTER TABLE readings ADD COLUMN set_aside INTEGER NOT NULL DEFAULT 0;
+PRAGMA user_version = 4
+"""
 _COPY_WORK = f"""
 INSERT INTO image_files SELECT id, digest, NULL, bytes, changed_ns, choices FROM old_scans;
-INSERT INTO readings SELECT id, '{EVERYONE}', review, position, revision FROM old_scans
+INSERT INTO readings SELECT id, '{EVERYONE}', review, position, revision, 0 FROM old_scans
 WHERE revision OR id IN (SELECT scan FROM old_edits);
 INSERT INTO edits SELECT scan, '{EVERYONE}', number, label, author, time, fields FROM old_edits;
 INSERT INTO patches SELECT scan, '{EVERYONE}', edit, layer, corner, shape, bits FROM old_patches

@@ -73,11 +73,8 @@ def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str 
         if is_joined_note or (core_key and (said.topic, said.value) == (Topic.ADDED, ON_FRAME)):
             contents.statements.delete(row.id)
             continue
-        if core_key and said.topic not in _OF_WHOLE_BIOPSY:
-            # It corrected no table, so a table that says otherwise is a conflict.
-            row = row._replace(
-                core=core_key, listed=json.dumps(listed_value(Core("", ""), said.topic))
-            )
+        if core_key:
+            row = said_of_core(row, core_key)
         elif row.core == old.core:
             row = row._replace(core=WHOLE)
         arrived.append(contents.statements.put(row._replace(biopsy=biopsy_id, came_with=image_id)))
@@ -89,6 +86,15 @@ def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str 
                 replace(note, value=f"{other}\n{note.value}"),
             )
             contents.statements.put(both._replace(came_with=image_id))
+
+
+def said_of_core(row: StatementRow, core_key: str) -> StatementRow:
+    """A statement about a frame that stood alone, now that the frame is known to show a core."""
+    if row.topic in _OF_WHOLE_BIOPSY:
+        return row
+    # It corrected no table, so a table that says otherwise is a conflict.
+    listed = listed_value(Core("", ""), Topic(row.topic))
+    return row._replace(core=core_key, listed=json.dumps(listed))
 
 
 def set_apart(contents: Contents, image_id: int, patient: PatientRow | None = None) -> None:

@@ -9,13 +9,15 @@ from typing import Any
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import History
+from trusviewer.domain.readers import EVERYONE
 from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.domain.volume import Review
 from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Identity, Stamp
-from trusviewer.study import edits
+from trusviewer.study import edits, readings
 from trusviewer.study.markup import SWEEP, TRACKS, geometry_field, review_of
-from trusviewer.study.schema import CORE_TASK, EVERYONE
+from trusviewer.study.readings import Reading
+from trusviewer.study.schema import CORE_TASK
 
 EDITED_ELSEWHERE = "another window has edited this image, and its work is not overwritten"
 _REMOVED = "the study no longer holds this image"
@@ -51,6 +53,14 @@ class Record:
     content: str | None = None
     geometry: SweepGeometry | None = None
     """For a sweep that is open: the geometry on whose grid `history` and new edits lie."""
+    reader: str = EVERYONE
+    """Whose reading a save writes. Until their first, `history` is the unnamed reading's."""
+    others: tuple[Reading, ...] = ()
+    """The image's readings by everybody else."""
+
+    @property
+    def all_revisions(self) -> int:
+        return self.revision + sum(each.revision for each in self.others)
 
     @property
     def identity(self) -> Identity | None:
@@ -68,25 +78,24 @@ class Facts:
     """Its digest is empty until the image has been read."""
     review: Review = Review.UNREVIEWED
     revision: int = 0
-    """How often its annotations have been saved."""
+    """How often its annotations have been saved, by any reader."""
     last_edit: tuple[int, str] = (0, "")
     score: float | None = None
     tracks: set[str] = field(default_factory=set)
     """The keys of the needles and cores whose tracks a person has ever drawn in it."""
+    readings: tuple[Reading, ...] = ()
 
 
-def facts_of_all(db: sqlite3.Connection) -> dict[int, Facts]:
+def facts_of_all(db: sqlite3.Connection, reader: str | None) -> dict[int, Facts]:
     facts: dict[int, Facts] = defaultdict(Facts)
     for row in db.execute("SELECT * FROM image_files WHERE bytes IS NOT NULL"):
         stamp = row["changed_ns"], row["bytes"]
         facts[row["image"]].identity = Identity(stamp, row["digest"] or "", row["content"])
-    for image, review, revision, position, time in db.execute(
-        "SELECT image, review, revision, position, (SELECT time FROM edits WHERE (image, reader, "
-        "number) = (r.image, r.reader, position - 1)) FROM readings AS r WHERE reader = ?",
-        [EVERYONE],
-    ):
+    for image, every in readings.of_all_images(db).items():
         own = facts[image]
-        own.review, own.revision, own.last_edit = Review(review), revision, (position, time or "")
+        own.readings, own.revision = every, sum(each.revision for each in every)
+        if shown := readings.shown_to(reader, every):
+            own.review, own.last_edit = shown.review, (shown.position, shown.time)
     for image, score in db.execute(
         "SELECT image, coalesce(json_extract(facts, '$.cancer_probability'), "
         f"json_extract(facts, '$.mean')) FROM {_LATEST_RESULTS} AND task = ?",
@@ -101,14 +110,14 @@ def facts_of_all(db: sqlite3.Connection) -> dict[int, Facts]:
     return facts
 
 
-def select(db: sqlite3.Connection, image_id: int) -> Record:
-    row = db.execute(
-        "SELECT * FROM images LEFT JOIN image_files ON image_files.image = id "
-        "LEFT JOIN readings ON readings.image = id AND reader = ? WHERE id = ?",
-        [EVERYONE, image_id],
-    ).fetchone()
-    if row is None:
+def select(db: sqlite3.Connection, image_id: int, reader: str | None) -> Record:
+    query = "SELECT * FROM images LEFT JOIN image_files ON image = id WHERE id = ?"
+    if (row := db.execute(query, [image_id]).fetchone()) is None:
         raise TrusError(_REMOVED)
+    every = readings.of_image(db, image_id)
+    shown = readings.shown_to(reader, every)
+    if reader is None:
+        reader = shown.reader if shown else EVERYONE
     latest = db.execute(
         "SELECT task, time_index, image_digest, model_digest, facts, bits FROM results "
         "WHERE id IN (SELECT max(id) FROM results WHERE image = ? GROUP BY task) ORDER BY id",
@@ -122,10 +131,12 @@ def select(db: sqlite3.Connection, image_id: int) -> Record:
         row["digest"],
         (row["changed_ns"], row["bytes"]),
         UserCalibration.model_validate_json(row["choices"]) if row["choices"] else None,
-        History(edits.select(db, image_id), row["position"] or 0),
-        row["revision"] or 0,
+        History(edits.select(db, (image_id, shown.reader)), shown.position) if shown else History(),
+        shown.revision if shown and shown.reader == reader else 0,
         results,
         row["content"],
+        reader=reader,
+        others=tuple(each for each in every if each.reader != reader),
     )
 
 
@@ -160,8 +171,9 @@ def note_image(db: sqlite3.Connection, image_id: int, record: Record) -> None:
 
 def save(db: sqlite3.Connection, image_id: int, seen: Record, history: History) -> None:
     _require(db, image_id)
-    owner, state = (image_id, EVERYONE), (review_of(history), history.position)
-    db.execute("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, 0)", [*owner, *state])
+    owner, state = (image_id, seen.reader), (review_of(history), history.position)
+    insert = "INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, 0, 0)"
+    stored = () if db.execute(insert, [*owner, *state]).rowcount else seen.history.edits
     changed = db.execute(
         "UPDATE readings SET revision = revision + 1, review = ?, position = ? "
         "WHERE (image, reader, revision) = (?, ?, ?)",
@@ -170,15 +182,15 @@ def save(db: sqlite3.Connection, image_id: int, seen: Record, history: History) 
     if not changed.rowcount:
         raise TrusError(EDITED_ELSEWHERE)
     note_image(db, image_id, seen)  # Edits are never stored without the image's identity.
-    pairs = enumerate(zip(seen.history.edits, history.edits, strict=False))
-    shorter = min(len(seen.history.edits), len(history.edits))
+    pairs = enumerate(zip(stored, history.edits, strict=False))
+    shorter = min(len(stored), len(history.edits))
     kept = next((number for number, (old, new) in pairs if old is not new), shorter)
     db.execute("DELETE FROM edits WHERE (image, reader) = (?, ?) AND number >= ?", [*owner, kept])
-    then, now = edits.last_value(db, image_id, SWEEP), geometry_field(seen.geometry)
+    then, now = edits.last_value(db, owner, SWEEP), geometry_field(seen.geometry)
     for number, edit in enumerate(history.edits[kept:], kept):
         if number == kept and then != now:
             edit = replace(edit, fields=edit.fields | {SWEEP: (then, now)})
-        edits.insert(db, image_id, number, edit)
+        edits.insert(db, owner, number, edit)
 
 
 def save_result(db: sqlite3.Connection, image_id: int, result: Result) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from trusviewer.domain.core import Core
 from trusviewer.domain.geometry import vector3
 from trusviewer.domain.pathology import Grade
+from trusviewer.domain.readers import EVERYONE
 from trusviewer.domain.statements import Statement, Topic
 
 
@@ -171,18 +172,19 @@ class StatementRow(NamedTuple):
     listed: str
     came_with: int | None = None
     """The image that it was said of while that stood alone. It goes wherever that image goes."""
+    reader: str = EVERYONE
 
     @classmethod
     def of(cls, row_id: int, biopsy: int, said: Statement) -> "StatementRow":
         what = said.core_key, said.topic.value, json.dumps(said.value)
-        return cls(
-            row_id, biopsy, *what, said.author, said.time, said.blind, json.dumps(said.listed)
-        )
+        made = said.author, said.time, said.blind
+        return cls(row_id, biopsy, *what, *made, json.dumps(said.listed), reader=said.reader)
 
     @property
     def statement(self) -> Statement:
         what = self.core, Topic(self.topic), json.loads(self.value)
-        return Statement(*what, self.author, self.time, bool(self.blind), json.loads(self.listed))
+        made = self.author, self.time, bool(self.blind)
+        return Statement(*what, *made, json.loads(self.listed), self.reader)
 
 
 @cache

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from trusviewer.domain.clinical import Clinical
-from trusviewer.domain.statements import ON_FRAME, WHOLE, Log, Statements, Topic
+from trusviewer.domain.statements import ON_FRAME, WHOLE, Log, Statements, Topic, seen_by
 from trusviewer.domain.volume import Review
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry
 from trusviewer.study import links
 from trusviewer.study.contents import Contents
+from trusviewer.study.readings import Reading, why_unsettled
 from trusviewer.study.rows import BiopsyRow, CoreRow, ImageRow, StatementRow
 
 UNSAVED = "unsaved"
@@ -37,6 +38,13 @@ class Scan:
     """The stamp of the image's file when it was last read."""
     patient_number: int = 0
     """The number of the patient's first case, which stands for them in a spreadsheet."""
+    readings: tuple[Reading, ...] = ()
+    """Every reader's reading of the image. `review` and `last_edit` are those of one of them."""
+
+    @property
+    def unsettled(self) -> str:
+        """Why its readers' work gives no final reading. Empty if it does, or if there is none."""
+        return why_unsettled(self.readings)
 
     @property
     def biopsy_key(self) -> str:
@@ -94,7 +102,8 @@ def with_patients_other_biopsies(contents: Contents, biopsy_ids: Iterable[int]) 
 
 
 def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
-    cores, said = contents.cores_of(biopsy_id), Statements(contents.log_of(biopsy_id))
+    cores = contents.cores_of(biopsy_id)
+    said = Statements(seen_by(contents.reader, contents.log_of(biopsy_id)))
     by_key, patient = {core.key: core for core in cores}, contents.patient_of(biopsy_id)
     family = [each.id for each in contents.biopsies.of(patient.id)] or [biopsy_id]
     number = min((image.id for n in family for image in contents.images.of(n)), default=0)
@@ -122,6 +131,7 @@ def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
             facts.score,
             facts.identity.stamp if facts.identity and facts.identity.digest else None,
             number,
+            facts.readings,
         )
 
 

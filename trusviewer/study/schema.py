@@ -7,8 +7,6 @@ from trusviewer.domain.errors import about
 
 FORMAT_VERSION = 4
 APPLICATION_ID = int.from_bytes(b"TRUS")
-EVERYONE = ""
-"""The reader of annotations that all of a study's users share."""
 GLAND_TASK, CORE_TASK = "gland", "core"
 
 # No id is ever used again, since another window or an import's record may still hold it.
@@ -45,7 +43,8 @@ CREATE TABLE statements (
     {_ID}, biopsy INTEGER NOT NULL REFERENCES biopsies {_LATER},
     core TEXT NOT NULL, topic TEXT NOT NULL, value TEXT NOT NULL,
     author TEXT NOT NULL, time TEXT NOT NULL, blind INTEGER NOT NULL, listed TEXT NOT NULL,
-    came_with INTEGER
+    came_with INTEGER,
+    reader TEXT NOT NULL DEFAULT ''  -- whose alone it is; empty if all readers share it
 );
 CREATE INDEX statements_of_biopsy ON statements (biopsy);
 CREATE TABLE imports (
@@ -64,6 +63,7 @@ CREATE TABLE readings (
     review TEXT NOT NULL,
     position INTEGER NOT NULL,  -- how many of its edits are in force
     revision INTEGER NOT NULL,
+    set_aside INTEGER NOT NULL DEFAULT 0,  -- kept from a combined study, but not counted
     PRIMARY KEY (image, reader)
 );
 CREATE TABLE edits (

@@ -5,24 +5,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.statements import WHOLE, Log, Statement, Topic, listed_value
+from trusviewer.domain.statements import WHOLE, Log, Statement, Topic, listed_value, seen_by
 from trusviewer.study.links import NO_FILES
 from trusviewer.study.rows import BiopsyRow, CoreRow, PatientRow, StatementRow
 
 
-def select(db: sqlite3.Connection, biopsy_id: int) -> Log:
+def select(db: sqlite3.Connection, biopsy_id: int, reader: str | None) -> Log:
     rows = db.execute("SELECT * FROM statements WHERE biopsy = ? ORDER BY id", [biopsy_id])
-    return tuple(StatementRow(**row).statement for row in rows)
+    return seen_by(reader, tuple(StatementRow(**row).statement for row in rows))
 
 
 def append(
-    db: sqlite3.Connection, biopsy_id: int, seen: Log | None, new: Sequence[Statement]
+    db: sqlite3.Connection,
+    biopsy_id: int,
+    reader: str | None,
+    seen: Log | None,
+    new: Sequence[Statement],
 ) -> Log:
-    """Store new statements, and return the biopsy's whole log.
+    """Store new statements, and return the biopsy's log as the reader sees it.
 
     Refuse one that would replace a statement not in `seen`, or whose core or case is gone.
     """
-    log = select(db, biopsy_id)
+    log = select(db, biopsy_id, reader)
     fresh = [statement for statement in new if statement not in log]
     unseen = set() if seen is None else {each.slot for each in {*log} - {*seen, *new}}
     if any(statement.slot in unseen for statement in fresh):
@@ -41,5 +45,5 @@ def append(
         elif said.core_key not in {WHOLE, *added}:
             raise TrusError("this core has been withdrawn from the study")
         cells = StatementRow.of(0, biopsy_id, said)[1:]
-        db.execute("INSERT INTO statements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", cells)
-    return select(db, biopsy_id)
+        db.execute("INSERT INTO statements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", cells)
+    return select(db, biopsy_id, reader)

@@ -1,6 +1,7 @@
 """A study file. Every write is one transaction, and any thread may call."""
 
-from collections.abc import Callable, Mapping, Sequence
+import sqlite3
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from trusviewer.domain.volume import Review
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry, Source
-from trusviewer.study import imports, links, moving, records, signatures, statements
+from trusviewer.study import imports, links, moving, records, renaming, signatures, statements
 from trusviewer.study.contents import Contents, version_of
 from trusviewer.study.database import connect, format_version, refusing_damage, transaction
 from trusviewer.study.imports import Import
@@ -66,9 +67,16 @@ class Outcome:
 
 
 class Study:
-    def __init__(self, path: Path) -> None:
-        self.path = path.resolve()
+    """A study as one reader sees it. With no `reader`, each image has its final reading."""
+
+    def __init__(self, path: Path, reader: str | None = None) -> None:
+        self.path, self.reader = path.resolve(), reader
         self._folder, self._has_existed = self.path.parent, False
+
+    def as_reader(self, reader: str | None) -> "Study":
+        view = Study(self.path, reader)
+        view._has_existed = self._has_existed
+        return view
 
     @classmethod
     def default(cls) -> "Study":
@@ -122,26 +130,49 @@ class Study:
 
     def contents(self) -> Contents:
         with transaction(self.path) as db:
-            return Contents.load(db, self._folder)
+            return self._contents(db)
+
+    def _contents(self, db: sqlite3.Connection) -> Contents:
+        return Contents.load(db, self._folder, self.reader)
 
     def scans(self) -> list[Scan]:
         with transaction(self.path) as db:
-            return scans_of(Contents.load(db, self._folder))
+            return scans_of(self._contents(db))
 
     def statements(self, biopsy_key: str) -> Log:
         with transaction(self.path) as db:
-            return statements.select(db, int(biopsy_key)) if biopsy_key.isdigit() else ()
+            known = biopsy_key.isdigit()
+            return statements.select(db, int(biopsy_key), self.reader) if known else ()
 
     def state(self, biopsy_key: str, seen: Log | None, new: Sequence[Statement]) -> Log:
-        """Append readers' statements to a biopsy, and return its whole log."""
+        """Append readers' statements to a biopsy, and return its log as this reader sees it."""
         with transaction(self.path, write=True) as db:
             if not biopsy_key.isdigit():
                 raise TrusError("the study could not take this case, or has set its image aside")
             for said in new:
                 if said.topic is Topic.SIGNED and said.value:
-                    scans = scans_of(Contents.load(db, self._folder), [int(biopsy_key)])
+                    scans = scans_of(self._contents(db), [int(biopsy_key)])
                     signatures.check_is_current(str(said.value), [s for s in scans if s.biopsy_id])
-            return statements.append(db, int(biopsy_key), seen, new)
+            return statements.append(db, int(biopsy_key), self.reader, seen, new)
+
+    def readers(self) -> dict[str, renaming.Tally]:
+        if not self._exists():
+            return {}
+        with transaction(self.path) as db:
+            return renaming.tallies(db)
+
+    def unnamed_work(self, authors: Collection[str]) -> renaming.Work:
+        if not self._exists():
+            return renaming.Work([], [])
+        with transaction(self.path) as db:
+            return renaming.unnamed_work(db, authors)
+
+    def rename_reader(
+        self, old: str, new: str, authors: Collection[str] | None = None
+    ) -> renaming.Work:
+        """Give one reader's work to another. Of unnamed work, `authors` limits it to theirs."""
+        with transaction(self.path, write=True) as db:
+            return renaming.rename(db, old, new, authors)
 
     def changed_scans(self) -> set[int]:
         """Return the ids of scans with an edit or a calibration, which may outdate a result."""
@@ -216,7 +247,7 @@ class Study:
         """Forget a case and its annotations, unless they have changed since `seen` was read."""
 
         def remove(contents: Contents) -> Plan:
-            moving.remove_case(contents, scan_id, seen.revision)
+            moving.remove_case(contents, scan_id, seen.all_revisions)
             return Plan("Remove a case")
 
         return self.change(remove, undoable=False)
@@ -227,14 +258,14 @@ class Study:
 
     def undo(self, import_id: int) -> Outcome:
         with transaction(self.path, write=True) as db:
-            plan = imports.undo(db, contents := Contents.load(db, self._folder), import_id)
+            plan = imports.undo(db, contents := self._contents(db), import_id)
             contents.tidy()
             contents.save(db)
             return Outcome.of(plan, contents)
 
     def record(self, scan_id: int) -> Record:
         with transaction(self.path) as db:
-            return records.select(db, scan_id)
+            return records.select(db, scan_id, self.reader)
 
     def note_image(self, scan_id: int, record: Record) -> None:
         with transaction(self.path, write=True) as db:
@@ -260,7 +291,7 @@ class Study:
 
     def copy_to(self, path: Path) -> "Study":
         """Copy the study to a new file whose links lead to the same images and tables."""
-        copy = Study(path)
+        copy = Study(path, self.reader)
         if copy.path.exists():
             raise TrusError(f"{path}: it exists; a study is never overwritten")
         with replacing(copy.path) as scratch:
@@ -268,7 +299,7 @@ class Study:
                 with transaction(self.path) as db, closing(connect(scratch, create=True)) as target:
                     db.backup(target)
             with transaction(scratch, write=True, create=True) as db:
-                contents = Contents.load(db, self._folder)
+                contents = self._contents(db)
                 for image in contents.images:
                     contents.images.update(
                         image.id, links=links.links_of(contents.entry_of(image), copy._folder)

@@ -140,6 +140,26 @@ def glands(
         _report(result, out, ending, as_json)
 
 
+@evaluate.command()
+def readers(
+    study: Annotated[Path, typer.Argument(help="A study that two or more readers have read.")],
+    out: Out = None,
+    ending: Format = FigureFormat.PNG,
+    as_json: Json = False,
+) -> None:
+    """Agreement of each pair of readers on outlines, needles, volumes and PRI-MUS scores."""
+    from trusviewer.session.readers import results
+    from trusviewer.session.readers.loading import study_agreement
+    from trusviewer.study.study import Study
+
+    with _scoring(study, out) as progress:
+        agreement = study_agreement(Study(study), progress=progress)
+    if out:
+        results.save(agreement, out, study, ending)
+    show(agreement.as_json(), as_json, lambda _: results.report(agreement))
+    finish(agreement.problems)
+
+
 @contextmanager
 def _scoring(data: Path, out: Path | None) -> Iterator[Progress]:
     """An output that cannot be used is refused before the long run."""

@@ -4,15 +4,16 @@ from typing import Annotated
 
 import typer
 
+from trusviewer.cli import study_readers
 from trusviewer.cli.options import Device, Json
-from trusviewer.cli.output import Result, as_lines, finish, progress_bar, show
+from trusviewer.cli.output import Result, as_lines, finish, mention, progress_bar, show
 from trusviewer.cli.study_changes import COMMANDS, StudyFile
 from trusviewer.cli.study_layouts import approve, layouts
 
 study = typer.Typer(
     name="study", help="Create and extend a study, run the models on it, or export it."
 )
-for command in (*COMMANDS, layouts, approve):
+for command in (*COMMANDS, *study_readers.COMMANDS, layouts, approve):
     study.command()(command)
 
 
@@ -78,5 +79,7 @@ def export(
         done = StudyExport(Study(path), folder, tuple(also or ()), keep_identity).run(progress)
     result: Result = {"folder": str(folder), "images": len(done.cases), "masks": done.masks}
     result["for_training"] = sum(case["train"] == "yes" for case in done.cases)
+    result["unsettled"] = list(done.unsettled)
+    mention(list(done.unsettled.values()))
     show(result | {"held_back": [each.case for each in done.held_back]}, as_json, as_lines)
     finish(done.left_out)

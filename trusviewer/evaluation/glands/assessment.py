@@ -10,6 +10,7 @@ from trusviewer.evaluation.columns import Column, count_of
 from trusviewer.evaluation.glands.cohort import GlandCohort
 from trusviewer.metrics import resampling
 from trusviewer.metrics.outlines import APEX, ENDS, MID, REGIONS, SCORES, WHOLE
+from trusviewer.metrics.reliability import BlandAltman
 from trusviewer.metrics.resampling import Estimate, Flags, Numbers
 
 PER_CASE = (
@@ -19,7 +20,7 @@ PER_CASE = (
     Measure("sensitivity", "Sensitivity"),
     Measure("volume_error", "Volume error", "+.1%"),
 )
-DICE = PER_CASE[0]
+DICE, VOLUME_ERROR = PER_CASE[0], PER_CASE[-1]
 FAILED = "Failed"
 DISAGREEING_DICE = 0.05
 
@@ -67,6 +68,16 @@ class GlandAssessment(Assessment):
 
     def estimates(self, which: int, region: str = WHOLE) -> dict[Measure, Estimate]:
         return {over_cohort(each): self.estimate(each, which, region) for each in PER_CASE}
+
+    def volumes_ml(self, which: int) -> tuple[Numbers, Numbers]:
+        """Each counted case's true and predicted volume, and otherwise NaN. A failure's is 0."""
+        true_ml = np.array([each.true_ml for each in self.cohort.subjects], float)
+        true_ml[~self.sample.counted] = np.nan
+        return true_ml, true_ml * (1 + self.values(VOLUME_ERROR, which))
+
+    def bland_altman(self, which: int) -> BlandAltman:
+        true_ml, predicted_ml = self.volumes_ml(which)
+        return BlandAltman.of(predicted_ml - true_ml)
 
     def paired_tests(self) -> dict[str, tuple[str, float]]:
         change = self._dice_change[self.sample.rows]
@@ -147,6 +158,7 @@ class GlandAssessment(Assessment):
     def _model_summary(self, which: int) -> Summary:
         return {
             "failed": int(self.failed(which).sum()),
+            "bland_altman_ml": self.bland_altman(which).as_json(),
             "regions": {
                 region_key(region): {"cases": int(self.has(region).sum())}
                 | estimates_json(self.estimates(which, region))

@@ -110,6 +110,14 @@ class FeaturesPage(ChoicePage):
             self.notice.say(review_wording.sentence(embedding or "Mapping the features…"))
 
 
+class VolumesPage(AnalysisPage):
+    def __init__(self, analysis: Analysis) -> None:
+        super().__init__(analysis, plots=1)
+
+    def draw(self, assessment: Any) -> None:
+        self.plots[0].show_chart(gland_charts.volumes(assessment))
+
+
 class ComparePage(AnalysisPage):
     def __init__(self, analysis: Analysis) -> None:
         super().__init__(analysis, plots=1)

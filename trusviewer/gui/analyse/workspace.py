@@ -22,6 +22,7 @@ from trusviewer.gui.analyse.pages import (
     ComparePage,
     FeaturesPage,
     ScoresPage,
+    VolumesPage,
 )
 from trusviewer.gui.analyse.picture_pages import FigurePage, GalleryPage
 from trusviewer.gui.analyse.sources import Sources
@@ -42,7 +43,7 @@ _WELCOME = (
 )
 _CORE_TABS, _GLAND_TABS = (
     ("Scores", "Breakdown", "Errors", "Features", "Figure 2"),
-    ("Cases", "Thirds"),
+    ("Cases", "Thirds", "Volumes"),
 )
 
 
@@ -82,6 +83,7 @@ class AnalyseWorkspace(QWidget):
             "Thirds": ChoicePage(
                 analysis, measures, lambda a, n: gland_charts.by_third(a, PER_CASE[n])
             ),
+            "Volumes": VolumesPage(analysis),
             "Compare": ComparePage(analysis),
         }
         for name, page in self.pages.items():

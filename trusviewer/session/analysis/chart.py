@@ -8,6 +8,7 @@ import numpy as np
 
 from trusviewer.evaluation.assessment import DISAGREE, Assessment
 from trusviewer.evaluation.cohort import LETTERS
+from trusviewer.metrics.reliability import BlandAltman
 from trusviewer.metrics.resampling import Flags, Numbers, Rows
 from trusviewer.render.scene_description import Colour
 
@@ -124,4 +125,31 @@ def agreement(assessment: Assessment, axis: Axis, first: Numbers, second: Number
         cases(first, second, assessment, agreeing, GREY, "circle"),
         cases(first, second, assessment, subset(DISAGREE), RED, "diamond"),
     ]
+    return chart
+
+
+def bland_altman(
+    title: str,
+    volumes_ml: Sequence[tuple[str, Numbers, Numbers]],
+    pick: Callable[[int], Pick] | None = None,
+) -> Chart:
+    """For each named pair of volumes: the second less the first, against their mean.
+
+    The solid line is the bias, and the dashed ones are the 95% limits of agreement.
+    """
+    means = [(first + second) / 2 for _, first, second in volumes_ml]
+    changes = [second - first for _, first, second in volumes_ml]
+    fits = [BlandAltman.of(each) for each in changes]
+    x = spanning("Mean of the two volumes, mL", np.concatenate(means))
+    y = spanning(title, np.r_[0, *changes, *(fit.limits for fit in fits)], 0.1)
+    chart = Chart("volumes", "Bland-Altman", x, y, wide=True)
+    for n, fit in enumerate(fits):
+        across, label = np.array([x.low, x.high]), volumes_ml[n][0] + fit.text("mL")
+        if fit.count:
+            chart.series.append(Series(across, np.full(2, fit.bias), COLOURS[n], label=label))
+        chart.series += [Series(across, np.full(2, v), COLOURS[n], dashed=True) for v in fit.limits]
+        rows = np.arange(len(means[n]))
+        chart.series.append(
+            Series(means[n], changes[n], COLOURS[n], SHAPES[n], pick=pick, rows=rows)
+        )
     return chart

@@ -112,6 +112,7 @@ class Results:
             assert isinstance(each, GlandAssessment)
             ways = (gland_charts.by_case, gland_charts.by_third)
             charts = [way(each, measure) for way in ways for measure in PER_CASE]
+            charts += [gland_charts.volumes(each)] if each.bland_altman(0).count else []
             charts += [gland_charts.comparison(each)] if each.compares else []
             worst = each.worst_first(each.sample.rows)[:_WORST_GLANDS].tolist()
             others = {f"case-{row + 1}": partial(_gland_board, each, row) for row in worst}

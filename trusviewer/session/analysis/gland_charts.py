@@ -6,6 +6,7 @@ from trusviewer.evaluation.assessment import Measure
 from trusviewer.evaluation.glands.assessment import (
     DICE,
     FAILED,
+    VOLUME_ERROR,
     GlandAssessment,
     is_distance,
     over_cohort,
@@ -128,6 +129,14 @@ def _strip(
     if (rows := np.flatnonzero(held & failed)).size:
         strip.append(points(rows, charts.RED, "cross", letter + FAILED))
     return strip
+
+
+def volumes(assessment: GlandAssessment) -> Chart:
+    def pick(row: int) -> Pick:
+        return _as_bad_as(assessment, VOLUME_ERROR, 0, WHOLE, row)
+
+    pairs = [(assessment.cohort.letter(n), *assessment.volumes_ml(n)) for n in assessment.models]
+    return charts.bland_altman("Predicted less true, mL", pairs, pick)
 
 
 def comparison(assessment: GlandAssessment) -> Chart:

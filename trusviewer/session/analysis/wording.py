@@ -40,6 +40,8 @@ def report(assessment: Assessment) -> str:
     for n, predictor in enumerate(cohort.predictors):
         lines.append(cohort.letter(n) + (predictor.credit if predictor.model else predictor.name))
         lines += [f"  {_line(*pair)}" for pair in assessment.estimates(n).items()]
+        if isinstance(assessment, GlandAssessment) and (fit := assessment.bland_altman(n)).count:
+            lines.append(f"  Volume less the true one: {fit.text('mL')}")
     if assessment.compares:
         lines += [
             "B less A, on the same cases",

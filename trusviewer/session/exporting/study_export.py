@@ -32,8 +32,9 @@ from trusviewer.session.exporting.annotation_export import (
     needle_mask,
     write_outline,
 )
+from trusviewer.session.exporting.reading_export import READINGS_FILE, pseudonym_of, write_readings
 from trusviewer.session.loading.records import restore
-from trusviewer.study import markup
+from trusviewer.study import markup, readings
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
 
@@ -63,7 +64,7 @@ def trains_classifier(scan: Scan, frame: Frame, annotations: Annotations, time: 
     )
     graded = core and core.grade and core.grade.significant is not None
     usable = frame.spacing_mm and markup.needle(annotations, frame, time) and graded
-    return bool(usable and (untouched or review is Review.ACCEPTED))
+    return bool(usable and not scan.unsettled and (untouched or review is Review.ACCEPTED))
 
 
 def picture_name(scan: Scan, time: int) -> str:
@@ -78,6 +79,8 @@ class _Case:
     annotations: Annotations
     patient: str
     fingerprint: str
+    author: str
+    """The pseudonym of the final reading's reader or adjudicator. Empty if there is none."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,10 @@ class HeldBack:
 
 @dataclass
 class StudyExport:
-    """One export of a study. Cases are named by their number, and patients by pseudonyms."""
+    """One export of a study. Cases are named by their number, and people by pseudonyms.
+
+    It holds each image's final reading, whichever reader `study` is a view for.
+    """
 
     study: Study
     folder: Path
@@ -106,6 +112,8 @@ class StudyExport:
     problems: list[str] = field(default_factory=list)
     held_back: list[HeldBack] = field(default_factory=list)
     """The images that wait for a person to look at them. Nothing of them is written."""
+    unsettled: dict[str, str] = field(default_factory=dict)
+    """By case, why its readers' work gives no final reading. Such an image does not train."""
     cases: list[dict[str, object]] = field(default_factory=list)
     masks: int = 0
     outlined_frames: int = 0
@@ -113,6 +121,10 @@ class StudyExport:
     _cores: list[Core] = field(default_factory=list)
     _needles: list[NeedleLine] = field(default_factory=list)
     _centres: dict[str, int] = field(default_factory=dict)
+    _readings: list[dict[str, object]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.study = self.study.as_reader(None)
 
     def run(self, progress: Progress = unwatched) -> "StudyExport":
         """Write the export. An image that fails is listed in `problems`, and the rest go on."""
@@ -135,6 +147,8 @@ class StudyExport:
             write_cores(self.folder / METADATA_FILE, self._cores)
         if self._needles:
             write_needle_table(self.folder / "needles.csv", self._needles)
+        if self._readings:
+            write_table(self.folder / READINGS_FILE, self._readings)
         if self.cases:
             write_table(self.folder / CASES_FILE, self.cases)
         return self
@@ -152,6 +166,8 @@ class StudyExport:
         if image is None or annotations is None or scan.entry.source is None:
             return
         name = scan.export_name
+        if why := scan.unsettled:
+            self.unsettled[name] = f"{scan.entry.name} ({name}) is left out of training: {why}"
         try:
             with about(scan.entry.source.path):
                 pictures = pictures_of(image, annotations)
@@ -165,7 +181,11 @@ class StudyExport:
             self.held_back.append(HeldBack(name, str(error), _kind(image), accepted, trains))
             return
         digest = fingerprint(image)
-        case = _Case(scan, image, annotations, patient or key.unknown_patient(digest), digest)
+        patient, author = patient or key.unknown_patient(digest), readings.final(scan.readings)
+        case = _Case(scan, image, annotations, patient, digest, pseudonym_of(author, key))
+        self._readings += write_readings(
+            self.study, scan, restored.loaded, digest, key, self.folder
+        )
         for time, picture in pictures.items():
             if isinstance(picture, Volume):
                 write(self.folder / "images" / f"{name}.nii.gz", picture)
@@ -242,6 +262,8 @@ class StudyExport:
                 "kind": _kind(case.image),
                 "review": markup.review_of(case.annotations.history),
                 "train": "yes" if train else "no",
+                "author": case.author,
+                "adjudicated": "yes" if readings.adjudicated(case.scan.readings) else "no",
             }
         )
 

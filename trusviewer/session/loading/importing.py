@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.history import History
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats import choices
@@ -76,6 +77,8 @@ def accept_outline(
     assert annotations is not None
     assert image is not None
     assert scan.id is not None
+    if not restored.record.revision:  # A new reader's file owes nothing to the unnamed work.
+        annotations = markup.annotations_of(image, History())
     mask = read_outline(outline, image, choice)
     planes = drawn_planes(mask) if isinstance(image, Frame) else {0: mask.inside_zyx}
     for time, inside in planes.items():

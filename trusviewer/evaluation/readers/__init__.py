@@ -1,0 +1,1 @@
+"""Agreement between readers: on one image, and over a study."""

@@ -1,0 +1,1 @@
+"""Several readers of one study: naming, comparing and adjudicating them."""

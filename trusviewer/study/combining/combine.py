@@ -1,0 +1,84 @@
+"""Combines two study files. The other is only read, and this one is copied before it changes."""
+
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.progress import Progress, unwatched
+from trusviewer.domain.readers import checked_name
+from trusviewer.study.combining.cases import CaseMatcher, match_images
+from trusviewer.study.combining.combination import Combination
+from trusviewer.study.combining.entries import bring_entries
+from trusviewer.study.combining.images import SharedImage, bring_work
+from trusviewer.study.contents import Contents, version_of
+from trusviewer.study.database import transaction
+from trusviewer.study.planning.images import ImageIdentities
+from trusviewer.study.renaming import tallies
+from trusviewer.study.scans import export_name
+from trusviewer.study.study import Study
+
+
+class Combiner:
+    """Keeps the identities of the images that it has read, so that asking again is quick."""
+
+    def __init__(self, study: Study, other: Path) -> None:
+        self._study, self._other, self._identities = study, other.resolve(), ImageIdentities()
+        if self._other == study.path:
+            raise TrusError(f"{other}: a study cannot be combined with itself")
+
+    def run(
+        self,
+        answers: Mapping[str, str],
+        unnamed: str | None = None,
+        dry_run: bool = False,
+        progress: Progress = unwatched,
+    ) -> Combination:
+        """Work out the combination, and make it unless a conflict is unsettled."""
+        path = self._study.path
+        with closing(_snapshot(path)) as db, closing(_snapshot(self._other)) as other:
+            ours, theirs = Contents.load(db, path.parent), Contents.load(other, self._other.parent)
+            readers = list(tallies(db))
+            named = None if unnamed is None else checked_name(unnamed, readers)
+            plan, known = Combination(answers, readers, named), {each.id for each in ours.images}
+            matched = match_images(ours, theirs, self._identities, progress)
+            matcher = CaseMatcher(ours, theirs, matched, plan)
+            for biopsy in theirs.biopsies:
+                if place := matcher.place(biopsy):
+                    bring_entries(ours, theirs.statements.of(biopsy.id), place, plan)
+                    for their_id, our_id in place.images.items():
+                        names = ours.images[our_id].name, export_name(their_id)
+                        is_new = our_id not in known
+                        image = SharedImage(our_id, their_id, *names, place.core_keys, is_new)
+                        bring_work(db, other, image, plan)
+        if plan.changes and not (dry_run or plan.unsettled):
+            self._write(ours, plan)
+        return plan
+
+    def _write(self, contents: Contents, plan: Combination) -> None:
+        path = self._study.path
+        names = (path.with_name(f"{path.stem}-before-combining-{n}.trus") for n in count(1))
+        backup = self._study.copy_to(next(each for each in names if not each.exists())).path
+        contents.tidy()
+        try:
+            with transaction(path, write=True) as db:
+                if version_of(db) != contents.version:
+                    raise TrusError("another window has changed the study meanwhile; try again")
+                contents.save(db)
+                for write in plan.writes:
+                    write(db)
+        except TrusError:
+            backup.unlink()
+            raise
+        plan.backup = backup
+
+
+def _snapshot(path: Path) -> sqlite3.Connection:
+    """A study's copy in memory, so that no lock is held while images are read."""
+    copy = sqlite3.connect(":memory:")
+    copy.row_factory = sqlite3.Row
+    with transaction(path) as db:
+        db.backup(copy)
+    return copy

@@ -1,0 +1,121 @@
+"""Brings a biopsy's statements from another study. Every statement of both studies is kept."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+
+from trusviewer.domain.readers import EVERYONE
+from trusviewer.domain.statements import ON_FRAME, ON_VOLUME, WHOLE, Topic
+from trusviewer.study.combining.cases import Place
+from trusviewer.study.combining.combination import BOTH, OURS, SAME, THEIRS, Combination
+from trusviewer.study.contents import Contents
+from trusviewer.study.moving import said_of_core
+from trusviewer.study.rows import StatementRow
+
+_NAMES = {
+    Topic.LENGTH: "cancer length",
+    Topic.INVOLVEMENT: "involvement",
+    Topic.PRI_MUS: "PRI-MUS score",
+    Topic.PSA: "PSA",
+    Topic.VOLUME: "volume",
+}
+
+
+def bring_entries(
+    ours: Contents, rows: list[StatementRow], place: Place, plan: Combination
+) -> None:
+    held = ours.statements.of(place.biopsy)
+    _tell_added_cores_apart(held, rows, place, plan)
+    known = set(map(_mark, held))
+    arrived = [row for each in rows if (row := _placed(each, place))]
+    offered = set(map(_mark, arrived))
+    slots = defaultdict(list)
+    for row in arrived:
+        if _mark(row) not in known:
+            new = ours.statements.put(_named(row, plan)._replace(id=ours.statements.next_id))
+            slots[_slot(new)].append(new)
+            plan.counts["Entries added"] += 1
+    for slot, (*_, theirs) in slots.items():
+        own = [row for row in held if _slot(row) == slot]
+        if own and _mark(own[-1]) not in offered and own[-1].value != theirs.value:
+            _settle(ours, own, theirs, place, plan)
+
+
+def _mark(row: StatementRow) -> tuple[str, ...]:
+    """What tells a statement from all others, even after its reader has been renamed."""
+    return row.core, row.topic, row.value, row.time
+
+
+def _slot(row: StatementRow) -> tuple[object, ...]:
+    return *row.statement.slot, row.reader
+
+
+def _placed(row: StatementRow, place: Place) -> StatementRow | None:
+    core, image = place.core_keys.get(row.core, row.core), place.images.get(row.came_with or 0)
+    row = row._replace(biopsy=place.biopsy, core=core, came_with=image)
+    if not place.shown_core:
+        return row
+    if (row.topic, row.statement.value) == (Topic.ADDED, ON_FRAME):
+        return None
+    return said_of_core(row, place.shown_core)._replace(came_with=min(place.images.values()))
+
+
+def _named(row: StatementRow, plan: Combination) -> StatementRow:
+    if row.topic != Topic.PRI_MUS:
+        return row._replace(reader=plan.spelled(row.reader))
+    reader = plan.spelled(row.reader) or plan.unnamed or EVERYONE
+    return row if reader == row.reader else row._replace(reader=reader, author=reader)
+
+
+def _tell_added_cores_apart(
+    held: list[StatementRow], rows: list[StatementRow], place: Place, plan: Combination
+) -> None:
+    """Each study numbers the needles that are drawn in it, so one name may be two cores."""
+
+    def added(among: list[StatementRow]) -> list[StatementRow]:
+        return [r for r in among if r.topic == Topic.ADDED and r.statement.value == ON_VOLUME]
+
+    taken = {row.core for row in (*held, *rows)}
+    for row in added(rows):
+        namesakes = [own for own in added(held) if own.core == row.core]
+        brought = [own.core for own in added(held) if own.time == row.time]
+        brought = [key for key in brought if key.partition(" (")[0] == row.core.partition(" (")[0]]
+        if brought:
+            place.core_keys.setdefault(row.core, row.core if row.core in brought else brought[0])
+        elif namesakes and row.core not in place.core_keys:
+            text = f"{place.subject}: each study has a core of a reader's called {row.core}."
+            ways = {SAME: "they are one core", BOTH: "they are two cores"}
+            apart = plan.ask(f"{place.subject}/{row.core}", text, ways) == BOTH
+            place.core_keys[row.core] = plan.free_name(row.core, taken) if apart else row.core
+
+
+def _settle(
+    ours: Contents, own: list[StatementRow], theirs: StatementRow, place: Place, plan: Combination
+) -> None:
+    """Each study has changed one entry in its own way. The one that comes last will stand."""
+    said, other = own[-1].statement, theirs.statement
+    if said.topic is Topic.NOTE and said.value and other.value:
+        joined = replace(other, value=f"{said.value}\n{other.value}")
+        ours.statements.put(StatementRow.of(ours.statements.next_id, place.biopsy, joined))
+        return
+    if said.topic is Topic.SIGNED:
+        stands = said.time > other.time
+    else:
+        name = _NAMES.get(said.topic, said.topic.value.replace("_", " "))
+        cores = {core.key: core.name for core in ours.cores.of(place.biopsy)}
+        core = "" if said.core_key == WHOLE else cores.get(said.core_key, said.core_key)
+        text = (
+            f"{ours.patient_of(place.biopsy).name or place.subject}{core and f', core {core}'}: "
+            f"{said.author} entered the {name} as {_shown(own[-1])} here, and {other.author} as "
+            f"{_shown(theirs)} in the other study."
+        )
+        subject = "/".join(filter(None, (place.subject, core, said.topic.value, said.slot[2])))
+        ways = {OURS: "this study's stands", THEIRS: "the other's stands"}
+        stands = plan.ask(subject, text, ways) == OURS
+    for row in own if stands else ():
+        ours.statements.delete(row.id)
+        ours.statements.put(row._replace(id=ours.statements.next_id))
+
+
+def _shown(row: StatementRow) -> str:
+    return str(json.loads(row.value) or "nothing")
