@@ -15,7 +15,7 @@ from pathlib import Path
 import trusviewer
 from trusviewer.cli.startup import share_cores
 
-SECTIONS = ("window", "heartbeat", "growth", "memory", "analysis", "models", "training")
+SECTIONS = ("window", "heartbeat", "growth", "memory", "analysis", "sweeps", "models", "training")
 
 
 def _run(section: str, scratch: Path, napari: Path | None) -> None:
@@ -25,7 +25,7 @@ def _run(section: str, scratch: Path, napari: Path | None) -> None:
         for kind in ("CONFIG", "DATA", "CACHE"):
             os.environ[f"XDG_{kind}_HOME"] = str(Path(home, kind))
         module = import_module(f"benchmarks.{section}")
-        if section == "analysis":
+        if section in ("analysis", "sweeps"):
             module.main()
         elif section == "window":
             module.run(scratch, napari)

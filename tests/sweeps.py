@@ -4,6 +4,7 @@ from math import pi
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from tests.formats.dicom import dicom_files
 
@@ -53,6 +54,24 @@ def write_sweep(folder, angles=BY_HAND, tag="position", names=None, frames=None,
         drawn = np.pad(label(angle), ((len(picture) - ROWS, 0), (0, 0)))
         Image.fromarray(drawn).save(folder / "labels" / f"{name}.png")
     return folder / "frames"
+
+
+def write_sweep_through(folder, voxels_zyx, inside_zyx, voxel_mm):
+    """Roll a probe that lies along x, beyond the gland's high z, and return the folder of frames."""
+    angles = np.cumsum(np.resize([1.1, 2.4, 1.7], 90)) - 78
+    z, y = np.nonzero(inside_zyx.any(axis=2))
+    axis = complex(z[abs(y - y.mean()) < 8].max() * voxel_mm + RADIUS_MM + 4, y.mean() * voxel_mm)
+    reach = RADIUS_MM + np.arange(130.5, 0, -1) * PIXEL_MM
+    places = (axis - np.outer(np.exp(-1j * np.radians(angles)), reach))[..., None]
+    along = np.arange(0, voxels_zyx.shape[2] * voxel_mm - voxel_mm, PIXEL_MM)
+    indices = np.array(np.broadcast_arrays(places.real, places.imag, along)) / voxel_mm
+    grey, gland = (
+        ndimage.map_coordinates(each, indices, float, order=1) for each in (voxels_zyx, inside_zyx)
+    )
+    frames = write_sweep(folder, angles, frames=grey.clip(1, 255).astype(np.uint8))
+    for number, drawn in enumerate(gland > 0.5, 1):
+        Image.fromarray(drawn).save(folder / "labels" / f"IM{number}.png")
+    return frames
 
 
 def centre_mm(inside_zyx, grid):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from tests import sweeps
 from trusviewer.formats.reading import read
 from trusviewer.metrics.agreement import dice
 
@@ -87,6 +88,18 @@ def test_segment_reaches_dice_088_with_no_flags(cli, real_data, tmp_path):
         )
         scores.append(dice(made.get_fdata() > 0, truth.get_fdata()[..., 0] > 0))
     assert np.mean(scores) >= 0.88
+
+
+def test_a_sweep_through_a_real_gland_gives_its_volume(cli, real_data, tmp_path):
+    image, mask = (
+        read(real_data / f"trus-volumes/{k}/case000065.nii.gz") for k in ("images", "masks")
+    )
+    frames = sweeps.write_sweep_through(tmp_path, image.voxels_zyx, mask.inside_zyx, 0.8)
+    drawn = cli("reconstruct", tmp_path / "labels", "-o", tmp_path / "drawn.nii", "--json").json
+    found = cli("segment", frames, "-o", tmp_path / "found.nii", "--json").json
+    assert drawn["volume_ml"] == pytest.approx(mask.volume_ml, rel=0.02)
+    assert found["volume_ml"] == pytest.approx(mask.volume_ml, rel=0.1)
+    assert not (drawn["cut_off"] or found["cut_off"])
 
 
 def test_no_result_is_invented(cli, real_data, tmp_path):
