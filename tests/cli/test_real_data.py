@@ -99,7 +99,7 @@ def test_a_sweep_through_a_real_gland_gives_its_volume(cli, real_data, tmp_path)
     found = cli("segment", frames, "-o", tmp_path / "found.nii", "--json").json
     assert drawn["volume_ml"] == pytest.approx(mask.volume_ml, rel=0.02)
     assert found["volume_ml"] == pytest.approx(mask.volume_ml, rel=0.1)
-    assert not (drawn["cut_off"] or found["cut_off"])
+    assert (drawn["cut_off"], found["cut_off"]) == (False, False)
 
 
 def test_no_result_is_invented(cli, real_data, tmp_path):
