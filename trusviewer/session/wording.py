@@ -31,7 +31,8 @@ def worklist_row(case: Case) -> list[str]:
     if entry.core and entry.core.site:
         name = entry.core.site
     elif entry.source:
-        name = "Volume" if case.title == entry.patient else case.title
+        kind = "Sweep" if case.is_sweep else "Volume"
+        name = kind if case.title == entry.patient else case.title
     else:
         name = f"{len(entry.cores)} cores" if entry.cores else case.title
     if case.busy:
