@@ -5,6 +5,8 @@ A refusal raises `TrusError`. Torch, VTK and SimpleITK are imported only by a ca
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 
+from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import NoGlandError, TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress, unwatched
@@ -28,12 +31,15 @@ from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.writing import write
 from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model
 from trusviewer.inference.card import GlandCard
+from trusviewer.inference.frame_heatmap import FrameHeatmap
 from trusviewer.inference.model import Model
 from trusviewer.inference.score import CoreScore
+from trusviewer.inference.sweep_heatmap import map_sweep
 from trusviewer.inference.tasks.base import AnyTask, ModelTask, Output
 from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.frame import FRAME, require_gland
 from trusviewer.inference.tasks.gland import GLAND
+from trusviewer.inference.tasks.heatmap import HEATMAP
 from trusviewer.rf.qus.maps import QusAnalysis, QusMap
 from trusviewer.rf.qus.parameters import Parameter, QusOptions
 from trusviewer.session.loading import reconstruction
@@ -48,6 +54,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CoreScore",
     "Frame",
+    "FrameHeatmap",
     "Mask",
     "NoGlandError",
     "QusMap",
@@ -59,11 +66,13 @@ __all__ = [
     "describe",
     "evaluate_cores",
     "evaluate_glands",
+    "heatmap",
     "open",
     "qus",
     "reconstruct",
     "save",
     "segment",
+    "sweep_heatmap",
 ]
 
 AnyPath = str | PathLike[str]
@@ -181,8 +190,46 @@ def classify(
     device: str | None = None,
     progress: Progress = unwatched,
 ) -> CoreScore:
-    """Score an RF frame's needle region. A frame unlike the model's training data is refused."""
+    """Score a frame's needle by its ROIs. A frame unlike the model's training data is refused."""
     return run_task(CORE, frame, model, time_index=time_index, device=device, progress=progress)
+
+
+def heatmap(
+    frame: Content | AnyPath,
+    model: AnyModel,
+    *,
+    psa_ng_ml: float | None = None,
+    age_years: float | None = None,
+    time_index: int = 0,
+    device: str | None = None,
+) -> FrameHeatmap:
+    """Map cancer probability over a whole frame. The result's `score` scores any needle."""
+    with about(Path(frame)) if isinstance(frame, str | PathLike) else nullcontext():
+        image = open(frame) if isinstance(frame, str | PathLike) else frame
+        if isinstance(image, Frame):
+            given = Clinical(psa_ng_ml, age_years)
+            image = replace(image, clinical=given.completed_by(image.clinical))
+        return run_task(HEATMAP, image, model, time_index=time_index, device=device)
+
+
+def sweep_heatmap(
+    sweep: Content | AnyPath,
+    model: AnyModel,
+    *,
+    psa_ng_ml: float | None = None,
+    age_years: float | None = None,
+    device: str | None = None,
+    progress: Progress = unwatched,
+) -> Volume:
+    """Map a sweep's frames: cancer probability on the sweep's grid, and -1 where it is unswept."""
+    with about(Path(sweep)) if isinstance(sweep, str | PathLike) else nullcontext():
+        image = open(sweep) if isinstance(sweep, str | PathLike) else sweep
+        if not (isinstance(image, Volume) and image.sweep):
+            raise TrusError(f"it is of the kind '{kind_of(image)}', not a sweep")
+        map_frame = partial(run_task, HEATMAP, model=HEATMAP.find_model(model), device=device)
+        mapped = map_sweep(image.sweep, Clinical(psa_ng_ml, age_years), map_frame, progress)
+        values = np.nan_to_num(mapped.on_grid(image.sweep.geometry), nan=-1)
+        return Volume(values, image.grid, image.simulated)
 
 
 def qus(

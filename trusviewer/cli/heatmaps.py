@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from trusviewer import api
@@ -12,13 +12,16 @@ from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
+from trusviewer.domain.volume import Volume
 from trusviewer.formats.reading import Content
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.formats.value_maps import write_map
-from trusviewer.formats.writing import VOLUME_ENDINGS, check_name
+from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.heatmap import HEATMAP
 from trusviewer.session.prediction.frame_files import gland_of, in_its_data_set
+
+_NO_NEEDLE = "a sweep has no needle to score"
 
 
 def map_paths(
@@ -57,10 +60,11 @@ class MapJob:
         output, time = self.outputs.get(entry), self.time_index
         if entry.source and entry.source.path in self.named:
             entry = in_its_data_set(entry.source, HEATMAP.card(self.model), self.given)
-        if isinstance(image, Frame):
-            image = replace(image, clinical=self.given.completed_by(entry.clinical))
-        heatmap = api.run_task(
-            HEATMAP, image, self.model, time_index=time, device=self.device, progress=progress
+        clinical = self.given.completed_by(entry.clinical)
+        if isinstance(image, Volume) and image.sweep:
+            return None, self._of_sweep(image, clinical, output, progress)
+        heatmap = api.heatmap(
+            image, self.model, **asdict(clinical), time_index=time, device=self.device
         )
         assert isinstance(image, Frame)
         gland = gland_of(image, Source(self.gland) if self.gland else entry.outline, time)
@@ -73,11 +77,26 @@ class MapJob:
             why_not = str(error)
         if output:
             write_map(output, heatmap.value_map(), image)
-        return value, {
-            "rois": [],
-            "heatmap": output and str(output),
-            "within_gland": gland is not None,
-            "not_scored": why_not,
-            "psa_ng_ml": heatmap.clinical.psa_ng_ml,
-            "age_years": heatmap.clinical.age_years,
-        }
+        return value, _details(output, heatmap.clinical, gland is not None, why_not)
+
+    def _of_sweep(
+        self, sweep: Volume, clinical: Clinical, output: Path | None, progress: Progress
+    ) -> Result:
+        if output is None or self.gland:
+            raise TrusError(f"{_NO_NEEDLE}; --heatmap OUT, without --gland, writes its map")
+        values = api.sweep_heatmap(
+            sweep, self.model, **asdict(clinical), device=self.device, progress=progress
+        )
+        write(output, values)
+        used = clinical.only(HEATMAP.card(self.model).sizes.covariates)
+        return _details(output, used, False, _NO_NEEDLE)
+
+
+def _details(output: Path | None, used: Clinical, within: bool, why_not: str | None) -> Result:
+    return {
+        "rois": [],
+        "heatmap": output and str(output),
+        "within_gland": within,
+        "not_scored": why_not,
+        **asdict(used),
+    }

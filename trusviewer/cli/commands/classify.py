@@ -13,7 +13,9 @@ _WHOLE_FRAME = "With a frame-heatmap model: "
 
 
 def classify(
-    frames: Annotated[list[Path], typer.Argument(help="RF or B-mode frames, or folders of them.")],
+    frames: Annotated[
+        list[Path], typer.Argument(help="RF or B-mode frames, folders of them, or a sweep to map.")
+    ],
     model: ModelName = None,
     heatmap: Annotated[
         Path | None,
@@ -61,7 +63,7 @@ def classify(
                     CORE, image, chosen, time_index=frame or 0, device=device, progress=progress
                 )
                 value, details = score.cancer_probability, {"rois": each_roi(score)}
-        assert isinstance(image, api.Frame)
+        assert isinstance(image, api.Frame | api.Volume)
         return {
             "cancer_probability": value,
             "threshold": card.threshold,
