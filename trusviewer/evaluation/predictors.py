@@ -9,6 +9,7 @@ from trusviewer.formats.reading import TABLE, reader_of
 from trusviewer.inference.card import CARD_FILE
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.inference.tasks.registry import task_of
 
 DEFAULT_THRESHOLD = 0.5
@@ -43,6 +44,17 @@ class Predictor:
         if self.model:
             return task_of(self.model) is CORE
         return self.path.is_file() and reader_of(self.path) == TABLE
+
+    @property
+    def outlines_frames(self) -> bool:
+        """Whether it is a frame model. A folder of masks may be of frames or of volumes."""
+        return self.model is not None and task_of(self.model) is FRAME
+
+    def can_rival(self, other: "Predictor") -> bool:
+        """Whether the two could be scored on the same cases."""
+        if self.model and other.model and self.outlines_frames != other.outlines_frames:
+            return False
+        return self.scores_cores == other.scores_cores
 
     @property
     def name(self) -> str:

@@ -38,17 +38,18 @@ def _area(box: Box) -> int:
 def grey_pictures(frame: Frame) -> LazyPictures:
     """Each time's B-mode within `tissue_window`, as [row, column]. It is made when asked for."""
     window = tissue_window(frame)
+    return LazyPictures(len(frame.pixels), lambda time: grey_picture(frame, time, window))
 
-    def grey(time: int) -> NDArray[Any]:
-        if frame.is_rf:
-            return bmode_picture(frame, time).pixels[0]
-        picture = frame.pixels[time][window]
-        if picture.ndim == 2:
-            return picture
-        if picture.dtype != np.uint8:
-            return np.asarray(picture @ _LUMA)
-        from PIL import Image
 
-        return np.asarray(Image.fromarray(picture).convert("L"))
+def grey_picture(frame: Frame, time: int, window: tuple[slice, ...] = ()) -> NDArray[Any]:
+    """One time's B-mode, as [row, column]: the whole screen, unless a `window` is given."""
+    if frame.is_rf:
+        return bmode_picture(frame, time).pixels[0]
+    picture = frame.pixels[time][window]
+    if picture.ndim == 2:
+        return picture
+    if picture.dtype != np.uint8:
+        return np.asarray(picture @ _LUMA)
+    from PIL import Image
 
-    return LazyPictures(len(frame.pixels), grey)
+    return np.asarray(Image.fromarray(picture).convert("L"))

@@ -8,11 +8,13 @@ from typing import Literal, Self
 from pydantic import BaseModel, model_validator
 
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.inference.card import FrameOutlineCard
 from trusviewer.inference.model import Model
 from trusviewer.jobs.recipes import Preset, find_recipe
 from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS, Settings, with_changes
 
 RUN_VERSION = 2
+ADAPT, ADAPT_FRAMES = "adapt", "adapt-frames"
 SUGGESTED_ENCODER = "timm/resnet18.a1_in1k"
 
 
@@ -41,6 +43,20 @@ class RunRequest(BaseModel):
 def new_request(recipe: str, data: Path, preset: Preset, changes: list[str]) -> RunRequest:
     settings = _located(recipe, with_changes(find_recipe(recipe).preset(preset), changes))
     return RunRequest(recipe=recipe, preset=preset, data=_folder(data), settings=settings)
+
+
+def recipe_for(recipe: str, data: Path, changes: list[str]) -> str:
+    """`adapt` stands for `adapt-frames` if its teacher is a frame model, or its data are frames."""
+    if recipe != ADAPT:
+        return recipe
+    from trusviewer.evaluation.frames.reading import find_frames, holds_only_frames
+
+    pairs = (change.partition("=") for change in changes)
+    if teacher := {key.strip(): value.strip() for key, _, value in pairs}.get("teacher"):
+        of_frames = isinstance(Model.find(teacher).card, FrameOutlineCard)
+    else:
+        of_frames = holds_only_frames(find_frames(_folder(data)))
+    return ADAPT_FRAMES if of_frames else recipe
 
 
 def resumed_request(old: RunRequest, data: Path | None, changes: list[str]) -> RunRequest:
@@ -83,7 +99,11 @@ def _located(recipe: str, settings: Settings) -> Settings:
             located[key] = _encoder(str(settings[key]))
             continue
         model = Model.find(name := str(settings[key]))
-        if (model.gland_card if key == "teacher" else model.core_card) and Path(name).exists():
+        if key != "teacher":
+            card: object = model.core_card
+        else:
+            card = model.frame_outline_card if recipe == ADAPT_FRAMES else model.gland_card
+        if card and Path(name).exists():
             located[key] = str(model.folder)
     for key in filter(settings.get, FOLDER_SETTINGS):
         located[key] = os.pathsep.join(str(_folder(each)) for each in folders_in(settings[key]))

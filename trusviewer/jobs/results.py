@@ -14,7 +14,9 @@ from trusviewer.inference.model import Model
 from trusviewer.jobs.run import MODEL, TEST, TRIALS, RunFolder
 from trusviewer.metrics.intervals import Interval
 
-_UNITS = {"mm": "mm"} | dict.fromkeys(("volumes", "failures", "cores", "refused"), "count")
+_COUNTS = ("volumes", "failures", "cores", "refused", "frames", "missed", "gland", "outlines")
+_UNITS = {"mm": "mm"} | dict.fromkeys(_COUNTS, "count")
+"""By the last word of a figure's key."""
 _CORES = {
     "auroc": "AUROC",
     "average_precision": "average precision",
@@ -101,8 +103,9 @@ def warning_of(trials: list[Trial]) -> str:
 def in_words(trials: list[Trial]) -> list[str]:
     """A run's test results, a line for each group of cases."""
     found, lines = summary(trials), []
-    sites = [key.removesuffix("volumes") for key in found if key.endswith("volumes")]
-    for site in sites:
+    cases, lost = ("frames", "missed") if "missed" in found else ("volumes", "failures")
+    sites = [key.removesuffix(cases) for key in found if key.endswith(cases)]
+    for site in (each for each in sites if f"{each}dice" in found):
         adapted = f"{site}dice_before" in found
         place = site.replace("_", " ").capitalize().strip() or ("New site" if adapted else "Test")
         before = f"{found[site + 'dice_before']} before, " if adapted else ""
@@ -110,10 +113,11 @@ def in_words(trials: list[Trial]) -> list[str]:
         parts = [f"Dice {before}{dice}{' after' if adapted else ''}"]
         if distance := found.get(site + "hd95_mm"):
             parts.append(f"HD95 {distance.with_interval} mm")
-        parts += [
-            f"no gland found in {found[key]}" for key in [site + "failures"] if found[key].mean
-        ]
-        lines.append(f"{place}, {found[site + 'volumes']} volume(s): {'; '.join(parts)}")
+        if found[site + lost].mean:
+            parts.append(f"no gland found in {found[site + lost]}")
+        if (empty := found.get(site + "frames_without_gland")) and empty.mean:
+            parts.append(f"an outline on {found[site + 'false_outlines']} of {empty} with no gland")
+        lines.append(f"{place}, {found[site + cases]} {cases[:-1]}(s): {'; '.join(parts)}")
     for prefix, title in (("", "Test"), ("filtered_", "With the paper's filter and balance")):
         if f"{prefix}cores" in found:
             figures = {label: found.get(prefix + key) for key, label in _CORES.items()}

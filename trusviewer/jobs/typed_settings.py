@@ -131,12 +131,16 @@ class FrameSettings(TrainingSettings):
 
 
 @dataclass(frozen=True)
-class AdaptSettings(SliceSettings, VolumeSettings):
-    teacher: str = _rule("The gland model to adapt: a name or a run folder")
+class TeacherSettings(TrainingSettings):
+    teacher: str = _rule("The gland or frame model to adapt: a name or a run folder")
     method: Literal["distil", "fine-tune", "last-layer"] = _rule("How to adapt")
     distillation: float = _rule("Lambda: the weight on keeping the teacher's features")
-    slices_per_draw: int = _rule("For a slice teacher: multiplies batch_size and draws_per_case")
     old_data: str = _rule("Folders from earlier sites, parted as in PATH, to measure forgetting on")
+
+
+@dataclass(frozen=True)
+class AdaptSettings(TeacherSettings, SliceSettings, VolumeSettings):
+    slices_per_draw: int = _rule("For a slice teacher: multiplies batch_size and draws_per_case")
     learn_pose: bool = _rule(
         "Also trains the part that finds the probe. It needs many volumes", absent=False
     )

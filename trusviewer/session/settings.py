@@ -17,9 +17,11 @@ from trusviewer.inference.model import (
     Model,
 )
 from trusviewer.inference.tasks.base import AnyTask
-from trusviewer.inference.tasks.registry import task_of
+from trusviewer.inference.tasks.registry import TASKS, task_of
 
 SETTINGS_VERSION = 1
+BUNDLED_MODELS = {f"{name}_model": task.default_model for name, task in TASKS.items()}
+"""The change of settings that puts each task's bundled model in use."""
 
 
 def settings_path() -> Path:

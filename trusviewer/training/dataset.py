@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError, about
-from trusviewer.formats.discovery.search import discover
+from trusviewer.formats.discovery.search import Found, discover
 from trusviewer.formats.pseudonyms import ExportKey, Pseudonym
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.identity import patient_numbers
@@ -40,6 +40,11 @@ class Example:
             self.patient = f"{self.entry.name} {self.patient}"
 
     @property
+    def count(self) -> int:
+        """How many cases a card counts it as: a cine is as many as its outlined frames."""
+        return 1
+
+    @property
     def stratum(self) -> tuple[str, bool]:
         """The case's centre, and whether it holds cancer. A split shares out each such group."""
         return "", False
@@ -56,7 +61,11 @@ def digest_of(parts: Iterable[bytes]) -> str:
 
 
 def load_examples(
-    job: Job, folder: Path, load: Callable[[Entry], T | None], layout: str
+    job: Job,
+    folder: Path,
+    load: Callable[[Entry], T | None],
+    layout: str,
+    found: Found | None = None,
 ) -> list[T]:
     """Load every case in a folder, or list all that are at fault.
 
@@ -64,7 +73,7 @@ def load_examples(
     file, which the system maps into memory as needed and deletes when the process ends.
     """
     with about(folder):
-        found = discover([folder])
+        found = found or discover([folder])
     entries = [entry for entry in found.entries if entry.trainable]
     faults = list(found.problems)
     if unused := len(found.passed_over):  # A note goes into the card, so it may not name a file.

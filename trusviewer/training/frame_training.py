@@ -8,15 +8,18 @@ from statistics import fmean
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from trusviewer.domain.errors import about
+from trusviewer.evaluation.frames.reading import LAYOUT, find_frames, read_outlined
 from trusviewer.inference.card import FrameOutlineCard
 from trusviewer.inference.cleaning import smoothed
 from trusviewer.inference.frame_outline import upright_logits
 from trusviewer.inference.model import Model
-from trusviewer.inference.weights import load_network
+from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.jobs.typed_settings import FrameSettings
 from trusviewer.metrics.agreement import dice
-from trusviewer.nets.frame_unet import FrameUNet
+from trusviewer.nets.frame_unet import SIZE_MULTIPLE, FrameUNet
 from trusviewer.training import frames, outcome, samples
 from trusviewer.training.dataset import load_examples
 from trusviewer.training.frame_augmentation import frame_augmentation
@@ -28,6 +31,14 @@ from trusviewer.training.splits import split_by_patient
 from trusviewer.training.volume_augmentation import Views
 
 
+def probe_edge_loss(network: FrameUNet, views: Views) -> Tensor:
+    """The weighted loss of the part of the network that finds which edge the probe is on."""
+    # Padding lies only beyond the far edge, and would give the probe's edge away.
+    rows = int((views.images[:, 0, :, 0] > 0).sum(dim=1).min())
+    unpadded = views.images[..., : max(rows, SIZE_MULTIPLE), :]
+    return -0.1 * F.logsigmoid(network.probe_on_top_logits(unpadded[::2])).mean()
+
+
 class FrameTraining:
     def __init__(self, job: Job, card: FrameOutlineCard, teacher: Model | None = None) -> None:
         self._job, self.card = job, card
@@ -37,7 +48,15 @@ class FrameTraining:
         if folder not in self._job.loaded:
             probe = self._job.settings_as(FrameSettings).probe
             load = partial(frames.load_frame, pixel_mm=self.card.pixel_mm, probe=probe)
-            self._job.loaded[folder] = load_examples(self._job, folder, load, frames.LAYOUT)
+            with about(folder):
+                found = find_frames(folder)
+            examples = self._job.loaded[folder] = load_examples(
+                self._job, folder, load, LAYOUT, found
+            )
+            if bare := sum(bool(e.source and e.trainable and not e.outline) for e in found.entries):
+                self._job.note(f"{bare} image(s) have no mask, and were not used.")
+            if any(example.scale_assumed for example in examples):
+                self._job.note("Some scans have no pixel size, so no distance is measured on them.")
         return list(self._job.loaded[folder])
 
     def fit(
@@ -47,7 +66,7 @@ class FrameTraining:
         in_evaluation: Sequence[nn.Module] = (),
     ) -> Scores:
         training, each = self.split.training, self._job.settings.draws_per_case
-        count = sum(each or example.pixels.shape[1] for example in training)
+        count = sum((each or 1) * example.count for example in training)
         batch, validate = partial(frame_augmentation, training), partial(self._validate, network)
         method = Method(network, self.card, count, batch, loss, validate, (), in_evaluation)
         return fit(self._job, method)
@@ -69,15 +88,15 @@ class FrameTraining:
         return {"dice" if self.split.validation else "training_dice": fmean(map(fmean, overlaps))}
 
     def score(self, model: Model, examples: Sequence[FrameExample]) -> outcome.Tested:
-        network = load_network(model, self._job.fabric.device)
-        assert isinstance(network, FrameUNet)
-        overlaps = {
-            each.fingerprint[:16]: fmean(self._overlaps(network, each, False)) for each in examples
-        }
-        if not overlaps:
-            return {}, {}
-        cases: dict[str, Scores] = {name: {"dice": value} for name, value in overlaps.items()}
-        return {"dice": fmean(overlaps.values()), "frames": len(cases)}, cases
+        """From the files, through the whole of `segment`. A missed gland counts as a Dice of 0."""
+        progress, cases = self._job.progress("Testing"), {}
+        for number, example in enumerate(examples):
+            progress(number / len(examples))
+            case = read_outlined(example.entry)
+            assert case is not None
+            found = FRAME.run(case.frame, model, self._job.fabric.device)
+            cases[example.fingerprint[:16]] = FRAME.score(found, case.truth)
+        return (FRAME.summarise(list(cases.values()), model), cases) if cases else ({}, {})
 
     def finish(self, network: FrameUNet, validation: Scores) -> None:
         trained_on = outcome.counted(self.split.training)

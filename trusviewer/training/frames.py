@@ -1,6 +1,7 @@
 """Outlined B-mode frames, with the probe on top and on the pixels that inference uses."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any, cast
 
 import numpy as np
@@ -8,66 +9,70 @@ import torch
 from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.frame import Frame
-from trusviewer.formats.reading import read, read_outline
+from trusviewer.evaluation.frames.reading import read_outlined
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.coarse import CPU
 from trusviewer.inference.frame_outline import CoarsePicture, probe_on_top
+from trusviewer.inference.frame_pictures import grey_pictures, tissue_window
 from trusviewer.inference.model import DEFAULT_FRAME_MODEL, Model
-from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.weights import load_network
 from trusviewer.nets.frame_unet import FrameUNet
-from trusviewer.rf.bmode import bmode_picture
 from trusviewer.training.dataset import Example, digest_of
 from trusviewer.training.glands import WHITE
 
-LAYOUT = "calibrated frames in frames/, with masks of the same names in labels/"
+_PROBE_VOTES = 9
+"""The frames of a cine that decide together which edge the probe is on."""
 
 
 @dataclass(eq=False)
 class FrameExample(Example):
     """`pixels` is [2, frame, row, column] in 8 bits: the images, and each pixel's gland share."""
 
+    began_by: str | None
+    """The credit of the model whose outline was corrected into this one."""
+    scale_assumed: bool
+
+    @property
+    def count(self) -> int:
+        return int(self.pixels.shape[1])
+
 
 def load_frame(entry: Entry, pixel_mm: float, probe: str) -> FrameExample | None:
-    frame = read(entry.source) if entry.source else None
-    if not isinstance(frame, Frame):
+    """The outlined frames of a still or a cine. `probe` is the edge it is on, or `find`."""
+    if (case := read_outlined(entry)) is None:
         return None
-    if entry.outline is None:
-        raise TrusError("it has no mask of the same name in labels/")
-    if frame.spacing_mm is None:
-        raise TrusError("it has no pixel size; give it one with `trusviewer calibrate`")
-    inside = read_outline(entry.outline, frame).inside_zyx[0]
-    picture = (bmode_picture(frame) if frame.is_rf else frame).pixels[0]
-    pair = upright_pair(
-        picture,
-        inside.T if frame.depth_first else inside,
-        frame.spacing_mm,
-        pixel_mm,
-        "top" if frame.is_rf else probe,
-    )
-    label = digest_of([np.packbits(inside).tobytes()])
-    return FrameExample(entry, frame.simulated, fingerprint(frame), label, pair[:, None])
-
-
-def upright_pair(
-    picture: NDArray[Any],
-    inside: NDArray[np.bool_],
-    spacing_mm: tuple[float, float],
-    pixel_mm: float,
-    probe: str,
-) -> NDArray[np.uint8]:
-    """[2, row, column]: a grey picture and its gland as a network sees them, the probe on top."""
-    coarse = CoarsePicture.of(picture, spacing_mm, pixel_mm)
-    if coarse is None:
+    frame, inside, spacing_mm = case.frame, case.truth.inside_zyx, case.frame.spacing_mm
+    assert spacing_mm is not None
+    greys, window = grey_pictures(frame), tissue_window(frame)
+    pictures = [greys[index] for index in range(len(greys))]
+    boxes = filter(None, (CoarsePicture.of(each, spacing_mm, pixel_mm) for each in pictures))
+    if (coarse := max(boxes, key=lambda box: prod(box.shape), default=None)) is None:
         raise TrusError("it is blank, or too small to show a gland")
-    pair = torch.stack([WHITE * coarse.image(picture), 255 * coarse.shrink(inside)])
-    on_top = _probe_is_on_top(picture, spacing_mm) if probe == "find" else probe == "top"
-    return (pair if on_top else pair.flip(1)).round().byte().numpy()
+    planes = inside.swapaxes(1, 2) if frame.depth_first else inside
+    images = torch.stack([WHITE * coarse.image(picture) for picture in pictures])
+    shares = torch.stack([255 * coarse.shrink(plane[window]) for plane in planes])
+    if inside.any() and not shares.any():
+        raise TrusError("its mask lies outside the ultrasound picture")
+    on_top = frame.is_rf or probe == "top"
+    if probe == "find" and not frame.is_rf:
+        on_top = _probe_is_on_top(pictures, spacing_mm)
+    pair = torch.stack([images, shares])
+    return FrameExample(
+        entry,
+        frame.simulated,
+        case.fingerprint,
+        digest_of([np.packbits(inside).tobytes(), repr(case.times).encode()]),
+        (pair if on_top else pair.flip(2)).round().byte().numpy(),
+        case.truth.made_by,
+        case.scale_assumed,
+    )
 
 
-def _probe_is_on_top(picture: NDArray[Any], spacing_mm: tuple[float, float]) -> bool:
-    model = Model.bundled(DEFAULT_FRAME_MODEL)
-    coarse = CoarsePicture.of(picture, spacing_mm, model.frame_outline_card.pixel_mm)
-    assert coarse is not None
-    return probe_on_top(cast(FrameUNet, load_network(model, CPU)), coarse.image(picture))
+@torch.inference_mode()
+def _probe_is_on_top(pictures: list[NDArray[Any]], spacing_mm: tuple[float, float]) -> bool:
+    model, votes = Model.bundled(DEFAULT_FRAME_MODEL), []
+    network = cast(FrameUNet, load_network(model, CPU))
+    for picture in pictures[:: len(pictures) // _PROBE_VOTES + 1]:
+        if coarse := CoarsePicture.of(picture, spacing_mm, model.frame_outline_card.pixel_mm):
+            votes.append(probe_on_top(network, coarse.image(picture)))
+    return 2 * sum(votes) >= len(votes)

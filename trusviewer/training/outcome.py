@@ -25,9 +25,10 @@ Tested = tuple[Scores, dict[str, Scores]]
 
 
 def counted(examples: Sequence[Example]) -> TrainingData:
-    simulated = sum(example.simulated for example in examples)
+    simulated = sum(example.count for example in examples if example.simulated)
+    real = sum(example.count for example in examples) - simulated
     patients = len({example.patient for example in examples})
-    return TrainingData(simulated=simulated, real=len(examples) - simulated, patients=patients)
+    return TrainingData(simulated=simulated, real=real, patients=patients)
 
 
 def finish(

@@ -37,7 +37,13 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model in a child process, and leave it in RUN/model."""
-    from trusviewer.jobs.request import new_request, resumed_request
+    from trusviewer.jobs.request import (
+        ADAPT,
+        ADAPT_FRAMES,
+        new_request,
+        recipe_for,
+        resumed_request,
+    )
     from trusviewer.jobs.run import RunFolder
     from trusviewer.session.settings import Settings
 
@@ -48,9 +54,12 @@ def train(
         raise TrusError("train needs a RECIPE, --data and --out; --list shows the recipes")
     run = RunFolder(out)
     if recipe and data and not resume:
+        recipe = recipe_for(recipe, data, changes or [])
         request = new_request(recipe, data, preset or Preset.DEFAULT, changes or [])
     else:
         request = run.request()
+        if (recipe, request.recipe) == (ADAPT, ADAPT_FRAMES):
+            recipe = ADAPT_FRAMES
         with about(out):
             if recipe not in (None, request.recipe) or preset not in (None, request.preset):
                 raise TrusError("a resumed run keeps its recipe and settings, but for epochs")

@@ -31,15 +31,18 @@ def is_distance(measure: Measure) -> bool:
 
 class GlandAssessment(Assessment):
     noun = "case"
+    measures: tuple[Measure, ...] = PER_CASE
     cohort: GlandCohort
 
     def __init__(self, cohort: GlandCohort, rules: Rules) -> None:
         self.cohort, self.rules = cohort, rules
-        unusable = np.array([bool(each.fault) for each in cohort.subjects])
-        self.sample = Sample(cohort, rules, {REFUSED: unusable})
+        self.sample = Sample(cohort, rules, self._unusable())
         grids = (each.grid for each in cohort.subjects)
         self._uncalibrated = np.array([bool(grid and not grid.spacing_mm) for grid in grids])
         self._draws = resampling.patient_draws(self.sample.patient_count)
+
+    def _unusable(self) -> dict[str, Flags]:
+        return {REFUSED: np.array([bool(each.fault) for each in self.cohort.subjects])}
 
     def values(self, measure: Measure, which: int, region: str = WHOLE) -> Numbers:
         return self.cohort.scores[which, REGIONS.index(region), SCORES.index(measure.key)]
@@ -67,7 +70,7 @@ class GlandAssessment(Assessment):
         return resampling.means(values, groups, 1, patients, self._draws)[0]
 
     def estimates(self, which: int, region: str = WHOLE) -> dict[Measure, Estimate]:
-        return {over_cohort(each): self.estimate(each, which, region) for each in PER_CASE}
+        return {over_cohort(each): self.estimate(each, which, region) for each in self.measures}
 
     def volumes_ml(self, which: int) -> tuple[Numbers, Numbers]:
         """Each counted case's true and predicted volume, and otherwise NaN. A failure's is 0."""
@@ -115,36 +118,49 @@ class GlandAssessment(Assessment):
             values = self.values(measure, which, region)
             return Column(*cohort.per_model(key, title, which), values, form=measure.form)
 
-        columns = [column(measure, n) for measure in PER_CASE for n in self.models]
+        columns = [column(measure, n) for measure in self.measures for n in self.models]
         if self.compares:
             columns.insert(2, Column("dice_difference", "B - A", self._dice_change, form="+.3f"))
-        true_ml = np.array([each.true_ml for each in cohort.subjects], float)
-        columns.append(Column("true_ml", "True mL", true_ml, form=".1f"))
+        columns.append(self._true_size())
         for n in self.models:
-            causes = [each.answers[n].failure if each.answers else "" for each in cohort.subjects]
+            causes = [self.failure(row, n) for row in range(len(cohort))]
             columns.append(Column.of_words(*cohort.per_model("failure", "Failure", n), causes))
         columns.append(self.causes)
         thirds = [region for region in self.regions if region != WHOLE]
         return columns + [
-            column(m, n, third) for m in PER_CASE for n in self.models for third in thirds
+            column(m, n, third) for m in self.measures for n in self.models for third in thirds
         ]
+
+    def _true_size(self) -> Column:
+        true_ml = np.array([each.true_ml for each in self.cohort.subjects], float)
+        return Column("true_ml", "True mL", true_ml, form=".1f")
+
+    def failure(self, row: int, which: int) -> str:
+        """Why a predictor gave a case no outline. Empty if it gave one."""
+        answers = self.cohort.subjects[row].answers
+        return answers[which].failure if answers else ""
 
     def _subsets(self) -> dict[str, Flags]:
         return {self.cohort.letter(n) + FAILED: self.failed(n) for n in self.models}
 
-    def _cautions(self) -> list[str]:
+    def _outline_cautions(self) -> list[str]:
         cohort, counted, lines = self.cohort, self.sample.counted, []
         for n in self.models:
             if failed := self.failed(n).sum():
-                lines.append(f"{cohort.letter(n)}{count_of(failed, 'case')} failed, at a Dice of 0")
+                cases = count_of(failed, self.noun)
+                lines.append(f"{cohort.letter(n)}{cases} failed, at a Dice of 0")
             began = [cohort.subjects[row].truth_made_by for row in self.sample.rows.tolist()]
             if own := began.count(cohort.predictors[n].credit):
                 lines.append(
-                    f"{cohort.letter(n)}In {count_of(own, 'case')} the truth began as this "
+                    f"{cohort.letter(n)}In {count_of(own, self.noun)} the truth began as this "
                     "model's outline, which flatters it"
                 )
         if count := (counted & self._uncalibrated).sum():
-            lines.append(f"No distances for {count_of(count, 'uncalibrated case')}")
+            lines.append(f"No distances for {count_of(count, 'uncalibrated ' + self.noun)}")
+        return lines
+
+    def _cautions(self) -> list[str]:
+        counted, lines = self.sample.counted, self._outline_cautions()
         if count := (self.has(ENDS) & ~self.has(APEX)).sum():
             lines.append(
                 f"In {count_of(count, 'case')} apex and base are not known, and are pooled"

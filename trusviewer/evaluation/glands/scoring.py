@@ -46,6 +46,8 @@ def score_glands(
     entries, problems = [e for e in found.entries if e.source and not e.core], list(found.problems)
     remarks = list(found.passed_over)
     for predictor in predictors:
+        if predictor.outlines_frames:
+            raise TrusError(f"{predictor.name}: it outlines frames, and these are not frames")
         if predictor.scores_cores:
             raise TrusError(f"{predictor.name}: not a gland model, nor a folder of masks")
     if not any(entry.outline for entry in entries):

@@ -5,16 +5,20 @@ from PySide6.QtWidgets import QCheckBox, QLabel, QStackedWidget, QVBoxLayout, QW
 
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.cores.assessment import CoreAssessment
+from trusviewer.evaluation.frames.assessment import FrameAssessment
+from trusviewer.evaluation.frames.cohort import FrameSubject
 from trusviewer.evaluation.glands.assessment import GlandAssessment
 from trusviewer.evaluation.tags import CAUSES
 from trusviewer.gui.analyse.board_view import BoardView
 from trusviewer.gui.analyse.gland_view import GlandView
 from trusviewer.gui.widgets.controls import Choice, line_of
 from trusviewer.gui.widgets.theme import Text
-from trusviewer.session.analysis import core_boards, wording
+from trusviewer.session.analysis import core_boards, gland_pictures, wording
 from trusviewer.session.analysis.state import Analysis
+from trusviewer.session.wording import sentence
 
 _NO_TAG, _OTHER = "No tag", "Another cause…"
+_BOARD_WIDTH = 440
 
 
 class CasePane(QWidget):
@@ -52,8 +56,9 @@ class CasePane(QWidget):
     def refresh(self, assessment: Assessment) -> None:
         selection, cohort = self._analysis.selection, assessment.cohort
         row, of_cores = selection.current, isinstance(assessment, CoreAssessment)
-        self._views.setCurrentWidget(self.core if of_cores or row is None else self.gland)
-        self.gland.controls.setVisible(not of_cores and row is not None)
+        in_3d = row is not None and not isinstance(assessment, CoreAssessment | FrameAssessment)
+        self._views.setCurrentWidget(self.gland if in_3d else self.core)
+        self.gland.controls.setVisible(in_3d)
         self.pinned.setVisible(of_cores)
         self.pinned.setChecked(row in selection.pinned)
         for control in (self.tag, self.pinned):
@@ -66,10 +71,19 @@ class CasePane(QWidget):
         self.warning.say("" if row is None else wording.case_warning(assessment, row))
         if row is None:
             self.core.say("No case is listed", dark=True)
+        elif isinstance(assessment, FrameAssessment):
+            self._show_frame(assessment.cohort.subjects[row])
         elif isinstance(assessment, GlandAssessment):
             self.gland.show_subject(assessment.cohort.subjects[row])
         elif isinstance(assessment, CoreAssessment):
-            scene, width = self._analysis.scenes.core(assessment.cohort.subjects[row]), 440
+            scene, width = self._analysis.scenes.core(assessment.cohort.subjects[row]), _BOARD_WIDTH
             self.core.show_board(
                 (cohort, row, scene), lambda: core_boards.case_board(assessment, row, scene, width)
             )
+
+    def _show_frame(self, subject: FrameSubject) -> None:
+        scene = self._analysis.scenes.gland(subject)
+        if isinstance(scene, str):
+            self.core.say(sentence(scene), dark=True)
+        else:
+            self.core.show_board(scene, lambda: gland_pictures.frame_board(scene, _BOARD_WIDTH))

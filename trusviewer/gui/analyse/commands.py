@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMenuBar, QWidge
 from trusviewer.domain.progress import Progress
 from trusviewer.evaluation.cores.assessment import CoreAssessment
 from trusviewer.evaluation.cores.embedding import Embedding
+from trusviewer.evaluation.frames.assessment import FrameAssessment
 from trusviewer.gui.analyse.sources import ask_folder, ask_table
 from trusviewer.session.analysis.exports import ENDINGS, Results, save_drawing
 from trusviewer.session.analysis.handover import to_review
@@ -21,6 +22,8 @@ from trusviewer.session.analysis.training_set import write_training_set
 from trusviewer.session.tasks import WorkerQueue
 
 T = TypeVar("T")
+_READS: dict[type, str] = {CoreAssessment: "cores", FrameAssessment: "frames"}
+"""What a recipe reads, to train on the cases of each kind of assessment."""
 
 
 class Commands:
@@ -29,7 +32,7 @@ class Commands:
         analysis: Analysis,
         menu_bar: QMenuBar,
         show_review: Callable[[], object],
-        train_on: Callable[[Path, bool], None],
+        train_on: Callable[[Path, str], None],
     ) -> None:
         self._window, self._analysis, selection = menu_bar.window(), analysis, analysis.selection
         self._train_on = train_on
@@ -124,7 +127,7 @@ class Commands:
         if assessment and (folder := self._new_folder("Where to write the cases", "cases")):
 
             def done(written: int) -> None:
-                self._train_on(folder, isinstance(assessment, CoreAssessment))
+                self._train_on(folder, _READS.get(type(assessment), "volumes"))
                 self._say(f"Wrote {written:,} of the {len(rows):,} listed cases to {folder}")
 
             self._export(

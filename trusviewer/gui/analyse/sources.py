@@ -76,11 +76,9 @@ class Sources(QWidget):
             chosen = analysis.predictors[which : which + 1]
             # A second model must be of the first's kind, and so must any once a cohort is on show.
             kind = analysis.predictors[:1] if which or analysis.assessment else []
-            suited = [
-                each
-                for each in self._listed
-                if all(each.scores_cores == k.scores_cores for k in kind)
-            ]
+            suited = [each for each in self._listed if all(map(each.can_rival, kind))]
+            if not which and analysis.has_outlined_cores:
+                suited += [each for each in self._listed if each.outlines_frames]
             offered = self._offered[which] = list(
                 {each.path: each for each in suited + chosen}.values()
             )
@@ -104,12 +102,7 @@ class Sources(QWidget):
         elif which:
             analysis.analyse(analysis.source, analysis.predictors[:1] + chosen)
         else:
-            rivals = [
-                b
-                for b in analysis.predictors[1:]
-                for a in chosen
-                if a.scores_cores == b.scores_cores
-            ]
+            rivals = [b for b in analysis.predictors[1:] for a in chosen if a.can_rival(b)]
             analysis.analyse(analysis.source, chosen + rivals)
 
     def _ask(self, way: int) -> list[Predictor]:

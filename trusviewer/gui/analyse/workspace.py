@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMenuBar, QSplitter, QStackedWidget, QTabWidget, Q
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.cores.assessment import CoreAssessment
 from trusviewer.evaluation.cores.cohort import FACTORS
+from trusviewer.evaluation.frames.assessment import FrameAssessment
 from trusviewer.evaluation.glands.assessment import PER_CASE
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.gui.analyse.case_pane import CasePane
@@ -39,6 +40,7 @@ from trusviewer.session.wording import sentence
 _WELCOME = (
     "To see where a model fails, choose a cohort above, or drop its folder here\n\n"
     "Cores: frames/ with metadata.csv.  Glands: images/ with masks/, or accepted outlines\n\n"
+    "The gland on frames: frames/ with labels/, or accepted outlines\n\n"
     "Another tool's scores or masks can stand in for a model"
 )
 _CORE_TABS, _GLAND_TABS = (
@@ -53,7 +55,7 @@ class AnalyseWorkspace(QWidget):
         session: Session,
         menu_bar: QMenuBar,
         show_review: Callable[[], object],
-        train_on: Callable[[Path, bool], None],
+        train_on: Callable[[Path, str], None],
     ) -> None:
         super().__init__()
         self.setAcceptDrops(True)
@@ -84,6 +86,11 @@ class AnalyseWorkspace(QWidget):
                 analysis, measures, lambda a, n: gland_charts.by_third(a, PER_CASE[n])
             ),
             "Volumes": VolumesPage(analysis),
+            "Frames": ChoicePage(
+                analysis,
+                [measure.title for measure in FrameAssessment.measures],
+                lambda a, n: gland_charts.by_case(a, FrameAssessment.measures[n]),
+            ),
             "Compare": ComparePage(analysis),
         }
         for name, page in self.pages.items():
@@ -144,6 +151,8 @@ class AnalyseWorkspace(QWidget):
     def _offer_tabs(self, assessment: Assessment) -> None:
         names = _CORE_TABS if isinstance(assessment, CoreAssessment) else _GLAND_TABS
         offered = [self.pages[name] for name in names]
+        if isinstance(assessment, FrameAssessment):
+            offered = [self.pages["Frames"]]
         if assessment.compares:
             offered.append(self.pages["Compare"])
         current = self.pages.get(self._first_tab, self.tabs.currentWidget())

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 from trusviewer.domain.volume import Review
 from trusviewer.formats.images.slices import could_be_slices
 from trusviewer.gui.review.display_form import DisplayForm
+from trusviewer.gui.review.frame_outline_box import FrameOutlineBox
 from trusviewer.gui.review.mask_file_box import MaskFileBox
 from trusviewer.gui.review.quantitative_box import QuantitativeBox
 from trusviewer.gui.review.refusal_box import RefusalBox
@@ -20,8 +21,6 @@ from trusviewer.report import words
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.session import Session
-
-_HIDDEN = "Hidden until you have given a PRI-MUS score"
 
 
 class ImageDetails(QWidget):
@@ -60,6 +59,7 @@ class ImageDetails(QWidget):
         self.segments = self.mask_file.segments
         self.flip = button_for("Flip this mask upside down", actions["flip"])
 
+        self.frame_outline = FrameOutlineBox(session, actions)
         self.sweep_map = SweepMapBox(actions)
         self.layers = DisplayForm(session.display)
         self.quantitative = QuantitativeBox(session, actions)
@@ -74,6 +74,7 @@ class ImageDetails(QWidget):
             *(
                 *about,
                 self._geometry_buttons,
+                self.frame_outline,
                 *result,
                 *refused,
                 self.mask_file,
@@ -124,24 +125,29 @@ class ImageDetails(QWidget):
         for widget in (self._review_heading, self._review_buttons):
             widget.setVisible(image is not None)
         self.no_needle.setVisible(bool(frame))
-        self.reject.setVisible(bool(volume))
+        self.reject.setVisible(bool(volume or mask))
         self.mask_file.show_case(case)
-        self._place_mask_file(last=(is_rf or scored) and not self.mask_file.question.text())
+        self.frame_outline.show_case(case)
+        # Where there are maps, their controls matter more, unless the mask file has a question.
+        has_maps = is_rf or scored
+        self._place(self.frame_outline, self.quantitative if has_maps else self._geometry_buttons)
+        asks = bool(self.mask_file.question.text())
+        self._place(self.mask_file, self.frame_outline if has_maps and not asks else self.needle)
         self.quantitative.show_case(case)
         self.sweep_map.show_case(case)
         self.layers.show_case(case)
 
-    def _place_mask_file(self, last: bool) -> None:
-        """Where there are maps their controls matter more, unless the mask file has a question."""
-        above = self.quantitative if last else self.needle
-        if self._column.indexOf(self.mask_file) != self._column.indexOf(above) + 1:
-            self._column.removeWidget(self.mask_file)
-            self._column.insertWidget(self._column.indexOf(above) + 1, self.mask_file)
+    def _place(self, box: QWidget, below: QWidget) -> None:
+        if self._column.indexOf(box) != self._column.indexOf(below) + 1:
+            self._column.removeWidget(box)
+            self._column.insertWidget(self._column.indexOf(below) + 1, box)
 
     def _gland(self, case: Case) -> tuple[str, str, str]:
         outline = case.outline
         if outline is None:
-            why = {"rejected": "Outline rejected", "hidden": _HIDDEN}.get(case.no_outline, "")
+            why = {"rejected": "Outline rejected", "hidden": wording.HIDDEN}.get(
+                case.no_outline, ""
+            )
             return "", why, f"Model: {Path(self._session.settings.gland_model).name}"
         size = outline.volume_ml
         figure = "No volume" if size is None else words.volume(size, case.cut_off)
@@ -156,7 +162,7 @@ class ImageDetails(QWidget):
     def _core(self, case: Case) -> tuple[str, str, str]:
         mapped = case.results.mapped
         if (case.results.scored or mapped) and case.hidden:
-            return "", _HIDDEN, ""
+            return "", wording.HIDDEN, ""
         if mapped and case.results.score_is_old:
             return "", "Out of date: the scale, PSA or age has changed since it was mapped", ""
         if (score := case.own_score) is None or case.frame is None:

@@ -23,15 +23,19 @@ from trusviewer.gui.review.worklist import WorklistView
 from trusviewer.gui.shell import help
 from trusviewer.gui.shell.image_views import ImageViews
 from trusviewer.gui.shell.workspaces import NAMES, TRAIN, Workspaces
-from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
+from trusviewer.inference.tasks.base import AnyTask
 from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.rf.qus.parameters import Parameter
 from trusviewer.session.case import Case
-from trusviewer.session.editing import calibration, needles, outlines, reviewing
+from trusviewer.session.editing import calibration, frame_outlines, needles, outlines, reviewing
+from trusviewer.session.editing.cine import next_worked_frame
 from trusviewer.session.loading.demo import open_demo
 from trusviewer.session.session import Session
+from trusviewer.session.settings import BUNDLED_MODELS
 from trusviewer.session.view import scene3d, uncertainty
 from trusviewer.session.view.display import Tool
+from trusviewer.study import markup
 
 if TYPE_CHECKING:
     from trusviewer.gui.train.workspace import TrainWorkspace
@@ -77,8 +81,10 @@ def cored(case: Case) -> object: return case.biopsy and case.biopsy.cores
 def oriented(case: Case) -> object: return case.volume and case.volume.orientation.known_axes == 3
 def signable(case: Case) -> object:
     return case.biopsy and not case.biopsy.hidden and (case.biopsy.main.loaded or case.biopsy.main.load_error)
-def runnable(case: Case) -> object:
-    return case.annotations and not case.busy and (case.volume or (case.frame and case.frame.is_rf))
+def runnable(case: Case) -> object: return case.annotations and not case.busy
+def unaccepted(case: Case) -> object:
+    proposed = case.frame and case.outline and not case.drawn
+    return outlined(case) and (proposed or case.review is not Review.ACCEPTED)
 
 
 def table(
@@ -137,10 +143,20 @@ def table(
         outlines.show_diameters(case)
 
     def fill(case: Case) -> None:
-        if volume.active_pane is volume.native.pane:
+        if case.frame:
+            frame_outlines.fill_between_frames(session, case)
+        elif volume.active_pane is volume.native.pane:
             outlines.fill_between_frames(session, case)
         else:
             outlines.fill_between_slices(session, case, volume.active_pane.plane.normal)
+
+    def run_models(case: Case, *tasks: AnyTask) -> None:
+        if case.frame and (tasks or not (case.needle or case.frame.is_rf)):
+            display.layer = markup.GLAND  # The brush will be wanted for the outline.
+        session.models.run(case, tasks=tasks)
+
+    def to_worked_frame(case: Case, forward: bool) -> None:
+        session.show_time(next_worked_frame(case, session.wanted_time, forward))
 
     def to_unreviewed() -> None:
         if case := session.worklist.next_unreviewed():
@@ -152,7 +168,7 @@ def table(
         return MenuRow(name, PICTURE_MENU, text, keys, lambda: report_dialogs.save_pane(window, session, pane()), needs)
 
     sweep = "Side-fire sweep, probe last on axis 3: base last on axis 1,"
-    bundled = partial(session.change_settings, gland_model=DEFAULT_GLAND_MODEL, core_model=DEFAULT_CORE_MODEL)
+    bundled = partial(session.change_settings, True, **BUNDLED_MODELS)
     return [
         MenuRow("open", FILE, "&Open files or a study…", "Ctrl+O", partial(file_dialogs.open_files, window, open_paths)),
         MenuRow("folder", FILE, "Open a &folder…", "Ctrl+Shift+O", partial(file_dialogs.open_folder, window, open_paths)),
@@ -203,14 +219,15 @@ def table(
         MenuRow("export_needles", NEEDLE, "&Export…", "", ask(export_dialogs.export_needles), lambda c: c.annotations and (c.needle or c.tracks)),
 
         MenuRow("mask", GLAND, "&Load a mask or surface…", "Ctrl+M", ask(file_dialogs.open_outline), editable),
-        MenuRow("fill", GLAND, "&Fill between slices", "I", on_case(fill), lambda c: outlined(c) and c.volume),
+        MenuRow("fill", GLAND, "&Fill between slices or frames", "I", on_case(fill), lambda c: (outlined(c) and c.volume) or (on_frame(c) and cine(c))),
+        MenuRow("no_gland", GLAND, "&No gland on this frame", "Shift+Del", do(frame_outlines.clear_frame), on_frame),
         refine("smooth", "&Smooth", "O"),
         refine("keep_largest", "&Keep the largest part", "K"),
         MenuRow("flip", GLAND, "Flip &upside down", "", do(outlines.flip), lambda c: outlined(c) and c.frame),
         MenuRow("again", GLAND, "Start &again from the other outline", "", do(outlines.start_again), lambda c: c.drawn and c.proposals),
         MenuRow("doubtful", GLAND, "Go to the next &doubtful slice", "Shift+Q", do(uncertainty.next_doubtful_slice), lambda c: (found := uncertainty.appraisal(c)) and found.doubt_zyx.any()),
-        MenuRow("accept_here", GLAND, "A&ccept the outline", "A", do(reviewing.set_review, Review.ACCEPTED), lambda c: outlined(c) and c.review is not Review.ACCEPTED),
-        MenuRow("reject", GLAND, "&Reject the outline", "J", do(outlines.reject), lambda c: outlined(c) and c.volume),
+        MenuRow("accept_here", GLAND, "A&ccept the outline", "A", do(reviewing.set_review, Review.ACCEPTED, True), unaccepted),
+        MenuRow("reject", GLAND, "&Reject the outline", "J", do(outlines.reject), outlined),
         MenuRow("reconsider", GLAND, "Res&tore the rejected outlines", "Shift+J", do(outlines.reconsider), lambda c: c.no_outline == "rejected"),
         MenuRow("save", GLAND, "&Export…", "Ctrl+S", ask(export_dialogs.export_outline), lambda c: c.outline),
 
@@ -243,6 +260,8 @@ def table(
         *(workspace(name, f"Ctrl+{number}") for number, name in enumerate(NAMES, 1)),
         MenuRow("forward", VIEW, "&Next slice or frame", "Up Right", lambda: views.shown.step(1), shown),
         MenuRow("back", VIEW, "&Previous slice or frame", "Down Left", lambda: views.shown.step(-1), shown),
+        MenuRow("next_worked", VIEW, "Next &frame with work on it", "Shift+Right", on_case(to_worked_frame, True), cine),
+        MenuRow("previous_worked", VIEW, "Pre&vious frame with work on it", "Shift+Left", on_case(to_worked_frame, False), cine),
         switch("playing", "Pla&y", "Space", cine),
         MenuRow("reset", VIEW, "&Reset the view", "R", lambda: views.shown.reset_view(), shown),
         MenuRow("maximise", VIEW, "&Maximise or restore the pane", "Z", lambda: views.shown.toggle_maximised(), shown),
@@ -270,14 +289,15 @@ def table(
         axes("unknown", "Not known", "???"),
         axes("forget", "As the file has it", None),
 
-        MenuRow("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(session.models.run), runnable),
+        MenuRow("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(run_models), runnable),
+        MenuRow("outline", MODEL, "Outline the &gland on the frame", "", on_case(run_models, FRAME), lambda c: runnable(c) and c.frame),
         MenuRow("classify", MODEL, "Score the needle, or map the sw&eep", "", on_case(session.models.run, False, [CORE]), lambda c: c.annotations and not c.busy and (c.frame or c.sweep)),
         MenuRow("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
         MenuRow("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
         MenuRow("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", lambda: session.batch.start(session.settings), anything),
         MenuRow("cancel", MODEL, "&Cancel", "Esc", views.cancel),
         MenuRow("model", MODEL, "&Models…", "Ctrl+Shift+M", ask(file_dialogs.models)),
-        MenuRow("train_cores", MODEL, "&Train a model on your cores…", "", lambda: cast("TrainWorkspace", workspaces.open(TRAIN)).new_job.suit(of_cores=True)),
+        MenuRow("train_cores", MODEL, "&Train a model on your cores…", "", lambda: cast("TrainWorkspace", workspaces.open(TRAIN)).new_job.suit("cores")),
         MenuRow("bundled", MODEL, "Use the &bundled models", "", bundled),
         device("auto", "&Automatic: CUDA, else Apple MPS, else CPU"),
         device("cuda", "CU&DA"),

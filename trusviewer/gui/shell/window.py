@@ -133,8 +133,8 @@ class Window(QMainWindow):
     def _analyse(self) -> QWidget:
         from trusviewer.gui.analyse.workspace import AnalyseWorkspace
 
-        def train_on(folder: Path, of_cores: bool) -> None:
-            cast("TrainWorkspace", self.workspaces.open(TRAIN)).new_job.use_data(folder, of_cores)
+        def train_on(folder: Path, reads: str) -> None:
+            cast("TrainWorkspace", self.workspaces.open(TRAIN)).new_job.use_data(folder, reads)
 
         to_review = partial(self.workspaces.open, REVIEW)
         page = AnalyseWorkspace(self.session, self.menuBar(), to_review, train_on)

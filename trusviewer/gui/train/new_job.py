@@ -31,11 +31,14 @@ from trusviewer.session.wording import sentence
 
 _KINDS = {
     "volumes": ("To outline glands:", "adapt"),
+    "frames": ("To outline the gland on frames:", "adapt-frames"),
     "cores": ("To score cores:", "trusformer-compact"),
 }
 """For each kind of data, the recipe menu's heading and the recipe that is offered first."""
+_FOR_B_MODE_CORES = "frame-heatmap"
 _USABLE = {
     "volumes": "Volumes train once their outline is accepted.",
+    "frames": "Stills and the frames of cines train once their outline is accepted.",
     "cores": "Graded frames train if their needle is accepted, or was never touched.",
 }
 
@@ -109,19 +112,21 @@ class NewJob(QWidget):
         if (opened := (session.study.path, len(images))) != self._in_review:
             self._in_review = opened
             (self.from_study if images else self.from_folder).setChecked(True)
-            if session.current:
-                self.suit(of_cores=bool(session.current.entry.core))
+            if case := session.current:
+                self.suit("cores" if case.entry.core else "frames" if case.frame else "volumes")
 
-    def use_data(self, folder: Path, of_cores: bool) -> None:
+    def use_data(self, folder: Path, reads: str) -> None:
         self.folder.setText(str(folder))
         self.from_folder.setChecked(True)
-        self.suit(of_cores)
+        self.suit(reads)
 
-    def suit(self, of_cores: bool) -> None:
-        """Choose a recipe for cores, or for volumes, unless one is chosen already."""
-        reads = "cores" if of_cores else "volumes"
-        if recipes()[self.recipe.currentText()].reads != reads:
-            self.recipe.setCurrentText(_KINDS[reads][1])
+    def suit(self, reads: str) -> None:
+        """Choose a recipe that reads cores, frames or volumes, unless one is chosen already."""
+        case, chosen = self._session.current, recipes()[self.recipe.currentText()]
+        b_mode = bool(case and case.frame and not case.frame.is_rf)
+        if chosen.reads != reads:
+            usual = _FOR_B_MODE_CORES if reads == "cores" and b_mode else _KINDS[reads][1]
+            self.recipe.setCurrentText(usual)
 
     def reset_form(self) -> None:
         recipe = recipes()[self.recipe.currentText()]

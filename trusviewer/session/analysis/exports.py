@@ -14,7 +14,8 @@ from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.evaluation.assessment import Assessment
 from trusviewer.evaluation.cores.assessment import CoreAssessment
 from trusviewer.evaluation.cores.embedding import Embedding, embed
-from trusviewer.evaluation.glands.assessment import PER_CASE, GlandAssessment
+from trusviewer.evaluation.frames.assessment import FrameAssessment
+from trusviewer.evaluation.glands.assessment import GlandAssessment
 from trusviewer.evaluation.tags import tag_column
 from trusviewer.figures.figure import Figure
 from trusviewer.formats.atomic import scratch_folder
@@ -111,7 +112,8 @@ class Results:
         else:
             assert isinstance(each, GlandAssessment)
             ways = (gland_charts.by_case, gland_charts.by_third)
-            charts = [way(each, measure) for way in ways for measure in PER_CASE]
+            suited = ways[:1] if isinstance(each, FrameAssessment) else ways
+            charts = [way(each, measure) for way in suited for measure in each.measures]
             charts += [gland_charts.volumes(each)] if each.bland_altman(0).count else []
             charts += [gland_charts.comparison(each)] if each.compares else []
             worst = each.worst_first(each.sample.rows)[:_WORST_GLANDS].tolist()
@@ -151,6 +153,8 @@ def _gland_board(assessment: GlandAssessment, row: int) -> Figure:
         gland_scene(assessment.cohort.subjects[row]),
         (440.0 * len(assessment.models), 640),
     )
+    if isinstance(assessment, FrameAssessment):
+        return gland_pictures.frame_board(scene, 640)
     each, plane = gland_pictures.panel_size(size, len(assessment.models)), scene.planes[0]
     solids = [gland_pictures.surface_figure(scene, n, Camera(), each, 2) for n in assessment.models]
     return gland_pictures.case_board(scene, plane, scene.worst_xyz[0][plane.normal], size, solids)

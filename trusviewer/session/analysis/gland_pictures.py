@@ -15,7 +15,9 @@ from trusviewer.session.view.planes import Plane
 from trusviewer.session.view.scene3d import Camera
 
 
-def slice_figure(scene: GlandScene, which: int, plane: Plane, index: int, size: Point) -> Figure:
+def slice_figure(
+    scene: GlandScene, which: int, plane: Plane, index: int, size: Point, letters: bool = True
+) -> Figure:
     subject, figure = scene.subject, Figure(size, dark=True)
     assert subject.grid is not None
     ways = tuple(
@@ -40,7 +42,8 @@ def slice_figure(scene: GlandScene, which: int, plane: Plane, index: int, size: 
         )
         figure.add(Line([(6, 29 + 15 * n), (22, 29 + 15 * n)], colour, 1.5, dashed))
         figure.add(Label((27, 29 + 15 * n), name, colour, 10, 0, plate=True))
-    figure.letters(*(subject.orientation.letter(*end) for end in plane.edge_ends().values()))
+    if letters:
+        figure.letters(*(subject.orientation.letter(*end) for end in plane.edge_ends().values()))
     if subject.grid.spacing_mm:
         figure.add_scale_bar(scale)
     return figure
@@ -115,6 +118,21 @@ def case_board(
         solid.caption(f"{letter}Distance to the truth", False)
         board.place(cut, n * (each[0] + 2), 0)
         board.place(solid, n * (each[0] + 2), each[1] + 2)
+    return board
+
+
+def frame_board(scene: GlandScene, width: float) -> Board:
+    """One frame, with its true outline and a model's. A second model's stands below."""
+    grid, count = scene.subject.grid, len(scene.predicted)
+    assert grid is not None
+    plane = Plane("", 2, 0, 1, False, False)
+    across, down = np.multiply(grid.size_xyz, grid.step_xyz)[:2].tolist()
+    size = width, min(width * down / across, width)
+    board = Board((width, count * (size[1] + 2) - 2), dark=True)
+    for n in range(count):
+        figure = slice_figure(scene, n, plane, 0, size, letters=False)
+        figure.caption(f"Model {'AB'[n]}" if count > 1 else "Frame", scene.subject.simulated)
+        board.place(figure, 0, n * (size[1] + 2))
     return board
 
 

@@ -1,7 +1,7 @@
 """What is read and worked out for one gland's pictures."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -9,9 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Mask, bounding_box
+from trusviewer.evaluation.frames.cohort import FrameSubject
 from trusviewer.evaluation.glands.cohort import GlandSubject
 from trusviewer.evaluation.glands.scoring import read_volume
+from trusviewer.formats.reading import read
+from trusviewer.inference.frame_pictures import grey_picture
 from trusviewer.inference.patients import fingerprint
 from trusviewer.metrics.agreement import Inside
 from trusviewer.metrics.outlines import signed_distances_mm, worst_slices_xyz
@@ -19,6 +23,8 @@ from trusviewer.render.scene_description import Points
 from trusviewer.render.splat import vertex_normals
 from trusviewer.session.loading.images import Levels, automatic_levels
 from trusviewer.session.view.planes import Plane, index_to_stage, moved, planes_for
+
+_CHANGED = "the image has changed since it was scored; analyse again"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +71,13 @@ def gland_scene(subject: GlandSubject) -> GlandScene:
     """Runs on a worker thread. A scene may be saved, so it holds no burned-in text."""
     from trusviewer.export.deidentify import for_figure
 
+    if isinstance(subject, FrameSubject):
+        return _frame_scene(subject)
     if subject.truth is None or subject.grid is None:
         raise TrusError(subject.fault)
     volume = read_volume(subject.entry.source) if subject.entry.source else None
     if volume and fingerprint(volume) != subject.key:
-        raise TrusError("the image has changed since it was scored; analyse again")
+        raise TrusError(_CHANGED)
     truth, predicted = subject.truth.inside, [answer.mask.inside for answer in subject.answers]
     box = bounding_box(np.logical_or.reduce([truth, *predicted]), [n // 8 + 2 for n in truth.shape])
     assert box is not None
@@ -81,6 +89,24 @@ def gland_scene(subject: GlandSubject) -> GlandScene:
     levels = (0.0, 1.0) if voxels is None else automatic_levels(voxels)
     worst = [worst_slices_xyz(each, truth) for each in predicted]
     return GlandScene(subject, voxels, levels, truth, predicted, box, worst, shells, limit)
+
+
+def _frame_scene(subject: FrameSubject) -> GlandScene:
+    """A whole frame as a volume of one slice, with its rows running down whatever its file does."""
+    from trusviewer.export.deidentify import for_figure
+
+    assert subject.entry.source is not None
+    assert subject.truth is not None
+    frame = read(subject.entry.source)
+    if not isinstance(frame, Frame) or fingerprint(frame) != subject.image_key:
+        raise TrusError(_CHANGED)
+    pixels = frame.pixels[subject.time_index or 0][None]
+    still = for_figure(replace(frame, pixels=pixels, depth_first=False))
+    masks = [subject.truth.inside, *(answer.mask.inside for answer in subject.answers)]
+    truth, *predicted = (each.swapaxes(1, 2) if frame.depth_first else each for each in masks)
+    picture, whole = grey_picture(still, 0)[None], (slice(None),) * 3
+    upright, levels = replace(subject, grid=still.grid), automatic_levels(picture)
+    return GlandScene(upright, picture, levels, truth, predicted, whole, [], [], 1)
 
 
 def _shell(subject: GlandSubject, predicted: Inside, truth: Mask) -> Shell | None:

@@ -19,6 +19,9 @@ from trusviewer.evaluation.cores.assessment import CoreAssessment, CoreSample, R
 from trusviewer.evaluation.cores.cohort import CoreCohort
 from trusviewer.evaluation.cores.embedding import Embedding, embed
 from trusviewer.evaluation.cores.scoring import score_cores
+from trusviewer.evaluation.frames.assessment import FrameAssessment
+from trusviewer.evaluation.frames.reading import find_frames, holds_only_frames
+from trusviewer.evaluation.frames.scoring import score_frames
 from trusviewer.evaluation.glands.assessment import GlandAssessment
 from trusviewer.evaluation.glands.scoring import score_glands
 from trusviewer.evaluation.predictors import Predictor
@@ -26,6 +29,7 @@ from trusviewer.evaluation.tags import read_tags
 from trusviewer.formats.discovery.search import Found
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.tasks.core import CORE
+from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.session.analysis.scenes import Scenes
 from trusviewer.session.analysis.selection import Selection
@@ -85,9 +89,19 @@ class Analysis:
 
     def analyse_open_cases(self) -> None:
         session = self.session
-        on_volume = bool(session.current and session.current.volume)
+        case = session.current
+        on_volume, on_frame = (
+            bool(case and case.volume),
+            bool(case and case.frame and not case.entry.core),
+        )
         ids = frozenset(case.scan.id for case in session.cases)
-        self.analyse(StudyCohort(session.study, ids, glands_first=on_volume))
+        self.analyse(StudyCohort(session.study, ids, on_volume, on_frame))
+
+    @property
+    def has_outlined_cores(self) -> bool:
+        """Whether a frame model could be scored on the frames of the cores on show."""
+        cohort = self.assessment.cohort if self.assessment else None
+        return isinstance(cohort, CoreCohort) and any(s.entry.outline for s in cohort.subjects)
 
     def _work(
         self, source: Path | StudyCohort, if_suited: bool
@@ -99,13 +113,16 @@ class Analysis:
         call = here if only_files else session.models.child.call
         if isinstance(source, Path):
             return lambda progress: (call(partial(_run, source, None, *how), progress), {})
+        cases = source
+        if chosen and chosen[0].model and not if_suited:
+            cases = replace(source, frames_first=chosen[0].outlines_frames)
         session.editor.finish()
         session.reader.settle.emit()
         saved, scratch = session.tasks.mark(WorkerQueue.SAVE), self._scratch
 
         def work(progress: Progress) -> tuple[_Answer, dict[Entry, int | None]]:
             saved()
-            found = source.gather(scratch, part_of(progress, 0, 10))
+            found = cases.gather(scratch, part_of(progress, 0, 10))
             return call(partial(_run, source.study.path, found, *how), progress), found.scan_ids
 
         return work
@@ -143,7 +160,7 @@ class Analysis:
         if isinstance(old, CoreAssessment):
             self._show(CoreAssessment(CoreSample(old.cohort, self.rules), old.thresholds))
         elif isinstance(old, GlandAssessment):
-            self._show(GlandAssessment(old.cohort, self.rules))
+            self._show(type(old)(old.cohort, self.rules))
 
     def set_threshold(self, which: int, value: float) -> None:
         if isinstance(old := self.assessment, CoreAssessment):
@@ -190,11 +207,21 @@ def _run(
     rules: Rules,
     progress: Progress,
 ) -> _Answer:
-    found = found or found_in(folder)
+    gathered, found = found, found or found_in(folder)
     framed, listed = (any(getattr(e, name) for e in found.entries) for name in ("core", "cores"))
     of_cores = framed or (listed and not any(entry.outline for entry in found.entries))
-    suited = [each for each in predictors if each.scores_cores == of_cores or not if_suited]
-    in_use = settings.model_for(CORE if of_cores else GLAND)
+    # The frames of cores may be outlined too, and then the model that was chosen decides.
+    maybe_frames = not of_cores or any(each.outlines_frames for each in predictors)
+    frames = (gathered or find_frames(folder)) if maybe_frames else None
+    of_frames = frames is not None and holds_only_frames(frames)
+    of_cores = of_cores and not of_frames
+    suited = [
+        each
+        for each in predictors
+        if not if_suited
+        or (each.scores_cores == of_cores and (each.outlines_frames == of_frames or not each.model))
+    ]
+    in_use = settings.model_for(CORE if of_cores else FRAME if of_frames else GLAND)
     # A run that is still training may have a new card since it was chosen.
     suited = [Predictor.of_model(each.path) if each.model else each for each in suited]
     suited = suited or [Predictor.of_model(in_use)]
@@ -203,6 +230,10 @@ def _run(
         cohort = score_cores(folder, suited, settings.device, progress, found)
         thresholds = tuple(each.threshold for each in suited)
         assessment = CoreAssessment(CoreSample(cohort, rules), thresholds)
+    elif of_frames:
+        assessment = FrameAssessment(
+            score_frames(folder, suited, settings.device, progress, frames), rules
+        )
     else:
         assessment = GlandAssessment(
             score_glands(folder, suited, settings.device, progress, found), rules

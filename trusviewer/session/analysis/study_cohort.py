@@ -12,8 +12,10 @@ from trusviewer.formats.discovery.search import Found
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.formats.writing import write
+from trusviewer.session.exporting.annotation_export import cine_outline
 from trusviewer.session.exporting.study_export import as_annotated
 from trusviewer.session.loading.records import restore
+from trusviewer.session.prediction.heatmaps import standing
 from trusviewer.study import markup
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
@@ -30,6 +32,8 @@ class StudyCohort:
     scan_ids: frozenset[int | None]
     glands_first: bool = False
     """Whether to take the glands, if the study has both accepted outlines and cores."""
+    frames_first: bool = False
+    """Whether to take the frames that have accepted outlines, whatever else the study has."""
 
     def __str__(self) -> str:
         return f"Cases of {self.study.path.name}"
@@ -38,14 +42,16 @@ class StudyCohort:
         """List the study's cases. Only what a person changed is written, into `scratch`."""
         scans = [s for s in self.study.scans() if s.id in self.scan_ids and not s.superseded]
         framed = [scan for scan in scans if scan.entry.core]
-        outlined = [s for s in scans if s.review is Review.ACCEPTED and not s.entry.core]
+        accepted = [scan for scan in scans if scan.review is Review.ACCEPTED]
+        outlined = [scan for scan in accepted if not scan.entry.core]
         changed, found = self.study.changed_scans(), Gathered()
 
-        def take(chosen: list[Scan]) -> None:
+        def take(chosen: list[Scan], on_frames: bool = False) -> None:
             for number, scan in enumerate(chosen):
                 progress(number / len(chosen))
                 try:
-                    entry = self._entry(scan, scratch) if scan.id in changed else scan.entry
+                    read_it = on_frames or scan.id in changed
+                    entry = self._entry(scan, scratch, on_frames) if read_it else scan.entry
                 except TrusError as error:
                     found.problems.append(str(error))
                     continue
@@ -54,16 +60,20 @@ class StudyCohort:
                     found.entries.append(entry)
                     found.scan_ids[entry] = scan.id
 
-        if self.glands_first or not framed:
+        if self.frames_first:
+            take(accepted, on_frames=True)
+        if not found.entries and (self.glands_first or not framed):
             take(outlined)
         if not found.entries:
             take(framed)
+        if not (found.entries or self.frames_first):
+            take(accepted, on_frames=True)
         if not found.entries:
-            lack = "these cases have no accepted outline of a volume, and no frame with a core"
+            lack = "these cases have no accepted outline, and no frame with a core"
             raise TrusError(next(iter(found.problems), lack))
         return found
 
-    def _entry(self, scan: Scan, scratch: Path) -> Entry | None:
+    def _entry(self, scan: Scan, scratch: Path, on_frames: bool) -> Entry | None:
         restored, entry = restore(self.study, scan), scan.entry
         image, annotations, record = restored.loaded.image, restored.annotations, restored.record
         if image is None or annotations is None or (source := entry.source) is None:
@@ -78,11 +88,20 @@ class StudyCohort:
 
         time = next(iter(markup.annotated_times(annotations)), 0)
         gland = markup.gland(annotations, image, time)
+        if on_frames:
+            gland = cine_outline(image, annotations) if isinstance(image, Frame) else None
+            entry = replace(entry, core=None, cores=(), outline=None)
         if isinstance(image, Frame) and entry.core:
             entry = replace(entry, source=kept(as_annotated(image, annotations, time), ".nrrd"))
-        elif isinstance(image, Frame) or gland is None:
+            if not standing(restored.loaded.outline, annotations):
+                entry = replace(entry, outline=None)
+        elif isinstance(image, Frame) != on_frames or gland is None:
             return None
         elif record.choices and getattr(read(source), "grid", None) != image.grid:
             entry = replace(entry, source=kept(image, ".nrrd"))  # Calibrated on another machine.
-        accepted = gland and gland.review is Review.ACCEPTED
-        return replace(entry, outline=kept(gland, "-gland.nrrd")) if gland and accepted else entry
+        # A core's needle is scored within the person's outline, accepted or not, as in Review.
+        if gland and (entry.core or gland.review is Review.ACCEPTED):
+            return replace(
+                entry, outline=kept(gland, "-frames.nrrd" if on_frames else "-gland.nrrd")
+            )
+        return entry

@@ -5,7 +5,7 @@ import math
 from trusviewer.evaluation.assessment import Assessment, Measure
 from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.cores.assessment import CoreAssessment
-from trusviewer.evaluation.glands.assessment import PER_CASE, GlandAssessment
+from trusviewer.evaluation.glands.assessment import GlandAssessment
 from trusviewer.metrics.resampling import Estimate
 from trusviewer.session.analysis.core_pictures import call_words, outcome_words, truth_words
 from trusviewer.session.wording import sentence
@@ -88,7 +88,8 @@ def case_lines(assessment: Assessment, row: int) -> list[str]:
             ]
             keys = ["outside_gland"]
         else:
-            first, keys = [], [measure.key for measure in PER_CASE]
+            assert isinstance(assessment, GlandAssessment)
+            first, keys = [], [measure.key for measure in assessment.measures]
         pairs = (cells.get(cohort.per_model(key, "", n)[0], ("", "")) for key in keys)
         facts = [_fact(title.removeprefix(cohort.letter(n)), text) for title, text in pairs if text]
         lines += [cohort.letter(n) + "; ".join(first + facts)] if first or facts else []
@@ -106,8 +107,6 @@ def case_warning(assessment: Assessment, row: int) -> str:
     ]
     lines.append(assessment.causes.text(row))
     if isinstance(assessment, GlandAssessment):
-        answers = enumerate(assessment.cohort.subjects[row].answers)
-        lines += [
-            f"{cohort.letter(n)}Failed: {each.failure}" for n, each in answers if each.failure
-        ]
+        failures = ((n, assessment.failure(row, n)) for n in assessment.models)
+        lines += [f"{cohort.letter(n)}Failed: {why}" for n, why in failures if why]
     return ". ".join(sentence(line) for line in lines if line)

@@ -6,16 +6,17 @@ from pathlib import Path
 from psygnal import Signal
 
 from trusviewer.domain.progress import Progress
-from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_GLAND_MODEL
+from trusviewer.inference.model import DEFAULT_CORE_MODEL, DEFAULT_FRAME_MODEL, DEFAULT_GLAND_MODEL
 from trusviewer.jobs.history import State
 from trusviewer.jobs.recipes import recipes
 from trusviewer.jobs.run import RunFolder
 from trusviewer.session.session import Session
+from trusviewer.session.settings import BUNDLED_MODELS
 from trusviewer.session.tasks import Task, WorkerQueue
 from trusviewer.session.training import training_runs
 from trusviewer.session.training.job_watch import JobStatus, Watch
 
-_BUNDLED = {"gland_model": DEFAULT_GLAND_MODEL, "core_model": DEFAULT_CORE_MODEL}
+_BUNDLED_FOR = {"cores": DEFAULT_CORE_MODEL, "frames": DEFAULT_FRAME_MODEL}
 
 
 class Jobs:
@@ -44,7 +45,7 @@ class Jobs:
         """If its model was in use and is now gone, the bundled one takes its place."""
 
         def removed() -> None:
-            for setting, bundled in _BUNDLED.items():
+            for setting, bundled in BUNDLED_MODELS.items():
                 in_use = Path(getattr(self._session.settings, setting)) == job.run.model
                 if in_use and training_runs.is_ours(job.run):
                     self._session.change_settings(True, **{setting: bundled})
@@ -70,7 +71,7 @@ class Jobs:
         """Models to compare a job's with, likeliest first: each one's name, by what finds it."""
         reads, teacher = _reads(job), job.request and job.request.settings.get("teacher")
         others = [each for each in self.listed if each is not job and _reads(each) == reads]
-        bundled = DEFAULT_CORE_MODEL if reads == "cores" else DEFAULT_GLAND_MODEL
+        bundled = _BUNDLED_FOR.get(reads or "", DEFAULT_GLAND_MODEL)
         rivals = {str(teacher): "the model it started from"} if teacher else {}
         for other in others:
             if other.state is State.FINISHED:

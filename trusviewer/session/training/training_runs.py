@@ -100,6 +100,9 @@ def _export(export: StudyExport, reads: str, progress: Progress) -> None:
         if reads == "cores":
             held = [each.message for each in export.held_back if each.trains_classifier]
             usable, needed = export.cores_to_train > 0, "graded, calibrated frame with a needle"
+        elif reads == "frames":
+            held = [e.message for e in export.held_back if e.kind != "volume" and e.accepted]
+            usable, needed = export.outlined_frames > 0, "frame with an accepted outline"
         else:
             held = [e.message for e in export.held_back if e.kind == "volume" and e.accepted]
             usable = any(c["kind"] == "volume" and c["train"] == "yes" for c in export.cases)
@@ -126,8 +129,8 @@ def cohort_of(run: RunFolder, study: Study) -> Path | StudyCohort:
         with about(path):
             origin = read_document(path, TypeAdapter(_Origin), 1)
         if origin.study == content_key(study.path):
-            of_glands = find_recipe(request.recipe).reads == "volumes"
-            return StudyCohort(study, origin.scan_ids, glands_first=of_glands)
+            reads = find_recipe(request.recipe).reads
+            return StudyCohort(study, origin.scan_ids, reads == "volumes", reads == "frames")
         if not request.data.exists():
             raise TrusError("its copy of the images is gone; open the study that it trained on")
     return request.data

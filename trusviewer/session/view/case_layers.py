@@ -67,7 +67,11 @@ def labels(case: Case, display: Display) -> Iterator[LabelLayer]:
     outlines = case.outlines[: 2 if display.other_outline else 1]
     for outline in outlines[::-1]:
         mask, counts = outline.mask, outline is outlines[0]
-        sources = {case.results.outline: MODEL, case.loaded.outline: FILE}
+        sources = {
+            case.results.outline: MODEL,
+            case.results.outline_so_far: MODEL,
+            case.loaded.outline: FILE,
+        }
         source = sources.get(outline, READER)
         unsure = mask.review is not Review.ACCEPTED and bool(mask.review or case.volume)
         yield LabelLayer(
@@ -78,8 +82,7 @@ def labels(case: Case, display: Display) -> Iterator[LabelLayer]:
             mask,
             outline.surface,
             frames=[case.view.time_index] if source is READER and case.frame else None,
-            # The report has no words yet for the review state of an outline on a frame.
-            panes_only=not (counts and case.volume),
+            panes_only=not counts,
             version=case.state if source is READER else outline,
         )
     for number, surface in enumerate(case.loaded.targets):

@@ -1,0 +1,1 @@
+"""Outlined frames: reading them from a folder, and scoring outlines against them."""
