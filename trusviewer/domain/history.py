@@ -116,6 +116,7 @@ class Annotations:
         """A counter that rises with every change, finished or not."""
         self._masks: dict[str, NDArray[np.bool_]] = {}
         self._counts: dict[str, int] = {}
+        self._changed_at: dict[str, int] = {}
         self.reach: dict[str, Box] = {}
         """For each layer, a box that holds all its true voxels. It never shrinks."""
         self._old_fields: dict[str, Any] = {}
@@ -131,6 +132,10 @@ class Annotations:
 
     def count(self, layer: str) -> int:
         return self._counts.get(layer, 0)
+
+    def changes(self, layer: str) -> int:
+        """A number that rises whenever a layer's voxels change, and only then."""
+        return self._changed_at.get(layer, 0)
 
     def set(self, key: str, value: Any) -> None:
         if value != self.fields.get(key):
@@ -212,3 +217,4 @@ class Annotations:
     def _note(self, patch: Patch) -> None:
         self.reach[patch.layer] = joined(patch.box_zyx, self.reach.get(patch.layer, patch.box_zyx))
         self.version += 1
+        self._changed_at[patch.layer] = self.version

@@ -8,8 +8,8 @@ from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.tables.workbook import write_workbook
 from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, PriMus
+from trusviewer.report.lesion_records import Record, findings_tables, rounded
 
-Record = dict[str, Any]
 ReaderName = Callable[[str], str]
 
 
@@ -20,7 +20,8 @@ def write_spreadsheet(path: Path, sheets: Sequence[BiopsySummary], keep_identity
         write_table(path, [whole | _beside(core) for whole, own in pairs for core in own or [{}]])
     else:
         named = [{"case": whole["case"]} | core for whole, own in pairs for core in own]
-        write_workbook(path, {"Biopsies": [whole for whole, _ in pairs], "Cores": named})
+        tables = {"Biopsies": [whole for whole, _ in pairs], "Cores": named}
+        write_workbook(path, tables | findings_tables(sheets, keep_identity))
 
 
 def _beside(core: Record) -> Record:
@@ -47,10 +48,6 @@ def records(
         )
         for sheet in sheets
     ]
-
-
-def _rounded(value: float | None, digits: int) -> float | None:
-    return None if value is None else round(value, digits)
 
 
 def _identifying(text: str, keep_identity: bool) -> str | None:
@@ -100,19 +97,19 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
         "highest_group": int(group) if group.isdigit() else group or None,
         "longest_cancer_mm": findings.longest_mm,
         "side": findings.side or None,
-        "planimetric_ml": _rounded(gland.planimetric_ml, 2),
+        "planimetric_ml": rounded(gland.planimetric_ml, 2),
         "probe_radius_mm": gland.probe_radius_mm,
         "cut_off": gland.cut_off,
         "volume_note": "at least: the gland runs out of the scan" if gland.cut_off else None,
         "outline": gland.outline,
         "outline_model": gland.outlined_by,
-        **{name: _rounded(mm, 1) for name, mm in zip(axes, diameters, strict=True)},
-        "ellipsoid_ml": _rounded(gland.ellipsoid_ml, 2),
+        **{name: rounded(mm, 1) for name, mm in zip(axes, diameters, strict=True)},
+        "ellipsoid_ml": rounded(gland.ellipsoid_ml, 2),
         "calipers": gland.ellipsoid_ml and ("measured" if gland.measured else "automatic"),
-        "stated_ml": _rounded(gland.stated_ml, 2),
+        "stated_ml": rounded(gland.stated_ml, 2),
         "psa_ng_ml": sheet.psa_ng_ml,
-        "psa_density": _rounded(sheet.psa_density, 3),
-        "density_volume_ml": _rounded(used_ml, 2),
+        "psa_density": rounded(sheet.psa_density, 3),
+        "density_volume_ml": rounded(used_ml, 2),
         "density_volume": basis and basis.value,
         **_pri_mus("image_", sheet.pri_mus, reader),
         "case_note": _identifying(sheet.note, keep_identity),

@@ -30,6 +30,8 @@ from trusviewer.session.angled_frames import AngledFrame
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case_state import SaveState, ViewState
 from trusviewer.session.editing import diameters
+from trusviewer.session.labels.regions import LabelRegion, regions_of
+from trusviewer.session.labels.shapes import Shape
 from trusviewer.session.loading.images import Loaded, Outline
 from trusviewer.session.loading.records import Restored
 from trusviewer.session.prediction import heatmaps
@@ -75,6 +77,8 @@ class Case:
         self.loading: Task | None = None
         self.annotations: Annotations | None = None
         self.drawn_surface: Surface | None = None
+        self.label_shapes: dict[str, Shape] = {}
+        """The drawn labels' shapes by layer, as a worker last measured them."""
         self.results, self.view, self.saving = CaseResults(), ViewState(), SaveState(Record())
         self._bag: tuple[object, Bag | None] = (None, None)
         self._tracks: tuple[object, list[markup.Track]] = (None, [])
@@ -205,6 +209,28 @@ class Case:
     @property
     def outline(self) -> Outline | None:
         return next(iter(self.outlines), None)
+
+    @property
+    def labels(self) -> list[LabelRegion]:
+        from_files = self.loaded.labels if self.loaded else ()
+        return regions_of(from_files, self.annotations, self.label_shapes)
+
+    def label(self, key: str | None) -> LabelRegion | None:
+        return next((each for each in self.labels if each.label.key == key), None) if key else None
+
+    def label_on_show(self, region: LabelRegion) -> NDArray[np.bool_] | None:
+        """A label's voxels now, on a volume or on the picture on show. None if there are none."""
+        if self.annotations and not region.from_file:
+            name = markup.key(region.label.key, self.view.time_index)
+            return self.annotations.mask(name) if self.annotations.count(name) else None
+        shape = region.shapes.get(self.view.time_index)
+        return shape.whole if shape else None
+
+    def layer_to_draw(self, on_frames: str = markup.GLAND) -> str:
+        """The chosen label's key; or else the gland in a volume, and `on_frames` on a frame."""
+        if region := self.label(self.view.label_key):
+            return region.label.key
+        return markup.GLAND if self.volume else on_frames
 
     @property
     def cut_off(self) -> bool:
@@ -361,6 +387,7 @@ class Case:
         self.annotations, self.results.outline_refusal = restored.annotations, ""
         self.saving = SaveState(restored.record)
         self.results.outline, self.drawn_surface = restored.model_outline, restored.drawn_surface
+        self.label_shapes = dict(restored.label_shapes)
         self.view.levels = self.view.levels or self.loaded.levels
         self.view.time_index, self.view.picture = 0, self.loaded.picture
         if self.volume and self.view.crosshair_xyz is None:
@@ -375,7 +402,7 @@ class Case:
         self.loaded = self.view.picture = self.view.first_frame = self.annotations = None
         self.results.outline = self.results.outline_so_far = self.drawn_surface = None
         self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])
-        self._cut_off = None, False
+        self._cut_off, self.label_shapes = (None, False), {}
         self.results.reading = self.results.reading_of = None
         if self.results.mapped_sweep:
             self.results.take_score(None)

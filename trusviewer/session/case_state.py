@@ -37,6 +37,11 @@ class ViewState:
     time_index: int = 0
     picture: NDArray[Any] | None = None
     """A frame's decoded picture at `time_index`."""
+    label_key: str | None = None
+    """The label that the tools draw on, in place of the gland or the needle."""
+    ruler: int | None = None
+    """The index of the ruler that is chosen in the layer list."""
+    hidden_layers: frozenset[str] = frozenset()
     quantitative: ShownMap | None = None
     region: Region | None = None
     place_in_sweep: PlaceInSweep | None = None

@@ -150,7 +150,7 @@ def tracks(annotations: Annotations, volume: Volume, cores: tuple[Core, ...]) ->
 
 def calipers(annotations: Annotations) -> list[tuple[Vector3, Vector3]]:
     """Return each caliper's two ends as (x, y, z) indices in file order. On a frame, z is time."""
-    return [(vector3(a), vector3(b)) for a, b in annotations.fields.get(CALIPERS) or []]
+    return [(vector3(a), vector3(b)) for a, b, *_ in annotations.fields.get(CALIPERS) or []]
 
 
 def length_mm(image: Image, start_xyz: Vector3, end_xyz: Vector3) -> float | None:

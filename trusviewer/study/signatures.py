@@ -22,6 +22,7 @@ _NAMES = {
     "findings": "the findings",
     "volume": "the gland",
     "gland": "the gland",
+    "labels": "the lesions",
 }
 """The words by which a report names each part of a signature."""
 _MAY_BE_FILLED_IN = ("centre", "label", "date")

@@ -32,6 +32,7 @@ def report(
     """Write a patient's case report, or its figures as a spreadsheet. It needs no display."""
     from trusviewer.cli.inputs import check_free
     from trusviewer.formats.sources import Source
+    from trusviewer.report.lesion_records import findings_records
     from trusviewer.report.tables import records
     from trusviewer.session.review.reporting import Report
     from trusviewer.session.settings import Settings
@@ -50,7 +51,8 @@ def report(
     result: Result = {"output": output and str(output)}
     if as_json:
         result["biopsies"] = [
-            whole | {"core_table": cores} for whole, cores in records(sheets, keep_identity)
+            whole | {"core_table": cores} | findings_records(sheet, keep_identity)
+            for sheet, (whole, cores) in zip(sheets, records(sheets, keep_identity), strict=True)
         ]
     show(result, as_json, lambda _: f"Wrote {output}: {len(sheets)} biopsy(s)")
     finish(job.problems)

@@ -36,7 +36,10 @@ def ask_to_write(
     if path.exists():
         entries = [case.entry for case in session.cases]
         sources = (
-            source for entry in entries for source in (entry.source, entry.outline) if source
+            source
+            for entry in entries
+            for source in (entry.source, entry.outline, *entry.targets)
+            if source
         )
         in_use = {file.resolve() for source in sources for file in source.files}
         if not known or path.resolve() in in_use | {session.study.path}:

@@ -133,7 +133,9 @@ def save_pane(window: QWidget, session: Session, pane: QWidget) -> None:
             write()
 
     def write() -> None:
+        session.display.plain_names = kind != _WHOLE_SCREEN  # A typed name may be the patient's.
         picture = _enlarged(pane, scale)
+        session.display.plain_names = False
 
         def work(_: Progress) -> None:
             with replacing(path) as scratch:

@@ -1,11 +1,13 @@
 """The left button's editing tools, one class each. One lasts until the tool or case changes."""
 
 import math
+from typing import Any
 
 from PySide6.QtGui import QPainter, QPolygonF
 
 from trusviewer.domain import shapes
 from trusviewer.domain.geometry import Vector3
+from trusviewer.domain.label import unused_name
 from trusviewer.domain.shapes import Point
 from trusviewer.figures.figure import WHITE
 from trusviewer.gui.viewer import marks
@@ -13,7 +15,7 @@ from trusviewer.gui.viewer.viewport import PlaneView
 from trusviewer.session.case import Case
 from trusviewer.session.session import Session
 from trusviewer.session.view.planes import Canvas
-from trusviewer.study import markup
+from trusviewer.study import label_fields, markup
 
 _GRAB_PIXELS = 9
 PIXELS_A_BRUSH_UNIT = 10
@@ -47,7 +49,7 @@ class EditTool:
 
     @property
     def layer(self) -> str:
-        return markup.GLAND if self.case.volume else self.session.display.layer
+        return self.case.layer_to_draw(self.session.display.layer)
 
     def near(self, pane: PlaneView, first: Point, second: Point) -> bool:
         return math.dist(first, second) <= _GRAB_PIXELS * pane.units_per_pixel
@@ -128,14 +130,15 @@ class Polygon(EditTool):
 
 class Ruler(EditTool):
     _start: tuple[Canvas, Vector3] | None = None
-    _earlier: tuple[object, ...] = ()
+    _earlier: tuple[list[Any], ...] = ()
 
     def press(self, pane: PlaneView, point: Point) -> None:
         assert self.case.annotations is not None
         self._start = pane.canvas, pane.canvas.index_xyz(point)
-        self._earlier = tuple(self.case.annotations.fields.get(markup.CALIPERS) or ())
+        self._earlier = tuple(label_fields.named_rulers(self.case.annotations))
 
     def drag(self, pane: PlaneView, point: Point) -> None:
         if self._start:
-            caliper = [[*self._start[1]], [*self._start[0].index_xyz(point)]]
+            name = unused_name("Ruler", [each[2] for each in self._earlier])
+            caliper = [[*self._start[1]], [*self._start[0].index_xyz(point)], name]
             self.editor.set_field(self.case, "Measure", markup.CALIPERS, [*self._earlier, caliper])

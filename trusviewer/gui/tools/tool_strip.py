@@ -2,18 +2,20 @@
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLabel, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QLabel, QSizePolicy, QToolButton, QWidget
 
 from trusviewer.domain.needle import Needle
 from trusviewer.gui.tools.edit_tools import PIXELS_A_BRUSH_UNIT
-from trusviewer.gui.widgets.controls import fill_column, line_of, row_of
+from trusviewer.gui.widgets.controls import Choice, fill_column, line_of, row_of
 from trusviewer.gui.widgets.theme import Text
-from trusviewer.session.editing import needles
+from trusviewer.session.case import Case
+from trusviewer.session.editing import border, needles
+from trusviewer.session.labels import commands
 from trusviewer.session.session import Session
-from trusviewer.session.view.display import BRUSH_LIMITS, Tool
+from trusviewer.session.view.display import BRUSH_LIMITS, DRAWING_TOOLS, Tool
 from trusviewer.study import markup
 
-_LAYERS = {"on the needle": markup.NEEDLE, "on the gland": markup.GLAND}
+_NEW_LESION = "on a new lesion"
 _HINTS = {
     Tool.VIEW: "Drag for window and level; the wheel steps; double-click to enlarge a pane",
     Tool.NEEDLE: "Click entry, then tip",
@@ -29,11 +31,10 @@ class ToolStrip(QWidget):
     def __init__(self, session: Session, actions: dict[str, QAction]) -> None:
         super().__init__()
         self._session = session
-        self.layer = QComboBox()
-        self.layer.addItems(list(_LAYERS))
-        self.layer.textActivated.connect(
-            lambda text: setattr(session.display, "layer", _LAYERS[text])
-        )
+        self.layer, self._layers = Choice(characters=12), list[str]()
+        self.layer.setAccessibleName("What to draw on")
+        self.layer.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.layer.activated.connect(self._choose_layer)
         self._size_label, self.size_box = (
             QLabel(),
             QDoubleSpinBox(decimals=1, singleStep=0.5),
@@ -73,8 +74,7 @@ class ToolStrip(QWidget):
         band = case.needle if case and display.tool is Tool.NEEDLE else None
         self._buttons[Tool.CALIPERS].setVisible(not (case and case.frame))
         self._buttons[Tool.REGION].setVisible(bool(case and case.frame and case.frame.is_rf))
-        self.layer.setVisible(bool(case and case.frame) and (brush or display.tool is Tool.POLYGON))
-        self.layer.setCurrentIndex(list(_LAYERS.values()).index(display.layer))
+        self._offer_layers(case if case and case.annotations else None)
         self.sphere.setVisible(brush and bool(case and case.volume))
         self._size_label.setText("  Size" if brush else "  Width")
         for widget in (self._size_label, self.size_box):
@@ -86,9 +86,27 @@ class ToolStrip(QWidget):
                 band.width_mm if isinstance(band, Needle) else display.brush_size * scale
             )
         hint = _HINTS.get(display.tool, "")
-        if display.tool is Tool.BORDER and case and case.image and not case.outline:
+        if display.tool is Tool.BORDER and case and case.image and not border.is_outlined(case):
             hint = f"Click {4 if case.volume else 3} or more points round the border"
         self.hint.setText("  " + (hint.replace("entry", "base") if case and case.volume else hint))
+
+    def _offer_layers(self, case: Case | None) -> None:
+        display = self._session.display
+        self.layer.setVisible(case is not None and display.tool in DRAWING_TOOLS)
+        if case:
+            names, now = commands.drawable(case), case.layer_to_draw(display.layer)
+            if display.tool is Tool.BORDER:  # A needle has no border to move.
+                names.pop(markup.NEEDLE, None)
+                now = case.layer_to_draw()
+            self._layers = list(names)
+            offered = [*(f"on {name}" for name in names.values()), _NEW_LESION]
+            self.layer.offer(offered, self._layers.index(now))
+
+    def _choose_layer(self, index: int) -> None:
+        if (case := self._session.current) and index < len(self._layers):
+            commands.choose(self._session, case, self._layers[index])
+        elif case:
+            commands.new_lesion(self._session, case)
 
     def _set_size(self, value: float) -> None:
         session = self._session

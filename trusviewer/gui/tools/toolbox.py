@@ -36,7 +36,7 @@ class Toolbox:
         if (session := self._session) is None:
             return None
         case, choice = session.current, session.display.tool
-        key = (case and case.annotations, case and case.view.time_index, choice)
+        key = case and (case.annotations, case.view.time_index, case.view.label_key), choice
         if key != self._held[0]:
             kind = (_ON_VOLUMES if case and case.volume else _ON_FRAMES).get(choice)
             self._held = key, kind(session, case) if kind and case and case.annotations else None

@@ -143,6 +143,10 @@ class Backdrop:
                 for path, style in paths:
                     alpha = round(255 * style.opacity)
                     line = marks.pen(style.colour, style.width, style.dashed, alpha)
-                    pen.strokePath(to_screen.map(path), line)
+                    on_screen = to_screen.map(path)
+                    if style.fill:
+                        tint = marks.pen(style.colour, alpha=round(255 * style.fill))
+                        pen.fillPath(on_screen, tint.brush())
+                    pen.strokePath(on_screen, line)
             self._whole = (key, paths), whole
         painter.drawImage(QPoint(), self._whole[1])

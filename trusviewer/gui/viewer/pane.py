@@ -24,6 +24,7 @@ from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.viewer.backdrop import Backdrop, ScaledPicture
 from trusviewer.gui.viewer.marks import Align
+from trusviewer.gui.viewer.ruler_marks import paint_rulers
 from trusviewer.gui.viewer.viewport import BLANK, PlaneView
 from trusviewer.gui.widgets import theme
 from trusviewer.session.case import Case
@@ -45,6 +46,8 @@ class Pane(PlaneView):
         self.display, self.toolbox = display, toolbox
         self.backdrop = Backdrop()
         self.layers: Sequence[Layer] = []
+        self.ruler_labels: list[QRectF] = []
+        """Where the rulers' labels were last painted."""
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
@@ -137,14 +140,9 @@ class Pane(PlaneView):
             marks.text(
                 painter, area, Align.AlignRight | Align.AlignBottom, "Uncalibrated", theme.WARNING
             )
-        for ruler in of_kind(self.rulers(), MeasurementLayer):
-            line = self.screen_line(*ruler.ends_xyz)
-            painter.setPen(marks.pen(ruler.style.colour, ruler.style.width))
-            painter.drawLine(line)
-            for tip in (line.p1(), line.p2()):
-                painter.drawEllipse(tip, 2, 2)
-            label = QRectF(line.center() + QPointF(8, 4), line.center() + QPointF(300, 40))
-            marks.text(painter, label, Align.AlignLeft | Align.AlignTop, ruler.text)
+        rulers = of_kind(self.rulers(), MeasurementLayer)
+        lines = [(ruler, self.screen_line(*ruler.ends_xyz)) for ruler in rulers]
+        self.ruler_labels = paint_rulers(painter, area, lines) if lines else []
 
     def _paint_region_scales(self, painter: QPainter, frame: Frame) -> None:
         """A scale bar in each region that has a scale, so that none lies on a trace."""

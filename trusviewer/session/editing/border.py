@@ -1,4 +1,4 @@
-"""Correcting the gland's outline by clicks on its border. Call from the GUI thread only.
+"""Correcting the gland, or the chosen label, by clicks on its border. GUI thread only.
 
 Places are voxel indices in file order. On a frame the third is ignored.
 """
@@ -41,12 +41,23 @@ def place(session: Session, case: Case, index_xyz: Sequence[float]) -> None:
 
 def points(case: Case) -> list[Vector3]:
     """The clicks that still hold: those on the border or, with no outline yet, those that wait."""
-    stored, outline = _stored(case), case.drawn
+    stored, inside = _stored(case), _drawn(case)
     clicks = [vector3(point) for point in stored.get("points", ())]
     if stored.get("waiting"):
         waits = stored["waiting"] == _edits_of_outline(case)
-        return clicks if waits and not _is_outlined(case) else []
-    return [p for p in clicks if outline and _on_border(outline.mask.inside_zyx, p)]
+        return clicks if waits and not is_outlined(case) else []
+    return [p for p in clicks if inside is not None and _on_border(inside, p)]
+
+
+def _layer_name(case: Case) -> str:
+    return markup.key(case.layer_to_draw(), case.view.time_index)
+
+
+def _drawn(case: Case) -> NDArray[np.bool_] | None:
+    """The outline's voxels, if they are the person's own."""
+    region = case.label(case.view.label_key)
+    own = not region.from_file if region else case.drawn
+    return case.annotations.mask(_layer_name(case)) if case.annotations and own else None
 
 
 def _key(case: Case) -> str:
@@ -54,16 +65,19 @@ def _key(case: Case) -> str:
 
     `waiting` marks too few to make an outline; `fitted` counts the voxels of one that they made.
     """
-    return f"border clicks {case.view.time_index}"
+    layer = case.layer_to_draw()
+    return f"{'border' if layer == markup.GLAND else layer} clicks {case.view.time_index}"
 
 
 def _stored(case: Case) -> dict[str, Any]:
     return case.field(_key(case)) or {}
 
 
-def _is_outlined(case: Case) -> bool:
-    if case.annotations and case.drawn:
-        return case.annotations.count(markup.key(markup.GLAND, case.view.time_index)) > 0
+def is_outlined(case: Case) -> bool:
+    if case.annotations and _drawn(case) is not None:
+        return case.annotations.count(_layer_name(case)) > 0
+    if region := case.label(case.view.label_key):
+        return case.view.time_index in region.shapes
     outline = outline_here(case)
     return bool(outline and (outline.packed or case.frame))
 
@@ -71,7 +85,7 @@ def _is_outlined(case: Case) -> bool:
 def _edits_of_outline(case: Case) -> int:
     """One more than the number of finished edits that have changed the outline's voxels."""
     assert case.annotations is not None
-    history, name = case.annotations.history, markup.key(markup.GLAND, case.view.time_index)
+    history, name = case.annotations.history, _layer_name(case)
     edits = history.edits[: history.position]
     return 1 + sum(any(patch.layer == name for patch in edit.patches) for edit in edits)
 
@@ -93,12 +107,13 @@ class BorderDrag:
         assert case.annotations is not None
         session.editor.finish()
         self._editor, self._case, self._history = session.editor, case, case.annotations.history
-        self._name = markup.key(markup.GLAND, case.view.time_index)
+        self._layer, self._name = case.layer_to_draw(), _layer_name(case)
         self._earlier = [point for point in points(case) if point != replacing]
-        unchanged = case.drawn and _stored(case).get("fitted") == case.annotations.count(self._name)
+        count = case.annotations.count(self._name)
+        unchanged = _drawn(case) is not None and _stored(case).get("fitted") == count
         refits = unchanged and len(self._earlier) < _REFITTED_CLICKS
-        self._fits = bool(refits) or not _is_outlined(case)
-        self._usable = session.editor.may_use(case.outline)
+        self._fits = bool(refits) or not is_outlined(case)
+        self._usable = self._layer != markup.GLAND or session.editor.may_use(case.outline)
         self._field: BorderField | None = None
         self._patch: Patch | None = None
 
@@ -126,7 +141,7 @@ class BorderDrag:
         steps = case.image.grid.step_xyz[::-1]
         if (made := outline_through(case.annotations.shape_zyx, steps, points_zyx)) is None:
             return None, stored | {"waiting": _edits_of_outline(case)}
-        self._editor.own_layer(case, markup.GLAND, LABEL)
+        self._editor.own_layer(case, self._layer, LABEL)
         count = int(np.count_nonzero(made))
         if old := case.annotations.reach.get(self._name):
             made[old] ^= case.annotations.mask(self._name)[old]
@@ -138,7 +153,7 @@ class BorderDrag:
         case = self._case
         assert case.annotations is not None
         assert case.image is not None
-        self._editor.own_layer(case, markup.GLAND, LABEL)
+        self._editor.own_layer(case, self._layer, LABEL)
         if not (self._field and self._field.covers(points_zyx[-1])):
             inside, reach = case.annotations.mask(self._name), case.annotations.reach[self._name]
             part = bounding_box(inside[reach])

@@ -6,11 +6,12 @@ from trusviewer.study import markup
 
 
 def worked_frames(case: Case) -> set[int]:
-    """The frames on which a person has an outline, a needle or a ruler."""
+    """The frames on which a person has an outline, a needle or a ruler, or a label lies."""
     if not (case.frame and case.annotations):
         return set()
     rulers = {int(ends[0][2]) for ends in markup.calipers(case.annotations)}
-    return {*markup.annotated_times(case.annotations), *rulers}
+    labelled = {time for region in case.labels for time in region.shapes}
+    return {*markup.annotated_times(case.annotations), *rulers, *labelled}
 
 
 def proposed_frames(case: Case) -> set[int]:
@@ -23,6 +24,7 @@ def changed_frames(edit: Edit) -> set[int]:
     keys = [*edit.fields, *(patch.layer for patch in edit.patches)]
     times = {int(key.partition("@")[2]) for key in keys if "@" in key}
     before, after = (rulers or [] for rulers in edit.fields.get(markup.CALIPERS, (None, None)))
+    before, after = ([ruler[:2] for ruler in rulers] for rulers in (before, after))
     moved = [ends for ends in (*before, *after) if (ends in before) != (ends in after)]
     return times | {int(ends[0][2]) for ends in moved}
 

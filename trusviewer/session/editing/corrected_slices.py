@@ -21,7 +21,8 @@ def latest(history: History, layer: str, axis: int, label: str) -> Iterator[tupl
         patches = [patch for patch in edit.patches if patch.layer == layer]
         if patches and edit.label not in (*_IN_PLANE_EDITS, label):
             return
-        begins = layer in edit.fields
+        # A label's field is named without the time, and changes with its name too.
+        begins = layer in edit.fields or bool(patches and layer.partition("@")[0] in edit.fields)
         if begins and patches and patches[0].shape_zyx[axis] > 1:
             patches = patches[1:]  # It is the copy of a model's or a file's outline.
         if edit.label == label:

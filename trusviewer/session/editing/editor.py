@@ -19,11 +19,13 @@ from trusviewer.domain.volume import Review
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing.replica import OutlineReplica
 from trusviewer.session.editing.spare import SpareCopy
+from trusviewer.session.labels.regions import copy_into, drawn_shapes
+from trusviewer.session.labels.shapes import Shape
 from trusviewer.session.loading.images import Outline, meshed
 from trusviewer.session.tasks import Task, Tasks, WorkerQueue
 from trusviewer.session.view.display import Display
 from trusviewer.session.view.planes import Canvas
-from trusviewer.study import markup
+from trusviewer.study import label_fields, markup
 
 CONFIRM_FIRST = "This mask may be upside down: say in the Image tab whether it fits"
 
@@ -48,6 +50,7 @@ class Editor:
         """For work on `WorkerQueue.SHAPE` only."""
         self._open: tuple[Case, str] | None = None
         self._meshing: dict[Case, Task] = {}
+        self._measuring: dict[Case, tuple[Task, set[str]]] = {}
 
     @property
     def is_editing(self) -> bool:
@@ -75,7 +78,8 @@ class Editor:
         changed = annotations.changed_keys - {markup.CALIPERS, markup.DIAMETERS}
         # Acceptance is of an exact state, and "no needle" ends when one is drawn.
         settled = annotations.fields.get(markup.REVIEW) in (Review.ACCEPTED, Review.NO_NEEDLE)
-        if changed and settled and not keep_review:
+        of_review = changed - set(filter(label_fields.is_of_label, changed))
+        if of_review and settled and not keep_review:
             annotations.set(markup.REVIEW, None)
         if annotations.finish(label, self._author()):
             self.edit_made.emit(case)
@@ -94,7 +98,33 @@ class Editor:
         self.history_changed.emit(case, changed)
         if markup.key(markup.GLAND) in changed:
             self.remesh(case)
+        self._measure_labels(case, {n for n in changed if label_fields.is_of_label(n) and "@" in n})
         case.notify_changed(Change.ANNOTATIONS)
+
+    def _measure_labels(self, case: Case, layers: set[str]) -> None:
+        """Renew these layers' shapes, and any that an earlier call has not yet delivered."""
+        if not (layers and (image := case.image) and (annotations := case.annotations)):
+            return
+        if earlier := self._measuring.pop(case, None):
+            earlier[0].cancel()
+            layers |= earlier[1]
+        history = annotations.history
+
+        def work(_: object) -> dict[str, Shape]:
+            return drawn_shapes(self.replica.replay(image, history), image.grid, layers)
+
+        def done(shapes: dict[str, Shape]) -> None:
+            del self._measuring[case]
+            if case.annotations is annotations:
+                kept = {name: old for name, old in case.label_shapes.items() if name not in layers}
+                case.label_shapes = kept | shapes
+                case.notify_changed(Change.ANNOTATIONS)
+
+        self._measuring[case] = self._tasks.start(WorkerQueue.SHAPE, "", work, done), layers
+
+    def is_measuring(self, case: Case) -> bool:
+        """Whether the shapes of some of the case's labels are older than its edits."""
+        return case in self._measuring and self._measuring[case][0].active
 
     def remesh(self, case: Case) -> None:
         """Make the surface of the reader's outline, as the finished edits leave it."""
@@ -137,6 +167,10 @@ class Editor:
             assert frame is not None
             annotations.paint(name, markup.needle_layer(needle, frame))
             annotations.set(name, markup.PAINTED)
+        elif (region := case.label(layer)) and region.from_file:
+            case.label_shapes |= copy_into(annotations, region)
+        if layer in case.view.hidden_layers:  # No edit is made unseen.
+            case.view.hidden_layers -= {layer}
         return name
 
     def may_use(self, outline: Outline | None) -> bool:
@@ -174,7 +208,7 @@ class Editor:
         if not chosen.any() or (layer == markup.GLAND and not self.may_use(case.outline)):
             return
         if not value:
-            shown = _layer_on_show(case, layer)
+            shown = layer_on_show(case, layer)
             if shown is None or not shown[box][chosen].any():
                 return
         name, annotations = self.own_layer(case, layer, label), self.begin(case, label)
@@ -204,9 +238,11 @@ def outline_here(case: Case) -> Outline | None:
     return outline if outline and (case.volume or case.on_show(outline.mask).any()) else None
 
 
-def _layer_on_show(case: Case, layer: str) -> NDArray[np.bool_] | None:
+def layer_on_show(case: Case, layer: str) -> NDArray[np.bool_] | None:
     if layer == markup.GLAND:
         return case.on_show(outline.mask) if (outline := case.outline) else None
+    if region := case.label(layer):
+        return case.label_on_show(region)
     frame, annotations, name = case.frame, case.annotations, markup.key(layer, case.view.time_index)
     if annotations and annotations.fields.get(name) == markup.PAINTED:
         return annotations.mask(name)

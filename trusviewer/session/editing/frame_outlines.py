@@ -31,13 +31,16 @@ def fill_between_frames(session: Session, case: Case) -> None:
     """Interpolate the outline across each gap between outlined frames, as one edit.
 
     A frame that was only filled before is filled anew, so a correction reaches its neighbours.
+    The outline is the chosen label's, or else the gland's.
     """
     session.editor.finish()
-    frame, annotations = case.frame, case.annotations
-    proposal = case.proposals[0] if case.proposals else None
+    frame, annotations, layer = case.frame, case.annotations, case.layer_to_draw()
+    region = case.label(layer)
+    proposal = case.proposals[0] if case.proposals and not region else None
     if not (frame and annotations and session.editor.may_use(proposal)):
         return
-    drawn = _drawn_frames(annotations)
+    in_file = region.shapes if region and region.from_file else {}
+    drawn = dict.fromkeys(in_file, True) or _drawn_frames(annotations, layer)
     outlined = {time for time, has_gland in drawn.items() if has_gland}
     from_file = case.loaded and proposal is case.loaded.outline
     if proposal and (from_file or len(outlined) < 2):
@@ -58,6 +61,11 @@ def fill_between_frames(session: Session, case: Case) -> None:
         from trusviewer.session.editing.refine import fill_between  # It brings SciPy.
 
         def own(time: int) -> NDArray[np.bool_] | None:
+            if in_file:
+                return in_file[time].whole[0] if time in in_file else None
+            if region:
+                plane = session.editor.replica.replay(frame, history).mask(markup.key(layer, time))
+                return np.asarray(plane[0])
             mask = session.editor.replica.gland(frame, history, time)
             return mask.inside_zyx[0] if mask else None
 
@@ -79,7 +87,7 @@ def fill_between_frames(session: Session, case: Case) -> None:
                 old = own(time)
                 flipped = np.zeros(ends.shape[1:], bool) if old is None else old.copy()
                 flipped[box[1:]] ^= filled[time - first]
-                name = markup.key(markup.GLAND, time)
+                name = markup.key(layer, time)
                 patches[time] = Patch.of(name, (slice(0, None),) * 3, flipped[None])
         return patches
 
@@ -87,25 +95,30 @@ def fill_between_frames(session: Session, case: Case) -> None:
         if case.annotations is not annotations or annotations.version != version:
             session.report_error(f"{FILL}: the outline changed meanwhile, so nothing was done")
             return
+        if in_file:  # Its own edit, or the file's frames would count as filled ones.
+            session.editor.own_layer(case, layer, "Edit a file's label")
         session.editor.begin(case, FILL)
         for time, patch in patches.items():
             annotations.add_patch(patch)
-            annotations.set(markup.key(markup.GLAND, time), {"origin": "Filled between frames"})
+            if not region:
+                annotations.set(markup.key(layer, time), {"origin": "Filled between frames"})
         session.editor.finish()
         session.noted.emit(f"Filled {len(patches)} frame(s)")
 
     session.tasks.start(WorkerQueue.SHAPE, FILL, work, done)
 
 
-def _drawn_frames(annotations: Annotations) -> dict[int, bool]:
+def _drawn_frames(annotations: Annotations, layer: str) -> dict[int, bool]:
     """Each frame whose outline a person made or corrected, and whether it shows a gland."""
     history = annotations.history
     last_label: dict[str, str] = {}
     for edit in history.edits[: history.position]:
         last_label |= dict.fromkeys([*edit.fields, *(p.layer for p in edit.patches)], edit.label)
-    names = {time: markup.key(markup.GLAND, time) for time in markup.annotated_times(annotations)}
+    names = {
+        int(name.partition("@")[2]): name for name in last_label if name.startswith(f"{layer}@")
+    }
     return {
         time: annotations.count(name) > 0
         for time, name in names.items()
-        if annotations.fields.get(name) and last_label[name] != FILL
+        if (layer != markup.GLAND or annotations.fields.get(name)) and last_label[name] != FILL
     }

@@ -20,7 +20,7 @@ from trusviewer.formats.sources import Source
 from trusviewer.formats.tables.core_table import parse_number
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing import diameters
-from trusviewer.session.editing.editor import CONFIRM_FIRST
+from trusviewer.session.editing.editor import CONFIRM_FIRST, layer_on_show
 from trusviewer.session.exporting.annotation_export import cine_outline
 from trusviewer.session.loading.images import Loaded, with_gland_chosen, with_outline_from
 from trusviewer.session.session import Session
@@ -77,20 +77,26 @@ def to_export(case: Case, path: Path) -> Mask:
     """A copy of the outline on show. For a cine it has every frame's, except in a PNG."""
     outline, frame = case.outline, case.frame
     assert outline is not None
-    if outline.mask.unconfirmed:
+    whole = whole_outline(case)
+    assert whole is not None
+    if frame and case.annotations and len(frame.pixels) > 1 and path.suffix.lower() == ".png":
+        plane = case.on_show(outline.mask).copy()
+        grid = replace(frame.grid, size_xyz=plane.shape[::-1])
+        shown = gland_only(outline.mask)
+        return replace(shown, inside_zyx=plane, grid=grid, drawn_on=(("", case.view.time_index),))
+    return whole
+
+
+def whole_outline(case: Case) -> Mask | None:
+    """A copy of the gland's outline, with every frame's for a cine."""
+    outline, frame = case.outline, case.frame
+    if outline and outline.mask.unconfirmed:
         raise TrusError(CONFIRM_FIRST)
     if frame and case.annotations and len(frame.pixels) > 1:
-        if path.suffix.lower() == ".png":
-            plane = case.on_show(outline.mask).copy()
-            grid = replace(frame.grid, size_xyz=plane.shape[::-1])
-            shown = gland_only(outline.mask)
-            return replace(
-                shown, inside_zyx=plane, grid=grid, drawn_on=(("", case.view.time_index),)
-            )
         proposed = next((each.mask for each in case.proposals if each.mask.on_frames), None)
         if whole := cine_outline(frame, case.annotations, proposed):
             return whole
-    return replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy())
+    return replace(outline.mask, inside_zyx=outline.mask.inside_zyx.copy()) if outline else None
 
 
 def _repropose(
@@ -224,13 +230,13 @@ def fill_between_slices(session: Session, case: Case, file_axis: int) -> None:
     """Fill in between the slices across a file axis that have been drawn or corrected."""
     session.editor.finish()
     assert case.annotations is not None
-    history, axis = case.annotations.history, 2 - file_axis
+    history, axis, name = case.annotations.history, 2 - file_axis, markup.key(case.layer_to_draw())
     label = f"Fill between the slices of axis {file_axis + 1}"
 
     def change(inside: NDArray[np.bool_], grid: Grid) -> tuple[Box, NDArray[np.bool_]]:
         from trusviewer.session.editing import corrected_slices  # It brings SciPy.
 
-        changes = list(corrected_slices.latest(history, markup.key(markup.GLAND), axis, label))
+        changes = list(corrected_slices.latest(history, name, axis, label))
         box = _box_round(inside, grid)
         for patch, _ in changes:
             box = joined(box, patch.box_zyx)
@@ -265,17 +271,23 @@ def _rework(
     label: str,
     change: Callable[[NDArray[np.bool_], Grid], tuple[Box, NDArray[np.bool_]]],
 ) -> None:
-    """Replace a box of the outline by what a worker makes of it, unless it changes meanwhile."""
+    """Replace a box of the outline by what a worker makes of it, unless it changes meanwhile.
+
+    The outline is the chosen label's, or else the gland's.
+    """
     session.editor.finish()
-    outline, image, state = case.outline, case.image, case.state
-    if not (outline and image and case.annotations and session.editor.may_use(outline)):
+    layer, image, state = case.layer_to_draw(), case.image, case.state
+    region, proposed = case.label(layer), layer_on_show(case, layer)
+    if not (image and case.annotations and (region or session.editor.may_use(case.outline))):
         return
-    history, time_index = case.annotations.history, case.view.time_index
-    proposed, name = case.on_show(outline.mask), markup.key(markup.GLAND, time_index)
+    if proposed is None:
+        session.report_error(f"{label}: the outline is empty")
+        return
+    history, name = case.annotations.history, markup.key(layer, case.view.time_index)
+    drawn = not region.from_file if region else bool(case.drawn)
 
     def work() -> Patch | None:
-        drawn = session.editor.replica.gland(image, history, time_index)
-        inside = drawn.inside_zyx if drawn else proposed
+        inside = session.editor.replica.replay(image, history).mask(name) if drawn else proposed
         box, changed = change(inside, image.grid)
         return Patch.of(name, box, changed ^ inside[box])
 
@@ -283,7 +295,7 @@ def _rework(
         if case.state != state:
             session.report_error(f"{label}: the outline changed meanwhile, so nothing was done")
         elif patch:
-            session.editor.own_layer(case, markup.GLAND, label)
+            session.editor.own_layer(case, layer, label)
             session.editor.begin(case, label).add_patch(patch)
             session.editor.finish()
 

@@ -16,6 +16,10 @@ class OutlineReplica:
 
     def gland(self, image: markup.Image, history: History, time_index: int = 0) -> Mask | None:
         """The outline that `history` leads to. It is valid until the next call."""
+        return markup.gland(self.replay(image, history), image, time_index)
+
+    def replay(self, image: markup.Image, history: History) -> Annotations:
+        """The masks and fields that `history` leads to. They are valid until the next call."""
         replay, self._kept = self._kept, None  # A replay that fails half-way is not used again.
         applied = replay.history.edits[: replay.history.position] if replay else ()
         pairs = zip(applied, history.edits[: history.position], strict=False)
@@ -28,4 +32,4 @@ class OutlineReplica:
         while replay.history.position < history.position:
             replay.redo()
         self._kept = replay
-        return markup.gland(replay, image, time_index)
+        return replay

@@ -49,7 +49,7 @@ def write_outline(
     with about(path):
         gland, ending = gland_only(mask), path.suffix.lower()
         if ending == ".dcm":
-            return _write_seg(path, gland, source, keep_identity, image)
+            return write_seg(path, gland, source, keep_identity, image)
         if ending in SURFACE_ENDINGS:
             gland.grid.require_spacing_mm()
             in_itk = replace(gland, grid=gland.grid.in_itk)
@@ -62,7 +62,7 @@ def write_outline(
     return [path]
 
 
-def _write_seg(
+def write_seg(
     path: Path,
     gland: Mask,
     source: Source | None,

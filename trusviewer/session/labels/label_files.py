@@ -40,7 +40,7 @@ def read_labels(
             regions = [surface_label(image, shape, source, beside)]
         else:
             regions = mask_labels(image, shape, source, segments_to_label(shape), beside)
-        if not any(region.shapes for region in regions):
+        if not any(region.shapes or region.open_surface for region in regions):
             raise TrusError("it has no label beside the gland, or none that marks anything")
     return regions
 

@@ -9,19 +9,18 @@ import numpy as np
 
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Vector3
-from trusviewer.domain.label import KINDS, Label
+from trusviewer.domain.gland_box import side_of
+from trusviewer.domain.label import KINDS, Label, unused_name
 from trusviewer.domain.lesion import CoreInLesion, Lesion
 from trusviewer.domain.needle import Needle, PaintedNeedle
-from trusviewer.domain.orientation import UNKNOWN
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.masks.plain_names import plain_or
 from trusviewer.session.labels.regions import LabelRegion
 from trusviewer.session.labels.shapes import Shape
-from trusviewer.session.view.planes import Canvas, index_to_stage, moved
+from trusviewer.session.review.sites import named_axes, to_patient
+from trusviewer.session.view.planes import Canvas, moved
 from trusviewer.study import markup
-
-MIDLINE_MARGIN_MM = 3.0
 
 
 @dataclass(frozen=True)
@@ -40,15 +39,31 @@ class Surroundings:
     """A frame's needle at a time."""
 
 
-def measured(region: LabelRegion, around: Surroundings, number: int) -> Lesion | None:
-    """None if it marks nothing. `number` goes into its name for de-identified exports."""
-    if (time := region.largest_time) is None:
-        return None
+def measure_all(regions: Sequence[LabelRegion], around: Surroundings) -> list[tuple[Label, Lesion]]:
+    """Each label that marks something, whether it is a lesion or not, with its figures."""
+    names = plain_names([region.label for region in regions])
+    return [
+        (region.label, _measured(region, time, around, names[region.label.key]))
+        for region in regions
+        if (time := region.largest_time) is not None
+    ]
+
+
+def plain_names(labels: Sequence[Label]) -> dict[str, str]:
+    """By key, names for a de-identified export. One that may be a person's becomes `Lesion 2`."""
+    names = {label.key: plain_or(label.name, "") for label in labels}
+    for label in labels:
+        kind = label.kind if label.kind in KINDS else "Structure"
+        names[label.key] = names[label.key] or unused_name(kind, names.values())
+    return names
+
+
+def _measured(region: LabelRegion, time: int, around: Surroundings, plain_name: str) -> Lesion:
     label, shape, image = region.label, region.shapes[time], around.image
     x, y, z = shape.centre_xyz
     lesion = Lesion(
         label.name,
-        plain_name(label, number),
+        plain_name,
         label.colour,
         (x, y, z + time),
         longest_mm=markup.length_mm(image, *shape.diameter(image.grid)),
@@ -72,10 +87,6 @@ def measured(region: LabelRegion, around: Surroundings, number: int) -> Lesion |
     )
 
 
-def plain_name(label: Label, number: int) -> str:
-    return plain_or(label.name, f"{label.kind if label.kind in KINDS else 'Structure'} {number}")
-
-
 def _area_mm2(frame: Frame, shape: Shape) -> float | None:
     """None unless one calibration covers the shape, as for a ruler."""
     x, y = shape.packed.corner_zyx[:0:-1]
@@ -90,21 +101,16 @@ def _area_mm2(frame: Frame, shape: Shape) -> float | None:
 
 def _place(volume: Volume, gland: Surface | None, centre_xyz: Vector3) -> dict[str, Any]:
     """Where a point lies in the box round the gland, along each patient axis that is known."""
-    if gland is None:
+    if gland is None or not volume.grid.spacing_mm:
         return {}
-    orientation, grid = volume.orientation, volume.grid
-    border, centre = gland.vertices_lps, grid.point_lps(centre_xyz)
-    if volume.named_axes or volume.sweep or not grid.oriented:  # The header's axes are not used.
-        to_lps = index_to_stage(grid, orientation)
-        border, centre = moved(to_lps, grid.index_xyz(border)), moved(to_lps, np.array(centre_xyz))
+    matrix, known = to_patient(volume), named_axes(volume)
+    border = moved(matrix, volume.grid.index_xyz(gland.vertices_lps))
     size = np.ptp(border, axis=0)
-    left, back, up = (centre - border.min(axis=0)) / size - 0.5
-    known = [orientation.letters[axis] != UNKNOWN for axis, _ in orientation.arrangement()]
+    left, back, up = (moved(matrix, np.array(centre_xyz)) - border.min(axis=0)) / size - 0.5
     place: dict[str, Any] = {}
-    if known[0] and grid.spacing_mm:
-        near = abs(left) * size[0] < MIDLINE_MARGIN_MM
-        place["side"] = "midline" if near else "left" if left > 0 else "right"
-    if known[0] or orientation.planes_known:
+    if known[0]:
+        place["side"] = side_of(left * size[0]).lower()
+    if known[0] or volume.orientation.planes_known:
         place["lateral"] = bool(abs(left) > 0.25)
     if known[1]:
         place["depth"] = "posterior" if back > 0 else "anterior"

@@ -23,6 +23,8 @@ from trusviewer.formats.masks.gland import question
 from trusviewer.formats.reading import read_as_stored, read_shape
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.rf.bmode import bmode_db
+from trusviewer.session.labels import label_files
+from trusviewer.session.labels.regions import LabelRegion
 from trusviewer.study import markup
 
 Levels = tuple[float, float]
@@ -73,11 +75,21 @@ class Loaded:
     """A frame's first picture; for RF, its B-mode in dB."""
     outline: Outline | None = None
     targets: tuple[Surface, ...] = ()
+    """The targets' surfaces, while there is no image to make labels of them on."""
     problems: tuple[str, ...] = ()
     outline_source: Source | None = None
     """The file that `outline` or `undecided` came from."""
     undecided: Mask | None = None
     """A file's mask, in place of `outline`, until the user says which segment is the gland."""
+    outline_labels: tuple[LabelRegion, ...] = ()
+    """The other segments of the outline's file."""
+    unplaced_labels: tuple[str, ...] = ()
+    """The `problems` of those of them that do not fit the image."""
+    target_labels: tuple[LabelRegion, ...] = ()
+
+    @property
+    def labels(self) -> tuple[LabelRegion, ...]:
+        return *self.target_labels, *self.outline_labels
 
     @property
     def has_image(self) -> bool:
@@ -91,7 +103,8 @@ def load(entry: Entry, rebuilding: Rebuilding = unseen) -> Loaded:
         points = [end for core in entry.cores for end in core.track_lps or ()]
         points += [vertex for target in loaded.targets for vertex in target.vertices_lps]
         if loaded.image is None and points:
-            return replace(loaded, image=_blank(_grid_round(np.array(points), oriented=True)))
+            blank = _blank(_grid_round(np.array(points), oriented=True))
+            return _with_companions(Loaded(blank), entry)
         return loaded
     with about(entry.source.path):
         stamp, stored = stamp_of(entry.source), read_as_stored(entry.source)
@@ -238,12 +251,14 @@ def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Load
     picture = (
         image.pixels[0] if loaded.image is None and isinstance(image, Frame) else loaded.picture
     )
-    problems = tuple(each for each in loaded.problems if each != _open_question(loaded))
+    outdated = _open_question(loaded), *loaded.unplaced_labels
+    problems = tuple(each for each in loaded.problems if each not in outdated)
     loaded = replace(loaded, image=image, picture=picture, problems=problems)
     loaded = replace(loaded, outline_source=source, undecided=None)
+    loaded = _with_outline_labels(loaded, image, shape, source)
     if isinstance(shape, Mask) and shape.undecided:
         loaded = replace(loaded, outline=None, undecided=shape)
-        return replace(loaded, problems=(*problems, _open_question(loaded)))
+        return replace(loaded, problems=(*loaded.problems, _open_question(loaded)))
     if isinstance(shape, Mask) and not loaded.has_image:  # Its planes are the stand-in's.
         shape = replace(shape, drawn_on=())
     if isinstance(shape, Surface) and shape.volume_ml is None and isinstance(image, Volume):
@@ -254,6 +269,40 @@ def _with_outline(loaded: Loaded, shape: Mask | Surface, source: Source) -> Load
     return replace(loaded, outline=replace(outline, id=markup.file_outline_id(source.path.name)))
 
 
+def _with_outline_labels(
+    loaded: Loaded, image: Volume | Frame, shape: Mask | Surface, source: Source
+) -> Loaded:
+    """A label that does not fit is left out, and does not cost the gland."""
+    regions, unplaced = list(loaded.target_labels), []
+    if isinstance(shape, Mask):
+        shape = shape if loaded.has_image else replace(shape, drawn_on=())
+        for segment in label_files.segments_beside_gland(shape):
+            try:
+                regions += label_files.mask_labels(image, shape, source, [segment], regions)
+            except TrusError as error:
+                unplaced.append(f"{source.path}: {segment.name!r} is left out: {error}")
+    return replace(
+        loaded,
+        outline_labels=tuple(regions[len(loaded.target_labels) :]),
+        unplaced_labels=tuple(unplaced),
+        problems=(*loaded.problems, *unplaced),
+    )
+
+
+def _with_targets(loaded: Loaded, source: Source) -> Loaded:
+    """With no image yet, only a surface is taken, for a stand-in to be made round it."""
+    if loaded.image:
+        regions = label_files.read_labels(loaded.image, source, loaded.labels)
+        grid = loaded.image.grid
+        meshes = [r.shapes[0].surface(grid) if 0 in r.shapes else r.open_surface for r in regions]
+        loaded = replace(loaded, targets=(*loaded.targets, *filter(None, meshes)))
+        return replace(loaded, target_labels=(*loaded.target_labels, *regions))
+    shape = read_shape(source)
+    return (
+        replace(loaded, targets=(*loaded.targets, shape)) if isinstance(shape, Surface) else loaded
+    )
+
+
 def _open_question(loaded: Loaded) -> str:
     source, mask = loaded.outline_source, loaded.undecided
     return f"{source.path}: {question(mask)}" if source and mask else ""
@@ -262,11 +311,8 @@ def _open_question(loaded: Loaded) -> str:
 def _with_companions(loaded: Loaded, entry: Entry) -> Loaded:
     for source in filter(None, (entry.outline, *entry.targets)):
         try:
-            shape = read_shape(source)
-            if source is entry.outline:
-                loaded = _with_outline(loaded, shape, source)
-            elif isinstance(shape, Surface):
-                loaded = replace(loaded, targets=(*loaded.targets, shape))
+            add = with_outline_from if source is entry.outline else _with_targets
+            loaded = add(loaded, source)
         except TrusError as error:
             # A data set gives an empty mask to a frame that misses the gland.
             if not (isinstance(error, EmptyMaskError) and isinstance(loaded.image, Frame)):

@@ -1,8 +1,9 @@
 """Joins an image with what its study holds of it. Runs on a worker thread."""
 
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.history import Annotations
@@ -14,6 +15,8 @@ from trusviewer.formats.sources import Entry, Source
 from trusviewer.inference import sweep_heatmap
 from trusviewer.inference.tasks.classifiers import task_that_stored
 from trusviewer.inference.tasks.registry import tasks_for
+from trusviewer.session.labels.regions import drawn_shapes
+from trusviewer.session.labels.shapes import Shape
 from trusviewer.session.loading.images import (
     Loaded,
     Outline,
@@ -48,6 +51,7 @@ class Restored:
     model_outline: Outline | None = None
     drawn_surface: Surface | None = None
     scored: results.Classified | None = None
+    label_shapes: Mapping[str, Shape] = field(default_factory=dict)
 
 
 def restore(
@@ -128,6 +132,7 @@ def _with_record(loaded: Loaded, record: Record) -> Restored:
     annotations = markup.annotations_of(image, record.history)
     drawn = markup.gland(annotations, image)
     restored = Restored(loaded, record, annotations, None, meshed(drawn) if drawn else None)
+    restored = replace(restored, label_shapes=drawn_shapes(annotations, image.grid))
     current = {name: r for name, r in record.results.items() if r.image_digest == record.digest}
     outputs = [
         (task_that_stored(task, result.facts).unpack((result.facts, result.bits), image), result)

@@ -12,6 +12,7 @@ from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandS
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters
+from trusviewer.session.labels.findings import in_files, lesions_of, measurements_of
 from trusviewer.session.review import history, sites
 from trusviewer.session.review.conflicts import conflicts
 from trusviewer.study import markup, signatures
@@ -60,6 +61,8 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
         examination=biopsy.lead.main.scan.export_name,
         image_name=main.title,
         has_patient=bool(biopsy.patient),
+        lesions=tuple(each for case in biopsy.cases for each in lesions_of(case)),
+        measurements=tuple(each for case in biopsy.cases for each in measurements_of(case)),
     )
 
 
@@ -101,6 +104,7 @@ def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
         sides = main.volume.orientation.letters if main.volume else ""
         placed = main.outline.packed.corner_zyx if main.outline and main.outline.packed else None
         parts["volume"] = f"{gland.used[1] if gland.used else 0:.2f}"
+        parts["labels"] = signatures.digest(in_files(main))
         parts["gland"] = signatures.digest(
             [sizes, gland.outline, sides, placed, _calibration(biopsy)]
         )

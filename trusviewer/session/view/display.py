@@ -1,11 +1,13 @@
 """Display settings that hold for every case."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar
 
 from psygnal import SignalGroupDescriptor
 
+from trusviewer.domain.label import Rgb
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
 from trusviewer.rf.qus.parameters import Parameter
 from trusviewer.study.markup import GLAND, NEEDLE
@@ -34,6 +36,9 @@ class Tool(StrEnum):
     CALIPERS = "Calipers"
 
 
+DRAWING_TOOLS = (Tool.BORDER, Tool.BRUSH, Tool.ERASER, Tool.POLYGON)
+
+
 @dataclass
 class Display:
     events: ClassVar[SignalGroupDescriptor] = SignalGroupDescriptor()
@@ -52,7 +57,7 @@ class Display:
     slices_in_3d: bool = True
     tool: Tool = Tool.VIEW
     layer: str = NEEDLE
-    """What the brush and the polygon draw on a frame. In a volume it is always the gland."""
+    """What the brush and the polygon draw on a frame, unless a label is chosen."""
     brush_size: float = 4.0
     """The brush's diameter in mm, or in tens of pixels on an uncalibrated image."""
     sphere: bool = False
@@ -62,6 +67,12 @@ class Display:
     uncertainty: bool = False
     by_model: bool = False
     """Whether tracks are coloured by model score, and not by pathology."""
+    layer_colours: Mapping[str, Rgb] = field(default_factory=dict)
+    """The colours chosen in the layer list, by layer. A label's is stored with it instead."""
+    layer_opacities: Mapping[str, float] = field(default_factory=dict)
+    """The opacities chosen in the layer list, of outlines' fills and of the uncertainty."""
+    plain_names: bool = False
+    """Whether labels and rulers are named as in a de-identified export."""
 
     def scale_brush(self, factor: float) -> None:
         self.brush_size = min(max(self.brush_size * factor, BRUSH_LIMITS[0]), BRUSH_LIMITS[1])

@@ -36,6 +36,8 @@ class Style:
     """The width of lines in a pane, in screen pixels."""
     dashed: bool = False
     opacity: float = 1.0
+    fill: float = 0.0
+    """The opacity with which a pane fills closed lines."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,71 @@
+"""What is reported of a case's labels and rulers."""
+
+from trusviewer.domain.geometry import vector3
+from trusviewer.domain.lesion import Lesion, Measurement
+from trusviewer.domain.needle import Needle, PaintedNeedle
+from trusviewer.formats.masks.plain_names import plain_or
+from trusviewer.session.case import Case
+from trusviewer.session.labels.measuring import Surroundings, measure_all
+from trusviewer.study import label_fields, markup
+from trusviewer.study.scans import Scan
+from trusviewer.study.study import Study
+
+
+def label_findings(case: Case) -> dict[str, Lesion]:
+    """Each label that marks something, lesion or not, by its key."""
+    if not ((image := case.image) and (regions := case.labels)):
+        return {}
+
+    def needle_at(time: int) -> Needle | PaintedNeedle | None:
+        frame, annotations = case.frame, case.annotations
+        return markup.needle(annotations, frame, time) if frame and annotations else None
+
+    outline, core = case.outline, case.entry.core
+    around = Surroundings(
+        image,
+        outline.surface if outline and not case.cut_off else None,
+        case.tracks,
+        {key: number for number, key in enumerate(case.biopsy.cores if case.biopsy else (), 1)},
+        core.key if core else None,
+        needle_at,
+    )
+    return {label.key: found for label, found in measure_all(regions, around)}
+
+
+def lesions_of(case: Case) -> list[Lesion]:
+    lesions = {region.label.key for region in case.labels if region.label.is_lesion}
+    return [found for key, found in label_findings(case).items() if key in lesions]
+
+
+def measurements_of(case: Case) -> list[Measurement]:
+    if not (case.annotations and (image := case.image)):
+        return []
+    core = case.entry.core
+    return [
+        Measurement(
+            name,
+            plain_or(name, f"Ruler {number}"),
+            (vector3(start), vector3(end)),
+            markup.length_mm(image, start, end),
+            round(start[2]) if case.frame else None,
+            core.key if core else None,
+        )
+        for number, (start, end, name) in enumerate(label_fields.named_rulers(case.annotations), 1)
+    ]
+
+
+def in_files(case: Case) -> list[object]:
+    """What a signature covers of the labels that files give, which can change with no edit."""
+    return [
+        (each.label.name, str(each.label.score), time, shape.packed.corner_zyx, round(shape.voxels))
+        for each in (case.loaded.labels if case.loaded else ())
+        for time, shape in each.shapes.items()
+    ]
+
+
+def may_have_findings(study: Study, scan: Scan) -> bool:
+    """Whether an image that has not been read may have a label or a ruler to report."""
+    if scan.entry.targets or scan.entry.outline:
+        return True
+    edited = scan.id is not None and scan.last_edit[0]
+    return bool(edited and label_fields.has_labels_or_rulers(study.record(scan.id or 0).history))
