@@ -158,6 +158,8 @@ def geometry(image: Volume | Frame) -> str:
         remark = "\nIf its frames are slices, Image > Calibrate makes it a volume"
     if isinstance(image, Frame) and image.positions and not image.is_fan:
         remark += "\nIf its frames are a sweep, say so in Image > Sweep"
+    elif isinstance(image, Frame) and image.is_fan and grid.spacing_mm is None:
+        remark += "\nIt is a sweep, and is rebuilt in 3D once you calibrate it"
     elif isinstance(image, Frame) and image.angle_deg is not None:
         remark += f"\nTaken with the probe at {words.angle(image.angle_deg)}"
     if grid.spacing_mm is None:

@@ -1,5 +1,7 @@
+import gzip
 import threading
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,7 +9,10 @@ from PySide6.QtCore import QPointF
 
 from tests.gui.drawn import path_of
 from tests.gui.sweeps.fans import ANGLES, BEAD_AT, BEAD_FRAME, GLAND_ML, cut, write_fan
+from trusviewer import api
 from trusviewer.formats import choices
+from trusviewer.session import wording
+from trusviewer.session.editing import calibration
 
 pytestmark = pytest.mark.usefixtures("no_3d")
 
@@ -150,6 +155,40 @@ def test_polygons_on_two_frames_are_filled_to_their_wedge(user, tmp_path):
     turn_deg = (ANGLES[30] + ANGLES[31] - ANGLES[11] - ANGLES[12]) / 2
     wedge_ml = 18 * 9 * 23 * np.radians(turn_deg) / 1000
     assert user.case.outline.volume_ml == pytest.approx(wedge_ml, rel=0.03)
+
+
+def test_the_outline_is_smooth_on_a_frame_that_grazes_it_and_a_speck_still_shows(user, native):
+    turn_to(user, native, 9)
+    (line,) = path_of(native, "gland").toSubpathPolygons()
+    steps = np.diff([complex(*point.toTuple()) for point in line])
+    assert abs(np.angle(steps / np.roll(steps, 1))).sum() < 1.3 * 2 * np.pi  # Convex is 2 pi.
+    user.session.display.brush_size = 0.6
+    user.press("B")
+    user.click_at(native, (3.15, 3.15))
+    assert outlined(native, (3.15, 3.15))
+
+
+def test_an_hdf5_sweep_is_rebuilt_once_it_is_calibrated(user, tmp_path):
+    with h5py.File(tmp_path / "p.h5", "w") as file:
+        file["sweep"] = [cut(angle)[0] for angle in ANGLES]
+    np.savez(tmp_path / "p.npz", roll=ANGLES)
+    case = user.open(tmp_path / "p.h5")
+    assert "is rebuilt in 3D once you calibrate it" in wording.geometry(case.image)
+    calibration.set_spacing(user.session, case, (0.2, 0.2))
+    user.wait()
+    assert case.sweep.geometry.positions == pytest.approx(ANGLES)
+    assert user.window.volume_view.native.isVisible()
+
+
+@pytest.mark.parametrize("name", ["gland.nii.gz", "gland.seg.nrrd", "gland.stl"])
+def test_the_outline_leaves_with_its_volume_and_no_identity(user, file_dialog, tmp_path, name):
+    user.open(write_fan(tmp_path / "fan", patient="JONES77"))
+    file_dialog(tmp_path / name, name.removeprefix("gland"))
+    user.menu("save")
+    facts, stored = api.describe(api.open(tmp_path / name)), (tmp_path / name).read_bytes()
+    assert facts["volume_ml"] == pytest.approx(GLAND_ML, rel=0.02)
+    assert b"JONES77" not in (gzip.decompress(stored) if name.endswith("gz") else stored)
+    assert name.endswith("stl") or facts["probe_radius_mm"] == 12.5
 
 
 def test_a_dropped_folder_of_labels_goes_on_the_open_sweep(user, tmp_path):

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from trusviewer.session.exporting.export_preview import LayoutGroup
 
 _WITH_IDENTITY = "DICOM SEG that names the patient, for the hospital's archive (*.dcm)"
-_OUTLINES = (*MASKS, "3D Slicer segmentation (*.seg.nrrd)", "DICOM SEG (*.dcm)", _WITH_IDENTITY)
+_OUTLINES = (*MASKS, "3D Slicer segmentation (*.seg.nrrd)")
+_DICOM = ("DICOM SEG (*.dcm)", _WITH_IDENTITY)
 _SURFACES = ("STL surface (*.stl)", "PLY surface (*.ply)")
 _NEEDLES = ("3D Slicer markups (*.mrk.json)", "Table (*.csv)")
 
@@ -40,7 +41,8 @@ def export_outline(window: QWidget, session: Session) -> None:
     case = session.current
     if case is None or case.outline is None:
         return
-    kinds = _OUTLINES + _SURFACES if case.volume else _OUTLINES
+    masks = _OUTLINES if case.sweep else _OUTLINES + _DICOM
+    kinds = masks + _SURFACES if case.volume else masks
     if chosen := ask_to_write(
         window, session, "Export the outline", f"{case.scan.export_name}_mask", kinds
     ):

@@ -19,6 +19,7 @@ _FRAME_PLANE = Plane("", 2, 0, 1, False, False)
 _SLAB_VOXELS = 0.75
 """A stroke marks voxels at least this near to its frame, so that the frame shows all of it."""
 _IN_PLANE_MM = 0.01
+_BORDER_BAND = np.ones((7, 7), np.uint8)
 
 
 class Section(NamedTuple):
@@ -109,7 +110,13 @@ class SweepCanvas(Canvas):
         return total / weights.clip(1e-6)
 
     def cut(self, inside_zyx: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return self.sample(inside_zyx) > 0.5
+        """The mask on the frame, without the ripple that an oblique cut through voxels leaves."""
+        import cv2
+
+        shares = self.sample(inside_zyx)
+        smooth = cv2.GaussianBlur(shares, (7, 7), 1.3, borderType=cv2.BORDER_REPLICATE) > 0.5
+        near_border = cv2.morphologyEx(smooth.view(np.uint8), cv2.MORPH_GRADIENT, _BORDER_BAND)
+        return np.where(near_border, smooth, shares > 0.5)  # So a speck or a pinhole still shows.
 
     def voxels(self, stamp: Stamp) -> tuple[tuple[slice, ...], NDArray[np.bool_]]:
         """A stamp marks the voxels that are nearer to this frame than to any other."""
