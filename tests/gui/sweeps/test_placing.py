@@ -82,8 +82,13 @@ def test_sides_stay_unknown_until_the_user_names_them(user, tmp_path):
 
 def test_a_label_is_never_overruled_or_mixed_with_unknown_sides(user, tmp_path):
     user.open(write_biopsy(tmp_path / "in", sites=("LBL", "")))
-    assert {"L", "R", "Other"} <= words_on(user.window.panel.map)
-    assert user.session.reader.sheet.rows[0].by_position is None
+    core_map = user.window.panel.map
+    assert {"L", "R", "Sides unknown until the planes' ? edges are named"} <= words_on(core_map)
+    assert [row.side for row in user.session.reader.sheet.rows] == ["Left", ""]
+    labels = {item.text: item.at for item in core_map.figure.items if isinstance(item, Label)}
+    labelled, unlabelled = (core_map.figure.spots[key][1] for key in ("one", "two"))
+    assert labelled == pytest.approx(labels["Base"][1])  # By its position it is at the apex.
+    assert unlabelled > labels["Apex"][1] + 14
 
 
 def test_frames_are_not_placed_where_there_are_two_sweeps(user, tmp_path):
