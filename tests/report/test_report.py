@@ -27,7 +27,7 @@ def say(path, *statements):
     study.state(study.scans()[0].biopsy_key, None, made)
 
 
-def test_a_report_is_one_page_and_needs_no_display_or_qt(study, tmp_path):
+def test_a_report_begins_with_its_findings_and_needs_no_display_or_qt(study, tmp_path):
     environment = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "QT_QPA_PLATFORM")}
     command = [MAIN, "report", study, "--patient", "P7", "-o", pdf := tmp_path / "r.pdf"]
     done = subprocess.run(
@@ -37,7 +37,8 @@ def test_a_report_is_one_page_and_needs_no_display_or_qt(study, tmp_path):
         text=True,
     )
     assert (done.returncode, "PySide6" in done.stderr, "torch" in done.stderr) == (0, False, False)
-    (page,) = pages(pdf)
+    page, pictures = pages(pdf)
+    assert all(name in page + pictures for name in ("Axial", "Coronal", "3D", "Along core 1"))
     for words in (
         "Positive cores 2 of 4, 1 pending",
         "Systematic 1 of 3, 1 pending",

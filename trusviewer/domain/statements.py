@@ -30,9 +30,20 @@ class Topic(StrEnum):
     ADDED = "added"
     """Declares a core that no table lists. The statement's value is ON_FRAME or ON_VOLUME."""
     SIGNED = "signed"
+    DATE = "date"
+    ORDER = "order"
+    """The biopsy's mark in an order of time that a reader confirmed: see `chronology`."""
+    INSTITUTION = "institution"
+    OPERATOR = "operator"
+    MAP = "map"
+    """A `MapKind`."""
+    KEY_IMAGES = "key_images"
+    """The report's key images: see `examination`."""
 
 
 CORRECTIONS = (Topic.SITE, Topic.GRADE, Topic.LENGTH, Topic.INVOLVEMENT)
+DETAILS = (Topic.DATE, Topic.ORDER, Topic.INSTITUTION, Topic.OPERATOR, Topic.MAP, Topic.KEY_IMAGES)
+"""The topics that say how a whole examination is reported."""
 PERSONAL = (Topic.PRI_MUS, Topic.SIGNED)
 """The topics on which a named reader's statements are hidden from the other readers."""
 

@@ -37,7 +37,8 @@ class FigureFlowable(Flowable):
             if isinstance(item, Picture):
                 left, top, width, height = item.box
                 # Enlarged here, because a PDF reader shows a small picture's pixels as squares.
-                fine = round(2 * width), round(2 * height)
+                density = min(max(item.pixels.shape[1] / width, 2), 3.5)
+                fine = max(round(density * width), 1), max(round(density * height), 1)
                 image = ImageReader(
                     Image.fromarray(item.pixels).resize(fine, Image.Resampling.BILINEAR)
                 )
@@ -59,11 +60,15 @@ class FigureFlowable(Flowable):
 
     def _label(self, label: Label) -> None:
         canvas = self.canv
-        width = canvas.stringWidth(label.text, fonts.PLAIN, label.size)
+        runs = fonts.runs(label.text)
+        width = sum(canvas.stringWidth(text, font, label.size) for font, text in runs)
         x, y = label.at[0] - label.anchor * width, -label.at[1]
         if label.plate and label.text:
             canvas.setFillGray(0)
             canvas.rect(x - 2, y - 0.6 * label.size, width + 4, 1.2 * label.size, stroke=0, fill=1)
         canvas.setFillColor(ink(label.colour))
-        canvas.setFont(fonts.PLAIN, label.size)
-        canvas.drawString(x, y - 0.36 * label.size, label.text)
+        written = canvas.beginText(x, y - 0.36 * label.size)
+        for font, text in runs:
+            written.setFont(font, label.size)
+            written.textOut(text)
+        canvas.drawText(written)

@@ -27,8 +27,8 @@ def register() -> frozenset[int]:
     return frozenset(plain.face.charToGlyph) & frozenset(bold.face.charToGlyph)
 
 
-def literal(text: str) -> str:
-    """Paragraph markup that shows exactly this text. What no font has is named by its number."""
+def runs(text: str) -> list[tuple[str, str]]:
+    """The text in parts, each with a font that has it. What no font has is named by its number."""
 
     def font_of(character: str) -> str | None:
         if ord(character) in register() or character in "\n\t":
@@ -37,8 +37,16 @@ def literal(text: str) -> str:
             (f for f, code in _READERS_OWN.items() if character.encode(code, "ignore")), None
         )
 
-    parts = []
-    for font, characters in groupby(printable(text), font_of):
-        run = escape("".join(c if font else f"[U+{ord(c):04X}]" for c in characters))
-        parts.append(f'<font name="{font}">{run}</font>' if font in _READERS_OWN else run)
+    return [
+        (font or PLAIN, "".join(c if font else f"[U+{ord(c):04X}]" for c in characters))
+        for font, characters in groupby(printable(text), font_of)
+    ]
+
+
+def literal(text: str) -> str:
+    """Paragraph markup that shows exactly this text."""
+    parts = (
+        escape(run) if font == PLAIN else f'<font name="{font}">{escape(run)}</font>'
+        for font, run in runs(text)
+    )
     return "".join(parts).replace("\n", "<br/>")

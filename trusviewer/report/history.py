@@ -10,7 +10,9 @@ _BY = {"date": "their dates", "age": "the patient's age", "reader": "a reader's 
 
 
 def title(sheet: BiopsySummary) -> str:
-    """A column's heading: the biopsy's date, and its number or else its case's."""
+    """The biopsy's date and, unless the dates tell them all apart, its number or its case's."""
+    if sheet.course.rank and sheet.course.evidence == ("date",):
+        return sheet.date
     name = f"no. {sheet.biopsy[0]}" if sheet.is_listed else sheet.name
     return f"{sheet.date} ({name})" if sheet.date else words.capital(f"{name}, no date")
 

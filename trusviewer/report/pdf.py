@@ -1,117 +1,105 @@
-"""The case report: an A4 page for each biopsy, and more only where its cores or notes need it."""
+"""The case report in A4: for each examination its findings, and then its pictures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import (
     BaseDocTemplate,
+    CondPageBreak,
     Flowable,
     Frame,
+    KeepTogether,
     NextPageTemplate,
     PageBreak,
     PageTemplate,
-    Paragraph,
     Spacer,
     Table,
 )
 
 from trusviewer import __version__
-from trusviewer.figures.figure import QUIET, Figure
+from trusviewer.domain.examination import Details
+from trusviewer.domain.lesion import Lesion, Measurement
+from trusviewer.figures.figure import Figure
 from trusviewer.formats.atomic import replacing
-from trusviewer.report import colours, fonts, words
-from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings
+from trusviewer.report import colours, fonts, history, words
+from trusviewer.report import pdf_styles as styles
+from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.report.core_map import core_map
 from trusviewer.report.figure_flowable import FigureFlowable, ink
+from trusviewer.report.gallery import Gallery
+from trusviewer.report.pdf_styles import BODY, CAPTION, SMALL, STRONG, TIGHT, WIDTH, text
 
-_MARGIN = 36
-_WIDTH = A4[0] - 2 * _MARGIN
-_MAP_WIDTH, _HEAT_WIDTH, _GAP = 225, 150, 4
-_RULE, _ALERT = ink((200, 203, 208)), ink((160, 60, 0))
-_BODY = ParagraphStyle("body", fontName=fonts.PLAIN, fontSize=8.5, leading=11)
-_STRONG = ParagraphStyle("strong", _BODY, fontName=fonts.BOLD)
-_QUIET = ParagraphStyle("quiet", _BODY, textColor=ink(QUIET))
-_SMALL = ParagraphStyle("small", _BODY, fontSize=7.5, leading=9)
-_SMALL_STRONG = ParagraphStyle("small strong", _SMALL, fontName=fonts.BOLD)
-_CAPTION = ParagraphStyle("caption", _SMALL, textColor=ink(QUIET))
-_WARNING = ParagraphStyle("warning", _STRONG, textColor=_ALERT)
-_TITLE = ParagraphStyle("title", _STRONG, fontSize=14, leading=18)
-_HEADING = ParagraphStyle("heading", _STRONG, fontSize=9.5, leading=13, spaceBefore=6)
-_TIGHT: list[Any] = [
-    ("VALIGN", (0, 0), (-1, -1), "TOP"),
-    ("FONTNAME", (0, 0), (-1, -1), fonts.PLAIN),
-    *((f"{side}PADDING", (0, 0), (-1, -1), 0.8) for side in ("TOP", "BOTTOM")),
-    *((f"{side}PADDING", (0, 0), (-1, -1), 0) for side in ("LEFT", "RIGHT")),
-]
+_MAP_WIDTH, _HEAT_WIDTH, _MAPS_COMPARED = 240, 220, 3
 _DISCLAIMER = "Research software. Not a medical device, and not for diagnosis or treatment."
 
 
 @dataclass(frozen=True)
-class ReportPage:
+class Pictures:
+    images: Sequence[Figure] = ()
+    caption: str = ""
+    heatmap: Figure | None = None
+
+
+@dataclass(frozen=True)
+class Examination:
+    """All that the report prints of one examination."""
+
     sheet: BiopsySummary
-    images: Sequence[Figure]
-    caption: str
-    heatmap: Figure | None
+    details: Details = field(default_factory=Details)
+    pictures: Pictures = field(default_factory=Pictures)
+    history: Sequence[BiopsySummary] = ()
+    """It and the patient's biopsies that are not known to be later, in the order of time."""
+    other_images: Sequence[BiopsySummary] = ()
+    """The examination's other cases."""
 
 
-def write_pdf(path: Path, pages: Sequence[ReportPage]) -> None:
+def write_pdf(path: Path, examinations: Sequence[Examination]) -> None:
     """Write the report. The patient is named on the page, and never in the file's metadata."""
     fonts.register()
     story: list[Flowable] = []
-    for number, page in enumerate(pages):
+    for number, examination in enumerate(examinations):
         if number:
             story += [NextPageTemplate(number), PageBreak()]
-        story += _story(page)
+        story += _story(examination)
     with replacing(path) as scratch:
         BaseDocTemplate(
             str(scratch),
             pagesize=A4,
-            pageTemplates=[_template(page.sheet) for page in pages],
-            title="Prostate biopsy report",
+            pageTemplates=[_template(each) for each in examinations],
+            title=_title(examinations[0].sheet),
             author="",
             subject="",
             creator=f"TRUS Viewer {__version__}",
         ).build(story)
 
 
-def _text(text: str, style: ParagraphStyle = _BODY) -> Paragraph:
-    return Paragraph(fonts.literal(text), style)
+def _title(sheet: BiopsySummary) -> str:
+    return f"Prostate {'biopsy' if sheet.rows else 'ultrasound'} report"
 
 
-def _template(sheet: BiopsySummary) -> PageTemplate:
+def _template(examination: Examination) -> PageTemplate:
     """A page whose footer names the patient, since printed pages get separated."""
-    made = words.when(datetime.now(UTC).isoformat())
+    sheet, made = examination.sheet, words.when(datetime.now(UTC).isoformat())
+    date = "" if sheet.date in sheet.label else sheet.date
+    whose = (examination.details.patient_name, sheet.patient, words.biopsy(sheet), date)
 
     def foot(canvas: Canvas, _: object) -> None:
-        whose = (sheet.patient, words.biopsy(sheet), words.SIMULATED if sheet.simulated else "")
-        line = ", ".join(filter(None, (*whose, sheet.name, f"page {canvas.getPageNumber()}")))
-        text = _text(f"{line}\nTRUS Viewer {__version__}, {made}. {_DISCLAIMER}", _CAPTION)
-        text.wrap(_WIDTH, _MARGIN)
-        text.drawOn(canvas, _MARGIN, 22)
+        marks = words.SIMULATED if sheet.simulated else "", sheet.name
+        line = ", ".join(filter(None, (*whose, *marks, f"page {canvas.getPageNumber()}")))
+        footer = text(f"{line}\nTRUS Viewer {__version__}, {made}. {_DISCLAIMER}", CAPTION)
+        footer.drawOn(canvas, styles.MARGIN, styles.FOOT - 6 - footer.wrap(WIDTH, styles.FOOT)[1])
 
-    body = Frame(_MARGIN, 46, _WIDTH, A4[1] - 46 - 30, 0, 0, 0, 0)
+    body = Frame(styles.MARGIN, styles.FOOT, WIDTH, styles.HEIGHT, 0, 0, 0, 0)
     return PageTemplate(frames=[body], onPage=foot)
 
 
-def _story(page: ReportPage) -> list[Flowable]:
-    sheet = page.sheet
-    signed = sheet.signature and not sheet.changed_since
-    order = "Biopsies are numbered as listed, not by date" if sheet.biopsy[1] > 1 else ""
-    about = filter(None, ("Prostate biopsy report", words.biopsy(sheet), order))
-    head = Table(
-        [
-            [_text(sheet.patient or sheet.name, _TITLE), ""],
-            [_text(". ".join(about), _QUIET), ""],
-            [_text(words.status(sheet), _STRONG if signed else _WARNING), ""],
-        ],
-        [_WIDTH, 0],
-        style=[*_TIGHT, ("LINEBELOW", (0, -1), (-1, -1), 0.8, ink(None))],
-    )
+def _story(examination: Examination) -> list[Flowable]:
+    sheet, pictures = examination.sheet, examination.pictures
     warnings = [
         words.SIMULATED if sheet.simulated else "",
         "The gland outline is unreviewed" if sheet.gland.outline == "unreviewed" else "",
@@ -121,104 +109,240 @@ def _story(page: ReportPage) -> list[Flowable]:
         *sheet.unplaced,
         sheet.calibration or "",
     ]
-    story: list[Flowable] = [head, Spacer(0, 3)]
-    story += [_text(f"{warning}.", _WARNING) for warning in warnings if warning]
-    story += [Spacer(0, 3), _findings(sheet)]
-    if page.images:
-        width = (_WIDTH + _GAP) / max(len(page.images), 3)
-        pictures = [FigureFlowable(figure, width - _GAP) for figure in page.images]
-        row = Table([pictures], [width] * len(pictures), style=_TIGHT, hAlign="LEFT", spaceBefore=6)
-        story += [row, _text(page.caption, _CAPTION)]
+    story: list[Flowable] = [*_head(examination), Spacer(0, 4)]
+    story += [text(f"{warning}.", styles.WARNING) for warning in warnings if warning]
+    story += _section("Findings", _findings(sheet))
     if sheet.rows:
-        story.append(_cores(sheet.rows))
+        story += _section("Cores", _cores(sheet))
+    if sheet.lesions:
+        story += _section("Lesions", _lesions(sheet))
+    if sheet.measurements:
+        story += _section("Measurements", _measurements(sheet))
+    if examination.other_images:
+        story += _section("Other images of this examination", _others(examination.other_images))
     if sheet.note:
-        story += [_text("Notes", _HEADING), _text(sheet.note)]
-    return [*story, _model_block(page)]
+        story += _section("Notes", text(sheet.note))
+    if len(examination.history) > 1:
+        story += _history(sheet, examination.history)
+    story += _model_block(sheet, pictures.heatmap)
+    if pictures.images:
+        heading = [text("Images", styles.HEADING), text(pictures.caption, CAPTION)]
+        story.append(Gallery(heading, pictures.images, styles.HEIGHT))
+    return story
+
+
+def _section(heading: str, *parts: Flowable) -> list[Flowable]:
+    return [CondPageBreak(60), text(heading, styles.HEADING), *parts]
+
+
+def _head(examination: Examination) -> list[Flowable]:
+    """The title, who and when, and the sign-off. What is not known is left out, except the date."""
+    sheet, details = examination.sheet, examination.details
+    who = {
+        "Name": details.patient_name,
+        "Patient ID" if sheet.has_patient else "Image": sheet.patient or sheet.name,
+        "Date of birth": details.birth_date,
+    }
+    when = {
+        "Date": sheet.date or "Not recorded",
+        "Institution": details.institution,
+        "Operator": details.operator,
+    }
+    blocks = [
+        _facts(lines, 68, WIDTH / 2 - 8, ("Name", "Patient ID", "Date")) for lines in (who, when)
+    ]
+    signed = sheet.signature and not sheet.changed_since
+    line = 0.8, ink(None)
+    table = Table(
+        [
+            [text(_title(sheet), styles.TITLE), text(words.biopsy(sheet), styles.QUIET)],
+            blocks,
+            [text(words.status(sheet), STRONG if signed else styles.WARNING), ""],
+        ],
+        [WIDTH / 2] * 2,
+        style=[
+            *TIGHT,
+            *styles.padding(3, "TOP", "BOTTOM"),
+            ("VALIGN", (1, 0), (1, 0), "MIDDLE"),
+            ("SPAN", (0, 2), (1, 2)),
+            ("LINEBELOW", (0, 0), (-1, 0), *line),
+            ("LINEBELOW", (0, 1), (-1, 1), 0.3, styles.RULE),
+        ],
+    )
+    return [table]
+
+
+def _facts(lines: words.Lines, name_width: float, width: float, leading: Sequence[str]) -> Table:
+    def style(name: str) -> ParagraphStyle:
+        return styles.WARNING if name == "Upgrade" else STRONG if name in leading else BODY
+
+    cells = [[text(k, styles.QUIET), text(value, style(k))] for k, value in lines.items() if value]
+    return Table(cells, [name_width, width - name_width], style=TIGHT, hAlign="LEFT", splitInRow=1)
 
 
 def _findings(sheet: BiopsySummary) -> Table:
-    leading = ("Positive cores", "Highest group")
-    lines = [
-        [_text(name, _QUIET), _text(value, _STRONG if name in leading else _BODY)]
-        for name, value in (words.cores(sheet) | words.gland(sheet)).items()
-    ]
-    left = Table(lines, [92, _WIDTH - _MAP_WIDTH - 102], style=_TIGHT, hAlign="LEFT")
-    right = (
-        FigureFlowable(core_map(sheet.rows, None, sheet.map_kind), _MAP_WIDTH) if sheet.rows else ""
-    )
-    return Table([[left, right]], [_WIDTH - _MAP_WIDTH, _MAP_WIDTH], style=_TIGHT, splitInRow=1)
+    lines, leading = words.cores(sheet) | words.gland(sheet), ("Positive cores", "Highest group")
+    if not sheet.rows:
+        return _facts(lines, 100, WIDTH, leading)
+    left = _facts(lines, 100, WIDTH - _MAP_WIDTH - 12, leading)
+    right = FigureFlowable(core_map(sheet.rows, None, sheet.map_kind), _MAP_WIDTH)
+    return Table([[left, right]], [WIDTH - _MAP_WIDTH, _MAP_WIDTH], style=TIGHT, splitInRow=1)
 
 
-def _cores(rows: Sequence[CoreFindings]) -> Table:
-    names = ("Core", "Site", "Pathology", "Cancer mm", "Cancer %", "PRI-MUS", "Note")
-    lines = [[_text(name, _CAPTION) for name in names]]
+def _cores(sheet: BiopsySummary) -> Table:
+    rows = sheet.rows
     unplaced = "No coordinates" if any(row.located for row in rows) else ""
+    lines = []
     for row in rows:
         core = row.core
+        listed = words.as_listed(row) if sheet.is_listed else ""
         remarks = (
-            words.as_listed(row),
-            words.placing(row),
+            listed,
+            words.placing(row, sheet.map_kind),
             "" if row.located else unplaced,
             row.note,
         )
-        cells = (
-            str(row.number),
-            core.site_in_words,
-            words.pathology(row),
-            words.number(core.cancer_length_mm),
-            words.number(core.involvement_percent or None),
-            words.pri_mus(row.pri_mus),
+        lines.append(
+            [
+                str(row.number),
+                core.site_in_words,
+                words.pathology(row),
+                words.number(core.cancer_length_mm),
+                words.number(core.involvement_percent or None),
+                words.pri_mus(row.pri_mus),
+                ". ".join(filter(None, remarks)),
+            ]
         )
-        style = _SMALL_STRONG if core.positive else _SMALL
-        note = _text(". ".join(filter(None, remarks)), _SMALL)
-        lines.append([*(_text(cell, style) for cell in cells), note])
-    widths = [26, 92, 80, 50, 46, 54]
-    rules = [*_TIGHT, ("LINEBELOW", (0, 0), (-1, -1), 0.3, _RULE)]
-    return Table(
-        lines,
-        [*widths, _WIDTH - sum(widths)],
-        style=rules,
-        repeatRows=1,
-        splitInRow=1,
-        spaceBefore=6,
+    widths = {"Core": 26, "Site": 100, "Pathology": 80, "Cancer mm": 50, "Cancer %": 46}
+    strong = [row.core.positive for row in rows]
+    return styles.ruled_table({**widths, "PRI-MUS": 50, "Note": 0}, lines, strong)
+
+
+def _shown_on(sheet: BiopsySummary, core_key: str | None, frames: Sequence[int]) -> str:
+    """The core's frame, and the frames of a cine, on which something is drawn."""
+    row, numbers = sheet.row(core_key), [str(frame + 1) for frame in frames]
+    shown = f"{len(numbers)} frames from {numbers[0]}" if len(numbers) > 3 else ", ".join(numbers)
+    shown = f"frame {shown}" if 0 < len(numbers) <= 3 else shown
+    return ", ".join(filter(None, (f"core {row.number}" if row else "", shown)))
+
+
+def _lesions(sheet: BiopsySummary) -> Table:
+    def line(lesion: Lesion) -> list[str]:
+        size = f"{lesion.area_mm2:.0f} mm\N{SUPERSCRIPT TWO}" if lesion.area_mm2 else ""
+        place = " ".join(filter(None, (lesion.side, lesion.sector)))
+        cores = []
+        for each in lesion.cores:
+            row = sheet.row(each.core_key)
+            inside = f", {each.length_mm:.1f} mm" if each.length_mm else ""
+            cores.append(f"{each.number} ({words.pathology(row) if row else 'no core'}{inside})")
+        return [
+            lesion.name,
+            words.capital(place or _shown_on(sheet, lesion.image_core, lesion.frames)),
+            f"{lesion.volume_ml:.2f} mL" if lesion.volume_ml else size,
+            f"{lesion.longest_mm:.1f} mm" if lesion.longest_mm else "",
+            str(lesion.score or ""),
+            "; ".join(cores),
+        ]
+
+    widths = {"Lesion": 80, "Place": 130, "Size": 46, "Longest": 46, "Score": 54}
+    return styles.ruled_table(
+        {**widths, "Cores, and length inside": 0}, [*map(line, sheet.lesions)]
     )
 
 
-def _model_block(page: ReportPage) -> Table:
-    sheet = page.sheet
-    said: list[Flowable] = [
-        _text("Model output: not pathology, and not a reader's finding", _STRONG)
+def _measurements(sheet: BiopsySummary) -> Table:
+    def line(ruler: Measurement) -> list[str]:
+        length = "No scale" if ruler.length_mm is None else f"{ruler.length_mm:.1f} mm"
+        frames = [] if ruler.frame is None else [ruler.frame]
+        return [ruler.name, length, words.capital(_shown_on(sheet, ruler.image_core, frames))]
+
+    return styles.ruled_table(
+        {"Name": 210, "Length": 92, "On": 0}, [*map(line, sheet.measurements)]
+    )
+
+
+def _others(sheets: Sequence[BiopsySummary]) -> Table:
+    def line(sheet: BiopsySummary) -> list[str]:
+        facts = {
+            "Planimetric volume": words.planimetric(sheet.gland),
+            "Ellipsoid volume": words.ellipsoid(sheet.gland),
+            "PRI-MUS": words.pri_mus(sheet.pri_mus),
+        }
+        said = [f"{name} {value}" for name, value in facts.items() if value]
+        found = ". ".join(filter(None, (*said, sheet.calibration, sheet.note)))
+        return [sheet.image_name, sheet.name, found]
+
+    return styles.ruled_table({"Image": 150, "Case": 60, "Findings": 0}, [*map(line, sheets)])
+
+
+def _history(sheet: BiopsySummary, sheets: Sequence[BiopsySummary]) -> list[Flowable]:
+    """A line for each biopsy, and this one's map beside those nearest to it."""
+    own = [each.name == sheet.name for each in sheets]
+    lines = [
+        [history.title(each), *history.figures(each).values(), words.upgrade(each)]
+        for each in sheets
     ]
+    names = ["Biopsy", *history.figures(sheet), "Change"]
+    widths = dict(zip(names, (92, 62, 60, 50, 58, 100, 38, 0), strict=True))
+    end = max(own.index(True) + 1, min(_MAPS_COMPARED, len(sheets)))
+    compared = sheets[max(end - _MAPS_COMPARED, 0) : end]
+    width = WIDTH / len(compared)
+    maps = [
+        [
+            text(history.title(each) + (": this report" if each.name == sheet.name else ""), SMALL),
+            Spacer(0, 2),
+            FigureFlowable(core_map(each.rows, None, each.map_kind), min(width - 10, 205)),
+        ]
+        for each in compared
+    ]
+    known = sheet.course.rank is not None
+    return [
+        KeepTogether(
+            [
+                text("Earlier biopsies" if known else "The patient's biopsies", styles.HEADING),
+                text(history.ordering(sheets), SMALL),
+                styles.ruled_table(widths, lines, own),
+            ]
+        ),
+        Table([maps], [width] * len(maps), style=TIGHT, spaceBefore=5),
+    ]
+
+
+def _model_block(sheet: BiopsySummary, heatmap: Figure | None) -> list[Flowable]:
+    """All that a model gave, in a box. It is left out if no model had a part in the report."""
+    if not (sheet.gland.outlined_by or any(words.score(row) for row in sheet.rows)):
+        return []
+    said: list[Flowable] = [text("Model output: not pathology, and not a reader's finding", STRONG)]
     if sheet.gland.outlined_by:
         origin = f"The {sheet.gland.outline} outline began as one by {sheet.gland.outlined_by}."
-        said.append(_text(origin, _SMALL))
+        said.append(text(origin, SMALL))
     for card in sheet.cards:
         rows = [r for r in sheet.rows if r.card and r.card.credit == card.credit]
         rows = [r for r in rows if r.card and r.card.threshold == card.threshold]
         credit = f"Probability of grade group 2 or higher, by {card.credit}."
-        said += [Spacer(0, 2), _text(f"{credit} Threshold {card.threshold:g}.", _SMALL)]
+        said += [Spacer(0, 2), text(f"{credit} Threshold {card.threshold:g}.", SMALL)]
         for look, name in ((colours.ABOVE, "At or above it"), (colours.BELOW, "Below it")):
             scores = [
                 f"core {row.number} ({words.score(row)})".replace(" ", "\N{NO-BREAK SPACE}")
                 for row in rows
                 if colours.by_model(row) is look
             ]
-            said.append(_text(f"{name}: {', '.join(scores) or 'none'}.", _SMALL))
+            said.append(text(f"{name}: {', '.join(scores) or 'none'}.", SMALL))
     unscored = [str(row.number) for row in sheet.rows if row.probability is None]
-    if len(unscored) == len(sheet.rows):
-        said.append(_text("No core has a model score.", _SMALL))
+    if sheet.rows and len(unscored) == len(sheet.rows):
+        said.append(text("No core has a model score.", SMALL))
     elif unscored:
-        said.append(_text(f"Not scored, or out of date: core {', '.join(unscored)}.", _SMALL))
-    if page.heatmap and (top := sheet.top_scored) and top.card:
-        said.append(_text(words.map_meaning(top.card, top.shows_relevancy), _CAPTION))
+        said.append(text(f"Not scored, or out of date: core {', '.join(unscored)}.", SMALL))
+    if heatmap and (top := sheet.top_scored) and top.card:
+        said.append(text(words.map_meaning(top.card, top.shows_relevancy), CAPTION))
     if any(card.simulated_only or sheet.simulated for card in sheet.cards):
-        said.append(_text(f"{words.NO_EVIDENCE}.", _WARNING))
+        said.append(text(f"{words.NO_EVIDENCE}.", styles.WARNING))
     picture, width = (
-        (FigureFlowable(page.heatmap, _HEAT_WIDTH), _HEAT_WIDTH + 10) if page.heatmap else ("", 10)
+        (FigureFlowable(heatmap, _HEAT_WIDTH), _HEAT_WIDTH + 10) if heatmap else ("", 10)
     )
     box = [
-        *_TIGHT,
-        ("BOX", (0, 0), (-1, -1), 0.8, ink(QUIET)),
-        *((f"{side}PADDING", (0, 0), (-1, -1), 5) for side in ("TOP", "BOTTOM", "LEFT", "RIGHT")),
+        *TIGHT,
+        ("BOX", (0, 0), (-1, -1), 0.8, styles.QUIET.textColor),
+        *styles.padding(5, "TOP", "BOTTOM", "LEFT", "RIGHT"),
     ]
-    return Table([[said, picture]], [_WIDTH - width, width], style=box, spaceBefore=8)
+    return [Table([[said, picture]], [WIDTH - width, width], style=box, spaceBefore=8)]

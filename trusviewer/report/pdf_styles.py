@@ -1,6 +1,6 @@
 """The PDF's page size, text styles and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reportlab.lib.pagesizes import A4
@@ -42,7 +42,7 @@ def text(words: str, style: ParagraphStyle = BODY) -> Paragraph:
 
 
 def ruled_table(
-    widths: dict[str, float], lines: Sequence[Sequence[str]], strong: Sequence[bool] = ()
+    widths: Mapping[str, float], lines: Sequence[Sequence[str]], strong: Sequence[bool] = ()
 ) -> Table:
     """A table whose headings repeat on each page. The last column takes the width that is left."""
     cells = [[text(name, CAPTION) for name in widths]]

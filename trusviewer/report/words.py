@@ -59,7 +59,10 @@ def biopsy(sheet: BiopsySummary) -> str:
     place, count = sheet.biopsy
     if count == 1:
         return f"Biopsy {sheet.label}" if sheet.label else ""
-    return f"Biopsy {place} of {count}" + (f" ({sheet.label})" if sheet.label else "")
+    label = f" ({sheet.label})" if sheet.label else ""
+    if (rank := sheet.course.rank) and rank != place:
+        return f"Biopsy {rank} of {sheet.course.count} in time, added as no. {place}{label}"
+    return f"Biopsy {place} of {count}{label}"
 
 
 def pathology(row: CoreFindings) -> str:

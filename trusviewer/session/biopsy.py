@@ -9,7 +9,7 @@ from trusviewer.domain.chronology import Occasion
 from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.core import Core
 from trusviewer.domain.dates import may_be_same_day, possible_dates
-from trusviewer.domain.statements import WHOLE, Log, Statement, Statements, Topic
+from trusviewer.domain.statements import DETAILS, WHOLE, Log, Statement, Statements, Topic
 from trusviewer.study.scans import Scan, corrected
 
 
@@ -81,6 +81,8 @@ class Biopsy(Generic[C]):
     @property
     def date(self) -> str:
         """The date that a reader entered, or else its table's, or else its images' study date."""
+        if entered := self.lead.said.value(WHOLE, Topic.DATE):
+            return str(entered)
         listed = next((core.date for core in self.cores.values()), "")
         scanned = {case.scan.entry.date for case in self.cases} - {""}
         if len(scanned) == 1 and (
@@ -92,7 +94,7 @@ class Biopsy(Generic[C]):
     @property
     def occasion(self) -> Occasion:
         age_years = Clinical.of(list(self.cores.values())).age_years
-        return Occasion(self.date, age_years)
+        return Occasion(self.date, age_years, str(self.said.value(WHOLE, Topic.ORDER) or ""))
 
     def refresh(self) -> None:
         """Bring the cores, here and in each case, up to date with the statements."""
@@ -128,7 +130,7 @@ class Biopsy(Generic[C]):
             )
             for core in self.cores.values()
         )
-        topics = (Topic.PRI_MUS, Topic.NOTE, Topic.PSA, Topic.VOLUME)
+        topics = (Topic.PRI_MUS, Topic.NOTE, Topic.PSA, Topic.VOLUME, *DETAILS)
         said = sorted(
             json.dumps((each.core_key, topic.value, each.slot[2], each.value))
             for topic in topics

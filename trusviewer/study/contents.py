@@ -190,7 +190,13 @@ class Contents:
     def entry_of(self, image: ImageRow) -> Entry:
         """Return an image row as an `Entry` with its files and header values, but no cores."""
         bare = Entry(
-            image.name, None, image.stated_patient, series_uid=image.series_uid, date=image.date
+            image.name,
+            None,
+            image.stated_patient,
+            series_uid=image.series_uid,
+            date=image.date,
+            study_uid=image.study_uid,
+            is_volume=bool(image.is_volume),
         )
         return links.linked(bare, image.links, self.folder)
 

@@ -6,7 +6,16 @@ from dataclasses import replace
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.statements import ON_FRAME, WHOLE, Statements, Topic, listed_value
+from trusviewer.domain.examination import key_images_of, stored_key_images
+from trusviewer.domain.statements import (
+    DETAILS,
+    ON_FRAME,
+    WHOLE,
+    Statements,
+    Topic,
+    Value,
+    listed_value,
+)
 from trusviewer.study import wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import ChangeKind, Plan
@@ -14,7 +23,7 @@ from trusviewer.study.records import EDITED_ELSEWHERE
 from trusviewer.study.rows import BiopsyRow, PairingRule, PatientRow, StatementRow
 from trusviewer.study.scans import export_name, scans_of
 
-_OF_WHOLE_BIOPSY = (Topic.PSA, Topic.VOLUME, Topic.SIGNED)
+_OF_WHOLE_BIOPSY = (Topic.PSA, Topic.VOLUME, Topic.SIGNED, *DETAILS)
 
 
 def find_patient(contents: Contents, name: str) -> PatientRow | None:
@@ -49,7 +58,7 @@ def obstacle(contents: Contents, image_id: int, biopsy_id: int) -> str:
     keys = {each.core_key for each in own.log} | contents.facts[image_id].tracks
     if shared := sorted(keys & {each.core_key for each in theirs.log if each.topic is Topic.ADDED}):
         return f"both it and that biopsy have a core of a reader's called {shared[0]}"
-    for topic, name in ((Topic.PSA, "PSA"), (Topic.VOLUME, "volume")):
+    for topic, name in ((Topic.PSA, "PSA"), (Topic.VOLUME, "volume"), (Topic.DATE, "date")):
         values = own.value(WHOLE, topic), theirs.value(WHOLE, topic)
         if all(values) and values[0] != values[1]:
             return (
@@ -70,7 +79,8 @@ def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str 
         said = row.statement
         is_joined_note = (mark := (row.core, row.topic, row.author, row.time)) in seen
         seen.add(mark)
-        if is_joined_note or (core_key and (said.topic, said.value) == (Topic.ADDED, ON_FRAME)):
+        is_own_core = core_key and (said.topic, said.value) == (Topic.ADDED, ON_FRAME)
+        if is_joined_note or is_own_core or said.topic is Topic.ORDER:
             contents.statements.delete(row.id)
             continue
         if core_key:
@@ -78,14 +88,19 @@ def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str 
         elif row.core == old.core:
             row = row._replace(core=WHOLE)
         arrived.append(contents.statements.put(row._replace(biopsy=biopsy_id, came_with=image_id)))
-    for note in Statements(row.statement for row in arrived).standing(Topic.NOTE):
-        if (other := before.value(note.core_key, Topic.NOTE)) not in (None, note.value):
-            both = StatementRow.of(
-                contents.statements.next_id,
-                biopsy_id,
-                replace(note, value=f"{other}\n{note.value}"),
-            )
-            contents.statements.put(both._replace(came_with=image_id))
+    brought = Statements(row.statement for row in arrived)
+    for said in (*brought.standing(Topic.NOTE), *brought.standing(Topic.KEY_IMAGES)):
+        if (other := before.value(said.core_key, said.topic)) not in (None, said.value):
+            both = replace(said, value=_joined(said.topic, other, said.value))
+            row = StatementRow.of(contents.statements.next_id, biopsy_id, both)
+            contents.statements.put(row._replace(came_with=image_id))
+
+
+def _joined(topic: Topic, first: Value, second: Value) -> Value:
+    """Two notes, or two choices of key images, as one."""
+    if topic is Topic.NOTE:
+        return f"{first}\n{second}"
+    return stored_key_images([*key_images_of(first), *key_images_of(second)])
 
 
 def said_of_core(row: StatementRow, core_key: str) -> StatementRow:

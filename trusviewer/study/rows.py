@@ -158,6 +158,9 @@ class ImageRow(NamedTuple):
     pairing: str = PairingRule.AUTOMATIC
     superseded: bool = False
     """Whether the image's file has since been overwritten with another image."""
+    study_uid: str = ""
+    is_volume: bool = False
+    """With `study_uid`, what its DICOM headers say of its part in an examination."""
 
 
 class StatementRow(NamedTuple):

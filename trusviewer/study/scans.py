@@ -163,6 +163,7 @@ def enter_scans(contents: Contents, scans: Sequence[Scan], logs: Mapping[int, Lo
             files = links.file_name(entry), links.links_of(entry, contents.folder)
             stated = "" if cores else entry.patient, entry.series_uid or row.series_uid, entry.date
             image = ImageRow(scan.id, biopsy_id, shown, entry.name, *files, *stated)
+            image = image._replace(study_uid=entry.study_uid, is_volume=entry.is_volume)
             contents.images.put(image._replace(superseded=scan.superseded))
         for said in logs.get(biopsy_id, ()):
             contents.statements.put(StatementRow.of(contents.statements.next_id, biopsy_id, said))

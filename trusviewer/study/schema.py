@@ -36,7 +36,8 @@ CREATE TABLE images (
     {_ID}, biopsy INTEGER NOT NULL REFERENCES biopsies {_LATER}, core TEXT,
     name TEXT NOT NULL, file_name TEXT NOT NULL, links TEXT NOT NULL,
     stated_patient TEXT NOT NULL, series_uid TEXT NOT NULL, date TEXT NOT NULL,
-    pairing TEXT NOT NULL, superseded INTEGER NOT NULL
+    pairing TEXT NOT NULL, superseded INTEGER NOT NULL,
+    study_uid TEXT NOT NULL, is_volume INTEGER NOT NULL
 );
 CREATE INDEX images_by_biopsy ON images (biopsy);
 CREATE TABLE statements (

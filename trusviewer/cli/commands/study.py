@@ -8,12 +8,13 @@ from trusviewer.cli import study_readers
 from trusviewer.cli.options import Device, Json
 from trusviewer.cli.output import Result, as_lines, finish, mention, progress_bar, show
 from trusviewer.cli.study_changes import COMMANDS, StudyFile
+from trusviewer.cli.study_details import details
 from trusviewer.cli.study_layouts import approve, layouts
 
 study = typer.Typer(
     name="study", help="Create and extend a study, run the models on it, or export it."
 )
-for command in (*COMMANDS, *study_readers.COMMANDS, layouts, approve):
+for command in (*COMMANDS, details, *study_readers.COMMANDS, layouts, approve):
     study.command()(command)
 
 

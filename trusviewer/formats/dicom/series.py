@@ -10,7 +10,7 @@ from pydicom.dataset import Dataset
 from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import fills_range
-from trusviewer.formats.dicom import rolls
+from trusviewer.formats.dicom import rolls, stacks
 from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
 from trusviewer.formats.dicom.seg_references import SegReferences, references
 from trusviewer.formats.sources import Entry, Source, stem
@@ -28,7 +28,7 @@ class DicomFiles:
 def sort_dicom(paths: Iterable[Path], problems: list[str]) -> DicomFiles:
     """Group DICOM files into images and SEGs. Files that cannot be read are added to `problems`."""
     found = DicomFiles()
-    stacks: dict[tuple[str, str, Path], dict[Entry, tuple[float, ...]]] = defaultdict(dict)
+    series_slices: dict[tuple[str, str, Path], dict[Entry, tuple[float, ...]]] = defaultdict(dict)
     rolled: dict[tuple[str, str, Path], dict[Entry, Dataset]] = defaultdict(dict)
     for path in paths:
         try:
@@ -42,6 +42,12 @@ def sort_dicom(paths: Iterable[Path], problems: list[str]) -> DicomFiles:
                 )
                 date = next((each.isoformat() for each in possible_dates(day)), "")
                 entry = Entry(stem(path), Source(path), patient, series_uid=series, date=date)
+                spatial = stacks.is_artemis(header) or stacks.space_of(header)
+                entry = replace(
+                    entry,
+                    study_uid=str(header.get("StudyInstanceUID") or "").strip(),
+                    is_volume=bool(spatial) and frame_count(header) > 1,
+                )
                 position = header.get("ImagePositionPatient")
                 if frame_count(header) == 1 and rolls.may_hold_roll(header):
                     rolled[patient, series, path.parent][entry] = header
@@ -52,13 +58,13 @@ def sort_dicom(paths: Iterable[Path], problems: list[str]) -> DicomFiles:
                 ):
                     # Without a UID, only sharing a folder suggests that slices belong together.
                     key = (patient, series, Path() if series else path.parent)
-                    stacks[key][entry] = tuple(map(float, position))
+                    series_slices[key][entry] = tuple(map(float, position))
                 else:
                     found.images.append(entry)
         except TrusError as error:
             problems.append(str(error))
     with_angles = _take_sweeps(found, rolled, problems)
-    for stack in stacks.values():
+    for stack in series_slices.values():
         slices = {entry: place for entry, place in stack.items() if entry not in with_angles}
         found.images += [_as_one(slices)] if len(set(slices.values())) > 1 else slices
     return found
@@ -92,7 +98,7 @@ def _as_one(entries: Collection[Entry]) -> Entry:
     source = Source(files[0].parent, slices=files)
     folder = source.path.absolute()
     name = folder.parent.name if folder.name.lower() == "frames" else folder.name
-    return replace(next(iter(entries)), name=name, source=source)
+    return replace(next(iter(entries)), name=name, source=source, is_volume=True)
 
 
 def with_segmentations(found: DicomFiles, passed_over: list[str]) -> list[Entry]:

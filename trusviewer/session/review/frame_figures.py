@@ -1,6 +1,6 @@
 """A report's pictures of a still or a cine, and the sentences that say what is drawn on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -12,27 +12,34 @@ from trusviewer.session.view.frame_area import frame_area
 
 
 def frame_figures(
-    case: Case, title: str, most: int, draw: Callable[[str], Figure]
+    case: Case,
+    title: str,
+    most: int,
+    draw: Callable[[str], Figure],
+    key_frames: Collection[int] = (),
+    lesion_frames: Collection[int] = (),
 ) -> tuple[list[Figure], list[str]]:
-    """Draw up to `most` frames, spread over those with work on them. No window may know `case`.
+    """Draw the key frames, and up to `most` more that are spread over those with work on them.
 
-    `draw` makes the figure of the frame on show, under a title.
+    `draw` makes the figure of the frame on show, under a title. No window may know `case`.
     """
     frame, view = case.frame, case.view
     assert frame is not None
     count, before = len(frame.pixels), (view.time_index, view.picture)
-    marked = sorted(cine.worked_frames(case) or cine.proposed_frames(case)) or [view.time_index]
+    worked = {*cine.worked_frames(case), *lesion_frames}
+    marked = sorted((worked or cine.proposed_frames(case)) - {*key_frames})
     places = np.linspace(0, len(marked) - 1, min(most, len(marked))).round().astype(int)
+    shown = [*key_frames, *(marked[place] for place in places)] or [view.time_index]
     figures, sentences = [], []
     models: list[str] = []
-    for time in (marked[place] for place in places):
+    for time in shown:
         if time != view.time_index:
             view.time_index, view.picture = time, picture_of(frame, time)
         name = title or "Frame"
         if count > 1:
             name = f"{title}, frame" if title else name
             name = f"{name} {time + 1} of {count}"
-        figures.append(draw(name))
+        figures.append(draw(f"Key image: {name}" if time in key_frames else name))
         if area := frame_area(case):
             size = f"gland area {area.figure}" if area.area_mm2 else "gland outline"
             state = "accepted" if area.accepted else "unreviewed"
@@ -41,7 +48,7 @@ def frame_figures(
     view.time_index, view.picture = before
     if count > 1 and (outlined := cine.outlined_frames(case)):
         sentences.append(f"The gland is outlined on {len(outlined)} of {count} frames.")
-    if (left_out := len(cine.worked_frames(case)) - len(figures)) > 0:
+    if left_out := len(worked - {*shown}):
         sentences.append(f"{left_out} more frame(s) with a reader's work are not shown.")
     sentences += [f"The frame's outline began as one by {each}." for each in dict.fromkeys(models)]
     return figures, sentences

@@ -1,6 +1,7 @@
 """Turns what a reader types into a statement's value, or refuses it."""
 
 from trusviewer.domain.core import parse_site
+from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.pathology import Grade
 from trusviewer.domain.statements import CORRECTIONS, PENDING, Topic, Value, printable
@@ -10,6 +11,7 @@ from trusviewer.session.case import Case
 
 MAX_NOTE = 32_000
 """The longest note, in characters. A workbook's cell holds little more."""
+_MAX_NAME = 200
 _NUMBERS = {
     Topic.LENGTH: ("cancer length", 0, 200, UNITS["cancer_length_mm"]),
     Topic.INVOLVEMENT: ("involvement", 0, 100, UNITS["pct_cancer"]),
@@ -24,6 +26,14 @@ def parsed(biopsy: Biopsy[Case], core_key: str, topic: Topic, text: str) -> Valu
         if len(text) > MAX_NOTE:
             raise TrusError(f"a note may hold {MAX_NOTE:,} characters")
         return text or None
+    if topic in (Topic.INSTITUTION, Topic.OPERATOR):
+        if len(text) > _MAX_NAME:
+            raise TrusError(f"the {topic} may have {_MAX_NAME} characters")
+        return " ".join(text.split()) or None
+    if topic is Topic.DATE:
+        if text and len(possible_dates(text)) != 1:
+            raise TrusError(f"{text!r} is not one certain date; write it as in 2024-03-01")
+        return min(possible_dates(text)).isoformat() if text else None
     if topic is Topic.SITE:
         return parse_site(text)
     if topic is Topic.GRADE:

@@ -1,6 +1,6 @@
 """Figures of an image with its layers: along a needle, the report's three planes, and a frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.orientation import AWAY, TOWARD, UNKNOWN
 from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Volume
@@ -18,7 +19,14 @@ from trusviewer.report.biopsy_summary import CoreFindings
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
 from trusviewer.session.case import Case
 from trusviewer.session.prediction.results import thumbnail
-from trusviewer.session.view.layers import LabelLayer, Layer, MapLayer, TrackLayer, of_kind
+from trusviewer.session.view.layers import (
+    LabelLayer,
+    Layer,
+    MapLayer,
+    MeasurementLayer,
+    TrackLayer,
+    of_kind,
+)
 from trusviewer.session.view.planes import Canvas, index_to_stage, moved, planes_for
 from trusviewer.study.markup import Track, length_mm
 
@@ -27,6 +35,8 @@ _LEFT, _BACK, _UP = np.eye(3)
 _PLANE_AXES = ((_LEFT, _BACK), (_BACK, -_UP), (_LEFT, -_UP))
 """Rightward and downward, as radiologists read the axial, sagittal and coronal planes."""
 _CORE_HALF_WIDTH_MM = 1.0
+_LETTER_WIDTH = 6.2
+"""About how wide a letter of a ruler's text is."""
 _LINE_SHARE = 0.8
 """The width of a line in a figure, as a share of its width in a pane."""
 
@@ -148,7 +158,7 @@ def along_needle(
 
 
 def key_planes(
-    case: Case, layers: Sequence[Layer], worst: CoreFindings | None, size: Point
+    case: Case, layers: Sequence[Layer], worst: CoreFindings | None, size: Point, prefix: str = ""
 ) -> list[Figure]:
     """Three planes through the middle of the first label, with every track projected onto each."""
     volume, tracks = case.volume, [each.track for each in of_kind(layers, TrackLayer)]
@@ -166,7 +176,7 @@ def key_planes(
         centre = np.where(abs(right + down), (low + high) / 2, middle)
         cut = Cut(volume, centre, right, down, size, scale)
         figure, numbers = cut.figure(case, layers), []
-        for layer in of_kind(layers, TrackLayer):
+        for layer in sorted(of_kind(layers, TrackLayer), key=lambda each: each.look.radius_mm):
             track = layer.track
             line = cut.place([track.base_xyz, track.tip_xyz])
             figure.add(Line(line, layer.style.colour, 3.6 * layer.look.radius_mm))
@@ -175,8 +185,57 @@ def key_planes(
                 at = line[1][0], line[1][1] - 10
                 numbers.append(Label(at, str(worst.number), WHITE, 10, plate=True))
         figure.add(*numbers)
-        figures.append(cut.finish(figure, plane.title.replace("Along file axis", "Axis")))
+        figures.append(cut.finish(figure, prefix + plane.title.replace("Along file axis", "Axis")))
     return figures
+
+
+def slice_figure(
+    case: Case, layers: Sequence[Layer], axis: int, index: int, size: Point, prefix: str
+) -> Figure:
+    """A whole slice as its pane shows it, with the rulers and the parts of needles in it."""
+    volume = case.volume
+    assert volume is not None
+    planes = zip(planes_for(volume.orientation), _PLANE_AXES, strict=True)
+    plane, (right, down) = next(each for each in planes if each[0].normal == axis)
+    canvas, middle = (
+        Canvas.of_volume(volume.grid, plane, index),
+        np.subtract(volume.grid.size_xyz, 1) / 2,
+    )
+    middle[axis] = index
+    scale = float(np.min(np.divide(size, canvas.extent)))
+    cut = Cut(volume, _staged(volume, middle[None])[0], right, down, size, scale)
+    figure = cut.figure(case, layers)
+    for layer in of_kind(layers, TrackLayer):
+        points = np.linspace(layer.track.base_xyz, layer.track.tip_xyz, 80)
+        off_mm = abs(points[:, axis] - index) * volume.grid.step_xyz[axis]
+        if len(within := points[off_mm <= _CORE_HALF_WIDTH_MM]):
+            ends = cut.place(within[[0, -1]].tolist())
+            figure.add(Line(ends, layer.style.colour, 3.6 * layer.look.radius_mm))
+    rulers = [each for each in of_kind(layers, MeasurementLayer) if each.lies_in(canvas)]
+    add_rulers(figure, rulers, lambda end: cut.place([end])[0])
+    name = plane.title.replace("Along file axis", "Axis")
+    return cut.finish(figure, f"{prefix}{name} {index + 1} / {volume.grid.size_xyz[axis]}")
+
+
+def add_rulers(
+    figure: Figure, rulers: Sequence[MeasurementLayer], place: Callable[[Vector3], Points]
+) -> None:
+    """Draw rulers, and then their texts, each moved down until it covers no other."""
+    labels: list[Label] = []
+    for ruler in rulers:
+        ends = np.array([place(end) for end in ruler.ends_xyz])
+        figure.add(Line(ends, BLACK, 2.6), Line(ends, WHITE, 1.1))
+        for arm in ((3, 0), (0, 3)):
+            figure.add(*(Line([end - arm, end + arm], WHITE, 1.1) for end in ends))
+        half = _LETTER_WIDTH * len(ruler.text) / 2
+        x = float(np.clip(ends[:, 0].mean(), half, figure.size[0] - half))
+        y = float(np.clip(ends[:, 1].max() + 11, 26, figure.size[1] - 26))
+        for other in sorted(labels, key=lambda label: label.at[1]):
+            beside = abs(x - other.at[0]) > half + _LETTER_WIDTH * len(other.text) / 2
+            if not beside and abs(y - other.at[1]) < 13:
+                y = other.at[1] + 13
+        labels.append(Label((x, y), ruler.text, WHITE, 10, plate=True))
+    figure.add(*labels)
 
 
 def frame_figure(
@@ -197,7 +256,14 @@ def frame_figure(
             items.append(tint.faded(layer.style.opacity))
         items += _styled(layer.lines(canvas), layer)
     figure = Figure((width, frame.extent[1] * scale), dark=True)
-    figure.add_scaled(items, scale, figure.size[1] if frame.is_rf and not probe_at_top else 0)
+    flip_about = figure.size[1] if frame.is_rf and not probe_at_top else 0
+    figure.add_scaled(items, scale, flip_about)
+
+    def place(index_xyz: Vector3) -> Points:
+        x, y = np.multiply(canvas.point(index_xyz), scale)
+        return np.array([x, flip_about - y if flip_about else y])
+
+    add_rulers(figure, [r for r in of_kind(shown, MeasurementLayer) if r.lies_in(canvas)], place)
     for bar in (layer.scale for layer in of_kind(shown, MapLayer)):
         figure.add_colour_bar(bar.colours, [bar.low, "most" if bar.relative else bar.high], True)
     figure.caption(title, frame.simulated)

@@ -202,6 +202,8 @@ class ImageFinder:
             stated_patient=new.patient or row.stated_patient,
             series_uid=new.series_uid or row.series_uid,
             date=new.date or row.date,
+            study_uid=new.study_uid or row.study_uid,
+            is_volume=new.is_volume or row.is_volume,
         )
         if entry.source and moved:
             self._note_identity(row.id, entry.source)
