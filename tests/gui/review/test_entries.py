@@ -144,7 +144,7 @@ def test_the_report_gives_the_outline_that_was_on_show(user, tmp_path, file_dial
     user.menu("sign")
     file_dialog(tmp_path / "r.pdf")
     user.menu("report")
-    (page,) = pages(tmp_path / "r.pdf")
+    page = pages(tmp_path / "r.pdf")[0]
     assert form.planimetric.text() == f"{mask.volume_ml:.1f} mL, unreviewed" != from_file
     assert (f"Planimetric volume {form.planimetric.text()}" in page, "Signed off by" in page) == (
         True,

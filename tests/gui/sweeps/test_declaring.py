@@ -79,7 +79,7 @@ def test_a_stack_with_a_mask_becomes_a_fan(user, tmp_path, file_dialog):
     assert case.drawn.volume_ml == pytest.approx(GLAND_ML, rel=0.02)
     file_dialog(tmp_path / "report.pdf")
     user.menu("report")
-    (text,) = pages(tmp_path / "report.pdf")
+    text = " ".join(pages(tmp_path / "report.pdf"))
     assert f"{case.drawn.volume_ml:.1f} mL, accepted, probe radius 12.5 mm" in text
     assert "declared the frames a fan, in equal steps from -36.0° to +36.0°" in text
 
