@@ -25,7 +25,8 @@ def test_the_documented_example_runs_and_agrees_with_the_commands(
         assert cli(*shlex.split(line)[1:]).status == 0
     exec(blocks["python"], made := {})
     printed = capfd.readouterr().out
-    assert f"Refused: {made['frame']}: it is of the kind 'rf'" in printed
+    assert f"Refused: {made['path']}: it is of the kind 'volume'" in printed
+    assert re.search(r"The gland on that frame: \d+ mm²", printed)
     assert "no evidence about patients" in printed
     assert made["glands"].summary["mean_dice"] > 0.7
     assert all(f"`{name}" in page for name in api.__all__)

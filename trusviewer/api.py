@@ -65,6 +65,7 @@ __all__ = [
     "correct",
     "describe",
     "evaluate_cores",
+    "evaluate_frames",
     "evaluate_glands",
     "heatmap",
     "open",
@@ -326,6 +327,27 @@ def evaluate_glands(
     predictors = _predictors(GLAND, model, masks, "masks", against)
     cohort = score_glands(Path(data), predictors, device_setting(device), progress)
     return Evaluation(GlandAssessment(cohort, Rules(include_trained)))
+
+
+def evaluate_frames(
+    data: AnyPath,
+    model: AnyModel = None,
+    *,
+    masks: AnyPath | None = None,
+    against: AnyPath | None = None,
+    include_trained: bool = False,
+    device: str | None = None,
+    progress: Progress = unwatched,
+) -> "Evaluation":
+    """Compare a frame model, or another tool's folder of `masks`, with outlined frames."""
+    from trusviewer.evaluation.cohort import Rules
+    from trusviewer.evaluation.frames.assessment import FrameAssessment
+    from trusviewer.evaluation.frames.scoring import score_frames
+    from trusviewer.session.analysis.evaluation import Evaluation
+
+    predictors = _predictors(FRAME, model, masks, "--masks", against)
+    cohort = score_frames(Path(data), predictors, device_setting(device), progress)
+    return Evaluation(FrameAssessment(cohort, Rules(include_trained)))
 
 
 def device_setting(device: str | None) -> str:

@@ -221,7 +221,7 @@ def test_simulate_writes_the_training_layouts(cli, tmp_path):
 def test_doctor_tries_each_part(cli):
     report = cli("doctor", "--json").json
     assert report["window"].startswith("works")
-    assert (report["3d"], len(report["models"])) == ("works", 4)
+    assert (report["3d"], len(report["models"])) == ("works", 5)
 
 
 def test_a_damaged_header_gives_a_result_or_a_refusal_and_nothing_else(good_files, tmp_path):

@@ -160,6 +160,39 @@ def readers(
     finish(agreement.problems)
 
 
+@evaluate.command()
+def frames(
+    data: Annotated[Path, typer.Argument(help="frames/ with labels/; or MicroSegNet's layout.")],
+    model: ModelName = None,
+    masks: Annotated[
+        Path | None, typer.Option(help="Another tool's masks, named like the frames, as the model.")
+    ] = None,
+    against: Against = None,
+    include_trained: Trained = False,
+    out: Out = None,
+    ending: Format = FigureFormat.PNG,
+    device: Device = None,
+    spacing: Spacing = None,
+    as_json: Json = False,
+) -> None:
+    """Dice, HD95 and area error of the gland's outline on stills and cines."""
+    from trusviewer import api
+    from trusviewer.cli.inputs import using_spacing
+
+    with using_spacing(spacing):
+        with _scoring(data, out) as progress:
+            result = api.evaluate_frames(
+                data,
+                model,
+                masks=masks,
+                against=against,
+                include_trained=include_trained,
+                device=device,
+                progress=progress,
+            )
+        _report(result, out, ending, as_json)
+
+
 @contextmanager
 def _scoring(data: Path, out: Path | None) -> Iterator[Progress]:
     """An output that cannot be used is refused before the long run."""

@@ -56,7 +56,14 @@ def find_frames(folder: Path) -> Found:
         replace(table, rows=tuple(replace(row, train=row.train_outline) for row in table.rows))
         for table in files.cases
     ]
-    return joined(files)
+    found = joined(files)
+    found.entries = [
+        replace(entry, trainable=False)
+        if entry.source and microsegnet.is_test_scan(entry.source.path)
+        else entry
+        for entry in found.entries
+    ]
+    return found
 
 
 def holds_only_frames(found: Found) -> bool:
