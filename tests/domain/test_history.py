@@ -77,7 +77,7 @@ def test_filling_joins_outlines_that_do_not_overlap(axis):
     )
     assert (filled[3] ^ disc(35, 10)).sum() < 25
     assert np.array_equal(filled[[0, 1, 5, 6]], slices[[0, 1, 5, 6]])
-    with pytest.raises(TrusError, match="no empty slice"):
+    with pytest.raises(TrusError, match="draw or correct two slices"):
         refine.fill_between(filled, (1, 1, 1), 0)
 
 

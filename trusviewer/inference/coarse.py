@@ -16,6 +16,9 @@ from trusviewer.inference.resize import interpolation_matrix, resize_matrix, res
 
 MAX_FIELD_MM = 220
 MIN_FIELD_MM = 15
+CHECK_CALIBRATION = (
+    "check the calibration, and enter the right voxel size (Image > Calibrate, or --spacing)"
+)
 CPU = torch.device("cpu")
 Box = tuple[slice, ...]
 
@@ -26,6 +29,10 @@ def lengths(box: Box) -> tuple[int, ...]:
 
 def field_mm(volume: Volume, box: Box) -> NDArray[np.float64]:
     return np.multiply(lengths(box), volume.grid.require_spacing_mm()[::-1])
+
+
+def field_in_words(volume: Volume, box: Box) -> str:
+    return " x ".join(f"{length:.0f}" for length in field_mm(volume, box)[::-1]) + " mm"
 
 
 def _unpadded(voxels_zyx: NDArray[Any]) -> Box | None:
@@ -49,10 +56,9 @@ def imaged_box(volume: Volume) -> Box:
         raise NoGlandError("no gland found: the volume is blank")
     field = field_mm(volume, box)
     if not MIN_FIELD_MM <= min(field) <= max(field) <= MAX_FIELD_MM:
-        spans = " x ".join(f"{length:.0f}" for length in field[::-1])
         raise NoGlandError(
-            f"no gland found: the image spans {spans} mm, and a TRUS volume spans "
-            f"{MIN_FIELD_MM} to {MAX_FIELD_MM} mm on each axis"
+            f"no gland found: the image spans {field_in_words(volume, box)}, and a TRUS volume "
+            f"spans {MIN_FIELD_MM} to {MAX_FIELD_MM} mm on each axis; {CHECK_CALIBRATION}"
         )
     return box
 

@@ -1,5 +1,6 @@
 """Runs a whole-volume model, which also finds which way up the volume lies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self, cast
 
@@ -14,6 +15,7 @@ from trusviewer.domain.volume import Volume
 from trusviewer.inference.card import VolumeCard
 from trusviewer.inference.coarse import CoarseGrid, normalise
 from trusviewer.inference.model import Model
+from trusviewer.inference.plausibility import check_scan_size, check_slices
 from trusviewer.inference.weights import load_network
 from trusviewer.nets.volume_unet import POSES, SIZE_MULTIPLE, Pose, VolumeUNet
 
@@ -50,6 +52,8 @@ class Overview:
             raise NoGlandError(f"no gland found: this is {volume.modality}, not ultrasound")
         card = cast(VolumeCard, model.card)
         grid = CoarseGrid.of(volume, card.spacing_mm)
+        check_scan_size(volume, grid.box_zyx)
+        check_slices(volume, grid.box_zyx)
         image = normalise(grid.shrink(volume.voxels_zyx, device, progress))
         # Anatomy is still like itself two coarse voxels away; noise is not.
         if not torch.corrcoef(torch.stack([image[2:].flatten(), image[:-2].flatten()]))[0, 1] > 0.3:
@@ -86,12 +90,13 @@ class Overview:
         unsure = self.pose_logits.max() - self.pose_logits[POSES.index(twin)] < _CLEAR_MARGIN
         return twin if unsure and stated_pose(volume.orientation) == twin else self.pose
 
-    def predict(self, progress: Progress = unwatched) -> Prediction:
+    def predict(self, progress: Progress = unwatched, margins: Sequence[int] = ()) -> Prediction:
+        """`margins` continues the image by reflection. It is a padding list of torch's."""
         if self.probe_margin < self.card.least_probe_margin:
             raise NoGlandError("no gland found: the volume does not look like a TRUS sweep")
-        logits = self.pose.undo(
-            mirrored_logits(self.network, self.pose.turn(self.image_zyx), progress)
-        )
+        image = F.pad(self.image_zyx[None], margins, "reflect")[0] if margins else self.image_zyx
+        logits = self.pose.undo(mirrored_logits(self.network, self.pose.turn(image), progress))
+        logits = F.pad(logits, [-side for side in margins])
         return Prediction(self.grid, logits.mean(dim=0), logits.sigmoid().mean(dim=0))
 
 
