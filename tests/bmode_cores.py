@@ -1,20 +1,26 @@
 """Small B-mode frames whose cancers are dark patches, and tiny encoders to train on them."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import torch
 from safetensors.torch import save_file
 
+from tests import sweeps
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.needle import Needle
 from trusviewer.formats.writing import write
+from trusviewer.jobs.recipes import Preset
+from trusviewer.jobs.request import new_request
+from trusviewer.jobs.run import RunFolder
 from trusviewer.nets.encoders import Dinov2, ResNet
+from trusviewer.training.runner import run_training
 
 SHAPE, SPACING_MM = (80, 100), (0.4, 0.35)
-"""40 mm across and 28 mm deep."""
+"""40 mm across and 28 mm deep. The patch lies about (12, 9) mm."""
 ON_PATCH = Needle((6.0, 9.0), (18.0, 9.0), 5.0)
 OFF_PATCH = Needle((24.0, 20.0), (36.0, 20.0), 5.0)
 QUICK = ["epochs=1", "backbone_width=4", "pixel_mm=0.4", "scales=2", "validation_share=0"]
@@ -39,6 +45,25 @@ def write_cores(folder, count=12, needles=True, misgraded=()):
         rows.append(f"P{n:02d},c{n:02d},{grade},{4 + n % 2 * 8},{60 + n}")
     (folder / "metadata.csv").write_text("\n".join(rows))
     return folder
+
+
+def trained(data, out, *changes):
+    """A small whole-frame model's run folder, trained in this process."""
+    run = RunFolder(out)
+    run.ask_for(new_request("frame-heatmap", data, Preset.COMPACT, [*QUICK, *changes]), False)
+    assert run_training(run), run.problems.read_text()
+    return out
+
+
+def sweep_with_a_patch(folder):
+    """A fan of 23 frames, of which those from 10 to 30 degrees show the dark patch."""
+    angles = np.linspace(-55, 55, 23)
+    frames = np.stack([bmode_frame(n, 10 <= a <= 30).pixels[0] for n, a in enumerate(angles)])
+    sweep = sweeps.write_sweep(
+        folder, angles, frames=np.pad(frames, ((0, 0), (0, 20), (0, 10)), "reflect")
+    )
+    shutil.rmtree(folder / "labels")
+    return sweep
 
 
 def write_encoder(folder, kind="resnet"):

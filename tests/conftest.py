@@ -2,6 +2,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import platformdirs
 import pytest
@@ -79,6 +80,22 @@ def simulated_cores(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cores")
     write_core_folder(folder, 48, seed=7, difficulty=EASY)
     return folder
+
+
+@pytest.fixture(scope="session")
+def heatmap_runs(tmp_path_factory):
+    """Twelve B-mode cores, a whole-frame model of them, and one that also needs PSA and age."""
+    from tests import bmode_cores
+
+    folder = tmp_path_factory.mktemp("heatmap")
+    with pytest.MonkeyPatch.context() as patch:  # Training makes a key in the user's data folder.
+        patch.setattr(platformdirs, "user_data_path", lambda name, **_: folder / name)
+        cores = bmode_cores.write_cores(folder / "cores")
+        return SimpleNamespace(
+            cores=cores,
+            plain=bmode_cores.trained(cores, folder / "plain"),
+            clinical=bmode_cores.trained(cores, folder / "clinical", "psa=true", "age=true"),
+        )
 
 
 @dataclass

@@ -58,6 +58,15 @@ class _Residual(nn.Module):
         return (norm(conv(x)) + shortcut).relu_()
 
 
+def _centred(features: Tensor) -> Tensor:
+    """Move a ResNet's features by half a cell, so that each describes the middle of its cell.
+
+    A padded, strided convolution centres each on its cell's first pixel. Left so, a map would lie
+    millimetres below what it shows.
+    """
+    return F.avg_pool2d(F.pad(features, [0, 1, 0, 1], "replicate"), 2, 1)
+
+
 class ResNet(Encoder):
     """The standard ResNet. It gives each stage's map as its square root, to tame bright echoes."""
 
@@ -82,7 +91,7 @@ class ResNet(Encoder):
         maps = [F.max_pool2d(self.bn1(self.conv1(_as_imagenet(grey))), 3, 2, 1).relu()]
         for layer in self._layers:
             maps.append(layer(maps[-1]))
-        return [(each + 1e-3).sqrt() for each in maps[1:]]  # The slope at 0 must be finite.
+        return [_centred((each + 1e-3).sqrt()) for each in maps[1:]]  # A finite slope at 0.
 
 
 class _TransformerBlock(nn.Module):

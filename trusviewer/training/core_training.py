@@ -1,5 +1,6 @@
 """What every core classifier's training shares: its data, batches and validation."""
 
+from dataclasses import replace
 from functools import partial
 from math import isqrt, prod
 from typing import NamedTuple, cast
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.inference.bags import same_sampling
+from trusviewer.inference.bags import NO_ROIS, same_sampling
 from trusviewer.inference.card import SIGNAL_NAMES, BackboneSizes, CoreCard, Signal, TRUSformerSizes
 from trusviewer.inference.classify import judged, roi_features
 from trusviewer.inference.model import Model
@@ -56,7 +57,13 @@ def load_cores(job: Job, needs_labels: bool = True) -> list[CoreExample]:
         raise TrusError(f"{given.card.name} was trained on {SIGNAL_NAMES[given.core_card.signal]}")
     if given and not same_sampling(given.core_card.spacing_mm, grid.spacing_mm):
         raise TrusError(f"{given.card.name} was trained on frames of another sample spacing")
-    _selected(examples, settings, needs_labels)
+    usable = cores.with_rois(examples)
+    too_small = f"{NO_ROIS} by {settings.min_coverage:.0%} or more (min_coverage)"
+    if not usable:
+        raise TrusError(f"in every core {too_small}")
+    if left_out := len(examples) - len(usable):
+        job.note(f"{left_out} core(s) cannot be trained on or scored: {too_small}.")
+    _selected(usable, settings, needs_labels)
     return examples
 
 
@@ -107,7 +114,9 @@ class CoreTraining:
     ) -> None:
         self._job, self._settings, self.backbone = job, job.settings_as(CoreSettings), backbone
         placed = job.recipe.architecture == "trusformer"
-        self.split = split_by_patient(job, examples, self.backbone)
+        split = split_by_patient(job, examples, self.backbone)
+        training, validation = map(cores.with_rois, (split.training, split.validation))
+        self.split = replace(split, training=training, validation=validation)
         self.training = _selected(self.split.training, self._settings, needs_labels)
         self.validation = _selected(self.split.validation, self._settings, False)
         self._by_class = [[core for core in self.training if core.significant == n] for n in (0, 1)]

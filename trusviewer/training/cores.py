@@ -12,8 +12,8 @@ from trusviewer.domain.frame import Frame
 from trusviewer.evaluation.cores.involvement import too_slight
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry
-from trusviewer.inference.bags import Bag, needle_bag
-from trusviewer.inference.bmode_rois import roi_samples
+from trusviewer.inference.bags import NO_ROIS, Bag, needle_bag
+from trusviewer.inference.bmode_rois import roi_grid, roi_samples
 from trusviewer.inference.card import SIGNAL_NAMES, Signal
 from trusviewer.inference.patients import fingerprint
 from trusviewer.inference.signals import signal_of, spacing_of
@@ -51,6 +51,7 @@ G = TypeVar("G", bound=GradedExample)
 @dataclass(eq=False)
 class CoreExample(GradedExample):
     bag: Bag
+    """It is empty if the needle is too small. Such a core only counts in the test, as refused."""
 
     @property
     def strip(self) -> Bag:
@@ -85,7 +86,15 @@ def load_core(entry: Entry, min_coverage: float, graded: bool, placed: bool) -> 
     if (found := graded_frame(entry, graded)) is None:
         return None
     frame, significant = found
-    bag = needle_bag(frame, min_coverage)
+    facts = significant, signal_of(frame), max(spacing_of(frame))
+    try:
+        bag = needle_bag(frame, min_coverage)
+    except TrusError as error:
+        if NO_ROIS not in str(error):
+            raise
+        nothing = Bag(roi_grid(frame), np.empty((0, 2), np.int64))
+        blank = np.zeros((1, 1), np.float32)
+        return CoreExample(entry, frame.simulated, fingerprint(frame), "", blank, *facts, nothing)
     if placed and (bag.table_positions >= POSITION_TABLE).any():
         raise TrusError("its needle lies beyond the 28 x 46 mm that TRUSformer's positions cover")
     first, last = (bag.grid.window(*at) for at in (bag.positions.min(0), bag.positions.max(0)))
@@ -94,8 +103,11 @@ def load_core(entry: Entry, min_coverage: float, graded: bool, placed: bool) -> 
         raise TrusError("its needle region holds values that are not numbers")
     involvement = entry.core and entry.core.involvement_percent
     label = digest_of([bag.positions.tobytes(), repr((significant, involvement)).encode()])
-    facts = significant, signal_of(frame), max(spacing_of(frame))
     return CoreExample(entry, frame.simulated, fingerprint(frame), label, strip, *facts, bag)
+
+
+def with_rois(cores: Sequence[CoreExample]) -> list[CoreExample]:
+    return [core for core in cores if len(core.bag.positions)]
 
 
 def of_one_signal(job: Job, examples: list[G]) -> list[G]:

@@ -1,0 +1,171 @@
+"""Whole-frame heatmaps in the window: from annotating B-mode to a model's errors, and sweeps."""
+
+import numpy as np
+import pytest
+from PySide6.QtGui import QImage
+
+from tests.bmode_cores import (
+    OFF_PATCH,
+    ON_PATCH,
+    QUICK,
+    bmode_frame,
+    sweep_with_a_patch,
+    write_cores,
+)
+from tests.gui.researcher import Researcher, start_job, train_page
+from trusviewer import api
+from trusviewer.domain.statements import WHOLE, Topic
+from trusviewer.formats.writing import write
+from trusviewer.gui.review.image_details import ImageDetails
+from trusviewer.report import words
+from trusviewer.session.review.reporting import Report
+from trusviewer.session.view.case_layers import layers_of
+from trusviewer.session.view.layers import LabelLayer, MapLayer, of_kind
+
+pytestmark = pytest.mark.usefixtures("no_job_outlives_its_test")
+
+
+def details(user):
+    return user.window.findChild(ImageDetails)
+
+
+def maps(user):
+    return of_kind(layers_of(user.case, user.session.display), MapLayer)
+
+
+def draw(user, needle):
+    user.press("N")
+    user.click_at(user.window.views.shown.panes[0], needle.entry_mm, needle.tip_mm)
+
+
+def warmth(user, point):
+    colour = user.colour(user.window.views.shown.panes[0], point)
+    return colour.red() - colour.blue()
+
+
+def test_frames_are_annotated_trained_on_mapped_and_their_errors_found(user, tmp_path):
+    user.open(write_cores(tmp_path / "cores", 10, needles=False, misgraded=[9]))
+    user.click(details(user).classify)
+    user.wait()
+    assert "scores RF frames only" in details(user).refusal.text()
+    for _ in range(9):  # The last frame, which shows a mimic, is left for the trained model.
+        draw(user, ON_PATCH)
+        user.press("Return")
+        user.wait()
+    assert [case.review for case in user.session.cases] == [*["accepted"] * 9, "unreviewed"]
+
+    page = train_page(user)
+    assert page.new_job.recipe.currentText() == "frame-heatmap"
+    start_job(user, page.new_job, "frame-heatmap", QUICK)
+    user.until(page.next_steps.isVisible)
+    user.click(page.next_steps.use)
+    user.activate()
+    assert user.case.title == "c09"
+    assert warmth(user, (12, 11)) == 0
+    user.press("Ctrl+R")
+    user.wait()
+    assert warmth(user, (12, 11)) > warmth(user, (30, 20)) + 20
+    draw(user, ON_PATCH)
+    score = user.case.shown_score.cancer_probability
+    user.wait()
+
+    user.click(train_page(user).next_steps.errors)
+    user.wait()
+    me = Researcher(user)
+    assert (me.listed()[0], me.listed("Outcome")[0]) == ("c09", "False positive")
+    assert np.isclose(me.analysis.assessment.cohort.scores, score, atol=1e-5).any()
+    me.click(me.space.table.buttons["review"])
+    assert (user.window.workspaces.name, user.case.title) == ("Review", "c09")
+
+
+def test_a_needle_is_scored_at_once_from_the_stored_map(new_user, heatmap_runs, tmp_path):
+    write(path := tmp_path / "bare.nrrd", frame := bmode_frame(101, True, needle=None))
+    user = new_user()
+    user.session.use_model(heatmap_runs.plain)
+    case = user.open(path)
+    user.menu("classify")
+    assert (len(maps(user)), case.shown_score) == (1, None)
+    assert details(user).advice.buttons["Needle"].isVisible()
+
+    user.session.models.child.call = None  # No model may run from here on.
+    heatmap = api.heatmap(frame, heatmap_runs.plain)
+    scores = []
+    for needle in (ON_PATCH, OFF_PATCH):
+        draw(user, needle)
+        scores.append(case.shown_score.cancer_probability)
+        assert scores[-1] == pytest.approx(heatmap.score(case.needle).cancer_probability)
+        assert details(user).figure.text() == words.probability(scores[-1])
+    assert scores[0] > 0.5 > scores[1]
+    user.press("Ctrl+Z")
+    assert case.shown_score.cancer_probability == scores[0]
+
+    user.session.display.layer = "gland"
+    user.press("B")
+    user.stroke(user.window.views.shown.panes[0], (10, 7), (10, 12))
+    assert case.shown_score.within_gland
+    assert np.isnan(maps(user)[0].map.at(60, 80))
+    within = case.shown_score.cancer_probability
+    assert within != scores[0]
+    user.wait()
+    assert new_user().open(path).shown_score.cancer_probability == within
+
+
+def test_a_new_psa_outdates_a_map_and_blinding_hides_it(user, heatmap_runs):
+    user.session.use_model(heatmap_runs.clinical)
+    case = user.open(heatmap_runs.cores)
+    user.menu("classify")
+    first, reader = case.shown_score.cancer_probability, user.session.reader
+    reader.enter(case.biopsy, WHOLE, Topic.PSA, "90")
+    assert (maps(user), case.shown_score, reader.sheet.rows[0].probability) == ([], None, None)
+    user.menu("classify")
+    assert case.shown_score.heatmap.clinical.psa_ng_ml == 90
+    assert case.shown_score.cancer_probability > first
+    user.session.change_settings(blinded=True)
+    assert (maps(user), case.shown_score) == ([], None)
+
+
+def test_a_study_run_scores_unopened_frames_and_a_sign_off_holds(user, heatmap_runs, tmp_path):
+    user.session.change_settings(author="A reader")
+    user.session.use_model(heatmap_runs.plain)
+    user.open(write_cores(tmp_path / "cores", 4))
+    user.menu("batch")
+    user.until(lambda: not user.session.batch.active)
+    scores = [case.results.scored.score.cancer_probability for case in user.session.cases]
+    assert [score > 0.5 for score in scores] == [False, True] * 2
+    user.menu("sign")
+    report = Report(user.session.study)
+    (sheet,) = report.write(tmp_path / "report.pdf", report.of_patient("P00"))
+    assert sheet.rows[0].probability == pytest.approx(scores[0])
+    assert sheet.signature
+    assert not sheet.changed_since
+    assert report.biopsies[0].main.scan.score is not None
+
+
+def test_a_sweeps_map_shows_in_its_planes_and_in_3d(new_user, heatmap_runs, tmp_path):
+    user, sweep = new_user(), sweep_with_a_patch(tmp_path / "sweep")
+    case = user.open(sweep)
+    box = details(user).sweep_map
+    user.click(box.run)
+    user.wait()
+    assert "frame-heatmap" in box.warning.text()
+    assert not case.results.refusal
+
+    def violet_pixels():
+        user.wait()
+        picture = user.window.volume_view.stage.picture.convertToFormat(
+            QImage.Format.Format_RGBA8888
+        )
+        red, green, blue, _ = np.reshape(picture.constBits(), (-1, 4)).astype(int).T
+        return np.count_nonzero((blue > green + 40) & (red > green + 10))
+
+    assert violet_pixels() == 0
+    user.session.use_model(heatmap_runs.plain)
+    user.click(box.run)
+    assert violet_pixels() > 200
+    (region,) = of_kind(layers_of(case, user.session.display), LabelLayer)
+    geometry = case.sweep.geometry
+    at, column, row = geometry.from_mm(region.surface.vertices_lps.mean(axis=0))
+    assert (geometry.position_of(at), column, row) == pytest.approx((20, 30, 26), abs=6)
+
+    again = new_user().open(sweep).results.mapped_sweep
+    assert np.array_equal(again.levels_zyx, case.results.mapped_sweep.levels_zyx)
