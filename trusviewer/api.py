@@ -18,6 +18,7 @@ from pydantic import TypeAdapter
 from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import NoGlandError, TrusError, about
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.lesion import Lesion
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
@@ -55,6 +56,7 @@ __all__ = [
     "CoreScore",
     "Frame",
     "FrameHeatmap",
+    "Lesion",
     "Mask",
     "NoGlandError",
     "QusMap",
@@ -68,6 +70,7 @@ __all__ = [
     "evaluate_frames",
     "evaluate_glands",
     "heatmap",
+    "measure_labels",
     "open",
     "qus",
     "reconstruct",
@@ -181,6 +184,24 @@ def correct(
     if not isinstance(shape, Mask | Surface | None):
         raise TrusError(f"the outline is of the kind '{kind_of(shape)}', not a mask or a surface")
     return corrected(content, outline_on(content, shape) if shape else None, points_xyz)
+
+
+def measure_labels(
+    image: Content | AnyPath,
+    labels: AnyPath | Sequence[AnyPath],
+    *,
+    gland: Mask | AnyPath | None = None,
+) -> list[Lesion]:
+    """Measure each lesion or other label that some files mark on an image.
+
+    Sides and sectors need the gland, which is by default the one among the labels.
+    """
+    from trusviewer.session.labels.labelled_image import LabelledImage
+
+    content = open(image) if isinstance(image, str | PathLike) else image
+    files = [Path(labels)] if isinstance(labels, str | PathLike) else [*map(Path, labels)]
+    outline = Path(gland) if isinstance(gland, str | PathLike) else gland
+    return [found for _, found in LabelledImage.read(content, files, outline).measure()]
 
 
 def classify(

@@ -41,8 +41,12 @@ def add(
         Path | None,
         typer.Option(help="One image's outline, or a sweep's folder of labels, taken as accepted."),
     ] = None,
+    labels: Annotated[
+        list[Path] | None,
+        typer.Option(help="A file of one image's lesions or other labels. It may be repeated."),
+    ] = None,
     reader: Annotated[
-        str | None, typer.Option(help="Who drew --mask. Default: the window's reader.")
+        str | None, typer.Option(help="Who drew --mask or --labels. Default: the window's reader.")
     ] = None,
     segment: Segments = None,
     flip: Annotated[
@@ -103,13 +107,14 @@ def add(
     from trusviewer.formats.masks.gland import MaskChoice
     from trusviewer.formats.masks.mask_choices import remember_flip
     from trusviewer.formats.tables.table_choices import TableChoices
+    from trusviewer.session.labels.importing import add_labels, labels_to_add
     from trusviewer.session.loading import importing
     from trusviewer.session.settings import Settings
     from trusviewer.study.plan import Answers, Ask, TableSettings
     from trusviewer.study.planning.addition import plan_files
     from trusviewer.study.study import Study
 
-    if (reader is not None or segment) and mask is None:
+    if mask is None and (segment or (reader is not None and not labels)):
         raise TrusError("--reader and --segment go with --mask")
     choice = MaskChoice(tuple(segment or ()), flip)
     study, files, settings = Study(path), search(paths), Settings.load()
@@ -131,14 +136,20 @@ def add(
     answers.tables = {
         each: TableSettings(skip=True) for each in files.tables if each.resolve() in skipped
     }
-    if mask and (files.problems or len(files.entries) != 1):
-        raise TrusError(next(iter(files.problems), "--mask goes with exactly one image"))
+    if (mask or labels) and (files.problems or len(files.entries) != 1):
+        option = "--mask" if mask else "--labels"
+        raise TrusError(next(iter(files.problems), f"{option} goes with exactly one image"))
     with using_spacing(spacing, sweep), progress_bar("Reading") as progress:
         identities, calibrated = importing.check_images(
-            files, progress, strictly=calibrates or bool(mask)
+            files, progress, strictly=calibrates or bool(mask or labels)
         )
         if mask:
             importing.check_outline(files.entries[0], outline_source(mask), choice)
+        regions = []
+        if mask or labels:
+            sources = list(map(outline_source, labels or ()))
+            outline = outline_source(mask) if mask else None
+            regions = labels_to_add(files.entries[0], sources, outline, choice)
 
     def agreed(plan: "Plan") -> bool:
         return not (dry_run or _idle_options(plan, answers))
@@ -157,6 +168,8 @@ def add(
             importing.accept_outline(own, scan, outline_source(mask), named or author, choice)
         elif scan and entry.source and (calibrates or entry.source in calibrated):
             importing.keep_calibration(study, scan)
+        if scan and regions:
+            add_labels(study.as_reader(named), scan, regions, named or author)
 
     refusals = _idle_options(plan, answers) + plan.refusals
     imageless = {s.biopsy_id for s in outcome.scans if not (s.entry.source or s.entry.outline)}

@@ -95,9 +95,11 @@ def load(session: Session, case: Case, source: Source) -> None:
         if case.image is not image or case.annotations is None:
             session.report_error(f"{source.path}: the image changed meanwhile; load it again")
             return
-        case.label_shapes |= add_copies(session.editor.begin(case, "Load labels"), regions)
+        present = case.labels
+        case.label_shapes |= add_copies(session.editor.begin(case, "Load labels"), regions, present)
         session.editor.finish()
-        session.noted.emit(f"Loaded {len(regions)} label(s)")
+        count = len(case.labels) - len(present)
+        session.noted.emit(f"Loaded {count} label(s)" if count else "They are here already")
 
     session.tasks.start(
         WorkerQueue.LOAD, "Reading the labels", lambda _: read_labels(image, source, beside), done

@@ -1,6 +1,7 @@
 """What is reported of a case's labels and rulers."""
 
 from trusviewer.domain.geometry import vector3
+from trusviewer.domain.label import unused_name
 from trusviewer.domain.lesion import Lesion, Measurement
 from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.formats.masks.plain_names import plain_or
@@ -40,17 +41,20 @@ def lesions_of(case: Case) -> list[Lesion]:
 def measurements_of(case: Case) -> list[Measurement]:
     if not (case.annotations and (image := case.image)):
         return []
-    core = case.entry.core
+    core, rulers = case.entry.core, label_fields.named_rulers(case.annotations)
+    plain = [plain_or(name, "") for _, _, name in rulers]
+    for index, name in enumerate(plain):
+        plain[index] = name or unused_name("Ruler", plain)
     return [
         Measurement(
             name,
-            plain_or(name, f"Ruler {number}"),
+            plain_name,
             (vector3(start), vector3(end)),
             markup.length_mm(image, start, end),
             round(start[2]) if case.frame else None,
             core.key if core else None,
         )
-        for number, (start, end, name) in enumerate(label_fields.named_rulers(case.annotations), 1)
+        for (start, end, name), plain_name in zip(rulers, plain, strict=True)
     ]
 
 

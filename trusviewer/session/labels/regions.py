@@ -68,10 +68,17 @@ def copy_into(annotations: Annotations, region: LabelRegion) -> dict[str, Shape]
     return layers
 
 
-def add_copies(annotations: Annotations, regions: Iterable[LabelRegion]) -> dict[str, Shape]:
-    """Add a file's labels as new ones, which no longer depend on the file."""
+def add_copies(
+    annotations: Annotations, regions: Iterable[LabelRegion], present: Sequence[LabelRegion]
+) -> dict[str, Shape]:
+    """Add a file's labels as new ones that no longer depend on it, but none that is `present`."""
+
+    def content(region: LabelRegion) -> object:
+        return region.label.name, {time: shape.packed for time, shape in region.shapes.items()}
+
     layers: dict[str, Shape] = {}
-    for region in regions:
+    known = list(map(content, present))
+    for region in (each for each in regions if content(each) not in known):
         label = replace(region.label, key=label_fields.new_key())
         layers |= copy_into(annotations, replace(region, label=label))
     return layers
