@@ -33,8 +33,11 @@ def surface(widget):
 class User:
     """Drives a real window with mouse and key events."""
 
-    def __init__(self, qtbot, renderer, model_process=False):
-        self.qtbot, self.window = qtbot, Window(Settings.load())
+    def __init__(self, qtbot, renderer, model_process=False, reader="Test reader"):
+        """`reader` is the name that they have given, unless the settings hold one."""
+        settings = Settings.load()
+        settings.author = settings.author or reader
+        self.qtbot, self.window = qtbot, Window(settings)
         self.session = self.window.session
         if renderer:
             self.window.volume_view.stage.renderer.call = renderer

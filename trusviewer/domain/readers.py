@@ -28,11 +28,11 @@ def checked_name(text: str, known: Iterable[str] = ()) -> str:
     return name if name in alike else next(iter(alike), name)
 
 
-def reader_titled(text: str, known: Iterable[str]) -> str:
+def reader_titled(text: str, known: Iterable[str], of: str = "the study") -> str:
     """The reader, among those `known`, whom a list shows under this title."""
     known = list(known)
     found = [each for each in known if title(each).casefold() == text.strip().casefold()]
     if not found:
         listed = ", ".join(map(title, known)) or "none"
-        raise TrusError(f"the study has no reader {text!r}; its readers are: {listed}")
+        raise TrusError(f"{of} has no reader {text!r}; its readers are: {listed}")
     return text if text in found else found[0]

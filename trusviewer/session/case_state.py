@@ -12,6 +12,7 @@ from trusviewer.domain.shapes import Point
 from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.session.loading.images import Levels
 from trusviewer.session.quantitative.shown_map import Region, ShownMap
+from trusviewer.session.readers.other_reading import OtherReading
 from trusviewer.study.records import Record
 from trusviewer.study.study import Study
 
@@ -47,6 +48,8 @@ class ViewState:
     place_in_sweep: PlaceInSweep | None = None
     first_frame: tuple[SweepGeometry, NDArray[Any]] | None = None
     """A sweep's first picture, to be shown while the sweep is being rebuilt."""
+    other_readings: tuple[OtherReading, ...] | None = None
+    """The other readers' work, while it is on show."""
 
     def set_levels(self, levels: Levels) -> None:
         self.levels = levels

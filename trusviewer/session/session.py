@@ -1,12 +1,13 @@
 """Joins the worklist to loading, editing, saving and the models. Call from the GUI thread only."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 from psygnal import Signal
 
+from trusviewer.domain.readers import CONSENSUS
 from trusviewer.inference.model import Model
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing.autosaver import Autosaver
@@ -21,6 +22,7 @@ from trusviewer.session.prediction.heatmap_upkeep import HeatmapUpkeep
 from trusviewer.session.prediction.models import Models
 from trusviewer.session.prediction.score_prefetcher import ScorePrefetcher
 from trusviewer.session.quantitative.maps import QuantitativeMaps
+from trusviewer.session.readers.comparison import ReaderComparison
 from trusviewer.session.review.biopsy_review import BiopsyReview
 from trusviewer.session.settings import Settings, model_setting
 from trusviewer.session.tasks import Post, Task, Tasks, WorkerQueue
@@ -42,7 +44,7 @@ class Session:
 
     def __init__(self, post: Post, settings: Settings) -> None:
         tasks = self.tasks = Tasks(post, self.report_error)
-        worklist = self.worklist = Worklist(Study.default())
+        worklist = self.worklist = Worklist(Study.default().as_reader(settings.author))
         self.settings, self.display = settings, Display(probe_at_top=settings.probe_at_top)
         self.display.events.probe_at_top.connect(lambda top: self.change_settings(probe_at_top=top))
         author, report = lambda: self.settings.author_name, self.report_error
@@ -58,6 +60,8 @@ class Session:
         self.quantitative = QuantitativeMaps(worklist, tasks, self.display)
         self._heatmaps = HeatmapUpkeep(worklist, tasks)
         self.reader.changed.connect(self._heatmaps.check_patients)
+        self.comparison = ReaderComparison(worklist, tasks)
+        self.reader.changed.connect(self.comparison.update, max_args=0)
         self._score_prefetcher = ScorePrefetcher(tasks)
         self._visit_reader = VisitReader(worklist, tasks)
         self.batch.finished.connect(self.noted)
@@ -123,6 +127,40 @@ class Session:
         worklist.study, worklist.cases, worklist.current, worklist.walk = study, [], None, None
         worklist.regroup(self.blind_reader)
         worklist.selected.emit()
+        return True
+
+    @property
+    def adjudicating(self) -> bool:
+        return self.study.reader == CONSENSUS
+
+    def show_as(self, reader: str, then: Callable[[], object] = lambda: None) -> bool:
+        """List the same cases afresh with one reader's work, unless that would lose edits."""
+        self.finish_edits()
+        if self.autosaver.failed:
+            self.report_error("Some edits are not saved. Save or discard them first")
+            return False
+        before, shown, walk = list(self.cases), self.current, self.worklist.walk
+        study = self.study.as_reader(reader)
+        self.drop(before)
+        self.leave_for(study)
+        bare = (
+            Scan(c.scan.id, c.entry, c.scan.biopsy_id, superseded=c.scan.superseded) for c in before
+        )
+        renewed = dict(zip(before, self.enter(list(bare)), strict=True))
+        if shown:
+            self.select(renewed[shown])
+        self.worklist.walk = walk and [renewed[case] for case in walk]
+
+        def listed(scans: list[Scan]) -> None:
+            if self.study is study:
+                ids = {case.scan.id for case in self.cases}
+                self.enter([scan for scan in scans if scan.id in ids])
+                if self.current:
+                    self.select(self.current)
+                self.cache.after_loading(then)
+
+        saved = any(case.scan.id for case in before)
+        self.tasks.start(WorkerQueue.SAVE, "", lambda _: study.scans() if saved else [], listed)
         return True
 
     def enter(self, scans: Sequence[Scan], gone: Collection[int | None] = ()) -> list[Case]:
@@ -280,6 +318,9 @@ class Session:
     def change_settings(self, remember: bool = True, **changes: object) -> None:
         """Change settings. Only `changes` are stored, never this run's `--model` or `--device`."""
         self.reader.settle.emit()
+        author = str(changes.get("author", self.settings.author))
+        if author not in (self.settings.author, self.study.reader) and not self.show_as(author):
+            return
         reader, self.settings = self.blind_reader, self.settings.model_copy(update=changes)
         if reader != self.blind_reader:
             for biopsy in self.worklist.biopsies:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from psygnal import Signal
 
 from trusviewer.domain.chronology import Chronology
+from trusviewer.domain.readers import CONSENSUS
 from trusviewer.domain.volume import Review
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case, Change
@@ -38,14 +39,18 @@ class Worklist:
         self.listed.emit()
 
     def next_unreviewed(self) -> Case | None:
-        """The next case after the current one, going round, that has an image to review."""
+        """The next case after the current one, going round, that has an image to review.
+
+        An adjudicator reviews only those whose readers' work gives no final reading.
+        """
         order = self.order or self.cases
         start = order.index(self.current) if self.current in order else -1
         for case in order[start + 1 :] + order[: max(start, 0)]:
             reviewable = (
                 case.has_image if case.loaded else case.entry.source and not case.load_error
             )
-            if reviewable and case.review is Review.UNREVIEWED:
+            wanted = self.study.reader != CONSENSUS or case.scan.unsettled
+            if reviewable and wanted and case.review is Review.UNREVIEWED:
                 return case
         return None
 

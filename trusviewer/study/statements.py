@@ -11,8 +11,12 @@ from trusviewer.study.rows import BiopsyRow, CoreRow, PatientRow, StatementRow
 
 
 def select(db: sqlite3.Connection, biopsy_id: int, reader: str | None) -> Log:
+    return seen_by(reader, select_all(db, biopsy_id))
+
+
+def select_all(db: sqlite3.Connection, biopsy_id: int) -> Log:
     rows = db.execute("SELECT * FROM statements WHERE biopsy = ? ORDER BY id", [biopsy_id])
-    return seen_by(reader, tuple(StatementRow(**row).statement for row in rows))
+    return tuple(StatementRow(**row).statement for row in rows)
 
 
 def append(

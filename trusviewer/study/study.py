@@ -144,6 +144,11 @@ class Study:
             known = biopsy_key.isdigit()
             return statements.select(db, int(biopsy_key), self.reader) if known else ()
 
+    def whole_log(self, biopsy_key: str) -> Log:
+        """Every reader's statements about a biopsy."""
+        with transaction(self.path) as db:
+            return statements.select_all(db, int(biopsy_key)) if biopsy_key.isdigit() else ()
+
     def state(self, biopsy_key: str, seen: Log | None, new: Sequence[Statement]) -> Log:
         """Append readers' statements to a biopsy, and return its log as this reader sees it."""
         with transaction(self.path, write=True) as db:

@@ -50,10 +50,6 @@ class Difference:
         return fmean(self.values[measure] or [math.nan])
 
     @property
-    def is_empty(self) -> bool:
-        return not (self.scores or self.unmatched or any(self.values.values()))
-
-    @property
     def furthest_scores(self) -> tuple[int, int] | None:
         return max(self.scores, key=lambda pair: abs(pair[0] - pair[1]), default=None)
 
@@ -67,6 +63,21 @@ class Difference:
         ]
         steps += [abs(first - second) for first, second in self.scores]
         return max([_UNMATCHED_STEPS if self.unmatched else 0, *steps])
+
+    def __str__(self) -> str:
+        parts = [
+            f"{name} {mean:{measure.form}} {unit}".strip().replace(" °", "°")
+            for measure in MEASURES
+            for name, _, unit in [measure.title.partition(", ")]
+            if not math.isnan(mean := self.mean(measure))
+        ]
+        if self.volumes_ml:
+            parts.append("Volumes {:.1f} and {:.1f} mL".format(*self.volumes_ml))
+        if scores := self.furthest_scores:
+            parts.append("PRI-MUS {} and {}".format(*scores))
+        if self.unmatched:
+            parts.append(f"{self.unmatched} marked by only one")
+        return ". ".join(parts) or "Neither has marked anything"
 
 
 def difference(

@@ -24,6 +24,8 @@ from trusviewer.session.tasks import WorkerQueue
 T = TypeVar("T")
 _READS: dict[type, str] = {CoreAssessment: "cores", FrameAssessment: "frames"}
 """What a recipe reads, to train on the cases of each kind of assessment."""
+_OPENING = ("open_cases", "cohort", "table", "readers")
+"""The commands that need no model's results to be on show."""
 
 
 class Commands:
@@ -33,6 +35,7 @@ class Commands:
         menu_bar: QMenuBar,
         show_review: Callable[[], object],
         train_on: Callable[[Path, str], None],
+        compare_readers: Callable[[], object],
     ) -> None:
         self._window, self._analysis, selection = menu_bar.window(), analysis, analysis.selection
         self._train_on = train_on
@@ -54,6 +57,7 @@ class Commands:
             ("open_cases", "Analyse the cases that are op&en in Review", "", analysis.analyse_open_cases, lambda: bool(analysis.session.cases)),
             ("cohort", "Open a &cohort's folder…", "Ctrl+Alt+O", partial(self._open, ask_folder), always),
             ("table", "Open a cohort's ta&ble alone…", "", partial(self._open, ask_table), always),
+            ("readers", "Compare the stu&dy's readers", "", compare_readers, lambda: bool(analysis.session.cases)),
             ("again", "&Analyse again", "F5", self._again, lambda: analysis.source is not None),
             ("next", "&Next listed case", "PgDown", partial(selection.step, 1), on_case),
             ("previous", "&Previous listed case", "PgUp", partial(selection.step, -1), on_case),
@@ -75,11 +79,12 @@ class Commands:
             action.setShortcut(QKeySequence(keys))
             action.triggered.connect(lambda _=False, run=run: run())
 
-    def refresh(self, in_sight: bool) -> None:
+    def refresh(self, in_sight: bool, of_readers: bool) -> None:
         """While Analyse is out of sight, its keys are left to the other workspaces."""
         self.menu.menuAction().setVisible(in_sight)
         for name, _, _, _, needs in self._table:
-            self.by_name[name].setEnabled(in_sight and needs())
+            suits = not of_readers or name in _OPENING
+            self.by_name[name].setEnabled(in_sight and suits and needs())
 
     def _open(self, ask: Callable[[QWidget, str], Path | None]) -> None:
         if path := ask(self._window, "A cohort with its truth"):
@@ -115,7 +120,7 @@ class Commands:
             WorkerQueue.EXPORT, label, work, done, self._analysis.report_error
         )
 
-    def _new_folder(self, title: str, name: str) -> Path | None:
+    def new_folder(self, title: str, name: str) -> Path | None:
         """Ask for a folder to write in. If it is not empty, a new one is named inside it."""
         folder = ask_folder(self._window, title)
         if folder is None or not next(folder.glob("*"), None):
@@ -124,7 +129,7 @@ class Commands:
 
     def _train(self) -> None:
         assessment, rows = self._analysis.assessment, self._analysis.selection.rows.tolist()
-        if assessment and (folder := self._new_folder("Where to write the cases", "cases")):
+        if assessment and (folder := self.new_folder("Where to write the cases", "cases")):
 
             def done(written: int) -> None:
                 self._train_on(folder, _READS.get(type(assessment), "volumes"))
@@ -144,7 +149,7 @@ class Commands:
         )
 
     def _save(self) -> None:
-        if folder := self._new_folder("Where to save the table and figures", "results"):
+        if folder := self.new_folder("Where to save the table and figures", "results"):
             work = partial(self._results().save, folder, ENDINGS[0])
             self._export(
                 "Saving results", work, lambda _: self._say(f"Saved the results in {folder}")

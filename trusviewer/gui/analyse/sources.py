@@ -40,16 +40,18 @@ class Sources(QWidget):
         texts = {
             "open_cases": "Cases in Review",
             "cohort": "A folder…",
+            "readers": "Readers",
             "again": "Analyse again",
             "save": "Save results…",
         }
         self.buttons = {name: button_for(text, actions[name]) for name, text in texts.items()}
-        open_cases, cohort, *others = self.buttons.values()
+        open_cases, cohort, readers, *others = self.buttons.values()
         first, second = self.choosers
         row = line_of(
             QLabel("Cohort"),
             open_cases,
             cohort,
+            readers,
             self.folder,
             QLabel("Model (A)"),
             first,
@@ -69,9 +71,10 @@ class Sources(QWidget):
             self._analysis.problems.emit(problems)
         self.refresh()
 
-    def refresh(self) -> None:
+    def refresh(self, of_readers: bool = False) -> None:
         analysis = self._analysis
-        self.folder.setText(str(analysis.source or ""))
+        readers = f"The readers of {analysis.session.study.path.name}"
+        self.folder.setText(readers if of_readers else str(analysis.source or ""))
         for which, chooser in enumerate(self.choosers):
             chosen = analysis.predictors[which : which + 1]
             # A second model must be of the first's kind, and so must any once a cohort is on show.
@@ -84,7 +87,8 @@ class Sources(QWidget):
             )
             names = [_BLANKS[which], *(_name(each, offered) for each in offered), *_ASKING]
             chooser.offer(names, 1 + offered.index(chosen[0]) if chosen else 0)
-        self.choosers[1].setEnabled(bool(analysis.predictors))
+        self.choosers[0].setEnabled(not of_readers)
+        self.choosers[1].setEnabled(bool(analysis.predictors) and not of_readers)
 
     def _chosen(self, which: int, index: int) -> None:
         analysis, offered = self._analysis, self._offered[which]

@@ -1,6 +1,7 @@
 """The Analyse workspace: numbers and charts above a table, and the open case beside them."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -26,6 +27,7 @@ from trusviewer.gui.analyse.pages import (
     VolumesPage,
 )
 from trusviewer.gui.analyse.picture_pages import FigurePage, GalleryPage
+from trusviewer.gui.analyse.readers_page import ReadersPage
 from trusviewer.gui.analyse.sources import Sources
 from trusviewer.gui.analyse.table import CaseTable
 from trusviewer.gui.shell.bars import Banner
@@ -41,7 +43,8 @@ _WELCOME = (
     "To see where a model fails, choose a cohort above, or drop its folder here\n\n"
     "Cores: frames/ with metadata.csv.  Glands: images/ with masks/, or accepted outlines\n\n"
     "The gland on frames: frames/ with labels/, or accepted outlines\n\n"
-    "Another tool's scores or masks can stand in for a model"
+    "Another tool's scores or masks can stand in for a model\n\n"
+    "Readers compares the people who have read the open study"
 )
 _CORE_TABS, _GLAND_TABS = (
     ("Scores", "Breakdown", "Errors", "Features", "Figure 2"),
@@ -60,7 +63,9 @@ class AnalyseWorkspace(QWidget):
         super().__init__()
         self.setAcceptDrops(True)
         analysis = self.analysis = Analysis(session)
-        self.commands = Commands(analysis, menu_bar, show_review, train_on)
+        self.commands = Commands(analysis, menu_bar, show_review, train_on, self.compare_readers)
+        self._make_readers = partial(ReadersPage, session, show_review, self.commands.new_folder)
+        self.readers: ReadersPage | None = None
         actions = self.commands.by_name
         self.sources, self.headline, self.banner = (
             Sources(analysis, actions),
@@ -125,12 +130,25 @@ class AnalyseWorkspace(QWidget):
         self._first_tab = "Compare" if len(predictors) > 1 else "Errors"
         self.analysis.analyse(source, predictors)
 
+    def compare_readers(self) -> None:
+        """Show the readers' agreement, until a model is next analysed."""
+        self.analysis.cancel()
+        if self.readers is None:
+            self.readers = self._make_readers()
+            self._stack.addWidget(self.readers)
+        self._stack.setCurrentWidget(self.readers)
+        self.readers.analyse()
+        self.refresh()
+
     def refresh(self) -> None:
         analysis, assessment = self.analysis, self.analysis.assessment
-        self.commands.refresh(self.isVisible())
+        of_readers = self._stack.currentWidget() is self.readers and not analysis.busy()
+        self.commands.refresh(self.isVisible(), of_readers)
         if not self.isVisible():
             return
-        self.sources.refresh()
+        self.sources.refresh(of_readers)
+        if of_readers:
+            return
         self._stack.setCurrentWidget(self._results if assessment else self.notice)
         if assessment is None:
             if analysis.busy():

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from trusviewer.formats.sources import Source
 from trusviewer.gui.dialogs.calibrate_dialog import CalibrateDialog, DrawnLine
@@ -122,15 +122,6 @@ def models(window: QWidget, session: Session) -> None:
     from trusviewer.gui.dialogs.models_dialog import ModelsDialog  # It brings the HTTP client.
 
     ModelsDialog(window, session).open()
-
-
-def author(window: QWidget, session: Session) -> None:
-    old = session.settings.author_name
-    name, agreed = QInputDialog.getText(
-        window, "Author", "The name that is kept with each edit:", text=old
-    )
-    if agreed:
-        session.change_settings(author=name.strip())
 
 
 def calibrate(window: QWidget, session: Session, views: ImageViews) -> None:

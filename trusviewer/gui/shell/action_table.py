@@ -19,10 +19,12 @@ from trusviewer.gui.dialogs import (
     report_dialogs,
     sweep_dialog,
 )
+from trusviewer.gui.readers import name_dialog
+from trusviewer.gui.readers.combine_dialog import combine
 from trusviewer.gui.review.worklist import WorklistView
 from trusviewer.gui.shell import help
 from trusviewer.gui.shell.image_views import ImageViews
-from trusviewer.gui.shell.workspaces import NAMES, TRAIN, Workspaces
+from trusviewer.gui.shell.workspaces import ANALYSE, NAMES, TRAIN, Workspaces
 from trusviewer.inference.tasks.base import AnyTask
 from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.frame import FRAME
@@ -31,6 +33,7 @@ from trusviewer.session.case import Case
 from trusviewer.session.editing import calibration, frame_outlines, needles, outlines, reviewing
 from trusviewer.session.editing.cine import next_worked_frame
 from trusviewer.session.loading.demo import open_demo
+from trusviewer.session.readers import actions as reader_actions
 from trusviewer.session.session import Session
 from trusviewer.session.settings import BUNDLED_MODELS
 from trusviewer.session.view import scene3d, uncertainty
@@ -38,6 +41,7 @@ from trusviewer.session.view.display import Tool
 from trusviewer.study import markup
 
 if TYPE_CHECKING:
+    from trusviewer.gui.analyse.workspace import AnalyseWorkspace
     from trusviewer.gui.train.workspace import TrainWorkspace
 
 FILE, EDIT, NEEDLE, GLAND, VIEW = "&File", "&Edit", "&Needle", "&Gland", "&View"
@@ -49,6 +53,7 @@ PRI_MUS_MENU, SORT_MENU, STAGE_MENU = (
     f"{REVIEW}/&Sort the worklist",
     f"{VIEW}/3&D",
 )
+READERS = "Rea&ders"
 MAP_MENU = f"{IMAGE}/&Quantitative map"
 Needs = Callable[[Case], object]
 
@@ -124,6 +129,14 @@ def table(
 
     def workspace(name: str, keys: str) -> MenuRow:
         return MenuRow(name, VIEW, f"{name} workspace", keys, lambda: workspaces.open(name), None, lambda: workspaces.name == name)
+
+    def take(number: int) -> MenuRow:
+        return MenuRow(f"take_{number + 1}", READERS, f"Take reading &{number + 1} as the consensus", f"Ctrl+Alt+{number + 1}", do(reader_actions.take, number), lambda c: session.adjudicating and len(c.view.other_readings or ()) > number)
+
+    def agreement() -> None:
+        page = workspaces.open(ANALYSE)
+        if workspaces.name == ANALYSE:  # Blinded reading keeps it shut.
+            cast("AnalyseWorkspace", page).compare_readers()
 
     def refine(name: str, text: str, keys: str) -> MenuRow:
         return MenuRow(name, GLAND, text, keys, do(outlines.refine, text.replace("&", ""), name), outlined)
@@ -210,7 +223,6 @@ def table(
         MenuRow("smaller", EDIT, "&Smaller brush", "[", partial(display.scale_brush, 1 / 1.25)),
         MenuRow("larger", EDIT, "L&arger brush", "]", partial(display.scale_brush, 1.25)),
         MenuRow("delete", EDIT, "&Delete the needle, or the last caliper", "Del", do(needles.delete), editable),
-        MenuRow("author", EDIT, "Author's na&me…", "", ask(file_dialogs.author)),
 
         MenuRow("guide", NEEDLE, "Use the scanner's &guide", "G", do(needles.use_guide), on_frame),
         MenuRow("needle_mask", NEEDLE, "&Load a mask…", "", ask(file_dialogs.open_needle_mask), on_frame),
@@ -243,7 +255,7 @@ def table(
         MenuRow("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_key and not c.biopsy.hides(reader.core_key)),
         MenuRow("tab", BIOPSY, "Show the findings or the &image's details", "Ctrl+I", None, anything),
         MenuRow("blinded", BIOPSY, "&Blinded reading", "Ctrl+B", lambda: session.change_settings(blinded=not session.settings.blinded), None, lambda: session.settings.blinded),
-        MenuRow("sign", BIOPSY, "&Sign off, or reopen", "Ctrl+Return Ctrl+Enter", partial(reviewing.sign_off, session), signable),
+        MenuRow("sign", BIOPSY, "&Sign off, or reopen", "Ctrl+Return Ctrl+Enter", ask(name_dialog.sign_off), signable),
 
         MenuRow("accept", REVIEW, "&Accept, and go to the next unreviewed", "Return Enter", views.confirm, editable),
         MenuRow("no_needle", REVIEW, "&No needle, and go on", "X", do(reviewing.review_and_go_on, Review.NO_NEEDLE), on_frame),
@@ -256,6 +268,13 @@ def table(
         MenuRow("previous_biopsy", REVIEW, "Previous b&iopsy", "Ctrl+PgUp", partial(session.step_biopsy, -1), anything),
         MenuRow("search", REVIEW, "S&earch or filter the worklist", "Ctrl+F", lambda: worklist.search.setFocus(Qt.FocusReason.ShortcutFocusReason), anything),
         *(MenuRow(f"sort_{name}", SORT_MENU, f"By &{name.lower()}", "", partial(worklist.sort_by, column)) for column, name in enumerate(("Name", "Group", "Positive cores", "Review"))),
+
+        MenuRow("author", READERS, "Reader's &name…", "", ask(name_dialog.ask_name)),
+        MenuRow("compare", READERS, "&Compare with the other readers", "Ctrl+Shift+C", lambda: session.comparison.turn(not session.comparison.on), lambda c: c.annotations and not session.adjudicating, lambda: session.comparison.on),
+        MenuRow("agreement", READERS, "A&greement over the study", "", agreement, anything),
+        MenuRow("adjudicate", READERS, "&Adjudicate", "", ask(name_dialog.adjudicate), None, lambda: session.adjudicating),
+        *map(take, range(3)),
+        MenuRow("combine", READERS, "Com&bine another study with this one…", "", ask(combine)),
 
         *(workspace(name, f"Ctrl+{number}") for number, name in enumerate(NAMES, 1)),
         MenuRow("forward", VIEW, "&Next slice or frame", "Up Right", lambda: views.shown.step(1), shown),

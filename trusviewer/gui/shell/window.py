@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from trusviewer.gui.dialogs import file_dialogs, report_dialogs
+from trusviewer.gui.readers.readers_bar import ReaderButton, ReadersBar
 from trusviewer.gui.review.case_panel import CasePanel
 from trusviewer.gui.review.core_strip import CoreStrip
 from trusviewer.gui.review.core_table import CoreTableView
@@ -74,7 +75,10 @@ class Window(QMainWindow):
         self.tools = ToolStrip(session, actions)
         self.unsaved = UnsavedBar(session.autosaver, actions["save_as"], self._discard)
         cases = fill_column(QWidget(), self.worklist.bar, self.worklist, spacing=0)
-        parts = self.tools, self.views, self.unsaved, self.banner, self.strip
+        self.readers = ReadersBar(session, actions)
+        self.reader_button = ReaderButton(session, actions["author"])
+        self.status.addPermanentWidget(self.reader_button)
+        parts = self.tools, self.views, self.readers, self.unsaved, self.banner, self.strip
         centre = fill_column(QWidget(), *parts, spacing=2, stretch=self.views)
         self.panels: PanelLayout = PanelLayout(self, cases, self.cores, centre, self.panel)
         self.menuBar().setNativeMenuBar(False)  # A system's own bar has no corner for the tabs.
@@ -97,6 +101,7 @@ class Window(QMainWindow):
         session.worklist.case_changed.connect(self._case_changed)
         session.display.events.connect(self._refresh_image, max_args=0)
         session.display.events.probe_at_top.connect(self.strip.refresh, max_args=0)
+        session.comparison.changed.connect(self._refresh_image)
         reader = session.reader
         for signal in (
             reader.chosen,
@@ -195,6 +200,7 @@ class Window(QMainWindow):
         case = self.session.current
         self.findings.show_case(case)
         self.tools.refresh()
+        self.readers.refresh()
         # No key may edit a case that is out of sight.
         self.commands.refresh(case if self.workspaces.name == REVIEW else None)
 

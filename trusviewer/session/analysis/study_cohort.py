@@ -38,13 +38,20 @@ class StudyCohort:
     def __str__(self) -> str:
         return f"Cases of {self.study.path.name}"
 
+    @property
+    def _final(self) -> Study:
+        """The truth is each image's final reading, whoever the window's reader is."""
+        return self.study.as_reader(None)
+
     def gather(self, scratch: Path, progress: Progress) -> Gathered:
         """List the study's cases. Only what a person changed is written, into `scratch`."""
-        scans = [s for s in self.study.scans() if s.id in self.scan_ids and not s.superseded]
+        scans = [s for s in self._final.scans() if s.id in self.scan_ids and not s.superseded]
+        unsettled = [f"{s.entry.name} is left out: {why}" for s in scans if (why := s.unsettled)]
+        scans = [scan for scan in scans if not scan.unsettled]
         framed = [scan for scan in scans if scan.entry.core]
         accepted = [scan for scan in scans if scan.review is Review.ACCEPTED]
         outlined = [scan for scan in accepted if not scan.entry.core]
-        changed, found = self.study.changed_scans(), Gathered()
+        changed, found = self.study.changed_scans(), Gathered(problems=unsettled)
 
         def take(chosen: list[Scan], on_frames: bool = False) -> None:
             for number, scan in enumerate(chosen):
@@ -74,11 +81,12 @@ class StudyCohort:
         return found
 
     def _entry(self, scan: Scan, scratch: Path, on_frames: bool) -> Entry | None:
-        restored, entry = restore(self.study, scan), scan.entry
+        restored, entry = restore(self._final, scan), scan.entry
         image, annotations, record = restored.loaded.image, restored.annotations, restored.record
         if image is None or annotations is None or (source := entry.source) is None:
             return None
-        name = content_key(self.study.path, scan.id, record.digest, record.revision, record.choices)
+        version = record.digest, record.reader, record.all_revisions, record.choices
+        name = content_key(self.study.path, scan.id, *version)
 
         def kept(content: Frame | Volume | Mask, ending: str) -> Source:
             """Write a scratch file only if it has changed, so that its cached result serves."""

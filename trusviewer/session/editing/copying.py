@@ -32,7 +32,8 @@ def carry_on_in_copy(session: Session, path: Path) -> None:
         try:
             study.check_whole()
         except TrusError as error:
-            copy, problem = Study.rebuilt(path, known, logs), f"{error}. {_REBUILT}"
+            copy = Study.rebuilt(path, known, logs).as_reader(study.reader)
+            problem = f"{error}. {_REBUILT}"
         else:
             copy, problem = study.copy_to(path), ""
         # Another window may have removed a case that has work on it here.

@@ -95,7 +95,7 @@ def _readable(study: Study, scan: Scan) -> Iterator[tuple[str, Examined]]:
 
 def examined_pictures(study: Study, scan: Scan) -> Iterator[tuple[str, Examined]]:
     """Each picture that an export writes of a scan, by its name there."""
-    restored, source = restore(study, scan), scan.entry.source
+    restored, source = restore(study.as_reader(None), scan), scan.entry.source
     image, annotations = restored.loaded.image, restored.annotations
     if image is None or annotations is None or source is None:
         return

@@ -260,7 +260,9 @@ class StudyExport:
                 "case": name,
                 "patient_id": case.patient,
                 "kind": _kind(case.image),
-                "review": markup.review_of(case.annotations.history),
+                "review": "unsettled"
+                if case.scan.unsettled
+                else markup.review_of(case.annotations.history),
                 "train": "yes" if train else "no",
                 "author": case.author,
                 "adjudicated": "yes" if readings.adjudicated(case.scan.readings) else "no",

@@ -71,7 +71,8 @@ def remove(session: Session, case: Case, agreed: Callable[[int], bool]) -> None:
             if outcome and session.study is study:
                 session.follow(outcome)
 
-        if agreed(len(record.history.edits) + len(said)):
+        own = len(record.history.edits) if record.revision else 0
+        if agreed(own + sum(each.position for each in record.others) + len(said)):
             session.tasks.start(WorkerQueue.SAVE, "", work, removed)
 
     read_study(session, lambda study: study.record(scan_id) if scan_id else Record(), ask)

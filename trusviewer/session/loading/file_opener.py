@@ -59,8 +59,9 @@ class FileOpener:
 
         def done(opened: Opened) -> None:
             leaving = opened.study.path != session.study.path
-            if leaving and opened.study is study and not opened.lone_outline:
-                # They were added to a study that has been left since.
+            renamed = opened.study.reader != session.study.reader
+            if (renamed or (leaving and opened.study is study)) and not opened.lone_outline:
+                # They were added to a study that has been left since, or read for another reader.
                 self.open(find, then, label, walk=walk, preview=preview)
             elif leaving and self._still_saving():
                 # A save that failed after leaving would be tried again in the other study.

@@ -94,7 +94,7 @@ def open_paths(
     studies = [path for path in paths if is_study(path)]
     if len(studies) > 1:
         raise TrusError("a window shows one study at a time")
-    study = Study(studies[0]) if studies else study
+    study = Study(studies[0], study.reader) if studies else study
     if studies:
         study.check()
     opened, files = Opened(study, read), read.files

@@ -2,14 +2,12 @@
 
 from datetime import UTC, datetime
 
-from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.readers import CONSENSUS, reader_titled, title
-from trusviewer.domain.statements import WHOLE, Statement, Topic
-from trusviewer.evaluation.readers.agreement import scores_by_core
+from trusviewer.domain.statements import Statement, Topic
+from trusviewer.domain.volume import Review
 from trusviewer.session.loading.records import restore
-from trusviewer.session.readers.loading import annotations_by
-from trusviewer.study import readings
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
 
@@ -26,33 +24,25 @@ def copy_into(consensus: Annotations, reading: Annotations) -> None:
         consensus.set(name, reading.fields.get(name))
 
 
-def scores_shown(scan: Scan, scores: dict[str, dict[str, int]]) -> dict[str, dict[str, int]]:
-    """Of a biopsy's PRI-MUS scores by core and reader, those of the cores that one case shows."""
-    own = scan.entry.core
-    return {key: given for key, given in scores.items() if own is None or key in (own.key, WHOLE)}
-
-
 def adjudicate_stored(study: Study, scan: Scan, reader_title: str, adjudicator: str) -> str:
     """Take a reader's finished reading and their scores, with no window. Returns that reader."""
-    assert scan.id is not None
-    finished = {each.reader for each in readings.independent(scan.readings) if each.finished}
-    reader = reader_titled(reader_title, study.readers())
-    if reader not in finished:
-        raise TrusError(f"{title(reader)} has no accepted reading of {scan.entry.name}")
+    from trusviewer.session.readers.one_image import other_readings
+
     restored = restore(view := study.as_reader(CONSENSUS), scan)
-    if (consensus := restored.annotations) is None:
+    if (consensus := restored.annotations) is None or scan.id is None:
         raise TrusError(f"{scan.entry.name} has no image")
-    copy_into(consensus, annotations_by(study, scan, restored.loaded, reader))
-    if consensus.finish(label_of_taking(reader), adjudicator):
-        with about(study.path):
+    others = {each.reader: each for each in other_readings(view, scan, restored.loaded)}
+    taken = others[reader_titled(reader_title, others, scan.entry.name)]
+    if taken.stored:
+        if taken.stored.review not in (Review.ACCEPTED, Review.NO_NEEDLE):
+            raise TrusError(f"{title(taken.reader)} has not accepted {scan.entry.name}")
+        copy_into(consensus, taken.annotations)
+        if consensus.finish(label_of_taking(taken.reader), adjudicator):
             view.save(scan.id, restored.record, consensus.history)
-    if scan.biopsy_id:
-        scores = scores_shown(scan, scores_by_core(study.contents().log_of(scan.biopsy_id)))
-        time = datetime.now(UTC).isoformat()
-        taken = [
-            Statement(key, Topic.PRI_MUS, given[reader], adjudicator, time, reader=CONSENSUS)
-            for key, given in scores.items()
-            if reader in given
-        ]
-        view.state(scan.biopsy_key, None, taken)
-    return reader
+    time = datetime.now(UTC).isoformat()
+    if scores := [
+        Statement(key, Topic.PRI_MUS, score, adjudicator, time, reader=CONSENSUS)
+        for key, score in taken.scores.items()
+    ]:
+        view.state(scan.biopsy_key, None, scores)
+    return taken.reader

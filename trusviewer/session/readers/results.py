@@ -1,43 +1,27 @@
 """Readers' agreement in words, charts and files."""
 
 import json
-import math
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from trusviewer.domain.readers import title
-from trusviewer.evaluation.columns import count_of
+from trusviewer.evaluation.assessment import Measure
+from trusviewer.evaluation.columns import Column, count_of
 from trusviewer.evaluation.readers.agreement import (
     KAPPAS,
     PRI_MUS_LEVELS,
     Agreement,
     PairAgreement,
 )
-from trusviewer.evaluation.readers.differences import MEASURES, Difference
+from trusviewer.evaluation.readers.differences import MEASURES
 from trusviewer.formats.tables.sheets import write_table
 from trusviewer.session.analysis import chart as charts
 from trusviewer.session.analysis.chart import Axis, Chart, Pick, Series
 from trusviewer.session.analysis.exports import RESULTS_VERSION, new_folder
 
 _WORST_SHOWN = 5
-
-
-def difference_text(found: Difference) -> str:
-    parts = [
-        f"{name} {mean:{measure.form}} {unit}".strip().replace(" °", "°")
-        for measure in MEASURES
-        for name, _, unit in [measure.title.partition(", ")]
-        if not math.isnan(mean := found.mean(measure))
-    ]
-    if found.volumes_ml:
-        parts.append("Volumes {:.1f} and {:.1f} mL".format(*found.volumes_ml))
-    if scores := found.furthest_scores:
-        parts.append("PRI-MUS {} and {}".format(*scores))
-    if found.unmatched:
-        parts.append(f"{found.unmatched} marked by only one")
-    return ". ".join(parts) or "Neither has marked anything"
 
 
 def pair_title(pair: PairAgreement) -> str:
@@ -63,6 +47,30 @@ def remarks(pair: PairAgreement) -> list[str]:
     return lines
 
 
+def columns(pair: PairAgreement) -> list[Column]:
+    """The table of a pair's cases, without the columns that would be empty."""
+    records, (first, second) = [case.as_json() for case in pair.cases], pair.titles
+    measures = [
+        *MEASURES,
+        Measure("volume_a_ml", f"{first}, mL", ".1f"),
+        Measure("volume_b_ml", f"{second}, mL", ".1f"),
+        Measure("pri_mus_a", f"PRI-MUS, {first}", ".0f"),
+        Measure("pri_mus_b", f"PRI-MUS, {second}", ".0f"),
+    ]
+    numbers = [
+        Column(m.key, m.title, np.array([each[m.key] for each in records], float), form=m.form)
+        for m in measures
+    ]
+    alone = np.array([each["unmatched"] or None for each in records], float)
+    numbers.append(Column("unmatched", "Marked by one", alone, form=".0f"))
+    decided = ["yes" if case.adjudicated else "" for case in pair.cases]
+    return [
+        Column.of_words("name", "Case", [case.name for case in pair.cases]),
+        *(column for column in numbers if not np.isnan(column.values).all()),
+        Column.of_words("adjudicated", "Adjudicated", decided),
+    ]
+
+
 def report(agreement: Agreement) -> str:
     lines = []
     for pair in agreement.pairs:
@@ -74,7 +82,7 @@ def report(agreement: Agreement) -> str:
     for case in agreement.cases[:_WORST_SHOWN]:
         who = " and ".join(map(title, case.readers))
         state = ", adjudicated" if case.adjudicated else ""
-        lines.append(f"  {case.name} ({who}{state}): {difference_text(case.difference)}")
+        lines.append(f"  {case.name} ({who}{state}): {case.difference}")
     return "\n".join(lines)
 
 

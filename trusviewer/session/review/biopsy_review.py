@@ -9,10 +9,12 @@ from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.findings import Findings
+from trusviewer.domain.readers import EVERYONE
 from trusviewer.domain.statements import (
     CORRECTIONS,
     ON_FRAME,
     ON_VOLUME,
+    PERSONAL,
     WHOLE,
     Statement,
     Topic,
@@ -222,6 +224,7 @@ class BiopsyReview:
                 time,
                 biopsy.hides(core_key) if core_key else biopsy.hidden,
                 listed_value(biopsy.cores[core_key], topic) if core_key in biopsy.cores else None,
+                (self._worklist.study.reader or EVERYONE) if topic in PERSONAL else EVERYONE,
             )
             for core_key, topic in before
         )

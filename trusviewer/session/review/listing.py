@@ -80,6 +80,7 @@ FILTERS: dict[str, Callable[[WorklistLine], object]] = {
     "Not signed off": lambda line: line.state != SIGNED,
     "Signed off": lambda line: line.state == SIGNED,
     "Flagged": lambda line: any(case.review is Review.FLAGGED for case in line.biopsy.cases),
+    "To adjudicate": lambda line: any(case.scan.unsettled for case in line.biopsy.cases),
     "Cancer": lambda line: line.findings.positive,
     "Group 2 or higher": lambda line: any(
         c.grade and c.grade.significant for c in line.findings.cores

@@ -10,7 +10,7 @@ from trusviewer.jobs.history import RunHistory, State, epoch_line
 from trusviewer.jobs.request import RunRequest
 from trusviewer.jobs.results import in_words, trials_of, warning_of
 from trusviewer.jobs.run import Event, RunFolder
-from trusviewer.session.training.training_runs import copy_of
+from trusviewer.session.training.training_runs import copy_of, left_out
 
 _LOG_BYTES, _LOG_EPOCHS = 20_000, 300
 
@@ -32,7 +32,7 @@ class JobStatus:
     has_copy: bool
     """Whether the window copied a study's images for it, and they are still there."""
     warning: str = ""
-    """Why its test does not show that the classifier works."""
+    """Why its test does not show that the classifier works, and which images it was not given."""
 
 
 class Watch:
@@ -70,7 +70,7 @@ class Watch:
             _log(history),
             sample,
             has_copy,
-            warning,
+            "\n".join(filter(None, (warning, left_out(run)))),
         )
 
 

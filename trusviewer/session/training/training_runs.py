@@ -29,6 +29,7 @@ from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study.study import Study
 
 _ORIGIN = "origin.json"
+_NAMED_CASES = 12
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class _Origin(BaseModel):
     format_version: Literal[1] = 1
     study: str
     scan_ids: frozenset[int | None]
+    left_out: list[str] = []
+    """The case numbers of those that were left out, because their readers had not settled them."""
 
 
 def free_name(recipe: str) -> str:
@@ -75,16 +78,17 @@ def start(
         if run.path.exists():
             raise TrusError(f"there is already a run named {order.name}")
         request = new_request(order.recipe, order.data or Path.home(), order.preset, order.changes)
+        left_out: list[str] = []
         if order.data is None:
             saved()
             copy = user_folder("training-data") / order.name
             covariates = [name for name in COVARIATES if request.settings.get(name)]
             export = StudyExport(study, copy, scan_ids=scan_ids, covariates=covariates)
             _export(export, find_recipe(order.recipe).reads, progress)
-            request = request.model_copy(update={"data": copy})
+            request, left_out = request.model_copy(update={"data": copy}), list(export.unsettled)
         run.ask_for(request.model_copy(update={"device": device}), resume=False)
         if order.data is None:
-            origin = _Origin(study=content_key(study.path), scan_ids=scan_ids)
+            origin = _Origin(study=content_key(study.path), scan_ids=scan_ids, left_out=left_out)
             write_document(run.path / _ORIGIN, origin)
         process.enqueue(run)
         return run
@@ -110,7 +114,8 @@ def _export(export: StudyExport, reads: str, progress: Progress) -> None:
         if held or export.problems:
             raise TrusError(" | ".join(held + export.problems))
         if not usable:
-            raise TrusError(f"the cases in Review have no {needed} to train on")
+            lack = f"the cases in Review have no {needed} to train on"
+            raise TrusError(" | ".join([lack, *list(export.unsettled.values())[:3]]))
     except BaseException:
         if ours:
             shutil.rmtree(export.folder, ignore_errors=True)
@@ -122,12 +127,27 @@ def resume(run: RunFolder) -> None:
     process.enqueue(run)
 
 
+def _origin(run: RunFolder) -> _Origin | None:
+    with about(path := run.path / _ORIGIN):
+        return read_document(path, TypeAdapter(_Origin), 1) if path.exists() else None
+
+
+def left_out(run: RunFolder) -> str:
+    """Which of the study's images the run was not given, and why. Empty if it had them all."""
+    with suppress(TrusError):  # Analysing the run says what is wrong with the file.
+        if (origin := _origin(run)) and (cases := origin.left_out):
+            more = f" and {len(cases) - _NAMED_CASES:,} more" if len(cases) > _NAMED_CASES else ""
+            return (
+                f"Left out, because several readers have worked on them and none is final: "
+                f"{', '.join(cases[:_NAMED_CASES])}{more}. See Readers > Adjudicate"
+            )
+    return ""
+
+
 def cohort_of(run: RunFolder, study: Study) -> Path | StudyCohort:
     """The cases to analyse a run on: the open study's if they came from it, or its data folder."""
     request = run.request()
-    if (path := run.path / _ORIGIN).exists():
-        with about(path):
-            origin = read_document(path, TypeAdapter(_Origin), 1)
+    if origin := _origin(run):
         if origin.study == content_key(study.path):
             reads = find_recipe(request.recipe).reads
             return StudyCohort(study, origin.scan_ids, reads == "volumes", reads == "frames")

@@ -11,6 +11,7 @@ from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.quantitative.layers import quantitative_layers
+from trusviewer.session.readers.layers import other_readers
 from trusviewer.session.view import uncertainty
 from trusviewer.session.view.display import Display, Heatmap
 from trusviewer.session.view.heatmap_layers import heatmaps, suspicious_region
@@ -52,6 +53,7 @@ def layers_of(
         *_needle(case, display),
         *_placed_map(case, display, selected_core),
         *_tracks(case, display, summary, selected_core),
+        *other_readers(case),
     ]
     for number, ends in enumerate(markup.calipers(case.annotations) if case.annotations else ()):
         text = wording.length(case.image, *ends)

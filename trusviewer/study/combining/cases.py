@@ -184,7 +184,7 @@ class CaseMatcher:
             changes = "; ".join(wording.differences(own.values, core.values))
             text = f"Patient {patient}, core {own.name}: the other study's table changes {changes}."
             ways = {OURS: "keep this study's row", THEIRS: "take the other's"}
-            taken_whole = plan.ask(f"{place.subject}/{own.name}", text, ways) == THEIRS
+            taken_whole = plan.ask(f"{place.subject}/{own.name}", text, ways, True) == THEIRS
             filled = new if taken_whole else {}
         plan.counts["Cores changed"] += bool(filled)
         return ours.cores.update(own.id, **filled).key

@@ -18,6 +18,7 @@ class Conflict:
     answers: Mapping[str, str]
     """Each possible answer, and what it means."""
     given: str | None
+    shows_pathology: bool = False
 
     def __str__(self) -> str:
         ways = ", ".join(f"{answer} ({meaning})" for answer, meaning in self.answers.items())
@@ -41,10 +42,12 @@ class Combination:
     backup: Path | None = None
     """A copy of the study as it was before. It is set once the study has been changed."""
 
-    def ask(self, subject: str, text: str, answers: Mapping[str, str]) -> str | None:
+    def ask(
+        self, subject: str, text: str, answers: Mapping[str, str], shows_pathology: bool = False
+    ) -> str | None:
         offered = (self.answers.get(subject), self.answers.get(""))
         given = next((each for each in offered if each in answers), None)
-        self.conflicts.append(Conflict(subject, text, answers, given))
+        self.conflicts.append(Conflict(subject, text, answers, given, shows_pathology))
         return given
 
     def spelled(self, reader: str) -> str:

@@ -26,8 +26,6 @@ class Combiner:
 
     def __init__(self, study: Study, other: Path) -> None:
         self._study, self._other, self._identities = study, other.resolve(), ImageIdentities()
-        if self._other == study.path:
-            raise TrusError(f"{other}: a study cannot be combined with itself")
 
     def run(
         self,
@@ -38,6 +36,8 @@ class Combiner:
     ) -> Combination:
         """Work out the combination, and make it unless a conflict is unsettled."""
         path = self._study.path
+        if self._other == path:
+            raise TrusError(f"{path}: a study cannot be combined with itself")
         with closing(_snapshot(path)) as db, closing(_snapshot(self._other)) as other:
             ours, theirs = Contents.load(db, path.parent), Contents.load(other, self._other.parent)
             readers = list(tallies(db))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from trusviewer.domain.readers import EVERYONE
-from trusviewer.domain.statements import ON_FRAME, ON_VOLUME, WHOLE, Topic
+from trusviewer.domain.statements import CORRECTIONS, ON_FRAME, ON_VOLUME, WHOLE, Topic
 from trusviewer.study.combining.cases import Place
 from trusviewer.study.combining.combination import BOTH, OURS, SAME, THEIRS, Combination
 from trusviewer.study.contents import Contents
@@ -111,7 +111,7 @@ def _settle(
         )
         subject = "/".join(filter(None, (place.subject, core, said.topic.value, said.slot[2])))
         ways = {OURS: "this study's stands", THEIRS: "the other's stands"}
-        stands = plan.ask(subject, text, ways) == OURS
+        stands = plan.ask(subject, text, ways, said.topic in CORRECTIONS) == OURS
     for row in own if stands else ():
         ours.statements.delete(row.id)
         ours.statements.put(row._replace(id=ours.statements.next_id))

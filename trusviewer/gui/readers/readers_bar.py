@@ -1,0 +1,115 @@
+"""The bar under the image that offers, lists and compares the other readers' work."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QVBoxLayout, QWidget
+
+from trusviewer.domain.readers import title
+from trusviewer.domain.volume import Review
+from trusviewer.gui.widgets.controls import button, button_for, fill_column, line_of
+from trusviewer.gui.widgets.theme import Text, plain_tip
+from trusviewer.session.case import Case
+from trusviewer.session.readers import actions as reader_actions
+from trusviewer.session.readers.other_reading import OtherReading
+from trusviewer.session.session import Session
+from trusviewer.session.wording import sentence
+from trusviewer.study.wording import count
+
+_MOST_LINES = 6
+
+
+class ReadingRow(QWidget):
+    def __init__(self, session: Session, number: int) -> None:
+        super().__init__()
+        self._swatch, self.text = QLabel(), Text()
+        self._swatch.setFixedSize(22, 4)
+        self.take = button("Take this reading", partial(self._take, session, number))
+        self.take.setToolTip(f"Ctrl+Alt+{number + 1}" if number < 3 else "")
+        row = line_of(self._swatch, self.text, self.take, stretch=self.text)
+        row.setContentsMargins(0, 0, 0, 0)
+        self.setLayout(row)
+
+    @staticmethod
+    def _take(session: Session, number: int) -> None:
+        if session.current:
+            reader_actions.take(session, session.current, number)
+
+    def show_reading(self, other: OtherReading, case: Case, adjudicating: bool) -> None:
+        self._swatch.setStyleSheet(f"background: rgb{other.colour}")
+        parts = [other.stored.review.value] if other.stored else []
+        parts += ["replaced, and not counted"] if not other.counts else []
+        keys = list(case.biopsy.cores) if case.biopsy and not case.entry.core else []
+        scores = [str(other.scores.get(key, "-")) for key in keys or other.scores]
+        parts += [f"PRI-MUS {' '.join(scores)}"] if other.scores else []
+        parts += ["signed off"] if other.signed else []
+        self.text.setText(f"{title(other.reader)}: {', '.join(parts)}")
+        self.take.setVisible(adjudicating)
+
+
+class ReadersBar(QFrame):
+    def __init__(self, session: Session, actions: dict[str, QAction]) -> None:
+        super().__init__()
+        self._session = session
+        self.heading, self.figures = Text(role="strong"), Text(role="quiet")
+        self.compare = button_for("Compare", actions["compare"])
+        self.adjudicate = button_for("Adjudicate", actions["adjudicate"])
+        self.next = button_for("Next to adjudicate", actions["next_unreviewed"])
+        self.rows: list[ReadingRow] = []
+        self._listing = QVBoxLayout()
+        buttons = self.next, self.compare, self.adjudicate
+        top = line_of(self.heading, *buttons, stretch=self.heading)
+        fill_column(self, top, self._listing, self.figures, margins=(6, 2, 6, 2), spacing=2)
+        self.hide()
+
+    def refresh(self) -> None:
+        session, case = self._session, self._session.current
+        comparison, adjudicating = session.comparison, session.adjudicating
+        others = reader_actions.other_readers(session, case) if case else 0
+        self.setVisible(bool(case and (others or comparison.on)))
+        if case is None or self.isHidden():
+            return
+        self.heading.setText(_heading(session, case, others))
+        self.compare.setText("Hide the others" if comparison.on else "Compare")
+        self.compare.setVisible(not adjudicating)
+        self.next.setVisible(adjudicating)
+        self.adjudicate.setText("Stop adjudicating" if adjudicating else "Adjudicate")
+        readings = comparison.readings or ()
+        while len(self.rows) < len(readings):
+            self.rows.append(ReadingRow(session, len(self.rows)))
+            self._listing.addWidget(self.rows[-1])
+        for number, row in enumerate(self.rows):
+            row.setVisible(number < len(readings))
+            if number < len(readings):
+                row.show_reading(readings[number], case, adjudicating)
+        self.figures.say("\n".join(comparison.lines[:_MOST_LINES]))
+        self.figures.setToolTip(plain_tip("\n".join(comparison.lines)))
+
+
+def _heading(session: Session, case: Case, others: int) -> str:
+    if session.adjudicating:
+        if case.review is not Review.UNREVIEWED:
+            return f"Consensus: {case.review}"
+        return "Consensus: take one reading, or draw or correct one and accept it"
+    if session.comparison.on:
+        return "Other readers" if session.comparison.readings != () else "Nobody else has read this"
+    return sentence(f"{count(others, 'other reading')} of this image, hidden")
+
+
+class ReaderButton(QPushButton):
+    """Names the reader in the status bar. A click changes the name."""
+
+    def __init__(self, session: Session, action: QAction) -> None:
+        super().__init__(flat=True)
+        self._session = session
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setStyleSheet("padding: 1px 8px")
+        self.clicked.connect(action.trigger)
+        session.settings_changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        role = "Adjudicator" if self._session.adjudicating else "Reader"
+        name = self._session.settings.author.replace("&", "&&")
+        self.setText(f"{role}: {name or 'not named'}")

@@ -1,0 +1,80 @@
+"""Naming the window's reader, and adjudicating. Call from the GUI thread only."""
+
+from collections.abc import Callable, Sequence
+
+from trusviewer.domain.readers import CONSENSUS, EVERYONE
+from trusviewer.domain.statements import WHOLE, Topic
+from trusviewer.session.case import Case, Change
+from trusviewer.session.loading.changes import read_study
+from trusviewer.session.readers.consensus import copy_into, label_of_taking
+from trusviewer.session.session import Session
+from trusviewer.session.settings import Settings
+from trusviewer.study import readings
+
+
+def own_authors(session: Session) -> set[str]:
+    """The names under which this user's unnamed work may have been recorded."""
+    return {session.settings.author_name, Settings().author_name}
+
+
+def name_reader(
+    session: Session, name: str, claim: bool, then: Callable[[], object] = lambda: None
+) -> None:
+    """Show and record work under a name. With `claim`, this user's unnamed work moves to it."""
+    authors = own_authors(session) | {name}
+
+    if claim and not session.autosaver.failed:  # It is queued before the cases are read again.
+        read_study(
+            session, lambda study: study.rename_reader(EVERYONE, name, authors), lambda _: None
+        )
+    if session.show_as(name, then):
+        session.change_settings(author=name)
+
+
+def other_readers(session: Session, case: Case) -> int:
+    """How many readings of a case are hidden from the window's reader."""
+    shown = readings.shown_to(session.study.reader, case.scan.readings)
+    return sum(each.counts and each is not shown for each in case.scan.readings)
+
+
+def adjudicate(session: Session, on: bool, scan_ids: Sequence[int | None] = ()) -> None:
+    """Edit the consensus, or the reader's own work again. Paging follows any `scan_ids`."""
+
+    def go_on() -> None:
+        current = session.current
+        if scan_ids:
+            walk(session, scan_ids)
+        elif on and not (current and current.scan.unsettled):
+            if upcoming := session.worklist.next_unreviewed():
+                session.select(upcoming)
+            else:
+                session.noted.emit("No listed image waits for an adjudicator")
+
+    if on == session.adjudicating:
+        go_on()
+    elif session.show_as(CONSENSUS if on else session.settings.author, go_on):
+        session.settings_changed.emit()
+
+
+def walk(session: Session, scan_ids: Sequence[int | None]) -> None:
+    """Open the first of these cases with its other readings, and page through them in order."""
+    by_id = {case.scan.id: case for case in session.cases}
+    if cases := [by_id[n] for n in dict.fromkeys(scan_ids) if n in by_id]:
+        session.select(cases[0])
+        session.worklist.walk = cases
+        session.comparison.turn(True)
+
+
+def take(session: Session, case: Case, number: int) -> None:
+    """Make the consensus one of the other readings, counted from 0, with its reader's scores."""
+    other = (case.view.other_readings or ())[number]
+    if other.stored and case.annotations:
+        copy_into(session.editor.begin(case, label_of_taking(other.reader)), other.annotations)
+        session.editor.finish(keep_review=True)
+        session.editor.remesh(case)
+        case.notify_changed(Change.ANNOTATIONS)
+    if case.biopsy and other.scores:
+        taken = {
+            key: score for key, score in other.scores.items() if key in (WHOLE, *case.biopsy.cores)
+        }
+        session.reader.say(case.biopsy, {(key, Topic.PRI_MUS): n for key, n in taken.items()})
