@@ -181,6 +181,15 @@ def test_a_models_outline_is_on_the_rebuilt_grid_and_follows_a_new_radius(cli, t
     assert told["volume_ml"] == pytest.approx(truth.volume_ml, rel=0.1)
     assert cli("evaluate", "glands", sweep, "--json").json["mean_dice"] > 0.85
 
+    native, cine = api.open(next(sweep.glob("*/frames"))).sweep, tmp_path / "upside_down.nrrd"
+    flipped = np.stack([native.picture(n)[::-1] for n in range(len(native))])
+    write(cine, Frame(flipped, native.geometry.spacing_mm, SpacingSource.USER))
+    ends = f"{native.geometry.positions[0]},{native.geometry.positions[-1]}"
+    words = "segment", cine, "--angles", ends, "-o", tmp_path / "declared.nrrd"
+    assert "seems to be at the top" in cli(*words).refusal()
+    declared = cli(*words, "--probe-at", "top", "--json").json
+    assert declared["volume_ml"] == pytest.approx(told["volume_ml"], rel=0.1)
+
     study = tmp_path / "s.trus"
     cli("study", "add", study, next(sweep.glob("*/frames")))
     assert cli("study", "run", study, "--json").json["ran"] == 1

@@ -149,6 +149,8 @@ class Sweep:
     cine: Frame
     """All the file's pictures in the order of acquisition, with those of any turn-back."""
     geometry: SweepGeometry
+    probe_edge_assumed: bool = False
+    """Whether it is a fan of which neither its layout nor the user says where the probe is."""
 
     def __len__(self) -> int:
         return len(self.geometry.pictures)

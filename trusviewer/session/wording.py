@@ -124,6 +124,8 @@ def _rebuilt(native: Sweep) -> str:
     lines = (
         sweep(swept),
         f"{unused} frame(s) that turn back are left out" if unused else "",
+        "Frames are missing, so a part is blank" if swept.gaps.any() else "",
+        "The probe is taken to be at the bottom" if native.probe_edge_assumed else "",
         f"{size} pixels of {pixel} mm",
         ", ".join(
             filter(

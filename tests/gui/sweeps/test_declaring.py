@@ -16,12 +16,13 @@ pytestmark = pytest.mark.usefixtures("no_3d")
 EVEN = np.linspace(-36, 36, 37)
 
 
-def declare(user, kind=None, for_all=False, **texts):
+def declare(user, kind=None, for_all=False, edge="", **texts):
     """Fill the dialog in, and return its complaint."""
     user.press("Ctrl+Shift+K")
     dialog = QApplication.activeModalWidget()
     for box in filter(None, (kind and getattr(dialog, kind), for_all and dialog.for_all)):
         QTest.mouseClick(box, Qt.MouseButton.LeftButton, pos=QPoint(8, box.height() // 2))
+    dialog.probe_edge.setCurrentText(edge)
     for name, text in texts.items():
         user.type(getattr(dialog, name), text, enter=False)
     user.click(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok))
@@ -49,6 +50,9 @@ def test_a_cine_becomes_a_fan_then_a_series_then_a_cine_again(user, cine):
     assert user.window.volume_view.native.isVisible()
     dark = np.count_nonzero((cine.volume.voxels_zyx < 90) & (cine.volume.voxels_zyx > 0))
     assert cine.volume.grid.volume_ml(dark) == pytest.approx(GLAND_ML, rel=0.03)
+    assert cine.sweep.probe_edge_assumed
+    assert declare(user, edge="The top") == ""
+    assert (cine.sweep.geometry.probe_at_top, cine.sweep.probe_edge_assumed) == (True, False)
     assert declare(user, "stepper", step="0.5") == ""
     assert cine.sweep.geometry.positions[-1] == 18
     assert declare(user, "as_file") == ""

@@ -54,5 +54,7 @@ def reconstruct(
         summary += f", {volume_in_words(image.volume_ml or 0, image.cut_off)}"
     if frames.geometry.is_fan:
         summary += f", probe radius {frames.geometry.probe_radius_mm:g} mm"
+    if frames.probe_edge_assumed:
+        summary += ", with the probe taken to be at the bottom of the frames (see --probe-at)"
     mention([f"{sweep}: {result['warning']}"] if "warning" in result else [])
     show(result, as_json, lambda _: summary)

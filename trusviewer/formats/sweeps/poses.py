@@ -91,7 +91,8 @@ def as_sweep(image: Frame | Volume | Mask, chosen: SweepChoices) -> Sweep | None
         chosen.voxel_mm or max(DEFAULT_VOXEL_MM, min(cine.spacing_mm)),
     )
     check_size(geometry.grid.size_xyz, 1)
-    return Sweep(cine, geometry)
+    assumed = geometry.is_fan and not from_header and chosen.probe_at_top is None
+    return Sweep(cine, geometry, assumed)
 
 
 def header_poses(cine: Frame) -> tuple[list[int], list[float]]:

@@ -16,13 +16,14 @@ from trusviewer.domain.frame import Frame
 from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.sweeps.site_radius import site_radius_mm
-from trusviewer.gui.widgets.controls import row_of
+from trusviewer.gui.widgets.controls import Choice, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.editing import calibration
 from trusviewer.session.session import Session
 
+_EDGES = {None: "Not stated: taken as the bottom", False: "The bottom", True: "The top"}
 _RADIUS_MATTERS = (
     "The radius runs from the probe's axis to its face. Published values for the ExactVu probe are "
     "12.5 and 15 mm, which give gland volumes nearly a tenth apart."
@@ -46,7 +47,8 @@ class SweepDialog(QDialog):
         self.stepper = QRadioButton("A stepper's parallel series")
         self.first, self.last = (QLineEdit(placeholderText=each) for each in ("-60", "60"))
         self.step, self.radius = QLineEdit(), QLineEdit()
-        self.probe_at_top = QCheckBox("The probe is at the top of each frame")
+        self.probe_edge = Choice()
+        self.probe_edge.addItems(list(_EDGES.values()))
         self.for_all = QCheckBox("Use this radius for every sweep that has no work on it yet")
         self.error = Text(role="warning")
         kinds = QDialogButtonBox.StandardButton
@@ -61,8 +63,9 @@ class SweepDialog(QDialog):
         form.addRow(self.stepper)
         form.addRow("Between frames, mm", self.step)
         form.addRow(Text("The probe of a fan", "heading"))
+        form.addRow("Its edge of each frame", self.probe_edge)
         form.addRow("Radius, mm", self.radius)
-        for part in (Text(_RADIUS_MATTERS, "quiet"), self.for_all, self.probe_at_top, self.error):
+        for part in (Text(_RADIUS_MATTERS, "quiet"), self.for_all, self.error):
             form.addRow(part)
         form.addRow(self.buttons)
         has_positions = isinstance(stored, Frame) and bool(stored.positions)
@@ -87,7 +90,7 @@ class SweepDialog(QDialog):
             self.header.setChecked(True)
         radius = sweep.geometry.probe_radius_mm if sweep else chosen.probe_radius_mm
         self.radius.setText(f"{site_radius_mm() if radius is None else radius:.10g}")
-        self.probe_at_top.setChecked(bool(chosen.probe_at_top))
+        self.probe_edge.setCurrentText(_EDGES[chosen.probe_at_top])
 
     @property
     def _is_fan(self) -> bool:
@@ -97,7 +100,7 @@ class SweepDialog(QDialog):
         for field in (self.first, self.last):
             field.setEnabled(self.fan.isChecked())
         self.step.setEnabled(self.stepper.isChecked())
-        for widget in (self.radius, self.for_all, self.probe_at_top):
+        for widget in (self.radius, self.for_all, self.probe_edge):
             widget.setEnabled(self._is_fan)
 
     def _choices(self) -> SweepChoices:
@@ -111,7 +114,10 @@ class SweepDialog(QDialog):
             chosen = SweepChoices(step_mm=_number(self.step, "distance between frames"))
         if not self._is_fan:
             return chosen
-        radius, at_top = _number(self.radius, "radius"), self.probe_at_top.isChecked()
+        radius, at_top = (
+            _number(self.radius, "radius"),
+            list(_EDGES)[self.probe_edge.currentIndex()],
+        )
         return chosen.model_copy(update={"probe_radius_mm": radius, "probe_at_top": at_top})
 
     def _apply(self) -> None:

@@ -51,8 +51,11 @@ class GlandSegmentation(ModelTask[Volume, Mask, Mask]):
         progress: Progress,
         time_index: int,
     ) -> Mask:
+        from trusviewer.inference.probe_edge import check_probe_edge
         from trusviewer.inference.segment import segment
 
+        if image.sweep:
+            check_probe_edge(image.sweep, device)
         mask = segment(image, model, device, progress)
         if image.coverage_zyx is not None:
             mask = replace(mask, inside_zyx=mask.inside_zyx & image.coverage_zyx)
