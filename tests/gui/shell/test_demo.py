@@ -36,7 +36,10 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     )
     assert volume.outline.surface.volume_ml > 10
     assert "Simulated" in window.panel.warning.text()
-    assert all(core.results.scored.score.cancer.any() for core in cores)
+    maps = {core.entry.core: core.results.scored.score.cancer for core in cores}
+    (whole,) = (values for core, values in maps.items() if core.involvement_percent == 100)
+    assert whole.min() > 0.7
+    assert all(0 < values.mean() < 0.5 for core, values in maps.items() if not core.grade.cancer)
     assert (window.size().toTuple(), window.panel.headline.text()) == (
         (1366, 768),
         "5 of 12 positive",
