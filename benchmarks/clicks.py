@@ -19,6 +19,11 @@ def _signed_distance_mm(inside: NDArray[np.bool_], steps: tuple[float, ...]) -> 
     return np.asarray(far - np.sign(far) * min(steps) / 2)
 
 
+def shrunk(outline: Mask, by_mm: float) -> Mask:
+    far_mm = _signed_distance_mm(outline.inside_zyx, outline.grid.step_xyz[::-1])
+    return Mask(far_mm < -by_mm, outline.grid)
+
+
 def worst_point_xyz(outline: Mask, truth: Mask) -> NDArray[np.float64]:
     """The point of the true border, between two voxels, round which the outline is furthest off."""
     steps = truth.grid.step_xyz[::-1]

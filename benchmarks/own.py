@@ -60,7 +60,29 @@ def volume(image_path: str, mask_path: str) -> dict[str, list[float]]:
                 user.mouse(axial, PRESS, across(-1))
             seconds[name] = after(lambda number: user.mouse(axial, MOVE, across(number)))
             seconds["release"] = after(lambda _: user.mouse(axial, RELEASE, 0.2), 1)
+        user.do("undo")
+        user.do("Border")
+        user.settle()
+        assert user.case.outline
+        edge = _left_border(axial, user.case.outline.mask.inside_zyx)
+        seconds["border click"] = []
+        for share in (edge - 0.03, 0.97 - edge, edge + 0.02):
+            user.mouse(axial, RELEASE, edge)
+            user.settle()
+            seconds["border click"] += after(lambda _, at=share: user.mouse(axial, PRESS, at), 1)  # type: ignore[misc]
+        seconds["border drag"] = after(lambda n: user.mouse(axial, MOVE, edge - n % 8 / 200))
+        user.mouse(axial, RELEASE, edge)
     return seconds
+
+
+def _left_border(pane: Any, inside_zyx: Any) -> float:
+    """The share of the way across a pane at which its middle row enters the outline."""
+    width, height = pane.canvas.extent
+    return next(
+        share / 100
+        for share in range(1, 100)
+        if inside_zyx[*map(round, pane.canvas.index_xyz((share / 100 * width, height / 2))[::-1])]
+    )
 
 
 def frames(folder: str) -> dict[str, list[float]]:

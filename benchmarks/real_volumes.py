@@ -1,11 +1,14 @@
-"""The gland models on real volumes: as they come, and adapted with one patient left out."""
+"""The gland models on real volumes: as they come, after clicks, and adapted to the others."""
 
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 from scipy import ndimage
 
+from benchmarks.clicks import clicked, shrunk
+from trusviewer import api
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.accuracy import score_volume
 from trusviewer.formats.discovery.search import discover
@@ -24,6 +27,7 @@ from trusviewer.jobs.run import RunFolder
 from trusviewer.metrics.outlines import outline_scores
 
 Scores = dict[str, float | None]
+CLICKS = (1, 3, 6, 12)
 
 
 def _pair(entry: Entry) -> tuple[Volume, Mask]:
@@ -63,6 +67,25 @@ def _show(method: str, rows: list[Scores]) -> None:
     print(f"| {method} | {' | '.join(cells)} |", flush=True)
 
 
+def _show_clicks(entries: list[Entry]) -> None:
+    """The default model's outlines after a simulated reader's clicks, and worse starts."""
+    pairs = [_pair(entry) for entry in entries]
+    found = [api.segment(volume) for volume, _ in pairs]
+    small = [shrunk(mask, 1) for mask in found]
+    for name, firsts, off_mm, counts in (
+        (f"`{DEFAULT_GLAND_MODEL}`", found, 0, CLICKS),
+        ("The same, with each click 1 mm off,", found, 1, (6,)),
+        ("Its outline made 1 mm too small,", small, 0, (0, 6)),
+    ):
+        runs = [
+            [first, *islice(clicked(volume, first, truth, off_mm), max(counts))]
+            for (volume, truth), first in zip(pairs, firsts, strict=True)
+        ]
+        for count in counts:
+            rows = [outline_scores(run[count], t) for run, (_, t) in zip(runs, pairs, strict=True)]
+            _show(f"{name} after {count} click{'s' * (count != 1)}", rows)
+
+
 def measure_real(folder: Path, same_patient: list[list[str]], scratch: Path) -> None:
     (data := scratch / "data").mkdir()
     for part in ("images", "masks"):
@@ -82,5 +105,6 @@ def measure_real(folder: Path, same_patient: list[list[str]], scratch: Path) -> 
     )
     for name in (DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL):
         _show(f"`{name}`", [score_volume(e, Model.find(name), choose_device()) for e in entries])
+    _show_clicks(entries)
     adapted = _adapted(data, entries, RunFolder(scratch / "run"))
     _show(f"`{DEFAULT_GLAND_MODEL}` after `adapt` on the other patients", adapted)

@@ -30,6 +30,8 @@ _ROWS = {
     "first dab": "Brush: first touch of an outline",
     "brush": "Brush: a move",
     "release": "Brush: release, which saves",
+    "border click": "Border: a click, until the planes have followed",
+    "border drag": "Border: a move of a drag",
 }
 _ROUNDS = 3
 

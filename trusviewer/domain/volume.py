@@ -90,7 +90,7 @@ class Uncertainty:
     """A model's uncertainty about its own outline, and its estimate of the volume's axes."""
 
     confidence: float
-    """The Dice that the outline would score if the model's own probabilities were the truth."""
+    """How sharp the model's probabilities are, up to 1. It ranks outlines, and is no accuracy."""
     doubt_zyx: NDArray[np.uint8]
     """A coarse map over `box_zyx`: 0 where the model is sure, 255 where it is evenly split."""
     box_zyx: tuple[slice, ...]

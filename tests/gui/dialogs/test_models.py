@@ -173,7 +173,7 @@ def test_the_models_own_process_segments_scores_imports_and_refuses(
     volume = user.open(min((simulated_volumes / "images").iterdir()))
     user.menu("run")
     assert (volume.outline.volume_ml > 5, volume.results.refusal) == (True, "")
-    assert user.window.findings.appraisal.confidence.text().startswith("Confidence")
+    assert user.window.findings.appraisal.advice.text().startswith("Check the whole outline")
     frame = user.open(rf_path)
     user.menu("run")
     assert len(frame.shown_score.cancer) == 56

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QLabel
 
 from tests.gui.drawn import has_map
 from trusviewer.domain.geometry import Grid, OrientationSource
@@ -15,7 +16,7 @@ from trusviewer.inference.whole_volume import stated_pose
 
 pytestmark = pytest.mark.usefixtures("no_3d")
 GRID = Grid((60, 40, 50), (0.5, 1.0, 0.8))
-CONFIDENCE = "Confidence 0.87"
+ADVICE = "Check the whole outline: a model can be sure and wrong. Shift+B corrects its border"
 
 
 @pytest.fixture
@@ -61,7 +62,8 @@ def test_the_doubt_is_drawn_where_it_is_and_is_there_on_reopening(new_user, scan
     assert first.window.close()
     case = (user := new_user()).open(path)
     box, panes = user.window.findings.appraisal, user.window.volume_view.panes
-    assert (box.confidence.text(), "not a measurement" in box.meaning.text()) == (CONFIDENCE, True)
+    assert box.advice.text() == ADVICE
+    assert not any("0.87" in label.text() for label in user.window.findChildren(QLabel))
     visited = []
     for _ in range(3):
         user.click(box.step)
@@ -78,25 +80,22 @@ def test_the_doubt_is_drawn_where_it_is_and_is_there_on_reopening(new_user, scan
     assert not tinted(user, panes[0], spot)
 
 
-def test_confidence_outlasts_accepting_but_not_editing_or_blinding(new_user, scan):
+def test_the_advice_outlasts_accepting_but_not_editing_or_blinding(new_user, scan):
     segmented(first := new_user(), path := scan())
     first.press("A")
     assert first.window.close()
     (user := new_user()).open(path)
     box, pane = user.window.findings.appraisal, user.window.volume_view.panes[0]
-    assert box.confidence.text() == CONFIDENCE
+    assert box.advice.text() == ADVICE
     user.press("Q")
     user.press("B")
     user.stroke(pane, (4, 30), (8, 30))
-    assert ("out of date" in box.confidence.text(), "0.87" in box.confidence.text()) == (
-        True,
-        False,
-    )
+    assert "from before the outline was edited" in box.advice.text()
     user.press("Ctrl+Z")
-    assert (box.confidence.text(), has_map(pane)) == (CONFIDENCE, True)
+    assert (box.advice.text(), has_map(pane)) == (ADVICE, True)
     for keys in ("Ctrl+B", "J"):
         user.press(keys)
-        assert (box.confidence.text(), has_map(pane)) == ("", False)
+        assert (box.advice.text(), has_map(pane)) == ("", False)
         assert not user.window.panel.offer.isVisible()
         assert not user.window.commands.by_name["doubtful"].isEnabled()
         user.press("Ctrl+B")

@@ -1,4 +1,4 @@
-"""The model's confidence in its outline, the way to its doubts, and its offer of planes."""
+"""The way to a model's doubts about its outline, and its offer of planes."""
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
@@ -14,20 +14,16 @@ class UncertaintyBox(QWidget):
     def __init__(self, display: Display, actions: dict[str, QAction]) -> None:
         super().__init__()
         self._display = display
-        self.confidence, self.meaning = Text(role="strong"), Text(role="quiet")
+        self.advice = Text(role="quiet")
         self.overlay = button_for("Uncertainty", actions["uncertainty"])
         self.overlay.setCheckable(True)
         self.step = button_for("Next doubtful slice", actions["doubtful"])
-        fill_column(self, self.confidence, self.meaning, row_of(self.overlay, self.step), spacing=2)
+        fill_column(self, self.advice, row_of(self.overlay, self.step), spacing=2)
 
     def show_case(self, case: Case | None) -> None:
-        self.confidence.say(uncertainty.confidence(case) if case else "")
-        self.setVisible(bool(self.confidence.text()))
-        if case and self.confidence.text():
-            edited = uncertainty.edited(case)
-            self.confidence.set_role("quiet" if edited else "strong")
-            self.meaning.say("" if edited else uncertainty.CONFIDENCE_MEANS)
-            self.overlay.setChecked(self._display.uncertainty)
+        self.advice.say(uncertainty.advice(case) if case else "")
+        self.setVisible(bool(self.advice.text()))
+        self.overlay.setChecked(self._display.uncertainty)
 
 
 class PlanesOffer(QWidget):

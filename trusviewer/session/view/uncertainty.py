@@ -4,14 +4,11 @@ from typing import TYPE_CHECKING
 
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.volume import Uncertainty
-from trusviewer.report import words
 from trusviewer.session.case import Case
 from trusviewer.study import markup
 
 if TYPE_CHECKING:
     from trusviewer.session.session import Session
-
-CONFIDENCE_MEANS = "The model's own estimate of its Dice, not a measurement"
 
 
 def _of_model(case: Case) -> Uncertainty | None:
@@ -38,12 +35,13 @@ def edited(case: Case) -> bool:
     return patches != [copy]
 
 
-def confidence(case: Case) -> str:
-    if (found := appraisal(case)) is None:
+def advice(case: Case) -> str:
+    """What to make of the model's doubts. Its confidence reads high, so it is never shown."""
+    if appraisal(case) is None:
         return ""
     if edited(case):
-        return "Confidence: out of date, as the outline was edited"
-    return f"Confidence {words.probability(found.confidence)}"
+        return "The model's doubts are from before the outline was edited"
+    return "Check the whole outline: a model can be sure and wrong. Shift+B corrects its border"
 
 
 def next_doubtful_slice(session: "Session", case: Case) -> None:
