@@ -120,6 +120,10 @@ def test_a_report_gives_lesions_and_the_cores_through_them(tmp_path, cli):
     named = cli("report", study, "--json", "--keep-identity").json["biopsies"][0]
     assert named["lesions"][0]["name"] == TYPED
 
+    assert cli("study", "export", study, tmp_path / "out").status == 0
+    (exported,) = (tmp_path / "out" / "outlines").iterdir()
+    assert [s.name for s in api.open(exported).segments] == ["Lesion 1", "Right lesion", "Urethra"]
+
 
 def test_a_masks_other_segments_and_a_seg_of_lesions_join_their_image(labelled, tmp_path, cli):
     image, file, insides = labelled

@@ -74,7 +74,8 @@ def findings_tables(
 
 def size_in_words(lesion: Lesion) -> str:
     if lesion.volume_ml is not None:
-        return f"{lesion.volume_ml:.2f} mL" if lesion.volume_ml >= 0.005 else "< 0.01 mL"
+        digits = 2 if lesion.volume_ml < 10 else 1
+        return f"{lesion.volume_ml:.{digits}f} mL" if lesion.volume_ml >= 0.005 else "< 0.01 mL"
     return "uncalibrated" if lesion.area_mm2 is None else f"{lesion.area_mm2:.1f} mm²"
 
 

@@ -212,7 +212,8 @@ class Case:
 
     @property
     def labels(self) -> list[LabelRegion]:
-        from_files = self.loaded.labels if self.loaded else ()
+        """Blinded reading hides the files', which may mark the answer."""
+        from_files = self.loaded.labels if self.loaded and not self.hidden else ()
         return regions_of(from_files, self.annotations, self.label_shapes)
 
     def label(self, key: str | None) -> LabelRegion | None:

@@ -174,7 +174,7 @@ def test_a_tcia_download_opens_as_a_patient(user, tmp_path):
         " (2/2)",
         " Surface",
     ]
-    assert (case.outline.volume_ml, len(case.loaded.targets)) == (pytest.approx(10.5**3 / 1000), 1)
+    assert (case.outline.volume_ml, len(case.labels)) == (pytest.approx(10.5**3 / 1000), 1)
     assert window.panel.headline.text() == "1 of 2 positive"
     user.press("PgDown")
     user.wait()

@@ -26,13 +26,13 @@ class LabelForm(QWidget):
         self._session = session
         self._shown: tuple[Case, str] | None = None
         self.name = LineField(session.reader, "Name", "Name")
-        self.kind, self.score, self.figures = Choice(characters=5), Choice(), Text()
+        self.kind, self.score, self.figures = Choice(characters=5), Choice(characters=10), Text()
         for choice, name in ((self.kind, "Kind"), (self.score, "Score")):
             choice.setAccessibleName(name)
             choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.kind.textActivated.connect(self._set_kind)
         self.score.textActivated.connect(self._set_score)
-        fill_column(self, row_of(self.name, self.kind, self.score), self.figures, spacing=3)
+        fill_column(self, self.name, row_of(self.kind, self.score), self.figures, spacing=3)
 
     def show_row(self, case: Case | None, row: Row | None) -> None:
         region = case.label(row.key) if case and row else None

@@ -156,7 +156,6 @@ class LayerPanel(QWidget):
             if row.ruler is None:
                 commands.delete(self._session, case, row.key)
             else:
-                case.view.ruler = None
                 commands.delete_ruler(self._session, case, row.ruler)
 
 

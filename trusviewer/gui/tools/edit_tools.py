@@ -139,6 +139,7 @@ class Ruler(EditTool):
 
     def drag(self, pane: PlaneView, point: Point) -> None:
         if self._start:
+            self.case.view.ruler = len(self._earlier)
             name = unused_name("Ruler", [each[2] for each in self._earlier])
             caliper = [[*self._start[1]], [*self._start[0].index_xyz(point)], name]
             self.editor.set_field(self.case, "Measure", markup.CALIPERS, [*self._earlier, caliper])

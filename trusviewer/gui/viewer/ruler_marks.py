@@ -9,7 +9,7 @@ from trusviewer.figures.label_places import label_places
 from trusviewer.gui.viewer import marks
 from trusviewer.session.view.layers import MeasurementLayer
 
-_LEADER_PIXELS = 14
+_LEADER_PIXELS = 8
 """A label that had to go further than this from its ruler is joined to it by a line."""
 
 

@@ -122,10 +122,6 @@ class Editor:
 
         self._measuring[case] = self._tasks.start(WorkerQueue.SHAPE, "", work, done), layers
 
-    def is_measuring(self, case: Case) -> bool:
-        """Whether the shapes of some of the case's labels are older than its edits."""
-        return case in self._measuring and self._measuring[case][0].active
-
     def remesh(self, case: Case) -> None:
         """Make the surface of the reader's outline, as the finished edits leave it."""
         if old := self._meshing.pop(case, None):
@@ -169,8 +165,8 @@ class Editor:
             annotations.set(name, markup.PAINTED)
         elif (region := case.label(layer)) and region.from_file:
             case.label_shapes |= copy_into(annotations, region)
-        if layer in case.view.hidden_layers:  # No edit is made unseen.
-            case.view.hidden_layers -= {layer}
+        case.view.hidden_layers -= {layer}  # No edit is made unseen.
+        case.view.ruler = None
         return name
 
     def may_use(self, outline: Outline | None) -> bool:

@@ -32,7 +32,9 @@ from trusviewer.session.exporting.annotation_export import (
     needle_mask,
     write_outline,
 )
+from trusviewer.session.exporting.label_export import write_labels
 from trusviewer.session.exporting.reading_export import READINGS_FILE, pseudonym_of, write_readings
+from trusviewer.session.labels.regions import LabelRegion, regions_of
 from trusviewer.session.loading.records import restore
 from trusviewer.study import markup, readings
 from trusviewer.study.scans import Scan
@@ -194,6 +196,9 @@ class StudyExport:
                 self._frame(case, picture, time)
         if "dcm" in self.also:
             self._seg(case)
+        regions = regions_of(restored.loaded.labels, annotations, restored.label_shapes)
+        if any(region.shapes for region in regions):
+            self._labels(case, regions)
         if lines := needle_lines(name, scan.entry, image, annotations):
             self._needles += lines
             if image.grid.spacing_mm:
@@ -240,12 +245,18 @@ class StudyExport:
 
     def _seg(self, case: _Case) -> None:
         """Write a case's accepted outline as one DICOM SEG, which holds all of a cine's frames."""
-        image, drawn = case.image, case.annotations
-        mask = (
-            cine_outline(image, drawn) if isinstance(image, Frame) else markup.gland(drawn, image)
-        )
-        if mask and mask.review is Review.ACCEPTED:
+        if mask := _accepted_gland(case):
             self._also(case, mask, f"{case.scan.export_name}-gland.dcm")
+
+    def _labels(self, case: _Case, regions: Sequence[LabelRegion]) -> None:
+        """Write a case's labels, with its gland if that is accepted. Only a SEG keeps identity."""
+        for ending in ["seg.nrrd", "dcm"] if "dcm" in self.also else ["seg.nrrd"]:
+            path = self.folder / "outlines" / f"{case.scan.export_name}-labels.{ending}"
+            named, source = self.keep_identity and ending == "dcm", case.scan.entry.source
+            try:
+                write_labels(path, case.image, source, _accepted_gland(case), regions, named)
+            except TrusError as error:
+                self.problems.append(str(error))
 
     def _also(self, case: _Case, mask: Mask, name: str) -> None:
         path = self.folder / "outlines" / name
@@ -268,6 +279,12 @@ class StudyExport:
                 "adjudicated": "yes" if readings.adjudicated(case.scan.readings) else "no",
             }
         )
+
+
+def _accepted_gland(case: _Case) -> Mask | None:
+    image, drawn = case.image, case.annotations
+    mask = cine_outline(image, drawn) if isinstance(image, Frame) else markup.gland(drawn, image)
+    return mask if mask and mask.review is Review.ACCEPTED else None
 
 
 def _kind(image: Volume | Frame) -> str:

@@ -11,6 +11,7 @@ from trusviewer.domain.label import KINDS, MAX_NAME, Label, unused_colour, unuse
 from trusviewer.domain.statements import printable
 from trusviewer.formats.sources import Source
 from trusviewer.session.case import Case, Change
+from trusviewer.session.editing import needles
 from trusviewer.session.labels.label_files import read_labels
 from trusviewer.session.labels.regions import LabelRegion, add_copies
 from trusviewer.session.session import Session
@@ -25,6 +26,7 @@ def choose(session: Session, case: Case, layer: str) -> None:
     """Choose what the tools draw on: the gland, the needle, or a label by its key."""
     session.editor.finish()
     case.view.label_key = layer if label_fields.is_of_label(layer) else None
+    case.view.ruler = None
     if case.frame and not case.view.label_key:
         session.display.layer = layer
     case.notify_changed(Change.VIEW)
@@ -83,6 +85,20 @@ def set_kind(session: Session, case: Case, key: str, kind: str) -> None:
 def delete(session: Session, case: Case, key: str) -> None:
     """Its voxels stay in the history, for undo."""
     _store(session, case, "Delete a label", key, label_fields.DELETED)
+
+
+def delete_chosen(session: Session, case: Case) -> None:
+    """Delete the ruler or the label that is chosen, unless the tool has its own to delete."""
+    tool, ruler = session.display.tool, case.view.ruler
+    if tool in (Tool.NEEDLE, Tool.CALIPERS):
+        needles.delete(session, case)
+    elif ruler is not None and ruler < len(case.field(markup.CALIPERS) or ()):
+        delete_ruler(session, case, ruler)
+    elif tool is not Tool.RULER and (region := case.label(case.view.label_key)):
+        delete(session, case, region.label.key)
+        session.noted.emit(f"Deleted {region.label.name}")
+    else:
+        needles.delete(session, case)
 
 
 def load(session: Session, case: Case, source: Source) -> None:
@@ -144,6 +160,7 @@ def delete_ruler(session: Session, case: Case, index: int) -> None:
     assert case.annotations is not None
     rulers = label_fields.named_rulers(case.annotations)
     del rulers[index]
+    case.view.ruler = None
     _store(session, case, "Delete", markup.CALIPERS, rulers or None)
 
 

@@ -293,9 +293,6 @@ def _with_targets(loaded: Loaded, source: Source) -> Loaded:
     """With no image yet, only a surface is taken, for a stand-in to be made round it."""
     if loaded.image:
         regions = label_files.read_labels(loaded.image, source, loaded.labels)
-        grid = loaded.image.grid
-        meshes = [r.shapes[0].surface(grid) if 0 in r.shapes else r.open_surface for r in regions]
-        loaded = replace(loaded, targets=(*loaded.targets, *filter(None, meshes)))
         return replace(loaded, target_labels=(*loaded.target_labels, *regions))
     shape = read_shape(source)
     return (

@@ -1,27 +1,25 @@
 """Lists what is drawn over a case's image. The panes, the 3D view and the PDF all draw this."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from trusviewer.domain.needle import PaintedNeedle
 from trusviewer.domain.volume import Review
 from trusviewer.inference.score import CoreScore
 from trusviewer.report import colours, words
 from trusviewer.report.biopsy_summary import BiopsySummary
-from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.quantitative.layers import quantitative_layers
 from trusviewer.session.readers.layers import other_readers
 from trusviewer.session.view import uncertainty
 from trusviewer.session.view.display import Display, Heatmap
 from trusviewer.session.view.heatmap_layers import heatmaps, suspicious_region
+from trusviewer.session.view.label_layers import as_listed, label_layers, ruler_layers
 from trusviewer.session.view.layers import (
     ColourScale,
     LabelLayer,
     Layer,
     LayerSource,
     MapLayer,
-    MeasurementLayer,
     NeedleLayer,
     RoiLayer,
     RoiMap,
@@ -49,18 +47,15 @@ def layers_of(
         *quantitative_layers(case, display),  # A pane shows only the first map.
         *_maps(case, display),
         *labels(case, display),
+        *label_layers(case, display),
         *suspicious_region(case, display),
         *_needle(case, display),
         *_placed_map(case, display, selected_core),
         *_tracks(case, display, summary, selected_core),
         *other_readers(case),
+        *ruler_layers(case, display),
     ]
-    for number, ends in enumerate(markup.calipers(case.annotations) if case.annotations else ()):
-        text = wording.length(case.image, *ends)
-        layers.append(
-            MeasurementLayer(f"ruler {number}", READER, Style(), ends, text, panes_only=True)
-        )
-    return layers if display.overlays else [replace(layer, visible=False) for layer in layers]
+    return [as_listed(layer, case, display) for layer in layers]
 
 
 def labels(case: Case, display: Display) -> Iterator[LabelLayer]:
@@ -86,11 +81,6 @@ def labels(case: Case, display: Display) -> Iterator[LabelLayer]:
             frames=[case.view.time_index] if source is READER and case.frame else None,
             panes_only=not counts,
             version=case.state if source is READER else outline,
-        )
-    for number, surface in enumerate(case.loaded.targets):
-        style = Style(colours.TARGET)
-        yield LabelLayer(
-            f"target {number}", FILE, style, "Target", None, surface, inner=True, version=surface
         )
 
 

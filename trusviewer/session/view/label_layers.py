@@ -33,7 +33,9 @@ def label_layers(case: Case, display: Display) -> Iterator[LabelLayer]:
     for region in regions:
         label, inside, shape = region.label, case.label_on_show(region), region.shapes.get(time)
         grid = image.grid if inside is None else replace(image.grid, size_xyz=inside.shape[::-1])
-        edits = case.annotations and case.annotations.changes(markup.key(label.key, time))
+        name, reach, edits = markup.key(label.key, time), shape.box_zyx if shape else None, 0
+        if case.annotations and not region.from_file:
+            reach, edits = case.annotations.reach.get(name), case.annotations.changes(name)
         yield LabelLayer(
             label.key,
             LayerSource.FILE if region.from_file else LayerSource.READER,
@@ -42,6 +44,7 @@ def label_layers(case: Case, display: Display) -> Iterator[LabelLayer]:
             None if inside is None else Mask(inside, grid, image.simulated),
             shape.surface(image.grid) if shape else region.open_surface,
             inner=True,
+            reach_zyx=reach,
             frames=[time] if case.frame else None,
             version=(case.loaded, case.annotations, region.from_file, edits),
         )

@@ -76,9 +76,11 @@ class LabelLayer(Layer):
     surface: Surface | None = None
     inner: bool = False
     """Whether it lies within another label, so that the 3D view draws it in front and names it."""
+    reach_zyx: tuple[slice, ...] | None = None
+    """A box that holds a volume's mask, so that the slices outside it need not be searched."""
 
     def lines(self, canvas: Canvas) -> Polylines:
-        if self.mask is None:
+        if self.mask is None or (self.reach_zyx and canvas.misses(self.reach_zyx)):
             return []
         return borders(canvas.cut(self.mask.inside_zyx), canvas.step)
 

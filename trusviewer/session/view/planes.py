@@ -121,6 +121,11 @@ class Canvas:
         """Whether a point lies in this plane."""
         return self.along_normal(index_xyz) == self.index
 
+    def misses(self, box_zyx: tuple[slice, ...]) -> bool:
+        """Whether the plane is sure to pass by a box of a volume."""
+        side = box_zyx[2 - self.plane.normal]
+        return self.layered and not side.start <= self.index < side.stop
+
     def cut(self, inside_zyx: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """A mask in this plane, as [down, across]. A mask of one plane is on every frame."""
         last = inside_zyx.shape[2 - self.plane.normal] - 1

@@ -92,6 +92,10 @@ class SweepCanvas(Canvas):
         """A point's signed distance from the frame, in mm."""
         return float(self._from_corner_mm(index_xyz)[2])
 
+    def misses(self, box_zyx: tuple[slice, ...]) -> bool:
+        corners_xyz = product(*((side.start - 2, side.stop + 1) for side in box_zyx[::-1]))
+        return abs(np.sign(self._from_corner_mm(list(corners_xyz))[:, 2]).sum()) == 8
+
     def holds(self, index_xyz: Sequence[float]) -> bool:
         return abs(self.along_normal(index_xyz)) < _IN_PLANE_MM
 
