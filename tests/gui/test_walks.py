@@ -120,7 +120,7 @@ def test_a_clinician_reviews_a_patient_and_prints_the_report(
     user.click(panel.report)
     user.wait()
     assert (opened_outside, window.banner.lines) == ([report], [])
-    (text,) = pages(report)
+    text = " ".join(pages(report))
     for words in ("Signed off by Demo reader", "5 of 12", volume, "7.2 ng/mL", "Simulated"):
         assert words in text
     if PICTURES:

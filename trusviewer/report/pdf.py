@@ -26,7 +26,7 @@ from trusviewer.domain.examination import Details
 from trusviewer.domain.lesion import Lesion, Measurement
 from trusviewer.figures.figure import Figure
 from trusviewer.formats.atomic import replacing
-from trusviewer.report import colours, fonts, history, words
+from trusviewer.report import colours, fonts, history, lesion_records, words
 from trusviewer.report import pdf_styles as styles
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.report.core_map import core_map
@@ -228,26 +228,19 @@ def _shown_on(sheet: BiopsySummary, core_key: str | None, frames: Sequence[int])
 
 def _lesions(sheet: BiopsySummary) -> Table:
     def line(lesion: Lesion) -> list[str]:
-        size = f"{lesion.area_mm2:.0f} mm\N{SUPERSCRIPT TWO}" if lesion.area_mm2 else ""
-        place = " ".join(filter(None, (lesion.side, lesion.sector)))
-        cores = []
-        for each in lesion.cores:
-            row = sheet.row(each.core_key)
-            inside = f", {each.length_mm:.1f} mm" if each.length_mm else ""
-            cores.append(f"{each.number} ({words.pathology(row) if row else 'no core'}{inside})")
+        on = words.capital(_shown_on(sheet, lesion.image_core, lesion.frames))
         return [
             lesion.name,
-            words.capital(place or _shown_on(sheet, lesion.image_core, lesion.frames)),
-            f"{lesion.volume_ml:.2f} mL" if lesion.volume_ml else size,
+            on or lesion_records.place_in_words(lesion),
+            lesion_records.size_in_words(lesion),
             f"{lesion.longest_mm:.1f} mm" if lesion.longest_mm else "",
             str(lesion.score or ""),
-            "; ".join(cores),
+            lesion_records.cores_in_words(lesion),
         ]
 
-    widths = {"Lesion": 80, "Place": 130, "Size": 46, "Longest": 46, "Score": 54}
-    return styles.ruled_table(
-        {**widths, "Cores, and length inside": 0}, [*map(line, sheet.lesions)]
-    )
+    widths = {"Lesion": 90, "Place": 126, "Size": 58, "Longest": 46, "Score": 54}
+    lines = [*map(line, sheet.lesions)]
+    return styles.ruled_table({**widths, "Cores, and their length inside": 0}, lines)
 
 
 def _measurements(sheet: BiopsySummary) -> Table:

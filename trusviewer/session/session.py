@@ -105,7 +105,8 @@ class Session:
 
     def _in_use(self, case: Case) -> bool:
         biopsy = self.worklist.biopsy
-        return case in (self.current, self.reader.frame_case, biopsy and biopsy.main)
+        mains = (biopsy.main, biopsy.lead.main) if biopsy else ()
+        return case in (self.current, self.reader.frame_case, *mains)
 
     def _superseded(self, case: Case, outcome: Outcome) -> None:
         was_open, new_ids = case is self.current, outcome.plan.image_ids.values()
@@ -243,7 +244,7 @@ class Session:
             and previous is not case
             and previous.loading
             and previous not in self.cache.awaited
-            and not (case.biopsy and previous is case.biopsy.main)
+            and not (case.biopsy and previous in (case.biopsy.main, case.biopsy.lead.main))
         ):
             previous.loading.cancel()
         self.display.playing = False
@@ -254,6 +255,7 @@ class Session:
             self.cache.load(upcoming)
         if case.biopsy:  # The findings need the volume and every score, whichever image is open.
             self.cache.load(case.biopsy.main)
+            self.cache.load(case.biopsy.lead.main)
             self._score_prefetcher.prefetch(self.study, case.biopsy)
 
     def step_case(self, steps: int) -> None:
@@ -263,10 +265,11 @@ class Session:
             self.select(order[index])
 
     def step_biopsy(self, steps: int) -> None:
-        order = list(dict.fromkeys(case.biopsy for case in self.worklist.order or self.cases))
-        index = order.index(self.reader.biopsy) + steps if self.reader.biopsy in order else 0
-        if 0 <= index < len(order) and (biopsy := order[index]):
-            self.select(biopsy.main)
+        cases, now = self.worklist.order or self.cases, self.reader.biopsy
+        order = list(dict.fromkeys(case.biopsy.lead for case in cases if case.biopsy))
+        index = order.index(now.lead) + steps if now and now.lead in order else 0
+        if 0 <= index < len(order):
+            self.select(order[index].main)
 
     @property
     def wanted_time(self) -> int:

@@ -75,7 +75,7 @@ def test_sides_stay_unknown_until_the_user_names_them(user, tmp_path):
 
     report = Report(user.session.study)
     report.write(tmp_path / "report.pdf", report.biopsies)
-    (text,) = pages(tmp_path / "report.pdf")
+    text = " ".join(pages(tmp_path / "report.pdf"))
     assert "At -10.0°: left base medial, by position" in text
     assert f"Frame {BEAD_FRAME + 1} / 43" in text
 

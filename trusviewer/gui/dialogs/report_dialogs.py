@@ -32,14 +32,14 @@ _PNG_WIDTH, _DOTS_A_METRE = 1500, round(300 / 0.0254)
 
 def save_report(window: QWidget, session: Session) -> None:
     if biopsy := session.reader.biopsy:
-        name = f"{biopsy.main.scan.export_name}_report"
+        name = f"{biopsy.lead.main.scan.export_name}_report"
         _save(
             window,
             session,
             "Save the report",
             name,
             ("PDF report (*.pdf)", *_SPREADSHEETS),
-            [biopsy.key],
+            [each.key for each in biopsy.examination],
         )
 
 
@@ -78,14 +78,12 @@ def _save(
         return
     (path, kind), study, probe_at_top = chosen, session.study, session.display.probe_at_top
 
+    blind_reader = session.blind_reader
     shown_ml = {each.key: summary.gland_of(each).planimetric_ml for each in in_memory}
 
     def work(progress: Progress) -> list[str]:
-        report = Report(study, probe_at_top, shown_ml=shown_ml)
-        stored = {biopsy.key: biopsy for biopsy in report.biopsies}
-        if not wanted or wanted.keys() - stored.keys():
-            raise TrusError("the study holds no such case; open the study again")
-        report.write(path, [stored[key] for key in wanted], kind == _NAMING, progress)
+        report = Report(study, probe_at_top, shown_ml=shown_ml, blind_reader=blind_reader)
+        report.write(path, report.with_keys(list(wanted)), kind == _NAMING, progress)
         return report.problems
 
     def done(problems: list[str]) -> None:

@@ -55,7 +55,7 @@ class CoreForm(QWidget):
             Topic.NOTE: LineField(reader, "Note on the core", "Note on the core"),
         }
         grade, length, involvement, site, note = self.fields.values()
-        for field, width in ((length, 42), (involvement, 42), (site, 56)):
+        for field, width in ((length, 42), (involvement, 42), (site, 84)):
             field.setFixedWidth(width)
         self.scores = [QToolButton() for _ in range(5)]
         for score, button in enumerate(self.scores, 1):
@@ -66,7 +66,8 @@ class CoreForm(QWidget):
             button.setFixedSize(34, 22)
         self._pathology = row_of(grade, length, _quiet("mm"), involvement, _quiet("%"))
         self._pri_mus, self._note = row_of(_quiet("PRI-MUS"), *self.scores), row_of(site, note)
-        parts = self.title, self._pathology, self._note, self._pri_mus, self.remark
+        self.use_sites = button_for("Use the suggested sites", actions["use_sites"])
+        parts = self.title, self._pathology, self._note, self.use_sites, self._pri_mus, self.remark
         fill_column(self, *parts, spacing=3)
 
     def show_row(
@@ -75,6 +76,7 @@ class CoreForm(QWidget):
         for widget in (self._pathology, self._note):
             widget.setVisible(row is not None)
         self._pri_mus.setVisible(bool(row or not sheet.rows))
+        self.use_sites.setVisible(any(each.suggested_site(sheet.map_kind) for each in sheet.rows))
         if row is None:
             self.title.say("")
             self.remark.say("Choose a core on the map or in the table" if sheet.rows else "")
@@ -99,8 +101,12 @@ class CoreForm(QWidget):
                 locked = summary.note_is_hidden(biopsy, core.key, row.hidden)
             enter = partial(self._session.reader.enter, biopsy, core.key, topic)
             field.show_text((biopsy, core.key), texts[topic], None if locked else enter)
+        suggested = row.suggested_site(sheet.map_kind)
+        self.fields[Topic.SITE].setPlaceholderText(f"{suggested}?" if suggested else "Site")
         scores = words.pri_mus(row.pri_mus)
-        remarks = [words.as_listed(row)]
+        remarks = [words.as_listed(row), words.position(row, sheet.map_kind)]
+        if core.added and not (core.site or row.place) and biopsy.main.volume:
+            remarks.append("Outline the gland for a suggested site")
         if not row.located and any(each.located for each in sheet.rows):
             remarks.append("No coordinates")
         if len(scores) > 1:

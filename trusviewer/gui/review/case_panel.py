@@ -53,7 +53,19 @@ class CasePanel(QWidget):
         self.sign = button_for("Sign off", actions["sign"])
         self.report = button_for("Print report…", actions["report"])
         self._ending = row_of(self.sign, self.report)
-        above = self.title, self.warning, self.headline, self.figures, self.map
+        self.history = button_for("", actions["history"])
+        self.history.setProperty("role", "link")
+        self.history.setStyleSheet("padding: 0")
+        self.upgrade = Text(role="warning")
+        above = (
+            self.title,
+            self.warning,
+            self.headline,
+            self.figures,
+            self.upgrade,
+            self.history,
+            self.map,
+        )
         parts = *above, self.tabs, self.offer, self.status, self._ending
         fill_column(self, *parts, margins=(4, 4, 4, 2), spacing=3, stretch=self.tabs)
 
@@ -64,11 +76,15 @@ class CasePanel(QWidget):
         self.offer.show_case(case)
         for widget in (self.tabs, self._ending):
             widget.setVisible(sheet is not None)
+        self.upgrade.say(words.upgrade(sheet) if sheet else "")
+        self.history.setVisible(bool(sheet and sheet.course.count > 1))
         if case is None or biopsy is None or sheet is None:
             for text in (self.title, self.warning, self.headline, self.figures, self.status):
                 text.say("")
             return
         self.title.say("\n".join(filter(None, (sheet.patient, words.biopsy(sheet)))))
+        undated = ", order unknown" if sheet.course.rank is None else ""
+        self.history.setText(f"Compare the {sheet.course.count} biopsies{undated}…")
         simulated = [words.SIMULATED] if sheet.simulated else []
         self.warning.say(
             ". ".join([*simulated, *sheet.problems, *sheet.conflicts, *sheet.unplaced])

@@ -4,6 +4,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from trusviewer.domain.core import MapKind
 from trusviewer.gui.widgets.theme import plain_tip
 from trusviewer.report import words
 from trusviewer.report.biopsy_summary import CoreFindings
@@ -11,7 +12,7 @@ from trusviewer.session.session import Session
 
 _COLUMNS = {
     "#": "00*",
-    "Site": "Target",
+    "Site": "R post?",
     "Pathology": "",
     "mm": "10.5",
     "%": "88.8",
@@ -19,6 +20,7 @@ _COLUMNS = {
     "Model": "> 0.99",
 }
 """Each column's heading, with the widest text that it must hold."""
+_SHORT = {"Right ": "R ", "Left ": "L ", "anterior": "ant", "posterior": "post", " sector": ""}
 
 
 class CoreTableView(QTreeWidget):
@@ -44,7 +46,8 @@ class CoreTableView(QTreeWidget):
     def refresh(self) -> None:
         reader = self._session.reader
         rows = reader.sheet.rows if reader.sheet else ()
-        shown = [(_cells(row), _tip(row), row.core.positive) for row in rows]
+        kind = reader.sheet.map_kind if reader.sheet else MapKind.TWELVE_CORE
+        shown = [(_cells(row, kind), _tip(row, kind), row.core.positive) for row in rows]
         self._ids = [row.core.key for row in rows]
         with QSignalBlocker(self):
             # Rows are rewritten and not replaced, since a click on one may be what led here.
@@ -69,11 +72,11 @@ class CoreTableView(QTreeWidget):
             self._session.reader.choose(self._ids[self.indexOfTopLevelItem(item)])
 
 
-def _cells(row: CoreFindings) -> list[str]:
-    core = row.core
+def _cells(row: CoreFindings, kind: MapKind) -> list[str]:
+    core, suggested = row.core, row.suggested_site(kind)
     return [
         f"{row.number}*" if row.note or words.as_listed(row) else str(row.number),
-        core.site,
+        _short(f"{suggested}?" if suggested else core.site),
         words.pathology(row).replace("Cancer, ungraded", "Cancer"),
         words.number(core.cancer_length_mm),
         f"{core.involvement_percent:.3g}" if core.involvement_percent else "",
@@ -82,11 +85,18 @@ def _cells(row: CoreFindings) -> list[str]:
     ]
 
 
-def _tip(row: CoreFindings) -> str:
+def _short(site: str) -> str:
+    """A transperineal sector in the few letters that its column holds: `R ant`."""
+    for long, short in _SHORT.items():
+        site = site.replace(long, short)
+    return site
+
+
+def _tip(row: CoreFindings, kind: MapKind) -> str:
     lines = (
         f"{row.core.site_in_words}  {words.pathology(row)}",
         words.as_listed(row),
-        words.placing(row),
+        words.placing(row, kind),
         "" if row.located else "No coordinates: on the map only",
         row.note,
     )

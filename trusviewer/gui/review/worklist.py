@@ -1,4 +1,4 @@
-"""The list of biopsies, each with its images under it; and its search and filter."""
+"""The list of examinations, each with its images under it; and its search and filter."""
 
 from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
 from PySide6.QtWidgets import (
@@ -77,8 +77,8 @@ class WorklistView(QTreeWidget):
     def item_of(self, case: Case) -> QTreeWidgetItem:
         """A biopsy's own row stands for its first image, until it is unfolded."""
         assert case.biopsy is not None
-        row = self._rows[case.biopsy]
-        if case is not case.biopsy.main or case.entry.core:
+        row = self._rows[case.biopsy.lead]
+        if case is not case.biopsy.lead.main or case.entry.core:
             self._unfold(row)
         return self._children.get(case, row)
 
@@ -94,16 +94,15 @@ class WorklistView(QTreeWidget):
     def _fill(self) -> None:
         with QSignalBlocker(self):
             self.clear()
-        self._lines = {
-            biopsy: listing.WorklistLine(biopsy) for biopsy in self._session.worklist.biopsies
-        }
+        leads = (each for each in self._session.worklist.biopsies if each.lead is each)
+        self._lines = {biopsy: listing.WorklistLine(biopsy) for biopsy in leads}
         self._rows, self._children, self._cases = {}, {}, {}
         for biopsy, line in self._lines.items():
             self._rows[biopsy] = row = QTreeWidgetItem(line.cells)
             row.setToolTip(0, plain_tip(line.name))
             _tip_volume(row, biopsy.main)
             self._cases[id(row)] = biopsy.main
-            if len(biopsy.cases) > 1:
+            if len(line.cases) > 1:
                 row.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
         self._arrange()
 
@@ -120,7 +119,7 @@ class WorklistView(QTreeWidget):
             self.selectionModel().clear()
             self.invisibleRootItem().takeChildren()
             self.addTopLevelItems([self._rows[line.biopsy] for line in lines])
-        self._session.worklist.order = [case for line in lines for case in line.biopsy.cases]
+        self._session.worklist.order = [case for line in lines for case in line.cases]
         some = f"{len(lines):,} of " if len(lines) < len(self._lines) else ""
         self.headerItem().setText(0, f"Case ({some}{len(self._lines):,})")
         self._follow()
@@ -128,8 +127,8 @@ class WorklistView(QTreeWidget):
     def _unfold(self, row: QTreeWidgetItem) -> None:
         """Images' rows are made when they are first shown, so a large study lists at once."""
         biopsy = self._cases[id(row)].biopsy
-        if biopsy and len(biopsy.cases) > 1 and not row.childCount():
-            for case in biopsy.cases:
+        if biopsy and len(cases := biopsy.examination_cases) > 1 and not row.childCount():
+            for case in cases:
                 self._children[case] = item = QTreeWidgetItem(row, listing.case_cells(case))
                 _tip_volume(item, case)
                 self._cases[id(item)] = case
@@ -142,20 +141,28 @@ class WorklistView(QTreeWidget):
         if item := self._children.get(case):
             _write(item, listing.case_cells(case))
             _tip_volume(item, case)
-        if case.biopsy in self._rows:
-            self._lines[case.biopsy] = line = listing.WorklistLine(case.biopsy)
-            _write(self._rows[case.biopsy], line.cells)
-            _tip_volume(self._rows[case.biopsy], case.biopsy.main)
+        if case.biopsy:
+            self._update_row(case.biopsy.lead)
+
+    def _update_row(self, lead: Biopsy[Case]) -> None:
+        if row := self._rows.get(lead):
+            self._lines[lead] = line = listing.WorklistLine(lead)
+            _write(row, line.cells)
+            _tip_volume(row, lead.main)
 
     def _update_all_of(self, biopsy: Biopsy[Case]) -> None:
         for case in biopsy.cases:
             self._update_case(case)
+        for other in biopsy.of_patient:  # Whether it is an upgrade may have changed.
+            if other.cores:
+                self._update_row(other)
 
     def _follow(self) -> None:
         case, flags = self._session.current, QItemSelectionModel.SelectionFlag
-        if case and case.biopsy in self._rows and self._rows[case.biopsy].treeWidget():
-            item, row = self.item_of(case), self._rows[case.biopsy]
-            folded = case is case.biopsy.main and not (row.isExpanded() or case.entry.core)
+        lead = case.biopsy.lead if case and case.biopsy else None
+        if case and lead and lead in self._rows and self._rows[lead].treeWidget():
+            item, row = self.item_of(case), self._rows[lead]
+            folded = case is lead.main and not (row.isExpanded() or case.entry.core)
             item = row if folded else item
             if (clicked := self.currentItem()) and self._cases.get(id(clicked)) is case:
                 item = clicked

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, cast
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMainWindow, QWidget
 
+from trusviewer.domain.core import MapKind
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.gui.dialogs import (
     export_dialogs,
     file_dialogs,
+    history_dialog,
     quantitative_dialogs,
+    report_details_dialog,
     report_dialogs,
     sweep_dialog,
 )
@@ -30,10 +33,18 @@ from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.rf.qus.parameters import Parameter
 from trusviewer.session.case import Case
-from trusviewer.session.editing import calibration, frame_outlines, needles, outlines, reviewing
+from trusviewer.session.editing import (
+    calibration,
+    cores,
+    frame_outlines,
+    needles,
+    outlines,
+    reviewing,
+)
 from trusviewer.session.editing.cine import next_worked_frame
 from trusviewer.session.loading.demo import open_demo
 from trusviewer.session.readers import actions as reader_actions
+from trusviewer.session.review import summary
 from trusviewer.session.session import Session
 from trusviewer.session.settings import BUNDLED_MODELS
 from trusviewer.session.view import scene3d, uncertainty
@@ -85,7 +96,8 @@ def cine(case: Case) -> object: return case.frame and len(case.frame.pixels) > 1
 def cored(case: Case) -> object: return case.biopsy and case.biopsy.cores
 def oriented(case: Case) -> object: return case.volume and case.volume.orientation.known_axes == 3
 def signable(case: Case) -> object:
-    return case.biopsy and not case.biopsy.hidden and (case.biopsy.main.loaded or case.biopsy.main.load_error)
+    lead = case.biopsy and case.biopsy.lead
+    return lead and not any(each.hidden for each in lead.examination) and (lead.main.loaded or lead.main.load_error)
 def runnable(case: Case) -> object: return case.annotations and not case.busy
 def unaccepted(case: Case) -> object:
     proposed = case.frame and case.outline and not case.drawn
@@ -147,6 +159,10 @@ def table(
             return bool(said and said.value(reader.core_key or WHOLE, Topic.PRI_MUS, session.settings.author_name) == score)
 
         return MenuRow(f"pri_mus_{score}", PRI_MUS_MENU, f"&{score}", f"Alt+{score}", partial(reader.score, score), scorable, given)
+
+    def core_map(kind: MapKind, text: str) -> MenuRow:
+        def shown() -> bool: return bool(reader.biopsy and summary.map_kind(reader.biopsy) is kind)
+        return MenuRow(kind, f"{BIOPSY}/Co&re map", text, "", partial(cores.choose_map, session, kind), anything, shown)
 
     def scorable(case: Case) -> object: return reader.core_key or reader.new_needle or not cored(case)
     def core_chosen(case: Case) -> object: return reader.core_key or reader.new_needle
@@ -253,6 +269,12 @@ def table(
         MenuRow("notes", BIOPSY, "Write n&otes", "Ctrl+T", None, anything),
         MenuRow("add_core", BIOPSY, "Add a &core that no table lists", "Ins", reader.add_core, lambda c: c.loaded and not c.entry.core),
         MenuRow("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_key and not c.biopsy.hides(reader.core_key)),
+        MenuRow("use_sites", BIOPSY, "&Use the suggested sites", "Shift+U", partial(cores.use_suggested_sites, session), lambda c: c.tracks and cores.suggested_sites(session)),
+        core_map(MapKind.TWELVE_CORE, "&12-core"),
+        core_map(MapKind.TRANSPERINEAL, "&Transperineal sectors"),
+        MenuRow("history", BIOPSY, "Compare with t&he patient's other biopsies…", "Ctrl+H", ask(history_dialog.compare_biopsies), lambda c: c.biopsy and c.biopsy.patient and c.biopsy.examination_cores),
+        MenuRow("key_image", BIOPSY, "Make this slice or frame a &key image, or not", "Shift+K", partial(report_details_dialog.toggle_key_image, session, views), editable),
+        MenuRow("details", BIOPSY, "Report &details and key images…", "", ask(report_details_dialog.edit_details), anything),
         MenuRow("tab", BIOPSY, "Show the findings or the &image's details", "Ctrl+I", None, anything),
         MenuRow("blinded", BIOPSY, "&Blinded reading", "Ctrl+B", lambda: session.change_settings(blinded=not session.settings.blinded), None, lambda: session.settings.blinded),
         MenuRow("sign", BIOPSY, "&Sign off, or reopen", "Ctrl+Return Ctrl+Enter", ask(name_dialog.sign_off), signable),

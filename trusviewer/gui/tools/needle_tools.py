@@ -14,7 +14,7 @@ from trusviewer.gui.tools.edit_tools import EditTool
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.viewer.viewport import PlaneView
 from trusviewer.report import colours
-from trusviewer.session.editing import needles
+from trusviewer.session.editing import cores
 from trusviewer.study import markup
 
 
@@ -118,14 +118,14 @@ class VolumeNeedle(NeedleTool):
     """Dragging an end in one plane leaves its distance from that plane as it was."""
 
     def place(self, pane: PlaneView, base_xyz: Vector3, tip_xyz: Vector3) -> None:
-        needles.set_track(self.session, self.case, None, base_xyz, tip_xyz)
+        cores.place_track(self.session, self.case, base_xyz, tip_xyz)
 
     def handles(self, pane: PlaneView) -> list[tuple[Point, Callable[[PlaneView, Point], None]]]:
         def mover(track: markup.Track, end: int) -> Callable[[PlaneView, Point], None]:
             def move(pane: PlaneView, point: Point) -> None:
                 ends = [track.base_xyz, track.tip_xyz]
                 ends[end] = pane.canvas.index_xyz(point, pane.canvas.along_normal(ends[end]))
-                needles.set_track(self.session, self.case, track.name, *ends)
+                cores.move_track(self.session, self.case, track.name, *ends)
 
             return move
 

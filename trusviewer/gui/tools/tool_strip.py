@@ -9,7 +9,7 @@ from trusviewer.gui.tools.edit_tools import PIXELS_A_BRUSH_UNIT
 from trusviewer.gui.widgets.controls import Choice, fill_column, line_of, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.case import Case
-from trusviewer.session.editing import border, needles
+from trusviewer.session.editing import border, cores, needles
 from trusviewer.session.labels import commands
 from trusviewer.session.session import Session
 from trusviewer.session.view.display import BRUSH_LIMITS, DRAWING_TOOLS, Tool
@@ -41,6 +41,13 @@ class ToolStrip(QWidget):
         )
         self.size_box.setKeyboardTracking(False)
         self.size_box.valueChanged.connect(self._set_size)
+        self.throw = QDoubleSpinBox(decimals=1, suffix=" mm", specialValueText="as drawn")
+        self.throw.setRange(*cores.THROW_LIMITS_MM)
+        self.throw.setKeyboardTracking(False)
+        self.throw.setAccessibleName("Throw")
+        self.throw.setToolTip("The length of each new needle. The second click gives its direction")
+        self.throw.valueChanged.connect(lambda mm: session.change_settings(throw_mm=mm))
+        self._throw_row = row_of(QLabel("  Throw"), self.throw)
         self.hint = Text(role="quiet")
         self.hint.setWordWrap(False)
         self._buttons = {tool: self._button(actions[tool], tool) for tool in Tool}
@@ -48,7 +55,9 @@ class ToolStrip(QWidget):
         undoing = (self._button(actions[name], name.title()) for name in ("undo", "redo"))
         tools = line_of(*self._buttons.values(), None, *undoing)
         tools.setSpacing(1)
-        options = row_of(self.layer, self._size_label, self.size_box, self.sphere, self.hint)
+        options = row_of(
+            self.layer, self._size_label, self.size_box, self.sphere, self._throw_row, self.hint
+        )
         self.hint.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         # Choosing a tool must not move the image, whatever options it has.
         options.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -88,7 +97,18 @@ class ToolStrip(QWidget):
         hint = _HINTS.get(display.tool, "")
         if display.tool is Tool.BORDER and case and case.image and not border.is_outlined(case):
             hint = f"Click {4 if case.volume else 3} or more points round the border"
-        self.hint.setText("  " + (hint.replace("entry", "base") if case and case.volume else hint))
+        in_volume = case and case.volume and display.tool is Tool.NEEDLE
+        self._throw_row.setVisible(bool(in_volume) and scale == 1)
+        with QSignalBlocker(self.throw):
+            self.throw.setValue(self._session.settings.throw_mm)
+        self.hint.setText("  " + (self._needle_hint(case) if case and in_volume else hint))
+
+    def _needle_hint(self, case: Case) -> str:
+        session, sheet = self._session, self._session.reader.sheet
+        row = sheet.row(cores.awaiting_needle(session, case)) if sheet else None
+        whose = f"core {row.number} {row.core.site_in_words.lower()}" if row else "a new core"
+        second = "toward the tip" if session.settings.throw_mm else "the tip"
+        return f"For {whose.strip()}: click the base, then {second}"
 
     def _offer_layers(self, case: Case | None) -> None:
         display = self._session.display

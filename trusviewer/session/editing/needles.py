@@ -1,19 +1,19 @@
-"""Commands on a frame's needle and a volume's tracks. Call from the GUI thread only."""
+"""Commands on a frame's needle, and deleting a track. Call from the GUI thread only."""
 
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
 from trusviewer.domain.errors import about
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.geometry import HOW_TO_CALIBRATE, Vector3
+from trusviewer.domain.geometry import HOW_TO_CALIBRATE
 from trusviewer.domain.needle import Needle, PaintedNeedle, scanner_guide
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.masks.align import region_on
 from trusviewer.formats.reading import read_shape
 from trusviewer.formats.sources import Source
 from trusviewer.session.case import Case
+from trusviewer.session.editing import cores
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.session.view.display import Tool
@@ -108,22 +108,6 @@ def _put(
     session.editor.finish()
 
 
-def set_track(
-    session: Session, case: Case, name: str | None, base_xyz: Vector3, tip_xyz: Vector3
-) -> None:
-    """Move a track, or with no name add one. The last one touched comes last."""
-    session.reader.settle.emit()
-    # A core whose needle was deleted gets the new one only if it is the selected core.
-    cores = set(case.biopsy.cores if case.biopsy else ()) - {session.reader.core_key}
-    taken = cores | {track.name for track in case.tracks}
-    label = "Move a needle" if name else "Place a needle"
-    name = name or next(f"Needle {n}" for n in count(1) if f"Needle {n}" not in taken)
-    drawn = session.editor.begin(case, label).fields.get(markup.TRACKS) or {}
-    others = {key: ends for key, ends in drawn.items() if key != name}
-    session.editor.set_field(case, label, markup.TRACKS, others | {name: [[*base_xyz], [*tip_xyz]]})
-    session.reader.take_needle(name)
-
-
 def delete(session: Session, case: Case) -> None:
     """Delete the ruler's last line, a frame's needle or the last track, by the tool in use.
 
@@ -142,3 +126,5 @@ def delete(session: Session, case: Case) -> None:
         rest = dict(list(items.items())[:-1]) if isinstance(items, dict) else items[:-1]
         session.editor.set_field(case, "Delete", field, rest or None)
         session.editor.finish()
+        if isinstance(items, dict):
+            cores.forget_core(session, case, next(reversed(items)))

@@ -57,14 +57,17 @@ def review_and_go_on(session: Session, case: Case, review: Review) -> None:
 
 
 def sign_off(session: Session) -> None:
-    """Sign the open biopsy, or withdraw a signature that still stands."""
+    """Sign the open examination, or withdraw a signature that still stands."""
     session.finish_edits()
-    if biopsy := session.worklist.biopsy:
+    if biopsy := session.worklist.biopsy and session.worklist.biopsy.lead:
         stands = biopsy.signature and not summary.changed_since_signed(biopsy)
-        if not stands and (open_points := conflicts(biopsy)):
+        open_points = [line for each in biopsy.examination for line in conflicts(each)]
+        if open_points and not stands:
             session.problems.emit([f"Not signed off. {line}" for line in open_points])
             return
-        outlines.pin(session, biopsy.main)
+        for each in biopsy.examination:
+            if each.main.loaded:
+                outlines.pin(session, each.main)
         session.reader.say(
             biopsy, {(WHOLE, Topic.SIGNED): None if stands else summary.seal(biopsy)}
         )

@@ -1,5 +1,7 @@
 """Undo and redo, of an image's edits and a reader's entries alike. Use from the GUI thread only."""
 
+from typing import NamedTuple
+
 from psygnal import Signal
 
 from trusviewer.session.biopsy import Biopsy
@@ -9,7 +11,15 @@ from trusviewer.session.editing.editor import Editor
 from trusviewer.session.review.biopsy_review import BiopsyReview, Entries
 from trusviewer.session.worklist import Worklist
 
-Step = Case | Entries
+
+class EditWithEntries(NamedTuple):
+    """One edit in a case's history, and the entries that reverse what was entered with it."""
+
+    case: Case
+    entries: Entries
+
+
+Step = Case | Entries | EditWithEntries
 """One edit in that case's history, or the entries that reverse what a reader entered."""
 
 
@@ -37,7 +47,7 @@ class UndoStack:
 
     def can_step(self, case: Case, forward: bool = False) -> bool:
         steps = self._undone if forward else self._done
-        if steps and not isinstance(steps[-1], Case):
+        if steps and isinstance(steps[-1], dict):
             return True
         history = case.annotations and case.annotations.history
         return bool(history and (history.undone if forward else history.last))
@@ -52,13 +62,21 @@ class UndoStack:
             source.pop()
             target.append(self._review.say(case.biopsy, last, new_step=False))
         elif self.can_step(case, forward):
-            if last is case:
+            step: Step = case
+            if isinstance(last, EditWithEntries) and last.case is case and case.biopsy:
+                step = last._replace(entries=self._review.say(case.biopsy, last.entries, False))
+            if last is case or step is not case:
                 source.pop()
-            target.append(case)
+            target.append(step)
             edit = self._editor.step_history(case, forward)
             times = changed_frames(edit) if edit and case.frame else set()
             if times and case.view.time_index not in times:
                 self.changed_another_frame.emit(min(times))
+
+    def join_to_last_edit(self, case: Case, reversing: Entries) -> None:
+        """Make entries part of the step that has just edited the case."""
+        if self._done and self._done[-1] is case:
+            self._done[-1] = EditWithEntries(case, reversing)
 
     def _push(self, biopsy: Biopsy[Case] | None, step: Step) -> None:
         if biopsy is self._biopsy:

@@ -10,7 +10,7 @@ from trusviewer.domain.volume import Review
 from trusviewer.session import wording
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
-from trusviewer.session.review import summary
+from trusviewer.session.review import history, summary
 
 COLUMNS = ("Case", "Group", "Result", "Review")
 SIGNED, CHANGED, STARTED = "signed", "changed", "started"
@@ -18,16 +18,30 @@ SIGNED, CHANGED, STARTED = "signed", "changed", "started"
 
 @dataclass
 class WorklistLine:
+    """One examination, under the biopsy that leads it."""
+
     biopsy: Biopsy[Case]
 
     @cached_property
+    def cases(self) -> list[Case]:
+        return self.biopsy.examination_cases
+
+    @cached_property
+    def hidden(self) -> bool:
+        return any(each.hidden for each in self.biopsy.examination)
+
+    @cached_property
+    def is_upgrade(self) -> bool:
+        return bool(self.findings.positive and history.course_of(self.biopsy).upgrade)
+
+    @cached_property
     def findings(self) -> Findings:
-        return Findings([] if self.biopsy.hidden else list(self.biopsy.cores.values()))
+        return Findings([] if self.hidden else self.biopsy.examination_cores)
 
     @cached_property
     def state(self) -> str:
         biopsy = self.biopsy
-        reviews = {case.review for case in biopsy.cases if case.entry.source}
+        reviews = {case.review for case in self.cases if case.entry.source}
         if biopsy.signature:
             return CHANGED if summary.changed_since_signed(biopsy) else SIGNED
         if Review.FLAGGED in reviews:
@@ -39,25 +53,29 @@ class WorklistLine:
     @cached_property
     def name(self) -> str:
         biopsy, (place, count) = self.biopsy, self.biopsy.place
-        if not any(not core.added for core in biopsy.cores.values()):
-            return " ".join(dict.fromkeys(filter(None, (biopsy.patient, biopsy.main.title))))
+        if not biopsy.is_listed:
+            what = biopsy.date if len(biopsy.examination) > 1 else ""
+            return " ".join(
+                dict.fromkeys(filter(None, (biopsy.patient, what or biopsy.main.title)))
+            )
         return biopsy.patient + (f" ({place}/{count})" if count > 1 else "")
 
     @cached_property
     def cells(self) -> list[str]:
         count = self.findings.overall
-        if not self.biopsy.cores:
+        if not self.biopsy.examination_cores:
             result = wording.worklist_row(self.biopsy.main)[1]
-        elif self.biopsy.hidden or count.pending == count.total:
-            result = "hidden" if self.biopsy.hidden else "pending"
+        elif self.hidden or count.pending == count.total:
+            result = "hidden" if self.hidden else "pending"
         else:
             result = f"{count.positive} of {count.total}" + ("?" if count.pending else "")
-        return [self.name, group_cell(self.findings), result, self.state]
+        group = group_cell(self.findings) + (" \N{UPWARDS ARROW}" if self.is_upgrade else "")
+        return [self.name, group, result, self.state]
 
     @cached_property
     def sought(self) -> str:
         biopsy = self.biopsy
-        names = (name for case in biopsy.cases for name in (case.title, case.scan.export_name))
+        names = (name for case in self.cases for name in (case.title, case.scan.export_name))
         return "\n".join((self.name, biopsy.label, *names)).casefold()
 
 
@@ -79,12 +97,13 @@ FILTERS: dict[str, Callable[[WorklistLine], object]] = {
     "All": lambda line: True,
     "Not signed off": lambda line: line.state != SIGNED,
     "Signed off": lambda line: line.state == SIGNED,
-    "Flagged": lambda line: any(case.review is Review.FLAGGED for case in line.biopsy.cases),
-    "To adjudicate": lambda line: any(case.scan.unsettled for case in line.biopsy.cases),
+    "Flagged": lambda line: any(case.review is Review.FLAGGED for case in line.cases),
+    "To adjudicate": lambda line: any(case.scan.unsettled for case in line.cases),
     "Cancer": lambda line: line.findings.positive,
     "Group 2 or higher": lambda line: any(
         c.grade and c.grade.significant for c in line.findings.cores
     ),
+    "Upgraded": lambda line: line.is_upgrade,
     "All benign": lambda line: line.cells[1] == "B",
     "Pathology pending": lambda line: line.findings.overall.pending,
 }

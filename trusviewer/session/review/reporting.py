@@ -14,6 +14,7 @@ from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.report.tables import write_spreadsheet
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
+from trusviewer.session.labels import findings
 from trusviewer.session.loading.records import ChangedImageError, restore
 from trusviewer.session.review import examination, history
 from trusviewer.session.review.report_pictures import BiopsyPictures
@@ -70,6 +71,13 @@ class Report:
             return found
         return [sorted(found, key=lambda b: (not b.is_listed, b.of_patient.index(b)))[number - 1]]
 
+    def with_keys(self, keys: Sequence[str]) -> list[Biopsy[Case]]:
+        """The study's own copies of a window's biopsies."""
+        stored = {biopsy.key: biopsy for biopsy in self.biopsies}
+        if not keys or {*keys} - stored.keys():
+            raise TrusError("the study holds no such case; open the study again")
+        return [stored[key] for key in keys]
+
     def write(
         self,
         path: Path | None,
@@ -107,16 +115,17 @@ class Report:
     def _summary(self, biopsy: Biopsy[Case]) -> BiopsySummary:
         if biopsy not in self._summaries:
             self._summarise(biopsy, every_image=False)
-            biopsy.main.unload()
+            for case in biopsy.cases:
+                case.unload()
         return self._summaries[biopsy]
 
     def _summarise(self, biopsy: Biopsy[Case], every_image: bool) -> BiopsySummary:
-        """Read what a biopsy's summary needs. Its main image is left loaded."""
+        """Read what a biopsy's summary needs. The images that it rests on stay loaded."""
         for case in biopsy.cases:
             needed = case is biopsy.main or case.scan.id in self._scored or _is_touched(case)
-            if every_image or needed:
+            if every_image or needed or findings.may_have_findings(self.study, case.scan):
                 self.read(case)
-                if case is not biopsy.main:
+                if not (case is biopsy.main or case.labels or findings.measurements_of(case)):
                     case.unload()
         for case in biopsy.visit if any(each.is_sweep for each in biopsy.cases) else ():
             if case.is_sweep is None and self.read(case):  # Its angle places it in the sweep.

@@ -14,6 +14,7 @@ from trusviewer.domain.shapes import Point
 from trusviewer.domain.volume import Volume
 from trusviewer.figures.contours import contours, rounded
 from trusviewer.figures.figure import BLACK, WHITE, Figure, Label, Line, Picture, grey
+from trusviewer.figures.label_places import label_places
 from trusviewer.report import colours
 from trusviewer.report.biopsy_summary import CoreFindings
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
@@ -220,22 +221,18 @@ def slice_figure(
 def add_rulers(
     figure: Figure, rulers: Sequence[MeasurementLayer], place: Callable[[Vector3], Points]
 ) -> None:
-    """Draw rulers, and then their texts, each moved down until it covers no other."""
-    labels: list[Label] = []
-    for ruler in rulers:
-        ends = np.array([place(end) for end in ruler.ends_xyz])
+    """Draw rulers, and then their texts where none covers another."""
+    lines = [np.array([place(end) for end in ruler.ends_xyz]) for ruler in rulers]
+    for ends in lines:
         figure.add(Line(ends, BLACK, 2.6), Line(ends, WHITE, 1.1))
         for arm in ((3, 0), (0, 3)):
             figure.add(*(Line([end - arm, end + arm], WHITE, 1.1) for end in ends))
-        half = _LETTER_WIDTH * len(ruler.text) / 2
-        x = float(np.clip(ends[:, 0].mean(), half, figure.size[0] - half))
-        y = float(np.clip(ends[:, 1].max() + 11, 26, figure.size[1] - 26))
-        for other in sorted(labels, key=lambda label: label.at[1]):
-            beside = abs(x - other.at[0]) > half + _LETTER_WIDTH * len(other.text) / 2
-            if not beside and abs(y - other.at[1]) < 13:
-                y = other.at[1] + 13
-        labels.append(Label((x, y), ruler.text, WHITE, 10, plate=True))
-    figure.add(*labels)
+    sizes = [(_LETTER_WIDTH * len(ruler.text), 12.0) for ruler in rulers]
+    area = 16, 20, figure.size[0] - 32, figure.size[1] - 48  # Within the title, letters and scale.
+    boxes = label_places([tuple(ends[1]) for ends in lines], sizes, area)
+    for ruler, box in zip(rulers, boxes, strict=True):
+        if box:
+            figure.add(Label((box[0] + 2, box[1] + 6), ruler.text, WHITE, 10, 0, plate=True))
 
 
 def frame_figure(
