@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests.bmode_cores import QUICK, bmode_frame, write_cores, write_encoder
+from tests.formats.test_optimum import BENIGN, CANCER, write_core
 from trusviewer import api
 from trusviewer.domain.needle import Needle
 from trusviewer.formats.reading import read
@@ -66,6 +67,14 @@ def test_a_roi_recipe_trains_on_bmode_and_then_refuses_rf(train, heatmap_runs, r
     assert 0 < api.classify(bmode_frame(50, True), model).cancer_probability < 1
     with pytest.raises(api.TrusError, match="scores B-mode frames only"):
         api.classify(replace(bmode_frame(50, True), is_rf=True), model)
+
+
+def test_the_optimum_layout_trains_with_its_psa_and_age(train, tmp_path):
+    for n in range(6):
+        write_core(tmp_path / "data", f"UA-{n}", "1", n, CANCER if n % 2 else BENIGN)
+    run = train("frame-heatmap", tmp_path / "data", *QUICK, "psa=true", "age=true")
+    card = Model.find(run.path).card
+    assert (card.trained_on.real, card.test["cores"], card.threshold) == (4, 2, 0.2)
 
 
 def test_a_heatmap_model_of_simulation_maps_no_real_frame(train, tmp_path):

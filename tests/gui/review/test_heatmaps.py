@@ -15,9 +15,14 @@ from tests.bmode_cores import (
 from tests.gui.researcher import Researcher, start_job, train_page
 from trusviewer import api
 from trusviewer.domain.statements import WHOLE, Topic
+from trusviewer.domain.volume import Mask
+from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.writing import write
 from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.report import words
+from trusviewer.session.case import Change
+from trusviewer.session.editing import calibration
+from trusviewer.session.loading.images import outline_of
 from trusviewer.session.review.reporting import Report
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.layers import LabelLayer, MapLayer, of_kind
@@ -56,6 +61,10 @@ def test_frames_are_annotated_trained_on_mapped_and_their_errors_found(user, tmp
 
     page = train_page(user)
     assert page.new_job.recipe.currentText() == "frame-heatmap"
+    form = page.new_job.form
+    form.fields["backbone"].setCurrentIndex(0)
+    assert form.changes() == ["backbone=timm/resnet18.a1_in1k"]
+    form.fields["backbone"].clearEditText()
     start_job(user, page.new_job, "frame-heatmap", QUICK)
     user.until(page.next_steps.isVisible)
     user.click(page.next_steps.use)
@@ -162,10 +171,24 @@ def test_a_sweeps_map_shows_in_its_planes_and_in_3d(new_user, heatmap_runs, tmp_
     user.session.use_model(heatmap_runs.plain)
     user.click(box.run)
     assert violet_pixels() > 200
-    (region,) = of_kind(layers_of(case, user.session.display), LabelLayer)
-    geometry = case.sweep.geometry
-    at, column, row = geometry.from_mm(region.surface.vertices_lps.mean(axis=0))
-    assert (geometry.position_of(at), column, row) == pytest.approx((20, 30, 26), abs=6)
 
+    def region():
+        """The points of the region's surface, as their angles, columns and rows."""
+        user.wait()
+        layers = of_kind(layers_of(case, user.session.display), LabelLayer)
+        (surface,) = [layer.surface for layer in layers if layer.inner]
+        at, column, row = case.sweep.geometry.from_mm(surface.vertices_lps)
+        return np.c_[case.sweep.geometry.position_of(at), column, row]
+
+    middle = region().mean(axis=0)
+    assert middle == pytest.approx((20, 30, 26), abs=6)
+    calibration.set_sweep(user.session, case, SweepChoices(probe_radius_mm=15))
+    assert region().mean(axis=0) == pytest.approx(middle, abs=1)
     again = new_user().open(sweep).results.mapped_sweep
     assert np.array_equal(again.levels_zyx, case.results.mapped_sweep.levels_zyx)
+
+    inside = np.zeros(case.volume.grid.shape_zyx, bool)
+    inside[..., 30:] = True
+    case.results.outline = outline_of(Mask(inside, case.volume.grid), "By a model")
+    case.notify_changed(Change.RESULTS)
+    assert region()[:, 1].min() == pytest.approx(29.5, abs=1)

@@ -1,6 +1,7 @@
 """A recipe's settings as a form."""
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QStyle, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from trusviewer.inference.card import CoreCard
 from trusviewer.inference.model import Model
@@ -76,14 +77,14 @@ class _ModelMenu(QComboBox):
                 self.addItem(model.card.name, model.handle)
 
 
-def _encoder_field() -> QLineEdit:
-    """Any name or folder may be typed, and the button at its end enters the suggested one."""
-    field = QLineEdit(placeholderText="None, a folder, or a hub name")
-    icon = field.style().standardIcon(QStyle.StandardPixmap.SP_ArrowDown)
-    suggest = field.addAction(icon, QLineEdit.ActionPosition.TrailingPosition)
-    suggest.setToolTip(f"Use {SUGGESTED_ENCODER}, which is fetched from the internet (47 MB)")
-    suggest.triggered.connect(lambda: field.setText(SUGGESTED_ENCODER))
-    return field
+def _encoder_field() -> QComboBox:
+    """Any name or folder may be typed, and the list offers the suggested one."""
+    menu = QComboBox(editable=True)
+    menu.setLineEdit(QLineEdit(placeholderText="None, a folder, or a hub name"))
+    menu.addItem(SUGGESTED_ENCODER)
+    menu.setItemData(0, "It is fetched from the internet (47 MB)", Qt.ItemDataRole.ToolTipRole)
+    menu.setCurrentIndex(-1)
+    return menu
 
 
 def _field(key: str, value: Setting) -> QCheckBox | QComboBox | QLineEdit:
@@ -105,4 +106,6 @@ def _field(key: str, value: Setting) -> QCheckBox | QComboBox | QLineEdit:
 def _text(field: QCheckBox | QComboBox | QLineEdit) -> str:
     if isinstance(field, QCheckBox):
         return as_text(field.isChecked())
-    return str(field.currentData()) if isinstance(field, QComboBox) else field.text().strip()
+    if isinstance(field, QComboBox):
+        return field.currentText().strip() if field.isEditable() else str(field.currentData())
+    return field.text().strip()

@@ -32,10 +32,11 @@ def case_board(assessment: CoreAssessment, row: int, scene: CoreScene, width: fl
         "B-mode: needle solid, gland dashed" if scene.gland else "B-mode", subject.simulated
     )
     mapped = [n for n in assessment.models if subject.answers[n].maps and not scene.notice]
+    alone = sum(len(map_titles(assessment, n)) for n in mapped) == 1
     for n in mapped:
         for place, (cancer, title) in enumerate(map_titles(assessment, n).items()):
             column, line = (n, place) if len(mapped) > 1 else (place, 0)
-            picture = panel(scene, subject, half, n, cancer)
+            picture = panel(scene, subject, width if alone else half, n, cancer)
             picture.caption(title, False)
             top = width * ASPECT + 2 + line * (picture.size[1] + 2)
             board.place(picture, column * (half + 2), top)
