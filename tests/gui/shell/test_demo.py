@@ -50,6 +50,7 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     user.wait()
     inset = window.volume_view.frame
     assert (user.case, inset.case.title, has_map(inset)) == (volume, "SIM-SWEEP_LBL", True)
+    assert inset.case.outline is inset.case.loaded.outline  # Not the frame model's.
     assert inset.framing.upside_down  # The probe is at the bottom, as in the sweep's frames.
     assert len(volume.tracks) == 12
     sides = [track.tip_xyz[1] < volume.volume.grid.size_xyz[1] / 2 for track in volume.tracks]

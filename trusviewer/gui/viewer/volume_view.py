@@ -99,8 +99,9 @@ class VolumeView(CaseView):
             self.frame.notice = "No frame of this core" if reader.core_key else ""
         sweep = self._case and self._case.sweep
         self.frame.probe_at_top = sweep.geometry.probe_at_top if sweep else None
-        # The inset is too small for the ROI grid.
+        # The inset is too small for the ROI grid, or for a second outline.
         inset = with_one_map(layers_of(frame, self._session.display))
+        inset = [each for each in inset if each.key != "other gland"]
         self.frame.show_case(frame, [each for each in inset if not isinstance(each, RoiLayer)])
         self._arrange()
 

@@ -63,6 +63,10 @@ class Models:
                 case.results.outline_so_far = rescaled(outline, case.image)
                 case.notify_changed(Change.RESULTS)
 
+        def deliver(answers: Sequence[running.Answer | running.Refusal]) -> None:
+            # An outline that only comes along with a score does not go before the file's.
+            self.deliver(case, answers, request.settings, bool(tasks) or len(answers) == 1)
+
         suited = tasks or (case.image and tasks_for(case.image))
         case.results.outline_so_far = None
         case.results.scoring = not tasks or any(task.uses_needle for task in tasks)
@@ -70,7 +74,7 @@ class Models:
             WorkerQueue.MODEL,
             f"{suited[0].verb if suited and len(suited) == 1 else 'Running on'} {case.title}",
             partial(running.run, request),
-            lambda answers: self.deliver(case, answers, request.settings),
+            deliver,
             partial(self._refuse_outline if list(tasks) == [FRAME] else self.refuse, case),
         )
         self.started.emit()
