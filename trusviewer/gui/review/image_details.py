@@ -117,7 +117,7 @@ class ImageDetails(QWidget):
             button.setText("Running…" if case and case.busy else verb)
         mask = case.outline.mask if case and case.outline and case.loaded else None
         self._export.setVisible(bool(mask and volume))
-        may_flip = mask and not mask.unconfirmed
+        may_flip = mask and not mask.unconfirmed and case and case.loaded and case.loaded.outline
         self.flip.setVisible(bool(may_flip and frame and image and not image.simulated))
         self.needle.say(wording.needle(case) if case and frame and image else "")
         self._review_heading.setText(f"Review ({case.scan.export_name} in exports)" if case else "")
