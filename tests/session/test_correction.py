@@ -9,6 +9,8 @@ from trusviewer import api
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, SpacingSource
 from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats.reading import read_outline
+from trusviewer.formats.sources import Source
 from trusviewer.simulate.volumes import simulate_volume
 
 SEMI_MM, MIDDLE_MM = np.array([24.0, 17, 21]), np.array([40.0, 33, 38])
@@ -125,3 +127,14 @@ def test_six_careless_clicks_mend_an_outline_that_is_too_small():
     *_, last = islice(clicked(made.volume, small, made.mask, off_mm=1), 6)
     assert dice(small.inside_zyx, truth) < 0.91
     assert dice(last.inside_zyx, truth) > 0.945
+
+
+@pytest.mark.real_data
+def test_six_clicks_bring_real_outlines_to_a_dice_of_0_945(real_data):
+    scores = []
+    for path in sorted((real_data / "trus-volumes/images").iterdir()):
+        volume = api.open(path)
+        truth = read_outline(Source(path.parents[1] / "masks" / path.name), volume)
+        *_, last = islice(clicked(volume, api.segment(volume), truth), 6)
+        scores.append(dice(last.inside_zyx, truth.inside_zyx))
+    assert np.mean(scores) > 0.945

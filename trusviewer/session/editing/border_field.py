@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from trusviewer.domain.history import Box
+from trusviewer.domain.volume import bounding_box
 
 Inside = NDArray[np.bool_]
 Points = NDArray[np.float64]
@@ -67,7 +68,8 @@ class BorderField:
         if inside.all():
             return np.full(inside.shape, -_RADIUS, np.float32)
         far = ndimage.distance_transform_edt(~inside, self._pitch)
-        far -= ndimage.distance_transform_edt(inside, self._pitch)
+        if body := bounding_box(inside, (1, 1, 1)):
+            far[body] -= ndimage.distance_transform_edt(inside[body], self._pitch)
         far -= np.sign(far) * self._pitch[self._shape > 1].min() * 0.35
         far = ndimage.gaussian_filter(
             far.astype(np.float32), self._blur, mode="nearest", truncate=2
