@@ -5,7 +5,7 @@ A refusal raises `TrusError`. Torch, VTK and SimpleITK are imported only by a ca
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -31,8 +31,8 @@ from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.writing import write
 from trusviewer.inference.bags import UntrainedPositionError, roi_scale_model
-from trusviewer.inference.card import GlandCard
-from trusviewer.inference.frame_heatmap import FrameHeatmap
+from trusviewer.inference.card import GlandCard, HeatmapCard
+from trusviewer.inference.frame_heatmap import FrameHeatmap, MapScore
 from trusviewer.inference.model import Model
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.sweep_heatmap import map_sweep
@@ -45,6 +45,7 @@ from trusviewer.rf.qus.maps import QusAnalysis, QusMap
 from trusviewer.rf.qus.parameters import Parameter, QusOptions
 from trusviewer.session.loading import reconstruction
 from trusviewer.session.loading.inputs import checked_time, one_source, read_with
+from trusviewer.session.prediction.frame_files import gland_of, in_its_data_set
 from trusviewer.session.quantitative.measuring import as_frame
 from trusviewer.session.settings import Settings
 
@@ -57,6 +58,7 @@ __all__ = [
     "Frame",
     "FrameHeatmap",
     "Lesion",
+    "MapScore",
     "Mask",
     "NoGlandError",
     "QusMap",
@@ -211,9 +213,25 @@ def classify(
     time_index: int = 0,
     device: str | None = None,
     progress: Progress = unwatched,
-) -> CoreScore:
-    """Score a frame's needle by its ROIs. A frame unlike the model's training data is refused."""
-    return run_task(CORE, frame, model, time_index=time_index, device=device, progress=progress)
+) -> CoreScore | MapScore:
+    """Score a frame's needle region. A frame unlike the model's training data is refused.
+
+    A whole-frame model gives a `MapScore`. With a path, it uses the gland, PSA and age that lie
+    with that file, as the command does.
+    """
+    if not isinstance(card := (chosen := CORE.find_model(model)).card, HeatmapCard):
+        return run_task(
+            CORE, frame, chosen, time_index=time_index, device=device, progress=progress
+        )
+    path = Path(frame) if isinstance(frame, str | PathLike) else None
+    with about(path) if path else nullcontext():
+        image = open(frame) if isinstance(frame, str | PathLike) else frame
+        entry = in_its_data_set(one_source(path, None), card, Clinical()) if path else None
+        known = asdict(entry.clinical) if entry else {}
+        mapped = heatmap(image, chosen, **known, time_index=time_index, device=device)
+        assert isinstance(image, Frame)
+        gland = gland_of(image, entry.outline if entry else None, time_index)
+        return mapped.score(image.needle_region, gland)
 
 
 def heatmap(

@@ -65,6 +65,8 @@ def test_psa_and_age_come_from_the_table_or_the_options_and_are_never_assumed(
     model = "--model", heatmap_runs.clinical, "--json"
     listed = cli("classify", heatmap_runs.cores / "frames/c01.nrrd", *model).json
     assert (listed["psa_ng_ml"], listed["age_years"]) == (12, 61)
+    scripted = api.classify(heatmap_runs.cores / "frames/c01.nrrd", heatmap_runs.clinical)
+    assert scripted.cancer_probability == listed["cancer_probability"]
     write(path := tmp_path / "alone.nrrd", bmode_frame(1, True))
     assert "needs the patient's PSA and age" in cli("classify", path, *model).refusal()
     high, low = (
