@@ -7,6 +7,7 @@ A field may also rename, score or delete a label whose voxels stay a file's.
 import hashlib
 import re
 import secrets
+from time import time_ns
 from typing import Any
 
 from trusviewer.domain.history import Annotations, History
@@ -20,8 +21,8 @@ _KEY = re.compile(rf"{_PREFIX}[0-9a-f]+")
 
 
 def new_key() -> str:
-    """A random key, so that labels made by two readers or on two machines never share one."""
-    return _PREFIX + secrets.token_hex(6)
+    """A key that no other reader or machine will make. Keys sort in the order they were made."""
+    return f"{_PREFIX}{time_ns():x}{secrets.token_hex(3)}"
 
 
 def key_in_file(file_name: str, segment_name: str) -> str:

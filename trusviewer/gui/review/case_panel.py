@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QScrollArea, QTabWidget, QWidget
 
 from trusviewer.domain.statements import Topic
+from trusviewer.gui.layers.layer_panel import LayerPanel
 from trusviewer.gui.review.biopsy_form import BiopsyForm
 from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.gui.review.uncertainty_box import PlanesOffer
@@ -17,7 +18,7 @@ from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.session.session import Session
 
-FINDINGS, IMAGE = range(2)
+FINDINGS, IMAGE, LAYERS = range(3)
 
 
 class CasePanel(QWidget):
@@ -28,7 +29,8 @@ class CasePanel(QWidget):
         self.headline, self.figures = Text(role="headline"), Text()
         self.map, self.form = CoreMap(session), BiopsyForm(session, actions)
         self.tabs = QTabWidget(documentMode=True)
-        for page, name in ((self.form, "Findings"), (image, "Image")):
+        self.layers = LayerPanel(session, actions)
+        for page, name in ((self.form, "Findings"), (image, "Image"), (self.layers, "Layers")):
             scroller = QScrollArea(widgetResizable=True)
             scroller.setFrameShape(QScrollArea.Shape.NoFrame)
             scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -40,8 +42,12 @@ class CasePanel(QWidget):
         """The tab that was last used for each kind of case."""
         self.tabs.currentChanged.connect(lambda tab: self._tab_for.update({self._kind: tab}))
         actions["tab"].triggered.connect(
-            lambda: self.tabs.setCurrentIndex(1 - self.tabs.currentIndex())
+            lambda: self.tabs.setCurrentIndex(
+                IMAGE if self.tabs.currentIndex() == FINDINGS else FINDINGS
+            )
         )
+        for name in ("layers", "new_lesion", "load_labels"):
+            actions[name].triggered.connect(lambda: self.tabs.setCurrentIndex(LAYERS))
         grade = self.form.core.fields[Topic.GRADE]
         for name, field in (
             ("pathology", grade),

@@ -22,6 +22,7 @@ from trusviewer.gui.dialogs import (
     report_dialogs,
     sweep_dialog,
 )
+from trusviewer.gui.layers import dialogs as label_dialogs
 from trusviewer.gui.readers import name_dialog
 from trusviewer.gui.readers.combine_dialog import combine
 from trusviewer.gui.review.worklist import WorklistView
@@ -42,6 +43,7 @@ from trusviewer.session.editing import (
     reviewing,
 )
 from trusviewer.session.editing.cine import next_worked_frame
+from trusviewer.session.labels import commands as label_commands
 from trusviewer.session.loading.demo import open_demo
 from trusviewer.session.readers import actions as reader_actions
 from trusviewer.session.review import summary
@@ -65,6 +67,7 @@ PRI_MUS_MENU, SORT_MENU, STAGE_MENU = (
     f"{VIEW}/3&D",
 )
 READERS = "Rea&ders"
+LESION = "&Lesion"
 MAP_MENU = f"{IMAGE}/&Quantitative map"
 Needs = Callable[[Case], object]
 
@@ -91,6 +94,7 @@ def on_frame(case: Case) -> object: return case.annotations and case.frame
 def on_volume(case: Case) -> object: return case.annotations and case.volume
 def on_rf(case: Case) -> object: return case.annotations and case.frame and case.frame.is_rf
 def outlined(case: Case) -> object: return case.annotations and case.outline
+def shaped(case: Case) -> object: return outlined(case) or (editable(case) and case.label(case.view.label_key))
 def needled(case: Case) -> object: return case.annotations and case.needle
 def cine(case: Case) -> object: return case.frame and len(case.frame.pixels) > 1
 def cored(case: Case) -> object: return case.biopsy and case.biopsy.cores
@@ -151,7 +155,7 @@ def table(
             cast("AnalyseWorkspace", page).compare_readers()
 
     def refine(name: str, text: str, keys: str) -> MenuRow:
-        return MenuRow(name, GLAND, text, keys, do(outlines.refine, text.replace("&", ""), name), outlined)
+        return MenuRow(name, GLAND, text, keys, do(outlines.refine, text.replace("&", ""), name), shaped)
 
     def pri_mus(score: int) -> MenuRow:
         def given() -> bool:
@@ -234,11 +238,11 @@ def table(
         tool(Tool.RULER, "Ru&ler", "M"),
         MenuRow(Tool.REGION, EDIT, "Region, for a quantitative map's mean", "Shift+M", partial(setattr, display, "tool", Tool.REGION), on_rf, lambda: display.tool is Tool.REGION),
         MenuRow(Tool.CALIPERS, EDIT, "Ellipsoid &calipers", "D", on_case(measure), on_volume, lambda: display.tool is Tool.CALIPERS),
-        MenuRow("layer", EDIT, "Draw on the needle or the &gland", "L", display.swap_layer, on_frame),
+        MenuRow("layer", EDIT, "Draw on the needle, the &gland or the next label", "L", do(label_commands.choose_next), lambda c: on_frame(c) or (editable(c) and c.labels)),
         MenuRow("sphere", EDIT, "Sp&herical brush and eraser", "Ctrl+Shift+B", lambda: setattr(display, "sphere", not display.sphere), on_volume, lambda: display.sphere),
         MenuRow("smaller", EDIT, "&Smaller brush", "[", partial(display.scale_brush, 1 / 1.25)),
         MenuRow("larger", EDIT, "L&arger brush", "]", partial(display.scale_brush, 1.25)),
-        MenuRow("delete", EDIT, "&Delete the needle, or the last caliper", "Del", do(needles.delete), editable),
+        MenuRow("delete", EDIT, "&Delete the needle, ruler or label", "Del", do(label_commands.delete_chosen), editable),
 
         MenuRow("guide", NEEDLE, "Use the scanner's &guide", "G", do(needles.use_guide), on_frame),
         MenuRow("needle_mask", NEEDLE, "&Load a mask…", "", ask(file_dialogs.open_needle_mask), on_frame),
@@ -247,7 +251,7 @@ def table(
         MenuRow("export_needles", NEEDLE, "&Export…", "", ask(export_dialogs.export_needles), lambda c: c.annotations and (c.needle or c.tracks)),
 
         MenuRow("mask", GLAND, "&Load a mask or surface…", "Ctrl+M", ask(file_dialogs.open_outline), editable),
-        MenuRow("fill", GLAND, "&Fill between slices or frames", "I", on_case(fill), lambda c: (outlined(c) and c.volume) or (on_frame(c) and cine(c))),
+        MenuRow("fill", GLAND, "&Fill between slices or frames", "I", on_case(fill), lambda c: (shaped(c) and c.volume) or (on_frame(c) and cine(c))),
         MenuRow("no_gland", GLAND, "&No gland on this frame", "Shift+Del", do(frame_outlines.clear_frame), on_frame),
         refine("smooth", "&Smooth", "O"),
         refine("keep_largest", "&Keep the largest part", "K"),
@@ -258,6 +262,11 @@ def table(
         MenuRow("reject", GLAND, "&Reject the outline", "J", do(outlines.reject), outlined),
         MenuRow("reconsider", GLAND, "Res&tore the rejected outlines", "Shift+J", do(outlines.reconsider), lambda c: c.no_outline == "rejected"),
         MenuRow("save", GLAND, "&Export…", "Ctrl+S", ask(export_dialogs.export_outline), lambda c: c.outline),
+
+        MenuRow("new_lesion", LESION, "&New lesion", "Ctrl+L", do(label_commands.new_lesion), editable),
+        MenuRow("layers", LESION, "&Show the layer list", "Shift+L", None, shown),
+        MenuRow("load_labels", LESION, "&Load lesions or other labels…", "", ask(label_dialogs.load_labels), editable),
+        MenuRow("export_labels", LESION, "&Export the labels, with the gland…", "", ask(label_dialogs.export_labels), lambda c: c.labels),
 
         MenuRow("next_core", BIOPSY, "&Next core", ".", partial(reader.step, 1), cored),
         MenuRow("previous_core", BIOPSY, "&Previous core", ",", partial(reader.step, -1), cored),

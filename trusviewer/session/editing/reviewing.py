@@ -91,8 +91,9 @@ def _why_not_accept(case: Case, annotations: Annotations) -> str:
     if case.volume and case.drawn and not annotations.count(markup.key(markup.GLAND)):
         return "The outline is empty: draw it, undo the erasing, or reject it"
     elsewhere = case.frame and set(markup.annotated_times(annotations)) - {case.view.time_index}
+    labelled = any(region.shapes for region in case.labels)
     on_frames = case.frame and (case.drawn or (case.proposals and case.proposals[0].frame_patches))
-    if case.needle or outline_here(case) or case.tracks or elsewhere or on_frames:
+    if case.needle or outline_here(case) or case.tracks or elsewhere or on_frames or labelled:
         return ""
     no_needle = ", or press X for no needle" if case.frame else ""
     return f"There is nothing to accept: draw on it first{no_needle}"

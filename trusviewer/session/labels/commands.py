@@ -83,8 +83,12 @@ def set_kind(session: Session, case: Case, key: str, kind: str) -> None:
 
 
 def delete(session: Session, case: Case, key: str) -> None:
-    """Its voxels stay in the history, for undo."""
-    _store(session, case, "Delete a label", key, label_fields.DELETED)
+    annotations = session.editor.begin(case, "Delete a label")
+    for layer, box in list(annotations.reach.items()):
+        if layer.startswith(f"{key}@"):
+            annotations.paint(layer, np.zeros_like(annotations.mask(layer)[box]), box)
+    annotations.set(key, label_fields.DELETED)
+    session.editor.finish()
 
 
 def delete_chosen(session: Session, case: Case) -> None:

@@ -10,7 +10,7 @@ from psygnal import SignalGroupDescriptor
 from trusviewer.domain.label import Rgb
 from trusviewer.rf.bmode import DYNAMIC_RANGE_DB
 from trusviewer.rf.qus.parameters import Parameter
-from trusviewer.study.markup import GLAND, NEEDLE
+from trusviewer.study.markup import NEEDLE
 
 BRUSH_LIMITS = (0.2, 40.0)
 
@@ -76,6 +76,3 @@ class Display:
 
     def scale_brush(self, factor: float) -> None:
         self.brush_size = min(max(self.brush_size * factor, BRUSH_LIMITS[0]), BRUSH_LIMITS[1])
-
-    def swap_layer(self) -> None:
-        self.layer = GLAND if self.layer == NEEDLE else NEEDLE
