@@ -4,11 +4,13 @@ import random
 from collections import Counter
 
 from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
     QApplication,
+    QColorDialog,
     QFileDialog,
     QInputDialog,
     QLineEdit,
@@ -21,7 +23,7 @@ from tests.gui.conftest import Button, Modifier, surface
 
 KEYS = """V N N B B E P M L [ ] Del G C I O K Return X F U PgDown PgDown PgUp Up Down Space Z Esc
     Ctrl+Z Ctrl+Z Ctrl+Y Ctrl+R Ctrl+R . . , W D A J Shift+J Ins Alt+2 Alt+4 Ctrl+B Ctrl+Return
-    Ctrl+PgDown Ctrl+PgUp Tab""".split()  # noqa: SIM905
+    Ctrl+PgDown Ctrl+PgUp Tab Ctrl+L Ctrl+L Shift+L""".split()  # noqa: SIM905
 WORDS = ["3+4", "Benign", "GG5", "6.5", "0,3", "40", "0", "-1", "1e9", "nan", "LBL", "", "<b>=1"]
 NEVER = ("quit", "new study", "demo", "recent", "download")
 """They leave the study that is being watched, or the machine."""
@@ -55,6 +57,7 @@ class Wanderer:
             (QFileDialog, "getOpenFileNames"): lambda *_: ([pick(files)], ""),
             (QFileDialog, "getExistingDirectory"): folder,
             (QInputDialog, "getText"): lambda *_, **__: (pick(["Ann", "Bo", ""]), True),
+            (QColorDialog, "getColor"): lambda *_: pick([QColor(), QColor("teal")]),
             (QMessageBox, "question"): question,
             (QMessageBox, "about"): lambda *_: None,
         }
