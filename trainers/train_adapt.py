@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Protocol, TypeVar, cast
 
 import torch
@@ -111,7 +112,7 @@ def finish(
     total = TrainingData(**{kind: count + getattr(new, kind) for kind, count in old.trained_on})
     card = task.card.model_copy(update={"validation": validation, "trained_on": total})
     test = partial(before_and_after, job, task, old_sites, source)
-    outcome.finish(job, card, student, task.split, test)
+    outcome.finish(job, card, student, task.split, test, [*chain.from_iterable(old_sites)])
 
 
 def before_and_after(
@@ -136,10 +137,12 @@ def before_and_after(
         if not unseen:
             job.note(f"Old site {number}'s Dice is on training images, as it has no others.")
     for prefix, examples in sites.items():
-        (before, _), (after, each) = (task.score(model, examples) for model in (teacher, student))
+        before, earlier = task.score(teacher, examples)
+        after, each = task.score(student, examples)
         figures |= {f"{prefix}dice_before": before["dice"]}
         figures |= {prefix + name: value for name, value in after.items()}
         if prefix:
             figures[f"{prefix}forgetting"] = (before["dice"] or 0) - (after["dice"] or 0)
-        cases |= {prefix + case: scores for case, scores in each.items()}
+        for case, scores in each.items():
+            cases[prefix + case] = scores | {"dice_before": earlier[case]["dice"]}
     return figures, cases

@@ -207,7 +207,7 @@ def test_outlines_are_corrected_and_the_model_is_adapted_compared_and_used(
     test = assessment.cohort.predictors[1].model.card.test
     dice = [next(iter(assessment.estimates(which).values())).value for which in (0, 1)]
     assert dice == pytest.approx([test["dice_before"], test["dice"]], abs=0.002)
-    assert f"{test['dice_before']:.3f} before" in page.view.results.text()
+    assert f"Dice {test['dice_before']:.3f} " in page.view.results.text()
     photograph(user, "pictures/compare")
 
     user.click(train_page(user).next_steps.use)

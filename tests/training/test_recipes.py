@@ -188,6 +188,7 @@ def test_adapting_reports_both_sites_and_chains(train, simulated_volumes, teache
     card = Model.find(first.path).card
     assert {"dice_before", "dice", "old_site_1_dice_before", "old_site_1_dice"} <= card.test.keys()
     assert card.test["dice_before"] == Model.find(teacher.path).card.test["dice"]
+    assert all(case["patient"] for case in trials_of(first)[0].cases.values())
     assert card.started_from.startswith("teacher, trained on")
     assert "each file counts as one patient" in card.notes
     assert "flatters" not in card.notes

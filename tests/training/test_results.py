@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.training.finished_run import finished_run
+from trusviewer.evaluation.training_results import intervals_of
 from trusviewer.inference.model import Model
 from trusviewer.jobs import tables
 from trusviewer.jobs.comparison import Comparison, paper_tables
@@ -46,6 +47,24 @@ def test_a_comparison_gives_intervals_and_warnings(tmp_path):
     text = tables.as_markdown(table, rows)
     assert f"({working['auroc_low']:.2f} to {working['auroc_high']:.2f})" in text
     assert "| Constant |" in text
+
+
+def test_adapting_gives_each_site_its_intervals_before_and_after():
+    cases = {
+        f"{site}{n}": {"dice": dice + 0.02 * n, "dice_before": dice - 0.3 + 0.04 * n}
+        for site, dice in (("", 0.8), ("old_site_1_", 0.6))
+        for n in range(3)
+    }
+    reach = 4.3027 * 0.02 / 3**0.5  # Student's t for two degrees of freedom, times the error.
+    assert intervals_of([cases], Model.bundled("gland-compact").card) == {
+        name: pytest.approx((mean - width * reach, mean + width * reach), abs=1e-4)
+        for name, mean, width in [
+            ("dice", 0.82, 1),
+            ("dice_before", 0.54, 2),
+            ("old_site_1_dice", 0.62, 1),
+            ("old_site_1_dice_before", 0.34, 2),
+        ]
+    }
 
 
 def test_a_network_that_learns_nothing_is_called_constant(train, simulated_cores):

@@ -1,5 +1,6 @@
 """The intervals of a training's test figures, and whether they show that a classifier works."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from trusviewer.inference.card import Card
@@ -15,16 +16,28 @@ Figures = Mapping[str, float | None]
 def intervals_of(models: Sequence[Cases], card: Card) -> dict[str, Interval]:
     """By figure, the 95% interval of its mean over these models. `card` is any one of theirs."""
     if not any("cancer_probability" in case for cases in models for case in cases.values()):
-        # An adapted model's cases from earlier sites have that site and `_` before their ids.
-        here = [{key: case for key, case in each.items() if "_" not in key} for each in models]
-        found = {"dice": mean_interval(here, "dice", 1), "hd95_mm": mean_interval(here, "hd95_mm")}
-        return {name: interval for name, interval in found.items() if interval}
+        return _outline_intervals(models)
     threshold = getattr(card, "threshold", 0.5)
     chosen = [{key: case for key, case in each.items() if case.get("filtered")} for each in models]
     filtered = classifier_intervals(chosen, threshold)
     return classifier_intervals(models, threshold) | {
         f"filtered_{name}": interval for name, interval in filtered.items()
     }
+
+
+def _outline_intervals(models: Sequence[Cases]) -> dict[str, Interval]:
+    intervals = {}
+    for site in dict.fromkeys(_site(key) for cases in models for key in cases):
+        here = [{key: case for key, case in each.items() if _site(key) == site} for each in models]
+        for name, most in (("dice_before", 1), ("dice", 1), ("hd95_mm", math.inf)):
+            if interval := mean_interval(here, name, most):
+                intervals[site + name] = interval
+    return intervals
+
+
+def _site(case_id: str) -> str:
+    """An adapted model's cases from earlier sites have that site and `_` before their ids."""
+    return case_id[: case_id.rfind("_") + 1]
 
 
 def card_figures(cases: Cases, card: Card) -> dict[str, float | None]:

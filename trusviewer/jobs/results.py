@@ -108,7 +108,7 @@ def in_words(trials: list[Trial]) -> list[str]:
     for site in (each for each in sites if f"{each}dice" in found):
         adapted = f"{site}dice_before" in found
         place = site.replace("_", " ").capitalize().strip() or ("New site" if adapted else "Test")
-        before = f"{found[site + 'dice_before']} before, " if adapted else ""
+        before = f"{found[site + 'dice_before'].with_interval} before, " if adapted else ""
         dice = found[site + "dice"].with_interval
         parts = [f"Dice {before}{dice}{' after' if adapted else ''}"]
         if distance := found.get(site + "hd95_mm"):

@@ -32,9 +32,17 @@ def counted(examples: Sequence[Example]) -> TrainingData:
 
 
 def finish(
-    job: Job, card: AnyCard, network: nn.Module, split: Split[T], test: Callable[[Model], Tested]
+    job: Job,
+    card: AnyCard,
+    network: nn.Module,
+    split: Split[T],
+    test: Callable[[Model], Tested],
+    other_sites: Sequence[T] = (),
 ) -> None:
-    """`test` gets the model as a user would load it. The model appears only once it is tested."""
+    """`test` gets the model as a user would load it. The model appears only once it is tested.
+
+    `other_sites` are the cases outside the split that `test` may score too.
+    """
     if not job.fabric.is_global_zero:
         return
     used, key = split.training + split.validation, training_key()
@@ -51,7 +59,7 @@ def finish(
         with tempfile.TemporaryDirectory() as scratch:
             save_model(Path(scratch), card, network.state_dict())
             scores, cases = test(Model.find(scratch))
-    cases = _with_patients(cases, split.test + split.training)
+    cases = _with_patients(cases, [*split.test, *split.training, *other_sites])
     scores |= card_figures(cases, card)
     with replacing(job.folder / TEST) as path:
         path.write_text(json.dumps(cases), encoding="utf-8")
@@ -66,4 +74,4 @@ def _with_patients(cases: dict[str, Scores], examples: Sequence[Example]) -> dic
     for example in sorted(examples, key=lambda each: each.fingerprint):
         number = numbers.setdefault(example.patient, int(example.fingerprint[:12], 16))
         patient_of[example.fingerprint[:16]] = number
-    return {key: case | {"patient": patient_of.get(key[:16])} for key, case in cases.items()}
+    return {key: case | {"patient": patient_of.get(key[-16:])} for key, case in cases.items()}
