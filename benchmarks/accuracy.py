@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy                      on simulated data
     python -m benchmarks.accuracy FOLDER [A,B ...]     on real volumes; A and B are one patient
 
-The simulated patients come from seed 2, with scanners of their own. Training used seed 1.
+The simulated patients come from seed 2, with scanners of their own. Training used other seeds.
 """
 
 import sys

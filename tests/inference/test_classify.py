@@ -78,6 +78,17 @@ def test_the_bundled_model_meets_its_targets_on_unseen_patients(model, simulated
     assert 0 < scores["off_the_guide"] < scores["cores"]
 
 
+def test_the_default_simulation_leaves_errors_of_both_kinds_to_analyse(model):
+    cores = [pair for patient in range(6) for pair in cohort.patient_cores(2, patient)]
+    truth = np.array([core.grade.significant for core, _ in cores])
+    called = np.array(
+        [classify(made.frame, model, CPU).cancer_probability >= 0.5 for _, made in cores]
+    )
+    assert (called & ~truth).any()
+    assert (~called & truth).any()
+    assert (called == truth).mean() > 0.5
+
+
 def test_a_simulation_model_scores_no_real_frame(model, frame):
     with pytest.raises(TrusError, match=r"only on simulation.*trusviewer train"):
         classify(replace(frame, simulated=False), model, CPU)
