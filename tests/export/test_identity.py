@@ -99,6 +99,8 @@ def test_a_planted_name_is_in_no_default_export(cli, tmp_path, screen, picture, 
     Study(study).save(still.id, restored.record, restored.annotations.history)
     core = volume.entry.cores[0].core_id
     said = [(core, Topic.NOTE, NAME), (WHOLE, Topic.NOTE, NAME), (core, Topic.PRI_MUS, "4")]
+    said += [(WHOLE, Topic.OPERATOR, NAME), (WHOLE, Topic.INSTITUTION, NAME)]
+    said += [(WHOLE, Topic.DATE, DAY)]
     said = [Statement(*each, f"Dr {NAME}", f"{DAY}T03:04:05+00:00") for each in said]
     said.append(replace(said[1], topic=Topic.SIGNED, value=sealed(stored_parts([volume]))))
     Study(study).state(volume.biopsy_key, None, said)

@@ -79,7 +79,7 @@ def test_a_baselines_map_is_stored_and_named_for_what_it_is(
         cli("report", user.session.study.path, "--patient", "P1", "-o", tmp_path / "r.pdf").status
         == 0
     )
-    (text,) = pages(tmp_path / "r.pdf")
+    text = " ".join(pages(tmp_path / "r.pdf"))
     assert (f"Core 1: {title}" in text, "relevancy" in text.lower()) == (True, False)
 
 
