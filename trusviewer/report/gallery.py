@@ -8,7 +8,7 @@ from reportlab.lib.units import mm
 from reportlab.platypus import Flowable, PageBreak, Spacer, Table
 
 from trusviewer.figures.figure import Figure
-from trusviewer.report.figure_flowable import FigureFlowable
+from trusviewer.report.figure_flowable import FigureFlowable, ink
 from trusviewer.report.pdf_styles import FLUSH
 
 SMALLEST = 72 * mm
@@ -31,13 +31,11 @@ def rows_on_page(
     `ratios` are widths over heights. The first pictures have a row each, and the rest go in pairs.
     """
     best, most = None, 0.0
-    for singles in range(count + 1):
+    for singles in range(count % 2, count + 1, 2):
         starts = [*range(first, first + singles), *range(first + singles, first + count, 2)]
         spans = list(zip(starts, [*starts[1:], first + count], strict=True))
         groups = [ratios[start:end] for start, end in spans]
         tall = [(width - _GAP * (len(each) - 1)) / sum(each) for each in groups]
-        if len(groups) > singles and len(groups[-1]) == 1:  # It is as large as those in pairs.
-            tall[-1] /= 2
         room = height - _GAP * len(groups)
         # Pictures with a row to themselves shrink first, so that pairs span the page.
         if singles and (spare := room - sum(tall[singles:])) < sum(tall[:singles]):
@@ -101,7 +99,19 @@ class Gallery(Flowable):
             for row in rows:
                 story += [] if row.first else [heading]
                 figures = self._figures[row.first : row.first + row.count]
-                cells = [FigureFlowable(f, row.height * f.size[0] / f.size[1]) for f in figures]
-                widths = [cell.width + _GAP for cell in cells[:-1]] + [cells[-1].width]
-                story += [Spacer(0, _GAP), Table([cells], widths, style=FLUSH)]
+                story += [Spacer(0, _GAP), _row(figures, row.height, width)]
         return story
+
+
+def _row(figures: Sequence[Figure], height: float, width: float) -> Table:
+    """Pictures side by side, on black that spans the page."""
+    cells = [FigureFlowable(each, height * each.size[0] / each.size[1]) for each in figures]
+    spare = (width - sum(cell.width for cell in cells) - _GAP * (len(cells) - 1)) / len(cells)
+    contents: list[Flowable | str] = [
+        cells[0],
+        *(part for cell in cells[1:] for part in ("", cell)),
+    ]
+    widths = [cell.width + spare if isinstance(cell, Flowable) else _GAP for cell in contents]
+    style = [*FLUSH, ("ALIGN", (0, 0), (-1, -1), "CENTER")]
+    style += [("BACKGROUND", (n, 0), (n, 0), ink(None)) for n in range(0, len(contents), 2)]
+    return Table([contents], widths, [height], style=style)

@@ -6,7 +6,7 @@ from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary
 
 NOT_KNOWN = "\N{EN DASH}"
-_BY = {"date": "their dates", "age": "the patient's age", "reader": "a reader's word"}
+_BY = {"date": "by their dates", "age": "by the patient's age", "reader": "as a reader confirmed"}
 
 
 def title(sheet: BiopsySummary) -> str:
@@ -14,7 +14,7 @@ def title(sheet: BiopsySummary) -> str:
     if sheet.course.rank and sheet.course.evidence == ("date",):
         return sheet.date
     name = f"no. {sheet.biopsy[0]}" if sheet.is_listed else sheet.name
-    return f"{sheet.date} ({name})" if sheet.date else words.capital(f"{name}, no date")
+    return f"{sheet.date} ({name})" if sheet.date else words.capital(f"{name}, undated")
 
 
 def figures(sheet: BiopsySummary) -> words.Lines:
@@ -36,8 +36,8 @@ def ordering(sheets: Sequence[BiopsySummary]) -> str:
     """A sentence that says what the order rests on."""
     course = sheets[0].course
     if course.rank is not None:
-        return f"In the order of time, by {' and '.join(_BY[each] for each in course.evidence)}."
-    shown = "where nothing orders them, they" if course.evidence else "they"
+        return f"In the order of time, {' and '.join(_BY[each] for each in course.evidence)}."
+    shown = "those that nothing orders" if course.evidence else "they"
     doubts = (words.possible_upgrade(sheet) for sheet in sheets)
     known = f"The order of these biopsies is not known: {shown} stand as they were listed."
     return " ".join(filter(None, (known, *doubts)))

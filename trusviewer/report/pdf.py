@@ -43,6 +43,8 @@ class Pictures:
     images: Sequence[Figure] = ()
     caption: str = ""
     heatmap: Figure | None = None
+    main_image: str = ""
+    """What kind of image the findings are of, in words."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def _story(examination: Examination) -> list[Flowable]:
     ]
     story: list[Flowable] = [*_head(examination), Spacer(0, 4)]
     story += [text(f"{warning}.", styles.WARNING) for warning in warnings if warning]
-    story += _section("Findings", _findings(sheet))
+    story += _section("Findings", _findings(sheet, pictures.main_image or "None could be read"))
     if sheet.rows:
         story += _section("Cores", _cores(sheet))
     if sheet.lesions:
@@ -180,10 +182,12 @@ def _facts(lines: words.Lines, name_width: float, width: float, leading: Sequenc
     return Table(cells, [name_width, width - name_width], style=TIGHT, hAlign="LEFT", splitInRow=1)
 
 
-def _findings(sheet: BiopsySummary) -> Table:
+def _findings(sheet: BiopsySummary, image: str) -> Table:
     lines, leading = words.cores(sheet) | words.gland(sheet), ("Positive cores", "Highest group")
     if not sheet.rows:
-        return _facts(lines, 100, WIDTH, leading)
+        if sheet.psa_ng_ml is None and sheet.gland.used is None:  # A still or a cine has neither.
+            del lines["PSA density"]
+        return _facts({"Image": image} | lines, 100, WIDTH, leading)
     left = _facts(lines, 100, WIDTH - _MAP_WIDTH - 12, leading)
     right = FigureFlowable(core_map(sheet.rows, None, sheet.map_kind), _MAP_WIDTH)
     return Table([[left, right]], [WIDTH - _MAP_WIDTH, _MAP_WIDTH], style=TIGHT, splitInRow=1)

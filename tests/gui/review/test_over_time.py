@@ -88,7 +88,12 @@ def test_an_examination_is_one_row_one_sign_off_and_one_report(user, tmp_path, f
     file_dialog(tmp_path / "r.pdf")
     user.menu("report")
     text = " ".join(pages(tmp_path / "r.pdf"))
-    for words in ("Key image: cine, frame 5 of 6", "Operator Dr Who", "Signed off by Ada", "Axis 3"):
+    for words in (
+        "Key image: cine, frame 5 of 6",
+        "Operator Dr Who",
+        "Signed off by Ada",
+        "Axis 3",
+    ):
         assert words in text
     assert ("frame 3" in text, text.count("Prostate ultrasound report")) == (False, 1)
     user.press("Alt+4")

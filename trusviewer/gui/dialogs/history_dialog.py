@@ -12,7 +12,7 @@ from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.figures.figure import Figure
 from trusviewer.gui.shell.mailbox import finish_saving
 from trusviewer.gui.viewer.figure_view import FigureView
-from trusviewer.gui.widgets.controls import button, fill_column, line_of, row_of
+from trusviewer.gui.widgets.controls import button, fill_column, line_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.report import history as side_by_side
 from trusviewer.report import words
@@ -64,7 +64,7 @@ class HistoryDialog(QDialog):
         ending = line_of(*buttons[:2], None, buttons[2])
         fill_column(self, *parts, ending, margins=(12, 10, 12, 10), stretch=self._table)
         count = min(max(len(history.in_order(biopsy)), 2), _MOST_IN_SIGHT)
-        self.resize(_NAMES_WIDTH + 50 + count * (280 + _GAP), 580)
+        self.resize(_NAMES_WIDTH + 50 + count * (280 + _GAP), 540)
         self._read()
 
     def _read(self) -> None:
@@ -103,7 +103,7 @@ class HistoryDialog(QDialog):
             for each in buttons:
                 each.setAutoDefault(False)
             name = f"Biopsy {sheet.biopsy[0]}" if sheet.is_listed else sheet.image_name
-            heading = row_of(title := Text(name, "title"), *buttons)
+            heading = line_of(title := Text(name, "title"), None, *buttons)
             title.setMinimumWidth(110)
             date = QLineEdit(sheet.date, placeholderText="Not known. Type it as in 2024-03-01")
             date.setAccessibleName(f"Date of {name}")
@@ -112,8 +112,9 @@ class HistoryDialog(QDialog):
             self.changes.append(Text("" if rearranged else words.upgrade(sheet), "warning"))
             values = [Text(value) for value in side_by_side.figures(sheet).values()]
             values[0].set_role("strong")
-            cells = heading, date, self.changes[-1], *values, _Map(self._session, sheet)
-            for line, cell in enumerate(cells):
+            grid.addLayout(heading, 0, number + 1)
+            cells = date, self.changes[-1], *values, _Map(self._session, sheet)
+            for line, cell in enumerate(cells, 1):
                 grid.addWidget(cell, line, number + 1, Qt.AlignmentFlag.AlignTop)
         grid.setRowStretch(len(names) + 2, 1)
         grid.setColumnStretch(len(sheets) + 1, 1)

@@ -107,8 +107,8 @@ class CasePanel(QWidget):
             if button.property("role") != (role := "primary" if comes_next else ""):
                 button.setProperty("role", role)
                 button.style().polish(button)
-        listed = any(not row.core.added for row in sheet.rows)
-        kind = "image" if not listed else "frame" if case.entry.core else "biopsy"
+        of_cores = sheet.is_listed or (sheet.rows and not case.frame)
+        kind = "image" if not of_cores else "frame" if case.entry.core else "biopsy"
         kind = "blind" if self._session.settings.blinded else kind
         if kind != self._kind:
             self._kind = kind

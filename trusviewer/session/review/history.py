@@ -30,9 +30,9 @@ def up_to(biopsy: Biopsy[Case]) -> list[Biopsy[Case]]:
 
 def course_of(biopsy: Biopsy[Case]) -> Course:
     """While blinded reading hides any of the patient's biopsies, no upgrade is given."""
-    leads, chronology = _compared(biopsy)
-    if biopsy.lead not in leads:
+    if not biopsy.examination_cores:
         return Course()
+    leads, chronology = _compared(biopsy)
     own, order = leads.index(biopsy.lead), chronology.order
     upgrade = as_listed = None
     if len(leads) > 1 and not any(each.hidden for lead in leads for each in lead.examination):

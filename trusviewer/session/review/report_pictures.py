@@ -73,6 +73,16 @@ class BiopsyPictures:
         marked = cine.worked_frames(main) or key_images.of_case(main) or main.outline
         return bool(marked or main.volume or sheet.rows or sheet.pri_mus or sheet.lesions)
 
+    @property
+    def main_image(self) -> str:
+        """The kind of the biopsy's main image, which must be loaded, and its size."""
+        main = self.biopsy.main
+        if not (main.image and main.has_image):
+            return "An outline, without its image" if main.image else ""
+        still = main.frame and len(main.frame.pixels) == 1
+        kind = "" if main.sweep else "Volume" if main.volume else "Still" if still else "Cine"
+        return "; ".join(filter(None, (kind, *wording.geometry(main.image).splitlines()[:2])))
+
     def heatmap(self) -> Figure | None:
         """The map of the core with the highest score."""
         if not ((top := self.sheet.top_scored) and top.card):
@@ -112,7 +122,7 @@ class BiopsyPictures:
         )
         if case.outline and case is self.biopsy.main:
             style = "solid" if sheet.gland.outline == "accepted" else "dashed"
-            self.caption.append(f"The {sheet.gland.outline} outline is {style}.")
+            self.caption.append(f"On the planes, the {sheet.gland.outline} outline is {style}.")
         if case.tracks:
             legend = colours.key(sheet.row(each.name) for each in case.tracks)
             self.caption.append(f"Every track is projected onto the three planes: {legend}.")
@@ -145,6 +155,8 @@ class BiopsyPictures:
     def _frames(self, case: Case, row: CoreFindings | None) -> None:
         def draw(title: str) -> Figure:
             lines = [each for each in self._layers(case) if not isinstance(each, MapLayer)]
+            if of_kind(lines, NeedleLayer):
+                self.caption.append("On a frame, the needle's region is outlined in blue.")
             return figures.frame_figure(case, lines, title, _SIZE[0], self.probe_at_top)
 
         title = f"Core {row.number}, {row.core.site_in_words}".rstrip(", ") if row else ""

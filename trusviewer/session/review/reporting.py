@@ -144,7 +144,7 @@ class Report:
         from trusviewer.report.pdf import Examination, Pictures
 
         members, sheets = lead.examination, list[BiopsySummary]()
-        images, caption, heatmap = [], [], None
+        images, caption, heatmap, main_image = [], [], None, ""
         for member in members:
             sheets.append(self._summarise(member, every_image=True))
             own = examination.numbered_through(sheets)[-1]
@@ -155,13 +155,14 @@ class Report:
                 pictures.draw()
             images += pictures.images
             caption += pictures.caption
-            heatmap = pictures.heatmap() if member is lead else heatmap
+            if member is lead:
+                heatmap, main_image = pictures.heatmap(), pictures.main_image
             for case in member.cases:
                 case.unload()
         return Examination(
             examination.merged(examination.numbered_through(sheets)),
             examination.details_of(lead),
-            Pictures(images, " ".join(dict.fromkeys(caption)), heatmap),
+            Pictures(images, " ".join(dict.fromkeys(caption)), heatmap, main_image),
             self.over_time(history.up_to(lead)),
             sheets[1:],
         )
