@@ -11,6 +11,8 @@ from tests.formats.dicom import dicom_files
 from tests.labels.files import TYPED, ball, segmentation
 from tests.phantoms import box_surface, l_mask, noise_volume, write_stl
 from trusviewer import api
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.label import KINDS, LESION_CODE
 from trusviewer.formats.masks.align import outline_on
 from trusviewer.formats.masks.segments import PROSTATE_CODE
@@ -181,3 +183,15 @@ def test_slicers_own_files_survive_a_round_trip(real_data, tmp_path, cli, name):
         voxels_by_name(each, api.open(image)) for each in (file, tmp_path / "o.seg.nrrd")
     )
     assert np.array_equal(list(before.values()), list(after.values()))
+
+
+def test_a_flipped_masks_lesion_is_flipped_with_its_gland(tmp_path, cli):
+    frame = Frame(np.full((1, 30, 20), 90, np.uint8), (0.2, 0.5), SpacingSource.HEADER)
+    write(image := tmp_path / "f.nrrd", frame)
+    gland, lesion = np.zeros((2, 1, 30, 20), bool)
+    gland[0, 1:12, 2:15] = lesion[0, 2:5, 4:7] = True
+    file = segmentation(tmp_path / "m.seg.nrrd", frame.grid, (gland, "Prostate"), (lesion, "Tumor"))
+    assert cli("study", "add", tmp_path / "s.trus", image, "--mask", file, "--flip").status == 0
+    assert cli("study", "export", tmp_path / "s.trus", tmp_path / "out").status == 0
+    found = voxels_by_name(next((tmp_path / "out" / "outlines").iterdir()), frame)
+    assert np.array_equal(list(found.values()), [gland[:, ::-1], lesion[:, ::-1]])

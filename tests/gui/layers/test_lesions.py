@@ -1,7 +1,9 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
@@ -323,3 +325,16 @@ def test_a_lesion_on_a_cores_frame_is_reported_with_its_needle(user, tmp_path, c
     (lesion,) = cli("report", user.session.study.path, "--json").json["biopsies"][0]["lesions"]
     assert (lesion["area_mm2"], lesion["frame_of_core"], lesion["side"]) == (156, 2, None)
     assert lesion["cores"] == [{"core": 2, "length_mm": 10}]
+
+
+def test_hiding_names_for_a_picture_leaves_its_pixels_blanked(
+    user, axial, file_dialog, tmp_path, monkeypatch
+):
+    blank = lambda image: replace(image, voxels_zyx=np.zeros_like(image.voxels_zyx))  # noqa: E731
+    monkeypatch.setattr("trusviewer.export.deidentify.for_figure", blank)
+    white = {}
+    for kind in ("Picture (", "scanner's text"):
+        file_dialog(path := tmp_path / f"{len(white)}.png", kind)
+        user.menu("picture_needle")
+        white[kind] = (np.asarray(Image.open(path).convert("L")) > 240).mean()
+    assert white["Picture ("] < 0.01 < 0.05 < white["scanner's text"]

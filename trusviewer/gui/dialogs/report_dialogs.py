@@ -1,5 +1,6 @@
 """Saves a report and opens it to print; saves a spreadsheet, or a picture of a pane."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -125,14 +126,15 @@ def save_pane(window: QWidget, session: Session, pane: QWidget) -> None:
         elif isinstance(pane, View3D):
             pane.draw_finely(scale, write, blanked if isinstance(blanked, Volume) else None)
         elif isinstance(pane, Pane | NeedlePane) and blanked and blanked is not image:
-            with pane.showing_copy(blanked):
-                write()
+            write(pane.showing_copy(blanked))
         else:
             write()
 
-    def write() -> None:
-        session.display.plain_names = kind != _WHOLE_SCREEN  # A typed name may be the patient's.
-        picture = _enlarged(pane, scale)
+    def write(showing_copy: AbstractContextManager[None] | None = None) -> None:
+        # A typed name may be the patient's. This refreshes the panes, so the copy must come after.
+        session.display.plain_names = kind != _WHOLE_SCREEN
+        with showing_copy or nullcontext():
+            picture = _enlarged(pane, scale)
         session.display.plain_names = False
 
         def work(_: Progress) -> None:

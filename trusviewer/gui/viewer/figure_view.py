@@ -141,7 +141,7 @@ class NeedlePane(FigureView):
         if case and not (case.annotations and case.annotations.changed_keys):
             # A brush stroke is shown here once it is finished.
             labels = of_kind(self._layers, LabelLayer)
-            self._state = case.state, [each.version or each for each in labels]
+            self._state = case.state, [(each.version or each, each.style) for each in labels]
         named = row and (row.number, colours.by_pathology(row))
         key = size, track, named, overlays, case and (self._state, case.view.levels)
         if key != self._made[0]:

@@ -1,7 +1,6 @@
 """Stores files' labels in a study as a reader's own, for `study add`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
@@ -32,11 +31,10 @@ def labels_to_add(
     if outline and isinstance(mask, Mask):
         with about(outline.path):
             mask = with_segments(mask, choice.segments)
-            mask = mask if choice.flip is None else replace(mask, flip=choice.flip)
             segments = label_files.segments_beside_gland(mask)
-            regions += label_files.mask_labels(image, mask, outline, segments)
+            regions += label_files.mask_labels(image, mask, outline, segments, flip=choice.flip)
     for source in files:
-        regions += label_files.read_labels(image, source, regions)
+        regions += label_files.read_labels(image, source, regions, choice.flip)
     return regions
 
 

@@ -14,7 +14,7 @@ from trusviewer.domain.statements import printable
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Segment, Volume
 from trusviewer.formats.discovery.search import TCIA_SURFACE
-from trusviewer.formats.masks.align import UNCONFIRMED, outline_on
+from trusviewer.formats.masks.align import UNCONFIRMED, outline_on, upside_down
 from trusviewer.formats.masks.gland import gland_only
 from trusviewer.formats.masks.segments import Structure, could_be_gland, structure_of
 from trusviewer.formats.reading import read_shape
@@ -29,7 +29,7 @@ _BY_NUMBER = re.compile(r"(channel|label|colour) \d")
 
 
 def read_labels(
-    image: Image, source: Source, beside: Sequence[LabelRegion] = ()
+    image: Image, source: Source, beside: Sequence[LabelRegion] = (), flip: bool | None = None
 ) -> list[LabelRegion]:
     """Every label of a file but the gland. A file is refused whole if one does not fit."""
     shape = read_shape(source, keep_segments=True)
@@ -39,7 +39,7 @@ def read_labels(
         elif isinstance(shape, Surface):
             regions = [surface_label(image, shape, source, beside)]
         else:
-            regions = mask_labels(image, shape, source, segments_to_label(shape), beside)
+            regions = mask_labels(image, shape, source, segments_to_label(shape), beside, flip)
         if not any(region.shapes or region.open_surface for region in regions):
             raise TrusError("it has no label beside the gland, or none that marks anything")
     return regions
@@ -67,8 +67,10 @@ def mask_labels(
     source: Source,
     segments: Sequence[Segment],
     beside: Sequence[LabelRegion] = (),
+    flip: bool | None = None,
 ) -> list[LabelRegion]:
-    regions = list(beside)
+    """`flip` is the user's word on whether a frame's mask is stored upside down."""
+    regions, mask = list(beside), mask if flip is None else replace(mask, flip=False)
     for segment in segments:
         placed = outline_on(image, gland_only(mask.of_segments([segment])))
         if placed.unconfirmed:
@@ -76,6 +78,7 @@ def mask_labels(
         if isinstance(image, Volume):
             planes = [placed.inside_zyx]
         else:  # A mask of one plane is on every frame.
+            placed = upside_down(placed, image) if flip else placed
             planes = list(np.broadcast_to(placed.inside_zyx, image.grid.shape_zyx)[:, None])
         shapes = (shape_of(plane, image.grid) for plane in planes)
         drawn = {time: shape for time, shape in enumerate(shapes) if shape}
