@@ -65,7 +65,7 @@ def adjudicate(
 ) -> None:
     """Make one reader's reading of an image the final one. Every reading is kept."""
     from trusviewer.domain.readers import checked_name, title
-    from trusviewer.session.readers.consensus import adjudicate_stored
+    from trusviewer.session.readers.stored_consensus import adjudicate_stored
     from trusviewer.session.settings import Settings
     from trusviewer.study.study import Study
 

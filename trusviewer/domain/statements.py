@@ -62,7 +62,7 @@ class Statement:
     listed: Value = field(default=None, compare=False)
     """For a correction: the table's value that it corrected."""
     reader: str = EVERYONE
-    """Whose alone it is. Only a statement on a `PERSONAL` topic has a reader."""
+    """Whose alone it is. See `Statements.is_personal`."""
 
     @property
     def slot(self) -> tuple[str, Topic, str]:
@@ -73,13 +73,24 @@ class Statement:
 Log = tuple[Statement, ...]
 
 
-def seen_by(reader: str | None, log: Log) -> Log:
+def own_cores(log: Log) -> set[tuple[str, str]]:
+    """The reader and the key of each core that a named reader made by drawing its needle."""
+    return {
+        (each.reader, each.core_key) for each in log if each.topic is Topic.ADDED and each.reader
+    }
+
+
+def seen_by(reader: str | None, log: Log, final: str | None = None) -> Log:
     """The shared statements and one reader's own.
 
-    With no reader it is everybody's, except that an adjudicated PRI-MUS score stands alone.
+    With no reader it is everybody's, with two exceptions. An adjudicated PRI-MUS score stands
+    alone. Of several readers' own cores, only those of the `final` reading's reader count.
     """
     if reader is not None:
         return tuple(each for each in log if each.reader in (EVERYONE, reader))
+    drawn = own_cores(log)
+    if len({owner for owner, _ in drawn}) > 1:
+        log = tuple(s for s in log if s.reader == final or (s.reader, s.core_key) not in drawn)
     scores = [each for each in log if each.topic is Topic.PRI_MUS]
     decided = {each.core_key: each for each in scores if each.reader == CONSENSUS}
 
@@ -119,6 +130,11 @@ class Statements:
 
     def standing(self, topic: Topic) -> list[Statement]:
         return [s for s in self._latest.values() if s.topic is topic and s.value is not None]
+
+    def is_personal(self, core_key: str, topic: Topic, draws_core: bool) -> bool:
+        """Whether a new statement is its reader's alone, as all about a core they drew is."""
+        added = self._latest.get((core_key, Topic.ADDED, ""))
+        return topic in PERSONAL or (bool(added.reader) if added else draws_core)
 
     def blind_score(self, score: Statement) -> int | None:
         """Return the reader's first PRI-MUS score of the same core, if that was made blind."""

@@ -16,7 +16,7 @@ from trusviewer.study import links, markup, signatures
 from trusviewer.study.contents import Contents
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow, TableRow
 from trusviewer.study.scans import Scan, enter_scans, scans_of
-from trusviewer.study.schema import CORE_TASK, GLAND_TASK, create_tables
+from trusviewer.study.schema import CORE_TASK, GLAND_TASK, OWN_MASKS, create_tables
 
 _OF_FRAME = -1
 """In place of a core's number in its scan: the core that a frame shows."""
@@ -40,7 +40,8 @@ WITH bare AS (SELECT * FROM scans WHERE json_extract(links, '$.image') IS NULL)
 INSERT INTO core_details SELECT scan, number, '', name, NULL FROM cores JOIN bare ON id = scan
 WHERE series_uid = '' AND patient IN (SELECT patient FROM bare GROUP BY 1 HAVING count(*) > 1)
 """
-_FROM_3_TO_4 = """
+_FROM_3_TO_4 = f"""
+{OWN_MASKS};
 ALTER TABLE cores ADD COLUMN age_years REAL;
 ALTER TABLE statements ADD COLUMN reader TEXT NOT NULL DEFAULT '';
 ALTER TABLE readings ADD COLUMN set_aside INTEGER NOT NULL DEFAULT 0;

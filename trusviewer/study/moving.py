@@ -91,12 +91,12 @@ def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str 
     brought = Statements(row.statement for row in arrived)
     for said in (*brought.standing(Topic.NOTE), *brought.standing(Topic.KEY_IMAGES)):
         if (other := before.value(said.core_key, said.topic)) not in (None, said.value):
-            both = replace(said, value=_joined(said.topic, other, said.value))
+            both = replace(said, value=as_one(said.topic, other, said.value))
             row = StatementRow.of(contents.statements.next_id, biopsy_id, both)
             contents.statements.put(row._replace(came_with=image_id))
 
 
-def _joined(topic: Topic, first: Value, second: Value) -> Value:
+def as_one(topic: Topic, first: Value, second: Value) -> Value:
     """Two notes, or two choices of key images, as one."""
     if topic is Topic.NOTE:
         return f"{first}\n{second}"

@@ -14,8 +14,9 @@ from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.domain.volume import Review
 from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Identity, Stamp
-from trusviewer.study import edits, readings
+from trusviewer.study import edits, own_masks, readings
 from trusviewer.study.markup import SWEEP, TRACKS, geometry_field, review_of
+from trusviewer.study.own_masks import OwnMask
 from trusviewer.study.readings import Reading
 from trusviewer.study.schema import CORE_TASK
 
@@ -84,6 +85,8 @@ class Facts:
     tracks: set[str] = field(default_factory=set)
     """The keys of the needles and cores whose tracks a person has ever drawn in it."""
     readings: tuple[Reading, ...] = ()
+    masks: dict[str, OwnMask] = field(default_factory=dict)
+    """By reader, the mask file that they have loaded."""
 
 
 def facts_of_all(db: sqlite3.Connection, reader: str | None) -> dict[int, Facts]:
@@ -96,6 +99,8 @@ def facts_of_all(db: sqlite3.Connection, reader: str | None) -> dict[int, Facts]
         own.readings, own.revision = every, sum(each.revision for each in every)
         if shown := readings.shown_to(reader, every):
             own.review, own.last_edit = shown.review, (shown.position, shown.time)
+    for image, masks in own_masks.select(db).items():
+        facts[image].masks = masks
     for image, score in db.execute(
         "SELECT image, coalesce(json_extract(facts, '$.cancer_probability'), "
         f"json_extract(facts, '$.mean')) FROM {_LATEST_RESULTS} AND task = ?",

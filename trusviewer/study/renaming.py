@@ -1,5 +1,6 @@
 """Lists a study's readers, and puts one reader's work under another name."""
 
+import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.readers import EVERYONE, title
-from trusviewer.domain.statements import Topic
+from trusviewer.domain.statements import ON_VOLUME, Topic
 from trusviewer.study import readings
 from trusviewer.study.edits import Owner
 from trusviewer.study.scans import export_name
@@ -59,11 +60,17 @@ def unnamed_work(db: sqlite3.Connection, authors: Collection[str] | None) -> Wor
         nobody,
     ):
         made_by[image_id].add(author)
-    scores = db.execute(
-        f"SELECT id, author FROM statements WHERE topic = '{Topic.PRI_MUS}' AND reader = :nobody "
-        f"AND biopsy NOT IN ({signed})",
-        nobody,
-    )
+    said = db.execute(
+        f"SELECT * FROM statements WHERE reader = :nobody AND biopsy NOT IN ({signed})", nobody
+    ).fetchall()
+    mine = [row for row in said if authors is None or row["author"] in authors]
+    drawn = {
+        (row["biopsy"], row["core"])
+        for row in mine
+        if (row["topic"], row["value"]) == (Topic.ADDED, json.dumps(ON_VOLUME))
+    }
+    taken = [row for row in mine if row["topic"] == Topic.PRI_MUS]
+    taken += [r for r in said if r["topic"] != Topic.PRI_MUS and (r["biopsy"], r["core"]) in drawn]
     return Work(
         [
             image_id
@@ -71,7 +78,7 @@ def unnamed_work(db: sqlite3.Connection, authors: Collection[str] | None) -> Wor
             if each[0].reader == EVERYONE and each[0].counts and made_by[image_id]
             if authors is None or made_by[image_id] <= set(authors)
         ],
-        [row_id for row_id, author in scores if authors is None or author in authors],
+        [row["id"] for row in taken],
     )
 
 
@@ -90,8 +97,16 @@ def rename(db: sqlite3.Connection, old: str, new: str, authors: Collection[str] 
             f"{title(old)} and {new} have both read {export_name(min(both))}, and a reader has "
             "one reading of an image; nothing was renamed"
         )
+    clash = db.execute(
+        "SELECT a.id, core FROM statements AS a JOIN statements AS b USING (biopsy, core, topic) "
+        "WHERE topic = ? AND (a.reader, b.reader) = (?, ?)",
+        [Topic.ADDED, old, new],
+    )
+    if names := [core for n, core in clash if n in work.statement_ids]:
+        raise TrusError(f"{title(old)} and {new} each have a core {names[0]}; nothing was renamed")
     for image_id in work.image_ids:
         move_reading(db, (image_id, old), new)
+    db.execute("UPDATE OR IGNORE own_masks SET reader = ? WHERE reader = ?", [new, old])
     db.executemany(
         "UPDATE statements SET reader = :new, author = iif(topic = :score, :new, author) "
         "WHERE id = :id",

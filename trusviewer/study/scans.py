@@ -10,7 +10,9 @@ from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry
 from trusviewer.study import links
 from trusviewer.study.contents import Contents
-from trusviewer.study.readings import Reading, why_unsettled
+from trusviewer.study.own_masks import OwnMask
+from trusviewer.study.readings import Reading, final, why_unsettled
+from trusviewer.study.records import Facts
 from trusviewer.study.rows import BiopsyRow, CoreRow, ImageRow, StatementRow
 
 UNSAVED = "unsaved"
@@ -101,9 +103,26 @@ def with_patients_other_biopsies(contents: Contents, biopsy_ids: Iterable[int]) 
     return wanted | {each.id for n in patients for each in contents.numbered_biopsies(n)}
 
 
+def _own_mask(facts: Facts, reader: str | None) -> OwnMask | None:
+    """With no reader it is the final reading's or, until there is a reading, the only one."""
+    if reader is None and (reading := final(facts.readings)):
+        reader = reading.reader
+    elif reader is None and len(facts.masks) == 1 and not facts.readings:
+        (reader,) = facts.masks
+    return facts.masks.get(reader or "")
+
+
+def _log(contents: Contents, biopsy_id: int) -> Log:
+    if not (log := contents.log_of(biopsy_id)):
+        return log
+    facts = (contents.facts[image.id] for image in contents.images_of(biopsy_id))
+    finals = (final(each.readings) for each in facts if each.tracks)
+    return seen_by(contents.reader, log, next((each.reader for each in finals if each), None))
+
+
 def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
     cores = contents.cores_of(biopsy_id)
-    said = Statements(seen_by(contents.reader, contents.log_of(biopsy_id)))
+    said = Statements(_log(contents, biopsy_id))
     by_key, patient = {core.key: core for core in cores}, contents.patient_of(biopsy_id)
     family = [each.id for each in contents.biopsies.of(patient.id)] or [biopsy_id]
     number = min((image.id for n in family for image in contents.images.of(n)), default=0)
@@ -111,6 +130,8 @@ def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
     for image in contents.images.of(biopsy_id):
         entry = replace(contents.entry_of(image), patient=patient.name, clinical=Clinical.of(cores))
         facts = contents.facts[image.id]
+        if mask := facts.masks and _own_mask(facts, contents.reader):
+            entry = mask.given_to(entry, contents.folder)
         set_aside = image.superseded and has_others
         if image.links == links.NO_FILES:
             entry = replace(entry, cores=contents.cores_with_no_image(biopsy_id, cores))

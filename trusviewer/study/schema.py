@@ -12,6 +12,11 @@ GLAND_TASK, CORE_TASK = "gland", "core"
 # No id is ever used again, since another window or an import's record may still hold it.
 _ID = "id INTEGER PRIMARY KEY AUTOINCREMENT"
 _LATER = "DEFERRABLE INITIALLY DEFERRED"
+OWN_MASKS = """CREATE TABLE own_masks (
+    image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE, reader TEXT NOT NULL,
+    links TEXT NOT NULL, replaces TEXT NOT NULL,
+    PRIMARY KEY (image, reader)
+)"""
 _TABLES = f"""
 CREATE TABLE patients ({_ID}, centre TEXT NOT NULL, code TEXT NOT NULL);
 CREATE TABLE biopsy_tables (
@@ -79,6 +84,7 @@ CREATE TABLE patches (
     FOREIGN KEY (image, reader, edit) REFERENCES edits ON DELETE CASCADE
 );
 CREATE INDEX patches_of_edit ON patches (image, reader, edit);
+{OWN_MASKS};
 CREATE TABLE results (
     id INTEGER PRIMARY KEY, image INTEGER NOT NULL REFERENCES images ON DELETE CASCADE,
     task TEXT NOT NULL, time_index INTEGER NOT NULL,

@@ -17,10 +17,20 @@ from trusviewer.domain.volume import Review
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry, Source
-from trusviewer.study import imports, links, moving, records, renaming, signatures, statements
+from trusviewer.study import (
+    imports,
+    links,
+    moving,
+    own_masks,
+    records,
+    renaming,
+    signatures,
+    statements,
+)
 from trusviewer.study.contents import Contents, version_of
 from trusviewer.study.database import connect, format_version, refusing_damage, transaction
 from trusviewer.study.imports import Import
+from trusviewer.study.own_masks import OwnMask
 from trusviewer.study.plan import Plan
 from trusviewer.study.planning.addition import plan_entries
 from trusviewer.study.records import Record, Result
@@ -238,7 +248,14 @@ class Study:
         return scans
 
     def link_outline(self, scan: Scan, outline: Source) -> None:
-        """Remember which file holds an image's outline."""
+        """Remember which file holds an image's outline: for a named reader alone, else for all."""
+        if self.reader:
+            with transaction(self.path, write=True) as db:
+                contents = self._contents(db)
+                if row := contents.images.get(scan.id):
+                    mask = OwnMask.of(outline, contents.entry_of(row).outline, self._folder)
+                    own_masks.save(db, row.id, self.reader, mask)
+            return
 
         def link(contents: Contents) -> Plan:
             if row := contents.images.get(scan.id):
@@ -309,6 +326,8 @@ class Study:
                     contents.images.update(
                         image.id, links=links.links_of(contents.entry_of(image), copy._folder)
                     )
+                    for reader, mask in contents.facts[image.id].masks.items():
+                        own_masks.save(db, image.id, reader, mask.moved(self._folder, copy._folder))
                 for table in contents.tables:
                     if place := contents.table_path(table.id):
                         contents.tables.update(table.id, place=links.place_of(place, copy._folder))

@@ -8,7 +8,9 @@ import pytest
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from tests.biopsies import table
 from tests.gui.researcher import start_job, train_page
+from tests.gui.tools.test_needles import small_frames
 from tests.study.clinic import Clinic
 from tests.training.tiny import tiny
 from trusviewer.domain.statements import Topic
@@ -17,8 +19,8 @@ from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.jobs import process
 from trusviewer.jobs.history import State
+from trusviewer.session.editing import needles
 from trusviewer.session.view.case_layers import layers_of
-from trusviewer.simulate.folders import write_core_folder
 from trusviewer.study.study import Study
 from trusviewer.training.runner import run_training
 
@@ -85,7 +87,9 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     user, file_dialog, tmp_path, simulated_volumes, monkeypatch, cli, no_3d
 ):
     monkeypatch.setattr(process, "enqueue", lambda run: (run.remember(), run_training(run)))
-    write_core_folder(tmp_path / "cores", 20, seed=7)
+    small_frames(tmp_path / "cores" / "frames", 20)
+    rows = (f"f{n:02d},P{n // 4},{'3+4' if n % 2 else 'Benign'}" for n in range(20))
+    table(tmp_path / "cores" / "metadata.csv", rows, "core_id,patient_id,grade")
     masks = sorted((simulated_volumes / "masks").iterdir())[:3]
     file_dialog(path := tmp_path / "study.trus")
     user.menu("new")
@@ -101,15 +105,15 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
         for number, title in enumerate(frames):
             select(user, title)
             assert (user.case.annotations.history.edits, drawn_by_others(user)) == ((), [])
-            assert not user.case.biopsy.said.standing(Topic.PRI_MUS) or number
+            assert {each.reader for each in user.case.biopsy.said.log} <= {name}
             user.press("N")
-            tip = (25, 19 - shift_mm * number)
-            user.click_at(user.window.frame_view.panes[0], (40, 8), tip)
+            tip = (10, 15 - shift_mm * number)
+            user.click_at(user.window.frame_view.panes[0], (25, 4), tip)
             user.press(f"Alt+{1 + (number + bool(shift_mm and number % 4 == 0)) % 5}")
             user.press("Return")
         for number, (title, mask) in enumerate(zip(volumes, masks, strict=True), 1):
             select(user, title)
-            assert user.case.outline is None or not user.case.drawn
+            assert user.case.outline is None  # Not even the other reader's mask file.
             outline = read(mask)
             inside = read_inside(outline)
             inside = inside & np.roll(inside, shift_voxels * number, axis=2)
@@ -127,7 +131,7 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     user.click(user.window.readers.compare)
     who, figures = bar_lines(user)
     assert who == "Ann: accepted, PRI-MUS 1"
-    assert drawn_by_others(user) == ["reader Ann gland@0", "reader Ann"]
+    assert drawn_by_others(user) == ["reader Ann"]
     assert "Tip distance 1.00 mm. Needle angle 2.6°. PRI-MUS 1 and 1" in figures
     photograph(user, "readers-frame")
 
@@ -148,7 +152,7 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     for title in frames[1:]:
         select(user, title)
         user.click(user.window.readers.rows[1].take)
-    assert user.case.needle.tip_mm == pytest.approx((25, 17.1), abs=0.01)
+    assert user.case.needle.tip_mm == pytest.approx((10, 13.1), abs=0.01)
     for title in volumes:
         select(user, title)
         user.press("Ctrl+Alt+1")
@@ -175,7 +179,7 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     trained_on = read_inside(read(data / "masks" / f"{names[volumes[2]]}.nii.gz"))
     assert np.array_equal(trained_on, corrected)
     assert read(data / "frames" / f"{names[frames[19]]}.nrrd").needle.tip_mm == pytest.approx(
-        (25, 17.1), abs=0.01
+        (10, 13.1), abs=0.01
     )
     assert {name: (n.images, n.finished) for name, n in Study(path).readers().items()} == {
         " consensus": (22, 22),
@@ -196,7 +200,7 @@ def test_the_first_sign_off_asks_for_a_name_and_the_work_so_far_goes_with_it(
     drawn = paint(user, 0.5)
     user.press("Alt+4")
     user.menu("sign")
-    assert dialog().claim.text().endswith("1 image and 1 PRI-MUS score")
+    assert dialog().claim.text().endswith("1 image and 1 entry")
     photograph(user, "readers-name", dialog())
     user.click(dialog().ok)
     assert dialog().problem.text().startswith("A reader's name has")
@@ -290,3 +294,35 @@ def test_combining_asks_about_a_conflict_and_then_shows_the_other_studys_work(
     assert np.array_equal(
         user.case.view.other_readings[0].annotations.mask("gland@0"), drawn["desk"]
     )
+
+
+def test_the_cores_that_a_reader_draws_are_theirs_until_an_adjudicator_takes_them(
+    user, clinic, no_3d
+):
+    def cores():
+        return [(core.key, str(core.grade)) for core in user.case.biopsy.cores.values()]
+
+    def reported():
+        (biopsy,) = clinic.report()
+        return [(core["pathology"], core["pri_mus"]) for core in biopsy["core_table"]]
+
+    clinic.add(clinic.volume("v.nii.gz"))
+    user.open(clinic.path)
+    for name, grade, score in (("Ann", "3+4", 4), ("Bo", "4+4", 2)):
+        become(user, name)
+        assert cores() == []
+        needles.set_track(user.session, user.case, None, (1, 1, 1), (6, 5, score))
+        user.session.editor.finish()
+        user.session.reader.enter(user.case.biopsy, "Needle 1", Topic.GRADE, grade)
+        user.session.reader.score(score)
+        user.menu("accept")
+        assert cores() == [("Needle 1", grade)]
+    assert reported() == []
+    (case,) = clinic.cli("evaluate", "readers", clinic.path, "--json").json["cases"]
+    assert (case["pri_mus_a"], case["pri_mus_b"]) == (4, 2)
+    assert case["tip_distance_mm"] == pytest.approx(2 * 1.25)
+
+    user.menu("adjudicate")
+    for action, taken in (("take_2", ("4+4", 2)), ("take_1", ("3+4", 4))):
+        user.menu(action)
+        assert (cores(), reported()) == ([("Needle 1", taken[0])], [taken])

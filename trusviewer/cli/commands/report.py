@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from trusviewer.cli.options import Json, Overwrite
-from trusviewer.cli.output import Result, finish, progress_bar, show
+from trusviewer.cli.output import Result, finish, mention, progress_bar, show
 from trusviewer.domain.errors import TrusError
 
 
@@ -26,11 +26,15 @@ def report(
             help="Keep ids, dates, notes and readers' names in a spreadsheet and JSON.",
         ),
     ] = False,
+    reader: Annotated[
+        str | None, typer.Option(help="Report this reader's work. Default: the final readings.")
+    ] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Write a patient's case report, or its figures as a spreadsheet. It needs no display."""
     from trusviewer.cli.inputs import check_free
+    from trusviewer.domain.readers import reader_titled
     from trusviewer.formats.sources import Source
     from trusviewer.report.lesion_records import findings_records
     from trusviewer.report.tables import records
@@ -44,7 +48,8 @@ def report(
         raise TrusError("a PDF, or a --biopsy, is of one patient; name them with --patient")
     if output:
         check_free(output, overwrite, [Source(study)])
-    job = Report(Study(study), Settings.load().probe_at_top)
+    whose = None if reader is None else reader_titled(reader, Study(study).readers())
+    job = Report(Study(study, whose), Settings.load().probe_at_top)
     chosen = job.biopsies if patient is None else job.of_patient(patient, biopsy)
     with progress_bar("Reporting") as progress:
         sheets = job.write(output, chosen, keep_identity, progress)
@@ -55,4 +60,7 @@ def report(
             for sheet, (whole, cores) in zip(sheets, records(sheets, keep_identity), strict=True)
         ]
     show(result, as_json, lambda _: f"Wrote {output}: {len(sheets)} biopsy(s)")
+    for scan in (case.scan for each in chosen for case in each.cases if whose is None):
+        if why := scan.unsettled:
+            mention([f"{scan.export_name} is reported with nobody's annotations: {why}"])
     finish(job.problems)

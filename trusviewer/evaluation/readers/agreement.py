@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from trusviewer.domain.readers import CONSENSUS, title
-from trusviewer.domain.statements import Log, Topic
+from trusviewer.domain.statements import Log, Topic, own_cores
 from trusviewer.evaluation.assessment import Measure, Summary, estimates_json
 from trusviewer.evaluation.readers.differences import MEASURES, Difference
 from trusviewer.metrics import resampling
@@ -24,12 +24,17 @@ KAPPAS = {
 Readers = tuple[str, str]
 
 
-def scores_by_core(log: Log) -> dict[str, dict[str, int]]:
-    """By core and reader, the latest PRI-MUS score. One given under no name is its author's."""
+def scores_by_core(log: Log, drawn: bool = False) -> dict[str, dict[str, int]]:
+    """By core and reader, the latest PRI-MUS score. One given under no name is its author's.
+
+    They are of the cores that readers share or, with `drawn`, of those that each drew alone.
+    """
+    own = own_cores(log)
     latest = {
         (each.core_key, each.reader or each.author): each.value
         for each in log
         if each.topic is Topic.PRI_MUS and each.reader != CONSENSUS
+        if ((each.reader, each.core_key) in own) == drawn
     }
     found: dict[str, dict[str, int]] = defaultdict(dict)
     for (core_key, reader), value in latest.items():

@@ -41,7 +41,7 @@ class ReadersPage(QWidget):
         self.pairs.activated.connect(lambda _: self._show_pair())
         self.figures = QTreeWidget()
         self.figures.setRootIsDecorated(False)
-        self.figures.setHeaderLabels(["Mean", "Value", "95% interval", "Of"])
+        self.figures.setHeaderLabels(["Figure", "Value", "95% interval", "Of"])
         self.figures.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.volumes, self.scores = Plot(self._picked), Plot()
         self.cells, self.table = Cells(), QTableView(showGrid=False, wordWrap=False)

@@ -42,7 +42,10 @@ class NameDialog(QDialog):
         self.name.addItems(known)
         self.name.setCompleter(None)  # type: ignore[arg-type]  # Ann must not become Anna.
         self.name.setEditText(session.settings.author)
-        counts = (len(unnamed.image_ids), "image"), (len(unnamed.statement_ids), "PRI-MUS score")
+        counts = (
+            (len(unnamed.image_ids), "image", "images"),
+            (len(unnamed.statement_ids), "entry", "entries"),
+        )
         work = " and ".join(count(*each) for each in counts if each[0])
         self.claim = QCheckBox(f"The work done here under no name is mine: {work}")
         self.claim.setChecked(bool(unnamed) and not session.settings.author)

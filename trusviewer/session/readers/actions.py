@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from trusviewer.domain.readers import CONSENSUS, EVERYONE
-from trusviewer.domain.statements import WHOLE, Topic
+from trusviewer.domain.statements import WHOLE
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.changes import read_study
-from trusviewer.session.readers.consensus import copy_into, label_of_taking
+from trusviewer.session.readers.consensus import copy_into, entries_taken, label_of_taking
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings
 from trusviewer.study import readings
@@ -73,8 +73,7 @@ def take(session: Session, case: Case, number: int) -> None:
         session.editor.finish(keep_review=True)
         session.editor.remesh(case)
         case.notify_changed(Change.ANNOTATIONS)
-    if case.biopsy and other.scores:
-        taken = {
-            key: score for key, score in other.scores.items() if key in (WHOLE, *case.biopsy.cores)
-        }
-        session.reader.say(case.biopsy, {(key, Topic.PRI_MUS): n for key, n in taken.items()})
+    if biopsy := case.biopsy:
+        entries = entries_taken(other, biopsy.said.log, case.entry.core is None)
+        keys = {WHOLE, *biopsy.cores, *(key for key, _ in other.cores)}  # Others are withdrawn.
+        session.reader.say(biopsy, {of: value for of, value in entries.items() if of[0] in keys})

@@ -1,15 +1,11 @@
-"""Takes one reader's reading as the consensus, in one edit that can be undone."""
+"""What it means to take one reader's reading as the consensus."""
 
-from datetime import UTC, datetime
-
-from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import Annotations
-from trusviewer.domain.readers import CONSENSUS, reader_titled, title
-from trusviewer.domain.statements import Statement, Topic
-from trusviewer.domain.volume import Review
-from trusviewer.session.loading.records import restore
-from trusviewer.study.scans import Scan
-from trusviewer.study.study import Study
+from trusviewer.domain.readers import CONSENSUS, title
+from trusviewer.domain.statements import Log, Topic, Value, own_cores
+from trusviewer.session.readers.other_reading import OtherReading
+
+Entries = dict[tuple[str, Topic], Value]
 
 
 def label_of_taking(reader: str) -> str:
@@ -24,25 +20,15 @@ def copy_into(consensus: Annotations, reading: Annotations) -> None:
         consensus.set(name, reading.fields.get(name))
 
 
-def adjudicate_stored(study: Study, scan: Scan, reader_title: str, adjudicator: str) -> str:
-    """Take a reader's finished reading and their scores, with no window. Returns that reader."""
-    from trusviewer.session.readers.one_image import other_readings
+def own_entries(log: Log, reader: str) -> Entries:
+    """What a reader has entered of the cores that they drew."""
+    own = own_cores(log)
+    said = (each for each in log if each.reader == reader and (reader, each.core_key) in own)
+    latest = {(each.core_key, each.topic): each.value for each in said}
+    return {subject: value for subject, value in latest.items() if value is not None}
 
-    restored = restore(view := study.as_reader(CONSENSUS), scan)
-    if (consensus := restored.annotations) is None or scan.id is None:
-        raise TrusError(f"{scan.entry.name} has no image")
-    others = {each.reader: each for each in other_readings(view, scan, restored.loaded)}
-    taken = others[reader_titled(reader_title, others, scan.entry.name)]
-    if taken.stored:
-        if taken.stored.review not in (Review.ACCEPTED, Review.NO_NEEDLE):
-            raise TrusError(f"{title(taken.reader)} has not accepted {scan.entry.name}")
-        copy_into(consensus, taken.annotations)
-        if consensus.finish(label_of_taking(taken.reader), adjudicator):
-            view.save(scan.id, restored.record, consensus.history)
-    time = datetime.now(UTC).isoformat()
-    if scores := [
-        Statement(key, Topic.PRI_MUS, score, adjudicator, time, reader=CONSENSUS)
-        for key, score in taken.scores.items()
-    ]:
-        view.state(scan.biopsy_key, None, scores)
-    return taken.reader
+
+def entries_taken(other: OtherReading, log: Log, whole_biopsy: bool) -> Entries:
+    """The reader's scores and drawn cores, which replace any cores that the consensus has drawn."""
+    entries: Entries = dict.fromkeys(own_entries(log, CONSENSUS) if whole_biopsy else ())
+    return entries | other.cores | {(key, Topic.PRI_MUS): n for key, n in other.scores.items()}

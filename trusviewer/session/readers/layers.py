@@ -16,13 +16,19 @@ from trusviewer.session.view.layers import (
 from trusviewer.study import markup
 
 READER = LayerSource.READER
+_WIDTH = 4.0
+"""Wide enough to show on both sides of the reader's own line, which is drawn over it."""
 
 
 def other_readers(case: Case) -> Iterator[Layer]:
     image, time = case.image, case.view.time_index
     for other in case.view.other_readings or () if image else ():
         assert image is not None
-        drawn, key, style = other.annotations, f"reader {other.reader}", Style(other.colour)
+        drawn, key, style = (
+            other.annotations,
+            f"reader {other.reader}",
+            Style(other.colour, _WIDTH, opacity=0.7),
+        )
         version, name = (other, time), title(other.reader)
         for layer in (each for each in drawn.reach if each.endswith(f"@{time}")):
             if drawn.count(layer) and layer != markup.key(markup.NEEDLE, time):

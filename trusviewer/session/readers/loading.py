@@ -8,7 +8,7 @@ from itertools import combinations
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.history import Annotations, History
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.domain.readers import title
+from trusviewer.domain.readers import CONSENSUS, title
 from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.readers.agreement import (
     Agreement,
@@ -16,7 +16,7 @@ from trusviewer.evaluation.readers.agreement import (
     Readers,
     scores_by_core,
 )
-from trusviewer.evaluation.readers.differences import Difference, difference
+from trusviewer.evaluation.readers.differences import DICE, Difference, difference
 from trusviewer.session.loading.images import Loaded
 from trusviewer.session.loading.records import restore
 from trusviewer.session.loading.sweeps import on_present_grid
@@ -56,18 +56,24 @@ def study_agreement(
         try:
             for readers, compared, remark in _compare(study, scan):
                 found[readers] = compared
-                for each in remark:
-                    remarks[each].add(scan.id)
+                for words in remark:
+                    remarks[words].add(scan.id)
         except TrusError as error:
             problems.append(str(error))
         for readers, pairs in scores[scan.id].items():
-            found[readers].scores = pairs
+            found[readers].scores += pairs
+        drawn = scores_by_core(contents.log_of(scan.biopsy_id or 0), drawn=True) if found else {}
+        for (a, b), each in found.items():
+            given = ((drawn.get(i, {}).get(a), drawn.get(j, {}).get(b)) for i, j in each.tracks)
+            each.scores += [(first, second) for first, second in given if first and second]
         own = readings.independent(scan.readings)
         if len(own) > 1 and not all(each.finished for each in own):
             remarks["a reading is not accepted yet, and is left out"].add(scan.id)
         name = scan.entry.core.core_id if scan.entry.core else scan.entry.name
         named = scan.id, name, scan.export_name, scan.patient_number
         decided = readings.adjudicated(scan.readings) is not None
+        if len(own) < 2:  # Only the scores are in question.
+            decided |= any(s.reader == CONSENSUS and _shows(scan, s.core_key) for s in scan.said)
         cases += [ComparedCase(*named, readers, each, decided) for readers, each in found.items()]
     if not cases:
         raise TrusError(next(iter(problems), NOTHING_TO_COMPARE))
@@ -86,6 +92,7 @@ def _compare(study: Study, scan: Scan) -> Iterator[tuple[Readers, Difference, li
     drawn = {reader: annotations_by(study, scan, loaded, reader) for reader in finished}
     for readers in combinations(sorted(finished), 2):
         first, second = (drawn[reader] for reader in readers)
+        found = difference(image, scan.entry.cores, first, second)
         remarks = {
             "the image is simulated": image.simulated,
             "the image is not calibrated, so there are no distances": not image.grid.spacing_mm,
@@ -95,9 +102,13 @@ def _compare(study: Study, scan: Scan) -> Iterator[tuple[Readers, Difference, li
             "both outlines began as a model's, which flatters their agreement": bool(
                 _models(first) & _models(second)
             ),
+            "the outlines are identical, as when both accept one file's": found.mean(DICE) == 1,
         }
-        found = difference(image, scan.entry.cores, first, second)
         yield readers, found, [words for words, holds in remarks.items() if holds]
+
+
+def _shows(scan: Scan, core_key: str) -> bool:
+    return scan.entry.core is None or scan.entry.core.key == core_key
 
 
 def _opening(history: History) -> tuple[str, str, str]:

@@ -8,6 +8,7 @@ from trusviewer.domain.statements import WHOLE, Statements, Topic, seen_by
 from trusviewer.evaluation.readers.agreement import scores_by_core
 from trusviewer.evaluation.readers.differences import Difference, difference
 from trusviewer.session.loading.images import Loaded
+from trusviewer.session.readers.consensus import own_entries
 from trusviewer.session.readers.loading import annotations_by
 from trusviewer.session.readers.other_reading import COLOURS, OtherReading
 from trusviewer.study import markup, readings
@@ -50,6 +51,7 @@ def other_readings(study: Study, scan: Scan, loaded: Loaded) -> tuple[OtherReadi
             else markup.annotations_of(loaded.image, History()),
             scores.get(reader, {}),
             signed(reader),
+            {} if scan.entry.core else own_entries(log, reader),
         )
         for reader, colour in zip(readers, cycle(COLOURS))
     )
@@ -71,7 +73,7 @@ def difference_lines(
     for (first, drawn, given), (second, other, theirs) in combinations(everybody, 2):
         both_drew = drawn.history.position and other.history.position
         found = difference(image, scan.entry.cores, drawn, other) if both_drew else Difference()
-        found.scores = [(given[key], theirs[key]) for key in given if key in theirs]
+        found.scores += [(given[key], theirs[key]) for key in given if key in theirs]
         if both_drew or found.scores:
             lines.append(f"{title(first)} and {title(second)}: {found}")
     return lines

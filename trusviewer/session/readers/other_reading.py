@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from trusviewer.domain.history import Annotations
+from trusviewer.domain.statements import Topic, Value
 from trusviewer.render.scene_description import Colour
 from trusviewer.study.readings import Reading
 
-COLOURS = ((255, 120, 220), (255, 170, 40), (150, 160, 255), (170, 255, 90), (255, 255, 255))
+COLOURS = ((255, 120, 220), (90, 230, 120), (160, 140, 255), (255, 90, 70), (255, 255, 255))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,8 @@ class OtherReading:
     scores: dict[str, int]
     """Their PRI-MUS score of each core that the case shows, by the core's key."""
     signed: bool
+    cores: dict[tuple[str, Topic], Value]
+    """All that they have entered of the cores that they drew."""
 
     @property
     def counts(self) -> bool:

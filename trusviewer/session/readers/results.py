@@ -96,7 +96,7 @@ def score_chart(pair: PairAgreement) -> Chart:
     """How many cores had each pair of PRI-MUS scores."""
     ticks = [(float(n), str(n)) for n in range(1, PRI_MUS_LEVELS + 1)]
     x, y = (Axis(name, 0.5, PRI_MUS_LEVELS + 0.5, ticks) for name in pair.titles)
-    chart = Chart("pri-mus", "PRI-MUS: cores with each pair of scores", x, y)
+    chart = Chart("pri-mus", "PRI-MUS: how often each pair of scores", x, y)
     cells, counts = np.unique(pair.scores, axis=0, return_counts=True)
     chart.series += [
         charts.diagonal(x.low, x.high),

@@ -14,7 +14,6 @@ from trusviewer.domain.statements import (
     CORRECTIONS,
     ON_FRAME,
     ON_VOLUME,
-    PERSONAL,
     WHOLE,
     Statement,
     Topic,
@@ -215,6 +214,8 @@ class BiopsyReview:
         # To say again what the table has since contradicted settles that conflict.
         disputed = {(s.core_key, s.topic) for core in cores for s in biopsy.said.overtaken(core)}
         before = {key: old for key, old in before.items() if old != changes[key] or key in disputed}
+        reader = self._worklist.study.reader or EVERYONE
+        drawn = {key for key, _ in changes if changes.get((key, Topic.ADDED)) == ON_VOLUME}
         biopsy.unsaved += tuple(
             Statement(
                 core_key,
@@ -224,7 +225,7 @@ class BiopsyReview:
                 time,
                 biopsy.hides(core_key) if core_key else biopsy.hidden,
                 listed_value(biopsy.cores[core_key], topic) if core_key in biopsy.cores else None,
-                (self._worklist.study.reader or EVERYONE) if topic in PERSONAL else EVERYONE,
+                reader if biopsy.said.is_personal(core_key, topic, core_key in drawn) else EVERYONE,
             )
             for core_key, topic in before
         )

@@ -12,7 +12,7 @@ from trusviewer.domain.readers import checked_name
 from trusviewer.study.combining.cases import CaseMatcher, match_images
 from trusviewer.study.combining.combination import Combination
 from trusviewer.study.combining.entries import bring_entries
-from trusviewer.study.combining.images import SharedImage, bring_work
+from trusviewer.study.combining.images import SharedImage, bring_masks, bring_work
 from trusviewer.study.contents import Contents, version_of
 from trusviewer.study.database import transaction
 from trusviewer.study.planning.images import ImageIdentities
@@ -53,6 +53,7 @@ class Combiner:
                         is_new = our_id not in known
                         image = SharedImage(our_id, their_id, *names, place.core_keys, is_new)
                         bring_work(db, other, image, plan)
+                        bring_masks(ours, theirs, image, plan)
         if plan.changes and not (dry_run or plan.unsettled):
             self._write(ours, plan)
         return plan

@@ -9,7 +9,7 @@ from trusviewer.domain.statements import CORRECTIONS, ON_FRAME, ON_VOLUME, WHOLE
 from trusviewer.study.combining.cases import Place
 from trusviewer.study.combining.combination import BOTH, OURS, SAME, THEIRS, Combination
 from trusviewer.study.contents import Contents
-from trusviewer.study.moving import said_of_core
+from trusviewer.study.moving import as_one, said_of_core
 from trusviewer.study.rows import StatementRow
 
 _NAMES = {
@@ -29,10 +29,11 @@ def bring_entries(
     known = set(map(_mark, held))
     arrived = [row for each in rows if (row := _placed(each, place))]
     offered = set(map(_mark, arrived))
+    drawn = {row.core for row in _drawn_cores(arrived) if _mark(row) not in known}
     slots = defaultdict(list)
     for row in arrived:
         if _mark(row) not in known:
-            new = ours.statements.put(_named(row, plan)._replace(id=ours.statements.next_id))
+            new = ours.statements.put(_named(row, drawn, plan)._replace(id=ours.statements.next_id))
             slots[_slot(new)].append(new)
             plan.counts["Entries added"] += 1
     for slot, (*_, theirs) in slots.items():
@@ -60,25 +61,31 @@ def _placed(row: StatementRow, place: Place) -> StatementRow | None:
     return said_of_core(row, place.shown_core)._replace(came_with=min(place.images.values()))
 
 
-def _named(row: StatementRow, plan: Combination) -> StatementRow:
-    if row.topic != Topic.PRI_MUS:
-        return row._replace(reader=plan.spelled(row.reader))
-    reader = plan.spelled(row.reader) or plan.unnamed or EVERYONE
-    return row if reader == row.reader else row._replace(reader=reader, author=reader)
+def _named(row: StatementRow, drawn: set[str], plan: Combination) -> StatementRow:
+    """A statement under its reader's name here. `drawn` are the newly arrived drawn cores."""
+    is_score = row.topic == Topic.PRI_MUS
+    reader = plan.spelled(row.reader)
+    if plan.unnamed and not reader and (is_score or row.core in drawn):
+        reader = plan.unnamed
+    return row._replace(
+        reader=reader, author=reader if is_score and reader != row.reader else row.author
+    )
+
+
+def _drawn_cores(rows: list[StatementRow]) -> list[StatementRow]:
+    return [row for row in rows if row.topic == Topic.ADDED and row.statement.value == ON_VOLUME]
 
 
 def _tell_added_cores_apart(
     held: list[StatementRow], rows: list[StatementRow], place: Place, plan: Combination
 ) -> None:
     """Each study numbers the needles that are drawn in it, so one name may be two cores."""
-
-    def added(among: list[StatementRow]) -> list[StatementRow]:
-        return [r for r in among if r.topic == Topic.ADDED and r.statement.value == ON_VOLUME]
-
     taken = {row.core for row in (*held, *rows)}
-    for row in added(rows):
-        namesakes = [own for own in added(held) if own.core == row.core]
-        brought = [own.core for own in added(held) if own.time == row.time]
+    for row in _drawn_cores(rows):
+        namesakes = [own for own in _drawn_cores(held) if own.core == row.core]
+        reader = plan.spelled(row.reader) or plan.unnamed
+        namesakes = [own for own in namesakes if not reader or own.reader in (EVERYONE, reader)]
+        brought = [own.core for own in _drawn_cores(held) if own.time == row.time]
         brought = [key for key in brought if key.partition(" (")[0] == row.core.partition(" (")[0]]
         if brought:
             place.core_keys.setdefault(row.core, row.core if row.core in brought else brought[0])
@@ -94,8 +101,8 @@ def _settle(
 ) -> None:
     """Each study has changed one entry in its own way. The one that comes last will stand."""
     said, other = own[-1].statement, theirs.statement
-    if said.topic is Topic.NOTE and said.value and other.value:
-        joined = replace(other, value=f"{said.value}\n{other.value}")
+    if said.topic in (Topic.NOTE, Topic.KEY_IMAGES) and said.value and other.value:
+        joined = replace(other, value=as_one(said.topic, said.value, other.value))
         ours.statements.put(StatementRow.of(ours.statements.next_id, place.biopsy, joined))
         return
     if said.topic is Topic.SIGNED:

@@ -7,8 +7,9 @@ from functools import partial
 from trusviewer.domain.history import Edit, History
 from trusviewer.domain.readers import CONSENSUS, EVERYONE, title
 from trusviewer.formats.choices import UserCalibration
-from trusviewer.study import edits, markup, records
+from trusviewer.study import edits, links, markup, own_masks, records
 from trusviewer.study.combining.combination import BOTH, OURS, THEIRS, Combination
+from trusviewer.study.contents import Contents
 from trusviewer.study.records import Record
 from trusviewer.study.renaming import move_reading
 
@@ -56,6 +57,25 @@ def bring_work(
                 reader, set_aside = spare, answer != BOTH
         owner = image.ours, reader
         plan.writes.append(partial(_write, owner=owner, history=history, set_aside=set_aside))
+
+
+def bring_masks(ours: Contents, theirs: Contents, image: SharedImage, plan: Combination) -> None:
+    """Link the mask files that the other study has for an image, where this one has none."""
+    for given, mask in theirs.facts[image.theirs].masks.items():
+        if (reader := plan.spelled(given)) not in ours.facts[image.ours].masks:
+            plan.counts["Mask files linked"] += 1
+            moved = mask.moved(theirs.folder, ours.folder)
+            plan.writes.append(
+                partial(own_masks.save, image_id=image.ours, reader=reader, mask=moved)
+            )
+    own, other = (
+        ours.entry_of(ours.images[image.ours]),
+        theirs.entry_of(theirs.images[image.theirs]),
+    )
+    if other.outline and other.outline.path.exists() and not own.outline:
+        plan.counts["Mask files linked"] += 1
+        linked = links.links_of(replace(own, outline=other.outline), ours.folder)
+        ours.images.update(image.ours, links=linked)
 
 
 def _ask(image: SharedImage, reader: str, spare: str, plan: Combination) -> str | None:
