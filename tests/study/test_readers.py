@@ -141,7 +141,8 @@ def test_an_export_waits_for_the_adjudicator_and_names_nobody(clinic, path):
     assert "--by NAME" in clinic.run("adjudicate", "v", "--take", "Bo Jones").refusal()
     assert clinic.run("adjudicate", "v", "--take", "bo jones", "--by", "Cy Young").status == 0
     assert (voxels(path, "v", None), clinic.report()[0]["image_pri_mus"]) == (48, 3)
-    assert clinic.run("export", out := clinic.folder / "second", "--json").json["masks"] == 1
+    out = clinic.folder / "second"
+    assert clinic.run("export", out, "--json").json["masks"] == 1
     (case,), readings = rows(out / "cases.csv"), rows(out / "readings.csv")
     assert (case["train"], case["adjudicated"]) == ("yes", "yes")
     authors = [each["author"] for each in readings]

@@ -94,7 +94,7 @@ def _biopsies_in(contents: Contents, earlier: EarlierRows) -> set[int]:
     found = set(map(int, earlier[contents.biopsies.table]))
     for rows in (contents.cores, contents.images):
         for row_id, old in earlier[rows.table].items():
-            versions = rows.get(int(row_id)), old and rows.kind._make(old[0])
+            versions = rows.get(int(row_id)), old and rows.kind(*old[0])  # It may lack new cells.
             found |= {row.biopsy for row in versions if row}
     return found
 

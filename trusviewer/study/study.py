@@ -265,6 +265,12 @@ class Study:
 
         self.change(link, undoable=False)
 
+    def own_masks(self, scan_id: int) -> dict[str, Source]:
+        """By reader, the mask file that they have loaded for an image."""
+        with transaction(self.path) as db:
+            masks = own_masks.select(db)[scan_id]
+        return {reader: mask.source(self._folder) for reader, mask in masks.items()}
+
     def remove(self, scan_id: int, seen: Record) -> Outcome:
         """Forget a case and its annotations, unless they have changed since `seen` was read."""
 

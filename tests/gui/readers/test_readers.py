@@ -1,7 +1,6 @@
 """Two readers and an adjudicator, who share one window."""
 
 import csv
-import os
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.biopsies import table
 from tests.gui.researcher import start_job, train_page
+from tests.gui.test_walks import photograph
 from tests.gui.tools.test_needles import small_frames
 from tests.study.clinic import Clinic
 from tests.training.tiny import tiny
@@ -19,16 +19,10 @@ from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.jobs import process
 from trusviewer.jobs.history import State
-from trusviewer.session.editing import needles
+from trusviewer.session.editing.cores import place_track
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.study.study import Study
 from trusviewer.training.runner import run_training
-
-
-def photograph(user, name, widget=None):
-    if folder := os.environ.get("TRUSVIEWER_PICTURES"):
-        user.wait()
-        (widget or user.window).grab().save(f"{folder}/pictures/{name}.png")
 
 
 def dialog():
@@ -133,7 +127,7 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     assert who == "Ann: accepted, PRI-MUS 1"
     assert drawn_by_others(user) == ["reader Ann"]
     assert "Tip distance 1.00 mm. Needle angle 2.6°. PRI-MUS 1 and 1" in figures
-    photograph(user, "readers-frame")
+    photograph(user, "pictures/readers-frame")
 
     user.menu("agreement")
     page = user.window.workspaces.currentWidget().readers
@@ -142,7 +136,7 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     assert pair["mean_tip_distance_mm"] == pytest.approx(0.95, abs=0.01)
     assert page.figures.topLevelItem(0).text(1) == f"{pair['mean_dice']:.3f}"
     assert page.cells.index(0, 0).data() == frames[4]  # PRI-MUS 5 against 1.
-    photograph(user, "readers-agreement")
+    photograph(user, "pictures/readers-agreement")
 
     user.click(page.adjudicate)
     user.wait()
@@ -156,8 +150,9 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     for title in volumes:
         select(user, title)
         user.press("Ctrl+Alt+1")
+    user.wait()
     assert user.case.review == "accepted"
-    photograph(user, "readers-volume")
+    assert user.case.entry.outline.path.parent.name == "Ann"  # It may hold her lesions.
     corrected = paint(user, 0.2)
     assert user.case.review == "unreviewed"
     user.press("Return")
@@ -201,7 +196,6 @@ def test_the_first_sign_off_asks_for_a_name_and_the_work_so_far_goes_with_it(
     user.press("Alt+4")
     user.menu("sign")
     assert dialog().claim.text().endswith("1 image and 1 entry")
-    photograph(user, "readers-name", dialog())
     user.click(dialog().ok)
     assert dialog().problem.text().startswith("A reader's name has")
     dialog().reject()
@@ -280,7 +274,6 @@ def test_combining_asks_about_a_conflict_and_then_shows_the_other_studys_work(
     user.menu("combine")
     asked = dialog()
     assert (asked.combine.isEnabled(), len(asked.choices)) == (False, 1)
-    photograph(user, "readers-combine", asked)
     asked.choices[0].activated.emit(1)
     user.wait()
     user.click(asked.combine)
@@ -311,8 +304,7 @@ def test_the_cores_that_a_reader_draws_are_theirs_until_an_adjudicator_takes_the
     for name, grade, score in (("Ann", "3+4", 4), ("Bo", "4+4", 2)):
         become(user, name)
         assert cores() == []
-        needles.set_track(user.session, user.case, None, (1, 1, 1), (6, 5, score))
-        user.session.editor.finish()
+        place_track(user.session, user.case, (1, 1, 1), (6, 5, score))
         user.session.reader.enter(user.case.biopsy, "Needle 1", Topic.GRADE, grade)
         user.session.reader.score(score)
         user.menu("accept")

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from trusviewer.domain.readers import CONSENSUS, EVERYONE
 from trusviewer.domain.statements import WHOLE
-from trusviewer.session.case import Case, Change
+from trusviewer.session.case import Case
+from trusviewer.session.editing import outlines
 from trusviewer.session.loading.changes import read_study
 from trusviewer.session.readers.consensus import copy_into, entries_taken, label_of_taking
 from trusviewer.session.session import Session
@@ -71,8 +72,8 @@ def take(session: Session, case: Case, number: int) -> None:
     if other.stored and case.annotations:
         copy_into(session.editor.begin(case, label_of_taking(other.reader)), other.annotations)
         session.editor.finish(keep_review=True)
-        session.editor.remesh(case)
-        case.notify_changed(Change.ANNOTATIONS)
+        if other.mask_file and other.mask_file != case.entry.outline:
+            outlines.attach(session, case, other.mask_file)
     if biopsy := case.biopsy:
         entries = entries_taken(other, biopsy.said.log, case.entry.core is None)
         keys = {WHOLE, *biopsy.cores, *(key for key, _ in other.cores)}  # Others are withdrawn.

@@ -40,6 +40,7 @@ def other_readings(study: Study, scan: Scan, loaded: Loaded) -> tuple[OtherReadi
         signature = Statements(seen_by(reader, log)).latest(WHOLE, Topic.SIGNED)
         return bool(signature and signature.reader == reader)
 
+    masks = study.own_masks(scan.id)
     readers = sorted({*stored, *scores} - {record.reader}, key=rank)
     return tuple(
         OtherReading(
@@ -52,6 +53,7 @@ def other_readings(study: Study, scan: Scan, loaded: Loaded) -> tuple[OtherReadi
             scores.get(reader, {}),
             signed(reader),
             {} if scan.entry.core else own_entries(log, reader),
+            masks.get(reader),
         )
         for reader, colour in zip(readers, cycle(COLOURS))
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.statements import Topic, Value
+from trusviewer.formats.sources import Source
 from trusviewer.render.scene_description import Colour
 from trusviewer.study.readings import Reading
 
@@ -23,6 +24,8 @@ class OtherReading:
     signed: bool
     cores: dict[tuple[str, Topic], Value]
     """All that they have entered of the cores that they drew."""
+    mask_file: Source | None
+    """The one that they loaded. Their reading may name and score its labels."""
 
     @property
     def counts(self) -> bool:

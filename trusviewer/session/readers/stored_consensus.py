@@ -26,6 +26,8 @@ def adjudicate_stored(study: Study, scan: Scan, reader_title: str, adjudicator: 
         copy_into(consensus, taken.annotations)
         if consensus.finish(label_of_taking(taken.reader), adjudicator):
             view.save(scan.id, restored.record, consensus.history)
+        if taken.mask_file:
+            view.link_outline(scan, taken.mask_file)
     time = datetime.now(UTC).isoformat()
     entries = entries_taken(taken, view.statements(scan.biopsy_key), scan.entry.core is None)
     if entries:

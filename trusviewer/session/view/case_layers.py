@@ -46,13 +46,13 @@ def layers_of(
     layers: list[Layer] = [
         *quantitative_layers(case, display),  # A pane shows only the first map.
         *_maps(case, display),
+        *other_readers(case),
         *labels(case, display),
         *label_layers(case, display),
         *suspicious_region(case, display),
         *_needle(case, display),
         *_placed_map(case, display, selected_core),
         *_tracks(case, display, summary, selected_core),
-        *other_readers(case),
         *ruler_layers(case, display),
     ]
     return [as_listed(layer, case, display) for layer in layers]
