@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Protocol, TypeVar, cast
 
 import torch
@@ -112,7 +111,8 @@ def finish(
     total = TrainingData(**{kind: count + getattr(new, kind) for kind, count in old.trained_on})
     card = task.card.model_copy(update={"validation": validation, "trained_on": total})
     test = partial(before_and_after, job, task, old_sites, source)
-    outcome.finish(job, card, student, task.split, test, [*chain.from_iterable(old_sites)])
+    earlier = [example for site in old_sites for example in site]
+    outcome.finish(job, card, student, task.split, test, earlier)
 
 
 def before_and_after(
