@@ -83,6 +83,20 @@ def test_another_patients_header_gives_no_name_and_joins_no_examination(cli, tmp
     assert "cine" not in report(cli, study)
 
 
+def test_details_outlast_a_volume_that_is_added_later(cli, tmp_path):
+    cli(
+        "study",
+        "add",
+        study := tmp_path / "s.trus",
+        write_examination(tmp_path / "in") / "cine.dcm",
+    )
+    details = "study", "details", study, "--patient", "4471203", "--json"
+    cli(*details, "--operator", "Dr Who")
+    cli("study", "add", study, tmp_path / "in")
+    assert cli(*details).json["operator"] == "Dr Who"
+    assert cli(*details, "--operator", "").json["operator"] == "Roe, Jane"
+
+
 def test_a_cines_report_draws_its_painted_needle_on_the_annotated_frame(cli, tmp_path):
     cli("study", "add", path := tmp_path / "s.trus", write_examination(tmp_path) / "cine.dcm")
     (scan,) = (study := Study(path)).scans()

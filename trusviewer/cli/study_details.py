@@ -60,7 +60,8 @@ def details(
         kept = [each for each in key_images.of_biopsy(owner) if not key_images.is_of(case, each)]
         new = [key_images.parsed(case, text) for text in key_image if text != "none"]
         entries.store(job.study, owner, {Topic.KEY_IMAGES: key_images.stored([*kept, *new])})
-    entries.store(job.study, lead, values)
+    for member in lead.examination:
+        entries.store(job.study, member, values if member is lead else dict.fromkeys(values))
 
     job = Report(job.study)
     lead = next(each for each in job.biopsies if each.key == lead.key)

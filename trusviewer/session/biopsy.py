@@ -65,6 +65,11 @@ class Biopsy(Generic[C]):
     def examination_cores(self) -> list[Core]:
         return [core for each in self.examination for core in each.cores.values()]
 
+    def detail(self, topic: Topic) -> str:
+        """What a reader entered of its examination, perhaps before the present lead was added."""
+        given = (each.said.value(WHOLE, topic) for each in self.examination)
+        return str(next(filter(None, given), ""))
+
     @property
     def is_listed(self) -> bool:
         """Whether a table or a file's name lists its cores, and not only a reader."""
@@ -81,7 +86,7 @@ class Biopsy(Generic[C]):
     @property
     def date(self) -> str:
         """The date that a reader entered, or else its table's, or else its images' study date."""
-        if entered := self.lead.said.value(WHOLE, Topic.DATE):
+        if entered := self.detail(Topic.DATE):
             return str(entered)
         listed = next((core.date for core in self.cores.values()), "")
         scanned = {case.scan.entry.date for case in self.cases} - {""}
@@ -131,9 +136,10 @@ class Biopsy(Generic[C]):
             for core in self.cores.values()
         )
         topics = (Topic.PRI_MUS, Topic.NOTE, Topic.PSA, Topic.VOLUME, *DETAILS)
+        topics_signed = (each for each in topics if each is not Topic.ORDER)
         said = sorted(
             json.dumps((each.core_key, topic.value, each.slot[2], each.value))
-            for topic in topics
+            for topic in topics_signed
             for each in self.said.standing(topic)
         )
         edits = sorted(case.last_edit for case in self.cases if case.last_edit[0])

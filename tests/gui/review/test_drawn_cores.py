@@ -7,6 +7,8 @@ import pytest
 from tests import biopsies
 from trusviewer.domain.core import SITES
 from trusviewer.domain.statements import Topic
+from trusviewer.session.labels import commands as labels
+from trusviewer.study import markup
 
 pytestmark = pytest.mark.usefixtures("no_3d")
 # The gland's middle is at x = -30, and it measures 50 x 35 x 40 mm.
@@ -71,6 +73,30 @@ def test_needles_go_to_a_tables_cores_in_turn_and_only_then_make_new_ones(user, 
         draw(user, x, 0)
     assert [track.name for track in case.tracks] == list(case.biopsy.cores)
     assert (len(case.tracks), user.session.reader.sheet.conflicts) == (3, ())
+
+
+def test_the_report_lists_and_shows_a_lesion_and_a_named_ruler(user, tmp_path, file_dialog):
+    case, pane = opened(user, tmp_path), user.window.volume_view.panes[0]
+    draw(user, -16, 8, (9, -9))
+    left, right = map(pane.canvas.point, case.volume.grid.index_xyz([(-21, 0, 8), (-11, 0, 8)]))
+    labels.new_lesion(user.session, case)
+    for key in "BM":
+        user.press(key)
+        user.stroke(pane, left, right)
+    labels.rename_ruler(user.session, case, case.field(markup.CALIPERS)[0], "<b>前列腺")
+    user.wait()
+    file_dialog(tmp_path / "r.pdf")
+    user.menu("report")
+    text, (lesion,) = (
+        " ".join(biopsies.pages(tmp_path / "r.pdf")),
+        user.session.reader.sheet.lesions,
+    )
+    assert f"{lesion.volume_ml:.2f} mL {lesion.longest_mm:.1f} mm 1 (" in text
+    assert ("Lesion 1 Left" in text, text.count("<b>前列腺"), "Lesion 1: Axial" in text) == (
+        True,
+        2,
+        True,
+    )
 
 
 def test_transperineal_sectors_are_offered_and_suggested(user, tmp_path):

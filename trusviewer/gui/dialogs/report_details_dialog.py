@@ -25,14 +25,14 @@ class ReportDetailsDialog(QDialog):
         self.setWindowTitle("Report details")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._session, self._lead = session, biopsy.lead
-        form, said = QFormLayout(), self._lead.said
+        form = QFormLayout()
         hints = {
             Topic.DATE: self._lead.date or "As in 2024-03-01",
             Topic.INSTITUTION: _FROM_HEADER,
             Topic.OPERATOR: _FROM_HEADER,
         }
         self.fields = {
-            topic: QLineEdit(str(said.value(WHOLE, topic) or ""), placeholderText=hint)
+            topic: QLineEdit(biopsy.detail(topic), placeholderText=hint)
             for topic, hint in hints.items()
         }
         for topic, field in self.fields.items():
@@ -71,7 +71,8 @@ class ReportDetailsDialog(QDialog):
             return
         for biopsy in lead.examination:
             kept = key_images.stored([one for owner, one in self._chosen if owner is biopsy])
-            say(biopsy, (entries if biopsy is lead else {}) | {(WHOLE, Topic.KEY_IMAGES): kept})
+            own = entries if biopsy is lead else dict.fromkeys(entries)
+            say(biopsy, own | {(WHOLE, Topic.KEY_IMAGES): kept})
         self.accept()
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.examination import Details
-from trusviewer.domain.statements import WHOLE, Topic
+from trusviewer.domain.statements import Topic
 from trusviewer.formats.reading import DICOM, reader_of
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.session.biopsy import Biopsy
@@ -32,8 +32,8 @@ def details_of(biopsy: Biopsy[Case]) -> Details:
     agreed = Details.agreed(found)
     return replace(
         agreed,
-        institution=str(lead.said.value(WHOLE, Topic.INSTITUTION) or agreed.institution),
-        operator=str(lead.said.value(WHOLE, Topic.OPERATOR) or agreed.operator),
+        institution=lead.detail(Topic.INSTITUTION) or agreed.institution,
+        operator=lead.detail(Topic.OPERATOR) or agreed.operator,
     )
 
 

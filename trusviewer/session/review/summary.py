@@ -68,8 +68,8 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
 
 def map_kind(biopsy: Biopsy[Case]) -> MapKind:
     """The map that a reader chose, or else the one that the cores' labels suit."""
-    chosen = biopsy.lead.said.value(WHOLE, Topic.MAP)
-    return MapKind(str(chosen)) if chosen else map_for(biopsy.examination_cores)
+    chosen = biopsy.detail(Topic.MAP)
+    return MapKind(chosen) if chosen else map_for(biopsy.examination_cores)
 
 
 def seal(biopsy: Biopsy[Case]) -> str:
