@@ -9,9 +9,12 @@ import pytest
 from tests import biopsies
 from tests.biopsies import pages
 from tests.formats.dicom import dicom_files as files
+from trusviewer.figures.figure import Figure, Label
 from trusviewer.report import colours, gallery
+from trusviewer.report.pdf import Examination, Pictures, write_pdf
 from trusviewer.report.pdf_styles import HEIGHT, WIDTH
 from trusviewer.session.loading.records import restore
+from trusviewer.session.review.reporting import Report
 from trusviewer.study import markup
 from trusviewer.study.study import Study
 
@@ -137,6 +140,17 @@ def test_details_and_key_images_are_set_from_the_shell(cli, tmp_path):
     text = report(cli, study, "P7")
     assert ("Key image: Sagittal 30 / 90" in text, "left sectors" in text) == (True, True)
     assert cli(*details, "--key-image", "none", "--json").json["key_images"] == []
+
+
+def test_hundreds_of_pictures_of_any_shape_and_a_long_caption_are_printed(cli, tmp_path):
+    cli("study", "add", study := tmp_path / "s.trus", biopsies.table(tmp_path / "t.csv"))
+    job = Report(Study(study))
+    (sheet,) = job.write(None, job.biopsies)
+    shapes = [(360, 290), (360, 8), (360, 9000)] * 200
+    figures = [Figure(size, True, [Label((5, 4), f"P{n}.")]) for n, size in enumerate(shapes)]
+    write_pdf(tmp_path / "r.pdf", [Examination(sheet, pictures=Pictures(figures, "word " * 4000))])
+    text = " ".join(pages(tmp_path / "r.pdf"))
+    assert (text.count("word"), "P0." in text, "P597." in text) == (4000, True, True)
 
 
 def test_pictures_are_large_and_leave_no_page_half_blank():

@@ -71,6 +71,8 @@ def paginate(
             options.append((pages + 1, max(blank, height), [[], *rest]))
         return min(options, key=lambda option: option[:2])
 
+    for first in reversed(range(len(ratios))):  # From the end, so that the recursion stays shallow.
+        plan(first, page)
     return plan(0, left)[2]
 
 

@@ -1,5 +1,6 @@
 """The case report in A4: for each examination its findings, and then its pictures."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -35,6 +36,8 @@ from trusviewer.report.gallery import Gallery
 from trusviewer.report.pdf_styles import BODY, CAPTION, SMALL, STRONG, TIGHT, WIDTH, text
 
 _MAP_WIDTH, _HEAT_WIDTH, _MAPS_COMPARED = 240, 220, 3
+_LONGEST_CAPTION = 2000
+"""A caption of more characters may run over pages, and is not kept with its first pictures."""
 _DISCLAIMER = "Research software. Not a medical device, and not for diagnosis or treatment."
 
 
@@ -129,6 +132,8 @@ def _story(examination: Examination) -> list[Flowable]:
     story += _model_block(sheet, pictures.heatmap)
     if pictures.images:
         heading = [text("Images", styles.HEADING), text(pictures.caption, CAPTION)]
+        if len(pictures.caption) > _LONGEST_CAPTION:
+            story, heading = [*story, *heading], []
         story.append(Gallery(heading, pictures.images, styles.HEIGHT))
     return story
 
@@ -239,7 +244,7 @@ def _lesions(sheet: BiopsySummary) -> Table:
             lesion_records.size_in_words(lesion),
             f"{lesion.longest_mm:.1f} mm" if lesion.longest_mm else "",
             str(lesion.score or ""),
-            lesion_records.cores_in_words(lesion),
+            re.sub("(?<!,) ", "\N{NO-BREAK SPACE}", lesion_records.cores_in_words(lesion)),
         ]
 
     widths = {"Lesion": 90, "Place": 126, "Size": 58, "Longest": 46, "Score": 54}
@@ -253,9 +258,9 @@ def _measurements(sheet: BiopsySummary) -> Table:
         frames = [] if ruler.frame is None else [ruler.frame]
         return [ruler.name, length, words.capital(_shown_on(sheet, ruler.image_core, frames))]
 
-    return styles.ruled_table(
-        {"Name": 210, "Length": 92, "On": 0}, [*map(line, sheet.measurements)]
-    )
+    lines = [*map(line, sheet.measurements)]
+    on = "On" if any(each[-1] for each in lines) else ""
+    return styles.ruled_table({"Name": 216, "Length": 104, on: 0}, lines)
 
 
 def _others(sheets: Sequence[BiopsySummary]) -> Table:
@@ -286,7 +291,10 @@ def _history(sheet: BiopsySummary, sheets: Sequence[BiopsySummary]) -> list[Flow
     width = WIDTH / len(compared)
     maps = [
         [
-            text(history.title(each) + (": this report" if each.name == sheet.name else ""), SMALL),
+            text(
+                f"{'This biopsy' if each.name == sheet.name else 'Biopsy'}: {history.title(each)}",
+                styles.SMALL_STRONG,
+            ),
             Spacer(0, 2),
             FigureFlowable(core_map(each.rows, None, each.map_kind), min(width - 10, 205)),
         ]

@@ -61,6 +61,8 @@ class BiopsyPictures:
                     self._frames(case, row)
                 if case is not main:
                     case.unload()
+        if self.sheet.lesions and self.images:
+            self.caption.append("Lesions have colours of their own; the gland is yellow.")
         if worst and self.images:
             self.caption.append(
                 f"Core {worst.number} has the highest grade, or of those the most cancer."
