@@ -51,7 +51,7 @@ test: lint
 	ONEDNN_MAX_CPU_ISA=AVX2 $(PYTEST) --numprocesses 2 tests/training
 
 screenshots: install
-	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/test_walks.py
+	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/test_walks.py tests/gui/readers
 
 models: $(MODELS)
 

@@ -152,3 +152,10 @@ def test_an_export_waits_for_the_adjudicator_and_names_nobody(clinic, path):
     for file in filter(Path.is_file, out.rglob("*")):
         assert not any(n in file.read_bytes() + bytes(file) for n in (b"Smith", b"Jones", b"Young"))
     assert search([out]).problems == []
+
+
+def test_a_mask_replaces_unnamed_work_that_was_all_by_its_reader(clinic, path):
+    annotate(path, "v", EVERYONE, slab(1))
+    mask = mask_file(clinic, "m.nii.gz", 2)
+    clinic.add(clinic.folder / "v.nii.gz", "--mask", mask, "--reader", "root")
+    assert [voxels(path, "v", reader) for reader in (EVERYONE, None)] == [16, 32]

@@ -197,3 +197,20 @@ def test_a_models_outline_is_on_the_rebuilt_grid_and_follows_a_new_radius(cli, t
     assert gland_ml(cli, study) == pytest.approx(told["volume_ml"], abs=0.01)
     cli("calibrate", sweep, "--probe-radius", 15)
     assert 1.06 < gland_ml(cli, study) / told["volume_ml"] < 1.12
+
+
+def test_readers_who_rebuilt_a_sweep_with_other_radii_are_compared_on_one_grid(cli, study):
+    folder = study.parent / "p"
+    assert cli("calibrate", "--probe-radius", 15).status == 0
+    frames = Study(study).scans()[0].entry.source.path
+    fresh = study.with_name("other.trus")
+    assert (
+        cli("study", "add", fresh, frames, "--mask", folder / "labels", "--reader", "Bo").status
+        == 0
+    )
+    assert cli("study", "combine", study, fresh).status == 0
+    (case,) = cli("evaluate", "readers", study, "--json").json["cases"]
+    assert case["dice"] > 0.95
+    assert [case["volume_a_ml"], case["volume_b_ml"]] == pytest.approx([GLAND_ML] * 2, rel=0.03)
+    assert cli("study", "adjudicate", study, "case00001", "--take", "Bo", "--by", "Cy").status == 0
+    assert dice(on_frames(opened(study)), TRUTH) > 0.95

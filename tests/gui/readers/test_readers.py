@@ -127,7 +127,6 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     assert who == "Ann: accepted, PRI-MUS 1"
     assert drawn_by_others(user) == ["reader Ann"]
     assert "Tip distance 1.00 mm. Needle angle 2.6°. PRI-MUS 1 and 1" in figures
-    photograph(user, "pictures/readers-frame")
 
     user.menu("agreement")
     page = user.window.workspaces.currentWidget().readers

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.history import History
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats.masks.gland import MaskChoice, with_segments
 from trusviewer.formats.reading import read, read_shape
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.session.labels import label_files
 from trusviewer.session.labels.regions import LabelRegion, add_copies, regions_of
+from trusviewer.session.loading.importing import to_import_into
 from trusviewer.session.loading.records import restore
-from trusviewer.study import markup
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
 
@@ -41,12 +40,10 @@ def labels_to_add(
 def add_labels(study: Study, scan: Scan, regions: Sequence[LabelRegion], author: str) -> None:
     """Store labels in one edit that can be undone."""
     restored = restore(study, scan, note=True)
-    annotations, image = restored.annotations, restored.loaded.image
-    assert annotations is not None
+    image = restored.loaded.image
     assert image is not None
     assert scan.id is not None
-    if not restored.record.revision:  # A new reader's file owes nothing to the unnamed work.
-        annotations = markup.annotations_of(image, History())
+    annotations = to_import_into(restored, author)
     if any(s.whole_zyx != annotations.shape_zyx for r in regions for s in r.shapes.values()):
         raise TrusError(f"{scan.entry.name}: it is on another grid in the study; use the window")
     present = regions_of(restored.loaded.labels, annotations, restored.label_shapes)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.history import History
+from trusviewer.domain.history import Annotations, History
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats import choices
@@ -68,17 +68,27 @@ def keep_calibration(study: Study, scan: Scan) -> Restored:
     return restore(study, scan, load(replace(scan.entry, outline=None, targets=())), note=True)
 
 
+def to_import_into(restored: Restored, author: str) -> Annotations:
+    """The reader's annotations. A new reader's owe nothing to somebody else's unnamed work."""
+    record, annotations = restored.record, restored.annotations
+    assert annotations is not None
+    is_own = record.revision or all(edit.author == author for edit in record.history.edits)
+    return (
+        annotations
+        if is_own or not record.reader
+        else Annotations(annotations.shape_zyx, History())
+    )
+
+
 def accept_outline(
     study: Study, scan: Scan, outline: Source, author: str, choice: MaskChoice = NO_CHOICE
 ) -> None:
     """Store a mask file as a scan's accepted outline, in one edit that can be undone."""
     restored = keep_calibration(study, scan)
-    annotations, image = restored.annotations, restored.loaded.image
-    assert annotations is not None
+    image = restored.loaded.image
     assert image is not None
     assert scan.id is not None
-    if not restored.record.revision:  # A new reader's file owes nothing to the unnamed work.
-        annotations = markup.annotations_of(image, History())
+    annotations = to_import_into(restored, author)
     mask = read_outline(outline, image, choice)
     planes = drawn_planes(mask) if isinstance(image, Frame) else {0: mask.inside_zyx}
     for time, inside in planes.items():
