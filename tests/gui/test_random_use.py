@@ -58,13 +58,17 @@ class Witness:
     """Remembers what was on screen, and compares it whenever an image comes back from the study."""
 
     def __init__(self):
-        self.seen, self.compared = {}, 0
+        self.seen, self.geometries, self.compared = {}, {}, 0
 
     def look(self, case):
         if now := case.annotations:
             before = self.seen.setdefault(key := (case.scan.id, case.saving.record.reader), now)
+            geometry = case.sweep and case.sweep.geometry
+            then, self.geometries[key] = self.geometries.get(key), geometry
             if before is not now:
-                assert work_of(now) == work_of(before), f"an edit of {case.title} was lost"
+                # A sweep's new geometry moves every voxel and point, and must keep every edit.
+                kept = slice(0 if geometry == then else 2, None)
+                assert work_of(now)[kept] == work_of(before)[kept], f"{case.title} lost an edit"
                 self.seen[key], self.compared = now, self.compared + 1
 
 

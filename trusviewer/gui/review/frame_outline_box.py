@@ -54,7 +54,7 @@ class FrameOutlineBox(QWidget):
         again = "Segment again" if results.outline else "Segment"
         self.run.setText("Running…" if case.busy else again)
         self.fill.setVisible(count > 1)
-        self.export.setVisible(self.export.isEnabled() or case.outline is not None)
+        self.export.setVisible(case.outline is not None)
 
 
 def _why_no_outline(case: Case) -> str:
