@@ -12,7 +12,7 @@ SYSTEM_PACKAGES := python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontcon
 # The bundled models that trainers/bundled_models.py can remake.
 MODELS := frame-compact trusformer-compact roi-compact
 
-.PHONY: install system-packages demo lint test screenshots models $(MODELS)
+.PHONY: install system-packages demo lint test screenshots bmode-folds models $(MODELS)
 
 install: system-packages .venv/installed
 
@@ -52,6 +52,17 @@ test: lint
 
 screenshots: install
 	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/test_walks.py tests/gui/readers
+
+# The table in docs/heatmaps.md: make bmode-folds CORES=FOLDER RUNS=FOLDER. It fetches an encoder.
+FIVE_FOLDS = --data "$(CORES)" --preset compact --set folds=5
+SMALL_ROIS := --set roi_rows=32 --set roi_columns=32
+bmode-folds: install
+	$(BIN)/trusviewer train frame-heatmap $(FIVE_FOLDS) --out "$(RUNS)/heatmap" \
+		--set backbone=timm/resnet18.a1_in1k
+	$(BIN)/trusviewer train roi-supervised $(FIVE_FOLDS) --out "$(RUNS)/roi" \
+		$(SMALL_ROIS) --set epochs=4
+	$(BIN)/trusviewer train trusformer-compact $(FIVE_FOLDS) --out "$(RUNS)/trusformer" \
+		$(SMALL_ROIS) --set epochs=2
 
 models: $(MODELS)
 

@@ -12,6 +12,7 @@ HIDDEN = "Hidden"
 NOT_SCORED = "not scored"
 SIMULATED = "Simulated data, not a patient"
 NO_EVIDENCE = "A simulated score is no evidence about patients"
+UNSAMPLED = "In tissue unlike that which its training needles sampled, the map is a guess"
 CUT_OFF = "The gland runs out of the scan"
 TIMES = " \N{MULTIPLICATION SIGN} "
 Lines = dict[str, str]
@@ -37,7 +38,7 @@ def map_meaning(card: ClassifierCard, relevancy: bool = False) -> str:
             "It is no probability, and does not compare between cores."
         )
     if isinstance(card, HeatmapCard):
-        return "The map is cancer probability, from 0 to 1. A score is its mean in the needle."
+        return f"A score is the mean of the map's cancer probability in the needle. {UNSAMPLED}."
     if card.has_class_maps:
         return "An ROI probability is the model's score for that region alone, from 0 to 1."
     return "An attention weight is how much a region counted, for cancer or against it."

@@ -168,7 +168,7 @@ class ImageDetails(QWidget):
         if (score := case.own_score) is None or case.frame is None:
             if mapped and case.shows_heatmap:
                 state = words.NO_EVIDENCE if case.simulated else ""
-                return "", state, f"Mapped by {mapped.heatmap.card.credit}."
+                return "", state, f"Mapped by {mapped.heatmap.card.credit}. {words.UNSAMPLED}."
             return "", "", "" if case.results.refusal else "Not scored yet"
         if case.results.score_is_old:
             return "", "Out of date: the needle or the scale has changed since it was scored", ""
@@ -177,7 +177,7 @@ class ImageDetails(QWidget):
         credit = f"{side} the threshold of {card.threshold:g} for grade group 2 or higher."
         if isinstance(score, MapScore):
             within = " within the gland" if score.within_gland else ""
-            credit = f"{credit} It is the map's mean in the needle{within}."
+            credit = f"{credit} It is the map's mean in the needle{within}. {words.UNSAMPLED}."
         simulated = case.frame.simulated or card.simulated_only
         state = words.NO_EVIDENCE if simulated else ""
         return words.probability(value, card.threshold), state, f"{credit} By {card.credit}."

@@ -37,7 +37,7 @@ class SweepMapBox(QWidget):
             where = "within the gland's outline" if case.outline else "wherever was swept"
             credit = (
                 f"From {len(heatmap.pictures)} of {len(case.sweep)} frames, drawn {where}. "
-                f"By {heatmap.card.credit}."
+                f"By {heatmap.card.credit}. {words.UNSAMPLED}."
             )
             if case.simulated or heatmap.card.simulated_only:
                 warnings.append(words.NO_EVIDENCE)
