@@ -1,8 +1,9 @@
 """The parts of a case that are not its data: how it is viewed, and how much of it is saved."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 from psygnal import Signal
 
@@ -13,6 +14,8 @@ from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.session.loading.images import Levels
 from trusviewer.session.quantitative.shown_map import Region, ShownMap
 from trusviewer.session.readers.other_reading import OtherReading
+from trusviewer.session.view.planes import Plane
+from trusviewer.session.view.turn import Turn
 from trusviewer.study.records import Record
 from trusviewer.study.study import Study
 
@@ -24,6 +27,19 @@ class PlaceInSweep(NamedTuple):
     crosshair_xyz: Index3
     frame: int
     point: Point
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """What the worklist shows of a case, which outlasts its image's stay in memory."""
+
+    made_for: object
+    picture: NDArray[np.uint8] | None = None
+    """A small grey or RGB picture with square pixels."""
+    is_rf: bool = False
+    kind: str = ""
+    volume: str = ""
+    volume_in_full: str = ""
 
 
 @dataclass(eq=False)
@@ -50,6 +66,9 @@ class ViewState:
     """A sweep's first picture, to be shown while the sweep is being rebuilt."""
     other_readings: tuple[OtherReading, ...] | None = None
     """The other readers' work, while it is on show."""
+    turns: dict[Plane, Turn] = field(default_factory=dict)
+    """How the user has rotated or flipped each pane. The next case is shown upright again."""
+    preview: Preview | None = None
 
     def set_levels(self, levels: Levels) -> None:
         self.levels = levels

@@ -46,6 +46,10 @@ class Session:
         tasks = self.tasks = Tasks(post, self.report_error)
         worklist = self.worklist = Worklist(Study.default().as_reader(settings.author))
         self.settings, self.display = settings, Display(probe_at_top=settings.probe_at_top)
+        self.display.scanner_sagittal = settings.scanner_sagittal
+        self.display.events.scanner_sagittal.connect(
+            lambda on: self.change_settings(scanner_sagittal=on)
+        )
         self.display.events.probe_at_top.connect(lambda top: self.change_settings(probe_at_top=top))
         author, report = lambda: self.settings.author_name, self.report_error
         self.cache = CaseCache(worklist, tasks, self._in_use, self.problems.emit)

@@ -47,6 +47,7 @@ class Settings(BaseModel):
     format_version: Literal[1] = 1
     device: str = "auto"
     probe_at_top: bool = True
+    scanner_sagittal: bool = True
     gland_model: str = DEFAULT_GLAND_MODEL
     core_model: str = DEFAULT_CORE_MODEL
     frame_model: str = DEFAULT_FRAME_MODEL

@@ -132,7 +132,7 @@ def test_the_models_planes_name_the_probes_side_and_no_other(new_user, scan, sou
         ("Coronal", 2),
     ]
     assert axial.letters() == {"left": "?", "right": "?", "top": "A", "bottom": "P"}
-    assert sagittal.letters() == {"left": "A", "right": "P", "top": "?", "bottom": "?"}
+    assert sagittal.letters() == {"left": "?", "right": "?", "top": "A", "bottom": "P"}
     assert set(coronal.letters().values()) == {"?"}
     near, far = (axial.to_screen(axial.canvas.point((0, 0, z))).y() for z in (0, 49))
     assert near > far

@@ -37,10 +37,11 @@ def listed(user):
     return [button.text().partition(", in ")[0] for button in user.window.welcome.studies]
 
 
-def test_the_next_window_has_the_same_size_and_panels(start):
+def test_the_next_window_has_the_same_size_and_panels(start, tmp_path):
+    write(tmp_path / "v.nrrd", noise_volume())
     first = start()
-    first.window.setGeometry(40, 60, 790, 650)
-    first.wait()
+    first.window.setGeometry(40, 60, 1200, 650)
+    first.open(tmp_path / "v.nrrd")
     columns = first.window.panels.columns
     before, handle = columns.sizes(), columns.handle(1)
     first.drag(handle, QPoint(1, 100), QPoint(-59, 100))
@@ -49,6 +50,7 @@ def test_the_next_window_has_the_same_size_and_panels(start):
     assert first.window.close()
 
     second = start()
+    second.open(tmp_path / "v.nrrd")
     assert (second.window.size(), second.window.panels.columns.sizes()) == (size, chosen)
     second.menu("reset_layout")
     assert second.window.panels.columns.sizes() == before

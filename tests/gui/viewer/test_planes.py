@@ -75,7 +75,7 @@ def test_each_letter_is_on_the_side_that_it_names(user, tmp_path, axes):
     case = user.open(tmp_path / "v.nrrd")
     case.move_crosshair(tuple(np.argwhere(volume.voxels_zyx == 200).mean(axis=0)[::-1]))
     user.press("S")
-    expected = {"Axial": "RLAP", "Sagittal": "APSI", "Coronal": "RLSI"}
+    expected = {"Axial": "RLAP", "Sagittal": "SIAP", "Coronal": "RLSI"}
     for pane in user.window.volume_view.panes:
         letters = pane.letters()
         assert "".join(letters.values()) == expected[pane.plane.title]
@@ -92,6 +92,7 @@ def test_each_letter_is_on_the_side_that_it_names(user, tmp_path, axes):
 
 
 def test_planes_are_at_true_aspect_and_the_ruler_measures(user, panes):
+    user.menu("scanner_sagittal")
     user.press("M")
     for pane, extent in zip(panes, [(20, 30), (30, 40), (20, 40)], strict=True):
         size = pane.to_screen(extent) - pane.to_screen((0, 0))

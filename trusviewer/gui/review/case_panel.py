@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QScrollArea, QTabWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from trusviewer.domain.statements import Topic
 from trusviewer.gui.layers.layer_panel import LayerPanel
@@ -12,13 +12,14 @@ from trusviewer.gui.review.biopsy_form import BiopsyForm
 from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.gui.review.uncertainty_box import PlanesOffer
 from trusviewer.gui.viewer.figure_view import CoreMap
-from trusviewer.gui.widgets.controls import button_for, fill_column, row_of
+from trusviewer.gui.widgets.controls import button_for, fill_column, row_of, scrolling
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.session.session import Session
 
 FINDINGS, IMAGE, LAYERS = range(3)
+_LEAST_TAB_HEIGHT = 150
 
 
 class CasePanel(QWidget):
@@ -31,11 +32,9 @@ class CasePanel(QWidget):
         self.tabs = QTabWidget(documentMode=True)
         self.layers = LayerPanel(session, actions)
         for page, name in ((self.form, "Findings"), (image, "Image"), (self.layers, "Layers")):
-            scroller = QScrollArea(widgetResizable=True)
-            scroller.setFrameShape(QScrollArea.Shape.NoFrame)
-            scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            scroller.setWidget(page)
-            self.tabs.addTab(scroller, name)
+            self.tabs.addTab(scrolling(page), name)
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.tabs.setMinimumHeight(_LEAST_TAB_HEIGHT)
         self.offer = PlanesOffer(actions["arrange"])
         self._kind = ""
         self._tab_for = {"biopsy": FINDINGS, "frame": IMAGE, "image": IMAGE, "blind": FINDINGS}

@@ -1,4 +1,4 @@
-"""The banner of problems above the image, and the status bar below it."""
+"""The banner of problems, the warning of unsaved edits, and the status bar."""
 
 from collections.abc import Callable
 
@@ -14,12 +14,13 @@ from PySide6.QtWidgets import (
     QStatusBar,
 )
 
-from trusviewer.gui.widgets.theme import Text
+from trusviewer.gui.widgets.controls import fill_column, line_of
+from trusviewer.gui.widgets.theme import OneLine, Text
 from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 
-_BANNER_LINES = 4
+_BANNER_LINES = 8
 
 
 class Banner(QFrame):
@@ -35,18 +36,20 @@ class Banner(QFrame):
         self._text.setAcceptDrops(False)
         self.dismiss = QPushButton("Dismiss")
         self.dismiss.clicked.connect(self.clear)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(6, 2, 6, 2)
-        row.addWidget(self._text, 1)
-        row.addWidget(self.dismiss)
+        self._text.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self.dismiss.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        fill_column(self, self._text, line_of(None, self.dismiss), margins=(4, 2, 6, 6), spacing=0)
         self.hide()
 
     def add(self, lines: list[str]) -> None:
         self.lines = list(dict.fromkeys(lines + self.lines))
         self._text.setPlainText("\n".join(self.lines))
-        rows = min(len(self.lines) + 1, _BANNER_LINES)
-        self.setFixedHeight(rows * self.fontMetrics().lineSpacing() + 16)
         self.show()
+        self._fit()
+
+    def _fit(self) -> None:
+        rows = min(round(self._text.document().size().height()), _BANNER_LINES)
+        self._text.setFixedHeight(rows * (self.fontMetrics().lineSpacing() + 1) + 14)
 
     def clear(self) -> None:
         self.lines = []
@@ -62,9 +65,8 @@ class UnsavedBar(QFrame):
         super().__init__()
         self.setProperty("role", "alarm")
         self._autosaver, self.text = autosaver, Text()
-        row = QHBoxLayout(self)
-        row.setContentsMargins(6, 2, 6, 2)
-        row.addWidget(self.text, 1)
+        row = QHBoxLayout()
+        fill_column(self, self.text, row, margins=(8, 6, 6, 6))
         self.buttons = {}
         for words, run in (
             ("Try again", autosaver.retry),
@@ -89,8 +91,7 @@ class StatusBar(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.position, self.task, self.device = Text(), QLabel(), QLabel()
-        self.position.setWordWrap(False)
+        self.position, self.task, self.device = OneLine(), QLabel(), QLabel()
         self.saved, self.blinded = QLabel(), QLabel("Blinded reading    ")
         self.blinded.setProperty("role", "warning")
         for label in (self.task, self.saved, self.device):

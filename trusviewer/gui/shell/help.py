@@ -1,10 +1,9 @@
 """The Help menu: the sheet of keys, the error log, and what this program is."""
 
-import re
 from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
+from PySide6.QtGui import QAction, QDesktopServices
 from PySide6.QtWidgets import (
     QDialog,
     QLineEdit,
@@ -18,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from trusviewer import __version__
 from trusviewer.faults import log_path
+from trusviewer.gui.widgets.icons import keys_of, words_of
 
 _ABOUT = f"""TRUS Viewer {__version__}
 
@@ -48,7 +48,7 @@ class ShortcutSheet(QDialog):
         self._sections = {"Mouse": list(_MOUSE.items())}
         for title in window.menuBar().actions():
             if title.isVisible():
-                self._sections[_words(title)] = list(_keyed(title))
+                self._sections[words_of(title)] = list(_keyed(title))
         column = QVBoxLayout(self)
         column.addWidget(self.search)
         column.addWidget(self.tree)
@@ -71,14 +71,9 @@ class ShortcutSheet(QDialog):
 def _keyed(parent: QAction, path: str = "") -> Iterator[tuple[str, str]]:
     menu = QMenu.menuInAction(parent)
     for action in menu.actions() if menu else ():
-        if keys := action.shortcuts():
-            names = (key.toString(QKeySequence.SequenceFormat.NativeText) for key in keys)
-            yield path + _words(action), " or ".join(names)
-        yield from _keyed(action, f"{_words(action)}: ")
-
-
-def _words(action: QAction) -> str:
-    return re.sub("&(.)", r"\1", action.text()).removesuffix("…")
+        if keys := keys_of(action):
+            yield path + words_of(action), keys
+        yield from _keyed(action, f"{words_of(action)}: ")
 
 
 def show_keys(window: QMainWindow) -> None:

@@ -61,6 +61,9 @@ class ImageViews(QStackedWidget):
             self._session.cancel_work()
         self.refresh()
 
+    def set_levels(self, low: float, high: float) -> None:
+        self.shown.active_pane.levels_dragged.emit(low, high)
+
     def automatic_levels(self) -> None:
         case, display = self._session.current, self._session.display
         if case and case.frame and case.frame.is_rf:

@@ -1,5 +1,6 @@
 """The main window: worklist, tools, image and findings."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -24,9 +25,12 @@ from trusviewer.gui.shell.bars import Banner, StatusBar, UnsavedBar
 from trusviewer.gui.shell.image_views import ImageViews
 from trusviewer.gui.shell.layout import PanelLayout
 from trusviewer.gui.shell.mailbox import Mailbox, finish_saving
+from trusviewer.gui.shell.messages import MessageCorner, Note
 from trusviewer.gui.shell.recent import RecentStudies
+from trusviewer.gui.shell.view_actions import LAYOUT_MENU, view_table
 from trusviewer.gui.shell.welcome import Welcome
 from trusviewer.gui.shell.workspaces import ANALYSE, REVIEW, TRAIN, Workspaces
+from trusviewer.gui.tools.tool_bar import ToolBar
 from trusviewer.gui.tools.tool_strip import ToolStrip
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer.frame_view import FrameView
@@ -43,6 +47,11 @@ if TYPE_CHECKING:
     from trusviewer.gui.train.next_steps import AnalysisRequest
     from trusviewer.gui.train.workspace import TrainWorkspace
 
+_NEEDING_A_PANEL = {"search": True} | dict.fromkeys(
+    ("layers", "tab", "pathology", "psa", "notes"), False
+)
+"""The actions that unfold a side panel, and whether that is the left one."""
+
 
 class Window(QMainWindow):
     def __init__(self, settings: Settings) -> None:
@@ -57,9 +66,10 @@ class Window(QMainWindow):
         self.volume_view = VolumeView(session, self.toolbox)
         self.frame_view = FrameView(session, self.toolbox)
         self.views = ImageViews(session, self.toolbox, self.volume_view, self.frame_view)
-        makers = {REVIEW: lambda: self.panels.columns, ANALYSE: self._analyse, TRAIN: self._train}
+        makers = {REVIEW: lambda: self.panels, ANALYSE: self._analyse, TRAIN: self._train}
         self.workspaces = Workspaces(session, makers)
         rows = table(self, session, self.views, self.worklist, self.workspaces, self.open)
+        rows += view_table(session, self.views, lambda: self.panels)
         self.commands = Actions(self.menuBar(), rows, self.views)
         actions, menus = self.commands.by_name, self.commands.menus
         self.recent, self.notice = (
@@ -78,14 +88,18 @@ class Window(QMainWindow):
         self.readers = ReadersBar(session, actions)
         self.reader_button = ReaderButton(session, actions["author"])
         self.status.addPermanentWidget(self.reader_button)
-        parts = self.tools, self.views, self.readers, self.unsaved, self.banner, self.strip
+        parts = self.tools, self.views, self.readers, self.strip
         centre = fill_column(QWidget(), *parts, spacing=2, stretch=self.views)
-        self.panels: PanelLayout = PanelLayout(self, cases, self.cores, centre, self.panel)
+        self.toolbar, lists = ToolBar(actions, menus[LAYOUT_MENU]), (cases, self.cores)
+        self.panels: PanelLayout = PanelLayout(self, self.toolbar, lists, centre, self.panel)
+        self.messages = MessageCorner(self.panels, self.panels.left, self.banner, self.unsaved)
+        self.note = Note(self)
         self.menuBar().setNativeMenuBar(False)  # A system's own bar has no corner for the tabs.
         self.menuBar().setCornerWidget(self.workspaces.tabs)
         self.setCentralWidget(self.workspaces)
         self.setStatusBar(self.status)
         self._store: QSettings | None = None
+        self._put_off: set[Callable[[], None]] = set()
 
         for view in (self.volume_view, self.frame_view):
             view.position_changed.connect(self.status.position.setText)
@@ -96,6 +110,11 @@ class Window(QMainWindow):
         actions["picture"].triggered.connect(lambda: save_pane(self.pane_in_use))
         actions["picture_map"].triggered.connect(lambda: save_pane(self.panel.map))
         actions["reset_layout"].triggered.connect(self.panels.reset)
+        self.panels.folded.connect(self._refresh_image)
+        for name, left in _NEEDING_A_PANEL.items():
+            actions[name].triggered.connect(lambda _=False, left=left: self.panels.set_open(left))
+        self.tools.levels.chosen.connect(self.views.set_levels)
+        self.toolbox.lifted.connect(self._lifted)
 
         session.worklist.selected.connect(self._selected)
         session.worklist.case_changed.connect(self._case_changed)
@@ -189,18 +208,33 @@ class Window(QMainWindow):
         self.welcome.show_case(case)
         self.views.turn_to(page)
         self.tools.setVisible(bool(self.session.cases))
+        self.panels.show_panels(bool(self.session.cases))
+        self.toolbar.show_case(case)
 
     def _refresh_biopsy(self) -> None:
         self.panel.refresh()
         self.cores.refresh()
-        self.strip.refresh()
+        self._refresh_unless_drawing(self.strip.refresh)
+
+    def _refresh_unless_drawing(self, refresh: Callable[[], None]) -> None:
+        """A bar under the image takes its room from the panes, so it waits for a stroke's end."""
+        if self.toolbox.drawing:
+            self._put_off.add(refresh)
+        else:
+            refresh()
+
+    def _lifted(self) -> None:
+        while self._put_off:
+            self._put_off.pop()()
+        if self.views.shown is self.frame_view:
+            self.views.refresh()
 
     def _refresh_image(self) -> None:
         self.views.refresh()
         case = self.session.current
         self.findings.show_case(case)
         self.tools.refresh()
-        self.readers.refresh()
+        self._refresh_unless_drawing(self.readers.refresh)
         # No key may edit a case that is out of sight.
         self.commands.refresh(case if self.workspaces.name == REVIEW else None)
 

@@ -1,4 +1,4 @@
-"""The row of editing tools above the image, and under it the chosen tool's options."""
+"""The row above the image: the chosen tool's options, and how to use it."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
@@ -6,8 +6,10 @@ from PySide6.QtWidgets import QDoubleSpinBox, QLabel, QSizePolicy, QToolButton, 
 
 from trusviewer.domain.needle import Needle
 from trusviewer.gui.tools.edit_tools import PIXELS_A_BRUSH_UNIT
-from trusviewer.gui.widgets.controls import Choice, fill_column, line_of, row_of
-from trusviewer.gui.widgets.theme import Text
+from trusviewer.gui.tools.level_controls import LevelControls
+from trusviewer.gui.widgets.controls import Choice, fill_column, row_of
+from trusviewer.gui.widgets.icons import tip_of
+from trusviewer.gui.widgets.theme import OneLine
 from trusviewer.session.case import Case
 from trusviewer.session.editing import border, cores, needles
 from trusviewer.session.labels import commands
@@ -17,7 +19,7 @@ from trusviewer.study import markup
 
 _NEW_LESION = "on a new lesion"
 _HINTS = {
-    Tool.VIEW: "Drag for window and level; the wheel steps; double-click to enlarge a pane",
+    Tool.VIEW: "The wheel steps; double-click enlarges a pane",
     Tool.NEEDLE: "Click entry, then tip",
     Tool.BORDER: "Click or drag to where the border should be",
     Tool.POLYGON: "Enter closes it",
@@ -48,30 +50,20 @@ class ToolStrip(QWidget):
         self.throw.setToolTip("The length of each new needle. The second click gives its direction")
         self.throw.valueChanged.connect(lambda mm: session.change_settings(throw_mm=mm))
         self._throw_row = row_of(QLabel("  Throw"), self.throw)
-        self.hint = Text(role="quiet")
-        self.hint.setWordWrap(False)
-        self._buttons = {tool: self._button(actions[tool], tool) for tool in Tool}
-        self.sphere = self._button(actions["sphere"], "Sphere")
-        undoing = (self._button(actions[name], name.title()) for name in ("undo", "redo"))
-        tools = line_of(*self._buttons.values(), None, *undoing)
-        tools.setSpacing(1)
-        options = row_of(
-            self.layer, self._size_label, self.size_box, self.sphere, self._throw_row, self.hint
-        )
+        self.hint, self.levels = OneLine(role="quiet"), LevelControls(session)
+        self.sphere = QToolButton(autoRaise=True)
+        self.sphere.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        actions["sphere"].setIconText("Sphere")
+        actions["sphere"].setToolTip(tip_of(actions["sphere"]))
+        self.sphere.setDefaultAction(actions["sphere"])
+        sizes = self._size_label, self.size_box, self.sphere, self._throw_row
+        options = row_of(self.levels, self.layer, *sizes, self.hint)
         self.hint.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         # Choosing a tool must not move the image, whatever options it has.
         options.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         options.setFixedHeight(self.size_box.sizeHint().height())
-        fill_column(self, tools, options, margins=(2, 2, 2, 0), spacing=0)
-
-    def _button(self, action: QAction, text: str) -> QToolButton:
-        action.setIconText(text)
-        action.setToolTip(f"{text} ({action.shortcut().toString()})")
-        button = QToolButton(autoRaise=True)
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        button.setDefaultAction(action)
-        button.setFixedWidth(button.fontMetrics().horizontalAdvance(text) + 20)
-        return button
+        options.setMinimumWidth(self.levels.sizeHint().width())
+        fill_column(self, options, margins=(2, 2, 2, 0), spacing=0)
 
     def _brush_scale(self) -> int:
         case = self._session.current
@@ -81,8 +73,9 @@ class ToolStrip(QWidget):
         case, display, scale = self._session.current, self._session.display, self._brush_scale()
         brush = display.tool in (Tool.BRUSH, Tool.ERASER)
         band = case.needle if case and display.tool is Tool.NEEDLE else None
-        self._buttons[Tool.CALIPERS].setVisible(not (case and case.frame))
-        self._buttons[Tool.REGION].setVisible(bool(case and case.frame and case.frame.is_rf))
+        viewing = display.tool is Tool.VIEW and bool(case and case.has_image)
+        self.levels.setVisible(viewing)
+        self.levels.show_case(case if viewing else None)
         self._offer_layers(case if case and case.annotations else None)
         self.sphere.setVisible(brush and bool(case and case.volume))
         self._size_label.setText("  Size" if brush else "  Width")

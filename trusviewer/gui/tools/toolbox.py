@@ -1,5 +1,7 @@
 """Hands every pane the one tool that is in use."""
 
+from psygnal import Signal
+
 from trusviewer.gui.tools.border_tool import Border
 from trusviewer.gui.tools.caliper_tool import Calipers
 from trusviewer.gui.tools.edit_tools import (
@@ -26,10 +28,19 @@ _ON_VOLUMES = _ANYWHERE | {Tool.NEEDLE: VolumeNeedle, Tool.CALIPERS: Calipers}
 
 
 class Toolbox:
+    lifted = Signal()
+    """A stroke has ended."""
+
     def __init__(self, session: Session | None) -> None:
         """Without a session there is no tool, as in a pane that shows a case which is not open."""
         self._session = session
         self._held: tuple[object, EditTool | None] = (None, None)
+        self.pressed: EditTool | None = None
+
+    @property
+    def drawing(self) -> bool:
+        """Whether the tool in use is held down on a pane."""
+        return self.pressed is not None and self.pressed is self.tool
 
     @property
     def tool(self) -> EditTool | None:

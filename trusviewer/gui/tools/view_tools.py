@@ -56,6 +56,7 @@ class Editing(Drag):
     def __init__(self, pane: PlaneView, start: QPointF, tool: EditTool, toolbox: Toolbox) -> None:
         super().__init__(pane, start)
         self._tool, self._toolbox = tool, toolbox
+        toolbox.pressed = tool
         tool.press(pane, pane.to_image(start))
 
     def moved(self, position: QPointF, step: QPointF) -> None:
@@ -63,9 +64,11 @@ class Editing(Drag):
             self._tool.drag(self.pane, self.pane.to_image(position))
 
     def end(self, position: QPointF, dragged: bool) -> None:
+        self._toolbox.pressed, point = None, self.pane.to_image(position)
         if self._tool is not self._toolbox.tool:
             self._tool.editor.finish()
-            return
-        self._tool.release()
-        if not dragged:
-            self._tool.click(self.pane, self.pane.to_image(position))
+        else:
+            self._tool.release()
+            if not dragged:
+                self._tool.click(self.pane, point)
+        self._toolbox.lifted.emit()

@@ -32,6 +32,8 @@ class ScaledPicture:
 
     def paint(self, painter: QPainter) -> None:
         (rows, columns), drawn = self.pixels.shape[:2], painter.deviceTransform().mapRect(self.rect)
+        if painter.deviceTransform().isRotating():  # By a quarter turn.
+            drawn = drawn.transposed()
         # Interpolation alone would skip samples of a picture that is much finer than the screen.
         down = max(int(rows / max(drawn.height(), 1)), 1)
         across = max(int(columns / max(drawn.width(), 1)), 1)

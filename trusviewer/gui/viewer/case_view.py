@@ -24,6 +24,11 @@ class CaseView(QWidget):
                 case.view.moved.connect(self._moved)
         self._refresh()
 
+    def _turn_upright(self) -> None:
+        if self._case and self._case.view.turns:
+            self._case.view.turns.clear()
+            self._refresh()
+
     def _moved(self) -> None:
         self._refresh()
 

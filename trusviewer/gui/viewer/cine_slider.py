@@ -1,18 +1,18 @@
 """A cine's slider, which marks the frames that have work on them."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QSlider, QStyle, QStyleOptionSlider
 
 from trusviewer.figures.figure import WHITE
+from trusviewer.gui.widgets.slider import Slider
 from trusviewer.report import colours
 
 _MARK_HEIGHT, _WIDEST_MARK = 5, 6
 
 
-class CineSlider(QSlider):
+class CineSlider(Slider):
     def __init__(self) -> None:
-        super().__init__(Qt.Orientation.Horizontal)
+        super().__init__("Frame")
         self.worked: set[int] = set()
         self.proposed: set[int] = set()
         self.setMinimumHeight(self.sizeHint().height() + 2 * _MARK_HEIGHT)
@@ -24,15 +24,6 @@ class CineSlider(QSlider):
         if (worked, proposed) != (self.worked, self.proposed):
             self.worked, self.proposed = worked, proposed
             self.update()
-
-    def x_of(self, time_index: float) -> float:
-        """Where the middle of the handle lies when that frame is on show."""
-        self.initStyleOption(option := QStyleOptionSlider())
-        handle = self.style().subControlRect(
-            QStyle.ComplexControl.CC_Slider, option, QStyle.SubControl.SC_SliderHandle, self
-        )
-        travel = self.width() - handle.width()
-        return handle.width() / 2 + travel * time_index / max(self.maximum(), 1)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -16,6 +16,13 @@ from trusviewer.session.view.display import Display
 from trusviewer.session.view.layers import Layer, RoiLayer
 from trusviewer.session.view.planes import Canvas
 
+_AT_EDGE = {
+    "left": Align.AlignLeft | Align.AlignVCenter,
+    "right": Align.AlignRight | Align.AlignVCenter,
+    "top": Align.AlignHCenter | Align.AlignTop,
+    "bottom": Align.AlignHCenter | Align.AlignBottom,
+}
+
 
 class FramePane(Pane):
     def __init__(self, display: Display, toolbox: Toolbox) -> None:
@@ -46,7 +53,7 @@ class FramePane(Pane):
         at_top = display.probe_at_top if self.probe_at_top is None else self.probe_at_top
         self.framing.upside_down = frame.is_rf and not at_top
         if frame.is_rf:
-            levels = display.white_db - display.dynamic_range_db, display.white_db
+            levels = display.rf_levels
         self.show_image(frame, case.view.picture, levels, layers)
         self.update()
 
@@ -54,6 +61,11 @@ class FramePane(Pane):
         super().paint_over(painter)
         if self.case is None:
             marks.text(painter, QRectF(self.rect()), Align.AlignCenter, self.notice, theme.QUIET)
+
+    @property
+    def probe_edge(self) -> str:
+        """The edge of the pane at which an RF frame has its probe."""
+        return self.framing.turn.edge("bottom" if self.framing.upside_down else "top")
 
     def roi_text(self) -> str:
         index = self.hovered_roi
@@ -71,8 +83,7 @@ class FramePane(Pane):
             within = area.adjusted(area.width() / 5, 40, -area.width() / 5, 0)
             marks.text(painter, within, wrapped, self.map_refusal, theme.WARNING)
         if is_rf:
-            side = Align.AlignBottom if self.framing.upside_down else Align.AlignTop
-            marks.text(painter, area, Align.AlignHCenter | side, "Probe", theme.QUIET)
+            marks.text(painter, area, _AT_EDGE[self.probe_edge], "Probe", theme.QUIET)
         if self.rois and self.hovered_roi is not None and self.display.overlays:
             box = QRectF(*self.rois.boxes[self.hovered_roi])
             painter.setPen(marks.pen(WHITE, 1.5))

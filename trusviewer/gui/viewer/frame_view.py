@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -34,6 +34,7 @@ class FrameView(CaseView):
     def __init__(self, session: Session, toolbox: Toolbox) -> None:
         super().__init__(session)
         self._maximised: FramePane | None = None
+        self._toolbox = toolbox
         self.panes = [FramePane(session.display, toolbox) for _ in range(2)]
         self._pair = QBoxLayout(QBoxLayout.Direction.TopToBottom)
         self._pair.setSpacing(2)
@@ -57,6 +58,7 @@ class FrameView(CaseView):
         session.undo.changed_another_frame.connect(session.show_time)
         self._transport = QWidget()
         row = QHBoxLayout(self._transport)
+        row.setContentsMargins(6, 2, 8, 2)
         for widget in (self.play, self.slider, self.counter):
             row.addWidget(widget)
         self._clock = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
@@ -76,6 +78,8 @@ class FrameView(CaseView):
         both = bool(score and score.card.has_class_maps and display.heatmap is Heatmap.BOTH)
         both = both and not (case and case.view.quantitative)
         first, second = self.panes
+        if self._toolbox.drawing:  # A score that arrives must not halve the pane under a stroke.
+            both = second.case is not None
         first.map_refusal = self._session.quantitative.refusal
         appearing = both and second.case is None
         layers = layers_of(case, display)
@@ -95,16 +99,15 @@ class FrameView(CaseView):
             self._clock.stop()
         elif not self._clock.isActive():
             self._clock.start(max(round(frame.interval_ms or _DEFAULT_INTERVAL_MS), 1))
-        with QSignalBlocker(self.slider):
-            self.slider.setMaximum(count - 1)
-            self.slider.setValue(self._session.wanted_time)
+        self.slider.show_place(self._session.wanted_time, count)
         if case and count > 1:
             self.slider.mark(cine.worked_frames(case), cine.proposed_frames(case))
         self.counter.setText(f"{case.view.time_index + 1} / {count}" if case else "")
 
     def _arrange(self) -> None:
         """Put the panes side by side or one above the other, whichever draws the frame larger."""
-        width, height = self.panes[0].canvas.extent
+        pane = self.panes[0]
+        width, height = pane.canvas.extent[:: -1 if pane.framing.turn.sideways else 1]
         beside = min(self.width() / 2 / width, self.height() / height)
         above = min(self.width() / width, self.height() / 2 / height)
         directions = QBoxLayout.Direction
@@ -123,6 +126,7 @@ class FrameView(CaseView):
         self._session.show_time(self._session.wanted_time + steps)
 
     def reset_view(self) -> None:
+        self._turn_upright()
         for pane in self.panes:
             pane.reset_view()
 

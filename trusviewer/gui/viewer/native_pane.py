@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QSlider, QWidget
 
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.sweep import Sweep, SweepGeometry
@@ -17,9 +16,9 @@ from trusviewer.gui.tools.edit_tools import EditTool
 from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer import marks
 from trusviewer.gui.viewer.marks import Align
+from trusviewer.gui.viewer.plane_holder import PlaneHolder
 from trusviewer.gui.viewer.volume_pane import CROSSHAIR_GAP, TRACK_SLAB_MM, VolumePane
 from trusviewer.gui.widgets import theme
-from trusviewer.gui.widgets.controls import fill_column, silenced
 from trusviewer.session.case import Case
 from trusviewer.session.loading.images import automatic_levels
 from trusviewer.session.session import Session
@@ -120,7 +119,7 @@ class NativePane(VolumePane):
     def edge_ends(self) -> dict[str, tuple[int, bool]]:
         ends = super().edge_ends()
         if isinstance(self.canvas, SweepCanvas) and self.canvas.geometry.is_fan:
-            return {edge: ends[edge] for edge in ("left", "right")}
+            return {edge: end for edge, end in ends.items() if end[0] == self.plane.across}
         return ends
 
     def track_slab(self) -> tuple[float, float]:
@@ -153,18 +152,13 @@ class NativePane(VolumePane):
         self.paint_letters(painter)
 
 
-class NativeView(QWidget):
+class NativeView(PlaneHolder):
     def __init__(self, session: Session, toolbox: Toolbox) -> None:
-        super().__init__()
-        self.pane, self.slider = NativePane(session, toolbox), QSlider(Qt.Orientation.Horizontal)
-        self.slider.setAccessibleName("Frame of the sweep")
-        self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.slider.valueChanged.connect(self.pane.go_to)
-        fill_column(self, self.pane, self.slider, spacing=0, stretch=self.pane)
+        super().__init__(pane := NativePane(session, toolbox), "Frame of the sweep", FRAME_COLOUR)
+        self.pane = pane
+        self.slider.valueChanged.connect(pane.go_to)
 
     def show_case(self, case: Case | None, layers: Sequence[Layer]) -> None:
         self.pane.show_case(case, layers)
         if case and case.sweep:
-            with silenced(self.slider):
-                self.slider.setMaximum(len(case.sweep) - 1)
-                self.slider.setValue(sweep_frames.place_of(case).frame)
+            self.slider.show_place(sweep_frames.place_of(case).frame, len(case.sweep))

@@ -31,6 +31,7 @@ from trusviewer.session.case import Case
 from trusviewer.session.loading.images import Levels
 from trusviewer.session.view.display import Display
 from trusviewer.session.view.layers import Layer, MapLayer, MeasurementLayer, of_kind
+from trusviewer.session.view.turn import UPRIGHT, Turn
 
 _WHEEL_NOTCH = 120
 
@@ -79,8 +80,28 @@ class Pane(PlaneView):
         if self.is_new("picture", (image, self.canvas)) or self.backdrop.image is None:
             self.backdrop.image = ScaledPicture(pixels, QRectF(0, 0, *self.canvas.extent))
         self.levels = self.backdrop.image.levels = levels
-        self.layers = layers
+        self.layers, self.framing.turn = layers, self.usual_turn.then(self.users_turn)
         self.backdrop.show(layers, self.canvas)
+
+    @property
+    def usual_turn(self) -> Turn:
+        return UPRIGHT
+
+    @property
+    def users_turn(self) -> Turn:
+        return self.case.view.turns.get(self.canvas.plane, UPRIGHT) if self.case else UPRIGHT
+
+    def turn(self, by: Turn) -> None:
+        """Rotate or flip the picture as it is now on the screen."""
+        if self.case:
+            self._end_drag()  # Else a stroke would leap to where the mouse now points.
+            self.case.view.turns[self.canvas.plane] = self.users_turn.then(by)
+            self.case.view.moved.emit()
+
+    def _end_drag(self) -> None:
+        drag, self._drag = self._drag, None
+        if drag:
+            drag.end(drag.last, dragged=True)
 
     def image_on_show(self) -> tuple[Volume | Frame | None, int]:
         """The image whose pixels the pane draws, if any, and the index of its picture."""
@@ -131,6 +152,8 @@ class Pane(PlaneView):
             tool.paint(self, painter)
         if image.simulated:
             marks.text(painter, area, Align.AlignRight | Align.AlignTop, "Simulated", theme.WARNING)
+        foot, turned = area.adjusted(0, 0, 0, -19), self.users_turn.in_words
+        marks.text(painter, foot, Align.AlignLeft | Align.AlignBottom, turned, theme.WARNING)
         frame = self.case.frame
         if frame and frame.scaled_regions and (frame.regions or frame.layout.traces):
             self._paint_region_scales(painter, frame)
@@ -146,13 +169,14 @@ class Pane(PlaneView):
 
     def _paint_region_scales(self, painter: QPainter, frame: Frame) -> None:
         """A scale bar in each region that has a scale, so that none lies on a trace."""
-        across, down = frame.step
-        columns_a_pixel = self.units_per_pixel / across
+        (across, down), level = frame.step, int(self.framing.turn.sideways)
+        cells_a_pixel = self.units_per_pixel / frame.step[level]
         for region in frame.scaled_regions:
-            left, _, right, bottom = region.box
-            corner = self.to_screen(((right + 1) * across, (bottom + 1) * down)) - QPointF(6, 6)
-            width = max(right - left, 1) / columns_a_pixel
-            marks.scale_bar(painter, corner, columns_a_pixel * region.spacing_mm[0], width / 3)
+            left, top, right, bottom = region.box
+            ends = (left * across, top * down), ((right + 1) * across, (bottom + 1) * down)
+            box = QRectF(*map(self.to_screen, ends)).normalized()
+            corner, mm_a_pixel = box.bottomRight(), cells_a_pixel * region.spacing_mm[level]
+            marks.scale_bar(painter, corner - QPointF(6, 6), mm_a_pixel, box.width() / 3)
 
     def _follow_cursor(self, position: QPointF | None) -> None:
         if tool := self.tool:
@@ -161,11 +185,10 @@ class Pane(PlaneView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setFocus()
-        if self._drag:  # A second button ends what the first began.
-            self._drag.end(event.position(), dragged=True)
+        self._end_drag()  # A second button ends what the first began.
         at, button, tool = event.position(), event.button(), self.tool
         shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        self._drag, self._dragged = None, False
+        self._dragged = False
         self._follow_cursor(at)
         if button == Qt.MouseButton.RightButton:
             self._drag = view_tools.Zoom(self, at)

@@ -16,6 +16,9 @@ from trusviewer.session.view import scene3d
 from trusviewer.session.view.display import Display
 from trusviewer.session.view.layers import LabelLayer, Layer, of_kind
 from trusviewer.session.view.planes import Canvas, Plane, planes_for
+from trusviewer.session.view.turn import SCANNER_SAGITTAL, UPRIGHT, Turn
+
+_SAGITTAL = 1
 
 
 class SlicePane(VolumePane):
@@ -28,6 +31,12 @@ class SlicePane(VolumePane):
     @property
     def plane(self) -> Plane:
         return self._planes[self.number]
+
+    @property
+    def usual_turn(self) -> Turn:
+        volume = self.case.volume if self.case else None
+        sagittal = self.number == _SAGITTAL and volume and volume.orientation.planes_known
+        return SCANNER_SAGITTAL if sagittal and self.display.scanner_sagittal else UPRIGHT
 
     def show_case(self, case: Case | None, layers: Sequence[Layer], only_moved: bool) -> None:
         """Redraw what has changed. `only_moved` is true for a step of a drag or a scroll."""
@@ -45,7 +54,7 @@ class SlicePane(VolumePane):
             self.reset_view()
         self.show_image(volume, plane.cut(volume.voxels_zyx, index), case.view.levels, layers)
         fields = case.annotations and dict(case.annotations.fields)
-        if self.is_new("all", (self.backdrop.state, fields)) or not only_moved:
+        if self.is_new("all", (self.backdrop.state, fields, self.framing.turn)) or not only_moved:
             self.update()
         elif (centre := self.to_screen(self.canvas.point(crosshair))) != self._crosshair:
             self.update(self._under(centre) + self._under(self._crosshair))
@@ -80,7 +89,7 @@ class SlicePane(VolumePane):
             self.plane.title,
             scene3d.PLANES[self.number],
         )
-        foot = area.adjusted(0, 0, 0, -17) if len(place) > 12 else area  # Clear of the letter.
+        foot = area.adjusted(0, 0, 0, -38) if len(place) > 12 else area  # Clear of the letter.
         marks.text(painter, foot, Align.AlignLeft | Align.AlignBottom, place, theme.QUIET)
         self.paint_letters(painter)
 
@@ -92,11 +101,9 @@ class SlicePane(VolumePane):
         }
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         reach = self.width() + self.height() + centre.manhattanLength()
-        for axis, direction in (
-            (self.plane.down, QPointF(1, 0)),
-            (self.plane.across, QPointF(0, 1)),
-        ):
+        for axis, direction in ((self.plane.down, (1, 0)), (self.plane.across, (0, 1))):
             painter.setPen(marks.pen(colours[axis], alpha=150))
-            for way in (direction, -direction):
+            on_screen = QPointF(*self.framing.turn.of(direction))
+            for way in (on_screen, -on_screen):
                 painter.drawLine(QLineF(centre + way * CROSSHAIR_GAP, centre + way * reach))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -1,5 +1,6 @@
 """Which part of an image a pane shows, and which way round."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from trusviewer.domain.shapes import Point
 from trusviewer.session.loading.images import Levels
 from trusviewer.session.view.planes import Canvas, Plane
+from trusviewer.session.view.turn import UPRIGHT, Turn
 
 _MARGIN = 0.01
 BLANK = Canvas(Plane("", 2, 0, 1, False, False), 0, (1, 1), (1.0, 1.0), False)
@@ -22,6 +24,8 @@ class Viewport:
     target: QRectF = field(default_factory=lambda: QRectF(0, 0, 1, 1))
     mirrored: bool = False
     upside_down: bool = False
+    turn: Turn = UPRIGHT
+    """What is done to the picture after those two flips."""
 
     def fit(self, extent: tuple[float, float]) -> None:
         across, down = (_MARGIN * side for side in extent)
@@ -36,10 +40,13 @@ class Viewport:
 
     def to_screen(self, size: QSize) -> QTransform:
         width, height, middle = max(size.width(), 1), max(size.height(), 1), self.target.center()
-        scale = min(width / self.target.width(), height / self.target.height())
+        sides = self.target.size().transposed() if self.turn.sideways else self.target.size()
+        scale = min(width / sides.width(), height / sides.height())
         across, down = (-scale if back else scale for back in (self.mirrored, self.upside_down))
-        return QTransform(
-            across, 0, 0, down, width / 2 - across * middle.x(), height / 2 - down * middle.y()
+        return (
+            QTransform.fromTranslate(-middle.x(), -middle.y())
+            * QTransform.fromScale(across, down)
+            * QTransform(*self.turn.right, *self.turn.down, width / 2, height / 2)
         )
 
 
@@ -82,7 +89,7 @@ class PlaneView(QWidget):
 
     @property
     def units_per_pixel(self) -> float:
-        return 1 / abs(self.framing.to_screen(self.size()).m11())
+        return 1 / math.sqrt(abs(self.framing.to_screen(self.size()).determinant()))
 
     def screen_line(self, start_xyz: Sequence[float], end_xyz: Sequence[float]) -> QLineF:
         """The line between two voxel indices, projected onto this plane, in screen pixels."""

@@ -16,6 +16,7 @@ from trusviewer.gui.widgets import theme
 from trusviewer.session.view.display import Tool
 from trusviewer.session.view.layers import LayerSource, TrackLayer, of_kind
 from trusviewer.session.view.planes import Plane
+from trusviewer.session.view.turn import EDGES
 from trusviewer.study.markup import Track
 
 TRACK_SLAB_MM = 1.0
@@ -35,7 +36,8 @@ class VolumePane(Pane):
 
     def edge_ends(self) -> dict[str, tuple[int, bool]]:
         """For each lettered edge: the file axis that ends there, and if that is its high end."""
-        return self.plane.edge_ends()
+        ends = {self.framing.turn.edge(edge): end for edge, end in self.plane.edge_ends().items()}
+        return {edge: ends[edge] for edge in EDGES}
 
     def track_slab(self) -> tuple[float, float]:
         """Between which two places along the plane's normal a track counts as in the plane."""

@@ -13,25 +13,28 @@ from trusviewer.gui.viewer.case_view import CaseView
 from trusviewer.gui.viewer.figure_view import NeedlePane
 from trusviewer.gui.viewer.frame_pane import FramePane
 from trusviewer.gui.viewer.native_pane import NativeView
+from trusviewer.gui.viewer.pane_layouts import COLUMNS, Rows, rows_of
+from trusviewer.gui.viewer.plane_holder import PlaneHolder
 from trusviewer.gui.viewer.slice_pane import SlicePane
 from trusviewer.gui.viewer.view3d import View3D
 from trusviewer.gui.viewer.volume_pane import VolumePane
 from trusviewer.session import wording
 from trusviewer.session.editing import calibration
 from trusviewer.session.session import Session
-from trusviewer.session.view import sweep_frames, sweep_layers
+from trusviewer.session.view import scene3d, sweep_frames, sweep_layers
 from trusviewer.session.view.case_layers import layers_of
+from trusviewer.session.view.display import Layout
 from trusviewer.session.view.layers import Layer, RoiLayer, for_figures, with_one_map
-
-_COLUMNS = 12
-Row = dict[QWidget, int]
-"""The panes in a row, each with its width in columns."""
 
 
 class VolumeView(CaseView):
     def __init__(self, session: Session, toolbox: Toolbox) -> None:
         super().__init__(session)
         self.panes = [SlicePane(session.display, toolbox, number) for number in range(3)]
+        self.holders = [
+            PlaneHolder(pane, "Slice", colour)
+            for pane, colour in zip(self.panes, scene3d.PLANES, strict=True)
+        ]
         self.stage, self.native = View3D(session), NativeView(session, toolbox)
         self.needle, self.frame = (
             NeedlePane(session),
@@ -53,7 +56,8 @@ class VolumeView(CaseView):
         ]
         for cell in self._cells:
             cell.double_clicked.connect(partial(self.toggle_maximised, cell))
-        for plane in self.panes:
+        for plane, holder in zip(self.panes, self.holders, strict=True):
+            holder.slider.valueChanged.connect(partial(self._go_to, plane))
             plane.stepped.connect(partial(self._step_pane, plane))
             plane.picked.connect(partial(self._pick, plane))
         for pane in self._cutting:
@@ -61,11 +65,11 @@ class VolumeView(CaseView):
             pane.levels_dragged.connect(self._set_levels)
             pane.edge_clicked.connect(self._ask_side)
             pane.track_clicked.connect(self._choose)
-        self._laid_out = self.native, *self.panes, self.stage, self.needle, self.frame
+        self._laid_out = self.native, *self.holders, self.stage, self.needle, self.frame
         for widget in self._laid_out:
             widget.setParent(self)
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        for column in range(_COLUMNS):
+        for column in range(COLUMNS):
             self._grid.setColumnStretch(column, 1)
         self._arrange()
 
@@ -78,8 +82,10 @@ class VolumeView(CaseView):
         if self._case and self._case.sweep:
             frame = sweep_frames.canvas_of(self._case)
             in_planes = sweep_layers.around(frame, self._session.display.overlays) + in_planes
-        for pane in self.panes:
+        for pane, holder in zip(self.panes, self.holders, strict=True):
             pane.show_case(self._case, in_planes, only_moved)
+            if pane.case and (volume := pane.case.volume):
+                holder.slider.show_place(pane.canvas.index, volume.grid.size_xyz[pane.plane.normal])
         return for_figures(layers)
 
     def _moved(self) -> None:
@@ -118,12 +124,17 @@ class VolumeView(CaseView):
         self.active_pane.stepped.emit(steps)
 
     def reset_view(self) -> None:
+        self._turn_upright()
         for cell in (*self._cells, self.frame):
             cell.reset_view()
 
     def toggle_maximised(self, cell: QWidget | None = None) -> None:
         in_use = next((each for each in self._cells if each.hasFocus()), self.active_pane)
         self._maximised = None if self._maximised else cell or in_use
+        self._arrange()
+
+    def lay_out(self, layout: Layout) -> None:
+        self._maximised, self._session.display.layout = None, layout
         self._arrange()
 
     def _arrange(self) -> None:
@@ -137,11 +148,12 @@ class VolumeView(CaseView):
         absent = {self.needle: not resliced or (swept and framed), self.native.pane: not swept}
         if self._maximised and absent.get(self._maximised):
             self._maximised = None
-        if (layout := (resliced, framed, swept, self._maximised)) == self._layout:
+        layout = resliced, framed, swept, self._maximised, self._session.display.layout
+        if layout == self._layout:
             return
         self._layout = layout
         below = [w for w, on in ((self.needle, resliced), (self.frame, framed)) if on]
-        rows = self._rows(swept, below)
+        rows, had_keys = self._rows(swept, below), any(cell.hasFocus() for cell in self._cells)
         shown = [widget for _, row in rows for widget in row]
         for cell in self._laid_out:
             self._grid.removeWidget(cell)
@@ -153,27 +165,25 @@ class VolumeView(CaseView):
             for (widget, width), end in zip(row.items(), accumulate(row.values()), strict=True):
                 self._grid.addWidget(widget, line, end - width, 1, width)
                 widget.show()
-        self.setFocusProxy(self.native.pane if swept else self.panes[0])
+        cells = [cell for cell in self._cells if cell.isVisibleTo(self)]
+        self.setFocusProxy(cells[0])
+        if had_keys and not any(cell.hasFocus() for cell in cells):
+            self.setFocus()
 
-    def _rows(self, swept: bool, below: Sequence[QWidget]) -> list[tuple[int, Row]]:
-        """Each row's share of the height, and its panes."""
+    def _rows(self, swept: bool, below: Sequence[QWidget]) -> Rows:
         if whole := self._maximised:
-            return [(1, {self.native if whole is self.native.pane else whole: _COLUMNS})]
-        axial, sagittal, coronal = self.panes
-        if swept:
-            top: Row = {self.native: 7, self.stage: 5}
-            if not below:
-                return [(10, top), (7, {axial: 5, sagittal: 3, coronal: 4})]
-            # A core's own frame shows its tissue better than a cut through the rebuilt sweep.
-            return [(10, top), (7, {below[-1]: 6, axial: 6}), (5, {sagittal: 6, coronal: 6})]
-        rows: list[tuple[int, Row]]
-        rows = [(7, {axial: 6, sagittal: 6}), (7, {coronal: 6, self.stage: 6})]
-        return [*rows, (5, dict.fromkeys(below, _COLUMNS // len(below)))] if below else rows
+            holder = next(w for w in self._laid_out if w is whole or w.isAncestorOf(whole))
+            return [(1, {holder: COLUMNS})]
+        native = self.native if swept else None
+        return rows_of(self._session.display.layout, self.holders, self.stage, native, below)
 
     def _step_pane(self, pane: SlicePane, steps: int) -> None:
+        self._go_to(pane, pane.canvas.index + steps)
+
+    def _go_to(self, pane: SlicePane, place: int) -> None:
         if self._case and self._case.view.crosshair_xyz:
             index = list(self._case.view.crosshair_xyz)
-            index[pane.plane.normal] += steps
+            index[pane.plane.normal] = place
             self._case.move_crosshair(tuple(index))
 
     def _pick(self, pane: SlicePane, across: float, down: float) -> None:

@@ -5,7 +5,15 @@ from contextlib import ExitStack, contextmanager
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHBoxLayout,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
 
 
 def button(text: str, run: Callable[[], object]) -> QPushButton:
@@ -94,6 +102,15 @@ def row_of(*widgets: QWidget) -> QWidget:
     row.setSpacing(4)
     holder.setLayout(row)
     return holder
+
+
+def scrolling(page: QWidget) -> QScrollArea:
+    """Give a page scroll bars wherever the screen is too small for it."""
+    scroller = QScrollArea(widgetResizable=True)
+    scroller.setFrameShape(QScrollArea.Shape.NoFrame)
+    scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    scroller.setWidget(page)
+    return scroller
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import html
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QApplication,
     QLabel,
@@ -29,14 +29,35 @@ QLabel[role=figure] {{ font-size: 26px; font-weight: 600; }}
 QLabel[role=quiet] {{ color: {QUIET}; }}
 QLabel[role=warning] {{ color: {WARNING}; }}
 QLabel[role=welcome] {{ color: {QUIET}; font-size: 15px; }}
-QPushButton {{ padding: 5px 8px; }}
-QToolButton {{ padding: 4px 0; }}
+QPushButton, QToolButton {{ background: #363b44; border: none; border-radius: 4px; }}
+QPushButton {{ padding: 6px 9px; }}
+QToolButton {{ padding: 4px; }}
+QPushButton:flat, QPushButton[role=link], QToolButton[autoRaise=true] {{ background: none; }}
+QPushButton:disabled {{ background: #2a2d33; }}
+QPushButton:focus, QToolButton:focus {{ outline: 1px solid {LINK}; }}
+QPushButton::menu-indicator {{ subcontrol-position: right center; right: 3px; }}
+QToolButton[role=small] {{ padding: 0; }}
+QPushButton:hover, QToolButton:hover {{ background: #444a55; }}
+QToolButton[autoRaise=true]::menu-indicator {{ width: 0; }}
+QFrame[role=toolbar] {{ border-bottom: 1px solid #14161a; }}
+QFrame[role=divider] {{ background: #3a3f48; margin: 0 4px; }}
+QWidget[role=stage] {{ background: black; }}
+QLabel[role=note] {{ background: #3a3f48; border-radius: 6px; padding: 8px 14px; }}
+QSlider::groove:horizontal {{ height: 4px; border-radius: 2px; background: #3a3f48; }}
+QSlider::handle:horizontal {{ width: 12px; margin: -4px 0; border-radius: 6px; }}
+QSlider::handle:horizontal {{ background: {QUIET}; }}
+QSlider::handle:horizontal:focus {{ background: {LINK}; }}
+QSlider::handle:horizontal:disabled {{ background: #3a3f48; }}
+QHeaderView::section {{ color: {QUIET}; background: #22252a; border: none; padding: 3px; }}
+QSplitter::handle {{ background: #22252a; }}
+QSplitter::handle:hover {{ background: #3a3f48; }}
 QPushButton[role=primary]:enabled {{ background: {ACCENT}; color: white; font-weight: 600; }}
 QPushButton[role=link] {{ border: none; text-align: left; color: {LINK}; }}
 QPushButton[role=link]:hover, QPushButton[role=link]:focus {{ background: #30343b; }}
 QFrame[role=banner] {{ background: #4a3410; }}
 QFrame[role=alarm] {{ background: #7a1f1a; }}
 QToolButton:checked, QPushButton:checked {{ background: {ACCENT}; color: white; border: none; }}
+QToolButton[role=switch]:checked {{ background: #30343b; }}
 QTreeView, QListView {{ border: none; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {QUIET}; }}
 QRadioButton::indicator:unchecked {{ border: 1px solid {QUIET}; border-radius: 7px; }}
@@ -89,6 +110,27 @@ class Text(QLabel):
         if role != self.property("role"):
             self.setProperty("role", role)
             self.style().polish(self)
+
+
+class OneLine(Text):
+    """Text that ends in an ellipsis where it does not fit. Its tool tip has all of it."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__(role=role)
+        self.setWordWrap(False)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        room = self.contentsRect()
+        fitted = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideRight, room.width()
+        )
+        self.setToolTip("" if fitted == self.text() else plain_tip(self.text().strip()))
+        with QPainter(self) as painter:
+            painter.drawText(room, self.alignment(), fitted)
 
 
 def plain_tip(text: str) -> str:

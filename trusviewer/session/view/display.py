@@ -36,6 +36,18 @@ class Tool(StrEnum):
     CALIPERS = "Calipers"
 
 
+class Layout(StrEnum):
+    """How a volume's panes share the window."""
+
+    ALL = "All panes"
+    LARGE = "One large pane over three"
+    BIPLANE = "Axial over sagittal"
+    AXIAL = "Axial alone"
+    SAGITTAL = "Sagittal alone"
+    CORONAL = "Coronal alone"
+    STAGE = "3D alone"
+
+
 DRAWING_TOOLS = (Tool.BORDER, Tool.BRUSH, Tool.ERASER, Tool.POLYGON)
 
 
@@ -54,6 +66,9 @@ class Display:
     dynamic_range_db: float = DYNAMIC_RANGE_DB
     white_db: float = 0.0
     probe_at_top: bool = True
+    scanner_sagittal: bool = True
+    """Whether the sagittal plane has the probe below and the base on the left."""
+    layout: Layout = Layout.ALL
     slices_in_3d: bool = True
     tool: Tool = Tool.VIEW
     layer: str = NEEDLE
@@ -73,6 +88,11 @@ class Display:
     """The opacities chosen in the layer list, of outlines' fills and of the uncertainty."""
     plain_names: bool = False
     """Whether labels and rulers are named as in a de-identified export."""
+
+    @property
+    def rf_levels(self) -> tuple[float, float]:
+        """The decibels that are black and white in the B-mode of RF."""
+        return self.white_db - self.dynamic_range_db, self.white_db
 
     def scale_brush(self, factor: float) -> None:
         self.brush_size = min(max(self.brush_size * factor, BRUSH_LIMITS[0]), BRUSH_LIMITS[1])
