@@ -27,7 +27,7 @@ def awaiting_needle(session: Session, case: Case) -> str | None:
     """The key of the core that the next needle belongs to. None if it will make a new one.
 
     That is the selected core if it has no needle; or the table's next, once the selected one's has
-    been drawn; or else one that is only another reader's needle.
+    been drawn; or else an added core of which nothing has been entered.
     """
     if (biopsy := case.biopsy) is None:
         return None
