@@ -60,3 +60,16 @@ def test_closing_ends_a_call_that_would_never_return(child):
     closer.join()
     with pytest.raises(TrusError):
         child.call(partial(work, None))
+
+
+def is_imported(module, _):
+    return module in sys.modules
+
+
+def test_a_process_that_is_started_ahead_has_imported_what_it_was_told_to():
+    with closing(WorkerProcess("it died", ["no_such_module", "tabnanny"])) as child:
+        child.start()
+        assert child.running
+        assert child.call(partial(is_imported, "tabnanny"))
+    child.start()
+    assert not child.running

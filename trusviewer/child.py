@@ -1,13 +1,15 @@
 """Runs functions in a child process, so that neither a crash nor a long import stops the caller."""
 
+import gc
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import IO, Any, TypeVar, cast
 
 from trusviewer.bundled import child_environment
@@ -28,13 +30,14 @@ def here(work: Callable[[Progress], T], progress: Progress) -> T:
 
 
 class WorkerProcess:
-    """A child process that runs work. Use `call` from one worker thread, and `close` from any.
+    """A child process that runs work. Use `call` from one worker thread, and the rest from any.
 
-    The process starts with the first call, and again with the one after a crash.
+    The process starts with `start` or the first call, and again with the call after a crash. It
+    begins by importing the modules named in `imports`.
     """
 
-    def __init__(self, if_it_dies: str, quiet: bool = False) -> None:
-        self._if_it_dies, self._quiet = if_it_dies, quiet
+    def __init__(self, if_it_dies: str, imports: Sequence[str] = (), quiet: bool = False) -> None:
+        self._if_it_dies, self._imports, self._quiet = if_it_dies, imports, quiet
         self._process: subprocess.Popen[bytes] | None = None
         self._closed, self._lock = False, threading.Lock()
 
@@ -60,6 +63,12 @@ class WorkerProcess:
             raise failure
         return cast(T, answer)
 
+    def start(self) -> None:
+        """Start the process ahead of its first call. This does not wait for it."""
+        if self._process is None:
+            with suppress(OSError, TrusError):  # The first call says why.
+                self._process_or_new()
+
     def close(self) -> None:
         self._closed = True
         self._stop()
@@ -67,11 +76,14 @@ class WorkerProcess:
     def _started(self) -> subprocess.Popen[bytes]:
         if not self.running:  # It may have been killed while idle, as when memory runs short.
             self._stop()
+        return self._process_or_new()
+
+    def _process_or_new(self) -> subprocess.Popen[bytes]:
         with self._lock:
             if self._closed:
                 raise TrusError(self._if_it_dies)
             self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-m", __name__, *self._imports],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL if self._quiet else None,
@@ -118,6 +130,12 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.platform != "win32":
         os.nice(5)  # Torch and software OpenGL take every core, and scrolling comes first.
+    gc.disable()  # It would walk the libraries' objects again and again as they are imported.
+    for module in sys.argv[1:]:
+        with suppress(ImportError, OSError):  # The work that needs it says why.
+            import_module(module)
+    gc.freeze()
+    gc.enable()
 
     def progress(fraction: float) -> None:
         _send(replies, float(fraction))

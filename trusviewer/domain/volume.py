@@ -40,6 +40,11 @@ class Volume:
     def scan_edge(self) -> ScanEdge:
         return ScanEdge.of(self.voxels_zyx, self.coverage_zyx)
 
+    def share_scan_edge(self, other: "Volume") -> None:
+        """Take the edge of a volume that has the very same voxels, as it is slow to find."""
+        if other.voxels_zyx is self.voxels_zyx and other.coverage_zyx is self.coverage_zyx:
+            self.__dict__["scan_edge"] = other.scan_edge
+
     def cuts_off(self, inside_zyx: NDArray[np.bool_]) -> bool:
         """Whether an outline on this grid runs out of what was scanned, and so is not whole."""
         return self.scan_edge.share(inside_zyx, self.grid.step_xyz[::-1]) > CUT_SHARE

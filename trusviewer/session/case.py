@@ -141,8 +141,13 @@ class Case:
         return self.loaded is not None and self.loaded.has_image
 
     @property
-    def busy(self) -> bool:
+    def running(self) -> bool:
         return self.results.running is not None and self.results.running.active
+
+    @property
+    def busy(self) -> bool:
+        """Whether a run that the user asked for is under way."""
+        return self.running and not self.results.unasked
 
     @property
     def review(self) -> Review:
@@ -156,7 +161,7 @@ class Case:
     @property
     def proposals(self) -> list[Outline]:
         """The outlines that no person here has made: a model's and a file's, the newer first."""
-        growing = self.results.outline_so_far if self.busy else None
+        growing = self.results.outline_so_far if self.running else None
         model = None if self.hidden else growing or self.results.outline
         if model and self.frame and not model.frame_patches:  # It found no gland.
             model = None
@@ -279,7 +284,7 @@ class Case:
             self.loaded,
             self.results.outline,
             self.results.outline_first,
-            self.busy and self.results.outline_so_far,
+            self.running and self.results.outline_so_far,
             self.view.time_index,
             version,
             self.hidden,
@@ -386,7 +391,7 @@ class Case:
         self.simulated = bool(image and image.simulated)
         self.loaded, self.load_error, self.results.refusal = restored.loaded, "", ""
         self.annotations, self.results.outline_refusal = restored.annotations, ""
-        self.saving = SaveState(restored.record)
+        self.saving, self.results.outlining_tried = SaveState(restored.record), None
         self.results.outline, self.drawn_surface = restored.model_outline, restored.drawn_surface
         self.label_shapes = dict(restored.label_shapes)
         self.view.levels = self.view.levels or self.loaded.levels

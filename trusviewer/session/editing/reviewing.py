@@ -86,7 +86,7 @@ def _why_not_accept(case: Case, annotations: Annotations) -> str:
     proposed = case.proposals[0].mask if case.proposals else None
     if proposed and proposed.unconfirmed and (proposed.on_frames or not case.drawn):
         return CONFIRM_FIRST
-    if case.busy and case.results.outline_so_far:
+    if case.running and case.results.outline_so_far:
         return "The model is still outlining this cine: wait for it, or press Esc"
     if case.volume and case.drawn and not annotations.count(markup.key(markup.GLAND)):
         return "The outline is empty: draw it, undo the erasing, or reject it"

@@ -148,8 +148,11 @@ def with_choices(loaded: Loaded, chosen: choices.UserCalibration) -> Loaded:
     assert isinstance(loaded.stored, Volume | Frame)
     if isinstance(loaded.image, Volume) and loaded.image.sweep:
         named = replace(loaded.image, named_axes=choices.named_axes(chosen))
+        named.share_scan_edge(loaded.image)
         return replace(loaded, image=named, chosen=chosen)
     image = choices.applied(loaded.stored, chosen)
+    if isinstance(image, Volume) and isinstance(loaded.image, Volume):
+        image.share_scan_edge(loaded.image)
     return replace(
         loaded,
         image=image,

@@ -40,6 +40,10 @@ class CaseResults:
     other_model: str = ""
     """While there is a refusal: the name of a model that could score the needle instead."""
     running: Task | None = None
+    unasked: bool = False
+    """Whether `running` was started by opening the case, and so gives way to all else."""
+    outlining_tried: object = None
+    """The grid and model of the last run. After a refusal or Esc, it is not run unasked again."""
     scoring: bool = False
     """Whether `running` may score the needle, so that moving the needle starts it again."""
 

@@ -5,18 +5,25 @@ from functools import partial
 
 from psygnal import Signal
 
-from trusviewer.child import WorkerProcess
 from trusviewer.inference.tasks.base import AnyTask
 from trusviewer.inference.tasks.core import CORE
 from trusviewer.inference.tasks.frame import FRAME
+from trusviewer.inference.tasks.gland import GLAND
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.loading.images import Outline, rescaled
 from trusviewer.session.prediction import running
+from trusviewer.session.prediction.process import model_process
 from trusviewer.session.settings import Settings
-from trusviewer.session.tasks import Tasks, WorkerQueue
+from trusviewer.session.tasks import Task, Tasks, WorkerQueue
 from trusviewer.session.worklist import Worklist
+
+
+def outlining_of(case: Case, settings: Settings) -> object:
+    """A key that changes whenever outlining the case again could give another answer."""
+    task = GLAND if case.volume else FRAME
+    return case.image and case.image.grid, settings.model_for(task), settings.device
 
 
 class Models:
@@ -33,7 +40,7 @@ class Models:
         self._worklist, self._tasks, self._autosaver = worklist, tasks, autosaver
         self._settings = settings
         self._used = "", ""
-        self.child = WorkerProcess("the model's process stopped, perhaps for lack of memory")
+        self.child = model_process()
         """Torch runs there, since importing it holds up every other thread. Model thread only."""
 
     @property
@@ -44,6 +51,17 @@ class Models:
 
     def run(self, case: Case, or_roi_scale: bool = False, tasks: Sequence[AnyTask] = ()) -> None:
         """Run these tasks, or all that accept the image, in place of any run that is under way."""
+        self._start(case, or_roi_scale, tasks, unasked=False)
+        self.started.emit()
+
+    def outline_unasked(self, case: Case) -> Task:
+        """Outline a loaded case. The task has no label, and its outline goes after a file's."""
+        return self._start(case, False, [GLAND if case.volume else FRAME], unasked=True)
+
+    def _start(
+        self, case: Case, or_roi_scale: bool, tasks: Sequence[AnyTask], unasked: bool
+    ) -> Task:
+        case.results.outlining_tried = outlining_of(case, self._settings())
         if case.results.running:
             case.results.running.cancel()
         request = running.PredictionRequest(
@@ -65,20 +83,22 @@ class Models:
 
         def deliver(answers: Sequence[running.Answer | running.Refusal]) -> None:
             # An outline that only comes along with a score does not go before the file's.
-            self.deliver(case, answers, request.settings, bool(tasks) or len(answers) == 1)
+            asked_for = not unasked and (bool(tasks) or len(answers) == 1)
+            self.deliver(case, answers, request.settings, asked_for)
 
         suited = tasks or (case.image and tasks_for(case.image))
-        case.results.outline_so_far = None
+        verb = suited[0].verb if suited and len(suited) == 1 else "Running on"
+        case.results.outline_so_far, case.results.unasked = None, unasked
         case.results.scoring = not tasks or any(task.uses_needle for task in tasks)
         run = case.results.running = self._tasks.start(
             WorkerQueue.MODEL,
-            f"{suited[0].verb if suited and len(suited) == 1 else 'Running on'} {case.title}",
+            "" if unasked else f"{verb} {case.title}",
             partial(running.run, request),
             deliver,
             partial(self._refuse_outline if list(tasks) == [FRAME] else self.refuse, case),
         )
-        self.started.emit()
         case.notify_changed(Change.STATE)
+        return run
 
     def deliver(
         self,
@@ -147,8 +167,10 @@ class Models:
                 self.run(case)
 
     def cancel(self) -> None:
+        """Stop the runs that the user can see. The next case's goes on."""
+        current = self._worklist.current
         for case in self._worklist.cases:
-            if case.results.running and case.busy:
+            if case.results.running and (case.busy or (case.running and case is current)):
                 case.results.running.cancel()
                 grown, case.results.outline_so_far = case.results.outline_so_far, None
                 case.notify_changed(Change.RESULTS if grown else Change.STATE)
