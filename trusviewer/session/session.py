@@ -152,14 +152,17 @@ class Session:
             Scan(c.scan.id, c.entry, c.scan.biopsy_id, superseded=c.scan.superseded) for c in before
         )
         renewed = dict(zip(before, self.enter(list(bare)), strict=True))
-        if shown:
-            self.select(renewed[shown])
+        # It is loaded only once the study has said which mask file is this reader's.
+        self.worklist.current = renewed[shown] if shown else None
         self.worklist.walk = walk and [renewed[case] for case in walk]
+        self.worklist.selected.emit()
 
         def listed(scans: list[Scan]) -> None:
             if self.study is study:
                 ids = {case.scan.id for case in self.cases}
-                self.enter([scan for scan in scans if scan.id in ids])
+                for case in self.enter([scan for scan in scans if scan.id in ids]):
+                    if case.loading:  # The user has opened it meanwhile.
+                        self.cache.load(case, afresh=True)
                 if self.current:
                     self.select(self.current)
                 self.cache.after_loading(then)

@@ -12,6 +12,7 @@ from tests.gui.researcher import start_job, train_page
 from tests.gui.test_walks import photograph
 from tests.gui.tools.test_needles import small_frames
 from tests.study.clinic import Clinic
+from tests.study.test_readers import mask_file
 from tests.training.tiny import tiny
 from trusviewer.domain.statements import Topic
 from trusviewer.domain.volume import Mask
@@ -317,3 +318,12 @@ def test_the_cores_that_a_reader_draws_are_theirs_until_an_adjudicator_takes_the
     for action, taken in (("take_2", ("4+4", 2)), ("take_1", ("3+4", 4))):
         user.menu(action)
         assert (cores(), reported()) == ([("Needle 1", taken[0])], [taken])
+
+
+def test_the_open_image_drops_one_readers_mask_file_for_the_next(user, clinic, file_dialog, no_3d):
+    user.open(clinic.volume("v.nii.gz"))
+    file_dialog(mask_file(clinic, "own/m.nii.gz", 3))
+    user.menu("mask")
+    for name, outlined in (("Bo", False), ("Test reader", True)):
+        become(user, name)
+        assert (user.case.has_image, bool(user.case.outline)) == (True, outlined)
