@@ -18,6 +18,8 @@ _SWITCHES = {"true": True, "false": False}
 class Rule(NamedTuple):
     kind: Any
     choices: tuple[str, ...]
+    name: str
+    """What the Train form calls it, with its unit."""
     meaning: str
     least: float | None
     """None stands for 1 if the setting is a whole number, and otherwise for 0."""
@@ -61,7 +63,7 @@ def as_text(value: Setting) -> str:
 
 
 def _parse(key: str, given: Setting) -> Setting:
-    (kind, choices, _, least, most), text = RULES[key], as_text(given)
+    (kind, choices, _, _, least, most), text = RULES[key], as_text(given)
     if kind is str:
         return text
     if choices:

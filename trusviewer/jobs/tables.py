@@ -99,13 +99,18 @@ def as_markdown(table: ComparisonTable, rows: list[MethodResult]) -> str:
             line.append(verdict(cell))
     text = ["| " + " | ".join(map(str, line)) + " |" for line in lines]
     text.insert(1, "|" + "---|" * len(lines[0]))
-    count = max(row.trials for row in rows)
-    caption = f"{table.name}: {count} trainings each; p is against {table.reference.label}."
+    caption = f"{trainings(table, rows)}; p is against {table.reference.label}."
     if any(spread.interval for row in rows for spread in row.figures.values()):
         caption += " Brackets hold 95% intervals."
-    if any(row.simulated for row in rows):
-        caption += " Simulated: no evidence about patients."
-    return "\n".join([caption, "", *text, ""])
+    return "\n".join([caption + caution(rows), "", *text, ""])
+
+
+def trainings(table: ComparisonTable, rows: list[MethodResult]) -> str:
+    return f"{table.name}: {max(row.trials for row in rows)} trainings each"
+
+
+def caution(rows: list[MethodResult]) -> str:
+    return " Simulated: no evidence about patients." if any(row.simulated for row in rows) else ""
 
 
 def as_records(rows: list[MethodResult]) -> list[dict[str, object]]:

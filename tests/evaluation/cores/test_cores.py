@@ -91,6 +91,15 @@ def test_calibration_is_scikit_learns(tmp_path):
     )
 
 
+def test_the_saved_roc_gives_its_area_and_says_what_its_marks_mean(evaluate, tmp_path_factory):
+    out = tmp_path_factory.mktemp("saved")
+    result = evaluate("--json", "--format", "svg", "-o", out).json
+    roc = (out / "roc.svg").read_text()
+    assert f">AUROC {metrics.roc_auc_score(TRUTH, SCORES):.3f}<" in roc
+    assert "The square marks the threshold" in roc
+    assert f"{result['intervals']['auroc'][1]:.3f})" in roc
+
+
 def test_the_papers_filter_is_off_until_asked_for(evaluate):
     assert evaluate("--json").json["counted"] == len(CORES)
     slight = np.array([core.grade.significant and core.involvement_percent <= 40 for core in CORES])
@@ -265,6 +274,8 @@ def test_saved_results_hold_the_same_numbers_and_figures_name_nobody(
     assert ">A$x_$<" in figures["by-centre"]
     (number,) = [case["number"] for case in cases if case["id"] == cores[2].core_id]
     assert f"Patient A, no. {number}<" in figures["figure-2"]
+    captions = {"errors": "called wrongly", "confusion": "by pathology", "figure-2": "Each column"}
+    assert [name for name, words in captions.items() if words not in figures[name]] == []
     for text in figures.values():
         assert "Simulated" in text
         assert cores[0].patient_id not in text

@@ -94,7 +94,7 @@ def test_a_fault_planted_at_one_centre_is_found_in_two_clicks(
     me.click_board(me.tab("Errors").view, 2)
     assert (me.listed(), me.open_case) == (errors, errors[2])
     me.tick(me.space.case.pinned)
-    figure = me.tab("Figure 2")
+    figure = me.tab("Examples")
     assert [words for words in words_on(figure.view) if "Patient" in words] == [
         f"Patient A, no. {me.listed('No.')[2]}"
     ]
@@ -189,7 +189,7 @@ def test_one_class_and_no_class_are_said_on_every_tab(me, tabled):
     ):
         me.choose(me.space.table.showing, selection)
         me.analysis.set_rules(scope=me.selection.flags)
-        for name in ("Breakdown", "Errors", "Features", "Figure 2", "Scores"):
+        for name in ("Breakdown", "Errors", "Features", "Examples", "Scores"):
             me.tab(name)
         assert words in me.space.headline.cautions.text()
         assert "undefined" in me.space.headline.values[0][0].text()
@@ -312,13 +312,13 @@ def test_glands_from_the_worst_bar_to_the_worst_slice(me, tmp_path, file_dialog)
 
     me.click_chart(me.tab("Cases").plots[0], 1, 0.3)
     assert (me.listed(), me.open_case) == (["c", "b"], "b")
-    assert {"A: Slice 9", "B: Slice 9", "Truth", "Prediction", "+3 mm, outside"} < set(
+    assert {"A: Slice 10", "B: Slice 10", "Truth", "Prediction", "+3 mm, outside"} < set(
         words_on(view)
     )
     me.click(view.worst[1])
-    assert {"A: Slice 3", "B: Slice 3"} < set(words_on(view))
+    assert {"A: Slice 4", "B: Slice 4"} < set(words_on(view))
     QTest.keyClick(view.slice, Qt.Key.Key_Right)
-    assert "B: Slice 4" in words_on(view)
+    assert "B: Slice 5" in words_on(view)
 
     def redness():
         """Of each model's surface: its reddest and its bluest pixel."""
@@ -335,7 +335,7 @@ def test_glands_from_the_worst_bar_to_the_worst_slice(me, tmp_path, file_dialog)
     me.user.drag(view, QPoint(100, 400), QPoint(100, 200))  # To look from the apex.
     assert redness()[1][1] > max(before[1][1], 20)
 
-    me.click_chart(me.tab("Thirds").plots[0], 3.2, 1)
+    me.click_chart(me.tab("Apex to base").plots[0], 3.2, 1)
     assert me.selection.pick.label.startswith("B: Dice, base")
     me.tab("Compare")
     file_dialog(tmp_path / "out")

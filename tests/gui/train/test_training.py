@@ -65,7 +65,12 @@ def test_a_study_is_trained_on_only_once_an_outline_is_accepted(
     assert case.review == "unreviewed"  # No key reaches a case that is out of sight.
     start_job(user, page.new_job, "adapt", ["epochs=none"])
     assert "Epochs must be a whole number" in page.new_job.problem.text()
-    start_job(user, page.new_job, "adapt", ["epochs=2"])
+    start_job(user, page.new_job, "adapt", ["epochs=2", "learning_rate=fast"])
+    assert page.new_job.problem.text().startswith("Learning rate must be a number")
+    field = page.new_job.form.fields["learning_rate"]
+    label = page.new_job.form.layout().labelForField(field)
+    assert (label.text(), "learning_rate" in field.toolTip()) == ("Learning rate", True)
+    start_job(user, page.new_job, "adapt", ["epochs=2", "learning_rate=0.001"])
     assert "no accepted outline" in page.new_job.problem.text()
 
     user.open(simulated_volumes / "masks/sim7-00001.nii.gz")

@@ -53,7 +53,7 @@ def cores(
     include_trained: Trained = False,
     out: Out = None,
     core: Annotated[
-        list[str] | None, typer.Option(help="A core for the paper's Figure 2. May be repeated.")
+        list[str] | None, typer.Option(help="A core for the figure of examples. May be repeated.")
     ] = None,
     ending: Format = FigureFormat.PNG,
     device: Device = None,

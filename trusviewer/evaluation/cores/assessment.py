@@ -122,10 +122,14 @@ class CoreAssessment(Assessment):
     def confusion(self, which: int) -> list[int]:
         return np.bincount(self.outcomes[which, self.sample.rows], minlength=4).tolist()
 
-    def estimates(self, which: int) -> dict[Measure, Estimate]:
-        sample = self.sample
-        plain = [Estimate(area) for area in sample.rankings[which].areas]
+    def areas(self, which: int) -> tuple[Estimate, Estimate]:
+        """AUROC and average precision, with their intervals once the cores have been resampled."""
+        plain = [Estimate(area) for area in self.sample.rankings[which].areas]
         area, precision = self.resampled.areas[which] if self.resampled else plain
+        return area, precision
+
+    def estimates(self, which: int) -> dict[Measure, Estimate]:
+        sample, (area, precision) = self.sample, self.areas(which)
         right, classes = ~self.wrong[which, sample.rows], sample.truth.astype(np.intp)
         specific, sensitive = means(right, classes, 2, sample.patients, self._draws)
         return {AUROC: area, PRECISION: precision, SENSITIVITY: sensitive, SPECIFICITY: specific}

@@ -68,7 +68,7 @@ class Commands:
             ("review", "Annotate the listed cases in &Review", "Ctrl+Shift+A", partial(to_review, analysis, show_review), on_case),
             ("train", "&Train on the listed cases…", "", self._train, on_case),
             ("save", "&Save the results…", "", self._save, assessed),
-            ("figure", "Save the paper's &figure…", "", self._save_figure, of_cores),
+            ("figure", "Save the &figure of examples…", "", self._save_figure, of_cores),
         ]
         # fmt: on
         self.menu = QMenu("&Analysis", self._window)

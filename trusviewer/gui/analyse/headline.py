@@ -65,12 +65,12 @@ class Headline(QWidget):
                 label.setSizePolicy(self.titles[0].sizePolicy())
                 self._grid.addWidget(label, line, place)
         self.thresholds = [Threshold(analysis, which) for which in range(2)]
-        self.papers_filter = QCheckBox("Paper's involvement filter")
+        self.papers_filter = QCheckBox("Only cancers of over 40%")
         self.papers_filter.setToolTip(
             f"Leave out cancers that fill {PAPERS_CUT_PERCENT}% of the core or less"
         )
         self.papers_filter.clicked.connect(lambda on: analysis.set_rules(papers_filter=on))
-        self.trained = QCheckBox("Count trained-on patients")
+        self.trained = QCheckBox("Include training patients")
         self.trained.clicked.connect(lambda on: analysis.set_rules(include_trained=on))
         self.census, self.cautions = Text(role="quiet"), Text(role="warning")
         controls = line_of(*self.thresholds, self.papers_filter, self.trained)

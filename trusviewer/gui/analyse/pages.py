@@ -127,7 +127,7 @@ class ComparePage(AnalysisPage):
         )
         column = QVBoxLayout()
         for widget in (
-            Text("B less A on the same cases, with 95% intervals", "strong"),
+            Text("B minus A on the same cases, with 95% intervals", "strong"),
             self.lines,
             self.disagreeing,
         ):

@@ -47,8 +47,8 @@ _WELCOME = (
     "Readers compares the people who have read the open study"
 )
 _CORE_TABS, _GLAND_TABS = (
-    ("Scores", "Breakdown", "Errors", "Features", "Figure 2"),
-    ("Cases", "Thirds", "Volumes"),
+    ("Scores", "Breakdown", "Errors", "Features", "Examples"),
+    ("Cases", "Apex to base", "Volumes"),
 )
 
 
@@ -83,11 +83,11 @@ class AnalyseWorkspace(QWidget):
             ),
             "Errors": GalleryPage(analysis),
             "Features": FeaturesPage(analysis),
-            "Figure 2": FigurePage(analysis, actions["figure"].trigger),
+            "Examples": FigurePage(analysis, actions["figure"].trigger),
             "Cases": ChoicePage(
                 analysis, measures, lambda a, n: gland_charts.by_case(a, PER_CASE[n])
             ),
-            "Thirds": ChoicePage(
+            "Apex to base": ChoicePage(
                 analysis, measures, lambda a, n: gland_charts.by_third(a, PER_CASE[n])
             ),
             "Volumes": VolumesPage(analysis),

@@ -157,9 +157,10 @@ class NewJob(QWidget):
             self.form.changes(),
         )
         self.problem.say("")
-        training_runs.start(
-            self._session, order, self._started, lambda why: self.problem.say(sentence(why))
-        )
+        training_runs.start(self._session, order, self._started, self._refused)
+
+    def _refused(self, why: str) -> None:
+        self.problem.say(sentence(self.form.in_own_words(why)))
 
     def _started(self, run: RunFolder) -> None:
         self.name.setText(training_runs.free_name(self.recipe.currentText()))

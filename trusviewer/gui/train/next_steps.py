@@ -66,7 +66,7 @@ class NextSteps(QWidget):
         run, study = self._job.run, self._session.study
 
         def work(_: Progress) -> AnalysisRequest:
-            # The job's own is B, so that B less A is what it gained.
+            # The job's own is B, so that B minus A is what it gained.
             models = [Predictor.of_model(each) for each in (*rivals, str(run.model))]
             return training_runs.cohort_of(run, study), models
 

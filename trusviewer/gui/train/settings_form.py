@@ -36,9 +36,9 @@ class SettingsForm(QWidget):
                 if key == "backbone" and "frozen_encoder" in settings
                 else _field(key, settings[key])
             )
-            self._form.addRow(key, field)
+            self._form.addRow(RULES[key].name, field)
             for widget in (field, self._form.labelForField(field)):
-                widget.setToolTip(RULES[key].meaning)
+                widget.setToolTip(f"{RULES[key].meaning}\nOn the command line: {key}")
         self.show_everything(everything)
 
     def show_everything(self, everything: bool) -> None:
@@ -46,6 +46,11 @@ class SettingsForm(QWidget):
         changed = {change.partition("=")[0] for change in self.changes()}
         for key, field in self.fields.items():
             self._form.setRowVisible(field, everything or key in _USUAL or key in changed)
+
+    def in_own_words(self, refusal: str) -> str:
+        """A refusal of a setting's value, with the form's name for it in place of its key."""
+        key, must, rest = refusal.partition(" must be ")
+        return RULES[key].name + must + rest if key in self.fields else refusal
 
     def changes(self) -> list[str]:
         """The changed settings as `KEY=VALUE` texts, which are checked as `--set` is."""

@@ -13,6 +13,8 @@ from trusviewer.session.analysis.chart import Pick, subset
 @dataclass
 class Board(Figure):
     picks: list[tuple[Box, Pick]] = field(default_factory=list)
+    explanation: str = ""
+    """What it shows. It is printed under the saved figure."""
 
     def place(self, figure: Figure, left: float, top: float) -> None:
         for item in figure.items:
@@ -40,6 +42,7 @@ def confusion(assessment: CoreAssessment) -> Board:
     cell = 30 if assessment.compares else 62
     block = 2 * cell + 26
     board = Board((236, block * len(assessment.models) + 2))
+    board.explanation = "Cores by pathology (rows) and by the model's call (columns)."
     for n in assessment.models:
         top, letter = n * block + 22, assessment.cohort.letter(n)
         board.add(Label((2, top - 11), letter[:1], size=12, anchor=0))

@@ -89,6 +89,8 @@ class Chart:
     notes: list[tuple[float, float, str]] = field(default_factory=list)
     """Labels, each as its left end's x and y, and its text."""
     wide: bool = False
+    caption: str = ""
+    """What its marks mean. It is printed under the saved figure."""
 
 
 def spanning(title: str, values: Numbers, margin: float = 0.05) -> Axis:
@@ -118,6 +120,7 @@ def agreement(assessment: Assessment, axis: Axis, first: Numbers, second: Number
     """One model's value for each case against the other's."""
     titles = (Axis(f"{letter}: {axis.title}", axis.low, axis.high) for letter in "AB")
     chart = Chart("comparison", "Each case", next(titles), next(titles))
+    chart.caption = "Each point is one case, as model A and model B have it."
 
     agreeing = Pick("The models agree", lambda each: each.sample.counted & ~each.disagreeing)
     chart.series += [
@@ -133,7 +136,7 @@ def bland_altman(
     volumes_ml: Sequence[tuple[str, Numbers, Numbers]],
     pick: Callable[[int], Pick] | None = None,
 ) -> Chart:
-    """For each named pair of volumes: the second less the first, against their mean.
+    """For each named pair of volumes: the second minus the first, against their mean.
 
     The solid line is the bias, and the dashed ones are the 95% limits of agreement.
     """
@@ -143,6 +146,10 @@ def bland_altman(
     x = spanning("Mean of the two volumes, mL", np.concatenate(means))
     y = spanning(title, np.r_[0, *changes, *(fit.limits for fit in fits)], 0.1)
     chart = Chart("volumes", "Bland-Altman", x, y, wide=True)
+    chart.caption = (
+        "Each point is one gland. The solid line is the bias, and the dashed lines are the 95% "
+        "limits of agreement."
+    )
     for n, fit in enumerate(fits):
         across, label = np.array([x.low, x.high]), volumes_ml[n][0] + fit.text("mL")
         if fit.count:

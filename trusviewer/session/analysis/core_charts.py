@@ -4,10 +4,18 @@ from functools import partial
 
 import numpy as np
 
+from trusviewer.evaluation.assessment import Measure
 from trusviewer.evaluation.columns import UNKNOWN, number_text
-from trusviewer.evaluation.cores.assessment import BINS, OUTCOMES, CoreAssessment, Group
+from trusviewer.evaluation.cores.assessment import (
+    AUROC,
+    BINS,
+    OUTCOMES,
+    PRECISION,
+    CoreAssessment,
+    Group,
+)
 from trusviewer.evaluation.cores.embedding import Embedding
-from trusviewer.metrics.resampling import quotient
+from trusviewer.metrics.resampling import Estimate, quotient
 from trusviewer.session.analysis import chart as charts
 from trusviewer.session.analysis.chart import (
     COLOURS,
@@ -38,7 +46,14 @@ def curves(assessment: CoreAssessment) -> list[Chart]:
     sample = assessment.sample
     roc = Chart("roc", "ROC", Axis("1 - specificity"), Axis("Sensitivity"))
     recall = Chart("precision-recall", "Precision-recall", Axis("Sensitivity"), Axis("Precision"))
-    calibration = Chart("calibration", "Calibration", Axis("Mean score"), Axis("Share with cancer"))
+    calibration = Chart(
+        "calibration", "Calibration", Axis("Mean score"), Axis("Fraction with cancer")
+    )
+    roc.caption = recall.caption = "The square marks the threshold, and the grey line chance."
+    calibration.caption = (
+        f"Cores in {BINS} bins of score. Cancer means grade group 2 or higher. The grey line is "
+        "perfect calibration."
+    )
     calibration.series.append(charts.diagonal())
     if np.isnan(sample.rankings[0].areas[0]):
         roc.notes = recall.notes = [(0.05, 0.5, "Needs both classes")]
@@ -72,12 +87,28 @@ def _small_counts(counts: list[int], shares: list[float]) -> list[tuple[float, f
     return notes
 
 
+def _give_area(chart: Chart, measure: Measure, letter: str, area: Estimate) -> str:
+    """Add the area under a curve to its caption, and return it in short for the legend."""
+    value, interval = measure.text(area)
+    short = f"{measure.title} {value}"
+    chart.caption += f" {letter}{short}" + (f" (95% interval {interval})." if interval else ".")
+    return short
+
+
 def _add_curves(assessment: CoreAssessment, which: int, roc: Chart, recall: Chart) -> None:
     alarms, found, precision = assessment.sample.rankings[which].curves
-    name, colour = assessment.cohort.letter(which)[:1], COLOURS[which]
-    line = partial(Series, colour=colour, label=name, dashed=bool(which))
+    letter, colour, areas = assessment.cohort.letter(which), COLOURS[which], assessment.areas(which)
+    line = partial(Series, colour=colour, label=letter[:1], dashed=bool(which))
     step = partial(_scoring_at_least, assessment, which)
-    roc.series.append(line(np.r_[0, alarms], np.r_[0, found], pick=lambda n: step(max(n - 1, 0))))
+    roc.series.append(
+        line(
+            np.r_[0, alarms],
+            np.r_[0, found],
+            label=letter + _give_area(roc, AUROC, letter, areas[0]),
+            pick=lambda n: step(max(n - 1, 0)),
+        )
+    )
+    _give_area(recall, PRECISION, letter, areas[1])
     across = np.r_[0, found].repeat(2)[1:-1]  # As steps, whose area is the average precision.
     recall.series.append(line(across, precision.repeat(2), pick=lambda n: step(n // 2)))
 
@@ -155,6 +186,7 @@ def breakdown(assessment: CoreAssessment, factor: str) -> Chart:
         Axis("", 0.4 - max(len(names), 4), 0.6, names),
         [Series(np.c_[ends, gaps].ravel(), middles.repeat(3), charts.GREY)],
         wide=True,
+        caption="The percentage of each group's cores that were called wrongly, by kind of error.",
     )
     chart.bars = [
         Bars(np.c_[zero, missed, low, high], charts.RED, OUTCOMES[2]),
@@ -174,6 +206,7 @@ def features(assessment: CoreAssessment, embedding: Embedding, colouring: str) -
     letter = assessment.cohort.letter(embedding.which)
     title = f"{letter}{embedding.method} of pooled features, by {colouring}"
     chart = Chart(f"features-by-{colouring}", title, axes[0], axes[1], wide=True)
+    chart.caption = "Each point is one core. Cores that the model sees as alike lie close together."
     if colouring == "error":
         looks = [
             (subset(letter + OUTCOMES[place]), *look) for place, look in _OUTCOME_LOOKS.items()

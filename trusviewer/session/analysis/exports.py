@@ -17,7 +17,6 @@ from trusviewer.evaluation.cores.embedding import Embedding, embed
 from trusviewer.evaluation.frames.assessment import FrameAssessment
 from trusviewer.evaluation.glands.assessment import GlandAssessment
 from trusviewer.evaluation.tags import tag_column
-from trusviewer.figures.figure import Figure
 from trusviewer.formats.atomic import scratch_folder
 from trusviewer.formats.tables.sheets import write_table
 from trusviewer.session.analysis import (
@@ -27,6 +26,7 @@ from trusviewer.session.analysis import (
     gland_charts,
     gland_pictures,
 )
+from trusviewer.session.analysis.boards import Board
 from trusviewer.session.analysis.chart import Chart
 from trusviewer.session.analysis.core_pictures import CoreScene, core_scene
 from trusviewer.session.analysis.gland_scene import gland_scene
@@ -36,7 +36,7 @@ from trusviewer.session.view.scene3d import Camera
 RESULTS_VERSION = 1
 ENDINGS = ("png", "pdf", "svg")
 _GALLERY, _WORST_GLANDS = 12, 3
-Drawings = dict[str, Callable[[], Chart | Figure]]
+Drawings = dict[str, Callable[[], Chart | Board]]
 
 
 def check_new(folder: Path, cohort_folder: Path) -> None:
@@ -57,7 +57,7 @@ def new_folder(folder: Path, cohort_folder: Path) -> Iterator[Path]:
             made.rename(folder / made.name)
 
 
-def save_drawing(path: Path, drawing: Chart | Figure, assessment: Assessment) -> None:
+def save_drawing(path: Path, drawing: Chart | Board, assessment: Assessment) -> None:
     from trusviewer.session.analysis.saving import save_board, save_chart
 
     if path.suffix.lower()[1:] not in ENDINGS:
@@ -141,14 +141,14 @@ class Results:
     def _scenes(self, each: CoreAssessment, rows: Sequence[int]) -> dict[int, CoreScene]:
         return {row: core_scene(each.cohort.subjects[row], self.probe_at_top) for row in rows}
 
-    def papers_figure(self) -> Figure:
+    def papers_figure(self) -> Board:
         each = self.assessment
         assert isinstance(each, CoreAssessment)
         rows = self.chosen or core_boards.typical_rows(each)
         return core_boards.papers_figure(each, self._scenes(each, rows))
 
 
-def _gland_board(assessment: GlandAssessment, row: int) -> Figure:
+def _gland_board(assessment: GlandAssessment, row: int) -> Board:
     scene, size = (
         gland_scene(assessment.cohort.subjects[row]),
         (440.0 * len(assessment.models), 640),

@@ -62,6 +62,7 @@ def by_case(assessment: GlandAssessment, measure: Measure) -> Chart:
         ticks[:: len(rows) // _NUMBERED_BARS + 1],
     )
     chart = Chart(f"cases-{measure.key}", f"{measure.title} by case", x, y, wide=True)
+    chart.caption = "Each bar is one case, under its number in the table of results."
     places = np.arange(len(rows), dtype=float)
     full = np.c_[places - 0.5, places + 0.5, np.tile((y.low, y.high), (len(rows), 1))]
     for n in assessment.models:
@@ -97,6 +98,7 @@ def by_third(assessment: GlandAssessment, measure: Measure) -> Chart:
         ticks.append((float(place), f"{region.capitalize()}: {' / '.join(overall)}"))
     x = Axis(over_cohort(measure).title, -0.5, max(len(regions), 1) - 0.5, ticks)
     chart = Chart(f"thirds-{measure.key}", f"{measure.title} along the gland", x, y, wide=True)
+    chart.caption = "Each point is one case, and each line the cohort's value."
     for place, region in enumerate(regions):
         for n in assessment.models:
             middle = place + 0.4 * (n - (count - 1) / 2)
@@ -136,7 +138,7 @@ def volumes(assessment: GlandAssessment) -> Chart:
         return _as_bad_as(assessment, VOLUME_ERROR, 0, WHOLE, row)
 
     pairs = [(assessment.cohort.letter(n), *assessment.volumes_ml(n)) for n in assessment.models]
-    return charts.bland_altman("Predicted less true, mL", pairs, pick)
+    return charts.bland_altman("Predicted minus true, mL", pairs, pick)
 
 
 def comparison(assessment: GlandAssessment) -> Chart:

@@ -107,6 +107,7 @@ def case_board(
 ) -> Board:
     """Lay out a column for each model: its outline on one slice, above its surface."""
     board, count = Board(size, dark=True), len(scene.predicted)
+    board.explanation = "One slice, above the predicted surface and its distance to the true one."
     each = panel_size(size, count)
     for n, surface in enumerate(surfaces):
         letter = f"{'AB'[n]}: " if count > 1 else ""
@@ -114,7 +115,7 @@ def case_board(
             slice_figure(scene, n, plane, index, each),
             Figure(each, True, [*surface.items]),
         )
-        cut.caption(f"{letter}Slice {index}", scene.subject.simulated)
+        cut.caption(f"{letter}Slice {index + 1}", scene.subject.simulated)
         solid.caption(f"{letter}Distance to the truth", False)
         board.place(cut, n * (each[0] + 2), 0)
         board.place(solid, n * (each[0] + 2), each[1] + 2)
@@ -129,6 +130,7 @@ def frame_board(scene: GlandScene, width: float) -> Board:
     across, down = np.multiply(grid.size_xyz, grid.step_xyz)[:2].tolist()
     size = width, min(width * down / across, width)
     board = Board((width, count * (size[1] + 2) - 2), dark=True)
+    board.explanation = "One frame, with the true outline and the predicted one."
     for n in range(count):
         figure = slice_figure(scene, n, plane, 0, size, letters=False)
         figure.caption(f"Model {'AB'[n]}" if count > 1 else "Frame", scene.subject.simulated)

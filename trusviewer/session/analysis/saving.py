@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.figure import Figure as Page
 from matplotlib.text import Text
 
-from trusviewer.figures.figure import Figure, Line, Picture
+from trusviewer.figures.figure import Line, Picture
 from trusviewer.formats.atomic import replacing
 from trusviewer.render.scene_description import Colour
+from trusviewer.session.analysis.boards import Board
 from trusviewer.session.analysis.chart import GREY, SHAPES, Chart
 
 _MARKERS = dict(zip(SHAPES, "o^sDPXv*", strict=True))
@@ -24,7 +25,7 @@ def _ink(colour: Colour | None) -> Any:
 
 def _page(width: float, height: float, footer: str) -> tuple[Page, float]:
     """A page with room for a footer below the given inches, and the footer's share of it."""
-    lines = textwrap.wrap(footer, int(width * 19))
+    lines = [line for part in footer.split("\n") for line in textwrap.wrap(part, int(width * 19))]
     foot = 0.115 * len(lines) + 0.1
     page = Page((width, height + foot))
     page.text(0.01, 0.04 / (height + foot), "\n".join(lines), size=6.5, color="0.3", va="bottom")
@@ -40,7 +41,7 @@ def _save(path: Path, page: Page) -> None:
 
 def save_chart(path: Path, chart: Chart, footer: str) -> None:
     height = max(4, 1.2 + 0.2 * len(chart.notes))
-    page, foot = _page(8 if chart.wide else 4.4, min(height, 40), footer)
+    page, foot = _page(8 if chart.wide else 4.4, min(height, 40), f"{chart.caption}\n{footer}")
     page.set_layout_engine("constrained", rect=(0, foot, 1, 1 - foot))
     axes, legend = page.add_subplot(), []
     for bars in (each for each in chart.bars if each.colour and len(each.boxes)):
@@ -87,8 +88,9 @@ def save_chart(path: Path, chart: Chart, footer: str) -> None:
     _save(path, page)
 
 
-def save_board(path: Path, board: Figure, footer: str) -> None:
+def save_board(path: Path, board: Board, footer: str) -> None:
     width, height = board.size
+    footer = f"{board.explanation}\n{footer}"
     page, foot = _page(width / _UNITS_AN_INCH + 0.1, height / _UNITS_AN_INCH + 0.05, footer)
     across, down = np.divide(board.size, _UNITS_AN_INCH) / page.get_size_inches()
     axes = page.add_axes(

@@ -41,10 +41,10 @@ def report(assessment: Assessment) -> str:
         lines.append(cohort.letter(n) + (predictor.credit if predictor.model else predictor.name))
         lines += [f"  {_line(*pair)}" for pair in assessment.estimates(n).items()]
         if isinstance(assessment, GlandAssessment) and (fit := assessment.bland_altman(n)).count:
-            lines.append(f"  Volume less the true one: {fit.text('mL')}")
+            lines.append(f"  Predicted minus true volume: {fit.text('mL')}")
     if assessment.compares:
         lines += [
-            "B less A, on the same cases",
+            "B minus A, on the same cases",
             *(f"  {line}" for line in comparison_lines(assessment)),
         ]
     return "\n".join([*lines, "Intervals are 95%, bootstrapped by patient", *assessment.cautions])

@@ -41,7 +41,7 @@ def figure_rows(pair: PairAgreement) -> list[tuple[str, str, str, str]]:
 def remarks(pair: PairAgreement) -> list[str]:
     lines, (first, second) = [], pair.titles
     if pair.bland_altman.count:
-        lines.append(f"Volume, {second} less {first}: {pair.bland_altman.text('mL')}")
+        lines.append(f"Volume, {second} minus {first}: {pair.bland_altman.text('mL')}")
     if pair.unmatched:
         lines.append(f"Marked by only one of them, and in no mean: {pair.unmatched}")
     return lines
@@ -89,7 +89,7 @@ def report(agreement: Agreement) -> str:
 def volume_chart(pair: PairAgreement, pick: Callable[[int], Pick] | None = None) -> Chart:
     first, second = pair.titles
     volumes = "", pair.volumes_ml[:, 0], pair.volumes_ml[:, 1]
-    return charts.bland_altman(f"{second} less {first}, mL", [volumes], pick)
+    return charts.bland_altman(f"{second} minus {first}, mL", [volumes], pick)
 
 
 def score_chart(pair: PairAgreement) -> Chart:
@@ -97,6 +97,7 @@ def score_chart(pair: PairAgreement) -> Chart:
     ticks = [(float(n), str(n)) for n in range(1, PRI_MUS_LEVELS + 1)]
     x, y = (Axis(name, 0.5, PRI_MUS_LEVELS + 0.5, ticks) for name in pair.titles)
     chart = Chart("pri-mus", "PRI-MUS: how often each pair of scores", x, y)
+    chart.caption = "The readers agree on the diagonal."
     cells, counts = np.unique(pair.scores, axis=0, return_counts=True)
     chart.series += [
         charts.diagonal(x.low, x.high),
