@@ -11,6 +11,7 @@ from train_coorddr import draw_slices
 from train_volume_unet import pose_term
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 from trusviewer.inference.card import AnyCard, TrainingData, VolumeCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.weights import read_network, to_channels_last
@@ -129,7 +130,8 @@ def before_and_after(
     if not task.split.test:
         job.note("The new site's Dice is therefore on training images, and is optimistic.")
     if own := sum(each.began_by == teacher.card.credit for each in sites[""]):
-        job.note(f"{own} tested outline(s) began as the teacher's, which flatters its Dice before.")
+        tested = count_of(own, "tested outline")
+        job.note(f"{tested} began as the teacher's, which flatters its Dice before.")
     for number, examples in enumerate(old_sites, start=1):
         seen = patients_seen(student, examples)
         unseen = [each for each in examples if each.patient not in seen]

@@ -175,7 +175,7 @@ def test_a_missing_image_is_said_on_the_page(cli, study, tmp_path):
     done = cli("report", study, "--patient", "P7", "-o", tmp_path / "r.pdf")
     assert (done.status, "P7.nrrd: it is missing" in done.err) == (1, True)
     (page,) = pages(tmp_path / "r.pdf")
-    assert ("1 image(s) could not be read" in page, "None: no volume" in page) == (True, True)
+    assert ("1 image that could not be read" in page, "None: no volume" in page) == (True, True)
 
 
 def test_a_study_is_scored_once_and_the_model_stands_in_its_own_block(

@@ -48,7 +48,7 @@ def test_a_needle_too_small_for_a_roi_is_left_out_and_counted(train, tmp_path):
     write(cores / "frames/c02.nrrd", bmode_frame(2, False, Needle((9, 9), (11, 9), 2)))
     run = train("roi-supervised", cores, "folds=2", "validation_share=0")
     cards = [trial.card for trial in trials_of(run)]
-    assert "1 core(s) cannot be trained on or scored" in cards[0].notes
+    assert "1 core cannot be trained on or scored" in cards[0].notes
     assert sum(card.test["refused"] for card in cards) == 1
 
 

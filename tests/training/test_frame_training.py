@@ -33,7 +33,7 @@ def test_a_cine_trains_by_its_outlined_frames_with_the_probe_on_top(folder):
 def test_frame_outline_counts_frames_and_leaves_out_what_has_no_mask(train, folder):
     card = Model.find(train("frame-outline", folder, "width=8").path).card
     assert (card.training_summary, card.test["frames"]) == ("4 simulated frames only", 2)
-    assert "1 image(s) have no mask" in card.notes
+    assert "Not used: 1 image with no mask" in card.notes
 
 
 def test_adapt_takes_frames_and_learns_a_sites_own_way_of_outlining(train, tmp_path):
@@ -44,7 +44,7 @@ def test_adapt_takes_frames_and_learns_a_sites_own_way_of_outlining(train, tmp_p
     run = train("adapt-frames", tmp_path / "data", "epochs=12", "draws_per_case=8")
     test = Model.find(run.path).card.test
     assert test["dice"] > test["dice_before"] + 0.08
-    assert in_words(trials_of(run))[0].startswith("New site, 1 frame(s): Dice")
+    assert in_words(trials_of(run))[0].startswith("New site, 1 frame: Dice")
     assert api.evaluate_frames(tmp_path / "data", run.path).summary["left_out"] == {"trained on": 4}
 
 

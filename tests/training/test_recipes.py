@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 
 from trusviewer.domain.errors import NoGlandError, TrusError
 from trusviewer.domain.needle import Needle
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import unwatched
 from trusviewer.evaluation.accuracy import gland_accuracy
 from trusviewer.formats.discovery.search import discover
@@ -206,7 +207,9 @@ def test_adapting_says_when_the_truth_began_as_the_teachers_outline(
     for path in (data / "masks").iterdir():
         write(path, replace(read(path), made_by=Model.find(teacher.path).card.credit))
     card = Model.find(train("adapt", data, f"teacher={teacher.path}").path).card
-    assert f"{card.test['volumes']:.0f} tested outline(s) began as the teacher's" in card.notes
+    assert (
+        f"{count_of(card.test['volumes'], 'tested outline')} began as the teacher's" in card.notes
+    )
 
 
 def test_distillation_holds_the_student_near_its_teacher(train, simulated_volumes):
@@ -256,7 +259,7 @@ def test_a_file_with_no_reader_is_noted_and_not_named(train, simulated_volumes, 
     (data / "images/Smith.mvl").write_bytes(b"pixels")
     run = train("gland-compact", data, "test_share=0")
     for text in (Model.find(run.path).card.notes, run.events.read_text()):
-        assert "1 file(s) look like data but were not used" in text
+        assert "Not used: 1 file that may be data" in text
         assert "Smith" not in text
 
 

@@ -9,6 +9,7 @@ from trusviewer.cli.options import Json
 from trusviewer.cli.output import Result, progress_bar, show
 from trusviewer.cli.study_changes import StudyFile
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.plurals import count_of
 
 if TYPE_CHECKING:
     from trusviewer.domain.screen import Box
@@ -132,5 +133,6 @@ def _described(group: "LayoutGroup") -> Result:
 
 def _in_words(layout: Result) -> str:
     scanner = f" ({layout['scanner']})" if layout["scanner"] else ""
-    heading = f"{layout['layout']}{scanner}: {len(layout['cases'])} picture(s), {layout['state']}"
+    pictures = count_of(len(layout["cases"]), "picture")
+    heading = f"{layout['layout']}{scanner}: {pictures}, {layout['state']}"
     return "\n".join([heading, *(f"  {name}: {why}" for name, why in layout["held_back"].items())])

@@ -26,7 +26,7 @@ def readers(path: StudyFile, as_json: Json = False) -> None:
         if scan.unsettled
     ]
     listed = [{"reader": title(name), **vars(tally)} for name, tally in study.readers().items()]
-    row = "{reader}: {images} image(s), {finished} finished; {scores} PRI-MUS score(s)"
+    row = "{reader}: images {images}, finished {finished}, PRI-MUS scores {scores}"
     lines = [row.format(**each) for each in listed] or ["Nobody has annotated or scored it"]
     lines += ["{name} ({case}): {why}".format(**each) for each in waiting]
     show({"readers": listed, "unsettled": waiting}, as_json, lambda _: "\n".join(lines))
@@ -50,7 +50,7 @@ def rename_reader(
         raise TrusError(f"that reader is called {new} already")
     work = study.rename_reader(old, new)
     result = {"reader": new, "images": len(work.image_ids), "entries": len(work.statement_ids)}
-    show(result, as_json, "{images} image(s) and {entries} entries are {reader}'s".format_map)
+    show(result, as_json, "Now {reader}'s: images {images}, entries {entries}".format_map)
 
 
 def adjudicate(

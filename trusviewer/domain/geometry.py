@@ -98,8 +98,8 @@ class Grid:
         if not (self.forms and self.forms.apart_mm):
             return ""
         return (
-            f"its header gives two different positions: the sform, used here, and the qform are up "
-            f"to {self.forms.apart_mm:.1f} mm apart"
+            f"the file gives two different positions, up to {self.forms.apart_mm:.1f} mm apart, "
+            "so another program may place the image elsewhere"
         )
 
     @property

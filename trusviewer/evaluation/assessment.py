@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation.cohort import TRAINED, Cohort, CohortCase, Rules, Sample
-from trusviewer.evaluation.columns import Column, count_of, number_text
+from trusviewer.evaluation.columns import Column, number_text
 from trusviewer.metrics.agreement import finite
 from trusviewer.metrics.resampling import MIN_PATIENTS, Estimate, Flags, Numbers, Rows
 

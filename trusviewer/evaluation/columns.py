@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self, SupportsInt
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,6 @@ def number_text(value: float, form: str = ".3f") -> str:
     if math.isnan(value):
         return "undefined"
     return "failed" if math.isinf(value) else format(value, form)
-
-
-def count_of(count: SupportsInt, noun: str) -> str:
-    return f"1 {noun}" if int(count) == 1 else f"{int(count):,} {noun}s"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from trusviewer.domain.errors import about
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation import training_results
 from trusviewer.inference.card import CARD_FILE, AnyCard
 from trusviewer.inference.model import Model
@@ -33,6 +34,10 @@ class Spread:
     unit: str = ""
     interval: Interval | None = None
     """The mean's 95% interval, from the choice of test patients."""
+
+    def of(self, noun: str) -> str:
+        """A count with its noun. It may differ between trials."""
+        return f"{self} {noun}s" if self.sd else count_of(round(self.mean), noun)
 
     def __str__(self) -> str:
         if self.unit == "count" and not self.sd:
@@ -117,7 +122,7 @@ def in_words(trials: list[Trial]) -> list[str]:
             parts.append(f"no gland found in {found[site + lost]}")
         if (empty := found.get(site + "frames_without_gland")) and empty.mean:
             parts.append(f"an outline on {found[site + 'false_outlines']} of {empty} with no gland")
-        lines.append(f"{place}, {found[site + cases]} {cases[:-1]}(s): {'; '.join(parts)}")
+        lines.append(f"{place}, {found[site + cases].of(cases[:-1])}: {'; '.join(parts)}")
     for prefix, title in (("", "Test"), ("filtered_", "With the paper's filter and balance")):
         if f"{prefix}cores" in found:
             figures = {label: found.get(prefix + key) for key, label in _CORES.items()}
@@ -125,9 +130,9 @@ def in_words(trials: list[Trial]) -> list[str]:
                 f"{label} {each.with_interval if each else 'undefined'}"
                 for label, each in figures.items()
             ]
-            lines.append(f"{title}, {found[prefix + 'cores']} core(s): {'; '.join(parts)}")
+            lines.append(f"{title}, {found[prefix + 'cores'].of('core')}: {'; '.join(parts)}")
     if "refused" in found and found["refused"].mean:
-        lines.append(f"The model refused to score {found['refused']} more test core(s).")
+        lines.append(f"The model refused to score {found['refused'].of('more test core')}.")
     if any(spread.interval for spread in found.values()):
         folded = trials[0].card.settings.get("folds", 1) != 1
         lines.append(f"Brackets hold 95% intervals{', from all the folds' if folded else ''}.")

@@ -59,7 +59,7 @@ def by_model(row: CoreFindings | None) -> Look:
 def key(rows: Iterable[CoreFindings | None]) -> str:
     """The tracks' legend, for a caption."""
     drawn = {
-        SIGNIFICANT: "thick vermilion",
+        SIGNIFICANT: "thick red",
         LESSER: "medium orange",
         BENIGN: "thin blue",
         PENDING: "fine grey",

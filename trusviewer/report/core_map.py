@@ -119,7 +119,7 @@ def core_map(
     if placed := sum(marker.by_position for marker in markers):
         captions.append(f"Hollow: {placed} placed by position, not by label")
     if any(row.place and not (row.side or row.place.sides_named) for row in rows):
-        captions.append("Sides unknown until the planes' ? edges are named")
+        captions.append("The scan's left and right are not known")
     for caption in captions:
         figure.add(Label((0, bottom + 8), caption, QUIET, 10, 0))
         bottom += 14

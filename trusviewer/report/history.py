@@ -37,7 +37,7 @@ def ordering(sheets: Sequence[BiopsySummary]) -> str:
     course = sheets[0].course
     if course.rank is not None:
         return f"In the order of time, {' and '.join(_BY[each] for each in course.evidence)}."
-    shown = "those that nothing orders" if course.evidence else "they"
+    shown = "those with nothing to date them" if course.evidence else "they"
     doubts = (words.possible_upgrade(sheet) for sheet in sheets)
     known = f"The order of these biopsies is not known: {shown} stand as they were listed."
     return " ".join(filter(None, (known, *doubts)))

@@ -216,14 +216,14 @@ def density(sheet: BiopsySummary) -> str:
 
 def gland(sheet: BiopsySummary) -> Lines:
     size, psa = sheet.gland, sheet.psa_ng_ml
-    axes = TIMES.join("WHL") if size.named else "File axes"
+    axes = TIMES.join("WHL") if size.named else "Diameters"
     diameters = TIMES.join(f"{each or 0:.1f}" for each in size.diameters_mm)
     source = "entered" if size.entered else "from the table"
     lines = {
         "Planimetric volume": planimetric(size),
         "Ellipsoid volume": ellipsoid(size),
         axes: f"{diameters} mm" if size.ellipsoid_ml else "",
-        "Stated volume": f"{size.stated_ml:.2f} mL, {source}" if size.stated_ml else "",
+        "Known volume": f"{size.stated_ml:.2f} mL, {source}" if size.stated_ml else "",
         "PSA": "" if psa is None else f"{number(psa)} ng/mL",
         "PSA density": density(sheet),
         "PRI-MUS": pri_mus(sheet.pri_mus),

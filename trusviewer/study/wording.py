@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from trusviewer.domain.core import Core
+from trusviewer.domain.plurals import count_of
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import ALTERING, PlannedChange
 from trusviewer.study.rows import CoreValues, grade_of
@@ -17,10 +18,6 @@ _AMOUNTS = {
 }
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
-
-
 def grade(values: CoreValues) -> str:
     return str(grade_of(values.grade) or "pending")
 
@@ -32,7 +29,7 @@ def core(values: CoreValues) -> str:
 def summary(cores: Sequence[Core]) -> str:
     """Describe a biopsy's cores in a phrase such as `2024-03-01, 12 cores, 3 with cancer`."""
     positive, pending = sum(c.positive for c in cores), sum(c.grade is None for c in cores)
-    parts = [cores[0].biopsy_label, count(len(cores), "core")]
+    parts = [cores[0].biopsy_label, count_of(len(cores), "core")]
     if positive:
         parts.append(f"{positive} with cancer")
     if pending:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 from trusviewer.inference.bags import NO_ROIS, same_sampling
 from trusviewer.inference.card import SIGNAL_NAMES, BackboneSizes, CoreCard, Signal, TRUSformerSizes
 from trusviewer.inference.classify import judged, roi_features
@@ -62,7 +63,7 @@ def load_cores(job: Job, needs_labels: bool = True) -> list[CoreExample]:
     if not usable:
         raise TrusError(f"in every core {too_small}")
     if left_out := len(examples) - len(usable):
-        job.note(f"{left_out} core(s) cannot be trained on or scored: {too_small}.")
+        job.note(f"{count_of(left_out, 'core')} cannot be trained on or scored: {too_small}.")
     _selected(usable, settings, needs_labels)
     return examples
 

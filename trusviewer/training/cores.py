@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation.cores.involvement import too_slight
 from trusviewer.formats.reading import read
 from trusviewer.formats.sources import Entry
@@ -116,7 +117,8 @@ def of_one_signal(job: Job, examples: list[G]) -> list[G]:
     kept, others = (rf, bmode) if len(rf) >= len(bmode) else (bmode, rf)
     if others:
         name = SIGNAL_NAMES[others[0].signal]
-        job.note(f"One model reads one signal, so {len(others)} {name} frame(s) were left out.")
+        left_out = count_of(len(others), f"{name} frame")
+        job.note(f"One model reads one signal, so it leaves out {left_out}.")
     return kept
 
 

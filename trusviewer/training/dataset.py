@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.plurals import count_of
 from trusviewer.formats.discovery.search import Found, discover
 from trusviewer.formats.pseudonyms import ExportKey, Pseudonym
 from trusviewer.formats.sources import Entry
@@ -77,7 +78,8 @@ def load_examples(
     entries = [entry for entry in found.entries if entry.trainable]
     faults = list(found.problems)
     if unused := len(found.passed_over):  # A note goes into the card, so it may not name a file.
-        job.note(f"{unused} file(s) look like data but were not used; `trusviewer info` says why.")
+        files = count_of(unused, "file")
+        job.note(f"Not used: {files} that may be data; `trusviewer info` says why.")
     with about(job.run.path), tempfile.TemporaryFile(dir=job.run.path) as shelf:
         shelved: list[tuple[T, tuple[int, ...], np.dtype[Any], int]] = []
         progress = job.progress("Checking the data")
@@ -92,7 +94,8 @@ def load_examples(
         pixels = mmap.mmap(shelf.fileno(), 0, access=mmap.ACCESS_READ) if shelved else b""
     with about(folder):
         if faults:
-            raise TrusError(f"{len(faults)} problem(s) in the data: {FAULT_SEPARATOR.join(faults)}")
+            problems = count_of(len(faults), "problem")
+            raise TrusError(f"{problems} in the data: {FAULT_SEPARATOR.join(faults)}")
         if not shelved:
             raise TrusError(f"no training cases; this recipe reads {layout}")
     for example, shape, kind, offset in shelved:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from trusviewer.domain.errors import about
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation.frames.reading import LAYOUT, find_frames, read_outlined
 from trusviewer.inference.card import FrameOutlineCard
 from trusviewer.inference.cleaning import smoothed
@@ -54,7 +55,7 @@ class FrameTraining:
                 self._job, folder, load, LAYOUT, found
             )
             if bare := sum(bool(e.source and e.trainable and not e.outline) for e in found.entries):
-                self._job.note(f"{bare} image(s) have no mask, and were not used.")
+                self._job.note(f"Not used: {count_of(bare, 'image')} with no mask.")
             if any(example.scale_assumed for example in examples):
                 self._job.note("Some scans have no pixel size, so no distance is measured on them.")
         return list(self._job.loaded[folder])

@@ -80,7 +80,7 @@ def test_a_table_may_list_only_some_images_or_only_whether_to_train(data):
         ("case,patient_id\na,1.23457E+11", "has rounded its patient_id"),
         ("case,patient_id\na,P1\nA.nii.gz,P2", "a is listed as P1 in row 2, and as P2 in row 3"),
         ("case,patient_id,train\na,P1,yes\nb,P1,yes\n0O7,P2,no", "such as 0O7 in row 4"),
-        ("case,patient_id\nother/a,P1", "1 row(s) name no image"),
+        ("case,patient_id\nother/a,P1", "no image for 1 row,"),
     ],
 )
 def test_a_table_that_cannot_be_honoured_is_a_problem_with_its_cause(data, text, cause):

@@ -92,7 +92,7 @@ def test_an_examination_is_one_row_one_sign_off_and_one_report(user, tmp_path, f
         "Key image: cine, frame 5 of 6",
         "Operator Dr Who",
         "Signed off by Ada",
-        "Axis 3",
+        "Plane A",
     ):
         assert words in text
     assert ("frame 3" in text, text.count("Prostate ultrasound report")) == (False, 1)

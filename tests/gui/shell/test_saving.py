@@ -162,7 +162,7 @@ def test_removing_a_case_asks_first_and_leaves_its_file(user, scan, monkeypatch)
         )
         user.menu("remove")
         assert (len(user.session.cases), len(user.session.study.scans())) == (left, left)
-    assert ("its 1 edit(s)" in asked[0], "Drop a scan" in user.window.notice.text()) == (True, True)
+    assert ("its 1 edit " in asked[0], "Drop a scan" in user.window.notice.text()) == (True, True)
     assert (user.open(scan).outline, user.case.scan.export_name) == (None, "case00002")
 
 

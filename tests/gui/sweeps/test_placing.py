@@ -83,7 +83,7 @@ def test_sides_stay_unknown_until_the_user_names_them(user, tmp_path):
 def test_a_label_is_never_overruled_or_mixed_with_unknown_sides(user, tmp_path):
     user.open(write_biopsy(tmp_path / "in", sites=("LBL", "")))
     core_map = user.window.panel.map
-    assert {"L", "R", "Sides unknown until the planes' ? edges are named"} <= words_on(core_map)
+    assert {"L", "R", "The scan's left and right are not known"} <= words_on(core_map)
     assert [row.side for row in user.session.reader.sheet.rows] == ["Left", ""]
     labels = {item.text: item.at for item in core_map.figure.items if isinstance(item, Label)}
     labelled, unlabelled = (core_map.figure.spots[key][1] for key in ("one", "two"))
@@ -100,10 +100,7 @@ def test_frames_are_not_placed_where_there_are_two_sweeps(user, tmp_path):
     user.wait()
     assert second.tracks == []
     assert (len(sweep.biopsy.cases), sweep.tracks) == (4, [])
-    assert (
-        "2 frame(s) are not placed in a sweep: there are 2 sweeps"
-        in user.window.panel.warning.text()
-    )
+    assert "2 frames not placed in a sweep: there are 2 sweeps" in user.window.panel.warning.text()
 
 
 def test_with_no_table_a_still_stands_in_the_sweep_of_its_patient_and_day(user, tmp_path):

@@ -6,6 +6,7 @@ import typer
 from trusviewer.cli.options import Json, Overwrite
 from trusviewer.cli.output import Result, finish, mention, progress_bar, show
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 
 
 def report(
@@ -59,7 +60,9 @@ def report(
             whole | {"core_table": cores} | findings_records(sheet, keep_identity)
             for sheet, (whole, cores) in zip(sheets, records(sheets, keep_identity), strict=True)
         ]
-    show(result, as_json, lambda _: f"Wrote {output}: {len(sheets)} biopsy(s)")
+    show(
+        result, as_json, lambda _: f"Wrote {output}: {count_of(len(sheets), 'biopsy', 'biopsies')}"
+    )
     for scan in (case.scan for each in chosen for case in each.cases if whose is None):
         if why := scan.unsettled:
             mention([f"{scan.export_name} is reported with nobody's annotations: {why}"])

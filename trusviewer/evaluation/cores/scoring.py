@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.evaluation.cohort import found_in, part_of, runners_for, some_of, with_training
-from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.cores.cohort import CoreCohort, Scored
 from trusviewer.evaluation.cores.reading import CoreReader
 from trusviewer.evaluation.fingerprints import Fingerprints

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation.assessment import Measure, Summary
-from trusviewer.evaluation.columns import Column, count_of
+from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.frames.cohort import FrameCohort
 from trusviewer.evaluation.glands.assessment import PER_CASE, GlandAssessment
 from trusviewer.metrics.outlines import WHOLE

@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation.assessment import Assessment, Measure, Summary, estimates_json
 from trusviewer.evaluation.cohort import REFUSED, Rules, Sample
-from trusviewer.evaluation.columns import Column, count_of
+from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.glands.cohort import GlandCohort
 from trusviewer.metrics import resampling
 from trusviewer.metrics.outlines import APEX, ENDS, MID, REGIONS, SCORES, WHOLE

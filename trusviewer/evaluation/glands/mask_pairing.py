@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation.cohort import found_in, some_of
-from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.fingerprints import Fingerprints
 from trusviewer.formats.sources import Entry, Source
 

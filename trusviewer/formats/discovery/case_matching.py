@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.formats.pseudonyms import NOBODY, folded_ids
 from trusviewer.formats.sources import Entry
 from trusviewer.formats.tables.case_table import CaseRow, Cases
@@ -123,9 +124,10 @@ def _rows_of_images(
     unlisted = [path for n, path in paths.items() if n not in rows and not _is_outline(path)]
     if idle and unlisted and not table.lists_cores:
         problems.append(
-            f"{table.path}: {len(idle)} row(s) name no image, such as {idle[0].case} in row "
-            f"{idle[0].number}, and {len(unlisted)} image(s) have no row, such as "
-            f"{unlisted[0].name}; correct the names, or remove those rows"
+            f"{table.path}: there is no image for {count_of(len(idle), 'row')}, such as "
+            f"{idle[0].case} in row {idle[0].number}, and no row for "
+            f"{count_of(len(unlisted), 'image')}, such as {unlisted[0].name}; "
+            "correct the names, or remove those rows"
         )
     return rows
 

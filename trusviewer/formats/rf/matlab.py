@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import MICRO_SHAPE, Frame, LazyPictures
 from trusviewer.domain.geometry import SpacingSource
+from trusviewer.domain.plurals import count_of
 from trusviewer.formats.images.raster import usable
 from trusviewer.formats.limits import check_iq_size
 from trusviewer.formats.rf import hdf5
@@ -62,7 +63,7 @@ def _acquisition(settings: ScannerSettings | None, samples: int, lines: int) -> 
         ):
             raise TrusError(
                 f"it has {samples} samples x {lines} lines, and its settings file says "
-                f"{settings.samples} x {settings.lines} in {settings.zones} zone(s)"
+                f"{settings.samples} x {settings.lines} in {count_of(settings.zones, 'zone')}"
             )
         stitched = lines == settings.lines
         return Acquisition(settings.acquisition.quad_2x) if stitched else settings.acquisition

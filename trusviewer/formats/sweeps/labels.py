@@ -9,6 +9,7 @@ import numpy as np
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import SpacingSource
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.sweep import Sweep
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.images.slices import slice_order
@@ -57,8 +58,9 @@ def rebuilt_mask(sweep: Sweep, mask: Mask, planes: Sequence[int | None]) -> Mask
         expected = np.interp(np.arange(drawn[0], drawn[-1] + 1), drawn, areas[drawn])
         if expected.sum() > areas.sum() * (1 + _MAX_SHARE_SKIPPED):
             raise TrusError(
-                f"{len(expected) - len(drawn)} frame(s) within the gland have no outline, which "
-                "would make its volume too small; outline every frame from its first to its last"
+                f"the outline skips {count_of(len(expected) - len(drawn), 'frame')} within the "
+                "gland, which would make its volume too small; "
+                "outline every frame from its first to its last"
             )
     blank = np.zeros(sweep.cine.shape, bool)
     inside = rebuild_labels(
@@ -86,7 +88,7 @@ def _planes(sweep: Sweep, mask: Mask) -> Sequence[int | None]:
             "label as its frame"
         )
     if count not in (len(cine.pixels), len(pictures)):
-        raise TrusError(f"it has {count} frame(s), and the sweep has {len(cine.pixels)}")
+        raise TrusError(f"it has {count_of(count, 'frame')}, and the sweep has {len(cine.pixels)}")
     order = list(range(count)) if count == len(cine.pixels) else sorted(pictures)
     if cine.positions and any(mask.grid.origin_lps) and count == len(cine.pixels):
         # A program that read the angles as millimetres has sorted the frames by them.

@@ -22,6 +22,7 @@ from trusviewer.session import wording
 from trusviewer.session.case import Case
 from trusviewer.session.editing import calibration
 from trusviewer.session.session import Session
+from trusviewer.session.view.planes import planes_for
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,16 @@ class CalibrateDialog(QDialog):
         self.setMinimumWidth(400)
         self._session, self._case, self._image, self._line = session, case, image, line
         if isinstance(image, Volume):
-            names = [f"Along file axis {axis}" for axis in (1, 2, 3)]
+            planes = sorted(planes_for(image.orientation), key=lambda plane: plane.normal)
+            names = [f"{plane.title}: between slices, mm" for plane in planes]
         else:
-            names = ["Across", "Down"][:: -1 if image.depth_first else 1]
+            names = ["Pixel width, mm", "Pixel height, mm"][:: -1 if image.depth_first else 1]
         form = QFormLayout(self)
         form.addRow(Text(wording.geometry(image), "quiet"))
         self.fields = [QLineEdit() for _ in names]
         for axis, (name, field) in enumerate(zip(names, self.fields, strict=True)):
             field.setText(f"{image.grid.spacing_mm[axis]:.7g}" if image.grid.spacing_mm else "")
-            form.addRow(f"{name}, mm a pixel", field)
+            form.addRow(name, field)
         self.slices = QCheckBox("Its frames are parallel slices: open it as a volume")
         self.slice_step = QLineEdit()
         if isinstance(image, Frame) and could_be_slices(image) and not case.sweep:
@@ -122,7 +124,7 @@ class CalibrateDialog(QDialog):
         """Apply the pixel size. With no sizes given, the file's own apply again."""
         try:
             if not all(texts):
-                raise TrusError("every axis needs a size")
+                raise TrusError("each box needs a size")
             spacing_mm = parse_spacing(",".join(texts)) if texts else None
             stored = self._case.loaded and self._case.loaded.stored
             if spacing_mm and self._case.sweep and isinstance(stored, Volume):

@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
 )
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.volume import bounding_box
-from trusviewer.evaluation.columns import count_of
 from trusviewer.export.approvals import Approval
 from trusviewer.export.deidentify import Examined
 from trusviewer.export.preview import preview

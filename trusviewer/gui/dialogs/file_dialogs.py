@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.formats.sources import Source
 from trusviewer.gui.dialogs.calibrate_dialog import CalibrateDialog, DrawnLine
 from trusviewer.gui.shell.image_views import ImageViews
@@ -55,7 +56,7 @@ def open_files(window: QWidget, open_paths: Callable[[list[Path]], None]) -> Non
 
 
 def preview_files(window: QWidget, session: Session) -> None:
-    if names := QFileDialog.getOpenFileNames(window, "Preview adding")[0]:
+    if names := QFileDialog.getOpenFileNames(window, "Preview files before adding them")[0]:
         FileOpener(session).open([Path(name) for name in names], preview=True)
 
 
@@ -106,7 +107,8 @@ def save_study_as(window: QWidget, session: Session) -> None:
 
 def remove_case(window: QWidget, session: Session) -> None:
     def agreed(edits: int) -> bool:
-        question = f"Remove this case and its {edits} edit(s) from the study? Its image file stays."
+        work = count_of(edits, "edit")
+        question = f"Remove this case and its {work} from the study? Its image file stays."
         return _discards(window, "Remove the case", question)
 
     if case := session.current:
@@ -151,9 +153,9 @@ def calibrate(window: QWidget, session: Session, views: ImageViews) -> None:
 
 
 def may_lose_edits(window: QWidget, session: Session) -> bool:
-    count = len(session.autosaver.failed)
+    cases = count_of(len(session.autosaver.failed), "case")
     return _discards(
-        window, "Unsaved edits", f"The edits to {count} case(s) could not be saved. Discard them?"
+        window, "Unsaved edits", f"The edits to {cases} could not be saved. Discard them?"
     )
 
 

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QSplitter, QTabWidget, QVBoxLayout, QWidget
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.gui.dialogs.plan_pages import ImagesPage, QuestionsPage, TablesPage
 from trusviewer.gui.widgets.controls import button, line_of
 from trusviewer.gui.widgets.theme import Text
@@ -66,7 +67,7 @@ class PlanDialog(QDialog):
         self._shown, waiting = plan, len(plan.refusals)
         if waiting:
             self.headline.setText(
-                f"Nothing is added until you answer {wording.count(waiting, 'question')}"
+                f"Nothing is added until you answer {count_of(waiting, 'question')}"
             )
         elif plan.alters_pathology:
             self.headline.setText(

@@ -46,9 +46,7 @@ def save_report(window: QWidget, session: Session) -> None:
 
 def export_worklist(window: QWidget, session: Session) -> None:
     keys = [case.scan.biopsy_key for case in session.worklist.order or ()]
-    _save(
-        window, session, "Export the figures of the listed cases", "findings", _SPREADSHEETS, keys
-    )
+    _save(window, session, "Export the listed cases' findings", "findings", _SPREADSHEETS, keys)
 
 
 def _save(

@@ -63,7 +63,7 @@ class SweepDialog(QDialog):
         form.addRow(self.stepper)
         form.addRow("Between frames, mm", self.step)
         form.addRow(Text("The probe of a fan", "heading"))
-        form.addRow("Its edge of each frame", self.probe_edge)
+        form.addRow("Where it is in each frame", self.probe_edge)
         form.addRow("Radius, mm", self.radius)
         for part in (Text(_RADIUS_MATTERS, "quiet"), self.for_all, self.error):
             form.addRow(part)

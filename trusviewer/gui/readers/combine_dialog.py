@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QLabel, QLineEdit, QScrollArea, QWidget
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.gui.widgets.controls import Choice, button, fill_column, line_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.loading.file_opener import FileOpener
@@ -85,7 +86,7 @@ class CombineDialog(QDialog):
         nothing = "This study holds all of it already."
         self.summary.setText("\n".join(plan.changes + plan.notes) or nothing)
         waiting = len(plan.unsettled)
-        self.problem.say(f"{waiting:,} conflict(s) to settle first" if waiting else "")
+        self.problem.say(f"{count_of(waiting, 'conflict')} to settle first" if waiting else "")
         self.combine.setEnabled(bool(plan.changes) and not waiting)
         self.for_all.setVisible(len(plan.conflicts) > 1)
         self.for_all.setEnabled(bool(waiting and self._answers))

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QWidget
 
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.readers import CONSENSUS, EVERYONE, checked_name
 from trusviewer.gui.widgets.controls import button, fill_column, line_of
 from trusviewer.gui.widgets.theme import Text
@@ -16,7 +17,6 @@ from trusviewer.session.session import Session
 from trusviewer.session.wording import sentence
 from trusviewer.study.renaming import Work
 from trusviewer.study.study import Study
-from trusviewer.study.wording import count
 
 _WHY = (
     "Outlines, needles, PRI-MUS scores and sign-offs are kept under this name. Each reader sees "
@@ -46,7 +46,7 @@ class NameDialog(QDialog):
             (len(unnamed.image_ids), "image", "images"),
             (len(unnamed.statement_ids), "entry", "entries"),
         )
-        work = " and ".join(count(*each) for each in counts if each[0])
+        work = " and ".join(count_of(*each) for each in counts if each[0])
         self.claim = QCheckBox(f"The work done here under no name is mine: {work}")
         self.claim.setChecked(bool(unnamed) and not session.settings.author)
         self.problem = Text(role="warning")

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QVBoxLayout, QWidget
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.readers import title
 from trusviewer.domain.volume import Review
 from trusviewer.gui.widgets.controls import button, button_for, fill_column, line_of
@@ -15,7 +16,6 @@ from trusviewer.session.readers import actions as reader_actions
 from trusviewer.session.readers.other_reading import OtherReading
 from trusviewer.session.session import Session
 from trusviewer.session.wording import sentence
-from trusviewer.study.wording import count
 
 _MOST_LINES = 6
 
@@ -94,7 +94,7 @@ def _heading(session: Session, case: Case, others: int) -> str:
         return "Consensus: take one reading, or draw or correct one and accept it"
     if session.comparison.on:
         return "Other readers" if session.comparison.readings != () else "Nobody else has read this"
-    return sentence(f"{count(others, 'other reading')} of this image, hidden")
+    return sentence(f"{count_of(others, 'other reading')} of this image, hidden")
 
 
 class ReaderButton(QPushButton):

@@ -123,7 +123,7 @@ class BiopsyForm(QWidget):
         self.core = CoreForm(session, actions)
         self.planimetric, self.ellipsoid, self.density = Text(), Text(), Text()
         self.diameters = [LineField(reader, name, name) for name in diameters.NAMES]
-        self.volume = LineField(reader, "Stated volume in mL")
+        self.volume = LineField(reader, "Known volume in mL")
         self.psa = LineField(reader, "PSA in ng/mL")
         self.notes, self._source = NotesField(reader), _quiet("")
         self.notes.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
@@ -139,7 +139,7 @@ class BiopsyForm(QWidget):
             "verdict": (_quiet("Outline"), row_of(self.accept, self.reject)),
             "ellipsoid": (_quiet("Ellipsoid"), self.ellipsoid),
             "diameters": (self._axes, row_of(*self.diameters)),
-            "volume": (_quiet("Stated size"), row_of(self.volume, self._source)),
+            "volume": (_quiet("Known volume"), row_of(self.volume, self._source)),
             "psa": (_quiet("PSA"), row_of(self.psa, _quiet("ng/mL"))),
             "density": (_quiet("PSA density"), self.density),
         }
@@ -162,7 +162,7 @@ class BiopsyForm(QWidget):
         self.planimetric.set_role("warning" if doubtful else "")
         self.ellipsoid.setText(words.ellipsoid(gland) or "Press D to measure")
         self.density.setText(words.density(sheet))
-        self._axes.setText("W, H, L mm" if gland.named else "Axes, mm")
+        self._axes.setText("W, H, L mm" if gland.named else "Calipers, mm")
         source = "entered" if gland.entered else "from the table"
         self._source.setText(f"mL, {source}" if gland.stated_ml else "mL")
         editable = main.annotations and main is session.current

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.statements import Topic
 from trusviewer.gui.layers.layer_panel import LayerPanel
 from trusviewer.gui.review.biopsy_form import BiopsyForm
@@ -127,7 +128,7 @@ def _summary(sheet: BiopsySummary) -> tuple[str, str]:
         return "", ""
     count, positive = sheet.findings.overall, lines.pop("Positive cores")
     if count.pending == count.total:
-        return "Pathology pending", f"{count.total} core(s)"
+        return "Pathology pending", count_of(count.total, "core")
     headline = positive.replace(f"of {count.total}", f"of {count.total} positive", 1)
     findings = sheet.findings
     kinds = {"Systematic": findings.systematic, "Targeted": findings.targeted}

@@ -31,7 +31,7 @@ class DisplayForm(QWidget):
         self.probe.addItems(["At the bottom", "At the top"])
         self.probe.activated.connect(lambda index: setattr(display, "probe_at_top", bool(index)))
         self.roi_grid.clicked.connect(lambda on: setattr(display, "roi_grid", on))
-        self.relevancy = QCheckBox("The paper's relevancy")
+        self.relevancy = QCheckBox("What swayed the score")
         self.relevancy.clicked.connect(lambda on: setattr(display, "relevancy", on))
         self.opacity = _slider(0, 100, lambda value: setattr(display, "opacity", value / 100))
         self.dynamic_range = _slider(

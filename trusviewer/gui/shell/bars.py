@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QStatusBar,
 )
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.gui.widgets.controls import fill_column, line_of
 from trusviewer.gui.widgets.theme import OneLine, Text
 from trusviewer.session.editing.autosaver import Autosaver
@@ -81,9 +82,8 @@ class UnsavedBar(QFrame):
 
     def _refresh(self) -> None:
         reasons = dict.fromkeys(self._autosaver.failed.values())
-        self.text.setText(
-            f"The edits to {len(self._autosaver.failed)} case(s) are not saved. {' '.join(reasons)}"
-        )
+        cases = count_of(len(self._autosaver.failed), "case")
+        self.text.setText(f"The edits to {cases} are not saved. {' '.join(reasons)}")
         self.setVisible(bool(reasons))
 
 

@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.volume import Review
-from trusviewer.evaluation.columns import count_of
 from trusviewer.gui.train.settings_form import SettingsForm
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs.recipes import Preset, recipes

@@ -2,8 +2,8 @@
 
 import math
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation.assessment import Assessment, Measure
-from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.cores.assessment import CoreAssessment
 from trusviewer.evaluation.glands.assessment import GlandAssessment
 from trusviewer.metrics.resampling import Estimate

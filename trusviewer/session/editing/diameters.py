@@ -20,7 +20,7 @@ def axes(volume: Volume) -> list[int]:
 
 def name(volume: Volume, axis: int) -> str:
     known = volume.orientation.planes_known
-    return NAMES[axes(volume).index(axis)] if known else f"Axis {axis + 1}"
+    return NAMES[axes(volume).index(axis)] if known else f"Diameter {axis + 1}"
 
 
 def of_outline(volume: Volume, inside_zyx: NDArray[np.bool_], box: Box) -> Calipers:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.history import Annotations, Patch
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.volume import bounding_box
 from trusviewer.session.case import Case
@@ -103,7 +104,7 @@ def fill_between_frames(session: Session, case: Case) -> None:
             if not region:
                 annotations.set(markup.key(layer, time), {"origin": "Filled between frames"})
         session.editor.finish()
-        session.noted.emit(f"Filled {len(patches)} frame(s)")
+        session.noted.emit(f"Filled {count_of(len(patches), 'frame')}")
 
     session.tasks.start(WorkerQueue.SHAPE, FILL, work, done)
 

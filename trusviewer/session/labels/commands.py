@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from trusviewer.domain.label import KINDS, MAX_NAME, Label, unused_colour, unused_name
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.statements import printable
 from trusviewer.formats.sources import Source
 from trusviewer.session.case import Case, Change
@@ -119,7 +120,9 @@ def load(session: Session, case: Case, source: Source) -> None:
         case.label_shapes |= add_copies(session.editor.begin(case, "Load labels"), regions, present)
         session.editor.finish()
         count = len(case.labels) - len(present)
-        session.noted.emit(f"Loaded {count} label(s)" if count else "They are here already")
+        session.noted.emit(
+            f"Loaded {count_of(count, 'label')}" if count else "They are here already"
+        )
 
     session.tasks.start(
         WorkerQueue.LOAD, "Reading the labels", lambda _: read_labels(image, source, beside), done

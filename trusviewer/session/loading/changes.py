@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.discovery.search import search
 from trusviewer.session.case import Case, Change
@@ -36,7 +37,7 @@ def read_study(session: Session, read: Callable[[Study], T], done: Callable[[T],
 
 def change(session: Session, make: Callable[[Contents], Plan]) -> None:
     author = session.settings.author_name
-    _write(session, lambda study: study.change(make, author), "{}. File > Imports can undo it")
+    _write(session, lambda study: study.change(make, author), "{}. File > Past imports can undo it")
 
 
 def undo_import(session: Session, import_id: int) -> None:
@@ -90,7 +91,7 @@ def relink(session: Session, folder: Path) -> None:
             for case in session.follow(outcome):
                 case.notify_changed(Change.STATE)
         session.report_error(
-            f"{len(outcome.plan.image_ids)} missing image(s) were found in {folder}"
+            f"Found {count_of(len(outcome.plan.image_ids), 'missing image')} in {folder}"
         )
 
     session.tasks.start(WorkerQueue.LOAD, "Looking for missing images", work, done)

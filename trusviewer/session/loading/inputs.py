@@ -4,6 +4,7 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.sweep import Sweep
 from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats import choices
@@ -84,5 +85,5 @@ def spacing_given(spacing: str) -> tuple[float, ...] | None:
 
 def checked_time(frame: Frame, index: int | None) -> int:
     if (index or 0) not in range(len(frame.pixels)):
-        raise TrusError(f"it has {len(frame.pixels)} frame(s), counted from 0")
+        raise TrusError(f"it has {count_of(len(frame.pixels), 'frame')}, counted from 0")
     return index or 0

@@ -10,6 +10,7 @@ from psygnal import Signal
 
 from trusviewer.child import Caller, here
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.digest import stamp_of
 from trusviewer.inference.card import HeatmapCard
@@ -112,7 +113,7 @@ class BatchPlan:
 
     @property
     def problems(self) -> list[str]:
-        return [f"{count} image(s) have no result: {why}" for why, count in self.refused.items()]
+        return [f"No result for {count_of(n, 'image')}: {why}" for why, n in self.refused.items()]
 
 
 class Batch:

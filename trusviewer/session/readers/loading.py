@@ -9,10 +9,10 @@ from itertools import combinations
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.history import Annotations, History
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.readers import CONSENSUS, title
 from trusviewer.domain.volume import Volume
-from trusviewer.evaluation.columns import count_of
 from trusviewer.evaluation.readers.agreement import (
     Agreement,
     ComparedCase,

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.readers import title
 from trusviewer.evaluation.assessment import Measure
-from trusviewer.evaluation.columns import Column, count_of
+from trusviewer.evaluation.columns import Column
 from trusviewer.evaluation.readers.agreement import (
     KAPPAS,
     PRI_MUS_LEVELS,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.figures.figure import Figure
 from trusviewer.session.case import Case
 from trusviewer.session.editing import cine
@@ -49,6 +50,6 @@ def frame_figures(
     if count > 1 and (outlined := cine.outlined_frames(case)):
         sentences.append(f"The gland is outlined on {len(outlined)} of {count} frames.")
     if left_out := len(worked - {*shown}):
-        sentences.append(f"{left_out} more frame(s) with a reader's work are not shown.")
+        sentences.append(f"Not shown: {count_of(left_out, 'more annotated frame')}.")
     sentences += [f"The frame's outline began as one by {each}." for each in dict.fromkeys(models)]
     return figures, sentences

@@ -48,7 +48,7 @@ def parsed(case: Case, text: str) -> KeyImage:
     if case.volume:
         axes |= {f"axis{axis + 1}": axis for axis in range(3)}
         planes = planes_for(case.volume.orientation)
-        axes |= {each.title.lower(): each.normal for each in planes if " " not in each.title}
+        axes |= {each.title.lower().removeprefix("plane "): each.normal for each in planes}
     if name not in axes or not number.isdecimal():
         raise TrusError(f"a key image here is {', '.join(axes)}, then a colon and a number")
     return key_image(case, axes[name], int(number) - 1)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.digest import stamp_of
 from trusviewer.formats.writing import check_name
@@ -66,7 +67,8 @@ class Report:
                 raise TrusError(f"several centres have that id; name one of {', '.join(names)}")
             found = [biopsy for biopsy in found if biopsy.cores] or found
             if number is not None and not 0 < number <= len(found):
-                raise TrusError(f"that patient has {len(found)} biopsy(s), so no biopsy {number}")
+                biopsies = count_of(len(found), "biopsy", "biopsies")
+                raise TrusError(f"that patient has {biopsies}, so no biopsy {number}")
         if number is None:
             return found
         return [sorted(found, key=lambda b: (not b.is_listed, b.of_patient.index(b)))[number - 1]]

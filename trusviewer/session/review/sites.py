@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.geometry import vector3
 from trusviewer.domain.gland_box import LEFT, RIGHT, GlandBox, LabelledMidline, Place
 from trusviewer.domain.orientation import UNKNOWN
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.volume import Volume, bounding_box
 from trusviewer.session import placement
 from trusviewer.session.biopsy import Biopsy
@@ -104,4 +105,6 @@ def why_unplaced(biopsy: Biopsy[Case]) -> tuple[str, ...]:
         sweep = biopsy.main.sweep
         reasons = [frame.obstacle(sweep.geometry) for frame in frames] if sweep else []
     counts = Counter(filter(None, reasons))
-    return tuple(f"{n} frame(s) are not placed in a sweep: {why}" for why, n in counts.items())
+    return tuple(
+        f"{count_of(n, 'frame')} not placed in a sweep: {why}" for why, n in counts.items()
+    )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trusviewer.domain.core import Core, MapKind, map_for
 from trusviewer.domain.frame import Frame
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.report import words
@@ -231,7 +232,7 @@ def _problems(biopsy: Biopsy[Case]) -> tuple[str, ...]:
     """Sentences about the biopsy's unusable files. A report must not hold their paths."""
     unread = sum(bool(case.load_error) for case in biopsy.cases)
     loaded = biopsy.main.loaded
-    lines = [f"{unread} image(s) could not be read, and are left out"] if unread else []
+    lines = [f"Left out: {count_of(unread, 'image')} that could not be read"] if unread else []
     if loaded and loaded.problems:
         lines.append("A file of this case has changed or could not be used")
     return tuple(lines)

@@ -186,7 +186,7 @@ def key_planes(
                 at = line[1][0], line[1][1] - 10
                 numbers.append(Label(at, str(worst.number), WHITE, 10, plate=True))
         figure.add(*numbers)
-        figures.append(cut.finish(figure, prefix + plane.title.replace("Along file axis", "Axis")))
+        figures.append(cut.finish(figure, prefix + plane.title))
     return figures
 
 
@@ -214,8 +214,7 @@ def slice_figure(
             figure.add(Line(ends, layer.style.colour, 3.6 * layer.look.radius_mm))
     rulers = [each for each in of_kind(layers, MeasurementLayer) if each.lies_in(canvas)]
     add_rulers(figure, rulers, lambda end: cut.place([end])[0])
-    name = plane.title.replace("Along file axis", "Axis")
-    return cut.finish(figure, f"{prefix}{name} {index + 1} / {volume.grid.size_xyz[axis]}")
+    return cut.finish(figure, f"{prefix}{plane.title} {index + 1} / {volume.grid.size_xyz[axis]}")
 
 
 def add_rulers(

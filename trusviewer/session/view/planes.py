@@ -12,6 +12,9 @@ from trusviewer.domain.geometry import Grid, Vector3, vector3
 from trusviewer.domain.orientation import UNKNOWN, Orientation
 from trusviewer.domain.shapes import Point, Stamp
 
+_LETTERS = "BCA"
+"""By file axis. As on a 3D scanner, plane A holds the slices as they were stored."""
+
 
 @dataclass(frozen=True)
 class Plane:
@@ -39,7 +42,7 @@ class Plane:
 
 
 def planes_for(orientation: Orientation) -> list[Plane]:
-    """Axial, sagittal and coronal as radiologists read them; file axes where those are unknown."""
+    """Axial, sagittal and coronal as radiologists read them; lettered where those are unknown."""
     (left, left_back), (rear, rear_back), (up, up_back) = orientation.arrangement()
     up_at_top = orientation.letters[up] != UNKNOWN and not up_back
     layouts = (
@@ -50,7 +53,7 @@ def planes_for(orientation: Orientation) -> list[Plane]:
     planes = []
     for name, normal, across, down, flip_across, flip_down in layouts:
         named = orientation.planes_known or normal in orientation.places
-        title = name if named else f"Along file axis {normal + 1}"
+        title = name if named else f"Plane {_LETTERS[normal]}"
         planes.append(Plane(title, normal, across, down, flip_across, flip_down))
     return planes
 

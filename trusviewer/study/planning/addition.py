@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trusviewer.domain.core import Core
+from trusviewer.domain.plurals import count_of
 from trusviewer.formats.discovery.search import Files
 from trusviewer.formats.sources import Entry
 from trusviewer.study.contents import Contents
@@ -14,7 +15,6 @@ from trusviewer.study.planning.images import ImageFinder, ImageIdentities
 from trusviewer.study.planning.joins import Joiner
 from trusviewer.study.planning.tables import ReadTable, read_tables
 from trusviewer.study.planning.writing import BiopsyWriter
-from trusviewer.study.wording import count
 
 
 def plan_files(
@@ -90,7 +90,7 @@ def _plan(
 def _title(tables: Iterable[str], images: Sequence[Entry]) -> str:
     names = list(tables)
     if len(names) > 2:
-        names = [count(len(names), "table")]
+        names = [count_of(len(names), "table")]
     if images:
-        names.append(images[0].name if len(images) == 1 else count(len(images), "image"))
+        names.append(images[0].name if len(images) == 1 else count_of(len(images), "image"))
     return f"Add {' and '.join(names)}"
