@@ -250,7 +250,7 @@ def test_a_stack_of_labels_follows_the_acquisition_unless_its_header_is_sorted(t
 def test_labels_that_skip_frames_are_refused(tmp_path):
     frames, middle = write_sweep(tmp_path), tmp_path / "labels" / "IM22.png"
     Image.new("L", (110, 100)).save(middle)
-    with pytest.raises(TrusError, match=r"skips \d+ frames within the gland"):
+    with pytest.raises(TrusError, match="skips 1 frame within the gland"):
         api.reconstruct(frames, labels=middle.parent)
     middle.unlink()
     with pytest.raises(TrusError, match="no label, such as IM22"):
