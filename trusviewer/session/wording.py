@@ -11,6 +11,7 @@ from trusviewer.domain.sweep import Sweep, SweepGeometry
 from trusviewer.domain.volume import Review, Volume
 from trusviewer.report import words
 from trusviewer.session.case import Case
+from trusviewer.session.review.kept_preview import kept_preview
 from trusviewer.study import markup
 
 probability = words.probability
@@ -50,15 +51,22 @@ def worklist_row(case: Case) -> list[str]:
             if case.results.score_is_old
             else words.probability(score.cancer_probability, score.card.threshold)
         )
-    elif (outline := case.outline) and outline.volume_ml is not None:
-        result = (
-            "\N{GREATER-THAN OR EQUAL TO}" if case.cut_off else ""
-        ) + f"{outline.volume_ml:.1f} mL"
+    elif volume := short_volume(case):
+        result = volume
     elif case.results.outline_refusal:
         result = "no outline"
     elif case.saving.record.results and not (case.loaded or entry.core):
         result = "done"
     return [name, result, "" if case.review is Review.UNREVIEWED else case.review]
+
+
+def short_volume(case: Case) -> str:
+    """A measured volume as the worklist gives it. Empty if there is none, or none is known yet."""
+    if not case.loaded:
+        return preview.volume if (preview := kept_preview(case)) else ""
+    if (outline := case.outline) is None or outline.volume_ml is None:
+        return ""
+    return ("\N{GREATER-THAN OR EQUAL TO}" if case.cut_off else "") + f"{outline.volume_ml:.1f} mL"
 
 
 def review(case: Case) -> str:
@@ -139,6 +147,8 @@ def _rebuilt(native: Sweep) -> str:
 
 def gland_volume(case: Case) -> str:
     """A measured volume with all that qualifies it, for a tool tip. Empty if there is none."""
+    if not case.loaded:
+        return preview.volume_in_full if (preview := kept_preview(case)) else ""
     if not (case.volume and case.outline and (size := case.outline.volume_ml) is not None):
         return ""
     radius = words.probe_radius(case.volume.grid.probe_radius_mm)

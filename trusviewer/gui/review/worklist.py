@@ -1,25 +1,33 @@
 """The list of examinations, each with its images under it; and its search and filter."""
 
-from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
+from collections.abc import Iterator
+
+from PySide6.QtCore import QItemSelectionModel, QRect, QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (
     QApplication,
     QHBoxLayout,
     QHeaderView,
     QLineEdit,
+    QStyleOptionViewItem,
     QTreeWidget,
     QTreeWidgetItem,
     QWidget,
 )
 
+from trusviewer.gui.review.worklist_rows import Index, TwoLineCell, paint_thumbnail, paint_words
 from trusviewer.gui.widgets.controls import Choice
 from trusviewer.gui.widgets.theme import plain_tip
 from trusviewer.session import wording
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case, Change
 from trusviewer.session.review import listing
+from trusviewer.session.review.previews import Previews
 from trusviewer.session.session import Session
 
 _EXTENDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
+_AT_REST_MS = 250
+"""How long rows stay in sight before their images are read for thumbnails and volumes."""
 
 
 class WorklistView(QTreeWidget):
@@ -39,7 +47,12 @@ class WorklistView(QTreeWidget):
         self.setUniformRowHeights(True)
         self.setIndentation(10)
         self.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
-        self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Ids differ at their ends.
+        self.setItemDelegate(TwoLineCell(self))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.previews = Previews(session.worklist, session.tasks)
+        self.previews.arrived.connect(self._preview_arrived)
+        self._at_rest = QTimer(self, singleShot=True, interval=_AT_REST_MS)
+        self._at_rest.timeout.connect(self._read_preview)
         header = self.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -91,6 +104,55 @@ class WorklistView(QTreeWidget):
         )
         header.setSortIndicator(column, orders.DescendingOrder if again else orders.AscendingOrder)
 
+    def why_found(self, item: QTreeWidgetItem) -> str:
+        """Where the search found its words, if that was not in the row's name."""
+        biopsy, words = self._cases[id(item)].biopsy, self.search.text().casefold().split()
+        line = self._lines.get(biopsy.lead) if words and biopsy and not item.parent() else None
+        return line.why_found(words) if line else ""
+
+    def drawRow(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().drawRow(painter, option, index)
+        item = self.itemFromIndex(index)
+        case, sought = self._cases[id(item)], self.search.text().split()
+        preview, header = case.view.preview, self.header()
+        if self.previews.lacks(case) and not self._at_rest.isActive():
+            self._at_rest.start()
+        row = self.visualRect(index.sibling(index.row(), 0))
+        row.setRight(self.viewport().width())
+        flipped = bool(preview and preview.is_rf and not self._session.display.probe_at_top)
+        room = paint_thumbnail(painter, row, preview, flipped)
+        upper = QRect(room.left(), room.top(), room.width(), room.height() // 2)
+        lower, quiet = upper.translated(0, upper.height() + 1), not item.isSelected()
+        rest = paint_words(painter, upper, item.text(0), sought=sought)
+        detail = listing.case_detail(case, item.text(listing.COLUMNS.index("Result")))
+        why = self.why_found(item)
+        if self.fontMetrics().horizontalAdvance(why) > rest.width():  # It takes the lower line.
+            paint_words(painter, lower, why, quiet, sought)
+            return
+        paint_words(painter, rest, why, quiet, sought)
+        for column in range(self.columnCount()):
+            start = header.sectionPosition(column)
+            lower.setLeft(max(start + 3, room.left()))
+            lower.setRight(start + header.sectionSize(column))
+            paint_words(
+                painter, lower, item.text(column) if column else detail, quiet and not column
+            )
+
+    def _in_sight(self) -> Iterator[Case]:
+        item = self.itemAt(self.viewport().width() // 2, 0) if self.isVisible() else None
+        while item and self.visualItemRect(item).top() < self.viewport().height():
+            yield self._cases[id(item)]
+            item = self.itemBelow(item)
+
+    def _read_preview(self) -> None:
+        if self.previews.read_one_of(self._in_sight()):
+            self._at_rest.start()
+
+    def _preview_arrived(self, case: Case) -> None:
+        self._update_case(case)
+        self.viewport().update()
+        self._read_preview()
+
     def _fill(self) -> None:
         with QSignalBlocker(self):
             self.clear()
@@ -136,6 +198,7 @@ class WorklistView(QTreeWidget):
     def _case_changed(self, case: Case, change: Change) -> None:
         if change is not Change.VIEW:
             self._update_case(case)
+            self.viewport().update()
 
     def _update_case(self, case: Case) -> None:
         if item := self._children.get(case):

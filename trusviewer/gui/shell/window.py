@@ -23,6 +23,7 @@ from trusviewer.gui.shell.action_table import FILE, ORIENTATION_MENU, table
 from trusviewer.gui.shell.actions import Actions
 from trusviewer.gui.shell.bars import Banner, StatusBar, UnsavedBar
 from trusviewer.gui.shell.image_views import ImageViews
+from trusviewer.gui.shell.key_answers import KeyAnswers
 from trusviewer.gui.shell.layout import PanelLayout
 from trusviewer.gui.shell.mailbox import Mailbox, finish_saving
 from trusviewer.gui.shell.messages import MessageCorner, Note
@@ -94,6 +95,8 @@ class Window(QMainWindow):
         self.panels: PanelLayout = PanelLayout(self, self.toolbar, lists, centre, self.panel)
         self.messages = MessageCorner(self.panels, self.panels.left, self.banner, self.unsaved)
         self.note = Note(self)
+        self._answers = KeyAnswers(self, session, self.commands, self.workspaces, self.note.say)
+        self._answers.guard(self.worklist, self.cores)
         self.menuBar().setNativeMenuBar(False)  # A system's own bar has no corner for the tabs.
         self.menuBar().setCornerWidget(self.workspaces.tabs)
         self.setCentralWidget(self.workspaces)

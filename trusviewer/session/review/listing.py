@@ -1,7 +1,7 @@
 """The worklist's rows: what each says, and which come first. Nothing hidden is sorted or sought."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -72,11 +72,22 @@ class WorklistLine:
         group = group_cell(self.findings) + (" \N{UPWARDS ARROW}" if self.is_upgrade else "")
         return [self.name, group, result, self.state]
 
+    def _sought_in(self) -> Iterator[tuple[str, str]]:
+        """The texts that a search looks in, each with what it is."""
+        yield "", self.name
+        yield "Biopsy", self.biopsy.label
+        yield from (("Image", case.title) for case in self.cases)
+        yield from (("Exported as", case.scan.export_name) for case in self.cases)
+
     @cached_property
     def sought(self) -> str:
-        biopsy = self.biopsy
-        names = (name for case in self.cases for name in (case.title, case.scan.export_name))
-        return "\n".join((self.name, biopsy.label, *names)).casefold()
+        return "\n".join(text for _, text in self._sought_in()).casefold()
+
+    def why_found(self, words: Iterable[str]) -> str:
+        """Where the sought words are that its name does not hold, such as `Image f12`."""
+        texts = list(self._sought_in())
+        first = (next((t for t in texts if word in t[1].casefold()), ("", "")) for word in words)
+        return ", ".join(f"{what} {text}" for what, text in dict.fromkeys(first) if what)
 
 
 def group_cell(findings: Findings) -> str:
@@ -84,6 +95,13 @@ def group_cell(findings: Findings) -> str:
         return findings.highest_group.replace(" or ", "/")
     count = findings.overall
     return "+" if count.positive else ("B" if count.total and not count.pending else "")
+
+
+def case_detail(case: Case, result: str) -> str:
+    """What is under a row's name: its volume if `result` is not that, else the kind of image."""
+    if (volume := wording.short_volume(case)) and volume != result:
+        return volume
+    return case.view.preview.kind if case.view.preview else ""
 
 
 def case_cells(case: Case) -> list[str]:
