@@ -33,9 +33,13 @@ def surface(widget):
 class User:
     """Drives a real window with mouse and key events."""
 
-    def __init__(self, qtbot, renderer, model_process=False, reader="Test reader"):
-        """`reader` is the name that they have given, unless the settings hold one."""
+    def __init__(self, qtbot, renderer, model_process=False, reader="Test reader", unasked=False):
+        """`reader` is the name that they have given, unless the settings hold one.
+
+        Only with `unasked` is a scan outlined on opening, as the default settings have it.
+        """
         settings = Settings.load()
+        settings.outline_on_opening &= unasked
         settings.author = settings.author or reader
         self.qtbot, self.window = qtbot, Window(settings)
         self.session = self.window.session
@@ -43,6 +47,7 @@ class User:
             self.window.volume_view.stage.renderer.call = renderer
         if not model_process:  # Importing torch anew would cost each test seconds.
             self.session.models.child.call = here
+            self.session.models.child.start = lambda: None
         self.window.resize(1366, 768)
         self.window.show()
         self.activate()

@@ -106,7 +106,7 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
     threads = set(threading.enumerate())
 
     def sit_down(*paths):
-        user = wanderer.user = new_user(model_process=ACTIONS > A_SITTING)
+        user = wanderer.user = new_user(model_process=ACTIONS > A_SITTING, unasked=True)
         user.session.worklist.case_changed.connect(witness.look)
         user.open(*paths)
         return user, user.session

@@ -53,6 +53,7 @@ class Settings(BaseModel):
     frame_model: str = DEFAULT_FRAME_MODEL
     author: str = ""
     blinded: bool = False
+    outline_on_opening: bool = True
     throw_mm: float = 0.0
     """The length of each needle that is drawn in a volume. With 0, it is as long as it is drawn."""
 

@@ -1,5 +1,6 @@
 import gc
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from trusviewer.cli.options import Device, ModelName, RememberedSpacing, Screens
 from trusviewer.cli.output import finish
 from trusviewer.cli.sweep_options import Angles, ProbeAt, ProbeRadius, Step, sweep_choices
 from trusviewer.domain.errors import TrusError
+from trusviewer.session.prediction.process import model_process
 
 if TYPE_CHECKING:
     from trusviewer.gui.shell.window import Window
@@ -43,12 +45,18 @@ def view(
         )
 
     gc.disable()  # It would only slow the imports. The window does its own collecting.
+    child = model_process()
+    if paths and run:  # Importing torch takes longer than all the rest of the launch.
+        child.start()
     from trusviewer.session.loading.opening import read_ahead
 
     ahead = read_ahead(paths)
+    if len(paths) == 1 and _outlines_on_opening():  # A second path is usually the outline.
+        child.start()
 
     def start(window: "Window") -> None:
         session = window.session
+        session.models.child = child
         if model:
             session.use_model(model, remember=False)
         if device:
@@ -60,7 +68,16 @@ def view(
     try:
         open_window(start, screenshot)
     finally:
+        child.close()
         gc.enable()
+
+
+def _outlines_on_opening() -> bool:
+    from trusviewer.session.settings import Settings
+
+    with suppress(TrusError):  # The window says what is wrong with the settings.
+        return Settings.load().outline_on_opening
+    return False
 
 
 def open_window(start: "Callable[[Window], None]", screenshot: Path | None) -> None:

@@ -61,6 +61,6 @@ def _why_no_outline(case: Case) -> str:
     if case.no_outline != "none":
         return "Outline rejected" if case.no_outline == "rejected" else wording.HIDDEN
     model = case.results.outline
-    if model and not case.busy and case.view.time_index not in model.frame_patches:
+    if model and not case.running and case.view.time_index not in model.frame_patches:
         return "The model found no prostate on this frame"
     return ""

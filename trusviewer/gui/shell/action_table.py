@@ -345,6 +345,7 @@ def table(
         MenuRow("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
         MenuRow("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
         MenuRow("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", lambda: session.batch.start(session.settings), anything),
+        MenuRow("outline_on_opening", MODEL, "&Outline each scan as it opens", "", lambda: session.change_settings(outline_on_opening=not session.settings.outline_on_opening), None, lambda: session.settings.outline_on_opening),
         MenuRow("cancel", MODEL, "&Cancel", "Esc", views.cancel),
         MenuRow("model", MODEL, "&Models…", "Ctrl+Shift+M", ask(file_dialogs.models)),
         MenuRow("train_cores", MODEL, "&Train a model on your cores…", "", lambda: cast("TrainWorkspace", workspaces.open(TRAIN)).new_job.suit("cores")),
