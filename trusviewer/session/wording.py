@@ -36,7 +36,7 @@ def worklist_row(case: Case) -> list[str]:
         name = kind if case.title == entry.patient else case.title
     else:
         name = f"{len(entry.cores)} cores" if entry.cores else case.title
-    if case.busy:
+    if case.running:
         result = "running"
     elif case.load_error:
         result = "error"

@@ -40,6 +40,7 @@ from trusviewer.gui.widgets.controls import fill_column
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.file_opener import FileOpener, Paths
+from trusviewer.session.prediction.preparer import Preparer
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings, settings_path
 
@@ -60,7 +61,7 @@ class Window(QMainWindow):
         self.setWindowTitle("TRUS Viewer (research use only)")
         self.setAcceptDrops(True)
         session = self.session = Session(Mailbox(self).posted.emit, settings)
-        self.opener = FileOpener(session)
+        self.opener, self._preparer = FileOpener(session), Preparer(session)
         self.banner, self.status = Banner(), StatusBar(session)
         self.worklist, self.strip = WorklistView(session), CoreStrip(session)
         self.toolbox = Toolbox(session)
@@ -155,6 +156,7 @@ class Window(QMainWindow):
         self.worklist.search.clear()
         self.worklist.kind.setCurrentIndex(0)
         self.workspaces.open(REVIEW)
+        self._preparer.warm_up()
         self.opener.open(paths, self.views.setFocus)
 
     def _analyse(self) -> QWidget:

@@ -13,7 +13,6 @@ from trusviewer.session.case import Case
 from trusviewer.session.editing import outlines
 from trusviewer.session.loading.opening import Opened, Read, open_paths, read_paths
 from trusviewer.session.loading.pending import PendingAddition
-from trusviewer.session.prediction.preparer import Preparer
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study.planning.images import ImageIdentities
@@ -26,7 +25,7 @@ Paths = Sequence[Path] | Callable[[Progress], Sequence[Path]]
 
 class FileOpener:
     def __init__(self, session: Session) -> None:
-        self._session, self._preparer = session, Preparer(session)
+        self._session = session
 
     def open(
         self,
@@ -46,7 +45,6 @@ class FileOpener:
         study, current, author = session.study, session.current, session.settings.author_name
         host = current if current and current.has_image and walk is None else None
         sweep = host.entry if host and host.sweep else None
-        self._preparer.warm_up()
         session.reader.settle.emit()
         saved = session.tasks.mark(WorkerQueue.SAVE)
 
