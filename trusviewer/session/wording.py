@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from trusviewer.domain.frame import Frame
-from trusviewer.domain.geometry import Index3, Vector3
+from trusviewer.domain.geometry import Index3, OrientationSource, Vector3
 from trusviewer.domain.needle import Needle
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.sweep import Sweep, SweepGeometry
 from trusviewer.domain.volume import Review, Volume
 from trusviewer.report import words
@@ -24,6 +25,7 @@ SIDES = {
     "S": "Superior (base)",
     "I": "Inferior (apex)",
 }
+_PAIRS = ("left and right", "front and back", "base and apex")
 
 
 def worklist_row(case: Case) -> list[str]:
@@ -89,7 +91,7 @@ def needle(case: Case) -> str:
     if region is None or frame is None or case.annotations is None:
         return "Needle: none"
     if case.annotations.fields.get(markup.key(markup.NEEDLE, case.view.time_index)):
-        origin = "set here"
+        origin = "drawn here"
     else:
         origin = "from the file" if frame.needle else "the scanner's guide"
     width = (
@@ -131,7 +133,7 @@ def _rebuilt(native: Sweep) -> str:
     unused = len(cine.pixels) - len(native)
     lines = (
         sweep(swept),
-        f"{unused} frame(s) that turn back are left out" if unused else "",
+        f"Left out: {count_of(unused, 'frame')} where the probe turned back" if unused else "",
         "Frames are missing, so a part is blank" if swept.gaps.any() else "",
         "The probe is taken to be at the bottom" if native.probe_edge_assumed else "",
         f"{size} pixels of {pixel} mm",
@@ -184,17 +186,18 @@ def orientation(volume: Volume) -> str:
     if volume.sweep and volume.sweep.geometry.is_fan and volume.orientation.known_axes < 3:
         return "To name left and right, or base and apex, click a ? at a plane's edge"
     if volume.named_axes is None:
-        source = volume.grid.orientation_source
-        return f"Orientation from the {source}" if volume.grid.oriented else f"Orientation {source}"
+        if volume.grid.oriented:
+            return "Orientation from the file"
+        twice = volume.grid.orientation_source is OrientationSource.CONTRADICTORY
+        return f"Orientation not known: the file {'gives two' if twice else 'does not give it'}"
     if volume.named_axes.along_probe is not None:
         sides = "Base and apex" + (
             ", and left and right," if volume.named_axes.known_axes < 2 else ""
         )
         return f"Planes as the model found them. {sides} are not known"
-    missing = 3 - volume.named_axes.known_axes
-    return "Orientation set by the user" + (
-        f", {missing} of 3 axes still unknown" if missing else ""
-    )
+    known = volume.named_axes.places.values()
+    missing = "; ".join(pair for place, pair in enumerate(_PAIRS) if place not in known)
+    return "Orientation set by the user" + (f". Not known: {missing}" if missing else "")
 
 
 def position(volume: Volume, index_xyz: Index3) -> str:
@@ -209,7 +212,7 @@ def position(volume: Volume, index_xyz: Index3) -> str:
         place = "  ".join(f"{sides[value >= 0]} {abs(value):.1f}" for sides, value in pairs)
         return f"{place} mm    {voxel}"
     offsets = ", ".join(f"{value:.1f}" for value in np.multiply(index_xyz, grid.spacing_mm))
-    return f"{offsets} mm from the first voxel    {voxel}"
+    return f"{offsets} mm from the image's corner    {voxel}"
 
 
 def _place_in_sweep(swept: SweepGeometry, index_xyz: Index3, voxel: str) -> str:

@@ -191,7 +191,7 @@ def test_no_side_is_named_until_the_user_names_it(user, tmp_path, cli):
 
     user.move(panes[0], panes[0].to_screen((5, 5)))
     assert letters() == {"?"}
-    assert "from the first voxel" in user.window.status.position.text()
+    assert "from the image's corner" in user.window.status.position.text()
 
     menu = user.window.findings.orient.menu()
     menu.popup(user.window.pos())

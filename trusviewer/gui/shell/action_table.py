@@ -66,6 +66,7 @@ PRI_MUS_MENU, SORT_MENU, STAGE_MENU = (
     f"{REVIEW}/&Sort the worklist",
     f"{VIEW}/3&D",
 )
+SIDE_FIRE_MENU = f"{ORIENTATION_MENU}/&Side-fire scan whose slices end at the probe and the base"
 READERS = "Rea&ders"
 LESION = "&Lesion"
 MAP_MENU = f"{IMAGE}/&Quantitative map"
@@ -141,7 +142,7 @@ def table(
 
     def axes(name: str, text: str, letters: str | None) -> MenuRow:
         choose = do(calibration.set_orientation, None if letters is None else Orientation(letters))
-        return MenuRow(name, ORIENTATION_MENU, text, "", choose, lambda c: on_volume(c) and not (c.sweep and name.startswith("sweep") and not c.sweep.geometry.is_fan))
+        return MenuRow(name, SIDE_FIRE_MENU if name.startswith("sweep") else ORIENTATION_MENU, text, "", choose, lambda c: on_volume(c) and not (c.sweep and name.startswith("sweep") and not c.sweep.geometry.is_fan))
 
     def workspace(name: str, keys: str) -> MenuRow:
         return MenuRow(name, VIEW, f"{name} workspace", keys, lambda: workspaces.open(name), None, lambda: workspaces.name == name)
@@ -200,24 +201,23 @@ def table(
     def picture(name: str, text: str, keys: str, pane: Callable[[], QWidget], needs: Needs) -> MenuRow:
         return MenuRow(name, PICTURE_MENU, text, keys, lambda: report_dialogs.save_pane(window, session, pane()), needs)
 
-    sweep = "Side-fire sweep, probe last on axis 3: base last on axis 1,"
     bundled = partial(session.change_settings, True, **BUNDLED_MODELS)
     return [
         MenuRow("open", FILE, "&Open files or a study…", "Ctrl+O", partial(file_dialogs.open_files, window, open_paths)),
         MenuRow("folder", FILE, "Open a &folder…", "Ctrl+Shift+O", partial(file_dialogs.open_folder, window, open_paths)),
-        MenuRow("preview", FILE, "Pre&view adding files…", "", ask(file_dialogs.preview_files)),
+        MenuRow("preview", FILE, "Pre&view files before adding them…", "", ask(file_dialogs.preview_files)),
         MenuRow("demo", FILE, "Open the &demo patient", "", partial(open_demo, session)),
         MenuRow("new", FILE, "&New study…", "Ctrl+N", ask(file_dialogs.new_study)),
         MenuRow("all", FILE, "Show &everything in this study", "", lambda: open_paths([session.study.path])),
         MenuRow("save_as", FILE, "Save the study &as…", "Ctrl+Shift+S", ask(file_dialogs.save_study_as)),
         MenuRow("relink", FILE, "&Relink missing images…", "", ask(file_dialogs.relink)),
-        MenuRow("imports", FILE, "Imports, and &undoing one…", "", ask(file_dialogs.imports)),
+        MenuRow("imports", FILE, "Past imports, to &undo one…", "", ask(file_dialogs.imports)),
         MenuRow("move", FILE, "Move to anot&her patient, or merge…", "", ask(file_dialogs.move_case), anything),
         MenuRow("remove", FILE, "Re&move this case from the study…", "", ask(file_dialogs.remove_case), anything),
         MenuRow("export", FILE, "Export the study for &training…", "", ask(export_dialogs.export_study)),
         MenuRow("preview_export", FILE, "Previe&w what an export holds…", "", ask(export_dialogs.preview_export)),
         MenuRow("report", FILE, "Save and &print the case report…", "Ctrl+P", ask(report_dialogs.save_report), anything),
-        MenuRow("figures", FILE, "Export the figures of the &listed cases…", "Ctrl+Shift+E", ask(report_dialogs.export_worklist), anything),
+        MenuRow("figures", FILE, "Export the &listed cases' findings…", "Ctrl+Shift+E", ask(report_dialogs.export_worklist), anything),
         MenuRow("picture", PICTURE_MENU, "The pane under the &mouse", "Ctrl+Shift+P", None, lambda c: shown(c) or cored(c)),
         *(picture(f"picture_{name}", f"&{name}", "", partial(volume.panes.__getitem__, n), lambda c: c.volume) for n, name in enumerate(("Axial", "Sagittal", "Coronal"))),
         picture("picture_native", "The s&weep's frame", "", lambda: volume.native.pane, lambda c: c.sweep),
@@ -256,7 +256,7 @@ def table(
         refine("smooth", "&Smooth", "O"),
         refine("keep_largest", "&Keep the largest part", "K"),
         MenuRow("flip", GLAND, "Flip &upside down", "", do(outlines.flip), lambda c: outlined(c) and c.frame),
-        MenuRow("again", GLAND, "Start &again from the other outline", "", do(outlines.start_again), lambda c: c.drawn and c.proposals),
+        MenuRow("again", GLAND, "Start &again from the model's or the file's outline", "", do(outlines.start_again), lambda c: c.drawn and c.proposals),
         MenuRow("doubtful", GLAND, "Go to the next &doubtful slice", "Shift+Q", do(uncertainty.next_doubtful_slice), lambda c: (found := uncertainty.appraisal(c)) and found.doubt_zyx.any()),
         MenuRow("accept_here", GLAND, "A&ccept the outline", "A", do(reviewing.set_review, Review.ACCEPTED, True), unaccepted),
         MenuRow("reject", GLAND, "&Reject the outline", "J", do(outlines.reject), outlined),
@@ -282,7 +282,7 @@ def table(
         core_map(MapKind.TWELVE_CORE, "&12-core"),
         core_map(MapKind.TRANSPERINEAL, "&Transperineal sectors"),
         MenuRow("history", BIOPSY, "Compare with t&he patient's other biopsies…", "Ctrl+H", ask(history_dialog.compare_biopsies), lambda c: c.biopsy and c.biopsy.patient and c.biopsy.examination_cores),
-        MenuRow("key_image", BIOPSY, "Make this slice or frame a &key image, or not", "Shift+K", partial(report_details_dialog.toggle_key_image, session, views), editable),
+        MenuRow("key_image", BIOPSY, "Add or remove this picture as a &key image", "Shift+K", partial(report_details_dialog.toggle_key_image, session, views), editable),
         MenuRow("details", BIOPSY, "Report &details and key images…", "", ask(report_details_dialog.edit_details), anything),
         MenuRow("tab", BIOPSY, "Show the findings or the &image's details", "Ctrl+I", None, anything),
         MenuRow("blinded", BIOPSY, "&Blinded reading", "Ctrl+B", lambda: session.change_settings(blinded=not session.settings.blinded), None, lambda: session.settings.blinded),
@@ -310,14 +310,14 @@ def table(
         *(workspace(name, f"Ctrl+{number}") for number, name in enumerate(NAMES, 1)),
         MenuRow("forward", VIEW, "&Next slice or frame", "Up Right", lambda: views.shown.step(1), shown),
         MenuRow("back", VIEW, "&Previous slice or frame", "Down Left", lambda: views.shown.step(-1), shown),
-        MenuRow("next_worked", VIEW, "Next &frame with work on it", "Shift+Right", on_case(to_worked_frame, True), cine),
-        MenuRow("previous_worked", VIEW, "Pre&vious frame with work on it", "Shift+Left", on_case(to_worked_frame, False), cine),
+        MenuRow("next_worked", VIEW, "Next annotated &frame", "Shift+Right", on_case(to_worked_frame, True), cine),
+        MenuRow("previous_worked", VIEW, "Pre&vious annotated frame", "Shift+Left", on_case(to_worked_frame, False), cine),
         switch("playing", "Pla&y", "Space", cine),
         MenuRow("reset", VIEW, "&Reset the view", "R", lambda: views.shown.reset_view(), shown),
         MenuRow("maximise", VIEW, "&Maximise or restore the pane", "Z", lambda: views.shown.toggle_maximised(), shown),
         MenuRow("levels", VIEW, "Automatic &window and level", "Ctrl+J", views.automatic_levels, shown),
         switch("overlays", "&Overlays", "S"),
-        switch("other_outline", "The ot&her outline", "H"),
+        switch("other_outline", "T&he model's or the file's outline, beside yours", "H"),
         switch("uncertainty", "The model's &uncertainty", "Q"),
         switch("roi_grid", "ROI &grid", "Ctrl+G"),
         switch("slices_in_3d", "Slices in &3D", "3"),
@@ -331,18 +331,18 @@ def table(
         *map(quantitative, (None, *Parameter)),
         MenuRow("phantom", MAP_MENU, "Reference &phantom…", "", ask(quantitative_dialogs.choose_phantom)),
         MenuRow("save_map", MAP_MENU, "&Save the map…", "", ask(quantitative_dialogs.save_map), lambda c: c.view.quantitative),
-        MenuRow("arrange", ORIENTATION_MENU, "As the &model found the planes", "Ctrl+Shift+A", do(calibration.arrange_as_found), uncertainty.offered_planes),
-        axes("sweep", f"{sweep} left not known", "S?P"),
-        axes("sweep_left", f"{sweep} left last on axis 2", "SLP"),
-        axes("sweep_right", f"{sweep} right last on axis 2", "SRP"),
-        MenuRow("trust", ORIENTATION_MENU, "The header's axes are right", "", do(calibration.trust_header), on_volume),
-        axes("unknown", "Not known", "???"),
-        axes("forget", "As the file has it", None),
+        MenuRow("arrange", ORIENTATION_MENU, "Arrange the planes round the probe that the &model found", "Ctrl+Shift+A", do(calibration.arrange_as_found), uncertainty.offered_planes),
+        axes("sweep", "Left and right not known", "S?P"),
+        axes("sweep_left", "Sagittal slices end on the patient's left", "SLP"),
+        axes("sweep_right", "Sagittal slices end on the patient's right", "SRP"),
+        MenuRow("trust", ORIENTATION_MENU, "Trust the directions that the file gives", "", do(calibration.trust_header), on_volume),
+        axes("unknown", "Mark every side as not known", "???"),
+        axes("forget", "Forget the sides that were named here", None),
 
         MenuRow("run", MODEL, "&Segment or classify", "Ctrl+R", on_case(run_models), runnable),
         MenuRow("outline", MODEL, "Outline the &gland on the frame", "", on_case(run_models, FRAME), lambda c: runnable(c) and c.frame),
         MenuRow("classify", MODEL, "Score the needle, or map the sw&eep", "", on_case(session.models.run, False, [CORE]), lambda c: c.annotations and not c.busy and (c.frame or c.sweep)),
-        MenuRow("run_other", MODEL, "Score with an &ROI-scale model", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
+        MenuRow("run_other", MODEL, "Score with a model that reads each &ROI alone", "", on_case(session.models.run, True), lambda c: runnable(c) and c.results.refusal and c.results.other_model),
         MenuRow("run_all", MODEL, "Run on all of this &patient's images", "Ctrl+Shift+R", session.models.run_on_patient, anything),
         MenuRow("batch", MODEL, "Run on the &whole study", "Ctrl+Alt+R", lambda: session.batch.start(session.settings), anything),
         MenuRow("outline_on_opening", MODEL, "&Outline each scan as it opens", "", lambda: session.change_settings(outline_on_opening=not session.settings.outline_on_opening), None, lambda: session.settings.outline_on_opening),
