@@ -30,12 +30,12 @@ def ask_table(parent: QWidget, title: str) -> Path | None:
 class Sources(QWidget):
     def __init__(self, analysis: Analysis, actions: dict[str, QAction]) -> None:
         super().__init__()
-        self._analysis, self.folder = analysis, theme.Text(role="strong")
+        self._analysis, self.folder = analysis, theme.OneLine(role="strong")
         self._listed: list[Predictor] = []
         self._offered: list[list[Predictor]] = [[], []]
-        self.folder.setWordWrap(False)
         self.choosers = [Choice(22), Choice(22)]
         for which, chooser in enumerate(self.choosers):
+            chooser.setMinimumWidth(90)
             chooser.activated.connect(partial(self._chosen, which))
         texts = {
             "open_cases": "Cases in Review",
@@ -45,6 +45,8 @@ class Sources(QWidget):
             "save": "Save results…",
         }
         self.buttons = {name: button_for(text, actions[name]) for name, text in texts.items()}
+        for each in self.buttons.values():
+            each.setMinimumWidth(each.sizeHint().width())
         open_cases, cohort, readers, *others = self.buttons.values()
         first, second = self.choosers
         row = line_of(

@@ -24,7 +24,7 @@ from trusviewer.export.deidentify import Examined
 from trusviewer.export.preview import preview
 from trusviewer.gui.widgets import theme
 from trusviewer.gui.widgets.area_editor import AreaEditor
-from trusviewer.gui.widgets.controls import button, line_of, silenced
+from trusviewer.gui.widgets.controls import button, line_of, resize_within_screen, silenced
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.exporting.export_preview import LayoutGroup, PreviewPicture, look_at
 from trusviewer.session.session import Session
@@ -45,7 +45,7 @@ class ExportPreview(QDialog):
         """With `exporting`, accepting the dialog starts an export."""
         super().__init__(parent)
         self.setWindowTitle("What the export holds")
-        self.resize(1060, 680)
+        resize_within_screen(self, 1060, 680)
         self._tasks, self._study, self._groups = session.tasks, session.study, groups
         self._drafts: dict[str, Approval] = {}
         """The changes to each layout that are not yet approved."""

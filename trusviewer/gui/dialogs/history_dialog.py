@@ -12,7 +12,7 @@ from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.figures.figure import Figure
 from trusviewer.gui.shell.mailbox import finish_saving
 from trusviewer.gui.viewer.figure_view import FigureView
-from trusviewer.gui.widgets.controls import button, fill_column, line_of
+from trusviewer.gui.widgets.controls import button, fill_column, line_of, resize_within_screen
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.report import history as side_by_side
 from trusviewer.report import words
@@ -64,7 +64,7 @@ class HistoryDialog(QDialog):
         ending = line_of(*buttons[:2], None, buttons[2])
         fill_column(self, *parts, ending, margins=(12, 10, 12, 10), stretch=self._table)
         count = min(max(len(history.in_order(biopsy)), 2), _MOST_IN_SIGHT)
-        self.resize(_NAMES_WIDTH + 50 + count * (280 + _GAP), 540)
+        resize_within_screen(self, _NAMES_WIDTH + 50 + count * (280 + _GAP), 540)
         self._read()
 
     def _read(self) -> None:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from trusviewer.gui.widgets.controls import button, line_of
+from trusviewer.gui.widgets.controls import button, line_of, resize_within_screen
 from trusviewer.report.words import when
 from trusviewer.session.loading import changes
 from trusviewer.session.session import Session
@@ -41,7 +41,7 @@ class ImportsDialog(QDialog):
         layout.addWidget(self.list, 1)
         layout.addWidget(self.details, 1)
         layout.addLayout(line_of(None, self.undo, close))
-        self.resize(760, 520)
+        resize_within_screen(self, 760, 520)
         self.list.currentItemChanged.connect(self._show)
         if first := self.list.topLevelItem(0):
             self.list.setCurrentItem(first)

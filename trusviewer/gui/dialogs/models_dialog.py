@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
-from trusviewer.gui.widgets.controls import row_of
+from trusviewer.gui.widgets.controls import resize_within_screen, row_of
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.inference.card import ClassifierCard
 from trusviewer.inference.model import Model
@@ -38,7 +38,7 @@ class ModelsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Models")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(900, 520)
+        resize_within_screen(self, 900, 520)
         self._session = session
         self._models: list[Model] = []
         self._task: Task | None = None

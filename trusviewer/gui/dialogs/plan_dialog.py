@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QSplitter, QTabWidget, QV
 
 from trusviewer.domain.plurals import count_of
 from trusviewer.gui.dialogs.plan_pages import ImagesPage, QuestionsPage, TablesPage
-from trusviewer.gui.widgets.controls import button, line_of
+from trusviewer.gui.widgets.controls import button, line_of, resize_within_screen
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.loading.pending import PendingAddition
 from trusviewer.study import wording
@@ -42,7 +42,7 @@ class PlanDialog(QDialog):
         column.addWidget(self.headline)
         column.addWidget(halves, 1)
         column.addLayout(line_of(self.status, self.cancel, self.apply, stretch=self.status))
-        self.resize(860, 620)
+        resize_within_screen(self, 860, 620)
         pending.changed.connect(self._refresh)
         pending.finished.connect(self._close)
         self._refresh()

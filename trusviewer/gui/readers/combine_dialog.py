@@ -7,7 +7,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QLabel, QLineEdit, QScrollArea, QWidget
 
 from trusviewer.domain.plurals import count_of
-from trusviewer.gui.widgets.controls import Choice, button, fill_column, line_of
+from trusviewer.gui.widgets.controls import (
+    Choice,
+    button,
+    fill_column,
+    line_of,
+    resize_within_screen,
+)
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.loading.file_opener import FileOpener
 from trusviewer.session.session import Session
@@ -50,7 +56,7 @@ class CombineDialog(QDialog):
             margins=(12, 12, 12, 12),
             stretch=self._questions,
         )
-        self.resize(720, 480)
+        resize_within_screen(self, 720, 480)
         self._run(dry_run=True)
         self.finished.connect(lambda _: self._task.cancel())
 

@@ -4,11 +4,12 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
+from PySide6.QtWidgets import QSizePolicy, QTabWidget, QVBoxLayout, QWidget
 
 from trusviewer.domain.plurals import count_of
 from trusviewer.domain.statements import Topic
 from trusviewer.gui.layers.layer_panel import LayerPanel
+from trusviewer.gui.layers.spare_room import SpareRoom
 from trusviewer.gui.review.biopsy_form import BiopsyForm
 from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.gui.review.uncertainty_box import PlanesOffer
@@ -32,7 +33,13 @@ class CasePanel(QWidget):
         self.map, self.form = CoreMap(session), BiopsyForm(session, actions)
         self.tabs = QTabWidget(documentMode=True)
         self.layers = LayerPanel(session, actions)
-        for page, name in ((self.form, "Findings"), (image, "Image"), (self.layers, "Layers")):
+        self._spare, self._layers_page = SpareRoom(self.layers), QWidget()
+        self._layers_column = QVBoxLayout(self._layers_page)
+        self._layers_column.setContentsMargins(0, 0, 0, 0)
+        self._layers_column.addWidget(self.layers)
+        details = fill_column(QWidget(), image, self._spare, spacing=6, stretch=self._spare)
+        pages = (self.form, "Findings"), (details, "Image"), (self._layers_page, "Layers")
+        for page, name in pages:
             self.tabs.addTab(scrolling(page), name)
         self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.tabs.setMinimumHeight(_LEAST_TAB_HEIGHT)
@@ -41,6 +48,7 @@ class CasePanel(QWidget):
         self._tab_for = {"biopsy": FINDINGS, "frame": IMAGE, "image": IMAGE, "blind": FINDINGS}
         """The tab that was last used for each kind of case."""
         self.tabs.currentChanged.connect(lambda tab: self._tab_for.update({self._kind: tab}))
+        self.tabs.currentChanged.connect(self._place_layers)
         actions["tab"].triggered.connect(
             lambda: self.tabs.setCurrentIndex(
                 IMAGE if self.tabs.currentIndex() == FINDINGS else FINDINGS
@@ -113,6 +121,14 @@ class CasePanel(QWidget):
         if kind != self._kind:
             self._kind = kind
             self.tabs.setCurrentIndex(self._tab_for[kind])
+
+    def _place_layers(self, tab: int) -> None:
+        """The layer list also fills the foot of the Image tab, where there is room for it."""
+        if tab == IMAGE:
+            self._spare.take_guest()
+        elif tab == LAYERS:
+            self._layers_column.addWidget(self.layers)
+            self.layers.show()
 
     def _edit(self, field: QWidget, *_: object) -> None:
         self.tabs.setCurrentIndex(FINDINGS)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from trusviewer.gui.shell.action_table import VIEW, MenuRow, shown
+from trusviewer.gui.shell.action_table import VIEW, MenuRow, anything, shown
 from trusviewer.gui.shell.image_views import ImageViews
 from trusviewer.gui.shell.layout import PanelLayout
 from trusviewer.session.case import Case
@@ -48,7 +48,7 @@ def view_table(
             text,
             keys,
             lambda: panels().toggle(left),
-            lambda _: True,
+            anything,
             lambda: panels().is_open(left),
         )
 

@@ -8,11 +8,13 @@ from PySide6.QtWidgets import (
     QLabel,
     QPlainTextEdit,
     QProgressBar,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
 from trusviewer.gui.train.curves import Curves
+from trusviewer.gui.widgets.controls import fill_column, scrolling
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs.history import State
 from trusviewer.session.training.job_watch import JobStatus
@@ -31,8 +33,12 @@ class JobView(QWidget):
         self.bar.setFixedHeight(6)
         self.sample.setFixedWidth(300)
         self.curves.setMinimumHeight(200)
+        for part in (self.curves, self.log):  # They take what is left, and cause no scrolling.
+            part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.log.setMinimumHeight(48)
         self._job: JobStatus | None = None
-        pictures, column = QHBoxLayout(), QVBoxLayout(self)
+        pictures, column = QHBoxLayout(), QVBoxLayout(page := QWidget())
+        fill_column(self, scrolling(page))
         column.setContentsMargins(0, 0, 0, 0)
         pictures.addWidget(self.curves, 1)
         pictures.addWidget(self.sample)

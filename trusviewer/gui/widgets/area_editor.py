@@ -21,7 +21,7 @@ class AreaEditor(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumSize(480, 360)
+        self.setMinimumSize(320, 160)
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.picture: QImage | None = None
         self.area: Box | None = None
