@@ -36,6 +36,13 @@ class ChartCanvas(pg.PlotWidget):  # type: ignore[misc]
         for side in ("left", "bottom"):
             self.getAxis(side).setTextPen(theme.QUIET)
             self.getAxis(side).enableAutoSIPrefix(False)
+        self.box.sigResized.connect(self._thin_ticks)
+
+    def _thin_ticks(self) -> None:
+        """The numbers under a narrow chart would run into each other."""
+        (low, high), _ = self.box.viewRange()
+        halves = self.box.width() < 140 and 0.5 < high - low < 1.5
+        self.getAxis("bottom").setTickSpacing(levels=[(0.5, 0)] if halves else None)
 
     def show_chart(self, chart: Chart) -> None:
         old, self.chart = self.chart, chart
@@ -44,6 +51,7 @@ class ChartCanvas(pg.PlotWidget):  # type: ignore[misc]
             self._set_axis("left", chart.y)
             x, y = ((axis.low, axis.high) for axis in (chart.x, chart.y))
             self.box.setRange(xRange=x, yRange=y, padding=0)
+            self._thin_ticks()
         drawn = [bars for bars in chart.bars if bars.colour and len(bars.boxes)]
         for item, bars in zip(self._some(_no_bars, len(drawn)), drawn, strict=True):
             x0, x1, y0, y1 = bars.boxes.T

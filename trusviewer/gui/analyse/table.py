@@ -95,6 +95,9 @@ class CaseTable(QWidget):
             name: button_for(text, actions[name])
             for name, text in (("all", "All"), ("review", "Annotate"), ("train", "Train on these…"))
         }
+        self.showing.setMinimumWidth(90)
+        for each in self.buttons.values():
+            each.setMinimumWidth(each.sizeHint().width())
         everything, *sending = self.buttons.values()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)

@@ -21,7 +21,7 @@ from trusviewer.report.biopsy_summary import BiopsySummary
 from trusviewer.session.session import Session
 
 FINDINGS, IMAGE, LAYERS = range(3)
-_LEAST_TAB_HEIGHT = 150
+_LEAST_TAB_HEIGHT = 110
 
 
 class CasePanel(QWidget):

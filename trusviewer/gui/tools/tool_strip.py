@@ -52,7 +52,7 @@ class ToolStrip(QWidget):
         self.throw.valueChanged.connect(lambda mm: session.change_settings(throw_mm=mm))
         self._throw_row = row_of(QLabel("  Throw"), self.throw)
         self.hint, self.levels = OneLine(role="quiet"), LevelControls(session)
-        self.sphere = QToolButton(autoRaise=True)
+        self.sphere = QToolButton()
         self.sphere.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         actions["sphere"].setIconText("Sphere")
         actions["sphere"].setToolTip(tip_of(actions["sphere"]))

@@ -52,7 +52,7 @@ class Pane(PlaneView):
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        self.setMinimumSize(120, 100)
+        self.setMinimumSize(60, 40)
         self.case: Case | None = None
         self._drag: view_tools.Drag | None = None
         self._dragged, self._wheel = False, 0

@@ -17,8 +17,12 @@ def rows_of(
     stage: QWidget,
     native: QWidget | None,
     below: Sequence[QWidget],
+    low: bool,
 ) -> Rows:
-    """`native` is a sweep's frame, and `below` the panes of the selected core."""
+    """`native` is a sweep's frame, and `below` the panes of the selected core.
+
+    A view that is `low` has no room for a third row.
+    """
     axial, sagittal, coronal = planes
     alone = {
         Layout.AXIAL: axial,
@@ -33,6 +37,9 @@ def rows_of(
     if layout is Layout.LARGE:
         small = (axial, coronal) if native else (sagittal, coronal)
         return [(2, _even(native or axial)), (1, _even(*small, stage))]
+    if low and below:
+        others = (native, below[-1], stage) if native else (stage, *below)
+        return [(1, _even(*others)), (1, _even(*planes))][:: 1 if native else -1]
     if native:
         top = {native: 7, stage: 5}
         if not below:

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import accumulate
 
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QMenu, QSizePolicy, QWidget
 
 from trusviewer.domain.shapes import Point
@@ -25,6 +26,8 @@ from trusviewer.session.view import scene3d, sweep_frames, sweep_layers
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.display import Layout
 from trusviewer.session.view.layers import Layer, RoiLayer, for_figures, with_one_map
+
+_THREE_ROWS_PIXELS = 500
 
 
 class VolumeView(CaseView):
@@ -148,12 +151,13 @@ class VolumeView(CaseView):
         absent = {self.needle: not resliced or (swept and framed), self.native.pane: not swept}
         if self._maximised and absent.get(self._maximised):
             self._maximised = None
-        layout = resliced, framed, swept, self._maximised, self._session.display.layout
+        low, chosen = self.height() < _THREE_ROWS_PIXELS, self._session.display.layout
+        layout = resliced, framed, swept, self._maximised, chosen, low
         if layout == self._layout:
             return
         self._layout = layout
         below = [w for w, on in ((self.needle, resliced), (self.frame, framed)) if on]
-        rows, had_keys = self._rows(swept, below), any(cell.hasFocus() for cell in self._cells)
+        rows, had_keys = self._rows(swept, below, low), any(cell.hasFocus() for cell in self._cells)
         shown = [widget for _, row in rows for widget in row]
         for cell in self._laid_out:
             self._grid.removeWidget(cell)
@@ -170,12 +174,15 @@ class VolumeView(CaseView):
         if had_keys and not any(cell.hasFocus() for cell in cells):
             self.setFocus()
 
-    def _rows(self, swept: bool, below: Sequence[QWidget]) -> Rows:
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _rows(self, swept: bool, below: Sequence[QWidget], low: bool) -> Rows:
         if whole := self._maximised:
             holder = next(w for w in self._laid_out if w is whole or w.isAncestorOf(whole))
             return [(1, {holder: COLUMNS})]
         native = self.native if swept else None
-        return rows_of(self._session.display.layout, self.holders, self.stage, native, below)
+        return rows_of(self._session.display.layout, self.holders, self.stage, native, below, low)
 
     def _step_pane(self, pane: SlicePane, steps: int) -> None:
         self._go_to(pane, pane.canvas.index + steps)

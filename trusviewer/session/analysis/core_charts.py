@@ -46,9 +46,7 @@ def curves(assessment: CoreAssessment) -> list[Chart]:
     sample = assessment.sample
     roc = Chart("roc", "ROC", Axis("1 - specificity"), Axis("Sensitivity"))
     recall = Chart("precision-recall", "Precision-recall", Axis("Sensitivity"), Axis("Precision"))
-    calibration = Chart(
-        "calibration", "Calibration", Axis("Mean score"), Axis("Fraction with cancer")
-    )
+    calibration = Chart("calibration", "Calibration", Axis("Mean score"), Axis("Cancer rate"))
     roc.caption = recall.caption = "The square marks the threshold, and the grey line chance."
     calibration.caption = (
         f"Cores in {BINS} bins of score. Cancer means grade group 2 or higher. The grey line is "
