@@ -43,7 +43,7 @@ def test_a_report_begins_with_its_findings_and_needs_no_display_or_qt(study, tmp
         "Positive cores 2 of 4, 1 pending",
         "Systematic 1 of 3, 1 pending",
         "Targeted 1 of 1",
-        "Highest group 3 (4+3)",
+        "Highest grade group 3 (4+3)",
         "Longest cancer 6.5 mm",
         "Side Left Planimetric",
         "3 Target 3+3 GG1 2 15 Left apex medial, by position",
@@ -213,10 +213,10 @@ def test_a_study_is_scored_once_and_the_model_stands_in_its_own_block(
 def test_tcia_patient_0396(cli, real_data, tmp_path):
     cli("study", "add", study := tmp_path / "s.trus", real_data / "biopsy" / "tcia-cores.csv")
     cli("report", study, "--patient", "Prostate-MRI-US-Biopsy-0396", "-o", tmp_path / "r.pdf")
-    (page,) = pages(tmp_path / "r.pdf")
+    page, _pictures = pages(tmp_path / "r.pdf")
     for words in (
         "cores 11 of 17",
-        "Highest group 2 (3+4)",
+        "Highest grade group 2 (3+4)",
         "PSA 12.2 ng/mL",
         "42.65 mL",
         "density 0.286",

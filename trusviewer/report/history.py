@@ -23,7 +23,7 @@ def figures(sheet: BiopsySummary) -> words.Lines:
     unknown = words.HIDDEN if sheet.hidden else NOT_KNOWN
     longest = None if sheet.hidden else sheet.findings.longest_mm
     return {
-        "Highest group": found.get("Highest group", unknown),
+        "Highest grade group": found.get("Highest grade group", unknown),
         "Positive cores": found.get("Positive cores", unknown),
         "Longest cancer": f"{words.number(longest)} mm" if longest else unknown,
         "PSA": NOT_KNOWN if sheet.psa_ng_ml is None else f"{words.number(sheet.psa_ng_ml)} ng/mL",

@@ -188,7 +188,10 @@ def _facts(lines: words.Lines, name_width: float, width: float, leading: Sequenc
 
 
 def _findings(sheet: BiopsySummary, image: str) -> Table:
-    lines, leading = words.cores(sheet) | words.gland(sheet), ("Positive cores", "Highest group")
+    lines, leading = (
+        words.cores(sheet) | words.gland(sheet),
+        ("Positive cores", "Highest grade group"),
+    )
     if not sheet.rows:
         if sheet.psa_ng_ml is None and sheet.gland.used is None:  # A still or a cine has neither.
             del lines["PSA density"]

@@ -132,7 +132,7 @@ def cores(sheet: BiopsySummary) -> Lines:
         "Systematic": str(findings.systematic),
         "Targeted": str(findings.targeted),
         "Other sites": str(findings.elsewhere) if findings.elsewhere.total else "",
-        "Highest group": highest(findings),
+        "Highest grade group": highest(findings),
         "Upgrade": capital(str(sheet.course.upgrade or "")),
     }
     if findings.positive:
@@ -142,7 +142,7 @@ def cores(sheet: BiopsySummary) -> Lines:
         lines["Longest cancer"] = longest if findings.longest_mm else "Not given"
         lines["Side"] = findings.side
         if findings.significant_side != findings.side:
-            lines["Group 2 or higher"] = findings.significant_side
+            lines["Side of GG2 or higher"] = findings.significant_side
     return {name: text for name, text in lines.items() if text}
 
 

@@ -95,7 +95,7 @@ def test_the_saved_roc_gives_its_area_and_says_what_its_marks_mean(evaluate, tmp
     out = tmp_path_factory.mktemp("saved")
     result = evaluate("--json", "--format", "svg", "-o", out).json
     roc = (out / "roc.svg").read_text()
-    assert f">AUROC {metrics.roc_auc_score(TRUTH, SCORES):.3f}<" in roc
+    assert f"<!-- AUROC {metrics.roc_auc_score(TRUTH, SCORES):.3f} -->" in roc  # The legend.
     assert "The square marks the threshold" in roc
     assert f"{result['intervals']['auroc'][1]:.3f})" in roc
 

@@ -261,7 +261,8 @@ def test_a_selection_goes_to_review_in_its_order(me, framed):
 
 def test_a_selection_goes_to_training(me, framed, tmp_path, file_dialog):
     me.analyse(*framed)
-    me.choose(me.space.table.showing, "True positive")
+    me.choose(me.space.table.showing, "False positive")
+    assert len(me.listed()) == 3
     file_dialog(framed[0])
     me.click(me.space.table.buttons["train"])
     assert "inside the cohort" in me.space.banner.lines[0]

@@ -178,7 +178,7 @@ def test_tcia_patient_0396(user, real_data):
     user.wait()
     assert [worklist.topLevelItem(0).text(n) for n in (1, 2)] == ["2", "11 of 17"]
     assert (panel.headline.text(), len(user.case.tracks)) == ("11 of 17 positive", 17)
-    assert "Highest group 2" in panel.figures.text()
+    assert "Highest grade group 2" in panel.figures.text()
     assert (panel.form.psa.text(), panel.form.volume.text(), panel.form.density.text()[:5]) == (
         "12.2",
         "42.65",

@@ -151,7 +151,9 @@ def _summary(sheet: BiopsySummary) -> tuple[str, str]:
     taken = [f"{name} {each}" for name, each in kinds.items() if each.total]
     if taken and findings.elsewhere.total:
         taken.append(f"Other sites {findings.elsewhere}")
-    highest = ("Highest group " if findings.highest_group else "") + lines["Highest group"]
+    highest = ("Highest grade group " if findings.highest_group else "") + lines[
+        "Highest grade group"
+    ]
     extent = [f"Longest cancer {lines['Longest cancer']}"] if findings.longest_mm else []
     if any(row.side for row in sheet.rows if row.core.positive):
         extent.append(f"Side: {findings.side.lower().replace(' sides', '')}")

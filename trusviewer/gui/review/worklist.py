@@ -56,7 +56,7 @@ class WorklistView(QTreeWidget):
         header = self.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for column, widest in ((1, "Group"), (2, "not scored"), (3, "no needle")):
+        for column, widest in ((1, "Grade"), (2, "not scored"), (3, "no needle")):
             header.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 9)
         header.setSectionsClickable(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)

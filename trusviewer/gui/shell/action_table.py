@@ -298,7 +298,7 @@ def table(
         MenuRow("next_biopsy", REVIEW, "Next &biopsy", "Ctrl+PgDown", partial(session.step_biopsy, 1), anything),
         MenuRow("previous_biopsy", REVIEW, "Previous b&iopsy", "Ctrl+PgUp", partial(session.step_biopsy, -1), anything),
         MenuRow("search", REVIEW, "S&earch or filter the worklist", "Ctrl+F", lambda: worklist.search.setFocus(Qt.FocusReason.ShortcutFocusReason), anything),
-        *(MenuRow(f"sort_{name}", SORT_MENU, f"By &{name.lower()}", "", partial(worklist.sort_by, column)) for column, name in enumerate(("Name", "Group", "Positive cores", "Review"))),
+        *(MenuRow(f"sort_{name}", SORT_MENU, f"By &{name.lower()}", "", partial(worklist.sort_by, column)) for column, name in enumerate(("Name", "Grade", "Positive cores", "Review"))),
 
         MenuRow("author", READERS, "Reader's &name…", "", ask(name_dialog.ask_name)),
         MenuRow("compare", READERS, "&Compare with the other readers", "Ctrl+Shift+C", lambda: session.comparison.turn(not session.comparison.on), lambda c: c.annotations and not session.adjudicating, lambda: session.comparison.on),

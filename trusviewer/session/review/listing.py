@@ -12,7 +12,7 @@ from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.review import history, summary
 
-COLUMNS = ("Case", "Group", "Result", "Review")
+COLUMNS = ("Case", "Grade", "Result", "Review")
 SIGNED, CHANGED, STARTED = "signed", "changed", "started"
 
 
@@ -118,9 +118,7 @@ FILTERS: dict[str, Callable[[WorklistLine], object]] = {
     "Flagged": lambda line: any(case.review is Review.FLAGGED for case in line.cases),
     "To adjudicate": lambda line: any(case.scan.unsettled for case in line.cases),
     "Cancer": lambda line: line.findings.positive,
-    "Group 2 or higher": lambda line: any(
-        c.grade and c.grade.significant for c in line.findings.cores
-    ),
+    "GG2 or higher": lambda line: any(c.grade and c.grade.significant for c in line.findings.cores),
     "Upgraded": lambda line: line.is_upgrade,
     "All benign": lambda line: line.cells[1] == "B",
     "Pathology pending": lambda line: line.findings.overall.pending,
