@@ -121,7 +121,7 @@ class ImageDetails(QWidget):
         may_flip = mask and not mask.unconfirmed and case and case.loaded and case.loaded.outline
         self.flip.setVisible(bool(may_flip and frame and image and not image.simulated))
         self.needle.say(wording.needle(case) if case and frame and image else "")
-        self._export_name.say(f"Exported as {case.scan.export_name}" if case and image else "")
+        self._export_name.say(f"Case number: {case.scan.export_name}" if case and image else "")
         self.review.say(wording.review(case) if case and image else "")
         for widget in (self._review_heading, self._review_buttons):
             widget.setVisible(image is not None)

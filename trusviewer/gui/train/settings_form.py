@@ -62,7 +62,7 @@ class SettingsForm(QWidget):
 
 class _ModelMenu(QComboBox):
     def __init__(self, chosen: str, for_cores: bool) -> None:
-        super().__init__(minimumContentsLength=12)
+        super().__init__(minimumContentsLength=8)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._for_cores = for_cores
         if for_cores:

@@ -58,10 +58,8 @@ def gallery(
     each = width / columns - 6
     height, titles = each * ASPECT + 36, map_titles(assessment, which)
     board = Board((width, height * max(math.ceil(len(scenes) / columns), 1)))
-    board.explanation = (
-        "Cores that were called wrongly, the most confident first, each with the map of the class "
-        f"that was called. {_LINES}"
-    )
+    mapped = ", each with the map of the class that was called" if titles else ""
+    board.explanation = f"Cores called wrongly, the most confident first{mapped}. {_LINES}"
     for place, (row, scene) in enumerate(scenes.items()):
         subject, called = assessment.cohort.subjects[row], bool(assessment.called[which, row])
         left, top = place % columns * (each + 6) + 3, place // columns * height + 2
@@ -105,7 +103,7 @@ def papers_figure(
     board = Board(
         (margin + max(len(scenes), 1) * (each + 4), foot + 20 * (len(assessment.models) + 1))
     )
-    board.explanation = f"Each column is one core: its B-mode, and the model's maps. {_LINES}"
+    board.explanation = f"Each column is one core: its B-mode, above any maps. {_LINES}"
     names = ["Truth", *(f"{cohort.letter(n)}Prediction" for n in assessment.models)]
     for line, name in enumerate(names):
         board.add(Label((0, foot + 10 + 20 * line), name, QUIET, anchor=0))

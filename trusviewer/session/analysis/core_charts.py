@@ -47,9 +47,11 @@ def curves(assessment: CoreAssessment) -> list[Chart]:
     roc = Chart("roc", "ROC", Axis("1 - specificity"), Axis("Sensitivity"))
     recall = Chart("precision-recall", "Precision-recall", Axis("Sensitivity"), Axis("Precision"))
     calibration = Chart("calibration", "Calibration", Axis("Mean score"), Axis("Cancer rate"))
-    roc.caption = recall.caption = "The square marks the threshold, and the grey line chance."
+    roc.caption = recall.caption = (
+        "The square marks the threshold, and the thin dashed line chance."
+    )
     calibration.caption = (
-        f"Cores in {BINS} bins of score. Cancer means grade group 2 or higher. The grey line is "
+        f"Cores in {BINS} bins of score. Cancer means grade group 2 or higher. The diagonal is "
         "perfect calibration."
     )
     calibration.series.append(charts.diagonal())

@@ -52,7 +52,7 @@ def report(assessment: Assessment) -> str:
 
 def footer(assessment: Assessment) -> str:
     """What goes under a saved figure."""
-    lines = [assessment.cohort.credits, *_thresholds(assessment), assessment.census]
+    lines = [sentence(assessment.cohort.credits), *_thresholds(assessment), assessment.census]
     return ". ".join(lines + assessment.cautions) + "."
 
 

@@ -77,7 +77,7 @@ class WorklistLine:
         yield "", self.name
         yield "Biopsy", self.biopsy.label
         yield from (("Image", case.title) for case in self.cases)
-        yield from (("Exported as", case.scan.export_name) for case in self.cases)
+        yield from (("Case number", case.scan.export_name) for case in self.cases)
 
     @cached_property
     def sought(self) -> str:
