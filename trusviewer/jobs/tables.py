@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation.training_results import verdict
 from trusviewer.jobs.comparison import Comparison, ComparisonTable
 from trusviewer.jobs.results import Spread, Trial, summary, trials_of, warning_of
@@ -106,7 +107,7 @@ def as_markdown(table: ComparisonTable, rows: list[MethodResult]) -> str:
 
 
 def trainings(table: ComparisonTable, rows: list[MethodResult]) -> str:
-    return f"{table.name}: {max(row.trials for row in rows)} trainings each"
+    return f"{table.name}: {count_of(max(row.trials for row in rows), 'training')} each"
 
 
 def caution(rows: list[MethodResult]) -> str:
