@@ -24,10 +24,11 @@ _NO_KEYS, _LEFT, _NONE = (
 
 
 class Driver(QObject):
-    def __init__(self) -> None:
+    def __init__(self, outline_on_opening: bool = False) -> None:
         self._collector = prepare(QApplication([]))
         super().__init__()
-        self.window, self.paints = Window(Settings()), screen.Paints()
+        settings = Settings(outline_on_opening=outline_on_opening)
+        self.window, self.paints = Window(settings), screen.Paints()
         self.session, self.panes = self.window.session, self.window.volume_view.panes
         for pane in (*self.panes, *self.window.frame_view.panes):
             pane.installEventFilter(self)
@@ -55,7 +56,7 @@ class Driver(QObject):
 
     def settle(self) -> None:
         for _ in range(2):
-            screen.until(lambda: self.session.tasks.idle)
+            screen.until(lambda: self.session.tasks.idle, patience_s=600)
 
     def open(self, *paths: Path) -> None:
         self.window.open(paths)
@@ -63,6 +64,10 @@ class Driver(QObject):
 
     def do(self, action: str) -> None:
         self.window.commands.by_name[action].trigger()
+
+    def stroke(self, pane: Pane, start: float, end: float) -> None:
+        for kind, share in ((PRESS, start), (MOVE, end), (RELEASE, end)):
+            self.mouse(pane, kind, share)
 
     def wheel(self, pane: Pane, number: int) -> None:
         at, turn = QPointF(pane.rect().center()), QPoint(0, 120 * screen.to_and_fro(number))

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 from benchmarks import screen
-from benchmarks.driver import MOVE, PRESS, RELEASE, Driver
+from benchmarks.driver import Driver
 from benchmarks.measure import LARGE, volume_files
 from trusviewer.formats.sources import Source
 from trusviewer.jobs import process
@@ -71,10 +71,6 @@ def run(scratch: Path) -> None:
         user.open(image)
         case = user.case
 
-        def stroke() -> None:
-            for kind, share in ((PRESS, 0.1), (MOVE, 0.2), (RELEASE, 0.2)):
-                user.mouse(axial, kind, share)
-
         heart.during("Idle", lambda: None, _for(3))
         heart.during(
             "Loading and meshing a mask", lambda: outlines.attach(session, case, Source(mask))
@@ -83,7 +79,7 @@ def run(scratch: Path) -> None:
         heart.during("Segmenting again", lambda: user.do("run"))
         assert case.results.outline, case.results.refusal
         user.do("Brush")
-        heart.during("A first stroke, saved and meshed", stroke)
+        heart.during("A first stroke, saved and meshed", lambda: user.stroke(axial, 0.1, 0.2))
         heart.during("Smoothing, saved and meshed", lambda: user.do("smooth"))
         heart.during(
             "Loading it again, with its results", lambda: session.cache.load(case, afresh=True)

@@ -64,7 +64,7 @@ def volume(image_path: str, mask_path: str) -> dict[str, list[float]]:
         user.do("Border")
         user.settle()
         assert user.case.outline
-        edge = _left_border(axial, user.case.outline.mask.inside_zyx)
+        edge = left_border(axial, user.case.outline.mask.inside_zyx)
         seconds["border click"] = []
         for share in (edge - 0.03, 0.97 - edge, edge + 0.02):
             user.mouse(axial, RELEASE, edge)
@@ -75,7 +75,7 @@ def volume(image_path: str, mask_path: str) -> dict[str, list[float]]:
     return seconds
 
 
-def _left_border(pane: Any, inside_zyx: Any) -> float:
+def left_border(pane: Any, inside_zyx: Any) -> float:
     """The share of the way across a pane at which its middle row enters the outline."""
     width, height = pane.canvas.extent
     return next(

@@ -46,7 +46,7 @@ def _volume(ending: str, folder: Path, times: int) -> Path:
     return path
 
 
-def _dicom(path: Path, pixels: NDArray[np.uint8], kind: str, **fields: Any) -> None:
+def write_dicom(path: Path, pixels: NDArray[np.uint8], kind: str, **fields: Any) -> None:
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.set_pixel_data(pixels, "MONOCHROME2", 8)
@@ -64,7 +64,7 @@ def _dicom(path: Path, pixels: NDArray[np.uint8], kind: str, **fields: Any) -> N
 def dicom_series(folder: Path, times: int) -> Path:
     made = volume(times)
     for z, plane in enumerate(made.voxels_zyx):
-        _dicom(
+        write_dicom(
             folder / f"{z}.dcm",
             plane,
             uid.UltrasoundImageStorage,
@@ -77,7 +77,7 @@ def dicom_series(folder: Path, times: int) -> Path:
 
 
 def _dicom_cine(folder: Path, times: int) -> Path:
-    _dicom(
+    write_dicom(
         path := folder / "c.dcm",
         _noise(10 * times, 480, 640),
         uid.UltrasoundMultiFrameImageStorage,

@@ -15,7 +15,9 @@ from pathlib import Path
 import trusviewer
 from trusviewer.cli.startup import share_cores
 
-SECTIONS = ("window", "heartbeat", "growth", "memory", "analysis", "sweeps", "models", "training")
+FEATURES = ("frames", "cines", "sweeps", "border", "heatmaps", "qus", "lesions", "readers", "pdf")
+_GENERAL = ("window", "ready", "heartbeat", "growth", "memory", "analysis", "models", "training")
+SECTIONS = (*_GENERAL, *FEATURES)
 
 
 def _run(section: str, scratch: Path, napari: Path | None) -> None:
@@ -24,8 +26,10 @@ def _run(section: str, scratch: Path, napari: Path | None) -> None:
     with tempfile.TemporaryDirectory(dir=scratch) as home:
         for kind in ("CONFIG", "DATA", "CACHE"):
             os.environ[f"XDG_{kind}_HOME"] = str(Path(home, kind))
-        module = import_module(f"benchmarks.{section}")
-        if section in ("analysis", "sweeps"):
+        module = import_module(f"benchmarks.{'features.steps' if section in FEATURES else section}")
+        if section in FEATURES:
+            module.run(section, scratch)
+        elif section == "analysis":
             module.main()
         elif section == "window":
             module.run(scratch, napari)
