@@ -11,6 +11,7 @@ from trusviewer import api
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.history import Annotations, History
+from trusviewer.formats.dicom.simulated_sweep import write_simulated_sweep
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.formats.writing import write
 from trusviewer.session.loading.records import restore
@@ -73,6 +74,25 @@ def test_the_sites_radius_does_not_change_a_sweep_that_has_an_outline(cli, study
     assert cli("calibrate", "--probe-radius", 15).status == 0
     assert gland_ml(cli, study) == before == pytest.approx(GLAND_ML, rel=0.01)
     assert opened(study).loaded.image.grid.probe_radius_mm == 12.5
+
+
+def test_an_acceptance_holds_only_for_the_geometry_that_was_accepted(cli, study, tmp_path):
+    def states():
+        told = cli("report", study, "--json").json["biopsies"][0]
+        opened(study)
+        return told["outline"], Study(study).scans()[0].review
+
+    assert states() == ("accepted", "accepted")
+    cli("calibrate", tmp_path / "p/frames", "--probe-at", "top")
+    assert states() == ("unreviewed", "unreviewed")
+    cli("calibrate", tmp_path / "p/frames", "--probe-at", "bottom")
+    assert states() == ("accepted", "accepted")
+
+
+def test_a_report_names_a_hole_in_the_sweep(cli, tmp_path):
+    cli("study", "add", tmp_path / "s.trus", write_sweep(tmp_path, EVEN[(EVEN < 0) | (EVEN > 20)]))
+    (told,) = cli("report", tmp_path / "s.trus", "--json").json["biopsies"]
+    assert "missing from -2.5 to 22.5 degrees" in told["calibration"]
 
 
 def test_edits_stay_on_their_pixels_through_a_new_radius_and_voxel_size(cli, study, tmp_path):
@@ -189,6 +209,12 @@ def test_a_models_outline_is_on_the_rebuilt_grid_and_follows_a_new_radius(cli, t
     assert "seems to be at the top" in cli(*words).refusal()
     declared = cli(*words, "--probe-at", "top", "--json").json
     assert declared["volume_ml"] == pytest.approx(told["volume_ml"], rel=0.1)
+
+    exactvu = tmp_path / "turned"
+    paths = [exactvu / f"{n}.dcm" for n in range(len(native))]
+    angles, pixel_mm = list(native.geometry.positions), native.geometry.spacing_mm[0]
+    write_simulated_sweep(paths, flipped, angles, pixel_mm, "P1")
+    assert "seems to be at the top" in cli("segment", exactvu, "-o", tmp_path / "t.nrrd").refusal()
 
     study = tmp_path / "s.trus"
     cli("study", "add", study, next(sweep.glob("*/frames")))

@@ -35,6 +35,12 @@ def fills_range(angles_deg: ArrayLike) -> bool:
     return bool(gaps[gaps <= MAX_GAP_DEG].sum() >= gaps.sum() / 2 or np.ptp(gaps) < 0.01)
 
 
+def may_be_radians(angles: ArrayLike) -> bool:
+    """Whether many angles span too little for a sweep in degrees, and enough for one in radians."""
+    values = np.unique(np.asarray(angles, float))
+    return bool(len(values) >= 20 and abs(values).max() <= 2 * np.pi and np.ptp(values) > 0.5)
+
+
 class LazyPictures:
     """Pictures in time that are read or decoded only when asked for."""
 
@@ -91,8 +97,12 @@ class Frame:
     positions: tuple[float, ...] = ()
     """For each picture of a sweep, the angle or position that its header gives."""
     positions_are_degrees: bool = False
+    lacks_angles: bool = False
+    """Whether it is an HDF5 sweep beside which no file of angles was found."""
     picture_names: tuple[str, ...] = ()
     """For pictures that each have a file of their own, its name without the ending."""
+    picture_numbers: tuple[int, ...] = ()
+    """For pictures that each have a DICOM file of their own, its instance number."""
     clinical: Clinical = field(default_factory=Clinical)
     """The patient's PSA and age, for a model that asks for them. No image file holds them."""
 

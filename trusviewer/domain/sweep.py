@@ -150,7 +150,7 @@ class Sweep:
     """All the file's pictures in the order of acquisition, with those of any turn-back."""
     geometry: SweepGeometry
     probe_edge_assumed: bool = False
-    """Whether it is a fan of which neither its layout nor the user says where the probe is."""
+    """Whether it is a fan of which the user has not said where the probe is."""
 
     def __len__(self) -> int:
         return len(self.geometry.pictures)
@@ -164,10 +164,11 @@ class Sweep:
 def one_pass(angles_deg: ArrayLike) -> list[int]:
     """The indices of the frames to use, by increasing angle, from angles in acquisition order.
 
-    That is the pass from one extreme angle to the other, without the frames that repeat an angle
-    or fall back. Where most of the pass would go, the order means nothing, and all are sorted.
+    That is the pass from one extreme angle to the other, without the frames that repeat an angle,
+    fall back or stray. Where most of the pass would go, the order means nothing: all are sorted.
     """
-    angles = np.asarray(angles_deg, float)
+    sound = np.flatnonzero(~_strays(np.asarray(angles_deg, float)))
+    angles = np.asarray(angles_deg, float)[sound]
     low, high = int(angles.argmin()), int(angles.argmax())
     indices = np.arange(min(low, high), max(low, high) + 1)
     onward = angles[indices] if low < high else -angles[indices]
@@ -175,7 +176,18 @@ def one_pass(angles_deg: ArrayLike) -> list[int]:
     distinct = np.unique(angles, return_index=True)[1]
     if len(kept) < len(distinct) / 4:
         kept = distinct
-    return sorted(kept.tolist(), key=angles.__getitem__)
+    return [int(sound[n]) for n in sorted(kept, key=angles.__getitem__)]
+
+
+def _strays(angles: Floats) -> NDArray[np.bool_]:
+    """The misread angles: one or two in a row that jump away from those round them, and back."""
+    steps = abs(np.diff(angles))
+    if not steps.any():
+        return np.zeros(len(angles), bool)
+    far = 3 * np.median(steps[steps > 0])
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(angles, 2, "edge"), 5)
+    jumps = np.maximum(np.r_[0, steps], np.r_[steps, 0]) > far
+    return np.asarray(jumps & (abs(angles - np.median(windows, axis=1)) > far))
 
 
 def extrapolated(at: ArrayLike, known: ArrayLike, values: ArrayLike) -> Floats:

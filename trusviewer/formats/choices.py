@@ -144,7 +144,7 @@ def applied(image: Frame | Volume | Mask, choices: UserCalibration | None) -> Fr
 
 
 def sweep_of(stored: Frame | Volume | Mask, choices: UserCalibration | None) -> Sweep | None:
-    """Return the image as the sweep that `applied` rebuilds, if it is one. This reads no frames."""
+    """Return the image as the sweep that `applied` rebuilds, if it is one, from a few frames."""
     choices = choices or UserCalibration()
     if choices.sweep.declared and isinstance(stored, Frame) and choices.spacing_mm:
         choices = choices.model_copy(update={"spacing_mm": choices.spacing_mm[:2]})

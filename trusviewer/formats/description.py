@@ -17,7 +17,7 @@ from trusviewer.formats.masks.gland import question
 from trusviewer.formats.reading import Content
 from trusviewer.formats.sources import Entry
 from trusviewer.formats.sweeps.description import describe_sweep, describe_uncalibrated
-from trusviewer.formats.sweeps.poses import UNKNOWN_UNIT
+from trusviewer.formats.sweeps.poses import why_no_fan
 from trusviewer.formats.tables.core_table import CoreTable
 
 
@@ -86,8 +86,8 @@ def _frame(frame: Frame) -> dict[str, Any]:
         facts |= describe_uncalibrated(frame)
     elif frame.angle_deg is not None:
         facts["angle_deg"] = frame.angle_deg
-    if frame.positions and not frame.positions_are_degrees:
-        facts["note"] = UNKNOWN_UNIT
+    if why := why_no_fan(frame):
+        facts["note"] = why
     elif frame.slice_grid:
         spacing = ",".join(f"{step:.7g}" for step in frame.slice_grid.step_xyz)
         facts["slice_spacing_mm"] = frame.slice_grid.step_xyz[2]

@@ -13,6 +13,7 @@ from trusviewer.domain.geometry import vector3
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import Needle, PaintedNeedle, Point2
 from trusviewer.domain.sweep import Floats, SweepGeometry
+from trusviewer.formats.sweeps.padding import blank_rows
 from trusviewer.inference.frame_pictures import tissue_window
 from trusviewer.study import markup
 
@@ -42,7 +43,11 @@ class AngledFrame:
         if frame.spacing_mm is None:
             return cls(frame.angle_deg, frame.is_rf, None, None)
         across, down = frame.spacing_mm
-        box = columns.start * across, rows.start * down, columns.stop * across, rows.stop * down
+        top, bottom = rows.start, rows.stop
+        if not frame.is_rf:  # As in the sweep, depth counts from the first row of tissue.
+            picture = frame.pixels[0][rows, columns]
+            top, bottom = top + blank_rows([picture]), bottom - blank_rows([picture[::-1]])
+        box = columns.start * across, top * down, columns.stop * across, bottom * down
         times = [*markup.annotated_times(annotations)[::-1], len(frame.pixels) - 1]
         needle = next(filter(None, (markup.needle(annotations, frame, t) for t in times)), None)
         return cls(frame.angle_deg, frame.is_rf, box, _ends_mm(needle, frame) if needle else None)

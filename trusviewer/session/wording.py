@@ -10,6 +10,7 @@ from trusviewer.domain.needle import Needle
 from trusviewer.domain.plurals import count_of
 from trusviewer.domain.sweep import Sweep, SweepGeometry
 from trusviewer.domain.volume import Review, Volume
+from trusviewer.formats.sweeps.description import missing_frames
 from trusviewer.report import words
 from trusviewer.session.case import Case
 from trusviewer.session.review.kept_preview import kept_preview
@@ -125,6 +126,14 @@ def sweep(swept: SweepGeometry) -> str:
     return f"A parallel series of {count} frames over {last - first:.1f} mm"
 
 
+def probe_edge(native: Sweep) -> str:
+    """Which edge of a fan's frames the probe is on, and who says so. Empty for a series."""
+    if native.probe_edge_assumed:
+        return "The probe is taken to be at the bottom of the frames"
+    edge = "top" if native.geometry.probe_at_top else "bottom"
+    return f"The user put the probe at the {edge} of the frames" if native.geometry.is_fan else ""
+
+
 def _rebuilt(native: Sweep) -> str:
     swept, cine = native.geometry, native.cine
     size, pixel = (
@@ -133,9 +142,11 @@ def _rebuilt(native: Sweep) -> str:
     unused = len(cine.pixels) - len(native)
     lines = (
         sweep(swept),
-        f"Left out: {count_of(unused, 'frame')} where the probe turned back" if unused else "",
-        "Frames are missing, so a part is blank" if swept.gaps.any() else "",
-        "The probe is taken to be at the bottom" if native.probe_edge_assumed else "",
+        f"Left out: {count_of(unused, 'frame')} where the angle turned back or strayed"
+        if unused
+        else "",
+        words.capital(missing_frames(swept)),
+        probe_edge(native),
         f"{size} pixels of {pixel} mm",
         ", ".join(
             filter(

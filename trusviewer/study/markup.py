@@ -24,8 +24,6 @@ DIAMETERS = "diameters"
 """The ellipsoid's calipers: two ends, or None, for each of the file's three axes."""
 REJECTED = "rejected"
 """The ids of the outlines that a person has rejected."""
-POINT_FIELDS = (TRACKS, CALIPERS, DIAMETERS)
-"""The fields of a volume whose values hold voxel indices."""
 SWEEP = "sweep"
 """A sweep's geometry: in a result that was made on it, and in the first edit that was."""
 DRAWN_OUTLINE_ID = "reader"
@@ -37,6 +35,16 @@ Image = Volume | Frame
 def key(layer: str, time_index: int = 0) -> str:
     """Return the key of a layer's mask at one time, which also names the field describing it."""
     return f"{layer}@{time_index}"
+
+
+def clicks_key(layer: str, time_index: int) -> str:
+    """Return the field that holds the clicks on a layer's border at one time."""
+    return f"{'border' if layer == GLAND else layer} clicks {time_index}"
+
+
+def holds_points(field: str) -> bool:
+    """Whether the values of a volume's field hold voxel indices."""
+    return field in (TRACKS, CALIPERS, DIAMETERS) or " clicks " in field
 
 
 def model_outline_id(model_digest: str) -> str:

@@ -174,6 +174,14 @@ def note_image(db: sqlite3.Connection, image_id: int, record: Record) -> None:
         db.execute(update, [record.choices.model_dump_json(), image_id])
 
 
+def note_review(db: sqlite3.Connection, image_id: int, seen: Record) -> None:
+    """List a reading with the review state that it has as read, unless it was saved since."""
+    shown = readings.shown_to(seen.reader, readings.of_image(db, image_id))
+    if shown and (shown in seen.others or shown.revision == seen.revision):
+        update = "UPDATE readings SET review = ? WHERE (image, reader) = (?, ?)"
+        db.execute(update, [review_of(seen.history), image_id, shown.reader])
+
+
 def save(db: sqlite3.Connection, image_id: int, seen: Record, history: History) -> None:
     _require(db, image_id)
     owner, state = (image_id, seen.reader), (review_of(history), history.position)

@@ -299,6 +299,10 @@ class Study:
         with transaction(self.path, write=True) as db:
             records.note_image(db, scan_id, record)
 
+    def note_review(self, scan_id: int, record: Record) -> None:
+        with transaction(self.path, write=True) as db:
+            records.note_review(db, scan_id, record)
+
     def save(self, scan_id: int, seen: Record, history: History) -> Record:
         """Store a scan's history, unless the stored one has changed since `seen` was read."""
         with transaction(self.path, write=True) as db:

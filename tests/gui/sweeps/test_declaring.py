@@ -9,8 +9,9 @@ from tests.formats.dicom.dicom_files import save, ultrasound
 from tests.gui.drawn import path_of
 from tests.gui.sweeps.fans import GLAND_ML, PIXEL_MM, cut, write_fan
 from trusviewer.domain.geometry import Grid
-from trusviewer.domain.volume import Mask, Volume
+from trusviewer.domain.volume import Mask, Review, Volume
 from trusviewer.formats.writing import write
+from trusviewer.session import wording
 
 pytestmark = pytest.mark.usefixtures("no_3d")
 EVEN = np.linspace(-36, 36, 37)
@@ -81,11 +82,16 @@ def test_a_stack_with_a_mask_becomes_a_fan(user, tmp_path, file_dialog):
     user.press("A")
     assert declare(user, "fan", first="-36", last="36") == ""
     assert case.drawn.volume_ml == pytest.approx(GLAND_ML, rel=0.02)
+    assert case.review is Review.UNREVIEWED
+    assert declare(user, edge="The bottom") == ""
+    assert "probe at the bottom" in wording.geometry(case.volume)
+    user.press("A")
     file_dialog(tmp_path / "report.pdf")
     user.menu("report")
     text = " ".join(pages(tmp_path / "report.pdf"))
     assert f"{case.drawn.volume_ml:.1f} mL, accepted, probe radius 12.5 mm" in text
     assert "declared the frames a fan, in equal steps from -36.0° to +36.0°" in text
+    assert "put the probe at the bottom" in " ".join(text.split())
 
 
 def test_a_new_radius_keeps_the_work_on_the_frames_and_changes_the_volume(user, tmp_path):

@@ -126,6 +126,7 @@ def read_rolled(paths: Sequence[Path], headers: Sequence[Dataset], rolls: Rolls 
         positions=tuple(rolls.values[n] for n in order) if rolls else (),
         positions_are_degrees=bool(rolls and rolls.certain),
         picture_names=tuple(stem(paths[n]) for n in order),
+        picture_numbers=tuple(numbers[n] for n in order),
     )
 
 

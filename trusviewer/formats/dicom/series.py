@@ -9,7 +9,7 @@ from pydicom.dataset import Dataset
 
 from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.frame import fills_range
+from trusviewer.domain.frame import fills_range, may_be_radians
 from trusviewer.formats.dicom import rolls, stacks
 from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
 from trusviewer.formats.dicom.seg_references import SegReferences, references
@@ -87,7 +87,8 @@ def _take_sweeps(
             continue
         if angles:
             taken.update(headers)
-            entered += [_as_one(headers)] if fills_range(angles.values) else headers
+            swept = fills_range(angles.values) or may_be_radians(angles.values)
+            entered += [_as_one(headers)] if swept else headers
     found.sweeps = {entry.source for entry in entered if entry.source and entry.source.slices}
     found.images = [entry for entry in found.images if entry not in taken] + entered
     return taken

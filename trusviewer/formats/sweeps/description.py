@@ -6,7 +6,7 @@ import numpy as np
 
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import HOW_TO_CALIBRATE
-from trusviewer.domain.sweep import Sweep
+from trusviewer.domain.sweep import Sweep, SweepGeometry
 from trusviewer.formats.sweeps.poses import header_poses
 from trusviewer.formats.sweeps.site_radius import site_radius_mm
 
@@ -31,13 +31,18 @@ def describe_sweep(sweep: Sweep) -> dict[str, Any]:
         "spacing_source": sweep.cine.spacing_source.value,
         "simulated": sweep.cine.simulated,
     }
+    if missing := missing_frames(geometry):
+        facts["warning"] = missing
+    return facts
+
+
+def missing_frames(geometry: SweepGeometry) -> str:
+    """Where a fan has holes, in words. Empty if it has none."""
     gaps = [
         f"from {geometry.positions[n]:.1f} to {geometry.positions[n + 1]:.1f} degrees"
         for n in np.flatnonzero(geometry.gaps)
     ]
-    if gaps:
-        facts["warning"] = f"frames are missing {' and '.join(gaps)}, so that part is blank"
-    return facts
+    return f"frames are missing {' and '.join(gaps)}, so that part is blank" if gaps else ""
 
 
 def describe_uncalibrated(cine: Frame) -> dict[str, Any]:

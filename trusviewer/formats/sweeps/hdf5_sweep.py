@@ -16,6 +16,8 @@ from trusviewer.domain.geometry import SpacingSource
 from trusviewer.formats.limits import MAX_SIDE, check_size
 
 _FRAMES, _ANGLES = "sweep", "roll"
+_ANY_SWEEPS = {"tracking", "tracker", "pose", "poses", "info", "data", "meta", "metadata"}
+"""Words in the name of a file of angles that do not say whose they are."""
 _MAX_ANGLE_BYTES = 16 * MAX_SIDE
 _HEADER_READERS = {
     (1, 0): np.lib.format.read_array_header_1_0,
@@ -58,6 +60,7 @@ def read_hdf5_sweep(path: Path) -> Frame:
         angle_deg=angles[-1] if angles else None,
         positions=angles,
         positions_are_degrees=bool(angles),
+        lacks_angles=not angles,
     )
 
 
@@ -72,6 +75,12 @@ def _angles_for(path: Path, count: int) -> tuple[float, ...]:
     if len(found) > 1:
         raise TrusError(f"several files may hold its angles; name the right one {path.stem}.npz")
     for name, angles in found.items():
+        own, theirs = (set(_subject(each).split()) for each in (path, Path(name)))
+        if own - theirs and theirs - own - _ANY_SWEEPS:
+            raise TrusError(
+                f"the only angles beside it, {name}, are named for another sweep; if they are its "
+                f"own, name that file {path.stem}.npz, and otherwise move it away"
+            )
         if len(angles) != count:
             raise TrusError(f"it has {count} frames, and {name} has {len(angles)} angles")
         if not np.isfinite(angles).all():

@@ -65,8 +65,7 @@ def _key(case: Case) -> str:
 
     `waiting` marks too few to make an outline; `fitted` counts the voxels of one that they made.
     """
-    layer = case.layer_to_draw()
-    return f"{'border' if layer == markup.GLAND else layer} clicks {case.view.time_index}"
+    return markup.clicks_key(case.layer_to_draw(), case.view.time_index)
 
 
 def _stored(case: Case) -> dict[str, Any]:

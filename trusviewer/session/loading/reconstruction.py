@@ -18,8 +18,8 @@ from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.poses import (
     HOW_TO_DECLARE,
     NO_PIXEL_SIZE,
-    UNKNOWN_UNIT,
     SweepChoices,
+    why_no_fan,
 )
 from trusviewer.session.loading.inputs import calibration_with, one_source
 
@@ -73,8 +73,8 @@ def _sweep_labelled_by(path: Path) -> tuple[Source, Source] | None:
 def _why_no_sweep(stored: Frame | Volume | Mask) -> str:
     if isinstance(stored, Frame) and stored.is_fan and not stored.spacing_mm:
         return NO_PIXEL_SIZE
-    if isinstance(stored, Frame) and stored.positions and not stored.positions_are_degrees:
-        return UNKNOWN_UNIT
+    if isinstance(stored, Frame) and (why := why_no_fan(stored)):
+        return why
     if stored.grid.size_xyz[2] == 1:
         return "it is one frame, not a sweep; give the folder that holds all the frames"
     return f"its header does not make it a sweep; {HOW_TO_DECLARE}"

@@ -97,9 +97,15 @@ def restore(
             study.note_image(scan.id, record)
     try:
         loaded = as_annotated(as_worked_on(loaded, record, scan.entry), record)
-        return _with_record(loaded, on_present_grid(loaded, record))
+        restored = _with_record(loaded, on_present_grid(loaded, record))
     except (ValueError, KeyError, zlib.error) as error:
         raise TrusError(f"{study.path}: what it holds of {scan.entry.name} is damaged") from error
+    review = markup.review_of(restored.record.history)
+    carried = restored.record.geometry or review != markup.review_of(record.history)
+    if note and scan.id is not None and carried and review != scan.review:
+        with suppress(TrusError):  # A sweep's geometry decides whether its acceptance holds.
+            study.note_review(scan.id, restored.record)
+    return restored
 
 
 def _identity(source: Source, loaded: Loaded, stored: Record, note: bool) -> Identity:

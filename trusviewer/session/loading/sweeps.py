@@ -2,6 +2,7 @@
 
 Edits and a model's outline are voxels on the grid that they were made on, and the study records
 that geometry with them. They are carried to the present grid as they are read, and never rewritten.
+An acceptance is not carried.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.history import Edit, History, Patch
 from trusviewer.domain.sweep import SweepGeometry
-from trusviewer.domain.volume import Volume
+from trusviewer.domain.volume import Review, Volume
 from trusviewer.formats import choices
 from trusviewer.formats.images.slices import slice_order
 from trusviewer.formats.sources import Entry
@@ -126,9 +127,11 @@ def _carried_edit(edit: Edit, regridding: Regridding) -> Edit:
         if part := regridding.part(flipped, patch.corner_zyx):
             patches.append(Patch.of(patch.layer, *part))
     fields = {
-        key: _carried_points(values, regridding) if key in markup.POINT_FIELDS else values
+        key: _carried_points(values, regridding) if markup.holds_points(key) else values
         for key, values in edit.fields.items()
     }
+    if reviews := fields.get(markup.REVIEW):  # What was accepted had another shape and volume.
+        fields[markup.REVIEW] = tuple(None if each == Review.ACCEPTED else each for each in reviews)
     return replace(edit, fields=fields, patches=tuple(filter(None, patches)))
 
 

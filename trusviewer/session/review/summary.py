@@ -8,8 +8,10 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.plurals import count_of
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
+from trusviewer.formats.sweeps.description import missing_frames
 from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandSize, PriMus
+from trusviewer.session import wording
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters
@@ -114,8 +116,12 @@ def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
 
 
 def _calibration(biopsy: Biopsy[Case]) -> str | None:
-    """What the user said of the main image's geometry, in sentences."""
-    return ". ".join(filter(None, (_given_spacing(biopsy), _given_poses(biopsy.main)))) or None
+    """What the user said of the main image's geometry, and any holes in it, in sentences."""
+    said = [_given_spacing(biopsy), _given_poses(biopsy.main)]
+    if sweep := biopsy.main.sweep:
+        said.append("" if sweep.probe_edge_assumed else wording.probe_edge(sweep))
+        said.append(words.capital(missing_frames(sweep.geometry)))
+    return ". ".join(filter(None, said)) or None
 
 
 def _given_poses(case: Case) -> str:
