@@ -191,11 +191,14 @@ def test_no_side_is_named_until_the_user_names_it(user, tmp_path, cli):
 
     user.move(panes[0], panes[0].to_screen((5, 5)))
     assert letters() == {"?"}
+    assert [pane.plane.title for pane in panes] == ["Plane A", "Plane B", "Plane C"]
     assert "from the image's corner" in user.window.status.position.text()
 
     menu = user.window.findings.orient.menu()
     menu.popup(user.window.pos())
-    user.choose(menu, "left not known")
+    side_fire = next(each.menu() for each in menu.actions() if "Side-fire" in each.text())
+    side_fire.popup(menu.pos())
+    user.choose(side_fire, "Left and right not known")
     assert (letters(), panes[0].plane.title, panes[0].plane.normal) == (set("?APSI"), "Axial", 0)
     user.click(panes[0], panes[0].edge_boxes()["right"].center())
     user.choose(QApplication.activePopupWidget(), "Patient's right")
