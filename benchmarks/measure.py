@@ -48,7 +48,7 @@ def heading(title: str, peer: str) -> None:
     print(f"\n| {title} | TRUS Viewer | {peer} | Ratio | |\n|---|---|---|---|---|", flush=True)
 
 
-def command(*arguments: object) -> str:
+def command(*arguments: object, statuses: tuple[int, ...] = (0,)) -> str:
     """Run `trusviewer`, and return its peak memory in words."""
     words = [sys.executable, "-P", "-m", "trusviewer", *map(str, arguments)]
     child = subprocess.Popen(words, env=child_environment(), stdout=subprocess.DEVNULL)
@@ -58,7 +58,7 @@ def command(*arguments: object) -> str:
         peak_kb = max([peak_kb, *map(int, re.findall(r"VmHWM:\s+(\d+)", status))])
         with suppress(subprocess.TimeoutExpired):
             child.wait(0.02)
-    if child.returncode:
+    if child.returncode not in statuses:
         raise RuntimeError(f"trusviewer {arguments[0]} failed")
     return f"peak {peak_kb / 2**20:.2f} GB"
 

@@ -58,10 +58,10 @@ class Stopwatch:
         tasks = self.user.session.tasks
         self.laps[name].append(lap(lambda: start(*arguments), lambda: not tasks.active(*_WORK)))
 
-    def command(self, name: str, *arguments: object) -> None:
+    def command(self, name: str, *arguments: object, statuses: tuple[int, ...] = (0,)) -> None:
         self.user.settle()
         began = time.perf_counter()
-        command(*arguments)
+        command(*arguments, statuses=statuses)
         self.laps[name].append(Lap(time.perf_counter() - began))
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from trusviewer.domain import shapes
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.history import Annotations, History
+from trusviewer.domain.history import Annotations, History, Patch
 from trusviewer.session.editing import refine
 
 SHAPE = (4, 9, 13)
@@ -32,6 +32,23 @@ def test_undo_and_redo_agree_with_keeping_whole_copies(moves):
         for each in (annotations, Annotations(SHAPE, annotations.history)):
             assert np.array_equal(each.mask("m"), states[at][0])
             assert (each.fields.get("f"), each.count("m")) == (states[at][1], states[at][0].sum())
+
+
+def test_a_cines_frames_are_counted_and_undone_before_they_are_painted():
+    rng, annotations = np.random.default_rng(0), Annotations((1, 9, 13), History())
+    planes = {name: rng.random((1, 9, 13)) < 0.3 for name in "abc"}
+    for name, plane in planes.items():
+        annotations.add_patch(Patch.of(name, (slice(0, None),) * 3, plane))
+    annotations.finish("accept", "a")
+    assert np.array_equal(annotations.mask("a"), planes["a"])
+    annotations.undo()
+    assert [annotations.count(name) for name in planes] == [0, 0, 0]
+    assert not annotations.mask("b").any()
+    annotations.redo()
+    for each in (annotations, Annotations((1, 9, 13), annotations.history)):
+        for name, plane in planes.items():
+            assert each.count(name) == plane.sum()
+            assert np.array_equal(each.mask(name), plane)
 
 
 def test_a_stroke_costs_its_own_size_and_not_the_volumes():

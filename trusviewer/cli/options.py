@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from trusviewer.jobs.recipes import Preset
-
 
 def _model_names() -> list[str]:
     from trusviewer.inference.library import kept_folders
@@ -51,10 +49,4 @@ Screenshot = Annotated[
 ]
 TimeIndex = Annotated[
     int | None, typer.Option("--frame", min=0, help="Which frame of several, counted from 0.")
-]
-Changes = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
-]
-PresetName = Annotated[
-    Preset | None, typer.Option("--preset", help="The paper's sizes, or ones for a laptop's CPU.")
 ]

@@ -54,6 +54,11 @@ class Patch:
         corner = tuple(a - side.start for a, side in zip(self.corner_zyx, box, strict=True))
         return replace(self, corner_zyx=corner)
 
+    @property
+    def count(self) -> int:
+        """How many voxels it flips."""
+        return int.from_bytes(zlib.decompress(self.bits)).bit_count()
+
     def apply(self, mask: NDArray[np.bool_]) -> int:
         """Flip the patch's voxels in `mask`, and return the change in its count of true voxels."""
         packed = np.frombuffer(zlib.decompress(self.bits), np.uint8)
@@ -116,6 +121,8 @@ class Annotations:
         """A counter that rises with every change, finished or not."""
         self._masks: dict[str, NDArray[np.bool_]] = {}
         self._counts: dict[str, int] = {}
+        self._unpainted: dict[str, Patch] = {}
+        """A frame's first patch waits until its mask is wanted, as most of a cine's never are."""
         self._changed_at: dict[str, int] = {}
         self.reach: dict[str, Box] = {}
         """For each layer, a box that holds all its true voxels. It never shrinks."""
@@ -127,7 +134,9 @@ class Annotations:
     def mask(self, layer: str) -> NDArray[np.bool_]:
         """Return a layer's [z, y, x] mask, not a copy. Change it only through `paint`."""
         if layer not in self._masks:
-            self._masks[layer], self._counts[layer] = np.zeros(self.shape_zyx, bool), 0
+            mask = self._masks[layer] = np.zeros(self.shape_zyx, bool)
+            first = self._unpainted.pop(layer, None)
+            self._counts[layer] = first.apply(mask) if first else 0
         return self._masks[layer]
 
     def count(self, layer: str) -> int:
@@ -210,8 +219,14 @@ class Annotations:
             self._flip(patch)
 
     def _flip(self, patch: Patch) -> None:
-        change = patch.apply(self.mask(patch.layer))
-        self._counts[patch.layer] += change
+        layer = patch.layer
+        if self._unpainted.get(layer) is patch:
+            del self._unpainted[layer], self._counts[layer]
+        elif self.shape_zyx[0] == 1 and layer not in self._counts:
+            self._unpainted[layer], self._counts[layer] = patch, patch.count
+        else:
+            change = patch.apply(self.mask(layer))
+            self._counts[layer] += change
         self._note(patch)
 
     def _note(self, patch: Patch) -> None:

@@ -91,3 +91,11 @@ def test_the_window_refuses_in_one_line(tmp_path):
     assert [(done.returncode, done.stderr.count("\n")) for done in (bad, blind)] == [(1, 1)] * 2
     assert "bad.nii" in bad.stderr
     assert "no display" in blind.stderr
+
+
+def test_the_launch_imports_nothing_that_is_slow_and_can_wait():
+    script = "import sys, trusviewer.cli.commands.view, trusviewer.gui.shell.launch\n"
+    listed = subprocess.check_output([sys.executable, "-c", script + "print(*sys.modules)"])
+    libraries = {"torch", "scipy", "matplotlib", "pyqtgraph", "vtkmodules", "pydicom", "h5py"}
+    own = {"trusviewer.evaluation", "trusviewer.jobs.recipes"}
+    assert not (libraries | own) & set(listed.decode().split())

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from trusviewer.cli.options import Changes, Device, Json, PresetName
+from trusviewer.cli.options import Device, Json
 from trusviewer.cli.output import Result, finish, mention, show
+from trusviewer.cli.training_options import Changes, PresetName
 from trusviewer.domain.errors import TrusError
 
 

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trusviewer.cli.options import Changes, Device, Json, PresetName
+from trusviewer.cli.options import Device, Json
 from trusviewer.cli.output import Result, as_lines, progress_bar, show
+from trusviewer.cli.training_options import Changes, PresetName
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.jobs.recipes import Preset, find_recipe, recipes
 

@@ -10,7 +10,7 @@ from trusviewer.formats.pseudonyms import ExportKey
 from trusviewer.formats.writing import write
 from trusviewer.session.exporting.annotation_export import needle_lines, needle_mask
 from trusviewer.session.loading.images import Loaded
-from trusviewer.session.readers.loading import annotations_by
+from trusviewer.session.readers.stored_reading import annotations_by
 from trusviewer.study import markup, readings
 from trusviewer.study.readings import Reading
 from trusviewer.study.scans import Scan

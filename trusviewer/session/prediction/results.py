@@ -12,6 +12,7 @@ from trusviewer.figures.figure import grey
 from trusviewer.inference.frame_heatmap import FrameHeatmap, MapScore
 from trusviewer.inference.score import CoreScore
 from trusviewer.inference.sweep_heatmap import SweepHeatmap
+from trusviewer.report.colours import heat_colours
 from trusviewer.session.loading.images import (
     Loaded,
     Outline,
@@ -62,6 +63,7 @@ def shown(output: object, result: Result, loaded: Loaded) -> Outline | Classifie
         output = model_outline(output, image)
     if isinstance(output, Outline):
         return replace(output, id=markup.model_outline_id(result.model_digest))
+    heat_colours()  # So that the window never waits for Matplotlib.
     if isinstance(output, SweepHeatmap) and isinstance(image, Volume) and image.sweep:
         return MappedSweep.of(output, image.sweep.geometry)
     if not (isinstance(output, CoreScore | FrameHeatmap) and isinstance(image, Frame)):

@@ -25,7 +25,7 @@ class RegionLayer(Layer):
 
 
 @cache
-def _palette() -> NDArray[np.uint8]:
+def palette() -> NDArray[np.uint8]:
     """Blue to yellow, so that a measurement is not taken for a model's heatmap."""
     from matplotlib import colormaps
 
@@ -39,7 +39,7 @@ def quantitative_layers(case: Case, display: Display) -> Iterator[Layer]:
             LayerSource.FILE,
             shown.map,
             display.opacity,
-            palette=_palette(),
+            palette=palette(),
             title="\n".join([shown.map.name, *shown.means]),
             panes_only=True,
         )

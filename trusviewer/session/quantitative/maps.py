@@ -20,6 +20,7 @@ from trusviewer.rf.qus.parameters import Parameter, QusOptions
 from trusviewer.rf.qus.phantom import PHANTOM_NOT_RF
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.inputs import one_source
+from trusviewer.session.quantitative.layers import palette
 from trusviewer.session.quantitative.measuring import as_frame, mean_words, picture_mask
 from trusviewer.session.quantitative.shown_map import Region, ShownMap
 from trusviewer.session.tasks import Task, Tasks, WorkerQueue
@@ -104,6 +105,7 @@ class QuantitativeMaps:
             else:
                 analysis = QusAnalysis(frame, setup.phantom, setup.options, time, progress)
                 found = analysis.map(parameter)
+            palette()  # So that the window never waits for Matplotlib.
             means = (mean_words(found, name, mask()) for name, mask in regions.items())
             return ShownMap(found, tuple(means))
 

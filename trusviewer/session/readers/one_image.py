@@ -9,8 +9,8 @@ from trusviewer.evaluation.readers.agreement import scores_by_core
 from trusviewer.evaluation.readers.differences import Difference, difference
 from trusviewer.session.loading.images import Loaded
 from trusviewer.session.readers.consensus import own_entries
-from trusviewer.session.readers.loading import annotations_by
 from trusviewer.session.readers.other_reading import COLOURS, OtherReading
+from trusviewer.session.readers.stored_reading import annotations_by
 from trusviewer.study import markup, readings
 from trusviewer.study.markup import Image
 from trusviewer.study.scans import Scan
