@@ -55,7 +55,7 @@ class Previews:
         if (case := next(filter(self.lacks, cases), None)) is None:
             return False
         current, tasks = self._worklist.current, self._tasks
-        if tasks.active(WorkerQueue.LOAD, WorkerQueue.SURVEY) or (current and current.busy):
+        if tasks.active(WorkerQueue.LOAD, WorkerQueue.SURVEY) or (current and current.running):
             return True
         study, scan, key, hidden = self._worklist.study, case.scan, preview_key(case), case.hidden
         model_first, saved = case.results.outline_first, tasks.mark(WorkerQueue.SAVE)
