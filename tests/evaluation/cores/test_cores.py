@@ -96,8 +96,10 @@ def test_the_saved_roc_gives_its_area_and_says_what_its_marks_mean(evaluate, tmp
     result = evaluate("--json", "--format", "svg", "-o", out).json
     roc = (out / "roc.svg").read_text()
     assert f"<!-- AUROC {metrics.roc_auc_score(TRUTH, SCORES):.3f} -->" in roc  # The legend.
-    assert "The square marks the threshold" in roc
-    assert f"{result['intervals']['auroc'][1]:.3f})" in roc
+    caption = (out / "roc.caption.txt").read_text()
+    assert "The square marks the threshold" in caption
+    assert "The square marks" not in roc
+    assert f"{result['intervals']['auroc'][1]:.3f})" in caption
 
 
 def test_the_papers_filter_is_off_until_asked_for(evaluate):
@@ -275,8 +277,11 @@ def test_saved_results_hold_the_same_numbers_and_figures_name_nobody(
     (number,) = [case["number"] for case in cases if case["id"] == cores[2].core_id]
     assert f"Patient A, no. {number}<" in figures["figure-2"]
     captions = {"errors": "called wrongly", "confusion": "by pathology", "figure-2": "Each column"}
-    assert [name for name, words in captions.items() if words not in figures[name]] == []
-    for text in figures.values():
+    texts = {path.name: path.read_text() for path in out.glob("*.caption.txt")}
+    assert [
+        name for name, words in captions.items() if words not in texts[f"{name}.caption.txt"]
+    ] == []
+    for text in (*figures.values(), *texts.values()):
         assert "Simulated" in text
         assert cores[0].patient_id not in text
         assert "Mr Smith" not in text

@@ -69,8 +69,8 @@ def compare(
         if rows := tables.rows_of(runs, table):
             records, text = tables.as_records(rows), tables.as_markdown(table, rows)
             write_table(out / f"{table.name}.csv", records)
-            footer = f"{tables.trainings(table, rows)}.{tables.caution(rows)}"
-            save_chart(out / f"{table.name}.png", comparison_chart(table, rows), footer)
+            source, caution = tables.trainings(table, rows), tables.caution(rows).strip()
+            save_chart(out / f"{table.name}.png", comparison_chart(table, rows), source, [caution])
             results.append({"table": table.name, "rows": records, "text": text})
     show(results, as_json, lambda result: str(result["text"]))
     finish(problems)

@@ -14,7 +14,7 @@ from trusviewer.session.analysis.chart import Pick, subset
 class Board(Figure):
     picks: list[tuple[Box, Pick]] = field(default_factory=list)
     explanation: str = ""
-    """What it shows. It is printed under the saved figure."""
+    """What it shows. It is saved beside the figure."""
 
     def place(self, figure: Figure, left: float, top: float) -> None:
         for item in figure.items:

@@ -90,7 +90,7 @@ class Chart:
     """Labels, each as its left end's x and y, and its text."""
     wide: bool = False
     caption: str = ""
-    """What its marks mean. It is printed under the saved figure."""
+    """What its marks mean. It is saved beside the figure."""
 
 
 def spanning(title: str, values: Numbers, margin: float = 0.05) -> Axis:

@@ -30,7 +30,7 @@ from trusviewer.session.analysis.boards import Board
 from trusviewer.session.analysis.chart import Chart
 from trusviewer.session.analysis.core_pictures import CoreScene, core_scene
 from trusviewer.session.analysis.gland_scene import gland_scene
-from trusviewer.session.analysis.wording import footer
+from trusviewer.session.analysis.wording import figure_source
 from trusviewer.session.view.scene3d import Camera
 
 RESULTS_VERSION = 1
@@ -63,9 +63,9 @@ def save_drawing(path: Path, drawing: Chart | Board, assessment: Assessment) -> 
     if path.suffix.lower()[1:] not in ENDINGS:
         raise TrusError(f"{path}: the name must end with .{', .'.join(ENDINGS)}")
     if isinstance(drawing, Chart):
-        save_chart(path, drawing, footer(assessment))
+        save_chart(path, drawing, figure_source(assessment), assessment.cautions)
     else:
-        save_board(path, drawing, footer(assessment))
+        save_board(path, drawing, figure_source(assessment), assessment.cautions)
 
 
 def case_records(assessment: Assessment, tags: dict[str, str]) -> list[dict[str, object]]:

@@ -1,6 +1,11 @@
-"""Draws charts and boards with Matplotlib, as PNG, PDF or SVG."""
+"""Draws charts and boards with Matplotlib, as PNG, PDF or SVG.
+
+A figure holds only its cautions, such as that it is simulated. Its caption goes into a text file
+beside it, for a paper or a slide to set in its own type.
+"""
 
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,25 +28,28 @@ def _ink(colour: Colour | None) -> Any:
     return tuple(value / 255 for value in colour or (0, 0, 0))
 
 
-def _page(width: float, height: float, footer: str) -> tuple[Page, float]:
-    """A page with room for a footer below the given inches, and the footer's share of it."""
-    lines = [line for part in footer.split("\n") for line in textwrap.wrap(part, int(width * 19))]
+def _page(width: float, height: float, cautions: Sequence[str]) -> tuple[Page, float]:
+    """A page with room for the cautions below the given inches, and their share of it."""
+    lines = [line for part in cautions for line in textwrap.wrap(part, int(width * 19))]
     foot = 0.115 * len(lines) + 0.1
     page = Page((width, height + foot))
     page.text(0.01, 0.04 / (height + foot), "\n".join(lines), size=6.5, color="0.3", va="bottom")
     return page, foot / (height + foot)
 
 
-def _save(path: Path, page: Page) -> None:
+def _save(path: Path, page: Page, *caption: str) -> None:
     for text in page.findobj(Text):
         text.set_parse_math(False)  # A centre's name is text, whatever signs it holds.
     with replacing(path) as scratch:
         page.savefig(scratch, dpi=_DOTS_AN_INCH)
+    with replacing(path.with_suffix(".caption.txt")) as scratch:
+        scratch.write_text("".join(f"{part}\n" for part in caption if part), encoding="utf-8")
 
 
-def save_chart(path: Path, chart: Chart, footer: str) -> None:
+def save_chart(path: Path, chart: Chart, source: str, cautions: Sequence[str]) -> None:
+    """`source` says which model and which cases the chart is of."""
     height = max(4, 1.2 + 0.2 * len(chart.notes))
-    page, foot = _page(8 if chart.wide else 4.4, min(height, 40), f"{chart.caption}\n{footer}")
+    page, foot = _page(8 if chart.wide else 4.4, min(height, 40), cautions)
     page.set_layout_engine("constrained", rect=(0, foot, 1, 1 - foot))
     axes, legend = page.add_subplot(), []
     for bars in (each for each in chart.bars if each.colour and len(each.boxes)):
@@ -85,13 +93,12 @@ def save_chart(path: Path, chart: Chart, footer: str) -> None:
         axes.legend(
             [h for h, _ in named], [n for _, n in named], fontsize=8, frameon=False, **place
         )
-    _save(path, page)
+    _save(path, page, chart.caption, source, *cautions)
 
 
-def save_board(path: Path, board: Board, footer: str) -> None:
+def save_board(path: Path, board: Board, source: str, cautions: Sequence[str]) -> None:
     width, height = board.size
-    footer = f"{board.explanation}\n{footer}"
-    page, foot = _page(width / _UNITS_AN_INCH + 0.1, height / _UNITS_AN_INCH + 0.05, footer)
+    page, foot = _page(width / _UNITS_AN_INCH + 0.1, height / _UNITS_AN_INCH + 0.05, cautions)
     across, down = np.divide(board.size, _UNITS_AN_INCH) / page.get_size_inches()
     axes = page.add_axes(
         ((1 - across) / 2, foot, across, down), facecolor="k" if board.dark else "w"
@@ -123,4 +130,4 @@ def save_board(path: Path, board: Board, footer: str) -> None:
             )
     axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
-    _save(path, page)
+    _save(path, page, board.explanation, source, *cautions)

@@ -50,10 +50,10 @@ def report(assessment: Assessment) -> str:
     return "\n".join([*lines, "Intervals are 95%, bootstrapped by patient", *assessment.cautions])
 
 
-def footer(assessment: Assessment) -> str:
-    """What goes under a saved figure."""
+def figure_source(assessment: Assessment) -> str:
+    """The models, thresholds and cases behind a saved figure, for its caption."""
     lines = [sentence(assessment.cohort.credits), *_thresholds(assessment), assessment.census]
-    return ". ".join(lines + assessment.cautions) + "."
+    return ". ".join(lines) + "."
 
 
 def _thresholds(assessment: Assessment) -> list[str]:

@@ -120,6 +120,6 @@ def save(agreement: Agreement, folder: Path, study_path: Path, ending: str = "pn
         for number, pair in enumerate(agreement.pairs, 1):
             drawn = [volume_chart(pair)] if pair.bland_altman.count else []
             drawn += [score_chart(pair)] if len(pair.scores) else []
-            footer = ". ".join([pair_title(pair), *agreement.cautions])
             for chart in drawn:
-                save_chart(scratch / f"pair-{number}-{chart.name}.{ending}", chart, footer)
+                path = scratch / f"pair-{number}-{chart.name}.{ending}"
+                save_chart(path, chart, pair_title(pair), agreement.cautions)
