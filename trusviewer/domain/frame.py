@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trusviewer.domain.clinical import Clinical
+from trusviewer.domain.dicom_origin import DicomOrigin
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
 from trusviewer.domain.needle import Needle, PaintedNeedle, scanner_guide
 from trusviewer.domain.rf_settings import RfSettings
@@ -105,6 +106,7 @@ class Frame:
     """For pictures that each have a DICOM file of their own, its instance number."""
     clinical: Clinical = field(default_factory=Clinical)
     """The patient's PSA and age, for a model that asks for them. No image file holds them."""
+    dicom_origin: DicomOrigin | None = None
 
     @property
     def is_fan(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from trusviewer.domain.dicom_origin import DicomOrigin
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.orientation import Orientation
 from trusviewer.domain.scan_edge import CUT_SHARE, ScanEdge
@@ -35,6 +36,7 @@ class Volume:
     """The voxels that a sweep's frames reach. None: all but the image's blank surroundings."""
     sweep: Sweep | None = None
     """The sweep that this volume was rebuilt from."""
+    dicom_origin: DicomOrigin | None = None
 
     @cached_property
     def scan_edge(self) -> ScanEdge:
@@ -161,6 +163,7 @@ class Mask:
     """Whether a stretched mask is turned upside down. None until that has been decided."""
     flip_on_rf: bool | None = None
     """The value of `flip` on an RF frame, for a mask whose name follows a known data set."""
+    dicom_origin: DicomOrigin | None = None
 
     @property
     def undecided(self) -> bool:

@@ -1,5 +1,7 @@
 """Which image in a folder a DICOM SEG is joined to, and how masks enter a study."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pydicom.sr.codedict import codes
@@ -8,8 +10,12 @@ from tests.formats.dicom import dicom_files as files
 from tests.formats.dicom.seg_files import BLANK, cine, on_frames, segmentation, still
 from tests.formats.masks.test_masks import GLAND, VOLUME, corner_png, rf_frame
 from tests.formats.masks.test_segments import ORGAN, slicer_file
+from trusviewer.domain.errors import TrusError
+from trusviewer.domain.volume import Mask
+from trusviewer.formats.dicom.seg_out import write_seg_with_copy
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
+from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 from trusviewer.session.loading.records import restore
 from trusviewer.study import markup
@@ -79,3 +85,37 @@ def test_study_add_confirms_a_folders_masks(cli, tmp_path):
     paths = tmp_path / "a.nrrd", tmp_path / "masks"
     assert cli("study", "add", tmp_path / "s.trus", *paths, "--flip").status == 0
     assert np.array_equal(read_outline(source, rf_frame()).inside_zyx[0], as_stored[::-1])
+
+
+@pytest.mark.parametrize(
+    ("theirs", "cause"),
+    [
+        ({"PatientID": "10077"}, "another patient"),
+        ({"FrameOfReferenceUID": "1.2.8"}, "another DICOM image"),
+    ],
+)
+def test_another_patients_or_scans_seg_is_refused_though_it_fits(cli, tmp_path, theirs, cause):
+    own = BLANK | {"PatientID": "40001", "FrameOfReferenceUID": "1.2.9"}
+    files.series(image := tmp_path / "us", VOLUME, **own)
+    other = files.series(tmp_path / "other", VOLUME, **own | theirs)
+    segmentation(other, GLAND).save_as(gland := tmp_path / "gland.dcm")
+    lesion = tmp_path / "lesion.dcm"
+    segmentation(other, ORGAN, [("Lesion", codes.SCT.Neoplasm)]).save_as(lesion)
+    add = "study", "add", tmp_path / "s.trus", image
+    for command in (*add, "--mask", gland), (*add, "--labels", lesion), ("labels", image, lesion):
+        assert cause in cli(*command).refusal()
+    assert not (tmp_path / "s.trus").exists()
+    cli("convert", lesion, plain := tmp_path / "lesion.seg.nrrd")
+    assert cli("labels", image, plain).status == 0
+
+
+def test_our_deidentified_seg_fits_its_source_and_no_scan_of_another_size(tmp_path):
+    own = BLANK | {"FrameOfReferenceUID": "1.2.9"}
+    files.series(tmp_path / "us", VOLUME, **own)
+    (entry,) = discover([tmp_path / "us"]).entries
+    image, seg = read(entry.source), tmp_path / "seg.dcm"
+    write_seg_with_copy(seg, Mask(GLAND, image.grid), image, entry.source.files)
+    assert np.array_equal(read_outline(Source(seg), image).inside_zyx, GLAND)
+    x, y, z = image.grid.size_xyz
+    with pytest.raises(TrusError, match="another DICOM image"):
+        read_outline(Source(seg), replace(image, grid=replace(image.grid, size_xyz=(x, y, z + 4))))

@@ -14,6 +14,7 @@ from pydicom import uid
 from pydicom.dataset import Dataset
 from pydicom.errors import BytesLengthException, InvalidDicomError
 
+from trusviewer.domain.dicom_origin import DicomOrigin
 from trusviewer.domain.errors import about
 from trusviewer.formats.unsupported import unreadable
 
@@ -56,6 +57,14 @@ def read_dataset(path: Path, pixels: bool = False) -> Dataset:
         ):
             raise InvalidDicomError
         return dataset
+
+
+def origin_of(dataset: Dataset) -> DicomOrigin:
+    patient, study, space = (
+        str(dataset.get(keyword) or "").strip()
+        for keyword in ("PatientID", "StudyInstanceUID", "FrameOfReferenceUID")
+    )
+    return DicomOrigin(patient, study, space)
 
 
 def frame_count(dataset: Dataset) -> int:

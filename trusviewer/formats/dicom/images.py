@@ -13,7 +13,13 @@ from trusviewer.domain.geometry import Grid
 from trusviewer.domain.volume import Volume
 from trusviewer.formats.dicom import rolls, stacks
 from trusviewer.formats.dicom.calibration import calibrate_frames, pixel_aspect
-from trusviewer.formats.dicom.header import frame_count, functional, parsing, read_dataset
+from trusviewer.formats.dicom.header import (
+    frame_count,
+    functional,
+    origin_of,
+    parsing,
+    read_dataset,
+)
 from trusviewer.formats.dicom.pixels import pictures
 from trusviewer.formats.dicom.screen import screen_layout
 from trusviewer.formats.dicom.seg import read_segmentation
@@ -51,6 +57,7 @@ def read_dicom(path: Path) -> Frame | Volume | Raster:
             layout=screen_layout([header]),
             slice_grid=stacks.hinted_grid(header, spacing, source) if spacing else None,
             dicom_frames=_references(frames),
+            dicom_origin=origin_of(header),
             angle_deg=rolls.own_angle(header, count - 1),
             positions=rolled.values if rolled else (),
             positions_are_degrees=bool(rolled and rolled.certain),
@@ -90,6 +97,7 @@ def _volume(
         grid,
         modality=modality,
         dicom_frames=_references([slices[n] for n in np.argsort(order)]),
+        dicom_origin=origin_of(header),
         layout=screen_layout(each for each, index in slices if index == slices[0][1]),
     )
 

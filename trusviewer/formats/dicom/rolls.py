@@ -16,7 +16,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import MICRO_BMODE_PIXEL_MM, Frame, LazyPictures, fills_range
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.formats.dicom.calibration import calibrate_frames, pixel_spacing
-from trusviewer.formats.dicom.header import functional, parsing
+from trusviewer.formats.dicom.header import functional, origin_of, parsing
 from trusviewer.formats.dicom.pixels import only_picture
 from trusviewer.formats.dicom.screen import screen_layout
 from trusviewer.formats.dicom.stacks import Slice
@@ -123,6 +123,7 @@ def read_rolled(paths: Sequence[Path], headers: Sequence[Dataset], rolls: Rolls 
         simulated="SIMULATED" in (headers[0].get("ImageType") or ()),
         layout=screen_layout(headers),
         dicom_frames=tuple((str(headers[n].get("SOPInstanceUID", "")), 0) for n in order),
+        dicom_origin=origin_of(headers[0]),
         positions=tuple(rolls.values[n] for n in order) if rolls else (),
         positions_are_degrees=bool(rolls and rolls.certain),
         picture_names=tuple(stem(paths[n]) for n in order),

@@ -15,10 +15,11 @@ from pydicom.dataset import Dataset
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Grid, OrientationSource, SpacingSource
 from trusviewer.formats.dicom import stacks
-from trusviewer.formats.dicom.header import frame_count, functional, read_dataset
+from trusviewer.formats.dicom.header import frame_count, functional, origin_of, read_dataset
 from trusviewer.formats.dicom.pixels import pictures
 from trusviewer.formats.dicom.seg_references import (
     Picture,
+    references,
     segments_of,
     sources_of_file,
     sources_of_frame,
@@ -62,7 +63,14 @@ def read_segmentation(path: Path, header: Dataset) -> Raster:
         else:
             values[segments[number].layer, planes] |= pixels(frame) > half
     notes = HeaderNotes(kind="mask", segments=tuple(segments.values()), drawn_on=layout.drawn_on)
-    return Raster(values, layout.grid, notes)
+    outlined = references(header).instance_uids
+    origin = replace(origin_of(header), outlined=outlined, renamed=_is_renamed(header))
+    return Raster(values, layout.grid, notes, dicom_origin=origin)
+
+
+def _is_renamed(header: Dataset) -> bool:
+    """Our own de-identified SEG refers to a copy of its source, and fits the original as well."""
+    return header.get("Manufacturer") == MANUFACTURER and not header.get("PatientID")
 
 
 def _segment_number(header: Dataset, frame: int) -> int:
@@ -132,9 +140,7 @@ def _layout(header: Dataset, numbers: list[int | None]) -> _Layout:
 def _on_pictures(header: Dataset, numbers: list[int | None]) -> _Layout:
     """Lay a SEG out as one plane for each outlined picture, with no position in the patient."""
     listed = sources_of_file(header)
-    # Our own de-identified SEG refers to a copy of its source, and fits the original as well.
-    renamed = header.get("Manufacturer") == MANUFACTURER and not header.get("PatientID")
-    renamed = renamed and len(dict(listed)) < 2
+    renamed = _is_renamed(header) and len(dict(listed)) < 2
     totals = Counter(numbers)
     seen: Counter[int | None] = Counter()
     plane_of: dict[tuple[Picture, int], int] = {}

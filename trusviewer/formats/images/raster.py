@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
+from trusviewer.domain.dicom_origin import DicomOrigin
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Region
 from trusviewer.domain.geometry import (
@@ -138,6 +139,7 @@ class Raster:
     """Whether the header says that z is time."""
     colour: bool = False
     """Whether the channels are red, green and blue."""
+    dicom_origin: DicomOrigin | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", usable(self.values, bool(self.notes.quantity)))

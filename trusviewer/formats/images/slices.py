@@ -48,7 +48,14 @@ def as_slices(cine: Frame) -> Volume:
         voxels = stacked(grid, range(len(order)), lambda z: cine.pixels[order[z]])
         _stacked_cines[cine] = voxels
     frames = tuple(cine.dicom_frames[n] for n in order) if cine.dicom_frames else ()
-    return Volume(voxels, grid, cine.simulated, dicom_frames=frames, layout=cine.layout)
+    return Volume(
+        voxels,
+        grid,
+        cine.simulated,
+        dicom_frames=frames,
+        layout=cine.layout,
+        dicom_origin=cine.dicom_origin,
+    )
 
 
 def slice_order(cine: Frame) -> list[int]:

@@ -12,6 +12,7 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid, stretched
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
+from trusviewer.formats.masks.belonging import check_belongs
 from trusviewer.formats.masks.gland import MaskChoice, every_label, question, with_segments
 from trusviewer.formats.masks.named_planes import named_planes
 from trusviewer.formats.sweeps.labels import on_sweep
@@ -59,8 +60,11 @@ def outline_on(image: Volume | Frame, outline: Mask | Surface) -> Mask:
 
     For a frame, the result has one plane for all times, or one for each, in the file's axis order.
     """
-    if isinstance(outline, Mask) and outline.undecided:
-        raise TrusError(question(outline))
+    if isinstance(outline, Mask):
+        check_belongs(image, outline)
+        if outline.undecided:
+            raise TrusError(question(outline))
+        outline = replace(outline, dicom_origin=None)
     if isinstance(image, Frame):
         return _on_frame(image, outline)
     if isinstance(outline, Surface):

@@ -71,6 +71,7 @@ def as_mask(raster: Raster, keep_segments: bool = False) -> Mask:
         notes.made_by,
         of_image=notes.of_image,
         drawn_on=notes.drawn_on,
+        dicom_origin=raster.dicom_origin,
     )
     if raster.time_axis and not mask.drawn_on:
         mask = mask.in_time()

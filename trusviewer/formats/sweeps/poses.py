@@ -191,6 +191,7 @@ def _as_cine(stack: Volume | Mask) -> Frame:
         simulated=stack.simulated,
         layout=stack.layout,
         dicom_frames=stack.dicom_frames,
+        dicom_origin=stack.dicom_origin,
         positions=tuple(heights.tolist())
         if stack.dicom_frames and heights[0] < heights[-1]
         else (),
