@@ -211,3 +211,28 @@ def test_what_is_no_other_study_is_refused(desk, laptop, shared):
     assert "with itself" in desk.run("combine", desk.path).refusal()
     assert "w.nrrd" in desk.run("combine", laptop.folder / "w.nrrd").refusal()
     assert list(desk.folder.glob("*before*")) == []
+
+
+@pytest.mark.parametrize("with_images", [True, False])
+@pytest.mark.parametrize(("answer", "second"), [("both", "7 (2)"), ("same", "7")])
+def test_two_studies_patients_of_one_short_id_are_asked_about(
+    desk, laptop, with_images, answer, second
+):
+    for clinic, grade in ((desk, "3+3"), (laptop, "4+5")):
+        clinic.table("t.csv", f"7,LBL,{grade}")
+        if with_images:
+            clinic.volume("7.nrrd", grade)
+        clinic.add(clinic.folder)
+    assert list(conflicts(desk, laptop)) == ["patient 7"]
+    combine(desk, laptop, "--conflict", f"patient 7={answer}")
+    assert desk.run("combine", laptop.path, "--json").json["conflicts"] == []
+    desk.add(laptop.folder / "t.csv")
+    assert desk.grades() == [("7", "3+3"), (second, "4+5")]
+
+
+def test_a_record_number_or_a_copied_table_needs_no_question(desk, laptop):
+    rows = "1,LBL,3+4", "2,LBL,Benign", "3,RAM,Benign"
+    desk.add(desk.table("a.csv", *rows, "40001,LBL,3+3"))
+    laptop.add(laptop.table("b.csv", *rows, "40001,RAM,4+4"))
+    assert combine(desk, laptop)["conflicts"] == []
+    assert {patient for patient, *_ in desk.grades()} == {"1", "2", "3", "40001"}

@@ -8,9 +8,10 @@ from trusviewer.domain.progress import Progress
 from trusviewer.formats.digest import Identity
 from trusviewer.study import links, moving, wording
 from trusviewer.study.combining.combination import OURS, SKIP, THEIRS, Combination
+from trusviewer.study.combining.patients import PatientMatcher
 from trusviewer.study.contents import Contents
 from trusviewer.study.planning.images import ImageIdentities
-from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, ImageRow
+from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, ImageRow, PairingRule, PatientRow
 from trusviewer.study.scans import export_name
 
 
@@ -30,11 +31,15 @@ class Place:
 
 def match_images(
     ours: Contents, theirs: Contents, identities: ImageIdentities, progress: Progress
-) -> dict[int, int]:
-    """Our image ids by theirs. An image that cannot be read goes by its name, size and patient."""
+) -> tuple[dict[int, int], dict[int, int]]:
+    """Our image ids by theirs: those matched by content, and those by name, size and patient.
+
+    The second is for images that cannot be read.
+    """
     free = {image.id: image for image in ours.images if image.links != links.NO_FILES}
     wanted = [image for image in theirs.images if image.links != links.NO_FILES]
     matched: dict[int, int] = {}
+    by_name: dict[int, int] = {}
 
     def identity(contents: Contents, image: ImageRow, read: bool) -> Identity | None:
         known = contents.facts[image.id].identity
@@ -64,17 +69,36 @@ def match_images(
                 found += [own for own in index[listed] if not (known and keys(ours, own, read))]
             if found := [own for own in found if own.id in free]:
                 own = max(found, key=lambda each: listing(ours, each) == listed)
-                matched[image.id] = free.pop(own.id).id
+                is_sure = known and keys(ours, own, read)
+                (matched if is_sure else by_name)[image.id] = free.pop(own.id).id
         wanted = [image for image in wanted if image.id not in matched]
-    return matched
+    return matched, by_name
 
 
 class CaseMatcher:
     def __init__(
-        self, ours: Contents, theirs: Contents, matched: dict[int, int], plan: Combination
+        self,
+        ours: Contents,
+        theirs: Contents,
+        matched: dict[int, int],
+        by_name: dict[int, int],
+        plan: Combination,
     ) -> None:
-        self._ours, self._theirs, self._matched, self._plan = ours, theirs, matched, plan
+        self._ours, self._theirs, self._plan = ours, theirs, plan
+        self._patients = PatientMatcher(ours, theirs, matched).match(plan)
+        self._matched = matched | {
+            n: own for n, own in by_name.items() if not self._is_renamed(theirs.images[n].biopsy)
+        }
         self._used: set[int] = set()
+
+    def _patient_of(self, their_biopsy: int) -> PatientRow:
+        """One of their biopsies' patient, with the centre and id that he has here."""
+        patient = self._theirs.patient_of(their_biopsy)
+        return self._patients.get(patient.id, patient)
+
+    def _is_renamed(self, their_biopsy: int) -> bool:
+        names = self._patient_of(their_biopsy).name, self._theirs.patient_of(their_biopsy).name
+        return names[0].casefold() != names[1].casefold()
 
     def place(self, biopsy: BiopsyRow) -> Place | None:
         """Find or add one of their biopsies with its cores and images. None if it is left out."""
@@ -108,7 +132,7 @@ class CaseMatcher:
     def _contradiction(self, biopsy: BiopsyRow, known: dict[int, ImageRow]) -> str:
         """How the studies differ on whose images these are, or on which cores they show."""
         ours, theirs = self._ours, self._theirs
-        patient = theirs.patient_of(biopsy.id).name
+        patient = self._patient_of(biopsy.id).name
         for image_id, own in known.items():
             here = ours.patient_of(own.biopsy).name
             if here and patient and here.casefold() != patient.casefold():
@@ -128,7 +152,7 @@ class CaseMatcher:
         names = {core.name for core in theirs.cores.of(biopsy.id)}
         if homes and not names:
             return next(iter(homes))
-        patient = theirs.patients.get(biopsy.patient)
+        patient = self._patients.get(biopsy.patient or 0)
         patient = patient and ours.enrol(patient.centre, patient.code)
         for own in ours.biopsies.of(patient.id) if patient and names else ():
             if (
@@ -192,13 +216,15 @@ class CaseMatcher:
     def _add_image(self, image: ImageRow, biopsy_id: int, core_key: str | None) -> ImageRow:
         ours, entry = self._ours, self._theirs.entry_of(image)
         row = image._replace(id=ours.images.next_id, biopsy=biopsy_id, core=core_key)
+        if self._is_renamed(image.biopsy):  # Its name and header fit the other man as well.
+            row = row._replace(pairing=PairingRule.USER)
         self._plan.counts["Images added"] += 1
         if identity := self._theirs.facts[image.id].identity:
             ours.identified[row.id] = identity
         return ours.images.put(row._replace(links=links.links_of(entry, ours.folder)))
 
     def _take_patient(self, biopsy: BiopsyRow, place: Place) -> None:
-        ours, patient = self._ours, self._theirs.patients.get(biopsy.patient)
+        ours, patient = self._ours, self._patients.get(biopsy.patient or 0)
         if patient and ours.biopsies[place.biopsy].patient is None:
             ours.biopsies.update(place.biopsy, patient=ours.enrol(patient.centre, patient.code).id)
             self._plan.counts["Images given their patient"] += 1

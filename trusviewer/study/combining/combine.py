@@ -43,8 +43,8 @@ class Combiner:
             readers = list(tallies(db))
             named = None if unnamed is None else checked_name(unnamed, readers)
             plan, known = Combination(answers, readers, named), {each.id for each in ours.images}
-            matched = match_images(ours, theirs, self._identities, progress)
-            matcher = CaseMatcher(ours, theirs, matched, plan)
+            matched, by_name = match_images(ours, theirs, self._identities, progress)
+            matcher = CaseMatcher(ours, theirs, matched, by_name, plan)
             for biopsy in theirs.biopsies:
                 if place := matcher.place(biopsy):
                     bring_entries(ours, theirs.statements.of(biopsy.id), place, plan)
