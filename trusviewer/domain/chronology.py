@@ -1,7 +1,7 @@
 """Puts a patient's biopsies in the order of time, as far as that is known, and finds upgrades."""
 
 import datetime
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from uuid import uuid4
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.core import Core
-from trusviewer.domain.dates import possible_dates
+from trusviewer.domain.dates import biopsy_days
 
 _HIGHEST_GROUP = 5
 
@@ -26,7 +26,11 @@ class Occasion:
 
     @cached_property
     def days(self) -> frozenset[datetime.date]:
-        return possible_dates(self.date)
+        return biopsy_days(self.date)
+
+    def is_same_day(self, other: "Occasion") -> bool:
+        certain = len(self.days) == 1 and self.days == other.days
+        return certain or (bool(self.days) and self.date == other.date)
 
     @property
     def without_reader(self) -> "Occasion":
@@ -147,10 +151,17 @@ class Upgrade:
 
 
 def upgrade_at(
-    index: int, biopsies: Sequence[Sequence[Core]], precedes: Callable[[int, int], bool]
+    index: int,
+    biopsies: Sequence[Sequence[Core]],
+    precedes: Callable[[int, int], bool],
+    same_day: Collection[int] = (),
 ) -> Upgrade | None:
-    """The upgrade that one of a patient's biopsies shows, whatever the unknown orders may be."""
-    others = [n for n in range(len(biopsies)) if n != index and not precedes(index, n)]
+    """The upgrade that one of a patient's biopsies shows, whatever the unknown orders may be.
+
+    Those of the `same_day` are not earlier, unless a reader has said so.
+    """
+    beside = {index, *(n for n in same_day if not precedes(n, index))}
+    others = [n for n in range(len(biopsies)) if n not in beside and not precedes(index, n)]
     earlier = GroupRange.of([core for n in others if precedes(n, index) for core in biopsies[n]])
     possible = GroupRange.of([core for n in others for core in biopsies[n]])
     now = GroupRange.of(biopsies[index])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import lru_cache
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -21,14 +22,35 @@ _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b(?: of)?")
 _YEARS = range(1900, 2100)
 _LAST_SHORT_YEAR = 68
 """As in POSIX, the year 68 is 2068 and 69 is 1969."""
+_FIRST_BIOPSY_YEAR = 1980
+"""Ultrasound guided no prostate biopsy before then, and 1900 or 1970 stands for a missing date."""
 _SERIAL_START = date(1899, 12, 30)
 _SERIAL_DAYS = range(25_569, 73_051)
 """The years 1970 to 2099, as a spreadsheet's serial day numbers."""
 
 
+@lru_cache(maxsize=4096)
 def possible_dates(text: str) -> frozenset[date]:
     """Every day that the text could mean: two for 01/02/2024, and none if it is no date."""
     return frozenset(_readings(text).values())
+
+
+def biopsy_days(text: str) -> frozenset[date]:
+    """Those of `possible_dates` on which a biopsy can have been taken."""
+    tomorrow = date.today() + timedelta(1)  # It is today in another time zone.
+    days = possible_dates(text)
+    return frozenset(day for day in days if day.year >= _FIRST_BIOPSY_YEAR and day <= tomorrow)
+
+
+def date_fault(text: str, may_be_planned: bool = False) -> str:
+    """Why a text that is written as a date is no biopsy's; "" if it can be, or is only words."""
+    if days := possible_dates(text):
+        if max(days).year < _FIRST_BIOPSY_YEAR:
+            return f"is before {_FIRST_BIOPSY_YEAR}"
+        return "" if may_be_planned or biopsy_days(text) else "is in the future"
+    parts = _parts(text)
+    is_written_as_date = any(_orders(parts)) and all(p.isdigit() or p in _MONTHS for p in parts)
+    return "is no day on which a biopsy can have been taken" if is_written_as_date else ""
 
 
 def may_be_same_day(first: str, second: str) -> bool:
@@ -60,14 +82,21 @@ def settled_dates(column: Iterable[str]) -> dict[str, str]:
     return settled
 
 
+def _day_alone(text: str) -> str:
+    return _ORDINAL.sub("", _WEEKDAY.sub("", _TIME.sub("", text.strip().lower()))).strip()
+
+
+def _parts(text: str) -> list[str]:
+    return re.findall(r"[0-9]+|[a-z]+", _day_alone(text))
+
+
 def _readings(text: str) -> dict[str, date]:
     """Map each possible order, `dmy` or `mdy`, to the date. The key is "" if there is no choice."""
-    text = _ORDINAL.sub("", _WEEKDAY.sub("", _TIME.sub("", text.strip().lower()))).strip()
-    if serial := re.fullmatch(r"([0-9]{5})(?:[.,][0-9]+)?", text):
+    if serial := re.fullmatch(r"([0-9]{5})(?:[.,][0-9]+)?", _day_alone(text)):
         days = int(serial[1])
         return {"": _SERIAL_START + timedelta(days)} if days in _SERIAL_DAYS else {}
     readings = {}
-    for order, year, month, day in _orders(re.findall(r"[0-9]+|[a-z]+", text)):
+    for order, year, month, day in _orders(_parts(text)):
         if len(year) in (2, 4) and len(day) <= 2:
             with suppress(ValueError):
                 full = int(year)

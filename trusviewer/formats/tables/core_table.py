@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from trusviewer.domain.clinical import MAX_AGE_YEARS
 from trusviewer.domain.core import SITES, Core, parse_site
+from trusviewer.domain.dates import date_fault
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Vector3, vector3
 from trusviewer.domain.pathology import Grade
@@ -127,6 +128,12 @@ class _Row:
             if grade and not grade.cancer:
                 raise TrusError("it is benign, yet gives an amount of cancer")
             grade = grade or Grade(cancer=True)
+        if identity["date"] and (fault := date_fault(identity["date"], grade is None)):
+            heading = self.layout.heading("biopsy_date")
+            raise TrusError(
+                f"{heading} {self.text('biopsy_date')!r} {fault}; correct it or, if the dates are "
+                f'disguised, give --column "{heading}=biopsy_id"'
+            )
         return Core(
             site=self.site(identity.pop("site")),
             grade=grade,

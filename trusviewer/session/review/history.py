@@ -37,7 +37,9 @@ def course_of(biopsy: Biopsy[Case]) -> Course:
     upgrade = as_listed = None
     if len(leads) > 1 and not any(each.hidden for lead in leads for each in lead.examination):
         cores = [each.examination_cores for each in leads]
-        upgrade = upgrade_at(own, cores, chronology.precedes)
+        day = biopsy.lead.occasion
+        same_day = [n for n, each in enumerate(leads) if day.is_same_day(each.occasion)]
+        upgrade = upgrade_at(own, cores, chronology.precedes, same_day)
         if not (upgrade or chronology.is_complete):
             as_listed = upgrade_at(own, cores, lambda a, b: order.index(a) < order.index(b))
     rank = order.index(own) + 1 if chronology.is_complete else None

@@ -1,7 +1,7 @@
 """Turns what a reader types into a statement's value, or refuses it."""
 
 from trusviewer.domain.core import parse_site
-from trusviewer.domain.dates import possible_dates
+from trusviewer.domain.dates import date_fault, possible_dates
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.pathology import Grade
 from trusviewer.domain.statements import CORRECTIONS, PENDING, Topic, Value, printable
@@ -31,6 +31,8 @@ def parsed(biopsy: Biopsy[Case], core_key: str, topic: Topic, text: str) -> Valu
             raise TrusError(f"the {topic} may have {_MAX_NAME} characters")
         return " ".join(text.split()) or None
     if topic is Topic.DATE:
+        if fault := date_fault(text):
+            raise TrusError(f"{text!r} {fault}")
         if text and len(possible_dates(text)) != 1:
             raise TrusError(f"{text!r} is not one certain date; write it as in 2024-03-01")
         return min(possible_dates(text)).isoformat() if text else None

@@ -38,6 +38,8 @@ class _Image:
     pairing: Pairing[int]
     arrived: bool
     """Whether the image is among the files being added, rather than one already stored."""
+    unforeseen: Sequence[Fit[int]] = ()
+    """Its fits among biopsies that the study did not have when the user left it alone."""
 
 
 class Joiner:
@@ -54,6 +56,13 @@ class Joiner:
         }
         self._index = BiopsyIndex(self._cores, {n: path.parent for n, path in self._tables.items()})
         self._places = Places(contents, self._cores)
+        self._new = {
+            n
+            for n, old in contents.biopsies.earlier.items()
+            if n in self._cores
+            and (old is None or _occasion(old) != _occasion(contents.biopsies[n]))
+        }
+        """The biopsies that this addition brings, or gives another patient, date or series."""
 
     def run(self, finder: ImageFinder, arrivals: Sequence[Arrival]) -> None:
         contents = self._contents
@@ -163,6 +172,13 @@ class Joiner:
             rows.PairingRule.AUTOMATIC: together or image.arrived,
             rows.PairingRule.WITH_TABLE: together and image.arrived,
         }
+        if row.pairing == rows.PairingRule.USER:
+            patient = self._contents.biopsies[row.biopsy].patient
+            image.unforeseen = [
+                fit
+                for fit in self._index.best(image.entry, [f for f in fits if f.biopsy in self._new])
+                if patient in (None, self._contents.biopsies[fit.biopsy].patient)
+            ]
         if not may_join.get(rows.PairingRule(row.pairing)):
             image.pairing = replace(image.pairing, fits=[])
         elif image.arrived and together:
@@ -188,6 +204,10 @@ class Joiner:
             now = self._places.in_words((row.biopsy, row.core))
             why = f"is filed under {now}, which its name, folder or header does not fit"
             return self._ask(image, self._index.best(image.entry, fits) or fits, why, True)
+        if image.unforeseen:
+            place = self._places.in_words(_place(image.unforeseen[0]))
+            why = f"may belong to {place}, which was not listed when you left the image alone"
+            return self._ask(image, image.unforeseen, why, False)
         doubt = self._doubt(image, best[0], rivals, alone) if len(best) == 1 else ""
         if len(best) == 1 and not doubt:
             return self._join(image, _place(best[0]), best[0].reason)
@@ -322,6 +342,10 @@ class Joiner:
             self._join(image, place, "you chose it")
         contents.images.update(image.id, pairing=rows.PairingRule.USER)
         return "you chose it"
+
+
+def _occasion(biopsy: rows.BiopsyRow) -> tuple[int | None, str, str]:
+    return biopsy.patient, biopsy.date, biopsy.series_uid
 
 
 def _place(fit: Fit[int]) -> Place:

@@ -1,0 +1,51 @@
+"""A table that arrives after its image, and the dates that order a patient's biopsies."""
+
+import pytest
+
+from tests.study.clinic import Clinic
+from trusviewer.domain.chronology import Chronology, Occasion
+
+HEADINGS = "patient_id,biopsy_date,site,grade"
+
+
+@pytest.fixture
+def clinic(cli, tmp_path):
+    return Clinic(cli, tmp_path)
+
+
+@pytest.mark.parametrize("with_image", [True, False])
+def test_an_image_that_was_left_alone_is_asked_about_when_its_biopsy_comes(clinic, with_image):
+    image = clinic.volume("40001_2024-06-01.nrrd")
+    old = clinic.table("old.csv", "40001,2022-01-01,LBL,3+3", headings=HEADINGS)
+    clinic.add(old, image, "--pair", f"{image.name}=alone")
+    new = [clinic.table("new.csv", "40001,2024-06-01,LML,4+4", headings=HEADINGS)]
+    new += [image] * with_image
+    assert "when you left the image alone" in clinic.refused(*new)
+    clinic.add(*new, "--pair", "alone")
+    clinic.add(*new)
+    assert clinic.images()[image.name][1] == ""
+    clinic.run("undo")
+    clinic.add(*new, "--pair", "suggested")
+    assert clinic.images() == {image.name: ("40001", "4+4")}
+
+
+def test_two_biopsies_of_one_day_do_not_hide_an_upgrade(clinic):
+    rows = "7,2022-01-01,LBL,3+3,a", "7,2024-06-01,LML,4+4,b", "7,2024-06-01,RML,4+4,c"
+    clinic.add(clinic.table("t.csv", *rows, headings=f"{HEADINGS},biopsy_id"))
+    assert [each["upgrade"] for each in clinic.report()] == [None, "1 to 4", "1 to 4"]
+
+
+@pytest.mark.parametrize(
+    "date", ["31/02/2023", "2202-01-01", "2092-01-01", "1900-01-01", "20230231", "3/4/202"]
+)
+def test_an_impossible_date_is_refused_and_orders_nothing(clinic, date):
+    table = clinic.table("t.csv", "7,2021-01-01,LBL,3+3", f"7,{date},LBL,4+4", headings=HEADINGS)
+    assert f"row 3: biopsy_date '{date}' is " in clinic.refused(table)
+    clinic.add(table, "--column", "biopsy_date=biopsy_id")
+    assert [each["upgrade"] for each in clinic.report()] == [None, None]
+    assert Chronology([Occasion("2021-01-01"), Occasion(date)]).evidence == []
+
+
+def test_a_planned_biopsy_and_a_date_in_words_are_read(clinic):
+    clinic.add(clinic.table("t.csv", "7,2092-01-01,LBL,", "8,June 2020,LBL,3+3", headings=HEADINGS))
+    assert clinic.grades() == [("7", "Pending"), ("8", "3+3")]
