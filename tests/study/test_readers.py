@@ -134,7 +134,7 @@ def test_an_export_waits_for_the_adjudicator_and_names_nobody(clinic, path):
     assert (done.json["unsettled"], done.json["for_training"]) == (["case00001"], 0)
     assert "left out of training: Ann Smith and Bo Jones have each finished it" in done.err
     assert list((first / "masks").iterdir()) == []
-    assert "nobody's annotations" in clinic.cli("report", path, "--json").err
+    assert "nobody has adjudicated" in clinic.cli("report", path, "--json").err
     (own,) = clinic.cli("report", path, "--json", "--reader", "Ann Smith").json["biopsies"]
     assert (own["outline"], own["image_pri_mus"]) == ("accepted", 2)
 

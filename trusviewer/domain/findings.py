@@ -104,6 +104,11 @@ class Findings:
         return ", and ".join(filter(None, (named, *others)))
 
 
+def gravity(cores: Sequence[Core]) -> tuple[float, bool]:
+    """Orders readings of a biopsy: by their worst cancer, and then by having any core."""
+    return max((severity(core) for core in cores if core.positive), default=-1), bool(cores)
+
+
 def _is_systematic(core: Core) -> bool:
     return core.systematic or bool(core.sector and not core.targeted)
 

@@ -17,9 +17,13 @@ def title(reader: str) -> str:
     return _TITLES.get(reader, reader)
 
 
+def _tidied(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
 def checked_name(text: str, known: Iterable[str] = ()) -> str:
     """A typed name as it is stored, spelled as a `known` reader's if only letter case differs."""
-    name = unicodedata.normalize("NFC", " ".join(text.split()))
+    name = _tidied(text)
     if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
         raise TrusError(f"a reader's name has 1 to {_LONGEST_NAME} printable characters")
     if name.casefold() in (each.casefold() for each in _TITLES.values()):
@@ -31,8 +35,8 @@ def checked_name(text: str, known: Iterable[str] = ()) -> str:
 def reader_titled(text: str, known: Iterable[str], of: str = "the study") -> str:
     """The reader, among those `known`, whom a list shows under this title."""
     known = list(known)
-    found = [each for each in known if title(each).casefold() == text.strip().casefold()]
+    found = [each for each in known if title(each).casefold() == _tidied(text).casefold()]
     if not found:
         listed = ", ".join(map(title, known)) or "none"
         raise TrusError(f"{of} has no reader {text!r}; its readers are: {listed}")
-    return text if text in found else found[0]
+    return _tidied(text) if _tidied(text) in found else found[0]

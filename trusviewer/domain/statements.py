@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from trusviewer.domain.core import Core
+from trusviewer.domain.findings import gravity
 from trusviewer.domain.pathology import Grade
 from trusviewer.domain.readers import CONSENSUS, EVERYONE
 
@@ -84,12 +85,13 @@ def seen_by(reader: str | None, log: Log, final: str | None = None) -> Log:
     """The shared statements and one reader's own.
 
     With no reader it is everybody's, with two exceptions. An adjudicated PRI-MUS score stands
-    alone. Of several readers' own cores, only those of the `final` reading's reader count.
+    alone. Of readers' own cores only one reader's count: `final`'s, else the gravest.
     """
     if reader is not None:
         return tuple(each for each in log if each.reader in (EVERYONE, reader))
     drawn = own_cores(log)
-    if len({owner for owner, _ in drawn}) > 1:
+    if drawn:
+        final = _gravest(log) if final is None else final
         log = tuple(s for s in log if s.reader == final or (s.reader, s.core_key) not in drawn)
     scores = [each for each in log if each.topic is Topic.PRI_MUS]
     decided = {each.core_key: each for each in scores if each.reader == CONSENSUS}
@@ -101,6 +103,12 @@ def seen_by(reader: str | None, log: Log, final: str | None = None) -> Log:
         return score.reader == CONSENSUS
 
     return tuple(each for each in log if not (each.topic is Topic.PRI_MUS and is_overruled(each)))
+
+
+def _gravest(log: Log) -> str:
+    """The reader whose own cores have the highest grade."""
+    owners = sorted({owner for owner, _ in own_cores(log)}, key=lambda n: (n == CONSENSUS, n))
+    return max(owners, key=lambda owner: gravity(Statements(seen_by(owner, log)).added("")))
 
 
 def listed_value(core: Core, topic: Topic) -> Value:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from trusviewer.domain.chronology import Upgrade
 from trusviewer.domain.core import Core, MapKind
-from trusviewer.domain.findings import Findings, ellipsoid_ml
+from trusviewer.domain.findings import Findings, ellipsoid_ml, gravity
 from trusviewer.domain.gland_box import MIDLINE, Place
 from trusviewer.domain.lesion import Lesion, Measurement
 from trusviewer.domain.statements import Statement
@@ -83,6 +83,28 @@ class Course:
     upgrade: Upgrade | None = None
     upgrade_as_listed: Upgrade | None = None
     """What would be an upgrade if the unknown order were that of the list. It is no finding."""
+
+
+@dataclass(frozen=True)
+class OtherReader:
+    """What a reader found, whose reading is not the one that is reported."""
+
+    reader: str
+    state: str
+    findings: Findings
+    highest_pri_mus: int | None
+
+
+@dataclass(frozen=True)
+class Authorship:
+    """Whose reading a report is."""
+
+    readers: tuple[str, ...] = ()
+    """Empty for unnamed work. After the consensus come those who alone read the other images."""
+    adjudicators: tuple[str, ...] = ()
+    waiting: bool = False
+    """Whether readings differ, and nobody has adjudicated."""
+    others: tuple[OtherReader, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -166,6 +188,15 @@ class BiopsySummary:
     """Its main image's name, which may identify the patient."""
     has_patient: bool = True
     """Whether `patient` is an id. Otherwise it is only the image's name."""
+    authorship: Authorship = Authorship()
+
+    @property
+    def graver_reading(self) -> OtherReader | None:
+        """The other reader who entered the worst cancer, if that is worse than any here."""
+        worst = max(self.authorship.others, key=lambda o: gravity(o.findings.cores), default=None)
+        if worst is None or self.hidden or not worst.findings.positive:
+            return None
+        return worst if gravity(worst.findings.cores) > gravity(self.findings.cores) else None
 
     @property
     def is_listed(self) -> bool:

@@ -32,6 +32,12 @@ def figures(sheet: BiopsySummary) -> words.Lines:
     }
 
 
+def disputes(sheets: Sequence[BiopsySummary]) -> list[str]:
+    """A sentence for each biopsy whose readings wait for an adjudicator."""
+    waiting = (each for each in sheets if each.authorship.waiting and not each.hidden)
+    return [f"{title(s)}: {words.reading(s)}. {words.other_readings(s)}" for s in waiting]
+
+
 def ordering(sheets: Sequence[BiopsySummary]) -> str:
     """A sentence that says what the order rests on."""
     course = sheets[0].course

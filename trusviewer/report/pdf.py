@@ -36,6 +36,7 @@ from trusviewer.report.gallery import Gallery
 from trusviewer.report.pdf_styles import BODY, CAPTION, SMALL, STRONG, TIGHT, WIDTH, text
 
 _MAP_WIDTH, _HEAT_WIDTH, _MAPS_COMPARED = 240, 220, 3
+_PAGE_NUMBER_WIDTH = 62
 _LONGEST_CAPTION = 2000
 """A caption of more characters may run over pages, and is not kept with its first pictures."""
 _DISCLAIMER = "Research software. Not a medical device, and not for diagnosis or treatment."
@@ -80,7 +81,26 @@ def write_pdf(path: Path, examinations: Sequence[Examination]) -> None:
             author="",
             subject="",
             creator=f"TRUS Viewer {__version__}",
-        ).build(story)
+        ).build(story, canvasmaker=_NumberedCanvas)
+
+
+class _NumberedCanvas(Canvas):
+    """Each page shows a form that says "page x of y", and is drawn once y is known."""
+
+    def showPage(self) -> None:
+        self.doForm(f"page{self.getPageNumber()}")
+        super().showPage()
+
+    def save(self) -> None:
+        last = self.getPageNumber() - 1
+        for number in range(1, last + 1):
+            self.beginForm(f"page{number}")
+            self.setFont(fonts.PLAIN, CAPTION.fontSize)
+            self.setFillColor(CAPTION.textColor)
+            corner = styles.MARGIN + WIDTH, styles.FOOT - 6 - CAPTION.fontSize
+            self.drawRightString(*corner, f"page {number} of {last}")
+            self.endForm()
+        super().save()
 
 
 def _title(sheet: BiopsySummary) -> str:
@@ -95,9 +115,10 @@ def _template(examination: Examination) -> PageTemplate:
 
     def foot(canvas: Canvas, _: object) -> None:
         marks = words.SIMULATED if sheet.simulated else "", sheet.name
-        line = ", ".join(filter(None, (*whose, *marks, f"page {canvas.getPageNumber()}")))
+        line = ", ".join(filter(None, (*whose, *marks)))
         footer = text(f"{line}\nTRUS Viewer {__version__}, {made}. {_DISCLAIMER}", CAPTION)
-        footer.drawOn(canvas, styles.MARGIN, styles.FOOT - 6 - footer.wrap(WIDTH, styles.FOOT)[1])
+        height = footer.wrap(WIDTH - _PAGE_NUMBER_WIDTH, styles.FOOT)[1]
+        footer.drawOn(canvas, styles.MARGIN, styles.FOOT - 6 - height)
 
     body = Frame(styles.MARGIN, styles.FOOT, WIDTH, styles.HEIGHT, 0, 0, 0, 0)
     return PageTemplate(frames=[body], onPage=foot)
@@ -115,6 +136,8 @@ def _story(examination: Examination) -> list[Flowable]:
         sheet.calibration or "",
     ]
     story: list[Flowable] = [*_head(examination), Spacer(0, 4)]
+    if others := words.other_readings(sheet):
+        story.append(text(f"{others}.", styles.WARNING if sheet.authorship.waiting else SMALL))
     story += [text(f"{warning}.", styles.WARNING) for warning in warnings if warning]
     story += _section("Findings", _findings(sheet, pictures.main_image or "None could be read"))
     if sheet.rows:
@@ -159,12 +182,13 @@ def _head(examination: Examination) -> list[Flowable]:
         _facts(lines, 68, WIDTH / 2 - 8, ("Name", "Patient ID", "Date")) for lines in (who, when)
     ]
     signed = sheet.signature and not sheet.changed_since
+    status = ". ".join(filter(None, (words.reading(sheet), words.status(sheet))))
     line = 0.8, ink(None)
     table = Table(
         [
             [text(_title(sheet), styles.TITLE), text(words.biopsy(sheet), styles.QUIET)],
             blocks,
-            [text(words.status(sheet), STRONG if signed else styles.WARNING), ""],
+            [text(status, STRONG if signed else styles.WARNING), ""],
         ],
         [WIDTH / 2] * 2,
         style=[
@@ -304,12 +328,14 @@ def _history(sheet: BiopsySummary, sheets: Sequence[BiopsySummary]) -> list[Flow
         for each in compared
     ]
     known = sheet.course.rank is not None
+    disputes = history.disputes([each for each in sheets if each.name != sheet.name])
     return [
         KeepTogether(
             [
                 text("Earlier biopsies" if known else "The patient's biopsies", styles.HEADING),
                 text(history.ordering(sheets), SMALL),
                 styles.ruled_table(widths, lines, own),
+                *(text(f"{line}.", styles.WARNING) for line in disputes),
             ]
         ),
         Table([maps], [width] * len(maps), style=TIGHT, spaceBefore=5),

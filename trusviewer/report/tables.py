@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from trusviewer.domain.readers import CONSENSUS, EVERYONE
 from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.tables.workbook import write_workbook
 from trusviewer.report import words
@@ -92,6 +93,10 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
     axes = ("width_mm", "height_mm", "length_mm")
     diameters = gland.diameters_mm if gland.named else (None,) * 3
     state = "changed since signed" if sheet.changed_since else "signed"
+    authorship, graver = sheet.authorship, sheet.graver_reading
+    names = [reader(name) for name in authorship.readers if name not in (CONSENSUS, EVERYONE)]
+    adjudication = "adjudicated" if authorship.adjudicators else None
+    any_group = graver.findings.highest_group or "ungraded" if graver else group
     return record | {
         "pending": findings.overall.pending,
         "highest_group": int(group) if group.isdigit() else group or None,
@@ -113,6 +118,9 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
         "density_volume": basis and basis.value,
         **_pri_mus("image_", sheet.pri_mus, reader),
         "case_note": _identifying(sheet.note, keep_identity),
+        "read_by": "; ".join([*map(reader, authorship.adjudicators), *names]) or None,
+        "adjudication": "waiting" if authorship.waiting else adjudication,
+        "highest_group_of_any_reader": int(any_group) if any_group.isdigit() else any_group or None,
         "status": state if signature else "not signed",
         "signed_by": signature and reader(signature.author),
         "signed_at": signature and _identifying(signature.time, keep_identity),

@@ -5,8 +5,16 @@ from datetime import datetime
 
 from trusviewer.domain.core import MapKind
 from trusviewer.domain.findings import Findings
+from trusviewer.domain.plurals import count_of
+from trusviewer.domain.readers import CONSENSUS, title
 from trusviewer.inference.card import ClassifierCard, HeatmapCard
-from trusviewer.report.biopsy_summary import BiopsySummary, CoreFindings, GlandSize, PriMus
+from trusviewer.report.biopsy_summary import (
+    BiopsySummary,
+    CoreFindings,
+    GlandSize,
+    OtherReader,
+    PriMus,
+)
 
 HIDDEN = "Hidden"
 NOT_SCORED = "not scored"
@@ -14,6 +22,7 @@ SIMULATED = "Simulated data, not a patient"
 NO_EVIDENCE = "A simulated score is no evidence about patients"
 UNSAMPLED = "In tissue unlike that which its training needles sampled, the map is a guess"
 CUT_OFF = "The gland runs out of the scan"
+NOT_ADJUDICATED = "Readings differ, and nobody has adjudicated"
 TIMES = " \N{MULTIPLICATION SIGN} "
 Lines = dict[str, str]
 
@@ -124,15 +133,22 @@ def highest(findings: Findings) -> str:
 
 
 def cores(sheet: BiopsySummary) -> Lines:
+    findings, graver = sheet.findings, sheet.graver_reading
+    grade = highest(findings) if sheet.rows else "No cores"
+    if graver and sheet.authorship.adjudicators:
+        grade += f", as adjudicated; {title(graver.reader)} entered {highest(graver.findings)}"
+    elif graver:
+        grade = f"Readings differ: {highest(graver.findings)} by {title(graver.reader)}; " + (
+            f"{grade.lower()} in this one"
+        )
     if sheet.hidden or not sheet.rows:
-        return {}
-    findings = sheet.findings
+        return {"Highest grade group": grade} if graver else {}
     lines = {
         "Positive cores": str(findings.overall),
         "Systematic": str(findings.systematic),
         "Targeted": str(findings.targeted),
         "Other sites": str(findings.elsewhere) if findings.elsewhere.total else "",
-        "Highest grade group": highest(findings),
+        "Highest grade group": grade,
         "Upgrade": capital(str(sheet.course.upgrade or "")),
     }
     if findings.positive:
@@ -238,3 +254,42 @@ def status(sheet: BiopsySummary) -> str:
     if sheet.changed:
         return f"Changed since it was signed off {by}: {', '.join(sheet.changed)}"
     return f"Signed off {by}"
+
+
+def reading(sheet: BiopsySummary) -> str:
+    """Whose reading it is. Empty if all of it was done under no name."""
+    readers, adjudicators = sheet.authorship.readers, sheet.authorship.adjudicators
+    if adjudicators:
+        rest = (
+            f"; images that one person read are by {', '.join(readers[1:])}" if readers[1:] else ""
+        )
+        return f"Adjudicated by {', '.join(adjudicators)}{rest}"
+    if readers == (CONSENSUS,):
+        return "A consensus that is not finished"
+    return f"Read by {', '.join(map(title, readers))}" if readers else ""
+
+
+def pathology_found(findings: Findings) -> str:
+    """A reader's cores in a few words. Empty if they have none."""
+    count = findings.overall
+    if count.pending == count.total:
+        return f"{count_of(count.total, 'core')} pending" if count.total else ""
+    grade = highest(findings)
+    grade = f"grade group {grade}" if findings.highest_group else grade.lower()
+    return f"{grade}, {count} positive"
+
+
+def other_readings(sheet: BiopsySummary) -> str:
+    """Whether the readings wait for an adjudicator, and what those that are left out hold."""
+
+    def one(other: OtherReader) -> str:
+        score = f"PRI-MUS up to {other.highest_pri_mus}" if other.highest_pri_mus else ""
+        held = ", ".join(filter(None, (pathology_found(other.findings), score, other.state)))
+        return title(other.reader) + (f" ({held})" if held else "")
+
+    if sheet.hidden:
+        return ""
+    authorship = sheet.authorship
+    listed = "; ".join(map(one, authorship.others))
+    said = f"Other readings, not in this report: {listed}" if listed else ""
+    return ". ".join(filter(None, (NOT_ADJUDICATED if authorship.waiting else "", said)))

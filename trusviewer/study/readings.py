@@ -3,11 +3,14 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from trusviewer.domain.readers import CONSENSUS, EVERYONE, title
+from trusviewer.domain.statements import Topic
 from trusviewer.domain.volume import Review
 
+KEEP_OUTLINE = "Keep the outline on show"
+"""The label of an edit that only stores which outline was on show. It is no work of a reader's."""
 _FINISHED = (Review.ACCEPTED, Review.NO_NEEDLE)
 _QUERY = f"""
 SELECT r.image, r.reader, review, position, revision, coalesce(e.time, ''), coalesce(e.author, ''),
@@ -19,6 +22,20 @@ SELECT r.image, r.reader, review, position, revision, coalesce(e.time, ''), coal
     ))
 FROM readings AS r
 LEFT JOIN edits AS e ON (e.image, e.reader, e.number) = (r.image, r.reader, position - 1)
+"""
+_COMMITTED = f"""
+SELECT i.id, s.reader FROM images AS i JOIN statements AS s USING (biopsy)
+WHERE s.reader NOT IN ('{EVERYONE}', '{CONSENSUS}') AND value != 'null' AND CASE topic
+    WHEN '{Topic.ADDED}' THEN coalesce(i.core, '') = ''
+    WHEN '{Topic.SIGNED}' THEN EXISTS (
+        SELECT 1 FROM readings AS r JOIN edits USING (image, reader)
+        WHERE (r.image, r.reader) = (i.id, s.reader) AND NOT set_aside
+        AND number < position AND label != '{KEEP_OUTLINE}'
+    ) END
+AND NOT EXISTS (
+    SELECT 1 FROM statements AS later WHERE later.biopsy = s.biopsy AND later.id > s.id
+    AND (later.core, later.topic, later.reader) = (s.core, s.topic, s.reader)
+)
 """
 
 
@@ -37,6 +54,8 @@ class Reading:
     """With `time`, of the last edit in force. Of a consensus, this is the adjudicator."""
     replaced: bool
     """Whether a named reader has carried on from it, or combining studies has set it aside."""
+    rivals: tuple[str, ...] = field(default=(), compare=False)
+    """The other readers who have drawn cores in the image, or signed off their work on it."""
 
     @property
     def counts(self) -> bool:
@@ -51,12 +70,26 @@ def of_all_images(db: sqlite3.Connection) -> dict[int, tuple[Reading, ...]]:
     found = defaultdict(list)
     for row in db.execute(f"{_QUERY} ORDER BY r.image, r.reader"):
         found[row[0]].append(_reading(row))
-    return {image_id: tuple(readings) for image_id, readings in found.items()}
+    committed = defaultdict(set)
+    for image_id, reader in db.execute(_COMMITTED):
+        committed[image_id].add(reader)
+    return {n: _with_rivals(readings, committed[n]) for n, readings in found.items()}
 
 
 def of_image(db: sqlite3.Connection, image_id: int) -> tuple[Reading, ...]:
     rows = db.execute(f"{_QUERY} WHERE r.image = ? ORDER BY r.reader", [image_id])
-    return tuple(map(_reading, rows))
+    committed = {row[1] for row in db.execute(f"{_COMMITTED} AND i.id = ?", [image_id])}
+    return _with_rivals([*map(_reading, rows)], committed)
+
+
+def _with_rivals(readings: Sequence[Reading], committed: set[str]) -> tuple[Reading, ...]:
+    """A reader who has no edits of their own sees the unnamed reading, and is not its rival."""
+    editors = {each.reader for each in readings if each.counts}
+
+    def rivals(reader: str) -> tuple[str, ...]:
+        return tuple(sorted((committed if reader else committed & editors) - {reader}))
+
+    return tuple(replace(each, rivals=rivals(each.reader)) for each in readings)
 
 
 def _reading(row: sqlite3.Row) -> Reading:
@@ -84,9 +117,20 @@ def independent(readings: Sequence[Reading]) -> list[Reading]:
 
 
 def final(readings: Sequence[Reading]) -> Reading | None:
-    """The adjudicated reading, else the only finished one, else the only one that there is."""
+    """The adjudicated reading, else the only finished one, else the only one that there is.
+
+    Only an adjudicator can overrule another reader's drawn cores or sign-off.
+    """
     if decided := adjudicated(readings):
         return decided
+    foremost = _foremost(readings)
+    no_needle = {each.reader for each in readings if each.review is Review.NO_NEEDLE}
+    agreed = no_needle if foremost and foremost.reader in no_needle else set()
+    is_overruled = foremost and foremost.counts and set(foremost.rivals) - agreed
+    return None if is_overruled else foremost
+
+
+def _foremost(readings: Sequence[Reading]) -> Reading | None:
     own = independent(readings)
     finished = [each for each in own if each.finished]
     if finished and all(each.review is Review.NO_NEEDLE for each in finished):
@@ -98,8 +142,14 @@ def final(readings: Sequence[Reading]) -> Reading | None:
 def why_unsettled(readings: Sequence[Reading]) -> str:
     """Why several readers' work on an image gives no final reading. Empty if it gives one."""
     own = independent(readings)
-    if len(own) < 2 or final(readings):
+    if not own or final(readings):
         return ""
+    if foremost := _foremost(readings):
+        names = " and ".join(map(title, foremost.rivals))
+        return (
+            f"the reading by {title(foremost.reader)} lacks what {names} entered or signed off, "
+            "and nobody has adjudicated"
+        )
     finished = [each for each in own if each.finished]
     *others, last = (title(each.reader) for each in finished or own)
     names = f"{', '.join(others)} and {last}"

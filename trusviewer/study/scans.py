@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from trusviewer.domain.clinical import Clinical
+from trusviewer.domain.readers import CONSENSUS
 from trusviewer.domain.statements import ON_FRAME, WHOLE, Log, Statements, Topic, seen_by
 from trusviewer.domain.volume import Review
 from trusviewer.formats.digest import Stamp
@@ -11,7 +12,7 @@ from trusviewer.formats.sources import Entry
 from trusviewer.study import links
 from trusviewer.study.contents import Contents
 from trusviewer.study.own_masks import OwnMask
-from trusviewer.study.readings import Reading, final, why_unsettled
+from trusviewer.study.readings import Reading, adjudicated, final, why_unsettled
 from trusviewer.study.records import Facts
 from trusviewer.study.rows import BiopsyRow, CoreRow, ImageRow, StatementRow
 
@@ -115,9 +116,16 @@ def _own_mask(facts: Facts, reader: str | None) -> OwnMask | None:
 def _log(contents: Contents, biopsy_id: int) -> Log:
     if not (log := contents.log_of(biopsy_id)):
         return log
-    facts = (contents.facts[image.id] for image in contents.images_of(biopsy_id))
-    finals = (final(each.readings) for each in facts if each.tracks)
-    return seen_by(contents.reader, log, next((each.reader for each in finals if each), None))
+    return seen_by(contents.reader, log, CONSENSUS if is_adjudicated(contents, biopsy_id) else None)
+
+
+def is_adjudicated(contents: Contents, biopsy_id: int) -> bool:
+    """Whether the consensus's drawn cores are the biopsy's, in place of any reader's."""
+    whole = [contents.facts[i.id].readings for i in contents.images_of(biopsy_id) if not i.core]
+    if any(reading.counts for each in whole for reading in each):
+        return any(map(adjudicated, whole)) and not any(map(why_unsettled, whole))
+    own = Statements(each for each in contents.log_of(biopsy_id) if each.reader == CONSENSUS)
+    return bool(own.standing(Topic.ADDED))
 
 
 def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:

@@ -309,7 +309,7 @@ def test_the_cores_that_a_reader_draws_are_theirs_until_an_adjudicator_takes_the
         user.session.reader.score(score)
         user.menu("accept")
         assert cores() == [("Needle 1", grade)]
-    assert reported() == []
+    assert reported() == [("4+4", 2)]
     (case,) = clinic.cli("evaluate", "readers", clinic.path, "--json").json["cases"]
     assert (case["pri_mus_a"], case["pri_mus_b"]) == (4, 2)
     assert case["tip_distance_mm"] == pytest.approx(2 * 1.25)

@@ -54,6 +54,9 @@ def history(
                 ". ".join(filter(None, (side_by_side.title(sheet), words.upgrade(sheet)))),
             ]
             lines += [f"  {name}: {value}" for name, value in side_by_side.figures(sheet).items()]
+            lines += [
+                f"  {each}" for each in (words.reading(sheet), words.other_readings(sheet)) if each
+            ]
         return "\n".join(lines).strip()
 
     result: Result = {

@@ -28,7 +28,8 @@ def report(
         ),
     ] = False,
     reader: Annotated[
-        str | None, typer.Option(help="Report this reader's work. Default: the final readings.")
+        str | None,
+        typer.Option(help="Report this reader's work. Default: the adjudicated, else the gravest."),
     ] = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -37,6 +38,7 @@ def report(
     from trusviewer.cli.inputs import check_free
     from trusviewer.domain.readers import reader_titled
     from trusviewer.formats.sources import Source
+    from trusviewer.report import words
     from trusviewer.report.lesion_records import findings_records
     from trusviewer.report.tables import records
     from trusviewer.session.review.reporting import Report
@@ -63,7 +65,6 @@ def report(
     show(
         result, as_json, lambda _: f"Wrote {output}: {count_of(len(sheets), 'biopsy', 'biopsies')}"
     )
-    for scan in (case.scan for each in chosen for case in each.cases if whose is None):
-        if why := scan.unsettled:
-            mention([f"{scan.export_name} is reported with nobody's annotations: {why}"])
+    waiting = dict.fromkeys(each.examination for each in sheets if each.authorship.waiting)
+    mention([f"{case}: {words.NOT_ADJUDICATED}. One reading is reported" for case in waiting])
     finish(job.problems)

@@ -123,7 +123,8 @@ class HistoryDialog(QDialog):
         self._table.setWidget(table)
         said = "This order is not yet confirmed." if rearranged else side_by_side.ordering(sheets)
         self.ordering.say(said if len(sheets) > 1 else "The study holds no other biopsy.")
-        self.problem.say(". ".join(dict.fromkeys(p for sheet in sheets for p in sheet.problems)))
+        problems = dict.fromkeys(p for sheet in sheets for p in sheet.problems)
+        self.problem.say(". ".join([*problems, *side_by_side.disputes(sheets)]))
         self.confirm.setVisible(course.rank is None)
         self.withdraw.setVisible("reader" in course.evidence)
 

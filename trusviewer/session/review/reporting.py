@@ -1,7 +1,7 @@
 """Reports from what a study holds, for the window and the command line. Any thread may call."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from math import isclose
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,16 +11,18 @@ from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.digest import stamp_of
 from trusviewer.formats.writing import check_name
-from trusviewer.report.biopsy_summary import BiopsySummary
+from trusviewer.report.biopsy_summary import Authorship, BiopsySummary
 from trusviewer.report.tables import write_spreadsheet
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.labels import findings
 from trusviewer.session.loading.records import ChangedImageError, restore
 from trusviewer.session.review import examination, history
+from trusviewer.session.review.authorship import ExaminationReaders, without_readers_signatures
 from trusviewer.session.review.report_pictures import BiopsyPictures
 from trusviewer.session.review.summary import sheet_of
 from trusviewer.session.worklist import grouped
+from trusviewer.study.scans import Scan, scans_of
 from trusviewer.study.study import Study
 
 if TYPE_CHECKING:
@@ -43,10 +45,48 @@ class Report:
     blind_reader: str | None = None
 
     def __post_init__(self) -> None:
-        cases = (Case(scan) for scan in self.study.scans() if not scan.superseded)
-        self.biopsies = grouped(cases, self.blind_reader)
         self._scored = self.study.latest_results()
+        self._choose_readings()
+
+    def _choose_readings(self, asked_for: Collection[str] | None = None) -> None:
+        """List each examination as one reader has it.
+
+        A study that is a reader's view gives theirs: of all, or of the biopsies `asked_for`.
+        """
+        contents = self.study.as_reader(None).contents()
+        views: dict[str | None, list[Scan]] = {None: scans_of(contents)}
+        self._readers: dict[str, str | None] = {}
+        self._authorship: dict[str, Authorship] = {}
+        final = grouped(Case(scan) for scan in views[None] if not scan.superseded)
+        for lead in (each for each in final if each.lead is each):
+            work = ExaminationReaders(contents, [case.scan for case in lead.examination_cases])
+            keys, reader = [each.key for each in lead.examination], self.study.reader
+            if reader is None or not (asked_for is None or any(key in asked_for for key in keys)):
+                reader = work.default_reader()
+            self._readers |= dict.fromkeys(keys, reader)
+            self._authorship |= dict.fromkeys(keys, work.authorship(reader))
+        for reader in set(self._readers.values()) - {None}:
+            views[reader] = self.study.as_reader(reader).scans()
+        scans = [
+            without_readers_signatures(scan) if reader is None else scan
+            for reader, view in views.items()
+            for scan in view
+            if not scan.superseded and self._readers.get(scan.biopsy_key, False) == reader
+        ]
+        self.biopsies = grouped(
+            map(Case, sorted(scans, key=lambda s: s.id or 0)), self.blind_reader
+        )
         self._summaries: dict[Biopsy[Case], BiopsySummary] = {}
+
+    def _study_of(self, case: Case) -> Study:
+        return self.study.as_reader(self._readers[case.scan.biopsy_key])
+
+    def _is_biopsy(self, biopsy: Biopsy[Case]) -> bool:
+        """Whether it has cores or, if its whole examination has none, another reader's has."""
+        others = () if biopsy.examination_cores else self._authorship[biopsy.key].others
+        return bool(biopsy.cores) or (
+            biopsy.lead is biopsy and any(o.findings.cores for o in others)
+        )
 
     def of_patient(self, patient: str, number: int | None = None) -> list[Biopsy[Case]]:
         """Find a patient's biopsies by id, with or without the centre, or by an image's name.
@@ -65,7 +105,7 @@ class Report:
                 raise TrusError(f"it has no patient {patient!r}")
             if len(names := sorted({biopsy.patient for biopsy in found})) > 1:
                 raise TrusError(f"several centres have that id; name one of {', '.join(names)}")
-            found = [biopsy for biopsy in found if biopsy.cores] or found
+            found = [biopsy for biopsy in found if self._is_biopsy(biopsy)] or found
             if number is not None and not 0 < number <= len(found):
                 biopsies = count_of(len(found), "biopsy", "biopsies")
                 raise TrusError(f"that patient has {biopsies}, so no biopsy {number}")
@@ -94,6 +134,10 @@ class Report:
         if path:
             check_name(path, ENDINGS)
         as_pdf, examinations = path and path.suffix.lower() == ".pdf", {}
+        if as_pdf and self.study.reader is not None and self.blind_reader is None:
+            # The patient's earlier biopsies may be other readers' work.
+            self._choose_readings(keys := [each.key for each in biopsies])
+            biopsies = self.with_keys(keys)
         for number, biopsy in enumerate(biopsies):
             progress(number / len(biopsies))
             if as_pdf and biopsy.lead not in examinations:
@@ -125,7 +169,7 @@ class Report:
         """Read what a biopsy's summary needs. The images that it rests on stay loaded."""
         for case in biopsy.cases:
             needed = case is biopsy.main or case.scan.id in self._scored or _is_touched(case)
-            if every_image or needed or findings.may_have_findings(self.study, case.scan):
+            if every_image or needed or findings.may_have_findings(self._study_of(case), case.scan):
                 self.read(case)
                 if not (case is biopsy.main or case.labels or findings.measurements_of(case)):
                     case.unload()
@@ -133,6 +177,7 @@ class Report:
             if case.is_sweep is None and self.read(case):  # Its angle places it in the sweep.
                 case.unload()
         sheet = sheet_of(biopsy, f"P{biopsy.main.scan.patient_number:05d}")
+        sheet = replace(sheet, authorship=self._authorship[biopsy.key])
         stored_ml = sheet.gland.planimetric_ml
         if not isclose(self.shown_ml.get(biopsy.key, stored_ml) or 0, stored_ml or 0):
             raise TrusError(
@@ -173,7 +218,7 @@ class Report:
         """Load a case's image with all that the study holds of it, and say whether that worked."""
         if not (case.loaded or case.load_error):
             try:
-                case.take(restored := restore(self.study, case.scan))
+                case.take(restored := restore(self._study_of(case), case.scan))
                 self.problems += [p for p in restored.loaded.problems if p not in self.problems]
             except TrusError as error:
                 case.load_error, case.replaced = str(error), isinstance(error, ChangedImageError)
