@@ -22,7 +22,6 @@ from trusviewer.domain.lesion import Lesion
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask, Volume
-from trusviewer.export.blanking import without_identity
 from trusviewer.formats.description import describe, kind_of
 from trusviewer.formats.documents import validated
 from trusviewer.formats.masks.align import outline_on
@@ -142,13 +141,15 @@ def save(
     """Write an image or a mask with its geometry, as NIfTI, NRRD, MHA or PNG by the name's end.
 
     Unless `keep_identity`, what lies outside a DICOM picture's ultrasound regions is blanked. Text
-    inside them, or in a picture that has none, stays: only a study's export looks for that.
+    inside them, or in a picture that has none, stays, except on a sweep's frames.
     """
     if not isinstance(image, Frame | Volume | Mask):
         raise TrusError(f"it is of the kind '{kind_of(image)}', not an image")
     if Path(path).exists() and not overwrite:
         raise TrusError(f"the output {path} exists; overwrite=True replaces it")
-    write(Path(path), image if keep_identity else without_identity(image))
+    from trusviewer.export.deidentify import for_file
+
+    write(Path(path), image if keep_identity else for_file(image))
 
 
 def segment(

@@ -58,7 +58,9 @@ def test_a_new_task_runs_in_the_api_and_a_batch_and_is_stored_beside_the_score(
     monkeypatch.setattr(CORE, "checked", GLAND.checked)
     cli("study", "new", other := tmp_path / "other.trus")
     cli("study", "add", other, path)
-    assert "No result for 1 image:" in cli("study", "run", other).err
+    told = cli("study", "run", other).err
+    assert "No result for 1 image:" in told
+    assert f"({Study(other).scans()[0].entry.name})" in told
     assert [set(each) for each in Study(other).latest_results().values()] == [{"frame", "positive"}]
 
 

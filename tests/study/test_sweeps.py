@@ -174,7 +174,7 @@ def test_an_export_holds_the_rebuilt_volume_and_its_mask(cli, study, tmp_path):
     assert (mask.volume_ml, mask.grid.probe_radius_mm) == (pytest.approx(GLAND_ML, rel=0.01), 12.5)
 
 
-def test_text_on_a_sweeps_frames_is_not_rebuilt_into_an_export(cli, tmp_path):
+def test_text_on_a_sweeps_frames_is_not_rebuilt_into_a_file(cli, tmp_path):
     def exported(name, text):
         frames = []
         for seed in range(6):
@@ -188,7 +188,15 @@ def test_text_on_a_sweeps_frames_is_not_rebuilt_into_an_export(cli, tmp_path):
         assert cli("study", "export", study, tmp_path / name).status == 0
         return api.open(tmp_path / name / "images/case00001.nii.gz").voxels_zyx
 
-    assert np.array_equal(exported("named", screens.NAME), exported("nameless", ""))
+    def written(*words):
+        assert cli(*words, tmp_path / "v.nrrd", "--overwrite").status == 0
+        return api.open(tmp_path / "v.nrrd").voxels_zyx
+
+    nameless, cine = exported("nameless", ""), tmp_path / "c.nrrd"
+    assert np.array_equal(exported("named", screens.NAME), nameless)
+    assert np.array_equal(written("reconstruct", cine, "-o"), nameless)
+    assert np.array_equal(written("convert", cine), nameless)
+    assert not np.array_equal(written("reconstruct", cine, "--keep-identity", "-o"), nameless)
 
 
 def test_a_models_outline_is_on_the_rebuilt_grid_and_follows_a_new_radius(cli, tmp_path):

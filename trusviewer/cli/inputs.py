@@ -1,5 +1,6 @@
 """Turns a command's paths and `--spacing` into images."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -63,12 +64,15 @@ def for_each(
 ) -> None:
     """Run a command on each input. With several, one that fails does not stop the others."""
     results: list[Result] = []
+    paths = Counter(entry.source.path for entry in entries if entry.source)
     for entry in entries:
         assert entry.source is not None
         named = {
             "path": str(entry.source.path),
             **({"core": entry.name} if entry.source.member else {}),
         }
+        if entry.source.slices and paths[entry.source.path] > 1:
+            named["first_file"] = entry.source.slices[0].name
         try:
             with about(entry.source.path), progress_bar(entry.name) as progress:
                 results.append(named | work(entry, entry.source, progress))

@@ -41,7 +41,7 @@ def header_area(shape: tuple[int, ...], layout: ScreenLayout) -> Area | None:
 
 
 def without_identity(image: Frame | Volume | Mask) -> Frame | Volume | Mask:
-    """Blank outside the header's regions, or strip a mask's names, for `convert` and `api.save`."""
+    """Blank outside the header's regions, or strip a mask's names."""
     return gland.without_identity(image) if isinstance(image, Mask) else regions_only(image)
 
 

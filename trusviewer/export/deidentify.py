@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.screen import ScreenLayout
-from trusviewer.domain.volume import Volume
+from trusviewer.domain.volume import Mask, Volume
 from trusviewer.export import approvals
 from trusviewer.export.approvals import Approval
-from trusviewer.export.blanking import Image, blanked
+from trusviewer.export.blanking import Image, blanked, window, without_identity
 from trusviewer.export.scan_area import Pictures, ScanArea, find_scan_area, has_text
 
 HOW_TO_APPROVE = (
@@ -93,6 +93,25 @@ def scan_area_only(image: Image) -> Image:
     if doubt := approval.open_doubt(examined.found.concern):
         raise HeldBackError(f"held back, as {doubt} (layout {examined.layout}); {HOW_TO_APPROVE}")
     return blanked(image, approval.kept(examined.found), examined.axis_zyx)
+
+
+def for_file(image: Frame | Volume | Mask) -> Frame | Volume | Mask:
+    """What `convert`, `reconstruct` and `api.save` write, unless they are to keep identity.
+
+    A sweep whose frames show text keeps only its scan area, since nothing finds it once rebuilt.
+    """
+    if not (isinstance(image, Volume) and (sweep := image.sweep)):
+        return without_identity(image)
+    frames = (sweep.picture(n)[window(sweep.geometry.box)] for n in (0, len(sweep) // 2, -1))
+    if not any(map(has_text, frames)):
+        return image
+    try:
+        return scan_area_only(image)
+    except HeldBackError as error:
+        raise TrusError(
+            f"its frames show text, and it is {error}. Or write it with that text, which may "
+            "name the patient, by --keep-identity"
+        ) from error
 
 
 def for_figure(image: Image) -> Image:

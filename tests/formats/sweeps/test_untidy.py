@@ -96,3 +96,29 @@ def test_a_files_radians_are_named_as_the_cause(cli, tmp_path):
         assert "radians" in cli("info", path, "--json").json["note"]
         assert "-50.0,60.0" in cli("reconstruct", path, "-o", tmp_path / "v.nrrd").refusal()
         assert "radians" in cli("info", path, "--angles", "header").refusal()
+
+
+def test_labels_that_are_named_otherwise_are_found_and_matched_by_order(cli, tmp_path):
+    write_sweep(tmp_path / "p", EVEN)
+    for label in list((tmp_path / "p/labels").iterdir()):
+        label.rename(label.with_stem(f"mask{int(label.stem[2:]) - 1}"))
+    assert cli("study", "add", tmp_path / "s.trus", tmp_path / "p", "--json").json["images"] == 1
+    (told,) = cli("report", tmp_path / "s.trus", "--json").json["biopsies"]
+    assert told["planimetric_ml"] == pytest.approx(sweeps.GLAND_ML, rel=0.01)
+
+
+def test_either_of_two_sweeps_in_a_folder_is_named_by_one_of_its_files(cli, tmp_path):
+    frames, out = write_sweep(tmp_path / "p", EVEN[:9], PatientID="A"), tmp_path / "v.nrrd"
+    write_sweep(tmp_path / "p", EVEN[:7], names=[f"B{n}" for n in range(7)], PatientID="B")
+    shutil.rmtree(tmp_path / "p/labels")
+    told = cli("info", frames, "--json").json
+    assert {each["first_file"]: each["frames"] for each in told} == {"B0.dcm": 7, "IM1.dcm": 9}
+    for command in ("reconstruct", "segment"):
+        assert "B0.dcm and IM1.dcm" in cli(command, frames, "-o", out).refusal()
+    assert cli("reconstruct", frames / "B3.dcm", "-o", out, "--json").json["frames"] == 7
+
+    (masks := tmp_path / "p/masks").mkdir()
+    for number in range(8):
+        Image.fromarray(sweeps.label(0)).save(masks / f"m{number}.png")
+    told = cli("info", tmp_path / "p", "--json")
+    assert (len(told.json), "labels fit 2 sweeps" in told.err) == (2, True)

@@ -18,6 +18,7 @@ from trusviewer.domain.statements import Topic
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
+from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs import process
 from trusviewer.jobs.history import State
 from trusviewer.session.editing.cores import place_track
@@ -196,6 +197,7 @@ def test_the_first_sign_off_asks_for_a_name_and_the_work_so_far_goes_with_it(
     user.press("Alt+4")
     user.menu("sign")
     assert dialog().claim.text().endswith("1 image and 1 entry")
+    assert dialog().findChild(Text).text() == "Who is signing off v?"
     user.click(dialog().ok)
     assert dialog().problem.text().startswith("A reader's name has")
     dialog().reject()

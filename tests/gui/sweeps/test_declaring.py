@@ -43,6 +43,7 @@ def cine(user, tmp_path):
 
 def test_a_cine_becomes_a_fan_then_a_series_then_a_cine_again(user, cine):
     assert "angle must be a number" in declare(user, "fan", first="-36", last="x")
+    assert "Enter the first angle" in declare(user, "fan")
     assert "must differ" in declare(user, "fan", first="5", last="5")
     assert "radius is from" in declare(user, "fan", first="-36", last="36", radius="nan")
     assert cine.frame

@@ -5,6 +5,7 @@ import numpy as np
 import pypdfium2
 import pytest
 
+from tests.formats.dicom import dicom_files
 from tests.frames import cine, still, written
 from trusviewer import api
 from trusviewer.child import here
@@ -202,6 +203,16 @@ def test_the_border_tool_moves_the_models_outline_on_one_frame_only(user, pane, 
     )
     go_to(user, 0)
     np.testing.assert_array_equal(plane(user), automatic)
+
+
+def test_an_area_is_that_within_the_ultrasound_region(user, pane, box, tmp_path):
+    regions = [dicom_files.region((0, 50, 199, 199), 0.02)]
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 200, 200), np.uint8)
+    picture = dicom_files.ultrasound(pixels, SequenceOfUltrasoundRegions=regions)
+    user.open(dicom_files.save(tmp_path / "a.dcm", picture))
+    draw_square(user, pane, 5, 5, 20)
+    assert plane(user)[:50].any()
+    assert box.figure.text() == f"{plane(user)[50:].sum() * 0.2**2:.0f} mm²"
 
 
 def test_the_pdf_has_a_cines_outline_and_area(user, pane, tmp_path, cli):

@@ -48,14 +48,14 @@ def convert(
     """Write an image or a mask in another format, with its geometry and no patient's tags.
 
     What lies outside a DICOM picture's ultrasound regions is blanked. Text inside them, or in a
-    picture that has none, stays in the pixels: `study export` removes that too.
+    picture that has none, stays in the pixels, except a sweep's: `study export` removes it all.
     """
     from dataclasses import replace
 
     from trusviewer.cli.inputs import check_free, read_input
     from trusviewer.domain.frame import Frame
     from trusviewer.domain.volume import Mask, Volume
-    from trusviewer.export.blanking import without_identity
+    from trusviewer.export.deidentify import for_file
     from trusviewer.formats.description import describe, kind_of
     from trusviewer.formats.discovery.sweep_files import outline_source
     from trusviewer.formats.masks.gland import MaskChoice, gland_only, with_segments
@@ -99,7 +99,7 @@ def convert(
     if isinstance(image, Mask) and gland_alone:
         copies = write_outline(out, image, host or None, keep_identity)[1:]
     else:
-        image = image if keep_identity else without_identity(image)
+        image = image if keep_identity else for_file(image)
         write(out, image)
     text_remains = False
     if isinstance(image, Frame) and not image.is_rf:

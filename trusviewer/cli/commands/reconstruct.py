@@ -10,7 +10,7 @@ from trusviewer.cli.sweep_options import Angles, ProbeAt, ProbeRadius, Step, Vox
 
 def reconstruct(
     sweep: Annotated[
-        Path, typer.Argument(help="A sweep's folder or file, a cine or stack, or their labels.")
+        Path, typer.Argument(help="A sweep's folder or any file, a cine or stack, or their labels.")
     ],
     out: Annotated[Path, typer.Option("--out", "-o", help=".nii.gz, .nii, .nrrd or .mha.")],
     labels: Annotated[
@@ -25,6 +25,9 @@ def reconstruct(
     step: Step = None,
     probe_at: ProbeAt = None,
     spacing: Spacing = None,
+    keep_identity: Annotated[
+        bool, typer.Option("--keep-identity", help="Leave text that is burned into the frames.")
+    ] = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
@@ -43,7 +46,7 @@ def reconstruct(
     check_free(out, overwrite, [Source(sweep), Source(labels or sweep)])
     with progress_bar(sweep.name) as progress:
         frames, image = reconstruction.reconstruct(sweep, labels, spacing, given, progress)
-    api.save(out, image, overwrite=True)
+    api.save(out, image, overwrite=True, keep_identity=keep_identity)
     result = {"path": str(out), **describe(frames), "kind": "volume"}
     size = " x ".join(map(str, image.grid.size_xyz))
     summary = (

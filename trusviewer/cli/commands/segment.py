@@ -41,12 +41,15 @@ def segment(
     from trusviewer.inference.model import Model
     from trusviewer.inference.tasks.frame import FRAME
     from trusviewer.inference.tasks.gland import GLAND
+    from trusviewer.session.loading.inputs import check_one_series_a_folder
 
     given = Model.find(model) if model else None
     if given and isinstance(given.card, ClassifierCard):
         GLAND.card(given)  # It refuses the model once, and not for each image.
     sweep = sweep_choices(angles, step, probe_radius, probe_at, voxel)
     entries, problems = image_entries(images, sweep.declared)
+    inputs = [entry.source for entry in entries if entry.source]
+    check_one_series_a_folder(inputs)
     named_as_file = out.name.lower().endswith((*VOLUME_ENDINGS, ".png")) and not out.is_dir()
     if len(entries) + len(problems) > 1 and named_as_file:
         raise TrusError(f"{out}: with several images, the output is a folder")
@@ -61,7 +64,6 @@ def segment(
     for name, count in Counter(mask_path(entry).name.lower() for entry in entries).items():
         if count > 1:
             raise TrusError(f"{count} images would share the output {name}; segment them apart")
-    inputs = [entry.source for entry in entries if entry.source]
     credits: dict[str, str] = {}
 
     def work(entry: Entry, source: Source, progress: Progress) -> Result:

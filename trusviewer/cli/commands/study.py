@@ -46,9 +46,8 @@ def run(
     )
     with progress_bar("Running the models") as progress:
         plan.run(progress)
-    show(
-        {"images": plan.total, "ran": plan.ran, "refused": plan.refused.total()}, as_json, as_lines
-    )
+    refused = sum(map(len, plan.refused.values()))
+    show({"images": plan.total, "ran": plan.ran, "refused": refused}, as_json, as_lines)
     finish(plan.problems)
 
 

@@ -225,10 +225,11 @@ class _Search:
             found.optional.update(self._metadata)
             self._sweeps += [entry for entry in dicom if entry.source in files.sweeps]
             dicom = [entry for entry in dicom if entry.source not in files.sweeps]
-        found.entries = with_masks(with_label_folders(self._sweeps, self._images))
+        entries = with_label_folders(self._sweeps, self._images, found.passed_over)
+        found.entries = with_masks(entries)
         found.sweeps = [entry.source for entry in self._sweeps if entry.source]
-        labels = {path for e in found.entries if e.outline for path in e.outline.slices}
-        found.sources = [source for source in found.sources if source.path not in labels]
+        labels = {e.source for e in self._images} - {e.source for e in entries}
+        found.sources = [source for source in found.sources if source not in labels]
         for entry in dicom:
             shapes = self._surfaces.get(entry.series_uid, Entry("", None))
             outline, targets = shapes.outline or entry.outline, (*shapes.targets, *entry.targets)

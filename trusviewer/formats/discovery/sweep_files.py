@@ -24,8 +24,13 @@ def outline_source(path: Path) -> Source:
     return Source(path, slices=tuple(sorted(files, key=natural_order)))
 
 
-def with_label_folders(sweeps: Sequence[Entry], others: Sequence[Entry]) -> list[Entry]:
-    """Return all the entries, with each folder of labels as the outline of its one sweep."""
+def with_label_folders(
+    sweeps: Sequence[Entry], others: Sequence[Entry], passed_over: list[str]
+) -> list[Entry]:
+    """Return the entries, with each folder of labels as the outline of its one sweep.
+
+    One that fits several sweeps is left out, and named in `passed_over`.
+    """
     folders: dict[Path, list[Entry]] = defaultdict(list)
     for entry in others if sweeps else ():
         if entry.source and reader_of(entry.source.path) == PICTURE:
@@ -34,7 +39,18 @@ def with_label_folders(sweeps: Sequence[Entry], others: Sequence[Entry]) -> list
     for folder, entries in folders.items():
         labels = Source(folder, slices=tuple(e.source.path for e in entries if e.source))
         owners = [n for n, sweep in enumerate(result) if _labels_of(sweep, labels)]
-        if len(owners) == 1 and result[owners[0]].outline is None and _are_labels(labels):
+        if not owners and folder.name.lower() in MASK_FOLDERS:
+            home = folder.absolute().parent
+            near = sum(e.source.path.absolute().is_relative_to(home) for e in others if e.source)
+            alone = near == len(entries)
+            owners = [n for n, sweep in enumerate(result) if _in_order(sweep, labels, alone)]
+        if len(owners) > 1 and _are_labels(labels):
+            passed_over.append(
+                f"{folder}: its labels fit {len(owners)} sweeps; put each sweep in a folder of its "
+                "own, with its labels"
+            )
+            used.update(entries)
+        elif len(owners) == 1 and result[owners[0]].outline is None and _are_labels(labels):
             result[owners[0]] = replace(result[owners[0]], outline=labels)
             used.update(entries)
     return result + [entry for entry in others if entry not in used]
@@ -44,13 +60,25 @@ def _labels_of(sweep: Entry, labels: Source) -> bool:
     """Whether a folder lies with a sweep, and most of its pictures are named as the frames."""
     assert sweep.source is not None
     folder, own = labels.path.absolute(), sweep.source.path.absolute()
-    beside = own in (folder, folder.parent) or own.parent == folder.parent
+    beside = _beside(sweep.source, labels)
     mirrored = stem(own) == folder.name and own.is_relative_to(folder.parent.parent)
     if not sweep.source.slices:
         return (beside and folder.name.lower() in MASK_FOLDERS) or mirrored
     names = {frame_name(stem(path)) for path in labels.slices}
     shared = names & {frame_name(stem(path)) for path in sweep.source.slices}
     return (beside or mirrored) and len(shared) > len(names) / 2
+
+
+def _beside(sweep: Source, labels: Source) -> bool:
+    folder, own = labels.path.absolute(), sweep.path.absolute()
+    return own in (folder, folder.parent) or own.parent == folder.parent
+
+
+def _in_order(sweep: Entry, labels: Source, alone: bool) -> bool:
+    """Whether masks that are named otherwise are a sweep's. `alone`: no other image is near."""
+    assert sweep.source is not None
+    as_many = len(labels.slices) == len(sweep.source.slices)
+    return _beside(sweep.source, labels) and (as_many or (alone and len(labels.slices) > 1))
 
 
 def _are_labels(labels: Source) -> bool:
@@ -75,7 +103,7 @@ def as_stacks(entries: Sequence[Entry]) -> list[Entry]:
     joined = []
     for group in groups.values():
         files = sorted((each.source.path for each in group if each.source), key=natural_order)
-        if len(files) > 1 and _is_still(files[0]):
+        if len(files) > 1 and is_still(files[0]):
             source = Source(files[0].parent, slices=tuple(files))
             joined.append(Entry(source.path.absolute().name, source, group[0].patient))
             joined[-1] = replace(joined[-1], series_uid=group[0].series_uid, date=group[0].date)
@@ -84,6 +112,6 @@ def as_stacks(entries: Sequence[Entry]) -> list[Entry]:
     return joined
 
 
-def _is_still(path: Path) -> bool:
+def is_still(path: Path) -> bool:
     stored = read_as_stored(Source(path))
     return isinstance(stored, Frame | Mask) and stored.grid.size_xyz[2] == 1

@@ -45,7 +45,7 @@ class SweepDialog(QDialog):
         self.header = QRadioButton("A fan: the positions in its header are degrees")
         self.fan = QRadioButton("A fan, in equal steps")
         self.stepper = QRadioButton("A stepper's parallel series")
-        self.first, self.last = (QLineEdit(placeholderText=each) for each in ("-60", "60"))
+        self.first, self.last = (QLineEdit(placeholderText=each) for each in ("First", "Last"))
         self.step, self.radius = QLineEdit(), QLineEdit()
         self.probe_edge = Choice()
         self.probe_edge.addItems(list(_EDGES.values()))
@@ -131,6 +131,8 @@ class SweepDialog(QDialog):
 
 
 def _number(field: QLineEdit, name: str) -> float:
+    if not field.text().strip():
+        raise TrusError(f"enter the {name}")
     try:
         return float(field.text().replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError as error:

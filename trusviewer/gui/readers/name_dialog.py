@@ -110,7 +110,8 @@ def sign_off(window: QWidget, session: Session) -> None:
                 "it, and sign off again"
             )
 
-    with_name(window, session, "Who is signing off?", sign)
+    whose = f"patient {biopsy.patient}" if biopsy.patient else biopsy.main.title
+    with_name(window, session, f"Who is signing off {whose}?", sign)
 
 
 def adjudicate(window: QWidget, session: Session) -> None:

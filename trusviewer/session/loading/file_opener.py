@@ -155,7 +155,7 @@ def _labels_for(sweep: Entry, read: Read) -> Source | None:
     entries = read.files.entries
     if read.files.tables or any(entry.source and entry.source.slices for entry in entries):
         return None
-    own, *others = with_label_folders([replace(sweep, outline=None)], entries)
+    own, *others = with_label_folders([replace(sweep, outline=None)], entries, [])
     return None if others else own.outline
 
 

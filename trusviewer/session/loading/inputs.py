@@ -1,5 +1,7 @@
 """Turns a path from a command or a script into one image."""
 
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError, about
@@ -30,9 +32,22 @@ def one_source(path: Path, core: str | None, as_stack: bool = False) -> Source:
     if found.problems or not sources:
         raise TrusError(next(iter(found.problems), f"{path}: it has no core {core!r}"))
     if len(sources) > 1:
+        check_one_series_a_folder(sources)
         hint = "choose one with --core" if members else "name one of them"
         raise TrusError(f"{path}: it holds {len(sources)} images or tables; {hint}")
     return sources[0]
+
+
+def check_one_series_a_folder(sources: Sequence[Source]) -> None:
+    """Refuse sweeps or volumes whose files share a folder, since no path names one of them."""
+    series = [source for source in sources if source.slices]
+    for folder, count in Counter(source.path for source in series).items():
+        if count > 1:
+            firsts = " and ".join(each.slices[0].name for each in series if each.path == folder)
+            raise TrusError(
+                f"{folder}: it holds {count} series, whose first files are {firsts}; put each in "
+                "a folder of its own or, for a sweep, give `reconstruct` one of its files"
+            )
 
 
 def read_with(source: Source, spacing: str | None, sweep: SweepChoices = UNCHANGED) -> Content:

@@ -11,9 +11,9 @@ from trusviewer.domain.volume import Mask, Volume
 from trusviewer.formats import choices
 from trusviewer.formats.description import kind_of
 from trusviewer.formats.discovery.search import search
-from trusviewer.formats.discovery.sweep_files import outline_source
+from trusviewer.formats.discovery.sweep_files import is_still, outline_source
 from trusviewer.formats.masks.gland import gland_only
-from trusviewer.formats.reading import read_as_stored, read_outline
+from trusviewer.formats.reading import DICOM, read_as_stored, read_outline, reader_of
 from trusviewer.formats.sources import Source
 from trusviewer.formats.sweeps.poses import (
     HOW_TO_DECLARE,
@@ -50,8 +50,18 @@ def reconstruct(
 
 
 def _sweep_at(path: Path, given: SweepChoices) -> Source:
-    """The one sweep at a path, even if biopsy frames or a table lie with it; else its one image."""
+    """The one sweep at a path, even if biopsy frames or a table lie with it; else its one image.
+
+    One file of a sweep stands for that sweep.
+    """
     found = search([path])
+    if path.is_file() and reader_of(path) == DICOM and not found.problems and is_still(path):
+        beside = [each for each in sorted(path.parent.glob("[!.]*")) if each.is_file()]
+        series = search([each for each in beside if reader_of(each) == DICOM])
+        if own := [each for each in series.sweeps if path in each.slices]:
+            if series.problems:  # A file that cannot be read may be one of its frames.
+                raise TrusError(series.problems[0])
+            return own[0]
     if len(found.sweeps) == 1 and not found.problems:
         return found.sweeps[0]
     return one_source(path, None, as_stack=given.declared)

@@ -1,6 +1,5 @@
 """Runs the models over a whole study. Each result is stored, so a new run goes on from there."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,6 +12,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.plurals import count_of
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.formats.digest import stamp_of
+from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.inference.card import HeatmapCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.registry import TASKS, tasks_for
@@ -27,6 +27,7 @@ from trusviewer.study.records import Result
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
 
+_NAMED = 20
 Answers = list[running.Answer | running.Refusal]
 
 
@@ -41,8 +42,8 @@ class BatchPlan:
     waiting: list[Scan]
     total: int
     ran: int = 0
-    refused: Counter[str] = field(default_factory=Counter)
-    """How many images for each reason."""
+    refused: dict[str, list[str]] = field(default_factory=dict)
+    """The names of the images that were refused, by the reason."""
 
     @classmethod
     def of(cls, study: Study, settings: Settings) -> "BatchPlan":
@@ -92,8 +93,12 @@ class BatchPlan:
     def count(self, scan: Scan, answers: Answers) -> list[Result]:
         """Count an image's answers and refusals, and return the results to store."""
         path = f"{scan.entry.source.path}: " if scan.entry.source else ""
-        refusals = (each for each in answers if isinstance(each, running.Refusal))
-        self.refused.update(each.message.removeprefix(path) for each in refusals)
+        # A trial's file name may end with the grade, which a blinded reader must not see.
+        trial = TRIAL_NAME.fullmatch(scan.entry.name)
+        name = trial["core"] if trial else scan.entry.name
+        for refusal in (each for each in answers if isinstance(each, running.Refusal)):
+            why = refusal.message.removeprefix(path)
+            self.refused.setdefault(why, []).append(name)
         results = [each.stored for each in answers if isinstance(each, running.Answer)]
         if results:
             self.ran += 1
@@ -113,7 +118,11 @@ class BatchPlan:
 
     @property
     def problems(self) -> list[str]:
-        return [f"No result for {count_of(n, 'image')}: {why}" for why, n in self.refused.items()]
+        return [
+            f"No result for {count_of(len(names), 'image')}: {why} "
+            f"({', '.join(names[:_NAMED])}{' and others' if names[_NAMED:] else ''})"
+            for why, names in self.refused.items()
+        ]
 
 
 class Batch:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.volume import Review
-from trusviewer.export.blanking import window
+from trusviewer.export.blanking import covered, window
 from trusviewer.session.case import Case
 from trusviewer.session.loading.images import Outline
 
@@ -17,7 +17,7 @@ class FrameArea:
     outline: Outline
     has_gland: bool
     area_mm2: float | None
-    """None on an uncalibrated frame, or where the outline reaches beyond the calibrated region."""
+    """None on an uncalibrated frame, or where the outline lies on no one calibrated region."""
 
     @property
     def accepted(self) -> bool:
@@ -43,9 +43,12 @@ def frame_area(case: Case) -> FrameArea | None:
 
 
 def _area_mm2(frame: Frame, inside: NDArray[np.bool_]) -> float | None:
-    """The area of a [row, column] mask, if one calibration covers all of it."""
+    """The area of a [row, column] mask, within the ultrasound, if one calibration covers that."""
     spacing = frame.spacing_mm
     if frame.scaled_regions:
+        boxes = (*frame.layout.tissue, *(region.box for region in frame.scaled_regions))
+        within = inside & covered(inside.shape, boxes)
+        inside = within if within.any() else inside
         count, spacings = np.count_nonzero(inside), set()
         for region in frame.scaled_regions:
             if np.count_nonzero(inside[window(region.box)]) == count:
