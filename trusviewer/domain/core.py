@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from trusviewer.domain.geometry import Vector3
 from trusviewer.domain.pathology import Grade
@@ -22,6 +22,8 @@ _TARGETED = re.compile(r"(?<![a-z])target(?:t?ed|s)?(?![a-z])")
 _SYSTEMATIC = re.compile(
     r"(?<![a-z])(?:(?:non|not(?: a)?|no|un|off)[\W_]*target(?:t?ed)?|systematic)(?![a-z])"
 )
+_PLAIN_TARGETS = frozenset[str](), frozenset(("or", "prior", "positive"))
+"""The other words of a label that says nothing of its target. The second is TCIA's."""
 _SYNONYMS = {"lt": "left", "rt": "right", "lat": "lateral", "med": "medial"}
 _SYNONYMS |= {"basal": "base", "middle": "mid", "midgland": "mid", "apical": "apex"}
 _SYNONYMS |= dict.fromkeys(("ant", "anterolateral", "anteromedial"), "anterior")
@@ -88,14 +90,19 @@ class Core:
 
     @property
     def systematic(self) -> bool:
-        return self.site in SITES or _label(self.site).systematic
+        return self.site in SITES or self.called_systematic or bool(_label(self.site).on_map)
+
+    @property
+    def called_systematic(self) -> bool:
+        return _label(self.site).systematic
 
     @property
     def sector(self) -> str:
-        """The one of SECTORS that the label names, or empty. A bare `Right mid` is RMM."""
+        """The one of SECTORS that the label names, or empty."""
         label = _label(self.site)
         depth = label.one_of(("anterior", "posterior"))
-        depth = depth or ("mid" if {"mid", "sector"} <= label.words else "")
+        if {"mid", "sector"} <= label.words or label.words == {self.side.lower(), "mid"}:
+            depth = depth or "mid"
         return f"{self.side} {depth}" if self.side and depth else ""
 
     @property
@@ -141,35 +148,50 @@ class _Label:
         named = self.words.intersection(choices)
         return min(named) if len(named) == 1 else ""
 
+    @cached_property
+    def on_map(self) -> str:
+        """The one of SITES that it names and says no more than, or empty. Medial is implied."""
+        side, level, zone = (self.one_of(names.values()) for names in (_SIDES, LEVELS, ZONES))
+        if self.targeted or not (side and level and self.words <= {side, level, zone}):
+            return ""
+        return f"{side[0]}{level[0]}{(zone or 'medial')[0]}".upper()
+
 
 @lru_cache(maxsize=4096)
 def _label(site: str) -> _Label:
     text, systematic = _SYSTEMATIC.subn(" ", site.lower())
     text, targeted = _TARGETED.subn(" ", text)
     # A letter beside a digit, as in L1, may number a lesion.
-    words = [_SYNONYMS.get(word, word) for word in re.findall(r"[a-z]\d+|[^\W\d_]+|\d+", text)]
-    if words and not {*_SIDES.values()} & {*words}:  # Elsewhere, an L may mean lateral.
-        if (first := words[0].upper()) in SITES:
-            words[:1] = _SIDES[first[0]], LEVELS[first[1]], ZONES[first[2]]
-        elif first in _SIDES and not {"l", "r"} <= {*words}:
-            words[0] = _SIDES[first]
+    found = re.findall(r"[a-z]\d+|r/o\b|[^\W\d_]+|\d+", text)
+    words = _with_side([_SYNONYMS.get(word, word) for word in found])
     return _Label(
         frozenset(words), bool(targeted and not systematic), bool(systematic and not targeted)
     )
 
 
-def parse_site(text: str) -> str:
+def _with_side(words: list[str]) -> list[str]:
+    """The words, with a lone `R`, `L` or `RAM` spelled out if nothing else gives a side."""
+    short = [n for n, word in enumerate(words) if word.upper() in (*SITES, *_SIDES)]
+    if {*_SIDES.values()} & {*words} or len({words[n][0] for n in short}) != 1:
+        return words
+    at, code = short[0], words[short[0]].upper()
+    if code == "L" and {*LEVELS.values()} & {*words[:at]}:  # After a level it may mean lateral.
+        return words
+    spelled = [names[letter] for names, letter in zip((_SIDES, LEVELS, ZONES), code, strict=False)]
+    return [*words[:at], *spelled, *words[at + 1 :]]
+
+
+def parse_site(text: str, kind: MapKind = MapKind.TWELVE_CORE) -> str:
     """Return the standard site for a label: `LBL` for `LEFT LATERAL BASE`, `RMM` for `RIGHT MID`.
 
-    A target that has a side keeps its own words, as does a site that is not on the map.
+    A target keeps its own words, as does a site that is not on the 12-core map. In a transperineal
+    biopsy so does `Right mid`, which does not imply medial there.
     """
     label = _label(text)
-    side, level, zone = (label.one_of(names.values()) for names in (_SIDES, LEVELS, ZONES))
     if label.targeted:
-        return text if side else TARGET
-    if side and level and label.words <= {side, level, zone}:
-        return f"{side[0]}{level[0]}{(zone or 'medial')[0]}".upper()
-    return text
+        return TARGET if label.words in _PLAIN_TARGETS else text
+    as_written = kind is MapKind.TRANSPERINEAL and not label.one_of(ZONES.values())
+    return text if as_written else label.on_map or text
 
 
 def map_for(cores: Collection[Core]) -> MapKind:

@@ -247,6 +247,13 @@ def test_our_own_tables_raise_no_question(tmp_path):
         ("Right apex target", "Right", "targeted", "Right apex target"),
         ("Targeted: Lt anterior (Dr Smith)", "Left", "targeted", "Left target"),
         ("RAL target2", "Right", "targeted", "Right apex lateral target"),
+        ("Target 2 (R)", "Right", "targeted", "Right target"),
+        ("MRI target - R mid PZ", "Right", "targeted", "Right mid target"),
+        ("Target 1 LAM", "Left", "targeted", "Left apex medial target"),
+        ("Lesion 1 (L)", "Left", "elsewhere", ""),
+        ("Target apex L", "", "targeted", "Target"),
+        ("Target 1 R/L", "", "targeted", "Target"),
+        ("Target, r/o cancer", "", "targeted", "Target"),
         ("Target L1", "", "targeted", "Target"),
         ("Target", "", "targeted", "Target"),
         ("Right base non-target", "Right", "systematic", "RBM"),
@@ -263,6 +270,13 @@ def test_a_label_gives_its_side_and_whether_it_is_targeted(table, label, side, k
         k: getattr(Findings([core]), k).total for k in ("targeted", "systematic", "elsewhere")
     }
     assert counts == dict.fromkeys(counts, 0) | {kind: 1}
+
+
+def test_a_label_loses_no_number_and_gains_no_zone(table):
+    sectors = ["Right anterior", "Right mid", "Right posterior", "Right basal", "Target 1"]
+    found = table("patient_id,site,grade", *(f"7,{s},3+4" for s in sectors), "8,Right mid,3+4")
+    assert each(found, "site_in_words") == [*sectors, "Right mid medial"]
+    assert (found.cores[1].sector, Findings(found.cores[:5]).systematic.total) == ("Right mid", 4)
 
 
 def test_side_and_targeting_in_columns_of_their_own(table):

@@ -1,14 +1,15 @@
 """Reads and writes biopsy tables, one row per core: ours, a clinic's, the trial's or TCIA's."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unicodedata import normalize
 
 from trusviewer.domain.clinical import MAX_AGE_YEARS
-from trusviewer.domain.core import SITES, Core, parse_site
+from trusviewer.domain.core import Core, MapKind, map_for, parse_site
 from trusviewer.domain.dates import date_fault
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.geometry import Vector3, vector3
@@ -71,18 +72,32 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
         for _, row in rows
         for name, cell in row.items()
     )
-    identities, cores, faults = RowIdentities(rows), [], []
+    identities, cores, labels, faults = RowIdentities(rows), [], [], []
     for number, cells in rows:
         try:
             _check_cells(cells, layout)
-            cores.append(_Row(cells, layout, decimal_comma).core(identities, number))
+            core, label = _Row(cells, layout, decimal_comma).core(identities, number)
+            cores.append(core)
+            labels.append(label)
         except TrusError as error:
             faults.append(f"row {number}: {error}")
     if faults:
         more = [f"and {len(faults) - _MAX_FAULTS} more rows"] if len(faults) > _MAX_FAULTS else []
         raise FaultyRowsError(". ".join(faults[:_MAX_FAULTS] + more))
     layout.check_unread_biopsies()
+    _read_transperineal_sites(cores, labels)
     return CoreTable(tuple(cores), layout.columns, layout.table.sheet.name, layout.sheets)
+
+
+def _read_transperineal_sites(cores: list[Core], labels: Sequence[str]) -> None:
+    """Read the labels again, in place, for each biopsy that turns out to be transperineal."""
+    biopsies = defaultdict(list)
+    for n, core in enumerate(cores):
+        biopsies[core.patient, core.series_uid, core.biopsy_label].append(n)
+    for rows in biopsies.values():
+        if (kind := map_for([cores[n] for n in rows])) is MapKind.TRANSPERINEAL:
+            for n in rows:
+                cores[n] = replace(cores[n], site=parse_site(labels[n], kind))
 
 
 def _is_total(row: Row) -> bool:
@@ -119,7 +134,8 @@ class _Row:
     layout: ColumnLayout
     decimal_comma: bool
 
-    def core(self, identities: RowIdentities, number: int) -> Core:
+    def core(self, identities: RowIdentities, number: int) -> tuple[Core, str]:
+        """The row's core, and its site's label as it is written."""
         identity = identities.of(number)
         involvement = self.amount("involvement_percent", 100, UNITS["pct_cancer"])
         length = self.amount("cancer_length_mm", 200, UNITS["cancer_length_mm"])
@@ -134,8 +150,9 @@ class _Row:
                 f"{heading} {self.text('biopsy_date')!r} {fault}; correct it or, if the dates are "
                 f'disguised, give --column "{heading}=biopsy_id"'
             )
-        return Core(
-            site=self.site(identity.pop("site")),
+        label = self.site(identity.pop("site"))
+        core = Core(
+            site=parse_site(label),
             grade=grade,
             involvement_percent=involvement,
             track_lps=self.track(),
@@ -145,12 +162,13 @@ class _Row:
             age_years=parse_age(self.text("age")),
             **identity,
         )
+        return core, label
 
     def site(self, in_name: str) -> str:
         """Return the site from its column or the core's name, with any side and targeting added."""
         written = self.cells.get("site", in_name)
         if self.cells.keys().isdisjoint(("side", "targeted")):
-            return parse_site(written)
+            return written
         label = Core("", "", site=written)
         words = [label.site]
         if side := self.text("side"):
@@ -161,14 +179,15 @@ class _Row:
                 words.insert(0, given.side)
         if kind := self.text("targeted"):
             given = Core("", "", site=_TARGETED.get(kind.lower(), kind))
-            said_systematic = label.systematic and label.site not in SITES
-            if (given.systematic and label.targeted) or (given.targeted and said_systematic):
+            if (given.systematic and label.targeted) or (
+                given.targeted and label.called_systematic
+            ):
                 raise TrusError(f"{self.layout.heading('targeted')} and its site disagree")
             if given.targeted and not label.targeted:
                 words.append("target")
             elif given.systematic and not label.systematic:
                 words.append("systematic")
-        return parse_site(" ".join(filter(None, words)))
+        return " ".join(filter(None, words))
 
     def text(self, name: str) -> str:
         text = self.cells.get(name, "")

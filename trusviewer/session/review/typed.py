@@ -8,6 +8,7 @@ from trusviewer.domain.statements import CORRECTIONS, PENDING, Topic, Value, pri
 from trusviewer.formats.tables.core_table import UNITS, parse_number
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
+from trusviewer.session.review.summary import map_kind
 
 MAX_NOTE = 32_000
 """The longest note, in characters. A workbook's cell holds little more."""
@@ -37,7 +38,7 @@ def parsed(biopsy: Biopsy[Case], core_key: str, topic: Topic, text: str) -> Valu
             raise TrusError(f"{text!r} is not one certain date; write it as in 2024-03-01")
         return min(possible_dates(text)).isoformat() if text else None
     if topic is Topic.SITE:
-        return parse_site(text)
+        return parse_site(text, map_kind(biopsy))
     if topic is Topic.GRADE:
         return PENDING if text.lower() in ("", "pending") else str(Grade.parse(text))
     if not text:  # An emptied PSA or volume goes back to the table's.

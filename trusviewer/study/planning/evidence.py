@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
-from trusviewer.domain.core import SITES, TARGET, Core
+from trusviewer.domain.core import SITES, TARGET, Core, parse_site
 from trusviewer.domain.dates import dates_differ, may_be_same_day
 from trusviewer.domain.errors import TrusError
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, grade_of
@@ -167,7 +167,8 @@ def fills_in(new: CoreValues, old: CoreValues) -> bool:
 
 def same_site(old: str, new: str) -> bool:
     """Whether two site labels agree. An old bare `Target` matches any new target."""
-    return old.casefold() == new.casefold() or (old == TARGET and Core("", "", site=new).targeted)
+    same = parse_site(old).casefold() == parse_site(new).casefold()
+    return same or (old == TARGET and Core("", "", site=new).targeted)
 
 
 def loose_id(code: str) -> str:
