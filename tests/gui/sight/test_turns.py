@@ -10,6 +10,7 @@ import pytest
 from PySide6.QtCore import QEvent, QPointF
 
 from tests.gui.conftest import Button
+from tests.gui.sweeps.fans import write_fan
 from tests.gui.viewer.test_planes import GRID, corner_volume
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import SpacingSource
@@ -151,3 +152,21 @@ def test_a_turned_frame_keeps_its_millimetres_and_ends_a_stroke(user, tmp_path):
     user.mouse(pane, QEvent.Type.MouseMove, corner + QPointF(9, 9), held=left)
     user.mouse(pane, QEvent.Type.MouseButtonRelease, corner + QPointF(9, 9), left)
     assert (case.annotations.history is edits, edits.position) == (True, 2)
+
+
+def test_a_sweeps_frame_and_an_rf_frame_keep_their_edges_named(user, tmp_path, rf_path):
+    user.open(write_fan(tmp_path / "fan"))
+    native = user.window.volume_view.native
+    before = native.pane.edge_ends()
+    user.click(native.buttons["rotate"])
+    assert native.pane.edge_ends() == {"top": before["left"], "bottom": before["right"]}
+    start = middle(native.pane)
+    user.press("M")
+    user.drag(native.pane, start, start + QPointF(6, 8) / native.pane.units_per_pixel)
+    assert native.pane.rulers()[0].text.endswith("10.0 mm")
+
+    user.open(rf_path)
+    pane = user.window.frame_view.panes[0]
+    user.press("Shift+R")
+    assert pane.probe_edge == "right"
+    assert pane.to_screen((5, 0)).x() > pane.to_screen((5, 20)).x()
