@@ -7,6 +7,7 @@ import pytest
 from tests.biopsies import pages
 from tests.study.clinic import Clinic
 from tests.study.readings import annotate, say, scan_named, slab
+from tests.study.test_readers import mask_file
 from trusviewer.domain.readers import CONSENSUS
 from trusviewer.domain.statements import ON_VOLUME, WHOLE, Statement, Topic
 from trusviewer.session.prediction.score_prefetcher import read_case
@@ -123,3 +124,21 @@ def test_two_accepted_outlines_give_one_readers_and_say_so(clinic):
     assert f"{DIFFER}. Other readings, not in this report: Bo Jones (accepted)" in page
     assert "Jones" not in clinic.cli("report", clinic.path, "--json").out
     assert clinic.run("adjudicate", "v", "--take", "bo   jones ", "--by", "Cy").status == 0
+
+
+def test_storing_a_mask_is_said_and_records_no_login_name(clinic):
+    mask = mask_file(clinic, "own/m.nii.gz", 2)
+    done = clinic.add(clinic.folder / "v.nii.gz", "--mask", mask)
+    assert "m.nii.gz is the accepted outline in the unnamed reading" in done.out
+    assert "No change" not in done.out
+    assert [edit.author for edit in clinic.study.record(1).history.edits] == ["Unnamed"]
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_chart_spells_any_readers_name(clinic):
+    for reader, columns in (("李 明", 2), ("Ann", 3)):
+        annotate(clinic.path, "v", reader, slab(columns))
+        say(clinic.path, "v", reader, WHOLE, Topic.PRI_MUS, columns)
+    done = clinic.cli("evaluate", "readers", clinic.path, "-o", clinic.folder / "out")
+    assert (done.status, "Glyph" in done.err) == (0, False)
+    assert list((clinic.folder / "out").glob("*.png"))

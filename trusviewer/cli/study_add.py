@@ -10,6 +10,7 @@ from trusviewer.cli.options import Json, RememberedSpacing, Segments
 from trusviewer.cli.output import Result, as_lines, finish, mention, progress_bar, show
 from trusviewer.cli.sweep_options import Angles, ProbeAt, ProbeRadius, Step, Voxel, sweep_choices
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 
 if TYPE_CHECKING:
     from trusviewer.study.plan import Answers, Plan
@@ -160,16 +161,19 @@ def add(
     plan, scans = outcome.plan, {entry: outcome.scan_of(entry) for entry in files.entries}
     if outcome.applied and calibrates:
         calibrate_all(files.entries, spacing, sweep)
+    stored, whose = [], f"{named}'s reading" if named else "the unnamed reading"
     for entry, scan in scans.items():
         if scan and entry.outline and flip is not None and not mask:
             remember_flip(entry.outline, flip)
         if scan and mask:
             own = study.as_reader(named)
             importing.accept_outline(own, scan, outline_source(mask), named or author, choice)
+            stored.append(f"{entry.name}: {mask.name} is the accepted outline in {whose}")
         elif scan and entry.source and (calibrates or entry.source in calibrated):
             importing.keep_calibration(study, scan)
         if scan and regions:
             add_labels(study.as_reader(named), scan, regions, named or author)
+            stored.append(f"{entry.name}: {count_of(len(regions), 'label')} in {whose}")
 
     refusals = _idle_options(plan, answers) + plan.refusals
     imageless = {s.biopsy_id for s in outcome.scans if not (s.entry.source or s.entry.outline)}
@@ -184,8 +188,11 @@ def add(
             True,
             str,
         )
-    elif dry_run or (outcome.applied and (added or plan.tables)):
-        print("\n".join(_plan_as_lines(plan, every_image=dry_run)))
+    elif dry_run or (outcome.applied and (added or plan.tables or stored)):
+        if dry_run and (mask or labels):
+            given = ", ".join(each.name for each in filter(None, (mask, *(labels or ()))))
+            stored.append(f"Would store {given} in {whose}")
+        print("\n".join(_plan_as_lines(plan, dry_run, stored)))
         print("Nothing was changed: this is a dry run." if dry_run else as_lines(result))
     mention(plan.notes)
     if (more := len(refusals) - _SHOWN_REFUSALS) > 0 and not dry_run:
@@ -257,7 +264,7 @@ def _plan_as_json(plan: "Plan", with_changes: bool) -> Result:
     }
 
 
-def _plan_as_lines(plan: "Plan", every_image: bool) -> list[str]:
+def _plan_as_lines(plan: "Plan", every_image: bool, stored: list[str]) -> list[str]:
     """Return the plan as lines. Plain additions past 20 are only counted, unless `every_image`."""
     from trusviewer.study import wording
     from trusviewer.study.plan import ChangeKind
@@ -270,6 +277,5 @@ def _plan_as_lines(plan: "Plan", every_image: bool) -> list[str]:
             for each in plan.pairings
         ]
         changes = [change for change in changes if change.action is not ChangeKind.JOIN]
-    return lines + (
-        wording.listed(changes, most_plain=None if every_image else 20) or ["No change."]
-    )
+    listed = wording.listed(changes, most_plain=None if every_image else 20)
+    return lines + ([*listed, *stored] or ["No change."])

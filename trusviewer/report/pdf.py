@@ -347,6 +347,8 @@ def _model_block(sheet: BiopsySummary, heatmap: Figure | None) -> list[Flowable]
     if not (sheet.gland.outlined_by or any(words.score(row) for row in sheet.rows)):
         return []
     said: list[Flowable] = [text("Model output: not pathology, and not a reader's finding", STRONG)]
+    if sheet.signature and sheet.cards:
+        said.append(text("The sign-off does not cover these scores, which may be newer.", SMALL))
     if sheet.gland.outlined_by:
         origin = f"The {sheet.gland.outline} outline began as one by {sheet.gland.outlined_by}."
         said.append(text(origin, SMALL))

@@ -1,7 +1,5 @@
 """The user's choices that outlast a window. The command line follows the device alone."""
 
-import getpass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +7,7 @@ import platformdirs
 from pydantic import BaseModel, TypeAdapter
 
 from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.readers import title
 from trusviewer.formats.documents import read_document, write_document
 from trusviewer.inference.model import (
     DEFAULT_CORE_MODEL,
@@ -34,15 +33,6 @@ def model_setting(name_or_folder: str | Path) -> dict[str, str]:
     return {f"{task_of(model).name}_model": model.handle}
 
 
-@cache
-def _login_name() -> str:
-    """The login name. It is cached, because a directory service makes it a network lookup."""
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container may run as a user who has no name.
-        return "unknown"
-
-
 class Settings(BaseModel):
     format_version: Literal[1] = 1
     device: str = "auto"
@@ -59,8 +49,8 @@ class Settings(BaseModel):
 
     @property
     def author_name(self) -> str:
-        """The name that is recorded with each edit: the login name, until another is set."""
-        return self.author or _login_name()
+        """The name that is recorded with each edit: `Unnamed`, until one is given."""
+        return title(self.author)
 
     def model_for(self, task: AnyTask) -> str:
         """The name or folder of the model that is in use for a task."""

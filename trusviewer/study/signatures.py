@@ -18,7 +18,6 @@ _NAMES = {
     "images": IMAGES,
     "examination": "the examination's other images",
     "table": "the table",
-    "scores": "the model's scores",
     "findings": "the findings",
     "volume": "the gland",
     "gland": "the gland",
@@ -33,7 +32,7 @@ def digest(value: object) -> str:
 
 
 def stored_parts(scans: Sequence[Scan]) -> Parts:
-    """Return the signed parts of one biopsy: patient, label, date, images, table and scores."""
+    """Return the signed parts of one biopsy: patient, label, date, images and table."""
     shown = (core for scan in scans for core in (scan.entry.core, *scan.entry.cores) if core)
     cores = {core.key: core.original or core for core in shown if not core.added}
     first = next(iter(cores.values()), None)
@@ -51,12 +50,16 @@ def stored_parts(scans: Sequence[Scan]) -> Parts:
             sorted((s.id or 0, s.entry.core.key if s.entry.core else "") for s in images)
         ),
         "table": digest(rows),
-        "scores": digest(sorted(f"{s.id} {s.score:.4f}" for s in images if s.score is not None)),
     }
 
 
 def sealed(parts: Mapping[str, str]) -> str:
     return json.dumps(parts, sort_keys=True)
+
+
+def had_no_outline(signed: str) -> bool:
+    """Whether a signature was made with no gland outline on show."""
+    return sealed({"outline": "none"})[1:-1] in signed
 
 
 def check_is_current(signed: str, scans: Sequence[Scan]) -> None:

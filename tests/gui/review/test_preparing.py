@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.formats.dicom.dicom_files import save, ultrasound
+from tests.gui.readers.test_readers import become
 from tests.phantoms import noise_volume
 from trusviewer.domain.errors import NoGlandError
 from trusviewer.domain.frame import Frame
@@ -18,6 +19,7 @@ from trusviewer.session import wording
 from trusviewer.session.review import summary
 from trusviewer.session.settings import Settings
 from trusviewer.session.tasks import WorkerQueue
+from trusviewer.study.study import Study
 
 pytestmark = pytest.mark.usefixtures("no_3d")
 GRID = Grid((60, 40, 50), (0.5, 1.0, 0.8), orientation_source=OrientationSource.MISSING)
@@ -158,6 +160,38 @@ def test_no_readers_signature_is_outdated(new_user, model, scans):
         case = (user := new_user(reader=reader, unasked=True)).open(folder)
         assert (model.began, summary.changed_since_signed(case.biopsy)) == ([], [])
         assert user.window.close()
+
+
+def larger_gland(volume, *_):
+    inside = np.zeros(GRID.shape_zyx, bool)
+    inside[10:30, 10:20, 20:40] = True
+    return Mask(inside, volume.grid, False, Review.UNREVIEWED, "another model")
+
+
+@pytest.mark.parametrize("outlined", [True, False])
+def test_another_readers_model_run_leaves_a_sign_off_standing(
+    new_user, model, scans, monkeypatch, cli, outlined
+):
+    (bob := new_user(reader="Bob", unasked=outlined)).open(scans(1))
+    bob.menu("sign")
+    bob.wait()
+    path = bob.session.study.path
+    assert bob.window.close()
+    (ann := new_user(reader="Ann", unasked=True)).open(path)
+    assert len(model.began) == outlined  # Opening a signed case runs nothing.
+    monkeypatch.setattr(segment, "segment", larger_gland)
+    ann.session.models.run(ann.case)
+    ann.wait()
+    assert ann.case.outline.volume_ml == pytest.approx(2 * MODEL_ML)
+    ann.menu("accept")
+    ann.wait()
+    assert not Study(path).scans()[0].unsettled  # Bob drew nothing, so hers may be trained on.
+    become(ann, "Bob")
+    assert ann.window.panel.status.text().startswith("Signed off by Bob")
+    signed_ml = pytest.approx(MODEL_ML) if outlined else None
+    assert summary.gland_of(ann.case.biopsy).planimetric_ml == signed_ml
+    (found,) = cli("report", path, "--json").json["biopsies"]
+    assert (found["status"], found["planimetric_ml"]) == ("signed", signed_ml)
 
 
 def test_it_gives_way_to_the_users_run_and_stays_cancelled(user, model, scans):

@@ -11,6 +11,7 @@ from trusviewer.domain.readers import title
 from trusviewer.domain.volume import Review
 from trusviewer.gui.widgets.controls import button, button_for, fill_column, line_of
 from trusviewer.gui.widgets.theme import Text, plain_tip
+from trusviewer.report import words
 from trusviewer.session.case import Case
 from trusviewer.session.readers import actions as reader_actions
 from trusviewer.session.readers.other_reading import OtherReading
@@ -40,6 +41,8 @@ class ReadingRow(QWidget):
         self._swatch.setStyleSheet(f"background: rgb{other.colour}")
         parts = [other.stored.review.value] if other.stored else []
         parts += ["replaced, and not counted"] if not other.counts else []
+        if (found := words.pathology_found(other.findings)) and not case.hidden:
+            parts.append(found)
         keys = list(case.biopsy.cores) if case.biopsy and not case.entry.core else []
         scores = [str(other.scores.get(key, "-")) for key in keys or other.scores]
         parts += [f"PRI-MUS {' '.join(scores)}"] if other.scores else []
@@ -59,8 +62,9 @@ class ReadersBar(QFrame):
         self.rows: list[ReadingRow] = []
         self._listing = QVBoxLayout()
         buttons = self.next, self.compare, self.adjudicate
-        top = line_of(self.heading, *buttons, stretch=self.heading)
-        fill_column(self, top, self._listing, self.figures, margins=(6, 2, 6, 2), spacing=2)
+        foot = line_of(self.heading, *buttons, stretch=self.heading)
+        # The bar grows upwards. What loads later stands higher, so no button moves under a click.
+        fill_column(self, self.figures, self._listing, foot, margins=(6, 2, 6, 2), spacing=2)
         self.hide()
 
     def refresh(self) -> None:
@@ -91,6 +95,8 @@ def _heading(session: Session, case: Case, others: int) -> str:
     if session.adjudicating:
         if case.review is not Review.UNREVIEWED:
             return f"Consensus: {case.review}"
+        if case.last_edit[0]:
+            return "Consensus: it counts only once you accept it. Press Enter"
         return "Consensus: take one reading, or draw or correct one and accept it"
     if session.comparison.on:
         return "Other readers" if session.comparison.readings != () else "Nobody else has read this"

@@ -6,10 +6,12 @@ beside it, for a paper or a slide to set in its own type.
 
 import textwrap
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.figure import Figure as Page
 from matplotlib.text import Text
 
@@ -20,12 +22,41 @@ from trusviewer.session.analysis.boards import Board
 from trusviewer.session.analysis.chart import GREY, SHAPES, Chart
 
 _MARKERS = dict(zip(SHAPES, "o^sDPXv*", strict=True))
+_FAMILIES = (
+    "DejaVu Sans",
+    "Noto Sans CJK JP",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Arial Unicode MS",
+)
+"""Matplotlib's own font, then those for Chinese, Japanese and Korean on each system."""
 _UNITS_AN_INCH, _DOTS_AN_INCH = 96, 200
 _POINTS_A_UNIT = 72 / _UNITS_AN_INCH
 
 
 def _ink(colour: Colour | None) -> Any:
     return tuple(value / 255 for value in colour or (0, 0, 0))
+
+
+@cache
+def _fonts() -> dict[str, frozenset[int]]:
+    """The installed fonts among `_FAMILIES`, with the characters of each."""
+    installed = set(font_manager.get_font_names())
+    files = {
+        name: font_manager.findfont(font_manager.FontProperties(family=[name]))
+        for name in _FAMILIES
+        if name in installed
+    }
+    return {n: frozenset(font_manager.get_font(file).get_charmap()) for n, file in files.items()}
+
+
+def _legible(text: str) -> str:
+    """A character that no font has is written as its number, so that two names still differ."""
+    known = _fonts().values()
+    return "".join(
+        c if c == "\n" or any(ord(c) in font for font in known) else f"[U+{ord(c):04X}]"
+        for c in text
+    )
 
 
 def _page(width: float, height: float, cautions: Sequence[str]) -> tuple[Page, float]:
@@ -40,6 +71,7 @@ def _page(width: float, height: float, cautions: Sequence[str]) -> tuple[Page, f
 def _save(path: Path, page: Page, *caption: str) -> None:
     for text in page.findobj(Text):
         text.set_parse_math(False)  # A centre's name is text, whatever signs it holds.
+        text.set(text=_legible(text.get_text()), fontfamily=list(_fonts()))
     with replacing(path) as scratch:
         page.savefig(scratch, dpi=_DOTS_AN_INCH)
     with replacing(path.with_suffix(".caption.txt")) as scratch:
@@ -82,7 +114,7 @@ def save_chart(path: Path, chart: Chart, source: str, cautions: Sequence[str]) -
     for axis, drawn in ((chart.x, axes.xaxis), (chart.y, axes.yaxis)):
         drawn.set_label_text(axis.title)
         if axis.ticks is not None:
-            places, names = [at for at, _ in axis.ticks], [name for _, name in axis.ticks]
+            places, names = [at for at, _ in axis.ticks], [_legible(name) for _, name in axis.ticks]
             drawn.set_ticks(places, names, size=8, parse_math=False)
     axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high), title=chart.title)
     axes.spines[["top", "right"]].set_visible(False)

@@ -25,7 +25,7 @@ from trusviewer.session.exporting.annotation_export import cine_outline
 from trusviewer.session.loading.images import Loaded, with_gland_chosen, with_outline_from
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
-from trusviewer.study import markup
+from trusviewer.study import markup, readings
 
 _MARGIN_MM = 4
 
@@ -126,14 +126,17 @@ def start_again(session: Session, case: Case) -> None:
         session.editor.finish()
 
 
-def pin(session: Session, case: Case) -> None:
+def pin(session: Session, case: Case, signing: bool = False) -> None:
     """Store which outline is on show, where the study would otherwise give another.
 
     That is a model's that was put before a file's, or a choice among segments. It stays unreviewed.
+    When `signing` it is any model's, since another reader's run would replace it.
     """
     outline = case.outline if case.volume and case.annotations and not case.drawn else None
-    if outline and (outline.mask.segments or (case.results.outline_first and case.proposals[1:])):
-        session.editor.adopt(case, outline, "Keep the outline on show")
+    may_change = case.results.outline_first and bool(case.proposals[1:])
+    may_change = may_change or (signing and outline is case.results.outline)
+    if outline and (outline.mask.segments or may_change):
+        session.editor.adopt(case, outline, readings.KEEP_OUTLINE)
         session.editor.finish()
 
 

@@ -67,7 +67,7 @@ def sign_off(session: Session) -> None:
             return
         for each in biopsy.examination:
             if each.main.loaded:
-                outlines.pin(session, each.main)
+                outlines.pin(session, each.main, signing=not stands)
         session.reader.say(
             biopsy, {(WHOLE, Topic.SIGNED): None if stands else summary.seal(biopsy)}
         )

@@ -1,21 +1,34 @@
 """Naming the window's reader, and adjudicating. Call from the GUI thread only."""
 
+import getpass
 from collections.abc import Callable, Sequence
+from functools import cache
 
-from trusviewer.domain.readers import CONSENSUS, EVERYONE
+from trusviewer.domain.readers import CONSENSUS, EVERYONE, title
 from trusviewer.domain.statements import WHOLE
 from trusviewer.session.case import Case
 from trusviewer.session.editing import outlines
 from trusviewer.session.loading.changes import read_study
 from trusviewer.session.readers.consensus import copy_into, entries_taken, label_of_taking
 from trusviewer.session.session import Session
-from trusviewer.session.settings import Settings
 from trusviewer.study import readings
 
 
 def own_authors(session: Session) -> set[str]:
-    """The names under which this user's unnamed work may have been recorded."""
-    return {session.settings.author_name, Settings().author_name}
+    """The names under which this user's unnamed work may have been recorded.
+
+    Release 0.4 and earlier recorded the login name.
+    """
+    return {session.settings.author_name, title(EVERYONE), _login_name()}
+
+
+@cache
+def _login_name() -> str:
+    """The login name. It is cached, because a directory service makes it a network lookup."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run as a user who has no name.
+        return "unknown"
 
 
 def name_reader(
@@ -35,7 +48,9 @@ def name_reader(
 def other_readers(session: Session, case: Case) -> int:
     """How many readings of a case are hidden from the window's reader."""
     shown = readings.shown_to(session.study.reader, case.scan.readings)
-    return sum(each.counts and each is not shown for each in case.scan.readings)
+    hidden = {each.reader for each in case.scan.readings if each.counts and each is not shown}
+    rivals = {name for each in case.scan.readings for name in each.rivals}
+    return len(hidden | (rivals - {session.study.reader}))
 
 
 def adjudicate(session: Session, on: bool, scan_ids: Sequence[int | None] = ()) -> None:

@@ -2,9 +2,10 @@
 
 from itertools import combinations, cycle
 
+from trusviewer.domain.findings import Findings
 from trusviewer.domain.history import History
 from trusviewer.domain.readers import CONSENSUS, EVERYONE, title
-from trusviewer.domain.statements import WHOLE, Statements, Topic, seen_by
+from trusviewer.domain.statements import WHOLE, Statements, Topic, own_cores, seen_by
 from trusviewer.evaluation.readers.agreement import scores_by_core
 from trusviewer.evaluation.readers.differences import Difference, difference
 from trusviewer.session.loading.images import Loaded
@@ -41,7 +42,9 @@ def other_readings(study: Study, scan: Scan, loaded: Loaded) -> tuple[OtherReadi
         return bool(signature and signature.reader == reader)
 
     masks = study.own_masks(scan.id)
-    readers = sorted({*stored, *scores} - {record.reader}, key=rank)
+    drawn = {} if scan.entry.core else {name: own_entries(log, name) for name, _ in own_cores(log)}
+    drawn = {name: entries for name, entries in drawn.items() if entries}
+    readers = sorted({*stored, *scores, *drawn} - {record.reader}, key=rank)
     return tuple(
         OtherReading(
             reader,
@@ -52,8 +55,13 @@ def other_readings(study: Study, scan: Scan, loaded: Loaded) -> tuple[OtherReadi
             else markup.annotations_of(loaded.image, History()),
             scores.get(reader, {}),
             signed(reader),
-            {} if scan.entry.core else own_entries(log, reader),
+            drawn.get(reader, {}),
             masks.get(reader),
+            Findings(
+                Statements(s for s in log if s.reader == reader).added("")
+                if reader in drawn
+                else ()
+            ),
         )
         for reader, colour in zip(readers, cycle(COLOURS))
     )

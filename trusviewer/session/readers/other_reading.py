@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from trusviewer.domain.findings import Findings
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.statements import Topic, Value
 from trusviewer.formats.sources import Source
@@ -26,6 +27,8 @@ class OtherReading:
     """All that they have entered of the cores that they drew."""
     mask_file: Source | None
     """The one that they loaded. Their reading may name and score its labels."""
+    findings: Findings
+    """Of the cores that they drew."""
 
     @property
     def counts(self) -> bool:

@@ -22,7 +22,10 @@ def adjudicate_stored(study: Study, scan: Scan, reader_title: str, adjudicator: 
     taken = others[reader_titled(reader_title, others, scan.entry.name)]
     if taken.stored:
         if taken.stored.review not in (Review.ACCEPTED, Review.NO_NEEDLE):
-            raise TrusError(f"{title(taken.reader)} has not accepted {scan.entry.name}")
+            raise TrusError(
+                f"{title(taken.reader)} has not accepted {scan.entry.name}; to check and accept "
+                "that reading yourself, choose Readers > Adjudicate in the window"
+            )
         copy_into(consensus, taken.annotations)
         if consensus.finish(label_of_taking(taken.reader), adjudicator):
             view.save(scan.id, restored.record, consensus.history)

@@ -16,6 +16,7 @@ from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.editing import diameters
 from trusviewer.session.labels.findings import in_files, lesions_of, measurements_of
+from trusviewer.session.loading.images import Outline
 from trusviewer.session.review import history, sites
 from trusviewer.session.review.conflicts import conflicts
 from trusviewer.study import markup, signatures
@@ -90,23 +91,21 @@ def changed_since_signed(biopsy: Biopsy[Case]) -> list[str]:
     return changed
 
 
-def _signed_score(case: Case) -> float | None:
-    """The case's `Scan.score`, with any result that came after the scan was listed."""
-    if mapped := case.results.mapped:
-        return mapped.heatmap.mean
-    return case.results.scored.score.cancer_probability if case.results.scored else case.scan.score
-
-
 def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
-    """What a signature covers. The gland is included only once its image has been read."""
-    scans = [replace(case.scan, score=_signed_score(case)) for case in biopsy.cases]
+    """What a signature covers. The gland is included only once its image has been read.
+
+    A model's results are shared, and anybody may replace them, so they are not covered.
+    """
+    scans = [case.scan for case in biopsy.cases]
     parts, main = signatures.stored_parts(scans) | {"findings": biopsy.fingerprint}, biopsy.main
     parts["examination"] = signatures.digest([b.fingerprint for b in biopsy.examination[1:]])
     if main.loaded and not biopsy.hidden:
         gland = gland_of(biopsy)
         sizes = [f"{size or 0:.2f}" for size in (gland.planimetric_ml, *gland.diameters_mm)]
         sides = main.volume.orientation.letters if main.volume else ""
-        placed = main.outline.packed.corner_zyx if main.outline and main.outline.packed else None
+        outline = _reported_outline(biopsy)
+        placed = outline.packed.corner_zyx if outline and outline.packed else None
+        parts["outline"] = "shown" if outline else "none"
         parts["volume"] = f"{gland.used[1] if gland.used else 0:.2f}"
         parts["labels"] = signatures.digest(in_files(main))
         parts["gland"] = signatures.digest(
@@ -158,13 +157,25 @@ def _given_spacing(biopsy: Biopsy[Case]) -> str | None:
 def gland_of(biopsy: Biopsy[Case]) -> GlandSize:
     stated, _ = _agreed(biopsy, Topic.VOLUME, [core.gland_ml for core in biopsy.cores.values()])
     entered = bool(biopsy.said.latest(WHOLE, Topic.VOLUME))
-    return replace(_measured(biopsy.main), stated_ml=stated, entered=entered)
+    return replace(
+        _measured(biopsy.main, _reported_outline(biopsy)), stated_ml=stated, entered=entered
+    )
 
 
-def _measured(case: Case) -> GlandSize:
+def _reported_outline(biopsy: Biopsy[Case]) -> Outline | None:
+    """A model's outline that came after the sign-off gives no figure until a reader takes it up."""
+    case, signature = biopsy.main, biopsy.signature
+    outline = case.outline
+    came_later = (
+        signature and biopsy.lead is biopsy and signatures.had_no_outline(str(signature.value))
+    )
+    return None if came_later and outline is case.results.outline else outline
+
+
+def _measured(case: Case, outline: Outline | None) -> GlandSize:
     if (volume := case.volume) is None:
         return GlandSize()
-    outline, calipers = case.outline, case.diameters
+    calipers = case.diameters if outline or case.field(markup.DIAMETERS) else [None] * 3
     accepted = outline and outline.mask.review is Review.ACCEPTED
     return GlandSize(
         outline.volume_ml if outline else None,
@@ -177,7 +188,7 @@ def _measured(case: Case) -> GlandSize:
         volume.orientation.planes_known,
         bool(case.field(markup.DIAMETERS)),
         probe_radius_mm=volume.grid.probe_radius_mm,
-        cut_off=case.cut_off,
+        cut_off=bool(outline) and case.cut_off,
     )
 
 
