@@ -123,7 +123,8 @@ def heatmap_run(folder: Path, _: int) -> None:
 def rf(folder: Path, times: int) -> None:
     for name, seed, carrier_mhz in (("frame", 0, 16), ("phantom", 1, 17.5)):
         frame = speckle(seed, carrier_mhz)
-        write(folder / f"{name}.nrrd", replace(frame, pixels=np.tile(frame.pixels, times)))
+        lines = np.tile(np.asarray(frame.pixels), times)
+        write(folder / f"{name}.nrrd", replace(frame, pixels=lines))
 
 
 @_kept

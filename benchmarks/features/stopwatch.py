@@ -70,10 +70,10 @@ def at_both_sizes(sizes: str, steps: Callable[[Stopwatch], None], scratch: Path)
     usual: dict[str, list[Lap]] = defaultdict(list)
     tenfold: dict[str, list[Lap]] = defaultdict(list)
     with Driver() as user:
-        for times, laps in ((1, usual), (10, tenfold)):
+        for times, by_step in ((1, usual), (10, tenfold)):
             with tempfile.TemporaryDirectory(dir=scratch) as out:
                 user.open(Study.create(Path(out, "study.trus")).path)
-                steps(Stopwatch(user, scratch, Path(out), times, laps))
+                steps(Stopwatch(user, scratch, Path(out), times, by_step))
                 user.do("View")
                 user.settle()
     pause = "Longest pause (of which computing)"

@@ -36,10 +36,10 @@ def test_help_shows_every_command_and_the_version_option(cli):
         ("", COMMANDS),
         ("se", ["segment"]),
         ("--ver", ["--version"]),
-        ("evaluate ", ["cores", "masks", "glands"]),
+        ("evaluate ", ["cores", "masks", "glands", "readers", "frames"]),
         ("scan.nii --scr", ["--screenshot"]),
         ("segment scan.nii --model gland-com", ["gland-compact"]),
-        ("train ada", ["adapt"]),
+        ("train ada", ["adapt", "adapt-frames"]),
         ("segment ", []),  # So the shell offers files.
     ],
 )

@@ -49,8 +49,8 @@ class ReaderComparison:
         if (case := self._worklist.current) is not self._case:
             finished = case is not None and case.review in (Review.ACCEPTED, Review.NO_NEEDLE)
             self._forget()
-            self._case = case
-            self.turn(self._asked and finished)
+            self._case, self._asked = case, self._asked and finished
+            self.update()  # It emits no change, as a selection refreshes the window anyway.
 
     def _forget(self) -> None:
         if self._task:
