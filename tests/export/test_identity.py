@@ -20,7 +20,7 @@ from trusviewer.session.loading.records import restore
 from trusviewer.study.signatures import sealed, stored_parts
 from trusviewer.study.study import Study
 
-NAME, DAY = "Zebedee", "2031-07-19"
+NAME, DAY = "Zebedee", "2011-07-19"
 REGION = (0, 40, 479, 359)
 
 

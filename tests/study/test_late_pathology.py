@@ -3,7 +3,9 @@
 import pytest
 
 from tests.study.clinic import Clinic
+from tests.study.readings import say
 from trusviewer.domain.chronology import Chronology, Occasion
+from trusviewer.domain.statements import ON_VOLUME, Topic
 
 HEADINGS = "patient_id,biopsy_date,site,grade"
 
@@ -29,10 +31,20 @@ def test_an_image_that_was_left_alone_is_asked_about_when_its_biopsy_comes(clini
     assert clinic.images() == {image.name: ("40001", "4+4")}
 
 
+def test_a_table_does_not_join_drawn_cores_unasked(clinic):
+    clinic.add(clinic.volume("40001.nrrd"))
+    say(clinic.path, "40001", "Bob", "Needle 1", Topic.ADDED, ON_VOLUME)
+    table = clinic.table("t.csv", "40001,LBL,4+4")
+    assert "1 drawn core, which would be counted beside" in clinic.refused(table)
+    clinic.add(table, "--pair", "suggested")
+    assert len(clinic.report()) == 1
+
+
 def test_two_biopsies_of_one_day_do_not_hide_an_upgrade(clinic):
     rows = "7,2022-01-01,LBL,3+3,a", "7,2024-06-01,LML,4+4,b", "7,2024-06-01,RML,4+4,c"
     clinic.add(clinic.table("t.csv", *rows, headings=f"{HEADINGS},biopsy_id"))
     assert [each["upgrade"] for each in clinic.report()] == [None, "1 to 4", "1 to 4"]
+    assert "dates do not tell apart" in clinic.cli("history", clinic.path, "--patient", "7").out
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from trusviewer.domain.dates import biopsy_days
 from trusviewer.report import words
 from trusviewer.report.biopsy_summary import BiopsySummary
 
@@ -46,4 +47,6 @@ def ordering(sheets: Sequence[BiopsySummary]) -> str:
     shown = "those with nothing to date them" if course.evidence else "they"
     doubts = (words.possible_upgrade(sheet) for sheet in sheets)
     known = f"The order of these biopsies is not known: {shown} stand as they were listed."
+    if all(biopsy_days(sheet.date) for sheet in sheets):
+        known = "Biopsies that their dates do not tell apart stand as they were listed."
     return " ".join(filter(None, (known, *doubts)))

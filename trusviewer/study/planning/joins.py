@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from trusviewer.domain.dates import may_be_same_day
+from trusviewer.domain.plurals import count_of
+from trusviewer.domain.statements import ON_VOLUME, Statements
 from trusviewer.formats.discovery.pairing import BiopsyIndex, Fit, Pairing, lies_in
 from trusviewer.formats.sources import Entry
 from trusviewer.study import moving, rows
@@ -210,6 +212,9 @@ class Joiner:
             return self._ask(image, image.unforeseen, why, False)
         doubt = self._doubt(image, best[0], rivals, alone) if len(best) == 1 else ""
         if len(best) == 1 and not doubt:
+            if self._drawn_cores(image):
+                place = self._places.in_words(_place(best[0]))
+                return self._ask(image, best, f"fits {place}", False)
             return self._join(image, _place(best[0]), best[0].reason)
         # A patient may have scans of no biopsy, so a spare one is left alone without a question.
         is_spare = doubt != _FAR and all(
@@ -289,6 +294,11 @@ class Joiner:
         )
         return reason
 
+    def _drawn_cores(self, image: _Image) -> int:
+        """How many cores readers made by drawing needles in an image that stands alone."""
+        log = self._contents.log_of(self._contents.images[image.id].biopsy)
+        return len(Statements(log).added("", ON_VOLUME))
+
     def _ask(self, image: _Image, fits: Sequence[Fit[int]], what: str, is_joined: bool) -> str:
         answers = {
             self._places.name(place): self._places.in_words(place) for place in map(_place, fits)
@@ -297,6 +307,11 @@ class Joiner:
             answers = {SUGGESTED: next(iter(answers.values()))}
         answers |= {KEEP: "leave it where it is"} if is_joined else {}
         subject = str(place_of(image.entry))
+        if not is_joined and (drawn := self._drawn_cores(image)):
+            what += (
+                f". It has {count_of(drawn, 'drawn core')}, which would be counted beside the "
+                "table's: withdraw any that the table lists too, with Biopsy > Put the core back"
+            )
         question = Question(
             Ask.PAIR, subject, f"{subject} {what}.", answers | {ALONE: "a case by itself"}
         )
