@@ -10,7 +10,7 @@ SYSTEM_PACKAGES := python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontcon
 	libxkbcommon-x11-0 libwayland-cursor0 libwayland-egl1 xauth xvfb dicom3tools
 
 # The bundled models that trainers/bundled_models.py can remake.
-MODELS := frame-compact trusformer-compact roi-compact
+MODELS := gland-compact gland-coorddr frame-compact trusformer-compact roi-compact
 
 .PHONY: install system-packages demo lint test screenshots bmode-folds models $(MODELS)
 

@@ -4,13 +4,17 @@ python trainers/bundled_models.py NAME [--work FOLDER]
 """
 
 import argparse
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from trusviewer.bundled import bundled
+from trusviewer.formats.digest import file_digest
+from trusviewer.inference.card import CARD_FILE, WEIGHTS_FILE
 from trusviewer.inference.model import Model
 from trusviewer.inference.weights import read_network, save_model
 from trusviewer.jobs import process
@@ -18,7 +22,8 @@ from trusviewer.jobs.history import epoch_line
 from trusviewer.jobs.recipes import Preset
 from trusviewer.jobs.request import new_request
 from trusviewer.jobs.run import RunFolder
-from trusviewer.simulate.folders import write_core_folder, write_frame_folder
+from trusviewer.nets.volume_unet import VolumeUNet
+from trusviewer.simulate.folders import write_core_folder, write_frame_folder, write_volume_folder
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,36 @@ class Data:
 
 
 @dataclass(frozen=True)
+class EarlierWeights:
+    """A bundled model as a commit of this repository holds it."""
+
+    commit: str
+    sha256: str
+
+    def check_out(self, name: str, folder: Path) -> Path:
+        folder.mkdir(exist_ok=True)
+        for file in (CARD_FILE, WEIGHTS_FILE):
+            show = ["git", "show", f"{self.commit}:resources/models/{name}/{file}"]
+            (folder / file).write_bytes(subprocess.check_output(show, cwd=Path(__file__).parent))
+        if file_digest(folder / WEIGHTS_FILE) != self.sha256:
+            raise SystemExit(f"{name} at commit {self.commit} does not have the stated hash")
+        return folder
+
+
+@dataclass(frozen=True)
 class BundledModel:
     data: Data
     recipe: str
     changes: tuple[str, ...] = ()
     """Settings that differ from the recipe's, as `--set` takes them."""
     preset: Preset = Preset.DEFAULT
+    earlier: EarlierWeights | None = None
+    """The weights that training continues from."""
+    logit_shift: float = 0
+    """Added to the last layer's bias, which widens an outline most where the model is unsure."""
+    half_precision: bool = False
+    card_fields: dict[str, object] = field(default_factory=dict)
+    """What the bundled card sets, and `train` leaves at its default."""
 
 
 def _write_cores(folder: Path) -> None:
@@ -58,9 +87,42 @@ FRAMES = Data(
     _write_frames,
     "`simulate frames --count 14000 --seed 1` and `simulate cores --count 160 --seed 2`",
 )
+VOLUMES = Data(
+    "volumes",
+    lambda folder: write_volume_folder(folder, 900, 3),
+    "`simulate volumes --count 900 --seed 3`",
+)
+_FINE_TUNE = ("method=fine-tune", "test_share=0.02", "optimizer=adamw", "weight_decay=0.05")
+_VOLUME_CHANGES = ("learn_pose=true", "crosswise_share=0.08", "learning_rate=0.0004")
 _FRAME_CHANGES = ("epochs=18", "draws_per_case=1", "probe=bottom", "validation_share=0.02")
 _SPLIT = ("test_share=0.15", "validation_share=0.1")
 MODELS = {
+    "gland-compact": BundledModel(
+        VOLUMES,
+        "adapt",
+        (*_FINE_TUNE, *_VOLUME_CHANGES, "epochs=6", "draws_per_case=1"),
+        earlier=EarlierWeights(
+            "40dc505", "b8c3029502f38b04babf0376c1fbac197458042127f637d0557f1e24b6490b0a"
+        ),
+        logit_shift=0.5,  # Unfamiliar real scans come out too small: see docs/models.md.
+        half_precision=True,
+        card_fields={"least_probe_margin": 2.5},
+    ),
+    "gland-coorddr": BundledModel(
+        VOLUMES,
+        "adapt",
+        (
+            *_FINE_TUNE,
+            "training_patients=300",
+            "learning_rate=0.0003",
+            "epochs=1",
+            "draws_per_case=1",
+        ),
+        earlier=EarlierWeights(
+            "40dc505", "dcfe618fa62229d008279a20a9608aacb23344b3b626299eb452c342ff142b6c"
+        ),
+        half_precision=True,
+    ),
     "frame-compact": BundledModel(FRAMES, "frame-outline", (*_FRAME_CHANGES, "test_share=0.03")),
     "trusformer-compact": BundledModel(CORES, "trusformer-compact", (*_SPLIT, "epochs=4")),
     "roi-compact": BundledModel(
@@ -77,15 +139,23 @@ def remake(name: str, work: Path) -> None:
         unfinished = Path(tempfile.mkdtemp(dir=work))
         model.data.write(unfinished)
         unfinished.rename(data)
-    request = new_request(model.recipe, data, model.preset, list(model.changes))
-    run.ask_for(request, run.path.exists())
+    changes, notes = list(model.changes), [f"Trained on {model.data.description}."]
+    if earlier := model.earlier:
+        changes.append(f"teacher={earlier.check_out(name, work / f'earlier-{name}')}")
+        notes.append(f"It continues {name} of commit {earlier.commit}, SHA-256 {earlier.sha256}.")
+    run.ask_for(new_request(model.recipe, data, model.preset, changes), run.path.exists())
     for event in process.train(run):
         if event["event"] == "epoch":
             print(epoch_line(event), file=sys.stderr)
     trained = Model.find(run.model)
-    notes = f"Trained on {model.data.description}. {trained.card.notes}".strip()
-    card = trained.card.model_copy(update={"notes": notes})
-    save_model(bundled("resources") / "models" / name, card, read_network(trained).state_dict())
+    network = read_network(trained)
+    if model.logit_shift:
+        cast(VolumeUNet, network).head.state_dict()["bias"].add_(model.logit_shift)
+        notes.append(f"After its test, {model.logit_shift} was added to its logits.")
+    words = " ".join([*notes, trained.card.notes]).strip()
+    card = trained.card.model_copy(update={"notes": words, **model.card_fields})
+    network = network.half() if model.half_precision else network
+    save_model(bundled("resources") / "models" / name, card, network.state_dict())
 
 
 if __name__ == "__main__":

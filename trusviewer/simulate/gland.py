@@ -12,6 +12,25 @@ from trusviewer.simulate.fields import Field
 from trusviewer.simulate.probe import Points, Probe
 
 
+@dataclass(frozen=True)
+class Balloon:
+    """Water between the probe's face and the rectal wall."""
+
+    thickness_mm: float
+    """The most that there is, straight ahead of the probe."""
+    thinning: float
+    """The share of that thickness that is lost at right angles to either side."""
+    middle_mm: float
+    half_length_mm: float
+
+    def water_mm(self, points: Points) -> Field:
+        """The water's thickness on the beam through each point."""
+        left, back, up = points
+        aside = left**2 / (left**2 + back**2 + 1)
+        along = 1 / (1 + ((up - self.middle_mm) / self.half_length_mm) ** 2)
+        return np.asarray(self.thickness_mm * (1 - self.thinning * aside) * along, np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class SimulatedGland:
     """A tapered, flared, lumpy superellipsoid, dented from behind by the probe."""
@@ -33,6 +52,11 @@ class SimulatedGland:
     """Waves that roughen the surface, as rows of a wave vector, a phase and an amplitude."""
     lobes: NDArray[np.float32]
     """Rows of a centre and a radius, mirrored left and right: a median lobe, or horns."""
+    wrap: float = 0
+    """How far back both sides curve round the probe, as a share of the gland's half height."""
+    apex: tuple[float, float, float] | None = None
+    """A long thin apex: how far back it lies, its radius, and how far it runs beyond the body."""
+    balloon: Balloon | None = None
 
     @classmethod
     def random(cls, rng: np.random.Generator, probe: Probe) -> Self:
@@ -71,7 +95,10 @@ class SimulatedGland:
             (row[0] * left + row[1] * back + row[2] * up) / semi
             for row, semi in zip(self.turn, self.semi_axes_mm, strict=True)
         )
-        return x, y, z
+        return x, y + self.wrap * (0.2 - np.minimum(x**2, 2)) if self.wrap else y, z
+
+    def water_mm(self, points: Points) -> Field | float:
+        return self.balloon.water_mm(points) if self.balloon else 0
 
     def distance_mm(self, points: Points) -> Field:
         """Roughly the signed distance to the capsule: negative inside."""
@@ -89,7 +116,17 @@ class SimulatedGland:
         radius -= 1
         for across, back, up, size in self.lobes:
             lobe = np.sqrt((abs(x) - across) ** 2 + (y - back) ** 2 + (z - up) ** 2) - size
-            radius = (radius + lobe - np.sqrt((radius - lobe) ** 2 + 0.012)) / 2
+            radius = _joined(radius, lobe, 0.012)
+        if self.apex:
+            back, size, beyond = self.apex
+            along = (z + 0.6) * size / (0.4 + beyond)
+            radius = _joined(radius, np.sqrt(x**2 + (y - back) ** 2 + along**2) - size, 0.04)
         capsule = radius * float(np.mean(self.semi_axes_mm))
         dent = self.probe.radius_mm + self.wall_mm - self.probe.range_mm(points)
+        dent = dent + self.water_mm(points)
         return np.asarray((capsule + dent + np.sqrt((capsule - dent) ** 2 + 6)) / 2, np.float32)
+
+
+def _joined(first: Field, second: Field, smoothing: float) -> Field:
+    """The lesser of two signed distances, with the crease between them rounded."""
+    return np.asarray((first + second - np.sqrt((first - second) ** 2 + smoothing)) / 2)

@@ -16,7 +16,10 @@ class Pelvis:
         points = self.probe.beam_points()
         self.x, self.y, self.z = gland.own_axes(points)
         self.distance_mm = gland.distance_mm(points)
-        self.depth_mm = self.probe.beam_axes()[2] - self.probe.radius_mm
+        self.beam_mm = self.probe.beam_axes()[2] - self.probe.radius_mm
+        """The distance from the probe's face."""
+        self.depth_mm = self.beam_mm - gland.water_mm(points)
+        """The distance from the rectum's inner surface, which is negative in a balloon."""
         self.facing = np.gradient(self.distance_mm, self.probe.step_mm, axis=2)
         """Near 1 or -1 where the beam meets the capsule squarely, and 0 where it grazes."""
         self._warp = self.noise(9)
@@ -48,7 +51,29 @@ class Pelvis:
         if self._rng.random() < 0.7:  # The capsule and the fascia over it are mirrors.
             squarely = abs(self.facing).clip(0, 1) ** u(1, 4) * inside(self.noise(9) - u(0, 1), 0.7)
             image += u(0.05, 0.3) * squarely * band(self.distance_mm - u(0.3, 1.8), u(0.8, 1.8))
-        return self._urethra(self._bladder(image))
+        image = self._urethra(self._bladder(image))
+        return self._balloon(image) if self._gland.balloon else image
+
+    def with_bright_periphery(self, image: Field) -> Field:
+        """Paint the peripheral zone and the rectal wall so alike that their border is lost."""
+        u = self._rng.uniform
+        central = self._blob((u(0, 0.2), u(-0.7, -0.3), u(0.1, 0.5)), (u(0.5, 0.8), u(0.8, 1.1), 1))
+        behind = inside(u(-0.5, 0.3) - self.y, u(0.2, 0.5)) * inside(self.z - u(0.5, 1.2), 0.3)
+        wall = inside(self.distance_mm - u(3, 12), 2) * inside(u(0.3, 0.7) - self.y, 0.25)
+        zone = np.maximum(inside(self.distance_mm, u(0.6, 1.5)) * (1 - central), wall) * behind
+        bright = self._level + u(0.1, 0.38) + u(0.01, 0.05) * self.noise(u(1.2, 3), (2, 2))
+        layers = self.noise(u(0.7, 1.3), (u(8, 30), u(10, 40)))
+        bright += u(0.01, 0.08) * layers * inside(u(0, 2) - self.distance_mm, 1.5)
+        return blend(image, bright, zone * inside(-self.depth_mm, 0.5) * u(0.6, 0.95))
+
+    def _balloon(self, image: Field) -> Field:
+        """Dark water with the cover's reverberations and some bubbles, behind a bright skin."""
+        u, water = self._rng.uniform, inside(self.depth_mm, 0.5)
+        rings = np.cos(self.beam_mm * u(1, 3)).clip(0) ** 2 * np.exp(-self.beam_mm / u(2, 14))
+        bubbles = inside(self.noise(u(1, 2.5)) + u(1.8, 4), 0.3)
+        image = blend(image, u(0, 0.15) + u(0, 0.45) * rings + u(0.1, 0.5) * bubbles, water)
+        self.fluid = np.maximum(self.fluid, water)
+        return np.asarray(image + u(0.05, 0.45) * band(self.depth_mm - 0.3, u(0.6, 1.6)))
 
     def _blob(self, centre: tuple[float, float, float], size: tuple[float, float, float]) -> Field:
         """A ragged ellipsoid in the gland's frame, mirrored left and right."""

@@ -9,10 +9,8 @@ from trusviewer.domain.volume import Mask, Volume
 from trusviewer.simulate.fields import Field, band, blend, inside, smooth_noise
 from trusviewer.simulate.gland import SimulatedGland
 from trusviewer.simulate.pelvis import Pelvis
-from trusviewer.simulate.probe import Probe, grid_points
-
-OUTLINE_MM = 1.2
-"""Readers outline the gland along the capsule's bright echo, which lies this far outside it."""
+from trusviewer.simulate.probe import Points, Probe, grid_points
+from trusviewer.simulate.variations import Variation, Variations, random_variations, varied_gland
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,8 @@ class Site:
     """Whether the hospital's probe is end-fire. None draws either kind at random."""
     scanner: int = 0
     """A number that fixes the beam width, speckle, gain and grey map. 0 draws them afresh."""
+    variations: Variations | None = None
+    """None draws them for each volume."""
 
 
 ANY_SITE = Site()
@@ -42,17 +42,38 @@ def simulate_volume(
     step_mm = round(rng.uniform(0.7, 1.1), 2)
     end_fire = rng.random() < 0.35 if site.end_fire is None else site.end_fire
     gland = SimulatedGland.random(rng, Probe.random(rng, end_fire, spacing_mm or step_mm))
+    # A stream of its own, so that a seed gives the same patient with and without a variation.
+    varying = rng.spawn(1)[0]
+    variations = random_variations(varying) if site.variations is None else site.variations
+    gland = varied_gland(varying, gland, variations)
     probe, pelvis = gland.probe, Pelvis(rng, gland)
-    echoes = _swept(rng, probe, shadowed(rng, probe, pelvis, pelvis.echoes()))
+    echoes = pelvis.echoes()
+    if Variation.BRIGHT_PERIPHERY in variations:
+        echoes = pelvis.with_bright_periphery(echoes)
+    echoes = _swept(rng, probe, shadowed(rng, probe, pelvis, echoes))
     beams = _display(np.random.default_rng(site.scanner or rng), probe, pelvis, echoes)
+    if Variation.SATURATED in variations:
+        beams = _saturated(varying, beams)
 
     grid = probe.grid(rng)
     points = grid_points(grid)
     image = np.maximum(probe.scan_convert(beams, points), 0)
     black = _sometimes(rng, 0.5, 16)
     voxels = np.rint(black + image * (255 - black)).astype(np.uint8)
-    mask = Mask(gland.distance_mm(points) < OUTLINE_MM, grid, simulated=True)
+    mask = Mask(gland.distance_mm(points) < _outline_offset_mm(gland, points), grid, simulated=True)
     return SimulatedVolume(Volume(voxels, grid, simulated=True), mask, gland)
+
+
+def _outline_offset_mm(gland: SimulatedGland, points: Points) -> Field:
+    """How far outside the visible tissue readers draw.
+
+    They follow the capsule's bright echo. The apex and the back corners have no such echo and fade
+    into the sphincter and the nerve bundles, so there the outline runs further out.
+    """
+    x, y, z = gland.own_axes(points)
+    apex = inside(z + 0.7, 0.3) * band(x, 0.6)
+    corners = inside(0.65 - abs(x), 0.25) * inside(0.1 - y, 0.35)
+    return np.asarray(1.35 + 2.6 * apex + 1.3 * corners - 0.5 * inside(y + 0.6, 0.3))
 
 
 def _sometimes(rng: np.random.Generator, chance: float, most: float) -> float:
@@ -109,7 +130,7 @@ def _swept(rng: np.random.Generator, probe: Probe, image: Field) -> Field:
 def _display(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Field) -> Field:
     """Apply the scanner's beam width, speckle, gain and grey map to the echoes."""
     u = rng.uniform
-    depth_mm, per_mm = pelvis.depth_mm, 1 / probe.step_mm
+    depth_mm, per_mm = pelvis.beam_mm, 1 / probe.step_mm
     image = ndimage.gaussian_filter(image, (u(0.2, 0.8) * per_mm, u(0.2, 1) * per_mm, 0.3))
     image *= 1 + u(0, 0.11) * pelvis.noise(u(1.5, 4), (u(1, 2.5), u(1, 2.5)))
     image *= 1 + u(0.02, 0.16) * pelvis.noise(u(0.5, 1.1), (u(1, 2), u(1, 2.5)))
@@ -126,3 +147,11 @@ def _display(rng: np.random.Generator, probe: Probe, pelvis: Pelvis, image: Fiel
     gain, gamma = u(0.75, 1.2), u(0.8, 1.4)
     image += u(0, 0.015) * rng.standard_normal(image.shape, dtype=np.float32)
     return np.asarray((image * gain).clip(0, 1) ** gamma, dtype=np.float32)
+
+
+def _saturated(rng: np.random.Generator, image: Field) -> Field:
+    """Raise the gain until 4 to 35% of the picture is white, or is pressed nearly flat below it."""
+    white = np.percentile(image[::3, ::3, ::3], rng.uniform(65, 96))
+    knee = np.exp(rng.uniform(1, 3.5))
+    raised = (image / white).clip(0, 4) ** knee
+    return np.asarray((raised / (1 + raised)) ** (1 / knee), np.float32)
