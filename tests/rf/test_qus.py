@@ -11,6 +11,7 @@ from trusviewer.rf.qus import spectra
 from trusviewer.rf.qus.windows import Windows
 
 PHANTOM = frame_of(scan(1), scan(2))
+NOISE = np.random.default_rng(0).standard_normal(SHAPE)
 LOSSLESS = {"attenuation_db_cm_mhz": 0, "phantom_attenuation_db_cm_mhz": 0}
 RAYLEIGH = QusOptions(phantom_diameter_um=0, **LOSSLESS)
 
@@ -139,6 +140,8 @@ def test_the_sampling_rate_comes_from_the_user_then_the_scanner_then_the_spacing
         (frame_of(scan()[:700]), "other settings"),
         (frame_of(scan(carrier_mhz=3)), "other settings: its echoes peak"),
         (frame_of(np.zeros(SHAPE)), "phantom holds no signal"),
+        (replace(frame_of(np.zeros(SHAPE)), is_rf=False), "phantom holds no signal"),
+        (frame_of(NOISE), "phantom holds no echoes above the noise"),
     ],
 )
 def test_an_unfit_phantom_is_refused(phantom, why):
@@ -160,3 +163,11 @@ def test_what_is_not_known_is_asked_for():
         api.qus(frame_of(np.zeros(SHAPE)))
     with pytest.raises(TrusError, match="choose nakagami-m"):
         api.qus(frame, "kurtosis")
+
+
+@pytest.mark.parametrize("parameter", ["nakagami-m", "slope"])
+def test_a_frame_of_noise_or_zeros_has_no_map(parameter):
+    with pytest.raises(TrusError, match="above the noise"):
+        api.qus(frame_of(NOISE), parameter, PHANTOM)
+    with pytest.raises(TrusError, match="holds no signal"):
+        api.qus(replace(frame_of(0 * NOISE), is_rf=False), parameter, PHANTOM)

@@ -22,6 +22,7 @@ from trusviewer.rf.qus.parameters import (
 from trusviewer.rf.qus.windows import Values, Windows, by_line
 
 NOT_RF = "this is a B-mode picture; quantitative maps need RF"
+_NO_SIGNAL = "the frame holds no signal"
 WINDOW_MM = (2.0, 3.0)
 _UNCALIBRATED_STEP = (32, 8)
 _LEAST_WINDOW_SAMPLES = 32
@@ -122,7 +123,7 @@ class QusAnalysis:
         progress: Progress = unwatched,
     ) -> None:
         if not frame.is_rf:
-            raise TrusError(NOT_RF)
+            raise TrusError(NOT_RF if frame.pixels[time_index].any() else _NO_SIGNAL)
         self._frame, self._phantom, self._options = frame, phantom, options
         self._windows, self._progress = windows_for(frame, options.window_mm), progress
         self._rf = by_line(frame.pixels[time_index])
@@ -142,7 +143,7 @@ class QusAnalysis:
         """Each window's spectrum, which windows are not silent, and the frame's pulse."""
         live = self._windows.live(self._rf)
         if not live.any():
-            raise TrusError("the frame holds no signal")
+            raise TrusError(_NO_SIGNAL)
         with np.errstate(over="ignore", invalid="ignore"):
             power = self._windows.spectra(self._rf, lambda done: self._progress(done / 2))
         if not np.isfinite(power).all():
@@ -153,8 +154,8 @@ class QusAnalysis:
 
     def _nakagami_m(self) -> Values:
         power, live, pulse = self._spectra
-        if spectra.shows_noise(pulse):  # Noise alone has an m of 1, as speckle has.
-            live = live & spectra.above_noise(power, spectra.band_of(pulse), parts=1)
+        # Noise alone has an m of 1, as speckle has.
+        live = live & spectra.above_noise(power, spectra.band_of(pulse), parts=1)
         values = np.where(live, self._windows.nakagami_m(self._rf), np.nan)
         if np.isnan(values).all():
             raise TrusError("no window holds echoes above the noise")
@@ -195,6 +196,8 @@ class QusAnalysis:
         )
         heard = np.isfinite(reference[:, 0])
         pulse = spectra.pulse_of(reference[heard][: (heard.sum() + 1) // 2], windows.frequencies)
+        if not spectra.above_noise(reference[heard], spectra.band_of(pulse), parts=1).any():
+            raise TrusError("the phantom holds no echoes above the noise")
         mhz = windows.frequencies * rate_mhz
         wide = spectra.band_of(pulse, _SAME_PULSE_DB)
         if spectra.shows_noise(own_pulse) and not wide.start <= own_pulse.argmax() < wide.stop:
@@ -203,9 +206,8 @@ class QusAnalysis:
                 f"and the frame's at {mhz[own_pulse.argmax()]:.1f} MHz"
             )
         band = _band(options.band_mhz, mhz, pulse)
-        if spectra.shows_noise(pulse):
-            heard &= spectra.above_noise(reference, band, parts=3)
-            live = live & spectra.above_noise(power, band, parts=3)
+        heard &= spectra.above_noise(reference, band, parts=3)
+        live = live & spectra.above_noise(power, band, parts=3)
         live, mhz = live & heard[:, None], mhz[band]
         if not live.any():
             raise TrusError(

@@ -14,13 +14,14 @@ from trusviewer.rf.qus.windows import Values, Windows, by_line
 MOST_FRAMES = 16
 _SAME_SPACING = 0.002
 PHANTOM_NOT_RF = "the phantom is a B-mode picture; a reference must be RF"
+_NO_SIGNAL = "the phantom holds no signal"
 OTHER_SETTINGS = "the phantom was scanned with other settings"
 
 
 def check_phantom(phantom: Frame, frame: Frame) -> None:
     """Refuse a phantom whose file shows that it was not scanned as the frame was."""
     if not phantom.is_rf:
-        raise TrusError(PHANTOM_NOT_RF)
+        raise TrusError(PHANTOM_NOT_RF if phantom.pixels[0].any() else _NO_SIGNAL)
     if phantom.simulated and not frame.simulated:
         raise TrusError("the phantom is simulated, and the frame is not")
     if phantom.shape[0] != frame.shape[0]:
@@ -59,7 +60,7 @@ def reference_spectra(phantom: Frame, windows: Windows, progress: Progress) -> V
         counts.append(live.sum(axis=1))
     used = np.sum(counts, axis=0)
     if not used.any():
-        raise TrusError("the phantom holds no signal")
+        raise TrusError(_NO_SIGNAL)
     return np.asarray(np.sum(totals, axis=0) / np.where(used, used, np.nan))
 
 
