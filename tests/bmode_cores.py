@@ -27,10 +27,11 @@ QUICK = ["epochs=1", "backbone_width=4", "pixel_mm=0.4", "scales=2", "validation
 
 
 def bmode_frame(seed, cancer, needle=ON_PATCH):
-    """Speckle, with a dark patch about (12, 9) mm if it shows cancer."""
+    """Layers of speckle, with a dark patch about (12, 9) mm if it shows cancer."""
     rng = np.random.default_rng(seed)
     z, x = (np.indices(SHAPE) + 0.5) * np.array(SPACING_MM[::-1])[:, None, None]
     level = np.where(cancer & (np.hypot((x - 12) / 8, (z - 9) / 5) < 1), 25, 110)
+    level = level * (1 + 0.17 * np.sin(z * np.pi / 4))
     pixels = (level * rng.gamma(16, 1 / 16, SHAPE)).clip(0, 255).astype(np.uint8)
     return Frame(pixels[None], SPACING_MM, SpacingSource.HEADER, needle=needle)
 

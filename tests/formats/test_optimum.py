@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.bmode_cores import write_cores
 from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
@@ -14,6 +15,7 @@ from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read
+from trusviewer.formats.tables.core_table import read_cores
 from trusviewer.formats.writing import write
 from trusviewer.study.study import Study
 
@@ -24,7 +26,8 @@ CANCER = {"Diagnosis": "Carcinoma", "GG": 3.0, "% Cancer": 40.0, "PRI-MUS": 5}
 
 
 def speckle(seed):
-    return np.random.default_rng(seed).integers(0, 255, NEEDLE.shape, np.uint8)
+    fade = np.linspace(150, 0, len(NEEDLE), dtype=np.uint8)[:, None]
+    return fade + np.random.default_rng(seed).integers(0, 100, NEEDLE.shape, np.uint8)
 
 
 def write_core(root, case, cine, seed, facts, mask=NEEDLE):
@@ -123,3 +126,45 @@ def test_psa_and_age_may_stand_on_one_row_and_a_band_of_ages_is_unknown(tmp_path
     )
     expected = [Clinical(6.1, 67), Clinical(6.1, 67), Clinical(4, None)]
     assert [entry.clinical for entry in discover([tmp_path]).entries] == expected
+
+
+def test_keys_match_in_any_spelling_and_may_not_disagree(tmp_path):
+    image = write_core(tmp_path, "A", "1", 0, {})
+    info = {"PSA": 5, "Age": 60, "grade group": 3, "%Cancer": 40, "widthmm": 45, "Height_mm": 30}
+    image.with_name("info.json").write_text(json.dumps(info))
+    (entry,) = discover([tmp_path]).entries
+    assert (entry.core.grade.group, entry.core.involvement_percent) == (3, 40)
+    assert (entry.clinical, read(image).spacing_mm) == (Clinical(5, 60), (0.5, 0.5))
+    image.with_name("info.json").write_text(json.dumps(info | {"psa": 6}))
+    assert "gives psa twice" in discover([tmp_path]).problems[0]
+
+
+def test_an_involvement_that_may_be_a_fraction_is_asked_about(cli, tmp_path):
+    data, study = tmp_path / "data", tmp_path / "s.trus"
+    for seed, share in enumerate((0.8, 1)):
+        write_core(data, f"A{seed}", "1", seed, CANCER | {"% Cancer": share})
+    first, second = discover([data]).problems
+    assert "0.8% or 80%" in first
+    assert "1% or 100%" in second
+    assert cli("study", "add", study, data).status
+    assert not cli("study", "add", study, data, "--involvement", "fraction").status
+    assert [s.entry.core.involvement_percent for s in Study(study).scans()] == [80, 100]
+    write_core(data, "A2", "1", 2, CANCER)
+    assert discover([data]).problems == [first]
+
+
+def test_a_psa_given_as_a_limit_is_unknown(tmp_path):
+    write_core(tmp_path / "data", "A", "1", 0, CANCER | {"psa": "<0.1"})
+    (table := tmp_path / "t.csv").write_text("patient_id,core_id,grade,psa\nA,1,3+4,< 0.1")
+    for core in (discover([tmp_path / "data"]).entries[0].core, *read_cores(table).cores):
+        assert (core.positive, core.psa_ng_ml) == (True, None)
+
+
+def test_an_export_gives_each_biopsys_psa_and_no_age_over_90(cli, tmp_path):
+    data, study = tmp_path / "data", tmp_path / "s.trus"
+    rows = ["patient_id,biopsy_id,core_id,grade,psa,age", "A,X,c00,3+4,5,88.5", "A,Y,c01,3+4,9,93"]
+    write_cores(data, 2).joinpath("metadata.csv").write_text("\n".join(rows))
+    cli("study", "add", study, data)
+    assert not cli("study", "export", study, tmp_path / "out").status
+    exported = {entry.clinical for entry in discover([tmp_path / "out"]).entries}
+    assert exported == {Clinical(5, 88), Clinical(9, 90)}

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from tests.bmode_cores import QUICK, bmode_frame, write_cores, write_encoder
 from tests.formats.test_optimum import BENIGN, CANCER, write_core
 from trusviewer import api
+from trusviewer.cli.output import report_error
 from trusviewer.domain.needle import Needle
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
@@ -125,3 +126,22 @@ def test_the_hub_is_asked_only_for_a_name_that_was_given_and_without_telemetry(
     assert asked == [("lab/encoder", "1")]
     assert Model.find(run.path).card.started_from == "lab/encoder"
     assert "could not be fetched" in train(*data, "backbone=lab/other", fails=True)
+
+
+def test_each_fault_in_the_data_has_a_line_and_a_way_out(train, tmp_path, capfd):
+    for n, facts in enumerate(({"GG": 7}, {"psa": None}, {"widthMm": 3.6, "heightMm": 3})):
+        write_core(tmp_path / "data", f"UA-{n}", "1", n, CANCER | facts)
+    refusal = train("frame-heatmap", tmp_path / "data", *QUICK, "psa=true", fails=True)
+    capfd.readouterr()
+    report_error(refusal)
+    count, grade, psa, size = capfd.readouterr().err.splitlines()
+    assert "3 problems" in count
+    assert "info.json" in grade
+    assert "train with psa=false" in psa
+    assert "as if sized in cm" in size
+
+
+def test_a_heatmaps_limit_on_pixel_size_is_that_of_its_training_frames(train, heatmap_runs):
+    run = train("frame-heatmap", heatmap_runs.cores, *QUICK, "pixel_mm=0.8")
+    with pytest.raises(api.TrusError, match=r"learned from detail of 0\.4 mm"):
+        api.heatmap(replace(bmode_frame(0, True), spacing_mm=(0.7, 0.7)), run.path)

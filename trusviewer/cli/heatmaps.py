@@ -18,7 +18,7 @@ from trusviewer.formats.sources import Entry, Source
 from trusviewer.formats.value_maps import write_map
 from trusviewer.formats.writing import VOLUME_ENDINGS, check_name, write
 from trusviewer.inference.model import Model
-from trusviewer.inference.tasks.heatmap import HEATMAP
+from trusviewer.inference.tasks.heatmap import HEATMAP, NEEDS_CLINICAL
 from trusviewer.session.prediction.frame_files import gland_of, in_its_data_set
 
 _NO_NEEDLE = "a sweep has no needle to score"
@@ -61,6 +61,13 @@ class MapJob:
         if entry.source and entry.source.path in self.named:
             entry = in_its_data_set(entry.source, HEATMAP.card(self.model), self.given)
         clinical = self.given.completed_by(entry.clinical)
+        covariates = HEATMAP.card(self.model).sizes.covariates
+        if lacking := clinical.lacking(covariates):
+            options = " and ".join(f"--{name}" for name in covariates if clinical.lacking([name]))
+            said = f"not scored: {self.model.card.name} {NEEDS_CLINICAL} {lacking}"
+            raise TrusError(
+                "; ".join(filter(None, (said, entry.clinical_conflict, f"give {options}")))
+            )
         if isinstance(image, Volume) and image.sweep:
             return None, self._of_sweep(image, clinical, output, progress)
         heatmap = api.heatmap(

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from trusviewer.domain.errors import FAULT_SEPARATOR
 from trusviewer.domain.progress import Progress, unwatched
 
 Result = dict[str, Any]
 
 
 def report_error(problem: str) -> None:
-    print("trusviewer:", *problem.split(), file=sys.stderr)
+    for fault in problem.split(FAULT_SEPARATOR):
+        print("trusviewer:", *fault.split(), file=sys.stderr)
 
 
 def mention(lines: Sequence[str]) -> None:

@@ -47,3 +47,14 @@ class Clinical:
     def lacking(self, covariates: Sequence[Covariate]) -> str:
         """Those of the covariates that are unknown, in words: "PSA and age". Empty if none is."""
         return " and ".join(COVARIATES[name] for name in covariates if self.value(name) is None)
+
+
+def conflicts_in(cores: Sequence[Core]) -> str:
+    """Say which of PSA and age one biopsy's rows give differently. Empty if they agree."""
+    columns = {"PSAs": {core.psa_ng_ml for core in cores}, "ages": {c.age_years for c in cores}}
+    said = [
+        f"the {name} {' and '.join(f'{value:g}' for value in values)}"
+        for name, column in columns.items()
+        if len(values := sorted(value for value in column if value is not None)) > 1
+    ]
+    return f"its biopsy's cores conflict, giving {', and '.join(said)}" if said else ""

@@ -7,6 +7,8 @@ from copy import copy
 from pathlib import Path
 
 NO_MEMORY = "there is not enough memory; close other programs, and try again"
+FAULT_SEPARATOR = " | "
+"""Stands between the faults of an error that lists several. Each is shown on its own line."""
 _ALLOCATORS_WORDS = (
     "DefaultCPUAllocator",
     "bad_alloc",

@@ -27,6 +27,7 @@ class Topic(StrEnum):
     PRI_MUS = "pri_mus"
     NOTE = "note"
     PSA = "psa_ng_ml"
+    AGE = "age_years"
     VOLUME = "gland_ml"
     ADDED = "added"
     """Declares a core that no table lists. The statement's value is ON_FRAME or ON_VOLUME."""

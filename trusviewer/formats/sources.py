@@ -49,6 +49,8 @@ class Entry:
     """Whether its DICOM headers make it a volume or a sweep, and not a still or a cine."""
     clinical: Clinical = field(default_factory=Clinical, compare=False)
     """The PSA and age that the table gives for the image's biopsy."""
+    clinical_conflict: str = field(default="", compare=False)
+    """Where either is unknown because the biopsy's rows differ, words that say so."""
 
 
 def stem(path: Path) -> str:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, model
 
 from trusviewer.domain.clinical import Covariate
 from trusviewer.inference.patients import SeenPatients
+from trusviewer.inference.verdicts import recorded_warning
 
 CARD_FILE, WEIGHTS_FILE = "card.json", "weights.safetensors"
 CARD_VERSION = 2
@@ -138,6 +139,16 @@ class Card(Part):
     def credit(self) -> str:
         """The words that go with every result."""
         return f"{self.name}, trained on {self.training_summary}"
+
+    @property
+    def warning(self) -> str:
+        """Why a classifier's test does not show that it works, or else nothing."""
+        return recorded_warning(self.test)
+
+    @property
+    def caution(self) -> str:
+        """That warning as it goes with each of the model's scores and maps, with no full stop."""
+        return self.warning and f"Do not rely on this model. {self.warning.removesuffix('.')}"
 
 
 class VolumeCard(Card):

@@ -15,6 +15,7 @@ from trusviewer.inference.card import CoreCard, DiscriminantSizes, Signal
 from trusviewer.inference.device import batch_size
 from trusviewer.inference.graphs import Replayed
 from trusviewer.inference.model import Model
+from trusviewer.inference.noise import check_not_noise
 from trusviewer.inference.qus_lda import roi_echoes, score_echoes
 from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.score import CoreScore
@@ -61,6 +62,7 @@ def classify(
         empty |= spans == 0
     if flat := int(empty.sum()):
         raise TrusError(f"not scored: {flat} of the needle's {len(rois)} {NO_SIGNAL}")
+    check_not_noise(frame, time_index)
     if isinstance(card.sizes, DiscriminantSizes):
         discriminant = cast(QusDiscriminant, load_network(model, device))
         echoes = roi_echoes(rois.numpy(), bag, card.sizes.window_samples)

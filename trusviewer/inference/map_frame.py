@@ -14,6 +14,7 @@ from trusviewer.inference.card import HeatmapCard
 from trusviewer.inference.frame_heatmap import FrameHeatmap
 from trusviewer.inference.frame_pictures import tissue_window
 from trusviewer.inference.model import Model
+from trusviewer.inference.noise import check_not_noise
 from trusviewer.inference.signals import spacing_of, standard_bmode
 from trusviewer.inference.weights import load_network
 from trusviewer.nets.heatmap import PIXELS_A_CELL, HeatmapNet
@@ -59,6 +60,7 @@ def map_frame(
         grey = prepare_frame(frame, card.pixel_mm, time_index)
     except TrusError as error:
         raise TrusError(f"not scored: {error}") from error
+    check_not_noise(frame, time_index)
     network = cast(HeatmapNet, load_network(model, device))
     covariates = card.sizes.covariates
     cells, features = probabilities(network, grey, clinical_inputs(frame.clinical, covariates))

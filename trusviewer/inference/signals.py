@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.domain.errors import TrusError
+from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import HOW_TO_CALIBRATE
 from trusviewer.inference.card import SIGNAL_NAMES, ClassifierCard, Signal
@@ -16,6 +16,8 @@ RECIPE_FOR: dict[Signal, str] = {"rf": "trusformer-compact", "bmode": "frame-hea
 HOW_TO_TRAIN = "Train a model on your own cores"
 _COARSER = 1.5
 """How many times as large as its training frames' the pixels that a model scores may be."""
+_LEAST_SIDE_MM = 12
+"""A B-mode picture that is smaller each way has probably had its size given in centimetres."""
 _GREY_MEAN, _GREY_DEVIATION = 0.4, 0.2
 """About those of the photographs that pretrained encoders have seen, on a scale of 0 to 1."""
 
@@ -29,6 +31,14 @@ def spacing_of(frame: Frame) -> tuple[float, float]:
     if frame.spacing_mm is None:
         raise TrusError(f"{frame.spacing_source}; {HOW_TO_CALIBRATE}")
     return frame.spacing_mm
+
+
+def check_size(frame: Frame) -> None:
+    if not frame.is_rf and frame.spacing_mm and max(frame.extent) < _LEAST_SIDE_MM:
+        size = "{:.3g} x {:.3g} mm".format(*frame.extent)
+        raise TrusError(
+            f"at {size} it is too small for a scan, as if sized in cm; {HOW_TO_CALIBRATE}"
+        )
 
 
 def standard_bmode(frame: Frame, time_index: int, shape: Sequence[int]) -> NDArray[np.float32]:
@@ -60,6 +70,8 @@ def check_allowed(frame: Frame, card: ClassifierCard) -> None:
         f"--out RUN{preset}`, then use RUN as the model"
     )
     if signal != card.signal:
+        if not frame.pixels[0].any():  # Nothing tells such RF from B-mode.
+            raise TrusError("not scored: it is blank")
         raise TrusError(
             f"not scored: this frame is {SIGNAL_NAMES[signal]}, and {card.name} scores "
             f"{SIGNAL_NAMES[card.signal]} frames only. {advice}"
@@ -70,6 +82,8 @@ def check_allowed(frame: Frame, card: ClassifierCard) -> None:
             f"as simulated. {advice}"
         )
     tissue_window(frame)
+    with about("not scored"):
+        check_size(frame)
     if card.coarsest_mm and (pixel_mm := max(spacing_of(frame))) > _COARSER * card.coarsest_mm:
         raise TrusError(
             f"not scored: its pixels are {pixel_mm:.3g} mm, and {card.name} learned from detail "

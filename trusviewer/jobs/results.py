@@ -10,6 +10,7 @@ from pathlib import Path
 from trusviewer.domain.errors import about
 from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation import training_results
+from trusviewer.inference import verdicts
 from trusviewer.inference.card import CARD_FILE, AnyCard
 from trusviewer.inference.model import Model
 from trusviewer.jobs.run import MODEL, TEST, TRIALS, RunFolder
@@ -97,7 +98,7 @@ def warning_of(trials: list[Trial]) -> str:
     if not trials or "cores" not in trials[0].card.test:
         return ""
     first, scores = trials[0], training_results.score_range(trials[0].cases)
-    if whole := training_results.warning(_intervals(trials).get("auroc"), scores):
+    if whole := verdicts.warning(_intervals(trials).get("auroc"), scores):
         return whole
     # Other seeds' success says little of the first model, which is the one that is used.
     if len(trials) > 1 and first.card.settings.get("folds") == 1:

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from trusviewer.domain.plurals import count_of
-from trusviewer.evaluation.training_results import verdict
+from trusviewer.inference.verdicts import verdict
 from trusviewer.jobs.comparison import Comparison, ComparisonTable
 from trusviewer.jobs.results import Spread, Trial, summary, trials_of, warning_of
 from trusviewer.metrics.agreement import finite

@@ -219,7 +219,7 @@ class BiopsySummary:
     @property
     def cards(self) -> list[ClassifierCard]:
         cards = [row.card for row in self.rows if row.card]
-        return list({(card.credit, card.threshold): card for card in cards}.values())
+        return list({(card.credit, card.threshold, card.warning): card for card in cards}.values())
 
     @property
     def top_scored(self) -> CoreFindings | None:

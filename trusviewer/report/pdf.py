@@ -355,8 +355,11 @@ def _model_block(sheet: BiopsySummary, heatmap: Figure | None) -> list[Flowable]
     for card in sheet.cards:
         rows = [r for r in sheet.rows if r.card and r.card.credit == card.credit]
         rows = [r for r in rows if r.card and r.card.threshold == card.threshold]
+        rows = [r for r in rows if r.card and r.card.warning == card.warning]
         credit = f"Probability of grade group 2 or higher, by {card.credit}."
         said += [Spacer(0, 2), text(f"{credit} Threshold {card.threshold:g}.", SMALL)]
+        if card.caution:
+            said.append(text(f"{card.caution}.", styles.WARNING))
         for look, name in ((colours.ABOVE, "At or above it"), (colours.BELOW, "Below it")):
             scores = [
                 f"core {row.number} ({words.score(row)})".replace(" ", "\N{NO-BREAK SPACE}")

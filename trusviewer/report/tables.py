@@ -159,4 +159,5 @@ def _core_record(row: CoreFindings, keep_identity: bool, reader: ReaderName) -> 
         "model": card and card.name,
         "model_trained_on": card and card.training_summary,
         "model_threshold": card and card.threshold,
+        "model_warning": (card and card.warning) or None,
     }

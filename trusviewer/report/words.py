@@ -35,6 +35,12 @@ def probability(value: float, threshold: float | None = None) -> str:
     return f"{int(value * 1000) / 1000:.3f}" if crosses else f"{value:.2f}"
 
 
+def cautions(card: ClassifierCard, simulated: bool) -> str:
+    """What a reader must know before believing a model's score or map of an image."""
+    no_evidence = NO_EVIDENCE if simulated or card.simulated_only else ""
+    return ". ".join(filter(None, (card.caution, no_evidence)))
+
+
 def map_title(card: ClassifierCard, cancer: bool = True, relevancy: bool = False) -> str:
     kind, name = "cancer" if cancer else "benign", "relevancy" if relevancy else card.map_name
     return f"{kind} {name}" if card.has_class_maps else name

@@ -97,9 +97,14 @@ class Biopsy(Generic[C]):
         return listed
 
     @property
+    def age_years(self) -> float | None:
+        """The age that a reader entered, or else its table's."""
+        entered = self.said.value(WHOLE, Topic.AGE)
+        return float(entered) if entered else Clinical.of(list(self.cores.values())).age_years
+
+    @property
     def occasion(self) -> Occasion:
-        age_years = Clinical.of(list(self.cores.values())).age_years
-        return Occasion(self.date, age_years, str(self.said.value(WHOLE, Topic.ORDER) or ""))
+        return Occasion(self.date, self.age_years, str(self.said.value(WHOLE, Topic.ORDER) or ""))
 
     def refresh(self) -> None:
         """Bring the cores, here and in each case, up to date with the statements."""
@@ -135,7 +140,7 @@ class Biopsy(Generic[C]):
             )
             for core in self.cores.values()
         )
-        topics = (Topic.PRI_MUS, Topic.NOTE, Topic.PSA, Topic.VOLUME, *DETAILS)
+        topics = (Topic.PRI_MUS, Topic.NOTE, Topic.PSA, Topic.AGE, Topic.VOLUME, *DETAILS)
         topics_signed = (each for each in topics if each is not Topic.ORDER)
         said = sorted(
             json.dumps((each.core_key, topic.value, each.slot[2], each.value))

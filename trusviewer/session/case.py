@@ -386,10 +386,13 @@ class Case:
             return
         if restored.record.digest != self.saving.record.digest:
             self.view.crosshair_xyz = self.view.levels = None
-        image = restored.loaded.image
-        self.results.take_score(restored.scored)
+        image, results = restored.loaded.image, self.results
+        revisited = not self.loaded and restored.record.digest == self.saving.record.digest
+        refusals = (results.refusal, results.sweep_refusal) if revisited else ("", "")
+        results.take_score(restored.scored)
+        results.refusal, results.sweep_refusal = refusals
         self.simulated = bool(image and image.simulated)
-        self.loaded, self.load_error, self.results.refusal = restored.loaded, "", ""
+        self.loaded, self.load_error = restored.loaded, ""
         self.annotations, self.results.outline_refusal = restored.annotations, ""
         self.saving, self.results.outlining_tried = SaveState(restored.record), None
         self.results.outline, self.drawn_surface = restored.model_outline, restored.drawn_surface

@@ -201,7 +201,7 @@ def orientation(volume: Volume) -> str:
             return "Orientation from the file"
         twice = volume.grid.orientation_source is OrientationSource.CONTRADICTORY
         return f"Orientation not known: the file {'gives two' if twice else 'does not give it'}"
-    if volume.named_axes.along_probe is not None:
+    if volume.named_axes.along_probe is not None and volume.named_axes.known_axes < 3:
         sides = "Base and apex" + (
             ", and left and right," if volume.named_axes.known_axes < 2 else ""
         )

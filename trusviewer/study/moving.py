@@ -23,7 +23,7 @@ from trusviewer.study.records import EDITED_ELSEWHERE
 from trusviewer.study.rows import BiopsyRow, PairingRule, PatientRow, StatementRow
 from trusviewer.study.scans import export_name, scans_of
 
-_OF_WHOLE_BIOPSY = (Topic.PSA, Topic.VOLUME, Topic.SIGNED, *DETAILS)
+_OF_WHOLE_BIOPSY = (Topic.PSA, Topic.AGE, Topic.VOLUME, Topic.SIGNED, *DETAILS)
 
 
 def find_patient(contents: Contents, name: str) -> PatientRow | None:
@@ -58,7 +58,8 @@ def obstacle(contents: Contents, image_id: int, biopsy_id: int) -> str:
     keys = {each.core_key for each in own.log} | contents.facts[image_id].tracks
     if shared := sorted(keys & {each.core_key for each in theirs.log if each.topic is Topic.ADDED}):
         return f"both it and that biopsy have a core of a reader's called {shared[0]}"
-    for topic, name in ((Topic.PSA, "PSA"), (Topic.VOLUME, "volume"), (Topic.DATE, "date")):
+    names = {Topic.PSA: "PSA", Topic.AGE: "age", Topic.VOLUME: "volume", Topic.DATE: "date"}
+    for topic, name in names.items():
         values = own.value(WHOLE, topic), theirs.value(WHOLE, topic)
         if all(values) and values[0] != values[1]:
             return (

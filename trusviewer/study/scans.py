@@ -61,11 +61,12 @@ class Scan:
         return f"{UNSAVED} {self.id, entry.name, entry.source}"
 
     def clinical(self, said: Statements | None = None) -> Clinical:
-        """The table's PSA and age, with a reader's PSA first. `said` may be newer than the scan."""
-        psa = (said or Statements(self.said)).value(WHOLE, Topic.PSA)
-        if psa is None:
-            return self.entry.clinical
-        return replace(self.entry.clinical, psa_ng_ml=None if psa == "" else float(psa))
+        """A reader's PSA and age, or else the table's. `said` may be newer than the scan."""
+        said, clinical = said or Statements(self.said), self.entry.clinical
+        for topic in (Topic.PSA, Topic.AGE):
+            if (value := said.value(WHOLE, topic)) is not None:
+                clinical = replace(clinical, **{topic.value: None if value == "" else float(value)})
+        return clinical
 
     @property
     def export_name(self) -> str:

@@ -17,10 +17,10 @@ from trusviewer.inference.bags import NO_ROIS, Bag, needle_bag
 from trusviewer.inference.bmode_rois import roi_grid, roi_samples
 from trusviewer.inference.card import SIGNAL_NAMES, Signal
 from trusviewer.inference.patients import fingerprint
-from trusviewer.inference.signals import signal_of, spacing_of
+from trusviewer.inference.signals import check_size, signal_of, spacing_of
 from trusviewer.rf.rois import POSITION_TABLE, Positions, RoiGrid
 from trusviewer.training.batch_random import BatchRandom
-from trusviewer.training.dataset import Example, digest_of
+from trusviewer.training.dataset import NO_ROW, Example, digest_of
 from trusviewer.training.job import Job
 
 LAYOUT = "RF or B-mode frames in frames/CORE_ID.nrrd, with their grades in metadata.csv"
@@ -78,7 +78,8 @@ def graded_frame(entry: Entry, graded: bool) -> tuple[Frame, bool | None] | None
         return None
     significant = entry.core.grade.significant if entry.core and entry.core.grade else None
     if graded and significant is None:
-        raise TrusError("it has no grade" if entry.core else "it has no row in metadata.csv")
+        raise TrusError("it has no grade" if entry.core else NO_ROW)
+    check_size(frame)
     return frame, significant
 
 

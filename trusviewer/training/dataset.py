@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from trusviewer.domain.errors import TrusError, about
+from trusviewer.domain.errors import FAULT_SEPARATOR, TrusError, about
 from trusviewer.domain.plurals import count_of
 from trusviewer.formats.discovery.search import Found, discover
 from trusviewer.formats.pseudonyms import ExportKey, Pseudonym
@@ -21,7 +21,7 @@ from trusviewer.inference.identity import patient_numbers
 from trusviewer.parallel import mapped
 from trusviewer.training.job import Job
 
-FAULT_SEPARATOR = " | "
+NO_ROW = "it has no row in metadata.csv"
 
 
 @dataclass(eq=False)
@@ -85,7 +85,8 @@ def load_examples(
         progress = job.progress("Checking the data")
         for each in mapped(partial(_checked, load), entries, 0.04, progress):
             if isinstance(each, str):
-                faults.append(each)
+                if not (found.problems and each.endswith(NO_ROW)):  # Its table may be unread.
+                    faults.append(each)
             elif each:
                 shelved.append((each, each.pixels.shape, each.pixels.dtype, shelf.tell()))
                 shelf.write(each.pixels.tobytes() + bytes(-each.pixels.nbytes % 8))
@@ -95,7 +96,7 @@ def load_examples(
     with about(folder):
         if faults:
             problems = count_of(len(faults), "problem")
-            raise TrusError(f"{problems} in the data: {FAULT_SEPARATOR.join(faults)}")
+            raise TrusError(FAULT_SEPARATOR.join([f"{problems} in the data:", *faults]))
         if not shelved:
             raise TrusError(f"no training cases; this recipe reads {layout}")
     for example, shape, kind, offset in shelved:

@@ -1,6 +1,10 @@
 """Whole-frame heatmaps in the window: from annotating B-mode to a model's errors, and sweeps."""
 
+import json
+import shutil
+
 import numpy as np
+import pypdfium2
 import pytest
 from PySide6.QtGui import QImage
 
@@ -18,11 +22,14 @@ from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.writing import write
+from trusviewer.gui.review.case_panel import CasePanel
 from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.report import words
+from trusviewer.report.tables import records
 from trusviewer.session.case import Change
 from trusviewer.session.editing import calibration
 from trusviewer.session.loading.images import outline_of
+from trusviewer.session.loading.records import restore
 from trusviewer.session.review.reporting import Report
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.layers import LabelLayer, MapLayer, of_kind
@@ -67,6 +74,7 @@ def test_frames_are_annotated_trained_on_mapped_and_their_errors_found(user, tmp
     form.fields["backbone"].clearEditText()
     start_job(user, page.new_job, "frame-heatmap", QUICK)
     user.until(page.next_steps.isVisible)
+    assert not page.next_steps.compare.isVisible()  # The bundled classifier reads only RF.
     user.click(page.next_steps.use)
     user.activate()
     assert user.case.title == "c09"
@@ -192,3 +200,45 @@ def test_a_sweeps_map_shows_in_its_planes_and_in_3d(new_user, heatmap_runs, tmp_
     case.results.outline = outline_of(Mask(inside, case.volume.grid), "By a model")
     case.notify_changed(Change.RESULTS)
     assert region()[:, 1].min() == pytest.approx(29.5, abs=1)
+
+
+def test_a_useless_models_warning_goes_with_its_scores(user, cli, heatmap_runs, tmp_path):
+    model = shutil.copytree(heatmap_runs.plain / "model", tmp_path / "model")
+    card = json.loads((model / "card.json").read_text())
+    card["test"] |= {"lowest_score": 0.62, "highest_score": 0.63}
+    (model / "card.json").write_text(json.dumps(card))
+    said = "Do not rely on this model. Constant"
+    user.session.use_model(model)
+    user.open(cores := write_cores(tmp_path / "cores", 1))
+    user.menu("classify")
+    assert said in details(user).state.text()
+    assert said in user.window.findChild(CasePanel).warning.text()
+    report = Report(user.session.study)
+    (sheet,) = report.write(pdf := tmp_path / "report.pdf", report.of_patient("P00"))
+    pages = pypdfium2.PdfDocument(pdf.read_bytes())
+    assert any(said in page.get_textpage().get_text_range() for page in pages)
+    assert records([sheet], False)[0][1][0]["model_warning"].startswith("Constant")
+    command = "classify", cores / "frames/c00.nrrd", "--model", model
+    assert said in cli(*command).out
+    assert '"warning": "Constant' in cli(*command, "--json").out
+
+
+def test_a_refusal_for_want_of_an_age_lasts_until_one_is_typed(user, heatmap_runs, tmp_path):
+    rows = ["patient_id,core_id,grade,psa,age", "A,c00,Benign,5,73", "A,c01,3+4,5,74"]
+    (write_cores(tmp_path / "cores", 2) / "metadata.csv").write_text("\n".join(rows))
+    user.session.use_model(heatmap_runs.clinical)
+    case = user.open(tmp_path / "cores")
+    user.menu("classify")
+    case.unload()
+    case.take(restore(user.session.study, case.scan))
+    case.notify_changed(Change.IMAGE)
+    assert "conflict, giving the ages 73 and 74" in details(user).refusal.text()
+    user.click(details(user).advice.buttons["age"])
+    age = user.window.findChild(CasePanel).form.age
+    assert age.hasFocus()
+    user.type(age, "74")
+    user.wait()
+    assert not case.results.refusal
+    user.menu("classify")
+    assert case.shown_score.heatmap.clinical.age_years == 74
+    assert user.session.study.scans()[0].clinical().age_years == 74

@@ -10,6 +10,7 @@ from tests.gui.drawn import has_map
 from tests.phantoms import noise_volume
 from trusviewer.formats.writing import write
 from trusviewer.render.scene_description import Decal
+from trusviewer.session import wording
 from trusviewer.session.view import scene3d
 
 
@@ -36,6 +37,7 @@ def test_the_demo_has_a_volume_a_surface_and_twelve_heatmaps(user):
     )
     assert volume.outline.surface.volume_ml > 10
     assert "Simulated" in window.panel.warning.text()
+    assert "not known" not in wording.orientation(volume.volume)
     maps = {core.entry.core: core.results.scored.score.cancer for core in cores}
     (whole,) = (values for core, values in maps.items() if core.involvement_percent == 100)
     assert whole.min() > 0.7

@@ -69,6 +69,7 @@ def classify(
             "threshold": card.threshold,
             "model": card.name,
             "trained_on": card.training_summary,
+            "warning": card.warning,
             "simulated": image.simulated,
             "frame": frame or 0,
             "device": device_name(device),
@@ -91,6 +92,7 @@ def classify(
             said.append(f"no score, as {result['not_scored']}")
         else:
             said.append(f"cancer probability {probability(value)}")
-        return f"{name}{simulated}: {'; '.join(said)}, by {card.credit}"
+        caution = card.caution and f". {card.caution}"
+        return f"{name}{simulated}: {'; '.join(said)}, by {card.credit}{caution}"
 
     for_each(entries, problems, work, as_json, words)

@@ -61,7 +61,6 @@ def download(
 
 
 def _described(model: "Model") -> Result:
-    from trusviewer.evaluation.training_results import card_warning
     from trusviewer.inference.card import ClassifierCard, FrameOutlineCard
 
     card = model.card
@@ -75,7 +74,7 @@ def _described(model: "Model") -> Result:
         "trained_on": card.training_summary,
         "validation": card.validation,
         "test": card.test,
-        "warning": card_warning(card),
+        "warning": card.warning,
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from trusviewer.domain.clinical import Clinical
+from trusviewer.domain.clinical import Clinical, conflicts_in
 from trusviewer.domain.core import Core
 from trusviewer.formats.discovery.pairing import BiopsyIndex, core_name, lies_in
 from trusviewer.formats.images import microsegnet
@@ -48,20 +48,22 @@ def with_rows(
             else:
                 entries.append(image)
         elif core := fits[0].core:
-            clinical = Clinical.of(biopsies[fits[0].biopsy])
-            entries.append(replace(image, core=core, patient=core.patient, clinical=clinical))
+            entry = _of_biopsy(image, biopsies[fits[0].biopsy])
+            entries.append(replace(entry, core=core, patient=core.patient))
             framed[fits[0].biopsy].add(core.key)
         else:
             cores = biopsies[fits[0].biopsy]
-            patient, clinical = cores[0].patient, Clinical.of(cores)
-            entries.append(
-                replace(image, core=None, cores=cores, patient=patient, clinical=clinical)
-            )
+            entry = _of_biopsy(image, cores)
+            entries.append(replace(entry, core=None, cores=cores, patient=cores[0].patient))
             placed.add(fits[0].biopsy)
     for number, cores in biopsies.items():
         if number not in placed and (rest := unshown_cores(cores, framed[number])):
             entries.append(Entry(Path(rest[0].table).name, None, rest[0].patient, cores=rest))
     return entries
+
+
+def _of_biopsy(image: Entry, cores: Sequence[Core]) -> Entry:
+    return replace(image, clinical=Clinical.of(cores), clinical_conflict=conflicts_in(cores))
 
 
 def _distinct_biopsies(

@@ -57,7 +57,7 @@ class Files(Found):
     def read_table(self, path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable | None:
         """Read a biopsy table. Return None for an `optional` file that is some other table."""
         if path.is_dir():
-            return optimum.read_case(path)
+            return optimum.read_case(path, choices)
         try:
             with about(path):
                 return read_cores(path, choices)

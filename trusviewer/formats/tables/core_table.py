@@ -18,7 +18,7 @@ from trusviewer.formats.tables.cells import is_error
 from trusviewer.formats.tables.core_grades import GRADE_FIELDS, stated_grade
 from trusviewer.formats.tables.core_ids import RowIdentities
 from trusviewer.formats.tables.core_layout import ColumnLayout, find_layout
-from trusviewer.formats.tables.sheets import Row, is_footer, is_nothing, write_table
+from trusviewer.formats.tables.sheets import Row, is_bound, is_footer, is_nothing, write_table
 from trusviewer.formats.tables.table_choices import NO_CHOICES, TRACK, TableChoices
 from trusviewer.formats.tables.workbook_in import UNCALCULATED
 
@@ -157,7 +157,7 @@ class _Row:
             involvement_percent=involvement,
             track_lps=self.track(),
             cancer_length_mm=length,
-            psa_ng_ml=self.number("psa", 0, 100_000),
+            psa_ng_ml=None if is_bound(self.text("psa")) else self.number("psa", 0, 100_000),
             gland_ml=self.number("gland_ml", 0, 2000) or None,
             age_years=parse_age(self.text("age")),
             **identity,
@@ -257,6 +257,7 @@ def write_cores(path: Path, cores: Sequence[Core]) -> None:
             "secondary_grade": secondary,
             "pct_cancer": core.involvement_percent,
         }
+        row |= {"biopsy_id": core.biopsy} if core.biopsy else {}
         clinical = {"psa": core.psa_ng_ml, "age": core.age_years}
         row |= {name: value for name, value in clinical.items() if value is not None}
         track = [value for end in core.track_lps or () for value in end]

@@ -38,6 +38,11 @@ def is_nothing(cell: str) -> bool:
     return cell.lower() in _NOTHING
 
 
+def is_bound(cell: str) -> bool:
+    """Whether a laboratory gave a limit, such as `<0.1`, so that the value is not known."""
+    return bool(re.match(r"(?:[<>]=?|[\u2264\u2265]) ?[.,]?\d", cell))
+
+
 def is_footer(cell: str) -> bool:
     return cell.lower().rstrip(":") in _FOOTERS
 

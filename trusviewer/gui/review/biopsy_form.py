@@ -125,6 +125,8 @@ class BiopsyForm(QWidget):
         self.diameters = [LineField(reader, name, name) for name in diameters.NAMES]
         self.volume = LineField(reader, "Known volume in mL")
         self.psa = LineField(reader, "PSA in ng/mL")
+        self.age = LineField(reader, "Age in years")
+        self.age.setFixedWidth(36)
         self.notes, self._source = NotesField(reader), _quiet("")
         self.notes.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         for field in (self.volume, self.psa):
@@ -140,7 +142,7 @@ class BiopsyForm(QWidget):
             "ellipsoid": (_quiet("Ellipsoid"), self.ellipsoid),
             "diameters": (self._axes, row_of(*self.diameters)),
             "volume": (_quiet("Known volume"), row_of(self.volume, self._source)),
-            "psa": (_quiet("PSA"), row_of(self.psa, _quiet("ng/mL"))),
+            "psa": (_quiet("PSA"), row_of(self.psa, _quiet("ng/mL;"), _quiet("age"), self.age)),
             "density": (_quiet("PSA density"), self.density),
         }
         grid = QGridLayout()
@@ -174,6 +176,7 @@ class BiopsyForm(QWidget):
         stated = f"{gland.stated_ml:.2f}" if gland.stated_ml else ""
         self.volume.show_text(biopsy, stated, partial(entry, Topic.VOLUME))
         self.psa.show_text(biopsy, words.number(sheet.psa_ng_ml), partial(entry, Topic.PSA))
+        self.age.show_text(biopsy, words.number(biopsy.age_years), partial(entry, Topic.AGE))
         locked = summary.note_is_hidden(biopsy, WHOLE, sheet.hidden)
         note = words.HIDDEN if locked else sheet.note
         self.notes.show_text(biopsy, note, None if locked else partial(entry, Topic.NOTE))

@@ -60,6 +60,7 @@ class CasePanel(QWidget):
         for name, field in (
             ("pathology", grade),
             ("psa", self.form.psa),
+            ("age", self.form.age),
             ("notes", self.form.notes),
         ):
             actions[name].triggered.connect(partial(self._edit, field))
@@ -100,8 +101,9 @@ class CasePanel(QWidget):
         undated = ", order unknown" if sheet.course.rank is None else ""
         self.history.setText(f"Compare the {sheet.course.count} biopsies{undated}…")
         simulated = [words.SIMULATED] if sheet.simulated else []
+        cautions = [f"{card.name}: {card.caution}" for card in sheet.cards if card.caution]
         self.warning.say(
-            ". ".join([*simulated, *sheet.problems, *sheet.conflicts, *sheet.unplaced])
+            ". ".join([*simulated, *cautions, *sheet.problems, *sheet.conflicts, *sheet.unplaced])
         )
         headline, figures = _summary(sheet)
         self.headline.say(headline)

@@ -168,7 +168,7 @@ class ImageDetails(QWidget):
             return "", "Out of date: the scale, PSA or age has changed since it was mapped", ""
         if (score := case.own_score) is None or case.frame is None:
             if mapped and case.shows_heatmap:
-                state = words.NO_EVIDENCE if case.simulated else ""
+                state = words.cautions(mapped.heatmap.card, case.simulated)
                 return "", state, f"Mapped by {mapped.heatmap.card.credit}. {words.UNSAMPLED}."
             return "", "", "" if case.results.refusal else "Not scored yet"
         if case.results.score_is_old:
@@ -179,6 +179,5 @@ class ImageDetails(QWidget):
         if isinstance(score, MapScore):
             within = " within the gland" if score.within_gland else ""
             credit = f"{credit} It is the map's mean in the needle{within}. {words.UNSAMPLED}."
-        simulated = case.frame.simulated or card.simulated_only
-        state = words.NO_EVIDENCE if simulated else ""
+        state = words.cautions(card, case.frame.simulated)
         return words.probability(value, card.threshold), state, f"{credit} By {card.credit}."

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from trusviewer.domain.clinical import COVARIATES, conflicts_in
 from trusviewer.domain.geometry import HOW_TO_CALIBRATE
 from trusviewer.gui.widgets.controls import button_for
 from trusviewer.gui.widgets.theme import Text
@@ -21,6 +22,7 @@ _BUTTONS = {
     "model": "Choose another model…",
     Tool.NEEDLE: "Draw the needle",
     "psa": "Enter the PSA",
+    "age": "Enter the age",
     "calibrate": "Give the pixel size…",
 }
 """Each action that can mend a refusal, with its button's label."""
@@ -34,8 +36,8 @@ def _remedies(refusal: str, other_model: str) -> tuple[str, ...]:
         cause in refusal for cause in (NO_NEEDLE, NO_ROIS, NO_SIGNAL, MISSES_GLAND, MISSES_PICTURE)
     ):
         return (Tool.NEEDLE,)
-    if f"{NEEDS_CLINICAL} PSA" in refusal:
-        return "psa", "model"
+    if lacking := refusal.partition(NEEDS_CLINICAL)[2]:
+        return *(name for name, word in COVARIATES.items() if word in lacking), "model"
     if HOW_TO_CALIBRATE in refusal:
         return ("calibrate",)
     return "train_cores", "model"
@@ -56,6 +58,8 @@ class RefusalBox(QWidget):
         """`stale` says that a result of an earlier run is shown above."""
         refusal, other = (case.results.refusal, case.results.other_model) if case else ("", "")
         said = wording.sentence(refusal.partition(f". {HOW_TO_TRAIN}")[0]) if refusal else ""
+        if case and case.biopsy and NEEDS_CLINICAL in refusal:
+            said = "; ".join(filter(None, (said, conflicts_in(list(case.biopsy.cores.values())))))
         earlier = " The result above is from an earlier run." if stale else ""
         self.reason.say(said and f"{said}.{earlier}")
         offered = _remedies(refusal, other) if case and case.frame and refusal else ()

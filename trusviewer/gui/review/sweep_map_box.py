@@ -39,9 +39,8 @@ class SweepMapBox(QWidget):
                 f"From {len(heatmap.pictures)} of {len(case.sweep)} frames, drawn {where}. "
                 f"By {heatmap.card.credit}. {words.UNSAMPLED}."
             )
-            if case.simulated or heatmap.card.simulated_only:
-                warnings.append(words.NO_EVIDENCE)
-        self.warning.say(". ".join(warnings))
+            warnings.append(words.cautions(heatmap.card, case.simulated))
+        self.warning.say(". ".join(filter(None, warnings)))
         self.credit.say(credit)
         self._other_models.setVisible(bool(refusal))
         self.run.setText("Map again" if results.mapped_sweep else "Map the sweep")

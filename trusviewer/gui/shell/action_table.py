@@ -275,6 +275,7 @@ def table(
         MenuRow("no_pri_mus", PRI_MUS_MENU, "&None", "Alt+0", partial(reader.score, None), scorable),
         MenuRow("pathology", BIOPSY, "&Enter the core's pathology", "Ctrl+E", None, core_chosen),
         MenuRow("psa", BIOPSY, "Enter the PS&A", "Ctrl+D", None, anything),
+        MenuRow("age", BIOPSY, "Enter the age", "", None, anything),
         MenuRow("notes", BIOPSY, "Write n&otes", "Ctrl+T", None, anything),
         MenuRow("add_core", BIOPSY, "Add a &core that no table lists", "Ins", reader.add_core, lambda c: c.loaded and not c.entry.core),
         MenuRow("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_key and not c.biopsy.hides(reader.core_key)),

@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from trusviewer.gui.train.workspace import TrainWorkspace
 
 _NEEDING_A_PANEL = {"search": True} | dict.fromkeys(
-    ("layers", "tab", "pathology", "psa", "notes"), False
+    ("layers", "tab", "pathology", "psa", "age", "notes"), False
 )
 """The actions that unfold a side panel, and whether that is the left one."""
 

@@ -50,6 +50,8 @@ class NextSteps(QWidget):
             self.use.setProperty("role", "" if job.warning else "primary")
             self.use.style().polish(self.use)
             self.rival.offer(list(rivals.values()), 0)
+            for widget in (self.compare, self.rival):
+                widget.setVisible(bool(rivals))
 
     def _use(self) -> None:
         assert self._job is not None

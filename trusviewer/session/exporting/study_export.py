@@ -1,12 +1,13 @@
 """Writes a whole study as a folder that `train` reads. Runs on a worker thread."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from trusviewer.domain.clinical import Covariate
+from trusviewer.domain.clinical import COVARIATES, Covariate
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame
@@ -39,6 +40,9 @@ from trusviewer.session.loading.records import restore
 from trusviewer.study import markup, readings
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
+
+_OLDEST_YEARS = 90
+"""Any greater age is exported as this, since so few people have it."""
 
 
 def as_annotated(frame: Frame, annotations: Annotations, time: int) -> Frame:
@@ -109,8 +113,8 @@ class StudyExport:
     """Whether a DICOM SEG names its patient, for the hospital's archive."""
     scan_ids: frozenset[int | None] | None = None
     """The ids of the scans to export, or None for all of them."""
-    covariates: Sequence[Covariate] = ()
-    """Whether the table gives PSA or age. Only the window's own copy for training does."""
+    covariates: Sequence[Covariate] = tuple(COVARIATES)
+    """Which of PSA and age the table gives."""
     problems: list[str] = field(default_factory=list)
     held_back: list[HeldBack] = field(default_factory=list)
     """The images that wait for a person to look at them. Nothing of them is written."""
@@ -121,6 +125,8 @@ class StudyExport:
     outlined_frames: int = 0
     cores_to_train: int = 0
     _cores: list[Core] = field(default_factory=list)
+    _biopsies: list[int | None] = field(default_factory=list)
+    """The biopsy of each of those cores."""
     _needles: list[NeedleLine] = field(default_factory=list)
     _centres: dict[str, int] = field(default_factory=dict)
     _readings: list[dict[str, object]] = field(default_factory=list)
@@ -146,7 +152,7 @@ class StudyExport:
             except TrusError as error:
                 self.problems.append(str(error))
         if self._cores:
-            write_cores(self.folder / METADATA_FILE, self._cores)
+            write_cores(self.folder / METADATA_FILE, self._cores_by_biopsy())
         if self._needles:
             write_needle_table(self.folder / "needles.csv", self._needles)
         if self._readings:
@@ -216,7 +222,10 @@ class StudyExport:
         if core := case.scan.entry.core:
             centre, site = self._centre(core.centre), core.standard_site
             row = Core(name, case.patient, centre, site, core.grade, core.involvement_percent)
-            self._cores.append(replace(row, **asdict(case.scan.clinical().only(self.covariates))))
+            clinical = case.scan.clinical().only(self.covariates)
+            age = clinical.age_years and min(math.floor(clinical.age_years), _OLDEST_YEARS)
+            self._cores.append(replace(row, psa_ng_ml=clinical.psa_ng_ml, age_years=age))
+            self._biopsies.append(case.scan.biopsy_id)
         trains = trains_classifier(case.scan, frame, annotations, time)
         if trains:
             self.cores_to_train += 1
@@ -225,6 +234,17 @@ class StudyExport:
         self._row(case, name, trains if core else outlined)
         if core and outlined and not trains:
             self.cases[-1]["train_outline"] = "yes"
+
+    def _cores_by_biopsy(self) -> list[Core]:
+        """The cores, with biopsies numbered if a patient has several: each has its own PSA."""
+        numbers: dict[str, dict[int | None, int]] = {}
+        pairs = list(zip(self._cores, self._biopsies, strict=True))
+        for core, biopsy in pairs:
+            own = numbers.setdefault(core.patient_id, {})
+            own.setdefault(biopsy, len(own) + 1)
+        if all(len(own) == 1 for own in numbers.values()):
+            return self._cores
+        return [replace(core, biopsy=str(numbers[core.patient_id][each])) for core, each in pairs]
 
     def _centre(self, name: str) -> str:
         if not name:

@@ -7,15 +7,11 @@ from typing import Self
 
 from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.errors import TrusError
-from trusviewer.evaluation.training_results import (
-    card_warning,
-    is_recorded_end,
-    recorded_interval,
-    verdict,
-)
+from trusviewer.evaluation.training_results import is_recorded_end
 from trusviewer.inference.card import SIGNAL_NAMES, AnyCard, ClassifierCard, HeatmapCard
 from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.registry import TASKS
+from trusviewer.inference.verdicts import recorded_interval, verdict
 from trusviewer.session.settings import Settings
 
 _NAMES = {"dice": "Dice", "hd95_mm": "HD95 (mm)", "auroc": "AUROC"}
@@ -58,7 +54,7 @@ def headline(card: AnyCard) -> str:
     main = _scores(card.test, _NAMES)
     if main and card.simulated_only:
         main += " (simulated)"
-    return ". ".join(filter(None, [verdict(card_warning(card)), main])) or "None recorded"
+    return ". ".join(filter(None, [verdict(card.warning), main])) or "None recorded"
 
 
 def _input(card: ClassifierCard) -> str:
@@ -70,7 +66,7 @@ def details(model: Model) -> str:
     card = model.card
     simulated = " (simulated; no evidence about patients)" if card.simulated_only else ""
     lines = {
-        "Warning": card_warning(card),
+        "Warning": card.warning,
         "Architecture": card.architecture,
         "Trained on": card.training_summary,
         "Started from": card.started_from,

@@ -3,8 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
+from trusviewer.domain.clinical import COVARIATES
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.volume import Mask
+from trusviewer.inference.tasks.heatmap import NEEDS_CLINICAL
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.images import meshed
 from trusviewer.session.prediction.heatmaps import MappedSweep
@@ -20,10 +22,18 @@ class HeatmapUpkeep:
         worklist.case_changed.connect(self._follow_outline)
 
     def check_patients(self) -> None:
-        """A map that used a PSA or an age is out of date once a reader or a table changes that."""
+        """A map that used a PSA or an age is out of date once a reader or a table changes that.
+
+        A refusal for want of one ends once it is known.
+        """
         for case in self._worklist.cases:
             if case.results.heatmap and case.heatmap_is_old != case.results.score_is_old:
                 case.notify_changed(Change.RESULTS)
+            asked = case.results.refusal.partition(NEEDS_CLINICAL)[2]
+            needed = [name for name, word in COVARIATES.items() if word in asked]
+            if needed and not case.clinical.lacking(needed):
+                case.results.refusal = ""
+                case.notify_changed(Change.STATE)
 
     def _follow_outline(self, case: Case, _: Change) -> None:
         """Mesh a sweep's suspicious region again, when its map or its gland has changed."""

@@ -1,5 +1,6 @@
 """Turns what a reader types into a statement's value, or refuses it."""
 
+from trusviewer.domain.clinical import MAX_AGE_YEARS
 from trusviewer.domain.core import parse_site
 from trusviewer.domain.dates import date_fault, possible_dates
 from trusviewer.domain.errors import TrusError
@@ -17,6 +18,7 @@ _NUMBERS = {
     Topic.LENGTH: ("cancer length", 0, 200, UNITS["cancer_length_mm"]),
     Topic.INVOLVEMENT: ("involvement", 0, 100, UNITS["pct_cancer"]),
     Topic.PSA: ("PSA", 0, 100_000, UNITS["psa"]),
+    Topic.AGE: ("age", 1, MAX_AGE_YEARS, "y|yrs?|years?"),
     Topic.VOLUME: ("volume", 1, 2000, UNITS["gland_ml"]),
 }
 
@@ -41,7 +43,7 @@ def parsed(biopsy: Biopsy[Case], core_key: str, topic: Topic, text: str) -> Valu
         return parse_site(text, map_kind(biopsy))
     if topic is Topic.GRADE:
         return PENDING if text.lower() in ("", "pending") else str(Grade.parse(text))
-    if not text:  # An emptied PSA or volume goes back to the table's.
+    if not text:  # An emptied PSA, age or volume goes back to the table's.
         return "" if topic in CORRECTIONS else None
     name, low, high, unit = _NUMBERS[topic]
     value = parse_number(name, text, low, high, unit)

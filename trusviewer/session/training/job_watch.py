@@ -4,8 +4,10 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from trusviewer.domain.errors import TrusError
+from trusviewer.domain.errors import FAULT_SEPARATOR, TrusError
+from trusviewer.inference.card import Signal
 from trusviewer.inference.library import known_runs
+from trusviewer.inference.model import Model
 from trusviewer.jobs.history import RunHistory, State, epoch_line
 from trusviewer.jobs.request import RunRequest
 from trusviewer.jobs.results import in_words, trials_of, warning_of
@@ -33,6 +35,8 @@ class JobStatus:
     """Whether the window copied a study's images for it, and they are still there."""
     warning: str = ""
     """Why its test does not show that the classifier works, and which images it was not given."""
+    signal: Signal | None = None
+    """What its classifier scores, once it has finished."""
 
 
 class Watch:
@@ -71,7 +75,14 @@ class Watch:
             sample,
             has_copy,
             "\n".join(filter(None, (warning, left_out(run)))),
+            _signal(run) if state is State.FINISHED else None,
         )
+
+
+def _signal(run: RunFolder) -> Signal | None:
+    with suppress(TrusError):
+        return Model.find(run.model).classifier_card.signal
+    return None
 
 
 def _standing(history: RunHistory, state: State) -> str:
@@ -88,7 +99,7 @@ def _standing(history: RunHistory, state: State) -> str:
         State.FINISHED: "Finished.",
         State.STOPPED: "Stopped. Resume goes on from its last finished epoch.",
         State.INTERRUPTED: "Not running. Resume goes on from its last finished epoch.",
-    }.get(state) or "Failed: " + history.failure.replace(" | ", "\n")
+    }.get(state) or "Failed: " + history.failure.replace(FAULT_SEPARATOR, "\n")
 
 
 def _duration(seconds: float) -> str:

@@ -74,9 +74,10 @@ class Jobs:
         bundled = _BUNDLED_FOR.get(reads or "", DEFAULT_GLAND_MODEL)
         rivals = {str(teacher): "the model it started from"} if teacher else {}
         for other in others:
-            if other.state is State.FINISHED:
+            if other.state is State.FINISHED and other.signal == job.signal:
                 rivals.setdefault(str(other.run.model), other.run.path.name)
-        rivals.setdefault(bundled, f"{bundled} (bundled)")
+        if job.signal != "bmode":  # The bundled classifier scores only RF.
+            rivals.setdefault(bundled, f"{bundled} (bundled)")
         return rivals
 
 

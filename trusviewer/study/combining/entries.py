@@ -17,6 +17,7 @@ _NAMES = {
     Topic.INVOLVEMENT: "involvement",
     Topic.PRI_MUS: "PRI-MUS score",
     Topic.PSA: "PSA",
+    Topic.AGE: "age",
     Topic.VOLUME: "volume",
 }
 

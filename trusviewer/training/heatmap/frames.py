@@ -39,7 +39,12 @@ def load_frame(
     frame, significant = found
     clinical, spacing_mm = entry.clinical, spacing_of(frame)
     if lacking := clinical.lacking(covariates):
-        raise TrusError(f"the table does not give its patient's {lacking}")
+        why = entry.clinical_conflict and f" ({entry.clinical_conflict})"
+        off = " and ".join(f"{name}=false" for name in covariates if clinical.lacking([name]))
+        raise TrusError(
+            f"the table does not give its patient's {lacking}{why}; give one number, leave the "
+            f"patient out, or train with {off}"
+        )
     grey, window = prepare_frame(frame, pixel_mm)[0, 0].numpy(), tissue_window(frame)
     gland = read_gland(entry, frame)
     inside = sampled_region(frame.needle_region, gland, frame.shape, spacing_mm, window)

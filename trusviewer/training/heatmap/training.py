@@ -54,7 +54,7 @@ class HeatmapTraining:
             )
         self.card = self._card(
             signal=examples[0].signal,
-            coarsest_mm=max(settings.pixel_mm, *(core.coarsest_mm for core in examples)),
+            coarsest_mm=max(core.coarsest_mm for core in examples),
             # With the classes balanced, this is the score of a core that is as likely either.
             threshold=max(round(self._usual_involvement / 2, 2), 0.01),
             trained_on=outcome.counted(self.training),
