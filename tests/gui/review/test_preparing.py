@@ -220,6 +220,18 @@ def test_paging_past_a_scan_drops_its_run(user, model, scans):
     assert first.outline
 
 
+def test_an_outline_never_lands_in_another_study(user, model, scans, tmp_path):
+    held(user, model, scans(1, 2))
+    first = user.session.study
+    user.press("Esc")
+    user.until(lambda: model.began == [1, 2])
+    user.window.open([Study.create(tmp_path / "other.trus").path])
+    user.until(lambda: not user.session.cases)
+    model.may_finish.set()
+    user.wait()
+    assert (first.latest_results(), user.session.study.latest_results()) == ({}, {})
+
+
 def test_the_planes_go_round_the_probe_and_name_no_side(user, model, scans):
     case = user.open(scans(1))
     axial, _, coronal = user.window.volume_view.panes
