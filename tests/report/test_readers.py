@@ -142,3 +142,11 @@ def test_a_chart_spells_any_readers_name(clinic):
     done = clinic.cli("evaluate", "readers", clinic.path, "-o", clinic.folder / "out")
     assert (done.status, "Glyph" in done.err) == (0, False)
     assert list((clinic.folder / "out").glob("*.png"))
+
+
+def test_a_reader_is_not_named_on_a_biopsy_that_they_have_not_read(clinic):
+    draw_core(clinic, "Bob", "3+4", 3)
+    clinic.add(clinic.volume("w.nii.gz"))
+    annotate(clinic.path, "w", "Ann", slab(2))
+    found = record(clinic, "--reader", "Ann")
+    assert (found["read_by"], found["highest_group_of_any_reader"]) == (None, 2)

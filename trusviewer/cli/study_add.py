@@ -190,8 +190,8 @@ def add(
         )
     elif dry_run or (outcome.applied and (added or plan.tables or stored)):
         if dry_run and (mask or labels):
-            given = ", ".join(each.name for each in filter(None, (mask, *(labels or ()))))
-            stored.append(f"Would store {given} in {whose}")
+            names = ", ".join(each.name for each in filter(None, (mask, *(labels or ()))))
+            stored.append(f"Would store {names} in {whose}")
         print("\n".join(_plan_as_lines(plan, dry_run, stored)))
         print("Nothing was changed: this is a dry run." if dry_run else as_lines(result))
     mention(plan.notes)

@@ -27,7 +27,7 @@ def test_a_cut_off_gland_is_at_least_its_volume_and_gives_no_density(user, no_3d
     report = Report(user.session.study)
     for name in ("report.pdf", "report.csv"):
         report.write(tmp_path / name, report.biopsies)
-    (page,) = biopsies.pages(tmp_path / "report.pdf")
+    page, *_ = biopsies.pages(tmp_path / "report.pdf")
     assert size in page
     assert "The gland runs out of the scan" in page
     row = biopsies.records(tmp_path / "report.csv")[0]

@@ -111,7 +111,7 @@ class ExaminationReaders:
         drew = (each for each in others if Topic.ADDED in self._topics_of(each))
         differs = any(self._grades(each) != self._grades(reader) for each in drew)
         return Authorship(
-            (reader,) if reader or others else (),
+            (reader,) if reader in everybody else (),
             waiting=not self._adjudicated and (self._waiting or differs),
             others=tuple(map(self._summary_of, others)),
         )
