@@ -224,3 +224,14 @@ def test_tcia_patient_0396(cli, real_data, tmp_path):
         assert words in page
     everyone = cli("report", study, "--json").json["biopsies"]
     assert (len(everyone), sum(each["positive"] for each in everyone)) == (310, 4345 - 3137)
+
+
+def test_the_pdf_tells_targets_apart_by_label_and_specimen(cli, tmp_path):
+    rows = "7,S24-118,Target 1,Benign", "7,S24-119,Target 2 (R),3+4"
+    table = biopsies.table(tmp_path / "t.csv", rows, "patient_id,core_id,site,grade")
+    cli("study", "add", study := tmp_path / "s.trus", table)
+    cli("report", study, "--patient", "7", "-o", tmp_path / "r.pdf")
+    (page,) = biopsies.pages(tmp_path / "r.pdf")
+    assert "S24-118 Target 1 Benign" in page
+    assert "S24-119 Target 2 (R) 3+4" in page
+    assert "S24-11" not in cli("report", study, "--json").out

@@ -14,3 +14,5 @@ class DicomOrigin:
     """For a segmentation: the instance UIDs of the images that it was drawn on."""
     renamed: bool = False
     """Whether this program de-identified it, so that its UIDs are not its source's."""
+    source_mark: str = ""
+    """For such a segmentation: its source's `pixel_mark`. Release 0.4 wrote none."""

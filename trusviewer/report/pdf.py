@@ -228,8 +228,9 @@ def _findings(sheet: BiopsySummary, image: str) -> Table:
 def _cores(sheet: BiopsySummary) -> Table:
     rows = sheet.rows
     unplaced = "No coordinates" if any(row.located for row in rows) else ""
+    ids = ["" if row.core.numbered or row.core.added else row.core.core_id for row in rows]
     lines = []
-    for row in rows:
+    for row, core_id in zip(rows, ids, strict=True):
         core = row.core
         listed = words.as_listed(row) if sheet.is_listed else ""
         remarks = (
@@ -241,6 +242,7 @@ def _cores(sheet: BiopsySummary) -> Table:
         lines.append(
             [
                 str(row.number),
+                *([core_id] if any(ids) else []),
                 core.site_in_words,
                 words.pathology(row),
                 words.number(core.cancer_length_mm),
@@ -249,7 +251,9 @@ def _cores(sheet: BiopsySummary) -> Table:
                 ". ".join(filter(None, remarks)),
             ]
         )
-    widths = {"Core": 26, "Site": 100, "Pathology": 80, "Cancer mm": 50, "Cancer %": 46}
+    id_width = min(max(6 * max(map(len, ids)) + 4, 36), 100)
+    widths = {"Core": 26, "Core id": id_width} if any(ids) else {"Core": 26}
+    widths |= {"Site": 100, "Pathology": 80, "Cancer mm": 50, "Cancer %": 46}
     strong = [row.core.positive for row in rows]
     return styles.ruled_table({**widths, "PRI-MUS": 50, "Note": 0}, lines, strong)
 

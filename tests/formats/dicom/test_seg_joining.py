@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pydicom
 import pytest
 from pydicom.sr.codedict import codes
 
@@ -109,12 +110,18 @@ def test_another_patients_or_scans_seg_is_refused_though_it_fits(cli, tmp_path, 
     assert cli("labels", image, plain).status == 0
 
 
-def test_our_deidentified_seg_fits_its_source_and_no_scan_of_another_size(tmp_path):
+def test_our_deidentified_seg_fits_its_source_and_no_other_scan(tmp_path):
     own = BLANK | {"FrameOfReferenceUID": "1.2.9"}
     files.series(tmp_path / "us", VOLUME, **own)
     (entry,) = discover([tmp_path / "us"]).entries
     image, seg = read(entry.source), tmp_path / "seg.dcm"
     write_seg_with_copy(seg, Mask(GLAND, image.grid), image, entry.source.files)
+    assert np.array_equal(read_outline(Source(seg), image).inside_zyx, GLAND)
+    with pytest.raises(TrusError, match="another DICOM image"):
+        read_outline(Source(seg), replace(image, voxels_zyx=image.voxels_zyx + 1))
+    unmarked = pydicom.dcmread(seg)
+    del unmarked.ContentDescription
+    unmarked.save_as(seg)
     assert np.array_equal(read_outline(Source(seg), image).inside_zyx, GLAND)
     x, y, z = image.grid.size_xyz
     with pytest.raises(TrusError, match="another DICOM image"):

@@ -28,6 +28,8 @@ from trusviewer.formats.images.raster import HeaderNotes, Raster
 from trusviewer.formats.limits import check_size, check_stored
 
 MANUFACTURER = "TRUS Viewer"
+SOURCE_MARK = "Source pixels "
+"""How the ContentDescription of our de-identified SEG begins. Its source's mark follows."""
 _RLE_HEADER_BYTES = 64
 _SAME_PLACE_MM = 1e-3
 
@@ -65,6 +67,8 @@ def read_segmentation(path: Path, header: Dataset) -> Raster:
     notes = HeaderNotes(kind="mask", segments=tuple(segments.values()), drawn_on=layout.drawn_on)
     outlined = references(header).instance_uids
     origin = replace(origin_of(header), outlined=outlined, renamed=_is_renamed(header))
+    if (described := str(header.get("ContentDescription") or "")).startswith(SOURCE_MARK):
+        origin = replace(origin, source_mark=described.removeprefix(SOURCE_MARK))
     return Raster(values, layout.grid, notes, dicom_origin=origin)
 
 

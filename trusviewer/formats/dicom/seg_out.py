@@ -25,8 +25,9 @@ from trusviewer.domain.volume import Mask, Review, Segment, Volume
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.dicom import stacks
 from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
-from trusviewer.formats.dicom.seg import MANUFACTURER
+from trusviewer.formats.dicom.seg import MANUFACTURER, SOURCE_MARK
 from trusviewer.formats.dicom.source_copy import PATIENT_AND_STUDY, copy_of, decimals
+from trusviewer.formats.masks.belonging import pixel_mark
 from trusviewer.formats.masks.segments import PROSTATE_CODE, Structure, structure_of
 
 _REFERENCE = (
@@ -71,12 +72,20 @@ def write_seg_of_original(
 
 
 def write_seg_with_copy(
-    path: Path, mask: Mask, image: Frame | Volume, files: Sequence[Path]
+    path: Path,
+    mask: Mask,
+    image: Frame | Volume,
+    files: Sequence[Path],
+    original: Frame | Volume | None = None,
 ) -> list[Path]:
-    """Write a de-identified SEG with new UIDs, beside the copy of `image` that it refers to."""
+    """Write a de-identified SEG with new UIDs, beside the copy of `image` that it refers to.
+
+    `original` is the image as its files hold it, if `image` has been blanked.
+    """
     planes = _planes(mask, image, [read_dataset(file) for file in files])
     sources = copy_of(image)
     seg = _segmentation(mask, planes, sources)
+    seg.ContentDescription = SOURCE_MARK + pixel_mark(original or image)
     _allow_any_letters(seg, mask)
     place = path.with_name(f"{path.stem}_source" if sources[1:] else f"{path.stem}_source.dcm")
     copies = [place / f"slice{n:04d}.dcm" for n in range(len(sources))] if sources[1:] else [place]

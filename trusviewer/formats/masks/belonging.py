@@ -1,5 +1,7 @@
 """Refuses a DICOM segmentation that is of another patient or scan than its image."""
 
+import hashlib
+
 import numpy as np
 
 from trusviewer.domain.errors import TrusError
@@ -13,6 +15,12 @@ _WAY_OUT = (
 )
 
 
+def pixel_mark(image: Volume | Frame) -> str:
+    """A digest of the middle picture, by which a de-identified SEG knows its source."""
+    planes = image.pixels if isinstance(image, Frame) else image.voxels_zyx
+    return hashlib.sha256(planes[len(planes) // 2].astype("<f4").tobytes()).hexdigest()[:32]
+
+
 def check_belongs(image: Volume | Frame, mask: Mask) -> None:
     """Two men's scans often overlap in millimetres, so that a mask fits shows nothing."""
     source = image.sweep.cine if isinstance(image, Volume) and image.sweep else image
@@ -21,9 +29,13 @@ def check_belongs(image: Volume | Frame, mask: Mask) -> None:
         return
     if _differ(ours.patient_id.casefold(), theirs.patient_id.casefold()):
         raise TrusError(f"its header names another patient than the image's does. {_WAY_OUT}")
-    if mask.on_frames or any(uid in theirs.outlined for uid, _ in source.dicom_frames):
+    if any(uid in theirs.outlined for uid, _ in source.dicom_frames):
+        return
+    if theirs.source_mark and mask.on_frames == isinstance(source, Frame):
+        other = theirs.source_mark != pixel_mark(source)
+    elif mask.on_frames:
         return  # Planes with no position are placed by their pictures' UIDs, or refused.
-    if theirs.renamed:
+    elif theirs.renamed:
         grids = image.grid, isinstance(image, Volume) and image.header_grid
         other = not any(grid and _same_box(grid, mask.grid) for grid in grids)
     elif ours.frame_of_reference and theirs.frame_of_reference:
@@ -40,6 +52,6 @@ def _differ(first: str, second: str) -> bool:
 
 def _same_box(first: Grid, second: Grid) -> bool:
     """Whether two grids have the same voxels' counts and middle, whichever way their axes run."""
-    middles = [grid.point_lps((np.array(grid.size_xyz) - 1) / 2) for grid in (first, second)]
+    one, other = (grid.point_lps((np.array(grid.size_xyz) - 1) / 2) for grid in (first, second))
     same_size = sorted(first.size_xyz) == sorted(second.size_xyz)
-    return same_size and bool(np.allclose(*middles, atol=min(first.step_xyz) / 2))
+    return same_size and bool(np.allclose(one, other, atol=min(first.step_xyz) / 2))

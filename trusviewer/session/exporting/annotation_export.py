@@ -81,7 +81,8 @@ def write_seg(
         gland = outline_on(original, gland)
     if keep_identity:
         return seg_out.write_seg_of_original(path, gland, original, dicom.files)
-    return seg_out.write_seg_with_copy(path, gland, image or scan_area_only(original), dicom.files)
+    blanked = image or scan_area_only(original)
+    return seg_out.write_seg_with_copy(path, gland, blanked, dicom.files, original)
 
 
 def cine_outline(

@@ -207,14 +207,14 @@ class Joiner:
             why = f"is filed under {now}, which its name, folder or header does not fit"
             return self._ask(image, self._index.best(image.entry, fits) or fits, why, True)
         if image.unforeseen:
-            place = self._places.in_words(_place(image.unforeseen[0]))
-            why = f"may belong to {place}, which was not listed when you left the image alone"
+            where = self._places.in_words(_place(image.unforeseen[0]))
+            why = f"may belong to {where}, which was not listed when you left the image alone"
             return self._ask(image, image.unforeseen, why, False)
         doubt = self._doubt(image, best[0], rivals, alone) if len(best) == 1 else ""
         if len(best) == 1 and not doubt:
             if self._drawn_cores(image):
-                place = self._places.in_words(_place(best[0]))
-                return self._ask(image, best, f"fits {place}", False)
+                where = self._places.in_words(_place(best[0]))
+                return self._ask(image, best, f"fits {where}", False)
             return self._join(image, _place(best[0]), best[0].reason)
         # A patient may have scans of no biopsy, so a spare one is left alone without a question.
         is_spare = doubt != _FAR and all(
