@@ -124,6 +124,8 @@ def _info(image: Path) -> dict[str, str]:
             pairs = json.loads(
                 path.read_bytes(), parse_constant=lambda _: None, object_pairs_hook=tuple
             )
+        except json.JSONDecodeError as error:
+            raise TrusError(f"not valid JSON at line {error.lineno}: {error.msg}") from error
         except (ValueError, RecursionError) as error:
             raise TrusError("not valid JSON") from error
         if not isinstance(pairs, tuple):

@@ -9,6 +9,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.inference.frame_pictures import grey_pictures
 
+IS_NOISE = "not scored: it is noise"
 _CELLS, _FAR = 32, 6
 _MOST_GRAININESS = 0.75
 _LINES, _PIECE = 32, 64
@@ -20,9 +21,9 @@ def check_not_noise(frame: Frame, time_index: int) -> None:
     """Refuse RF that has no pulse's spectrum, and B-mode with no structure beyond its grain."""
     if frame.is_rf:
         if _is_white(frame.pixels[time_index]):
-            raise TrusError("not scored: it is noise, with no echoes of a pulse")
+            raise TrusError(f"{IS_NOISE}, with no echoes of a pulse")
     elif graininess(grey_pictures(frame)[time_index]) > _MOST_GRAININESS:
-        raise TrusError("not scored: it is noise or even speckle, and shows no anatomy")
+        raise TrusError(f"{IS_NOISE} or even speckle, and shows no anatomy")
 
 
 def graininess(picture: NDArray[Any]) -> float:

@@ -37,7 +37,8 @@ def check_size(frame: Frame) -> None:
     if not frame.is_rf and frame.spacing_mm and max(frame.extent) < _LEAST_SIDE_MM:
         size = "{:.3g} x {:.3g} mm".format(*frame.extent)
         raise TrusError(
-            f"at {size} it is too small for a scan, as if sized in cm; {HOW_TO_CALIBRATE}"
+            f"at {size} it is too small for a scan, as if sized in cm, and needs the right pixel "
+            f"size; {HOW_TO_CALIBRATE}"
         )
 
 

@@ -10,6 +10,7 @@ from trusviewer.gui.widgets.controls import button_for
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.inference.bags import NO_NEEDLE, NO_ROIS, NO_SIGNAL
 from trusviewer.inference.frame_heatmap import MISSES_GLAND, MISSES_PICTURE
+from trusviewer.inference.noise import IS_NOISE
 from trusviewer.inference.signals import HOW_TO_TRAIN
 from trusviewer.inference.tasks.heatmap import NEEDS_CLINICAL
 from trusviewer.session import wording
@@ -38,6 +39,8 @@ def _remedies(refusal: str, other_model: str) -> tuple[str, ...]:
         return (Tool.NEEDLE,)
     if lacking := refusal.partition(NEEDS_CLINICAL)[2]:
         return *(name for name, word in COVARIATES.items() if word in lacking), "model"
+    if IS_NOISE in refusal:
+        return ()
     if HOW_TO_CALIBRATE in refusal:
         return ("calibrate",)
     return "train_cores", "model"
