@@ -10,6 +10,7 @@ from tests.frames import still
 from trusviewer import api
 from trusviewer.inference.tasks.frame import FRAME
 from trusviewer.metrics.agreement import dice
+from trusviewer.simulate import cohort
 
 STILLS = range(4)
 
@@ -63,6 +64,21 @@ def test_any_depth_setting_gives_the_gland(more_mm):
     assert np.mean(overlaps) > 0.8
 
 
+def test_noise_and_blank_pictures_get_no_outline():
+    frame, rng = still()[0], np.random.default_rng(0)
+    speckle = ndimage.gaussian_filter(rng.rayleigh(60, frame.shape), 1)
+    fading = np.linspace(0.3, 1, frame.shape[0])[:, None]
+    for picture in (rng.integers(0, 256, frame.shape), speckle, speckle * fading, speckle * 0 + 90):
+        assert not outlined(frame, picture.astype(np.uint8)).any()
+
+
+def test_frames_off_the_gland_get_no_outline():
+    made = (cohort.frame(78, number)[1:] for number in range(60))
+    empty = [frame for frame, mask in made if not mask.inside_zyx.any()]
+    assert len(empty) >= 5
+    assert np.mean([outlined(frame).any() for frame in empty]) <= 0.2
+
+
 def test_a_picture_too_wide_for_a_prostate_is_refused_as_miscalibrated():
     with pytest.raises(api.TrusError, match="check its calibration"):
         outlined(still()[0], spacing_mm=(1.2, 1.2))
@@ -78,3 +94,9 @@ def test_real_exactvu_frames_as_they_are_and_mirrored(real_data):
             overlaps.append(dice(np.flip(found, axes), truth.inside_zyx[0]))
     assert len(overlaps) == 12
     assert np.mean(overlaps) >= 0.85, overlaps
+
+
+@pytest.mark.real_data
+def test_real_frames_of_other_organs_get_no_outline(real_data):
+    breasts = sorted((real_data / "breast-frames" / "frames").iterdir())[::4]
+    assert np.mean([outlined(api.open(path)).any() for path in breasts]) <= 0.05

@@ -60,7 +60,14 @@ def changed(first, second):
 
 def test_every_recipe_is_listed_with_the_papers_defaults(cli):
     listed = {each["name"]: each["settings"] for each in cli("train", "--list", "--json").json}
-    assert listed.keys() == {*MAPS, *GLAND_RECIPES, "adapt", "frame-heatmap", "frame-outline"}
+    assert listed.keys() == {
+        *MAPS,
+        *GLAND_RECIPES,
+        "adapt",
+        "adapt-frames",
+        "frame-heatmap",
+        "frame-outline",
+    }
     epochs = [listed[name]["epochs"] for name in ("vicreg", "trusformer", "coorddr-unet")]
     assert (epochs, listed["adapt"]["distillation"]) == ([200, 70, 500], 0.2)
     assert {key for each in listed.values() for key in each} == RULES.keys()

@@ -15,6 +15,7 @@ from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.inference.card import FrameOutlineCard
 from trusviewer.inference.cleaning import smoothed
 from trusviewer.inference.model import Model
+from trusviewer.inference.noise import is_only_grain
 from trusviewer.inference.resize import resize_planes
 from trusviewer.inference.weights import load_network
 from trusviewer.nets.frame_unet import FrameUNet, padded_side
@@ -123,6 +124,8 @@ def _outline(
         image = coarse.image(picture)
         flips = () if probe_on_top(network, image) else (0,)
         logits = smoothed(upright_logits(network, image.flip(flips)).flip(flips))
-        if int((logits > 0).sum()) * card.pixel_mm**2 >= LEAST_AREA_MM2:
+        area_mm2 = int((logits > 0).sum()) * card.pixel_mm**2
+        levelled = image - image.mean(dim=1, keepdim=True)  # Fading with depth is not anatomy.
+        if area_mm2 >= LEAST_AREA_MM2 and not is_only_grain(levelled.numpy()):
             return coarse.enlarge(logits, picture.shape)
     return np.zeros(picture.shape, bool)

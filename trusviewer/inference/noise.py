@@ -22,8 +22,13 @@ def check_not_noise(frame: Frame, time_index: int) -> None:
     if frame.is_rf:
         if _is_white(frame.pixels[time_index]):
             raise TrusError(f"{IS_NOISE}, with no echoes of a pulse")
-    elif graininess(grey_pictures(frame)[time_index]) > _MOST_GRAININESS:
+    elif is_only_grain(grey_pictures(frame)[time_index]):
         raise TrusError(f"{IS_NOISE} or even speckle, and shows no anatomy")
+
+
+def is_only_grain(picture: NDArray[Any]) -> bool:
+    """Whether a grey picture is noise or even speckle, with no anatomy."""
+    return graininess(picture) > _MOST_GRAININESS
 
 
 def graininess(picture: NDArray[Any]) -> float:

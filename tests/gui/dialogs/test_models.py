@@ -136,7 +136,7 @@ def test_the_dialog_lists_models_and_puts_one_to_use(user, tmp_path, file_dialog
     user.click(dialog.folder)
     user.wait()
     used = [name for name, item in rows(dialog).items() if item.text(1)]
-    assert used == ["gland-compact", "my attention-mil"]
+    assert used == ["frame-compact", "gland-compact", "my attention-mil"]
 
 
 def test_a_download_asks_first_and_goes_on_after_cancel(user, server, monkeypatch):
