@@ -154,8 +154,10 @@ def remake(name: str, work: Path) -> None:
         notes.append(f"After its test, {model.logit_shift} was added to its logits.")
     words = " ".join([*notes, trained.card.notes]).strip()
     card = trained.card.model_copy(update={"notes": words, **model.card_fields})
-    network = network.half() if model.half_precision else network
-    save_model(bundled("resources") / "models" / name, card, network.state_dict())
+    weights = network.state_dict()
+    if model.half_precision:  # Not the norms' running variances, which may be too large for it.
+        weights |= {key: value.detach().half() for key, value in network.named_parameters()}
+    save_model(bundled("resources") / "models" / name, card, weights)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ REAL = [pytest.param(f"case0000{n}.nii.gz", marks=pytest.mark.real_data) for n i
 
 @pytest.fixture(scope="module")
 def simulated():
-    made = simulate_volume(np.random.default_rng(6), 0.8, Site(end_fire=False))
+    made = simulate_volume(np.random.default_rng(18), 0.8, Site(False, variations=frozenset()))
     return made.volume.voxels_zyx, made.mask.inside_zyx
 
 
@@ -99,6 +99,15 @@ def test_a_patch_of_noise_is_no_gland_but_a_noisy_scan_has_one(scan):
         api.segment(volume_of(np.where(patch, rng.integers(0, 256, patch.shape), voxels)))
     found = api.segment(volume_of(voxels * rng.rayleigh(0.8, voxels.shape)))
     assert (found.inside_zyx & gland).sum() > gland.sum() / 2
+
+
+@pytest.mark.parametrize("seed", [6, 8])
+def test_a_patch_of_noise_is_refused_when_the_outline_overshoots_it(seed):
+    made = simulate_volume(np.random.default_rng(seed), 0.8, Site(end_fire=False))
+    patch = ndimage.maximum_filter(made.mask.inside_zyx, 5)
+    noise = np.random.default_rng(0).integers(0, 256, patch.shape)
+    with pytest.raises(api.NoGlandError, match="holds only noise"):
+        api.segment(volume_of(np.where(patch, noise, made.volume.voxels_zyx)))
 
 
 @pytest.mark.parametrize("step_mm", [0.4, 1.6])

@@ -113,8 +113,11 @@ def check_tissue(image_zyx: NDArray[np.float32], gland_zyx: NDArray[np.bool_]) -
         return
     detail = abs(image_zyx - ndimage.uniform_filter(image_zyx, 3))
     roughness = ndimage.uniform_filter(detail, 5) / max(np.median(detail[elsewhere]), 1e-4)
-    # Real glands have a roughness of 2 to 3, and a broad share of 0.12 or more.
-    for part, least in ((core, 0.04), (ndimage.binary_erosion(core & (roughness > 4)), 0.05)):
+    # An outline may overshoot the patch, whose rim would then count as a pattern.
+    middle = ndimage.binary_erosion(core, iterations=2)
+    roughest = ndimage.binary_erosion(core & (roughness > 4))
+    # Real glands have a roughness of 2 to 3, and a broad share of 0.1 or more.
+    for part, least in ((core, 0.04), (middle, 0.045), (roughest, 0.05)):
         large = part.sum() > core.sum() / 10
         if large and np.median(roughness[part]) > 2 and _broad_share(image_zyx, part) < least:
             raise NoGlandError("no gland found: where it would lie, the volume holds only noise")

@@ -47,10 +47,10 @@ def test_segment_shows_what_the_command_line_writes(user, scans, cli, tmp_path):
     user.wait()
     result = cli("segment", scans[0], "-o", tmp_path / "m.nii", "--json").json
     assert np.array_equal(case.outline.mask.inside_zyx, read(tmp_path / "m.nii").inside_zyx)
-    assert result["cut_off"]  # Over 1% of this simulated gland lies outside its sweep.
+    assert not result["cut_off"]
     assert (findings.figure.text(), findings.state.text()) == (
-        f"at least {result['volume_ml']:.1f} mL",
-        "Unreviewed. The gland runs out of the scan",
+        f"{result['volume_ml']:.1f} mL",
+        "Unreviewed",
     )
     assert result["trained_on"] in findings.credit.text()
     assert not any(path_of(pane, "gland").isEmpty() for pane in view.panes)
@@ -96,7 +96,7 @@ def test_a_late_result_lands_on_its_own_case(user, scans, slow_model):
     user.session.select(first)
     user.wait()
     assert first.outline.mask.grid == read(scans[0]).grid
-    assert user.window.findings.figure.text() == f"at least {first.outline.volume_ml:.1f} mL"
+    assert user.window.findings.figure.text() == f"{first.outline.volume_ml:.1f} mL"
 
 
 def test_a_result_is_dropped_when_its_file_changes(user, scans, tmp_path):

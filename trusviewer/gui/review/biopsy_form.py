@@ -142,7 +142,7 @@ class BiopsyForm(QWidget):
             "ellipsoid": (_quiet("Ellipsoid"), self.ellipsoid),
             "diameters": (self._axes, row_of(*self.diameters)),
             "volume": (_quiet("Known volume"), row_of(self.volume, self._source)),
-            "psa": (_quiet("PSA"), row_of(self.psa, _quiet("ng/mL;"), _quiet("age"), self.age)),
+            "psa": (_quiet("PSA, ng/mL"), row_of(self.psa, _quiet("Age"), self.age)),
             "density": (_quiet("PSA density"), self.density),
         }
         grid = QGridLayout()
