@@ -115,7 +115,9 @@ def check_tissue(image_zyx: NDArray[np.float32], gland_zyx: NDArray[np.bool_]) -
     roughness = ndimage.uniform_filter(detail, 5) / max(np.median(detail[elsewhere]), 1e-4)
     # An outline may overshoot the patch, whose rim would then count as a pattern.
     middle = ndimage.binary_erosion(core, iterations=2)
-    roughest = ndimage.binary_erosion(core & (roughness > 4))
+    # A smaller patch must also stand out from the gland, which beside a smooth haze is all rough.
+    rough = max(4, 2 * float(np.percentile(roughness[core], 20)))
+    roughest = ndimage.binary_erosion(core & (roughness > rough))
     # Real glands have a roughness of 2 to 3, and a broad share of 0.1 or more.
     for part, least in ((core, 0.04), (middle, 0.045), (roughest, 0.05)):
         large = part.sum() > core.sum() / 10

@@ -95,7 +95,7 @@ class CombineDialog(QDialog):
         self.problem.say(f"{count_of(waiting, 'conflict')} to settle first" if waiting else "")
         self.combine.setEnabled(bool(plan.changes) and not waiting)
         self.for_all.setVisible(len(plan.conflicts) > 1)
-        self.for_all.setEnabled(bool(waiting and self._answers))
+        self.for_all.setEnabled(bool(waiting) and any(self._answers))
         many = len(plan.conflicts) > _SHOWN_CONFLICTS
         self._list((plan.unsettled if many else plan.conflicts)[:_SHOWN_CONFLICTS])
 
@@ -122,8 +122,9 @@ class CombineDialog(QDialog):
         self._run(dry_run=True)
 
     def _answer_all(self) -> None:
-        self._answers[""] = [answer for subject, answer in self._answers.items() if subject][-1]
-        self._run(dry_run=True)
+        if given := [answer for subject, answer in self._answers.items() if subject]:
+            self._answers[""] = given[-1]
+            self._run(dry_run=True)
 
     def _finish(self, plan: Combination, backup: Path) -> None:
         session = self._session
