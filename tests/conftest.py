@@ -1,5 +1,8 @@
+import atexit
 import json
 import os
+import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,6 +29,27 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+_OWN_SCREENS = bool(os.environ.get("DISPLAY") and shutil.which("Xvfb"))
+
+
+def pytest_configure():
+    """Windows on one screen take each other's focus, so each worker gets a virtual screen."""
+    if _OWN_SCREENS and os.environ.get("PYTEST_XDIST_WORKER"):
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x1024x24", "-noreset"]
+        command += ["-nolisten", "tcp"]
+        server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        atexit.register(server.terminate)
+        os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With no virtual screens, one worker runs all the windows."""
+    for item in [] if _OWN_SCREENS else items:
+        if Path(__file__).with_name("gui") in item.path.parents:
+            item.add_marker(pytest.mark.xdist_group("screen"))
 
 
 @pytest.fixture(autouse=True)
@@ -127,11 +151,3 @@ def cli(capfd):
         return Outcome(stopped.value.code, *capfd.readouterr())
 
     return run
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Windows on one screen take each other's focus, so one worker runs them all."""
-    for item in items:
-        if Path(__file__).with_name("gui") in item.path.parents:
-            item.add_marker(pytest.mark.xdist_group("screen"))

@@ -13,6 +13,7 @@ from trusviewer.formats.reading import read_outline
 from trusviewer.formats.sources import Source
 from trusviewer.inference.coarse import imaged_box
 from trusviewer.inference.plausibility import check_gland_size, check_slices
+from trusviewer.simulate import cohort
 from trusviewer.simulate.volumes import Site, simulate_volume
 
 REAL = [pytest.param(f"case0000{n}.nii.gz", marks=pytest.mark.real_data) for n in range(65, 69)]
@@ -108,6 +109,11 @@ def test_a_patch_of_noise_is_refused_when_the_outline_overshoots_it(seed):
     noise = np.random.default_rng(0).integers(0, 256, patch.shape)
     with pytest.raises(api.NoGlandError, match="holds only noise"):
         api.segment(volume_of(np.where(patch, noise, made.volume.voxels_zyx)))
+
+
+def test_a_gland_with_a_rough_part_of_its_own_is_outlined():
+    made = cohort.volume(2, 7, Site(False, variations=frozenset()))[1]
+    assert api.segment(made.volume).volume_ml == pytest.approx(made.mask.volume_ml, rel=0.2)
 
 
 @pytest.mark.parametrize("step_mm", [0.4, 1.6])

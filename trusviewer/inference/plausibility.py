@@ -119,7 +119,7 @@ def check_tissue(image_zyx: NDArray[np.float32], gland_zyx: NDArray[np.bool_]) -
     rough = max(4, 2 * float(np.percentile(roughness[core], 20)))
     roughest = ndimage.binary_erosion(core & (roughness > rough))
     # Real glands have a roughness of 2 to 3, and a broad share of 0.1 or more.
-    for part, least in ((core, 0.04), (middle, 0.045), (roughest, 0.05)):
+    for part, least in ((core, 0.04), (middle, 0.045), (roughest, 0.03)):
         large = part.sum() > core.sum() / 10
         if large and np.median(roughness[part]) > 2 and _broad_share(image_zyx, part) < least:
             raise NoGlandError("no gland found: where it would lie, the volume holds only noise")
