@@ -51,7 +51,7 @@ def test_a_new_task_runs_in_the_api_and_a_batch_and_is_stored_beside_the_score(
     (scan,) = Study(study).scans()
     case = read_case(Study(study), scan)
     assert list(case.saving.record.results) == ["core", "frame", "positive"]
-    assert scan.score == case.results.scored.score.cancer_probability == probability
+    assert case.results.scored.score.cancer_probability == probability
     np.testing.assert_array_equal(case.results.outline.mask.inside_zyx, marked.inside_zyx)
 
     # One task's refusal does not stop another.

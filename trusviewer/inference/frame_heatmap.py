@@ -67,11 +67,6 @@ class FrameHeatmap:
         """The probability at each of the frame's pixels, as [row, column]; NaN outside `window`."""
         return self.value_map().on_frame(self.frame_shape)
 
-    @property
-    def mean(self) -> float:
-        """The mean over the whole map. A sign-off covers it, and with the edits every score."""
-        return float(self.cells.mean(dtype=np.float64))
-
     def value_map(self, within: Plane | None = None) -> ValueMap:
         """The map to draw. It is blank in the cells that hold no pixel of `within`."""
         cells, (rows, columns) = self.cells, self.window

@@ -18,6 +18,7 @@ from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.domain.surface import Surface
 from trusviewer.domain.sweep import Sweep
 from trusviewer.domain.volume import Mask, Review, Volume
+from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag, needle_bag
@@ -109,6 +110,10 @@ class Case:
             return self.scan.last_edit
         history = self.annotations.history
         return history.position, history.last.time if history.last else ""
+
+    @property
+    def choices(self) -> UserCalibration | None:
+        return self.loaded.chosen if self.loaded else self.scan.choices
 
     def field(self, name: str) -> Any:
         return self.annotations.fields.get(name) if self.annotations else None
@@ -407,7 +412,9 @@ class Case:
 
     def unload(self) -> None:
         """Free the pixels and masks; the study has all that they came from."""
-        self.scan = replace(self.scan, review=self.review, last_edit=self.last_edit)
+        self.scan = replace(
+            self.scan, review=self.review, last_edit=self.last_edit, choices=self.choices
+        )
         self.loaded = self.view.picture = self.view.first_frame = self.annotations = None
         self.results.outline = self.results.outline_so_far = self.drawn_surface = None
         self._bag, self._diameters, self._tracks = (None, None), (None, []), (None, [])

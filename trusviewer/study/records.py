@@ -14,11 +14,10 @@ from trusviewer.domain.sweep import SweepGeometry
 from trusviewer.domain.volume import Review
 from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Identity, Stamp
-from trusviewer.study import edits, own_masks, readings
+from trusviewer.study import edits, own_masks, readings, spacing_stamps
 from trusviewer.study.markup import SWEEP, TRACKS, geometry_field, review_of
 from trusviewer.study.own_masks import OwnMask
 from trusviewer.study.readings import Reading
-from trusviewer.study.schema import CORE_TASK
 
 EDITED_ELSEWHERE = "another window has edited this image, and its work is not overwritten"
 _REMOVED = "the study no longer holds this image"
@@ -81,7 +80,7 @@ class Facts:
     revision: int = 0
     """How often its annotations have been saved, by any reader."""
     last_edit: tuple[int, str] = (0, "")
-    score: float | None = None
+    choices: UserCalibration | None = None
     tracks: set[str] = field(default_factory=set)
     """The keys of the needles and cores whose tracks a person has ever drawn in it."""
     readings: tuple[Reading, ...] = ()
@@ -94,6 +93,7 @@ def facts_of_all(db: sqlite3.Connection, reader: str | None) -> dict[int, Facts]
     for row in db.execute("SELECT * FROM image_files WHERE bytes IS NOT NULL"):
         stamp = row["changed_ns"], row["bytes"]
         facts[row["image"]].identity = Identity(stamp, row["digest"] or "", row["content"])
+        facts[row["image"]].choices = _choices(row)
     for image, every in readings.of_all_images(db).items():
         own = facts[image]
         own.readings, own.revision = every, sum(each.revision for each in every)
@@ -101,12 +101,6 @@ def facts_of_all(db: sqlite3.Connection, reader: str | None) -> dict[int, Facts]
             own.review, own.last_edit = shown.review, (shown.position, shown.time)
     for image, masks in own_masks.select(db).items():
         facts[image].masks = masks
-    for image, score in db.execute(
-        "SELECT image, coalesce(json_extract(facts, '$.cancer_probability'), "
-        f"json_extract(facts, '$.mean')) FROM {_LATEST_RESULTS} AND task = ?",
-        [CORE_TASK],
-    ):
-        facts[image].score = score
     for image, key in db.execute(
         f"SELECT DISTINCT image, track.key FROM edits, json_each(fields, '$.{TRACKS}[1]') AS track "
         f"WHERE instr(fields, '\"{TRACKS}\"') AND track.key IS NOT NULL"
@@ -132,17 +126,24 @@ def select(db: sqlite3.Connection, image_id: int, reader: str | None) -> Record:
         task: Result(task, time_index, image, model, json.loads(facts), bits)
         for task, time_index, image, model, facts, bits in latest
     }
+    choices, made = _choices(row), edits.select(db, (image_id, shown.reader)) if shown else ()
+    if spacing := spacing_stamps.given_in(choices):
+        made = spacing_stamps.stamped(made, spacing)
     return Record(
         row["digest"],
         (row["changed_ns"], row["bytes"]),
-        UserCalibration.model_validate_json(row["choices"]) if row["choices"] else None,
-        History(edits.select(db, (image_id, shown.reader)), shown.position) if shown else History(),
+        choices,
+        History(made, shown.position if shown else 0),
         shown.revision if shown and shown.reader == reader else 0,
         results,
         row["content"],
         reader=reader,
         others=tuple(each for each in every if each.reader != reader),
     )
+
+
+def _choices(row: sqlite3.Row) -> UserCalibration | None:
+    return UserCalibration.model_validate_json(row["choices"]) if row["choices"] else None
 
 
 def _require(db: sqlite3.Connection, image_id: int) -> None:
@@ -170,6 +171,10 @@ def note_image(db: sqlite3.Connection, image_id: int, record: Record) -> None:
     if record.identity:
         note_identity(db, image_id, record.identity)
     if record.choices:
+        if (held := spacing_stamps.held_for(db, image_id)) != spacing_stamps.given_in(
+            record.choices
+        ):
+            spacing_stamps.stamp_readings(db, image_id, held)
         update = "UPDATE image_files SET choices = ? WHERE image = ?"
         db.execute(update, [record.choices.model_dump_json(), image_id])
 
@@ -200,9 +205,11 @@ def save(db: sqlite3.Connection, image_id: int, seen: Record, history: History) 
     kept = next((number for number, (old, new) in pairs if old is not new), shorter)
     db.execute("DELETE FROM edits WHERE (image, reader) = (?, ?) AND number >= ?", [*owner, kept])
     then, now = edits.last_value(db, owner, SWEEP), geometry_field(seen.geometry)
+    stamps: dict[str, tuple[Any, Any]] = {SWEEP: (then, now)} if then != now else {}
+    stamps |= spacing_stamps.for_next_edit(db, owner, spacing_stamps.given_in(seen.choices))
     for number, edit in enumerate(history.edits[kept:], kept):
-        if number == kept and then != now:
-            edit = replace(edit, fields=edit.fields | {SWEEP: (then, now)})
+        if number == kept:
+            edit = replace(edit, fields=edit.fields | stamps)
         edits.insert(db, owner, number, edit)
 
 

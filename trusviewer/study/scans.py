@@ -7,6 +7,7 @@ from trusviewer.domain.clinical import Clinical
 from trusviewer.domain.readers import CONSENSUS
 from trusviewer.domain.statements import ON_FRAME, WHOLE, Log, Statements, Topic, seen_by
 from trusviewer.domain.volume import Review
+from trusviewer.formats.choices import UserCalibration
 from trusviewer.formats.digest import Stamp
 from trusviewer.formats.sources import Entry
 from trusviewer.study import links
@@ -35,8 +36,8 @@ class Scan:
     """The number of the image's edits that are in force, and the time of the last."""
     said: Log = ()
     """Readers' statements about the biopsy, already applied to the entry's cores."""
-    score: float | None = None
-    """The latest cancer probability that a model gave the image."""
+    choices: UserCalibration | None = None
+    """The user's calibration of the image when it was last read."""
     stamp: Stamp | None = None
     """The stamp of the image's file when it was last read."""
     patient_number: int = 0
@@ -158,7 +159,7 @@ def _of_biopsy(contents: Contents, biopsy_id: int) -> Iterator[Scan]:
             bool(image.superseded),
             facts.last_edit,
             () if set_aside else said.log,
-            facts.score,
+            facts.choices,
             facts.identity.stamp if facts.identity and facts.identity.digest else None,
             number,
             facts.readings,

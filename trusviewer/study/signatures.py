@@ -19,6 +19,7 @@ _NAMES = {
     "examination": "the examination's other images",
     "table": "the table",
     "findings": "the findings",
+    "calibration": "the calibration",
     "volume": "the gland",
     "gland": "the gland",
     "labels": "the lesions",

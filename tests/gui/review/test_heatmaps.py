@@ -155,7 +155,6 @@ def test_a_study_run_scores_unopened_frames_and_a_sign_off_holds(user, heatmap_r
     assert sheet.rows[0].probability == pytest.approx(scores[0])
     assert sheet.signature
     assert not sheet.changed_since
-    assert report.biopsies[0].main.scan.score is not None
 
 
 def test_a_sweeps_map_shows_in_its_planes_and_in_3d(new_user, heatmap_runs, tmp_path):

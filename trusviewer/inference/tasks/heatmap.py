@@ -73,7 +73,6 @@ class FrameMapping(ModelTask[Frame, FrameHeatmap, CoreTruth]):
             "spacing_mm": output.spacing_mm,
             "clinical": asdict(output.clinical),
             "cells": output.cells.shape,
-            "mean": output.mean,
         }, zlib.compress(output.cells.astype("<f4").tobytes())
 
     def unpack(self, stored: Stored, image: Frame) -> FrameHeatmap:

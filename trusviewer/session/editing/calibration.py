@@ -12,6 +12,7 @@ from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.sweeps.site_radius import set_site_radius
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing import reloading
+from trusviewer.session.loading.acceptance import accepts
 from trusviewer.session.loading.images import rescaled, with_choices
 from trusviewer.session.loading.slices import as_annotated
 from trusviewer.session.loading.sweeps import draws_on_frames
@@ -73,6 +74,12 @@ def _is_drawn_on(case: Case) -> bool:
     return bool(history and draws_on_frames(history.edits[: history.position]))
 
 
+def _may_be_accepted(case: Case) -> bool:
+    """Whether another reader has read the image, or this one has accepted it at some step."""
+    own = case.annotations.history.edits if case.annotations else ()
+    return any(map(accepts, own)) or bool(case.saving.record.others)
+
+
 def _regrid(session: Session, case: Case, chosen: choices.UserCalibration) -> None:
     """Apply choices that make, change or unmake a sweep. Its work stays on the same pixels."""
     assert case.loaded is not None
@@ -107,6 +114,11 @@ def _choose(session: Session, case: Case, **changes: object) -> None:
             raise TrusError("it has edits, which cannot move between a cine and a volume")
         if chosen.spacing_mm:
             choices.checked_spacing(stored, chosen.spacing_mm)
+    elif rescales and _may_be_accepted(case):  # Reading its edits anew ends the acceptances.
+        with_choices(old, chosen)  # It refuses a size that does not fit.
+        reloading.check_saved(session, case)
+        reloading.reload_with(session, case, chosen)
+        return
     else:
         case.loaded = as_annotated(with_choices(old, chosen), case.saving.record)
     if rescales and case.image:

@@ -100,12 +100,22 @@ def restore(
         restored = _with_record(loaded, on_present_grid(loaded, record))
     except (ValueError, KeyError, zlib.error) as error:
         raise TrusError(f"{study.path}: what it holds of {scan.entry.name} is damaged") from error
-    review = markup.review_of(restored.record.history)
-    carried = restored.record.geometry or review != markup.review_of(record.history)
-    if note and scan.id is not None and carried and review != scan.review:
-        with suppress(TrusError):  # A sweep's geometry decides whether its acceptance holds.
-            study.note_review(scan.id, restored.record)
+    if note and scan.id is not None and (record.choices or restored.record.geometry):
+        with suppress(TrusError, ValueError, KeyError, zlib.error):  # Opening that one says why.
+            _note_reviews(study, scan, restored)
     return restored
+
+
+def _note_reviews(study: Study, scan: Scan, restored: Restored) -> None:
+    """List every reading as it is at the image's present geometry, which an acceptance is of."""
+    assert scan.id is not None
+    own = restored.record
+    if markup.review_of(own.history) != scan.review:
+        study.note_review(scan.id, own)
+    for other in own.others:
+        theirs = on_present_grid(restored.loaded, study.as_reader(other.reader).record(scan.id))
+        if markup.review_of(theirs.history) != other.review:
+            study.note_review(scan.id, theirs)
 
 
 def _identity(source: Source, loaded: Loaded, stored: Record, note: bool) -> Identity:

@@ -16,13 +16,14 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Grid
 from trusviewer.domain.history import Edit, History, Patch
 from trusviewer.domain.sweep import SweepGeometry
-from trusviewer.domain.volume import Review, Volume
+from trusviewer.domain.volume import Volume
 from trusviewer.formats import choices
 from trusviewer.formats.images.slices import slice_order
 from trusviewer.formats.sources import Entry
 from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.sweeps.regrid import Layout, PlainStack, Regridding, shape_of
 from trusviewer.inference.tasks.gland import GLAND
+from trusviewer.session.loading.acceptance import at_present_spacing, without_acceptance
 from trusviewer.session.loading.images import Loaded, with_choices, with_image
 from trusviewer.session.loading.slices import of_a_volume
 from trusviewer.study import markup
@@ -59,6 +60,7 @@ def as_worked_on(loaded: Loaded, record: Record, entry: Entry) -> Loaded:
 def on_present_grid(loaded: Loaded, record: Record) -> Record:
     """Return the record with its edits and its model's outline on the loaded volume's grid."""
     image, stored = loaded.image, loaded.stored
+    record = replace(record, history=at_present_spacing(loaded, record.history))
     if not (isinstance(image, Volume) and isinstance(stored, Volume | Frame)):
         return record
     if image.sweep is None and not _stamps(record):
@@ -130,9 +132,7 @@ def _carried_edit(edit: Edit, regridding: Regridding) -> Edit:
         key: _carried_points(values, regridding) if markup.holds_points(key) else values
         for key, values in edit.fields.items()
     }
-    if reviews := fields.get(markup.REVIEW):  # What was accepted had another shape and volume.
-        fields[markup.REVIEW] = tuple(None if each == Review.ACCEPTED else each for each in reviews)
-    return replace(edit, fields=fields, patches=tuple(filter(None, patches)))
+    return without_acceptance(replace(edit, fields=fields, patches=tuple(filter(None, patches))))
 
 
 def _carried_points(value: Any, regridding: Regridding) -> Any:

@@ -99,6 +99,7 @@ def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
     scans = [case.scan for case in biopsy.cases]
     parts, main = signatures.stored_parts(scans) | {"findings": biopsy.fingerprint}, biopsy.main
     parts["examination"] = signatures.digest([b.fingerprint for b in biopsy.examination[1:]])
+    parts["calibration"] = signatures.digest(sorted(_given_geometries(biopsy)))
     if main.loaded and not biopsy.hidden:
         gland = gland_of(biopsy)
         sizes = [f"{size or 0:.2f}" for size in (gland.planimetric_ml, *gland.diameters_mm)]
@@ -112,6 +113,17 @@ def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
             [sizes, gland.outline, sides, placed, _calibration(biopsy)]
         )
     return parts
+
+
+def _given_geometries(biopsy: Biopsy[Case]) -> list[str]:
+    """The pixel sizes and poses that users gave to the examination's main and annotated images."""
+    measured = (c for b in biopsy.examination for c in b.cases if c is b.main or c.last_edit[0])
+    given = (
+        case.choices.model_dump_json(include={"spacing_mm", "sweep"}, exclude_defaults=True)
+        for case in measured
+        if case.choices
+    )
+    return [each for each in given if each != "{}"]
 
 
 def _calibration(biopsy: Biopsy[Case]) -> str | None:

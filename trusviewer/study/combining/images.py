@@ -7,7 +7,7 @@ from functools import partial
 from trusviewer.domain.history import Edit, History
 from trusviewer.domain.readers import CONSENSUS, EVERYONE, title
 from trusviewer.formats.choices import UserCalibration
-from trusviewer.study import edits, links, markup, own_masks, records
+from trusviewer.study import edits, links, markup, own_masks, records, spacing_stamps
 from trusviewer.study.combining.combination import BOTH, OURS, THEIRS, Combination
 from trusviewer.study.contents import Contents
 from trusviewer.study.records import Record
@@ -31,6 +31,7 @@ def bring_work(
 ) -> None:
     own = Record() if image.is_new else records.select(db, image.ours, EVERYONE)
     _bring_facts(own, records.select(other, image.theirs, EVERYONE), image, plan)
+    spacing = spacing_stamps.held_for(other, image.theirs)
     held = {reader: history for reader, history, _ in _readings(db, image.ours)}
     offered = _readings(other, image.theirs)
     names = {*held, *(plan.spelled(reader) for reader, _, _ in offered)}
@@ -56,7 +57,9 @@ def bring_work(
             else:
                 reader, set_aside = spare, answer != BOTH
         owner = image.ours, reader
-        plan.writes.append(partial(_write, owner=owner, history=history, set_aside=set_aside))
+        plan.writes.append(
+            partial(_write, owner=owner, history=history, set_aside=set_aside, spacing=spacing)
+        )
 
 
 def bring_masks(ours: Contents, theirs: Contents, image: SharedImage, plan: Combination) -> None:
@@ -99,10 +102,15 @@ def _readings(db: sqlite3.Connection, image_id: int) -> list[tuple[str, History,
 
 def _holds(later: History, earlier: History) -> bool:
     """Whether one history begins with all that is in force of another, and keeps nothing undone."""
-    kept = [astuple(edit) for edit in later.edits[: later.position]]
-    start = [astuple(edit) for edit in earlier.edits[: earlier.position]]
-    undone = [astuple(earlier.undone)] if earlier.undone else None
-    return kept[: len(start)] == start and kept[len(start) : len(start) + 1] != undone
+    kept, start, undone = (
+        [astuple(spacing_stamps.unstamped(edit)) for edit in part]
+        for part in (
+            later.edits[: later.position],
+            earlier.edits[: earlier.position],
+            earlier.edits[earlier.position :][:1],
+        )
+    )
+    return kept[: len(start)] == start and not (undone and kept[len(start) :][:1] == undone)
 
 
 def _rekeyed(edit: Edit, core_keys: dict[str, str]) -> Edit:
@@ -116,8 +124,19 @@ def _rekeyed(edit: Edit, core_keys: dict[str, str]) -> Edit:
     return replace(edit, fields={**edit.fields, markup.TRACKS: values})  # type: ignore[dict-item]
 
 
-def _write(db: sqlite3.Connection, owner: edits.Owner, history: History, set_aside: bool) -> None:
-    """The revision is above any that a window has seen, so none can save over this unawares."""
+def _write(
+    db: sqlite3.Connection,
+    owner: edits.Owner,
+    history: History,
+    set_aside: bool,
+    spacing: spacing_stamps.GivenSpacing,
+) -> None:
+    """Store a reading from a study that holds `spacing` for its image.
+
+    The revision is above any that a window has seen, so none can save over this unawares.
+    """
+    if spacing != spacing_stamps.held_for(db, owner[0]):
+        history = replace(history, edits=spacing_stamps.stamped(history.edits, spacing))
     (revision,) = db.execute(
         "SELECT total(revision) + 1 FROM readings WHERE image = ?", owner[:1]
     ).fetchone()
