@@ -391,3 +391,26 @@ def test_a_remark_is_never_a_benign_core(table):
         table(*lines, "Second biopsy,,,", "7,LBL,,")
     with pytest.raises(TrusError, match="row 2: it holds units"):
         table(f"{TCIA},Tumour length (mm)", ",,,,(cm)", "7,LBL,3,4,1")
+
+
+@pytest.mark.parametrize("word", ["neg", "Negative", "NO CANCER", "Benign prostatic tissue"])
+def test_a_gleason_column_may_say_benign_in_other_words(table, word):
+    assert grades(table("MRN,Gleason", f"7,{word}", "7,3+4")) == ["Benign", "3+4"]
+
+
+@pytest.mark.parametrize(
+    "heading", ["% core involved", "Percentage of core involved", "% of tumour in core"]
+)
+def test_involvement_is_read_under_a_clinics_headings(table, heading):
+    lines = f"MRN,Gleason,{heading},Length of cancer (cm),Core length (mm)", "7,3+4,40,0.6,15"
+    (core,) = table(*lines).cores
+    assert (core.involvement_percent, core.cancer_length_mm) == (40, 6)
+
+
+def test_a_fault_of_many_rows_is_named_once_and_hides_no_other(table):
+    with pytest.raises(TrusError) as refusal:
+        table("MRN,Gleason", *["7,HGPIN"] * 9, "7,3+9")
+    common, other = str(refusal.value).split(". ")
+    assert common.startswith("rows 2, 3, 4, 5, 6, 7 and 3 more: 'HGPIN' is not a grade")
+    assert "write Benign to count it as no cancer" in common
+    assert other.startswith("row 11: '3+9' is not a grade")

@@ -64,12 +64,14 @@ class BiopsyIndex(Generic[K]):
         self._folders, self._all_folders = folders, set(folders.values())
         self._by_series: dict[str, list[K]] = defaultdict(list)
         self._by_patient: dict[str, list[K]] = defaultdict(list)
+        self._by_digits: dict[str, list[K]] = defaultdict(list)
         self._by_core: dict[str, list[tuple[K, Core]]] = defaultdict(list)
         for key, cores in biopsies.items():
             if cores[0].series_uid:
                 self._by_series[cores[0].series_uid].append(key)
             for name in _patient_names(cores[0]):
                 self._by_patient[name].append(key)
+            self._by_digits[_digits(cores[0].patient_id)].append(key)
             for core in cores:
                 self._by_core[core_name(core.core_id)].append((key, core))
 
@@ -101,7 +103,25 @@ class BiopsyIndex(Generic[K]):
             fits = [
                 Fit(key, None, "its header names that patient", by_patient_only=True) for key in own
             ]
+        if not fits and stated not in self._by_patient:
+            return Pairing(list(self._by_similar_id(image)), overruled)
         return Pairing(self._nearest(image, self._on_its_date(image, fits)), overruled)
+
+    def _by_similar_id(self, image: Entry) -> Iterator[Fit[K]]:
+        """Yield, with a doubt, the biopsies of a scan's day whose patient may be its own, retyped.
+
+        A spreadsheet drops the zeros of `004512`, and a person the letters of `MRN-4512`.
+        """
+        digits = _digits(image.patient)
+        for key in self._by_digits.get(digits, ()) if digits and image.is_volume else ():
+            first = self._first[key]
+            letters = {
+                re.sub(r"[\W\d_]", "", n.casefold()) for n in (image.patient, first.patient_id)
+            }
+            same_day = first.date and may_be_same_day(image.date, first.date)
+            if same_day and len(letters - {""}) < 2 and not first.series_uid:
+                doubt = f"its header writes the patient's id as {image.patient}"
+                yield Fit(key, None, "it is of that day", doubt)
 
     def _is_of(self, fit: Fit[K], patient: str) -> bool:
         return patient in _patient_names(self._first[fit.biopsy])
@@ -207,6 +227,10 @@ class BiopsyIndex(Generic[K]):
 
         deepest = max(map(depth, sure), default=0)
         return [fit for fit in sure if depth(fit) == deepest]
+
+
+def _digits(patient_id: str) -> str:
+    return re.sub(r"\D", "", patient_id).lstrip("0")
 
 
 def _shape(name: str) -> str:

@@ -12,13 +12,14 @@ _PATTERNS = ("primary_grade", "secondary_grade")
 GRADE_FIELDS = ("grade", "grade_group", *_PATTERNS, "diagnosis")
 _PENDING = re.compile(r"(?:results? )?(?:pending|awaited)|awaiting(?: \w+)?|not (?:yet )?reported")
 _BENIGN = re.compile(
-    r"(?:benign(?: prostat(?:e|ic))?(?: tissue| hyperplasia)?|bph|negative"
+    r"(?:benign(?: prostat(?:e|ic))?(?: tissue| hyperplasia)?|bph|neg(?:ative)?"
     r"|(?:no(?: evidence of)?|negative for) (?:cancer|carcinoma|malignancy|tumou?r)(?: seen)?)\.?"
 )
 _CANCER = re.compile(
     r"(?:(?:prostate|prostatic|acinar|ductal) )*(?:(?:adeno)?carcinoma|cancer|malignant)"
     r"(?:,? (?:acinar type|of (?:the )?prostate|ungraded))?[.,:;]?(?: (?P<grade>.*\d.*))?"
 )
+_NOT_CANCER = re.compile(r"asap|(?:hg[- ]?|high[- ]grade )?pin|atypi(?:a|cal)\b.*")
 _NAMES_CANCER = re.compile(r"carcinom|cancer|malignan|[345] ?\+ ?[345]")
 _DENIES = re.compile(r"\b(?:no|not|non|negative|without|free)\b")
 
@@ -34,7 +35,7 @@ def stated_grade(cells: Mapping[str, str], benign_mark: str | None) -> Grade | N
         del texts[name]
     stated = []
     if "grade" in texts:
-        stated.append(Grade.parse(texts["grade"]))
+        stated.append(_from_grade(texts["grade"]))
     if "grade_group" in texts:
         stated.append(Grade.parse(re.sub(r"^(\d)([.,]0+)?$", r"GG\1", texts["grade_group"])))
     if texts.keys() & _PATTERNS:
@@ -56,6 +57,17 @@ def stated_grade(cells: Mapping[str, str], benign_mark: str | None) -> Grade | N
     if waiting and not grade.cancer:
         raise TrusError("one column says benign, and another pending")
     return grade
+
+
+def _from_grade(text: str) -> Grade:
+    if _BENIGN.fullmatch(text.lower()):
+        return Grade(cancer=False)
+    if _NOT_CANCER.fullmatch(text.lower()):
+        raise TrusError(
+            f"{text!r} is not a grade; write Benign to count it as no cancer, or Pending, "
+            "and keep the word in a note on the core"
+        )
+    return Grade.parse(text)
 
 
 def _from_patterns(primary: str, secondary: str) -> Grade:

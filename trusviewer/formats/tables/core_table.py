@@ -72,7 +72,8 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
         for _, row in rows
         for name, cell in row.items()
     )
-    identities, cores, labels, faults = RowIdentities(rows), [], [], []
+    identities, cores, labels = RowIdentities(rows), [], []
+    faults: dict[str, list[int]] = defaultdict(list)
     for number, cells in rows:
         try:
             _check_cells(cells, layout)
@@ -80,13 +81,24 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
             cores.append(core)
             labels.append(label)
         except TrusError as error:
-            faults.append(f"row {number}: {error}")
+            faults[str(error)].append(number)
     if faults:
-        more = [f"and {len(faults) - _MAX_FAULTS} more rows"] if len(faults) > _MAX_FAULTS else []
-        raise FaultyRowsError(". ".join(faults[:_MAX_FAULTS] + more))
+        raise FaultyRowsError(_in_words(faults))
     layout.check_unread_biopsies()
     _read_transperineal_sites(cores, labels)
     return CoreTable(tuple(cores), layout.columns, layout.table.sheet.name, layout.sheets)
+
+
+def _in_words(faults: dict[str, list[int]]) -> str:
+    """Each fault once, after the rows that have it, so that a common one hides no other."""
+    lines, every = [], list(faults.items())
+    for fault, (first, *rest) in every[:_MAX_FAULTS]:
+        named = ", ".join(map(str, (first, *rest[:_MAX_FAULTS])))
+        more = f" and {len(rest) - _MAX_FAULTS} more" if rest[_MAX_FAULTS:] else ""
+        lines.append(f"{'rows' if rest else 'row'} {named}{more}: {fault}")
+    if unnamed := sum(len(rows) for _, rows in every[_MAX_FAULTS:]):
+        lines.append(f"and {unnamed} more rows")
+    return ". ".join(lines)
 
 
 def _read_transperineal_sites(cores: list[Core], labels: Sequence[str]) -> None:

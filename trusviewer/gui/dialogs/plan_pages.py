@@ -1,5 +1,6 @@
 """The pages of an import's plan: its questions, its tables' columns and its images."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -25,10 +26,12 @@ from trusviewer.formats.tables.table_choices import FIELDS
 from trusviewer.gui.widgets.controls import Choice, button, line_of
 from trusviewer.gui.widgets.theme import Text, plain_tip
 from trusviewer.session.loading.pending import PendingAddition
+from trusviewer.session.wording import sentence
 from trusviewer.study.plan import ALONE, EVERY, SUGGESTED, Ask, Question, TableReading
 
 _SHOWN_QUESTIONS = 20
 _FOR_ALL = {SUGGESTED: "as suggested", "correction": "a correction", "new": "a new biopsy"}
+_MEND = "Correct the table, save it and read it again; or leave it out"
 _UNITS = {"": "as its heading says", "percent": "percentages", "fraction": "fractions of 1"}
 
 
@@ -107,11 +110,16 @@ class QuestionsPage(_Page):
 class TablesPage(_Page):
     def _fill(self, column: QVBoxLayout) -> None:
         self.controls: dict[tuple[Path, str], Any] = {}
-        """By table, and by heading or by `Sheet`, `Centre`, `Involvement values are` or `skip`."""
+        """By table, and by heading, by the label of a setting, or by `skip` or `again`."""
         for table in self._pending.plan.tables:
             column.addWidget(Text(str(table.path), "strong"))
             if table.question:
                 column.addWidget(Text(_without_options(table), "warning"))
+                again = self.controls[table.path, "again"] = button(
+                    "Read it again", self._pending.replan
+                )
+                again.setAutoDefault(False)
+                column.addWidget(again, alignment=Qt.AlignmentFlag.AlignLeft)
             skip = self.controls[table.path, "skip"] = QCheckBox("Leave this table out")
             skip.setChecked(table.settings.skip)
             skip.toggled.connect(lambda on, table=table: self._set(table, skip=on))
@@ -176,8 +184,9 @@ def _without_options(table: TableReading) -> str:
     """A table's question also names the command line's option, which is of no use here."""
     text = table.question.removeprefix(f"{table.path}: ")
     kept = [part for part in text.split("; ") if "--" not in part]
-    advice = "Choose below" if table.columns or table.sheets else "Mend it, or leave it out"
-    return f"{'; '.join(kept or [text])}. {advice}."
+    advice = "Choose below" if table.columns or table.sheets else _MEND
+    lines = re.split(r"\. (?=rows? \d|and \d+ more rows)", "; ".join(kept or [text]))
+    return "\n".join(f"{sentence(line)}." for line in (*lines, advice))
 
 
 class ImagesPage(QWidget):

@@ -8,7 +8,14 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.digest import Identity, Stamp, identify, known_by_pixels, stamp_of
+from trusviewer.formats.digest import (
+    Identity,
+    Stamp,
+    file_digest,
+    identify,
+    known_by_pixels,
+    stamp_of,
+)
 from trusviewer.formats.reading import read_as_stored
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.study import links, wording
@@ -28,6 +35,15 @@ class ImageIdentities:
     known: dict[Source, Identity | None] = field(default_factory=dict)
     in_memory: dict[Source, tuple[object, Stamp]] = field(default_factory=dict)
     """The images that are already decoded, each with its file's stamp when it was read."""
+    _file_digests: dict[Source, set[str]] = field(default_factory=dict)
+
+    def are_copies(self, first: Source, second: Source) -> bool:
+        """Whether two sources' files hold the same bytes, under whatever names."""
+        with suppress(OSError):  # Loading it will say why.
+            for source in {first, second} - self._file_digests.keys():
+                self._file_digests[source] = set(map(file_digest, source.files))
+            return self._file_digests[first] == self._file_digests[second]
+        return False
 
     def read(self, source: Source) -> Identity | None:
         if source not in self.known:
@@ -51,6 +67,8 @@ class Arrival:
     image_id: int | None = None
     copy_of: int | None = None
     """The id of a stored image that has the same pixels in another file."""
+    repeats: "Arrival | None" = None
+    """The patient's DICOM volume or sweep, stored or added with it, whose files it copies."""
     displaces: int | None = None
     """The id of the stored image whose file this one has overwritten."""
     is_new: bool = False
@@ -93,7 +111,37 @@ class ImageFinder:
         for arrival in arrivals:
             if arrival.image_id is None and arrival.entry.source:
                 self._found_again(arrival, arrival.entry.source, by_name_too)
+        self._find_copied_series(arrivals)
         return arrivals
+
+    def _find_copied_series(self, arrivals: Sequence[Arrival]) -> None:
+        """Set `repeats`. The original is the one that is stored, has masks or has the shorter path.
+
+        A copy with masks of its own may be another person's reading, and stays a case.
+        """
+
+        def rank(arrival: Arrival) -> tuple[bool, bool, int]:
+            entry = arrival.entry
+            bare = not (entry.outline or entry.targets)
+            return arrival.image_id is None, bare, len(str(place_of(entry)))
+
+        originals: dict[str, list[Arrival]] = {}
+        for arrival in sorted(arrivals, key=rank):
+            entry = arrival.entry
+            if not (entry.source and entry.is_volume and entry.patient and entry.series_uid):
+                continue
+            if entry.series_uid not in originals:
+                stored = (n for n in self._by("series", entry.series_uid) if not self.is_lost(n))
+                originals[entry.series_uid] = [Arrival(self._entry(n), n) for n in stored]
+            others = originals[entry.series_uid]
+            if all(rank(arrival)[:2]) and not arrival.displaces:
+                for other in others:
+                    source = other.entry.source
+                    if source and self._identities.are_copies(entry.source, source):
+                        arrival.repeats = other
+                        break
+            if not arrival.repeats:
+                others.append(arrival)
 
     def _in_its_place(self, entry: Entry) -> Arrival:
         contents, source = self._contents, entry.source

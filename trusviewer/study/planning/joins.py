@@ -69,8 +69,11 @@ class Joiner:
     def run(self, finder: ImageFinder, arrivals: Sequence[Arrival]) -> None:
         contents = self._contents
         images: dict[int, _Image] = {}
+        arrivals = sorted(arrivals, key=lambda arrival: arrival.repeats is not None)
         pairings = self._index.pair([arrival.entry for arrival in arrivals])
         for arrival, pairing in zip(arrivals, pairings, strict=True):
+            if arrival.repeats:
+                arrival.copy_of = arrival.repeats.image_id
             if arrival.copy_of and self._is_mere_copy(arrival, pairing):
                 arrival.image_id = arrival.copy_of
             image_id = finder.enter(arrival)
@@ -123,7 +126,7 @@ class Joiner:
         """Whether a file with a stored image's pixels is that case, not one filed elsewhere."""
         row = self._contents.images[arrival.copy_of or 0]
         places = list(map(_place, pairing.fits))
-        elsewhere = places and (row.biopsy, row.core) not in places
+        elsewhere = places and not arrival.repeats and (row.biopsy, row.core) not in places
         if row.name.casefold() == arrival.entry.name.casefold():
             elsewhere = elsewhere and not self._is_alone(row.id)
         other_core = arrival.entry.core and row.name != arrival.entry.name
@@ -220,6 +223,8 @@ class Joiner:
         is_spare = doubt != _FAR and all(
             fit.by_patient_only and (not fit.doubt or rivals[_slot(image, fit)]) for fit in fits
         )
+        if len(best) == 1 and self._lacks_its_scan(best[0].biopsy, image, alone):
+            is_spare = False
         if not is_spare:
             doubt = (
                 doubt or next((fit.doubt for fit in fits if fit.doubt), "") if len(best) < 2 else ""
@@ -232,6 +237,15 @@ class Joiner:
             place = self._writer.add_from_file_name(image.entry.core)
             return self._join(image, place, "its name gives its patient, site and grade")
         return self._leave_alone(image) if image.arrived else ""
+
+    def _lacks_its_scan(self, biopsy: int, image: _Image, alone: set[int]) -> bool:
+        """Whether a biopsy is of an image's day, and had no volume or sweep before this plan."""
+        filled = any(
+            each.file_name and not each.core and each.id not in alone
+            for each in self._contents.images_of(biopsy)
+        )
+        day = self._cores[biopsy][0].date
+        return bool(day and not filled and may_be_same_day(image.entry.date, day))
 
     def _doubt(self, image: _Image, fit: Fit[int], rivals: Counter[object], alone: set[int]) -> str:
         contents, first, source = self._contents, self._cores[fit.biopsy][0], image.entry.source
