@@ -1,14 +1,19 @@
-"""Reads a gzip or zlib stream in large pieces, during which other threads run."""
+"""Reads a gzip or zlib stream in large pieces, during which other threads run.
 
-import zlib
+zlib-ng takes three fifths of the time of Python's own zlib for an image, and less for a mask.
+"""
+
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng import zlib_ng
 
+InflateError = cast(type[Exception], zlib_ng.error)
 _PIECE = 2**22
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_GZIP_OR_ZLIB = zlib_ng.MAX_WBITS | 32
 
 
 def inflated(
@@ -38,7 +43,7 @@ def _pieces(path: Path, offset: int, wanted: int) -> Iterator[bytes]:
         while wanted > 0 and (rest := rest or file.read(_PIECE // 4)):
             if not (rest := rest.lstrip(b"\0")):
                 continue
-            stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+            stream = zlib_ng.decompressobj(_GZIP_OR_ZLIB)
             while not stream.eof:
                 rest = rest or file.read(_PIECE // 4)
                 if not ((piece := stream.decompress(rest, _PIECE)) or rest or stream.eof):

@@ -26,7 +26,7 @@ from trusviewer.domain.geometry import (
     SpacingSource,
     vector3,
 )
-from trusviewer.formats.images.inflating import inflated
+from trusviewer.formats.images.inflating import InflateError, inflated
 from trusviewer.formats.images.itk_scratch import read_with_itk
 from trusviewer.formats.images.raster import NOTES_KEY, HeaderNotes, Raster
 from trusviewer.formats.images.sequences import Stack
@@ -52,6 +52,7 @@ _DAMAGED = (
     ValueError,
     KeyError,
     zlib.error,
+    InflateError,
 )
 
 # nibabel prints header repairs that this reader does not adopt, such as a pixdim of 0 set to 1.

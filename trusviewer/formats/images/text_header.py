@@ -7,7 +7,6 @@ Windows cannot open a path that is not ASCII.
 import bz2
 import os
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.formats.images.inflating import inflated
+from trusviewer.formats.images.inflating import InflateError, inflated
 from trusviewer.formats.images.raster import Raster
 from trusviewer.formats.limits import check_size, check_stored
 from trusviewer.formats.unsupported import unreadable
@@ -35,7 +34,7 @@ def parsing(path: Path, name: str) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):  # A geometry that is not finite is refused later.
             yield
-    except (ValueError, LookupError, OverflowError, EOFError, zlib.error) as error:
+    except (ValueError, LookupError, OverflowError, EOFError, InflateError) as error:
         raise unreadable(path, f"not a {name} file, or one that is damaged or cut short") from error
 
 
