@@ -35,7 +35,8 @@ class LevelControls(CaseView):
             (self.width_label, "Window 88888"),
             (self.level_label, " Level -8888"),
         ):
-            label.setMinimumWidth(self.fontMetrics().horizontalAdvance(widest))
+            # A new text in a label of fixed size does not have the window laid out again.
+            label.setFixedSize(self.fontMetrics().size(0, widest))
         self.width_slider.valueChanged.connect(lambda steps: self._choose(steps, None))
         self.level_slider.valueChanged.connect(lambda steps: self._choose(None, steps))
         row = line_of(self.width_label, self.width_slider, self.level_label, self.level_slider)

@@ -1,6 +1,7 @@
 """The 3D pane: a plain widget that paints pictures drawn by a child process."""
 
 import math
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -32,6 +33,9 @@ from trusviewer.session.view import scene3d, sweep_frames
 from trusviewer.session.view.layers import Layer, TrackLayer, of_kind
 from trusviewer.session.view.sweep_layers import PlacedMap
 
+_REST_S = 0.05
+"""The wait between two pictures during a drag or a scroll in the planes, which need the cores."""
+
 
 class View3D(QWidget):
     double_clicked = Signal()
@@ -44,7 +48,7 @@ class View3D(QWidget):
         self.failure = ""
         self._case: Case | None = None
         self._solids_sent: object = None
-        self._drawing = self._stale = False
+        self._drawing = self._stale = self._trailing = False
         self._last = QPointF()
         self._shown: object = None
         self._shot: SceneDescription | None = None
@@ -69,7 +73,7 @@ class View3D(QWidget):
         view = case and case.has_image and (case.view.crosshair_xyz, case.view.levels, slices)
         frame = case and case.sweep and sweep_frames.place_of(case).frame
         if (shown := (self._solids_key(), view, frame)) != self._shown:
-            self._shown = shown
+            self._shown, self._trailing = shown, self._drawing
             self._redraw()
 
     def _solids_key(self) -> object:
@@ -134,7 +138,9 @@ class View3D(QWidget):
                 self.update()
                 if then:
                     then()
-            if self._stale:
+            if self._trailing:
+                self._rest()
+            elif self._stale:
                 self._redraw()
 
         def failed(message: str) -> None:
@@ -143,6 +149,14 @@ class View3D(QWidget):
 
         renderer = self.renderer
         self._session.tasks.start(WorkerQueue.DRAW, "", lambda _: renderer.draw(shot), done, failed)
+
+    def _rest(self) -> None:
+        def rested(_: None) -> None:
+            self._drawing = self._trailing = False
+            self._redraw()
+
+        self._drawing = True
+        self._session.tasks.start(WorkerQueue.DRAW, "", lambda _: time.sleep(_REST_S), rested)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

@@ -119,6 +119,19 @@ class OneLine(Text):
         super().__init__(role=role)
         self.setWordWrap(False)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
+        self._words = ""
+
+    def text(self) -> str:
+        return self._words
+
+    def setText(self, text: str) -> None:
+        """A label's own method would have the whole window laid out again, at every mouse move."""
+        self._words = text
+        self.setAccessibleName(text)
+        self.update()
+
+    def clear(self) -> None:
+        self.setText("")
 
     def minimumSizeHint(self) -> QSize:
         return QSize(0, self.fontMetrics().height())
