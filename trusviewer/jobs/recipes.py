@@ -49,6 +49,8 @@ class _File(BaseModel, extra="forbid"):
 
 
 _FILE, _RECIPE = TypeAdapter(_File), TypeAdapter(Recipe)
+_parsed = cache(tomllib.loads)
+"""Most recipes build on the same few files."""
 
 
 def _read(name: str, built_on_it: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -56,7 +58,7 @@ def _read(name: str, built_on_it: tuple[str, ...] = ()) -> dict[str, Any]:
         if name in built_on_it:
             raise TrusError("it builds on itself")
         try:
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            document = _parsed(path.read_text(encoding="utf-8-sig"))
         except (ValueError, RecursionError) as error:
             raise TrusError(f"not valid TOML: {error}") from error
         file = validated(_FILE, document)
