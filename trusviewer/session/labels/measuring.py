@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.geometry import Vector3
@@ -37,6 +39,15 @@ class Surroundings:
     """The key of the core whose frame the image is."""
     needle_at: Callable[[int], Needle | PaintedNeedle | None] = lambda _: None
     """A frame's needle at a time."""
+
+    @cached_property
+    def gland_box(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+        """The gland's lowest corner and its size, along the patient's axes, in millimetres."""
+        volume = self.image
+        if not (self.gland and isinstance(volume, Volume) and volume.grid.spacing_mm):
+            return None
+        border = moved(to_patient(volume), volume.grid.index_xyz(self.gland.vertices_lps))
+        return border.min(axis=0), np.ptp(border, axis=0)
 
 
 def measure_all(regions: Sequence[LabelRegion], around: Surroundings) -> list[tuple[Label, Lesion]]:
@@ -77,7 +88,7 @@ def _measured(region: LabelRegion, time: int, around: Surroundings, plain_name: 
             lesion,
             volume_ml=spacing and shape.voxels * prod(spacing) / 1000,
             cores=_tracks_through(shape, around),
-            **_place(image, around.gland, shape.centre_xyz),
+            **_place(image, around, shape.centre_xyz),
         )
     return replace(
         lesion,
@@ -99,14 +110,12 @@ def _area_mm2(frame: Frame, shape: Shape) -> float | None:
     return shape.voxels * prod(4 * (side or 0) for side in sides)
 
 
-def _place(volume: Volume, gland: Surface | None, centre_xyz: Vector3) -> dict[str, Any]:
+def _place(volume: Volume, around: Surroundings, centre_xyz: Vector3) -> dict[str, Any]:
     """Where a point lies in the box round the gland, along each patient axis that is known."""
-    if gland is None or not volume.grid.spacing_mm:
+    if around.gland_box is None:
         return {}
-    matrix, known = to_patient(volume), named_axes(volume)
-    border = moved(matrix, volume.grid.index_xyz(gland.vertices_lps))
-    size = np.ptp(border, axis=0)
-    left, back, up = (moved(matrix, np.array(centre_xyz)) - border.min(axis=0)) / size - 0.5
+    (corner, size), known = around.gland_box, named_axes(volume)
+    left, back, up = (moved(to_patient(volume), np.array(centre_xyz)) - corner) / size - 0.5
     place: dict[str, Any] = {}
     if known[0]:
         place["side"] = side_of(left * size[0]).lower()
