@@ -35,9 +35,58 @@ def test_a_table_does_not_join_drawn_cores_unasked(clinic):
     clinic.add(clinic.volume("40001.nrrd"))
     say(clinic.path, "40001", "Bob", "Needle 1", Topic.ADDED, ON_VOLUME)
     table = clinic.table("t.csv", "40001,LBL,4+4")
-    assert "1 drawn core, which would be counted beside" in clinic.refused(table)
+    assert "1 drawn core, which would not be counted until" in clinic.refused(table)
     clinic.add(table, "--pair", "suggested")
     assert len(clinic.report()) == 1
+
+
+def drawn_with_cancer(clinic):
+    say(clinic.path, "40001", "Bob", "Needle 1", Topic.ADDED, ON_VOLUME)
+    say(clinic.path, "40001", "Bob", "Needle 1", Topic.GRADE, "4+4")
+
+
+def assert_counted_once(clinic, *grades):
+    assert clinic.grades() == [("40001", *grades)]
+    assert "Not counted: 1 core drawn before" in (conflict := clinic.report()[0]["conflicts"])
+    assert "1 entered as cancer" in conflict
+
+
+@pytest.mark.parametrize("parting", ["undo", "alone"])
+def test_a_drawn_core_is_not_counted_beside_its_row_but_again_without_it(clinic, parting):
+    clinic.add(image := clinic.volume("40001.nrrd"))
+    drawn_with_cancer(clinic)
+    clinic.add(table := clinic.table("t.csv", "40001,LBL,4+4"), "--pair", "suggested")
+    assert_counted_once(clinic, "4+4")
+    if parting == "undo":
+        clinic.run("undo")
+    else:
+        clinic.add(table, image, "--pair", f"{image.name}=alone")
+    (alone,) = (each for each in clinic.report() if each["core_table"][0]["site"] is None)
+    assert (alone["core_table"][0]["pathology"], alone["conflicts"]) == ("4+4", None)
+
+
+def test_a_core_drawn_beside_a_table_counts_until_the_table_gains_a_row(clinic):
+    clinic.add(clinic.volume("40001.nrrd"), clinic.table("t.csv", "40001,LBL,Benign"))
+    drawn_with_cancer(clinic)
+    clinic.add(clinic.table("t.csv", "40001,LBL,3+3"))
+    assert clinic.grades() == [("40001", "3+3", "4+4")]
+    clinic.add(clinic.table("t.csv", "40001,LBL,3+3", "40001,Target 1,4+4"))
+    assert_counted_once(clinic, "3+3", "4+4")
+
+
+@pytest.mark.parametrize("table_is_here", [True, False])
+def test_combining_does_not_count_one_studys_drawn_core_beside_the_others_row(
+    clinic, table_is_here
+):
+    other = Clinic(clinic.cli, clinic.folder)
+    other.path = clinic.folder / "other.trus"
+    listed, drawn = (clinic, other) if table_is_here else (other, clinic)
+    drawn.add(image := clinic.volume("40001.nrrd"))
+    drawn_with_cancer(drawn)
+    listed.add(image, clinic.table("t.csv", "40001,LBL,4+4"))
+    for _ in range(2):
+        assert clinic.run("combine", other.path).status == 0
+        assert_counted_once(clinic, "4+4")
 
 
 def test_two_biopsies_of_one_day_do_not_hide_an_upgrade(clinic):

@@ -13,6 +13,8 @@ from trusviewer.domain.readers import CONSENSUS, EVERYONE
 WHOLE = ""
 """The `core_key` of a statement about the whole biopsy."""
 PENDING, ON_FRAME, ON_VOLUME = "Pending", "frame", "volume"
+BEFORE_TABLE = "before table"
+"""Marks a drawn core that a later table may list too. It is not counted until it is matched."""
 Value = str | float | None
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
@@ -30,7 +32,7 @@ class Topic(StrEnum):
     AGE = "age_years"
     VOLUME = "gland_ml"
     ADDED = "added"
-    """Declares a core that no table lists. The statement's value is ON_FRAME or ON_VOLUME."""
+    """Declares a core that no table lists. Its value is ON_FRAME, ON_VOLUME or BEFORE_TABLE."""
     SIGNED = "signed"
     DATE = "date"
     ORDER = "order"
@@ -154,8 +156,12 @@ class Statements:
         return [
             self.corrected(Core(each.core_key, patient, added=True))
             for each in self.standing(Topic.ADDED)
-            if kind in (None, each.value)
+            if (each.value == kind if kind else each.value != BEFORE_TABLE)
         ]
+
+    def unmatched(self) -> list[Core]:
+        """Return the drawn cores that are not counted, because a later table may list them."""
+        return self.added("", BEFORE_TABLE)
 
     def overtaken(self, core: Core) -> list[Statement]:
         """Return a core's corrections that no longer count, because its table has changed since."""

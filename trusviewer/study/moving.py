@@ -16,7 +16,7 @@ from trusviewer.domain.statements import (
     Value,
     listed_value,
 )
-from trusviewer.study import wording
+from trusviewer.study import drawn_cores, wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import ChangeKind, Plan
 from trusviewer.study.records import EDITED_ELSEWHERE
@@ -89,6 +89,10 @@ def move_image(contents: Contents, image_id: int, biopsy_id: int, core_key: str 
         elif row.core == old.core:
             row = row._replace(core=WHOLE)
         arrived.append(contents.statements.put(row._replace(biopsy=biopsy_id, came_with=image_id)))
+    if not contents.listed_cores(biopsy_id):
+        drawn_cores.count_again(contents, arrived)
+    elif old.biopsy != biopsy_id:
+        drawn_cores.await_matching(contents, arrived)
     brought = Statements(row.statement for row in arrived)
     for said in (*brought.standing(Topic.NOTE), *brought.standing(Topic.KEY_IMAGES)):
         if (other := before.value(said.core_key, said.topic)) not in (None, said.value):

@@ -37,6 +37,7 @@ _OF_AN_ACTION = {
     **dict.fromkeys(("no_pri_mus", "pathology"), _NO_CORE),
     **{f"pri_mus_{score}": _NO_CORE for score in range(1, 6)},
     "add_core": "open the volume first. This frame has its core",
+    "match_cores": "this is for a volume whose needles were drawn before its table came",
     "use_sites": "no core has a suggested site",
     "history": "this case has no named patient with cores",
     "compare": "this needs an image, and adjudication shows the readers already",

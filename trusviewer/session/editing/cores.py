@@ -67,6 +67,7 @@ def place_track(session: Session, case: Case, base_xyz: Vector3, toward_xyz: Vec
     if throw_mm and case.volume and (drawn_mm := markup.length_mm(case.volume, base_xyz, tip_xyz)):
         tip_xyz = vector3(base_xyz + np.subtract(toward_xyz, base_xyz) * throw_mm / drawn_mm)
     taken = {*biopsy.cores, *(track.name for track in case.tracks)}
+    taken |= {core.key for core in biopsy.said.unmatched()}
     names = (f"Needle {number}" for number in count(1))
     name = awaiting_needle(session, case) or next(each for each in names if each not in taken)
     _set_track(session, case, "Place a needle", name, base_xyz, tip_xyz)

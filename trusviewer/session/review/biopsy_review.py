@@ -1,6 +1,7 @@
 """The selected core, and all that a reader enters of a biopsy. Call from the GUI thread only."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 
@@ -11,6 +12,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.findings import Findings
 from trusviewer.domain.readers import EVERYONE
 from trusviewer.domain.statements import (
+    BEFORE_TABLE,
     CORRECTIONS,
     ON_FRAME,
     ON_VOLUME,
@@ -177,6 +179,9 @@ class BiopsyReview:
         if is_new and not any(t.name == key for case in biopsy.cases for t in case.tracks):
             self._report_error("Not entered: that core is no longer part of the biopsy")
             return
+        if biopsy.said.value(key, Topic.ADDED) == BEFORE_TABLE:
+            self._report_error("Not entered: choose Biopsy > Match the drawn cores first")
+            return
         added: Entries = {(key, Topic.ADDED): ON_VOLUME} if is_new else {}
         self.say(biopsy, added | {(key, topic): value})
 
@@ -191,7 +196,8 @@ class BiopsyReview:
         case, biopsy = self._worklist.current, self.biopsy
         if case and biopsy:
             taken = {each.core_key for each in biopsy.said.log} | biopsy.cores.keys()
-            drawn = [track.name for track in case.tracks if track.name not in biopsy.cores]
+            with_core = {*biopsy.cores, *(core.key for core in biopsy.said.unmatched())}
+            drawn = [track.name for track in case.tracks if track.name not in with_core]
             name = (
                 self.new_needle
                 or next(reversed(drawn), None)
@@ -206,8 +212,17 @@ class BiopsyReview:
             self.say(biopsy, changes)
             self.choose(name)
 
-    def say(self, biopsy: Biopsy[Case], changes: Entries, new_step: bool = True) -> Entries:
-        """Save entries and return those that would undo them. Undo passes `new_step=False`."""
+    def say(
+        self,
+        biopsy: Biopsy[Case],
+        changes: Entries,
+        new_step: bool = True,
+        carried: Sequence[Statement] = (),
+    ) -> Entries:
+        """Save entries and return those that would undo them. Undo passes `new_step=False`.
+
+        An entry that is `carried` from another core keeps its `blind` and `listed`.
+        """
         author, time = self._author(), datetime.now(UTC).isoformat()
         before = {key: biopsy.said.value(*key, author) for key in changes}
         cores = [biopsy.cores[key] for key, _ in changes if key in biopsy.cores]
@@ -216,7 +231,7 @@ class BiopsyReview:
         before = {key: old for key, old in before.items() if old != changes[key] or key in disputed}
         reader = self._worklist.study.reader or EVERYONE
         drawn = {key for key, _ in changes if changes.get((key, Topic.ADDED)) == ON_VOLUME}
-        biopsy.unsaved += tuple(
+        new = (
             Statement(
                 core_key,
                 topic,
@@ -228,6 +243,13 @@ class BiopsyReview:
                 reader if biopsy.said.is_personal(core_key, topic, core_key in drawn) else EVERYONE,
             )
             for core_key, topic in before
+        )
+        kept = {(s.core_key, s.topic): s for s in carried}
+        biopsy.unsaved += tuple(
+            replace(s, blind=old.blind, listed=old.listed)
+            if (old := kept.get((s.core_key, s.topic)))
+            else s
+            for s in new
         )
         if before:
             biopsy.refresh()

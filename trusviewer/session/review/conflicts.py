@@ -6,6 +6,7 @@ import numpy as np
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.gland_box import MIDLINE, side_of
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.statements import Topic, listed_value
 from trusviewer.domain.volume import Volume
 from trusviewer.session.biopsy import Biopsy
@@ -30,7 +31,7 @@ def conflicts(biopsy: Biopsy[Case]) -> tuple[str, ...]:
     """Sentences that refer to cores by number, and name no person."""
     main = biopsy.main
     tracks = {track.name: track for track in main.tracks}
-    found = []
+    found = list(_unmatched(biopsy))
     for number, core in enumerate(biopsy.cores.values(), 1):
         if biopsy.hides(core.key):
             continue
@@ -39,6 +40,16 @@ def conflicts(biopsy: Biopsy[Case]) -> tuple[str, ...]:
             lines += _with_track(biopsy, core, track, main.volume)
         found += [f"Core {number}: {line}" for line in lines]
     return tuple(found)
+
+
+def _unmatched(biopsy: Biopsy[Case]) -> Iterator[str]:
+    if cores := biopsy.said.unmatched():
+        cancers = 0 if biopsy.hidden else sum(bool(c.grade and c.grade.cancer) for c in cores)
+        graded = f", {cancers} entered as cancer" if cancers else ""
+        yield (
+            f"Not counted: {count_of(len(cores), 'core')} drawn before the table listed its "
+            f"own{graded}; choose Biopsy > Match the drawn cores"
+        )
 
 
 def _with_table(biopsy: Biopsy[Case], core: Core) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from trusviewer.domain.readers import EVERYONE
 from trusviewer.domain.statements import CORRECTIONS, ON_FRAME, ON_VOLUME, WHOLE, Topic
+from trusviewer.study import drawn_cores
 from trusviewer.study.combining.cases import Place
 from trusviewer.study.combining.combination import BOTH, OURS, SAME, THEIRS, Combination
 from trusviewer.study.contents import Contents
@@ -41,6 +42,20 @@ def bring_entries(
         own = [row for row in held if _slot(row) == slot]
         if own and _mark(own[-1]) not in offered and own[-1].value != theirs.value:
             _settle(ours, own, theirs, place, plan)
+    _await_matching(ours, known, offered, place)
+
+
+def _await_matching(
+    ours: Contents, known: set[tuple[str, ...]], offered: set[tuple[str, ...]], place: Place
+) -> None:
+    """A core that was drawn in one study alone may be a row that only the other's table has."""
+    listed, rows = ours.listed_cores(place.biopsy), ours.statements.of(place.biopsy)
+    unaware = set()
+    if any(core.key not in place.core_keys.values() for core in listed):
+        unaware |= {row.core for row in _drawn_cores(rows) if _mark(row) not in known}
+    if any(ours.cores.earlier.get(core.id, core) is None for core in listed):
+        unaware |= {row.core for row in _drawn_cores(rows) if _mark(row) not in offered}
+    drawn_cores.await_matching(ours, [row for row in rows if row.core in unaware])
 
 
 def _mark(row: StatementRow) -> tuple[str, ...]:

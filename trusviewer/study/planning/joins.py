@@ -323,8 +323,8 @@ class Joiner:
         subject = str(place_of(image.entry))
         if not is_joined and (drawn := self._drawn_cores(image)):
             what += (
-                f". It has {count_of(drawn, 'drawn core')}, which would be counted beside the "
-                "table's: withdraw any that the table lists too, with Biopsy > Put the core back"
+                f". It has {count_of(drawn, 'drawn core')}, which would not be counted until "
+                "matched with the table's, by Biopsy > Match the drawn cores"
             )
         question = Question(
             Ask.PAIR, subject, f"{subject} {what}.", answers | {ALONE: "a case by itself"}

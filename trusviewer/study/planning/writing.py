@@ -6,7 +6,7 @@ from functools import cached_property
 from trusviewer.domain.core import Core
 from trusviewer.domain.dates import possible_dates
 from trusviewer.domain.statements import Statements
-from trusviewer.study import wording
+from trusviewer.study import drawn_cores, wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import KEEP, NONE, WITHDRAW, Answers, Ask, ChangeKind, Plan, Question
 from trusviewer.study.planning.cores import CoreMatch
@@ -111,6 +111,7 @@ class BiopsyWriter:
             else:
                 self.add_core(biopsy_id, core, position, name)
             if not was or was.withdrawn:
+                drawn_cores.await_matching(contents, contents.statements.of(biopsy_id))
                 # A core that joins a stored biopsy changes its findings.
                 self._plan.tell(
                     ChangeKind.CHANGE, patient, f"{where}new core ({wording.core(values)})"
