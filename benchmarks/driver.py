@@ -30,7 +30,11 @@ class Driver(QObject):
         settings = Settings(outline_on_opening=outline_on_opening)
         self.window, self.paints = Window(settings), screen.Paints()
         self.session, self.panes = self.window.session, self.window.volume_view.panes
-        for pane in (*self.panes, *self.window.frame_view.panes):
+        for pane in (
+            *self.panes,
+            self.window.volume_view.native.pane,
+            *self.window.frame_view.panes,
+        ):
             pane.installEventFilter(self)
         self.window.resize(*screen.SIZE)
         self.window.show()

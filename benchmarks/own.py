@@ -37,13 +37,23 @@ def launch(image_path: str, mask_path: str) -> None:
     main([image_path, mask_path])
 
 
-def volume(image_path: str, mask_path: str) -> dict[str, list[float]]:
+def volume(image_path: str, mask_path: str = "", lesions_path: str = "") -> dict[str, list[float]]:
+    """Without a mask, the model outlines the gland."""
     from benchmarks.driver import MOVE, PRESS, RELEASE, Driver
     from benchmarks.screen import across
+    from trusviewer.formats.sources import Source
+    from trusviewer.session.labels import commands
 
     with Driver() as user:
-        user.open(Path(image_path), Path(mask_path))
+        user.open(*map(Path, filter(None, [image_path, mask_path])))
+        if not mask_path:
+            user.do("run")
+        if lesions_path:
+            commands.load(user.session, user.case, Source(Path(lesions_path)))
+        user.settle()
         after, axial, seconds = user.paints.after, user.panes[0], {}
+        if user.case.sweep:
+            seconds["frame"] = _sweep_frames(user)
         for pane in user.panes:
             for alone in ("", " alone"):
                 user.case.centre_on_outline()
@@ -72,6 +82,22 @@ def volume(image_path: str, mask_path: str) -> dict[str, list[float]]:
             seconds["border click"] += after(lambda _, at=share: user.mouse(axial, PRESS, at), 1)  # type: ignore[misc]
         seconds["border drag"] = after(lambda n: user.mouse(axial, MOVE, edge - n % 8 / 200))
         user.mouse(axial, RELEASE, edge)
+    return seconds
+
+
+def _sweep_frames(user: Any) -> list[float]:
+    """Each step lasts until its frame has been read from its file and painted."""
+    from benchmarks.screen import to_and_fro, until
+
+    pane = user.window.volume_view.native.pane
+
+    def step(number: int) -> None:
+        wanted = pane.canvas.index + to_and_fro(number)
+        user.wheel(pane, number)
+        until(lambda: pane.canvas.index == wanted)
+        pane.update()
+
+    seconds: list[float] = user.paints.after(step)
     return seconds
 
 

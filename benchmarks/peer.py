@@ -23,9 +23,10 @@ def _viewer() -> tuple[Any, screen.Paints]:
     return viewer, paints
 
 
-def _open(image_path: str, mask_path: str) -> tuple[Any, screen.Paints]:
+def _open(image_path: str, *label_paths: str) -> tuple[Any, screen.Paints]:
     viewer, paints = _viewer()
-    for add, path in ((viewer.add_image, image_path), (viewer.add_labels, mask_path)):
+    for path in (image_path, *label_paths):
+        add = viewer.add_labels if viewer.layers else viewer.add_image
         file: Any = nib.load(path)
         add(np.asarray(file.dataobj).T, scale=file.header.get_zooms()[::-1])
     paints.after(lambda _: viewer.show(), 1)
@@ -37,9 +38,9 @@ def launch(image_path: str, mask_path: str) -> None:
     print(screen.SHOWN, flush=True)
 
 
-def volume(image_path: str, mask_path: str) -> screen.Seconds:
-    viewer, paints = _open(image_path, mask_path)
-    (image, labels), dims, seconds = viewer.layers, viewer.dims, {}
+def volume(image_path: str, *label_paths: str) -> screen.Seconds:
+    viewer, paints = _open(image_path, *label_paths)
+    (image, labels, *_), dims, seconds = viewer.layers, viewer.dims, {}
     middle = np.argwhere(labels.data[::4, ::4, ::4]).mean(axis=0) * 4
 
     def step(number: int) -> None:
@@ -65,6 +66,22 @@ def volume(image_path: str, mask_path: str) -> screen.Seconds:
         paints.after(paint),
     )
     return seconds
+
+
+def stack(pictures_path: str) -> screen.Seconds:
+    """A sweep's frames as one array in memory, with no outline on them."""
+    viewer, paints = _viewer()
+    viewer.add_image(np.load(pictures_path))
+    viewer.show()
+    screen.rest(0.3)
+    dims = viewer.dims
+    return {
+        "frame": paints.after(
+            lambda number: dims.set_current_step(
+                0, dims.current_step[0] + screen.to_and_fro(number)
+            )
+        )
+    }
 
 
 def frames(pictures_path: str) -> screen.Seconds:

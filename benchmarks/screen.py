@@ -48,8 +48,11 @@ class Paints:
 
 
 def across(number: int) -> float:
-    """How far over the image a drag is after this move. Each move reaches new voxels."""
-    return 0.05 + number / 60
+    """How far over the image a drag is after this move, or at -1 where it is pressed.
+
+    Each move reaches new voxels, and the first goes far enough to count as a drag in a small pane.
+    """
+    return 0.03 if number < 0 else 0.08 + number / 60
 
 
 def to_and_fro(number: int) -> int:
