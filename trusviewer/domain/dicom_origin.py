@@ -1,6 +1,7 @@
 """Whose a DICOM image or segmentation is, and of which examination."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,3 +17,5 @@ class DicomOrigin:
     """Whether this program de-identified it, so that its UIDs are not its source's."""
     source_mark: str = ""
     """For such a segmentation: its source's `pixel_mark`. Release 0.4 wrote none."""
+    file: Path | None = None
+    """For such a segmentation: its own file, beside which the copy of its source was written."""

@@ -12,8 +12,11 @@ from tests.formats.dicom.seg_files import BLANK, cine, on_frames, segmentation, 
 from tests.formats.masks.test_masks import GLAND, VOLUME, corner_png, rf_frame
 from tests.formats.masks.test_segments import ORGAN, slicer_file
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.frame import Frame
+from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.dicom.seg_out import write_seg_with_copy
+from trusviewer.formats.dicom.source_copy import copy_of
 from trusviewer.formats.discovery.search import discover
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Source
@@ -123,6 +126,28 @@ def test_our_deidentified_seg_fits_its_source_and_no_other_scan(tmp_path):
     del unmarked.ContentDescription
     unmarked.save_as(seg)
     assert np.array_equal(read_outline(Source(seg), image).inside_zyx, GLAND)
-    x, y, z = image.grid.size_xyz
     with pytest.raises(TrusError, match="another DICOM image"):
-        read_outline(Source(seg), replace(image, grid=replace(image.grid, size_xyz=(x, y, z + 4))))
+        read_outline(Source(seg), replace(image, voxels_zyx=image.voxels_zyx[:, ::-1]))
+    (tmp_path / "seg_source").rename(tmp_path / "elsewhere")
+    with pytest.raises(TrusError, match="seg_source, is not beside it"):
+        read_outline(Source(seg), image)
+
+
+@pytest.mark.parametrize("times", [1, 3])
+def test_an_unmarked_seg_of_a_blanked_picture_joins_no_other_patient(cli, tmp_path, times):
+    pixels = np.random.default_rng(0).integers(1, 256, (2, times, 12, 16), np.uint8)
+    for name, own in zip(("own", "other"), pixels, strict=True):
+        frame = Frame(own, (0.1, 0.1), SpacingSource.HEADER)
+        (dataset,) = copy_of(frame)
+        dataset.PatientID = name
+        dataset.save_as(tmp_path / f"{name}.dcm", enforce_file_format=True)
+    image, seg = read(Source(tmp_path / "own.dcm")), tmp_path / "out/seg.dcm"
+    blanked = replace(image, pixels=pixels[0] * (np.arange(16) > 4).astype(np.uint8))
+    write_seg_with_copy(seg, Mask(pixels[0] > 99, image.grid), blanked, [tmp_path / "own.dcm"])
+    unmarked = pydicom.dcmread(seg)
+    del unmarked.ContentDescription
+    unmarked.save_as(seg)
+    add = "study", "add", tmp_path / "s.trus"
+    assert "another DICOM image" in cli(*add, tmp_path / "other.dcm", "--mask", seg).refusal()
+    assert cli(*add, tmp_path / "own.dcm", "--mask", seg).status == 0
+    assert np.array_equal(stored(tmp_path / "s.trus").inside_zyx[0], pixels[0, 0] > 99)

@@ -69,7 +69,14 @@ def read_segmentation(path: Path, header: Dataset) -> Raster:
     origin = replace(origin_of(header), outlined=outlined, renamed=_is_renamed(header))
     if (described := str(header.get("ContentDescription") or "")).startswith(SOURCE_MARK):
         origin = replace(origin, source_mark=described.removeprefix(SOURCE_MARK))
+    if origin.renamed:
+        origin = replace(origin, file=path)
     return Raster(values, layout.grid, notes, dicom_origin=origin)
+
+
+def place_of_copy(seg: Path, of_slices: bool) -> Path:
+    """Where a de-identified SEG's source is copied: a folder of slices, or one file."""
+    return seg.with_name(f"{seg.stem}_source" if of_slices else f"{seg.stem}_source.dcm")
 
 
 def _is_renamed(header: Dataset) -> bool:

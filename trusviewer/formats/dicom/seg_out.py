@@ -25,7 +25,7 @@ from trusviewer.domain.volume import Mask, Review, Segment, Volume
 from trusviewer.formats.atomic import replacing
 from trusviewer.formats.dicom import stacks
 from trusviewer.formats.dicom.header import frame_count, parsing, read_dataset
-from trusviewer.formats.dicom.seg import MANUFACTURER, SOURCE_MARK
+from trusviewer.formats.dicom.seg import MANUFACTURER, SOURCE_MARK, place_of_copy
 from trusviewer.formats.dicom.source_copy import PATIENT_AND_STUDY, copy_of, decimals
 from trusviewer.formats.masks.belonging import pixel_mark
 from trusviewer.formats.masks.segments import PROSTATE_CODE, Structure, structure_of
@@ -87,7 +87,7 @@ def write_seg_with_copy(
     seg = _segmentation(mask, planes, sources)
     seg.ContentDescription = SOURCE_MARK + pixel_mark(original or image)
     _allow_any_letters(seg, mask)
-    place = path.with_name(f"{path.stem}_source" if sources[1:] else f"{path.stem}_source.dcm")
+    place = place_of_copy(path, len(sources) > 1)
     copies = [place / f"slice{n:04d}.dcm" for n in range(len(sources))] if sources[1:] else [place]
     earlier = sorted(place.iterdir()) if place.is_dir() else [place] if place.exists() else []
     if earlier and not _is_copy_for(path, earlier, files):
