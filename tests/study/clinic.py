@@ -18,6 +18,8 @@ from trusviewer.session.worklist import grouped
 from trusviewer.study.study import Study
 
 HEADINGS = "patient_id,site,grade"
+DATED, WITH_IDS = f"{HEADINGS},biopsy_date", "patient_id,core_id,site,grade"
+ROWS = ("007,LBL,4+5", "007,RAM,Benign", "008,LBL,Benign", "008,RAM,Benign")
 
 
 def pixels(seed, shape):
