@@ -20,7 +20,7 @@ from trusviewer.simulate.volumes import shadowed
 
 WIDTH_MM, PROBE_RADIUS_MM, PIXEL_MM = 46.08, 12.5, 0.12
 OUTLINE_MM = 0.4
-"""Readers draw along the middle of the capsule's echo, which lies this far outside the gland."""
+"""How far outside the gland's tissue frames and sweeps are outlined. Volumes are drawn wider."""
 _STEP_MM = 0.36
 """Tissue is painted on cells of this size. Speckle and streaks are added on the pixels."""
 _DEPTHS_MM = (28, 28, 28, 28, 35, 42, 50)
