@@ -114,3 +114,12 @@ def test_the_worklist_shows_a_recalibrated_sign_off_as_changed_without_the_image
     opened(clinic.path, None, note=True, name="40001")
     assert WorklistLine(unopened()).state == CHANGED
     assert summary.changed_since_signed(unopened()) == ["the calibration"]
+
+
+def test_a_readers_copy_replaces_unnamed_work_that_was_done_at_another_spacing(clinic, image):
+    annotate(clinic.path, "v", "", slab(3))
+    calibrate(clinic, image, "2")
+    annotate(clinic.path, "v", "Ann", slab(4), review=None)
+    scan = scan_named(clinic.study, "v")
+    assert [each.reader for each in scan.readings if each.counts] == ["Ann"]
+    assert voxels(clinic.path, "v", "Ann") == 64

@@ -55,6 +55,9 @@ class Rows(Generic[R]):
         """The earlier value of each changed row, by id. It is None for a new row."""
         return {n: old for n, old in self._before.items() if old != self._rows.get(n)}
 
+    def is_new(self, row_id: int) -> bool:
+        return row_id in self._before and self._before[row_id] is None
+
     def put(self, row: R) -> R:
         self.delete(row.id)
         self._rows[row.id] = self._owned[getattr(row, self._owner)][row.id] = row

@@ -8,17 +8,22 @@ from dataclasses import dataclass, field, replace
 from trusviewer.domain.readers import CONSENSUS, EVERYONE, title
 from trusviewer.domain.statements import Topic
 from trusviewer.domain.volume import Review
+from trusviewer.study import spacing_stamps
+from trusviewer.study.markup import REVIEW, SWEEP
 
 KEEP_OUTLINE = "Keep the outline on show"
 """The label of an edit that only stores which outline was on show. It is no work of a reader's."""
 _FINISHED = (Review.ACCEPTED, Review.NO_NEEDLE)
+_OF_GEOMETRY = ", ".join(f"'$.{key}'" for key in (REVIEW, SWEEP, spacing_stamps.FIELD))
+"""The fields in which an edit and its copy may differ, if the image was calibrated in between."""
 _QUERY = f"""
 SELECT r.image, r.reader, review, position, revision, coalesce(e.time, ''), coalesce(e.author, ''),
     set_aside OR (r.reader = '{EVERYONE}' AND EXISTS (
         SELECT 1 FROM readings AS o JOIN edits AS copy USING (image, reader)
         WHERE o.image = r.image AND o.reader != r.reader AND NOT o.set_aside
-        AND (copy.number, copy.label, copy.author, copy.time, copy.fields)
-            = (e.number, e.label, e.author, e.time, e.fields)
+        AND (copy.number, copy.label, copy.author, copy.time)
+            = (e.number, e.label, e.author, e.time)
+        AND json_remove(copy.fields, {_OF_GEOMETRY}) = json_remove(e.fields, {_OF_GEOMETRY})
     ))
 FROM readings AS r
 LEFT JOIN edits AS e ON (e.image, e.reader, e.number) = (r.image, r.reader, position - 1)

@@ -53,7 +53,7 @@ def _await_matching(
     unaware = set()
     if any(core.key not in place.core_keys.values() for core in listed):
         unaware |= {row.core for row in _drawn_cores(rows) if _mark(row) not in known}
-    if any(ours.cores.earlier.get(core.id, core) is None for core in listed):
+    if any(ours.cores.is_new(core.id) for core in listed):
         unaware |= {row.core for row in _drawn_cores(rows) if _mark(row) not in offered}
     drawn_cores.await_matching(ours, [row for row in rows if row.core in unaware])
 
