@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
@@ -62,7 +63,7 @@ def refusing_damage(write: bool) -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         raise TrusError(f"the study cannot be {'written' if write else 'read'}: {error}") from error
-    except (ValueError, LookupError, TypeError) as error:  # SQLite has no checksums.
+    except (ValueError, LookupError, TypeError, zlib.error) as error:  # SQLite has no checksums.
         raise TrusError("the study is damaged: one of its entries cannot be read") from error
 
 

@@ -1,6 +1,7 @@
 """Combines two study files. The other is only read, and this one is copied before it changes."""
 
 import sqlite3
+import zlib
 from collections.abc import Mapping
 from contextlib import closing
 from itertools import count
@@ -8,13 +9,14 @@ from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
-from trusviewer.domain.readers import checked_name
+from trusviewer.domain.readers import EVERYONE, checked_name
+from trusviewer.study import edits, records
 from trusviewer.study.combining.cases import CaseMatcher, match_images
 from trusviewer.study.combining.combination import Combination
 from trusviewer.study.combining.entries import bring_entries
 from trusviewer.study.combining.images import SharedImage, bring_masks, bring_work
 from trusviewer.study.contents import Contents, version_of
-from trusviewer.study.database import transaction
+from trusviewer.study.database import refusing_damage, transaction
 from trusviewer.study.planning.images import ImageIdentities
 from trusviewer.study.renaming import tallies
 from trusviewer.study.scans import export_name
@@ -38,7 +40,11 @@ class Combiner:
         path = self._study.path
         if self._other == path:
             raise TrusError(f"{path}: a study cannot be combined with itself")
-        with closing(_snapshot(path)) as db, closing(_snapshot(self._other)) as other:
+        with (
+            closing(_snapshot(path)) as db,
+            closing(_snapshot(self._other)) as other,
+            refusing_damage(write=False),
+        ):
             ours, theirs = Contents.load(db, path.parent), Contents.load(other, self._other.parent)
             readers = list(tallies(db))
             named = None if unnamed is None else checked_name(unnamed, readers)
@@ -82,4 +88,22 @@ def _snapshot(path: Path) -> sqlite3.Connection:
     copy.row_factory = sqlite3.Row
     with transaction(path) as db:
         db.backup(copy)
+        _read_whole(copy, path)
     return copy
+
+
+def _read_whole(db: sqlite3.Connection, path: Path) -> None:
+    """Meet any damage now, while it is known which study has it, and before it is copied."""
+    if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+        raise TrusError("the study is damaged")
+    contents = Contents.load(db, path.parent)
+    for image in contents.images:
+        contents.entry_of(image), records.select(db, image.id, EVERYONE)
+    for biopsy in contents.biopsies:
+        contents.cores_of(biopsy.id)
+        for row in contents.statements.of(biopsy.id):
+            _ = row.statement
+    for image_id, reader in db.execute("SELECT image, reader FROM readings").fetchall():
+        for edit in edits.select(db, (image_id, reader)):
+            for patch in edit.patches:
+                zlib.decompress(patch.bits)
