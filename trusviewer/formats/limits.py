@@ -1,7 +1,10 @@
 """Size limits, checked against a file's header before any memory is allocated."""
 
+import io
+import os
 from collections.abc import Sequence
 from math import prod
+from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
 
@@ -10,6 +13,17 @@ MAX_BYTES = 4 * 2**30
 MAX_SIDE = 65_536
 MAX_DEFLATE_RATIO = 1040
 MAX_TABLE_BYTES = 200 * 2**20
+
+
+class BoundedFile(io.BufferedReader):
+    """A file for a library that trusts the lengths in it. No read allocates more than its size."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(os.fspath(path)))
+        self._bytes = os.fstat(self.fileno()).st_size
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, self._bytes))
 
 
 def check_size(shape: Sequence[int], item_bytes: int) -> int:

@@ -16,6 +16,7 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 
 from trusviewer.domain.dicom_origin import DicomOrigin
 from trusviewer.domain.errors import about
+from trusviewer.formats.limits import BoundedFile
 from trusviewer.formats.unsupported import unreadable
 
 # Its complaints about malformed values quote them, and a value may be a patient's name.
@@ -44,8 +45,8 @@ def parsing(path: Path) -> Iterator[None]:
 
 def read_dataset(path: Path, pixels: bool = False) -> Dataset:
     """Read a DICOM file, even an old one that has no preamble and no transfer syntax."""
-    with parsing(path):
-        dataset = pydicom.dcmread(path, stop_before_pixels=not pixels, force=True)
+    with parsing(path), BoundedFile(path) as file:
+        dataset = pydicom.dcmread(file, stop_before_pixels=not pixels, force=True)
         if "TransferSyntaxUID" not in dataset.file_meta:
             implicit, little = dataset.original_encoding
             explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian

@@ -18,7 +18,7 @@ from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.frame import Frame, LazyPictures
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.formats.images.raster import NOTES_KEY, HeaderNotes, Raster, flat_raster, usable
-from trusviewer.formats.limits import check_size
+from trusviewer.formats.limits import BoundedFile, check_size
 from trusviewer.formats.unsupported import unreadable
 
 warnings.filterwarnings("ignore", module="PIL")
@@ -54,7 +54,7 @@ def _pages(image: Image.Image) -> Sequence[int]:
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
-        with Image.open(path, formats=("PNG", "JPEG", "TIFF")) as image:
+        with BoundedFile(path) as file, Image.open(file, formats=("PNG", "JPEG", "TIFF")) as image:
             yield image
     except Image.DecompressionBombError as error:
         raise TrusError("its header claims more than 178 million pixels") from error
