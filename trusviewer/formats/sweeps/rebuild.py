@@ -102,7 +102,7 @@ def _weights(geometry: SweepGeometry, points_mm: NDArray[np.float64], rows: int)
     if geometry.probe_radius_mm is not None:
         apart_mm = radians(apart_mm) * geometry.probe_radius_mm
         span = np.degrees(span / np.hypot(*points_mm[swept, 1:].T))
-    samples = min(ceil(geometry.voxel_mm / apart_mm), _MAX_SAMPLES)
+    samples = ceil(geometry.voxel_mm / max(apart_mm, geometry.voxel_mm / _MAX_SAMPLES))
     offsets = ((np.arange(samples) + 0.5) / samples - 0.5)[:, None] * span
     near_frames, frame_shares = _neighbours(
         geometry.frame_at(geometry.position_of(frame) + offsets), count
