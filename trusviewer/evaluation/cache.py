@@ -1,8 +1,6 @@
 """Models' answers, kept by the content of the model and of its input. No name or path is stored."""
 
 import hashlib
-import zipfile
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -48,10 +46,8 @@ def _path(group: str, key: str) -> Path:
 
 def recall(group: str, key: str) -> Arrays | None:
     """Read a cached entry. Return None if it is missing or damaged."""
-    with (
-        suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error),
-        _path(group, key).open("rb") as file,
-    ):
+    # Damage surfaces from zipfile and NumPy's header parser as almost any kind of error.
+    with suppress(Exception), _path(group, key).open("rb") as file:
         return dict(np.load(file, allow_pickle=False))
     return None
 

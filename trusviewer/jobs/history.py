@@ -4,6 +4,9 @@ import json
 import time
 from contextlib import suppress
 from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter
 
 from trusviewer.jobs.run import Event, RunFolder
 
@@ -27,6 +30,39 @@ class State(StrEnum):
 _ENDINGS = {"done": State.FINISHED, "stopped": State.STOPPED, "error": State.FAILED}
 
 
+class _Queued(BaseModel):
+    event: Literal["queued"]
+    at: FiniteFloat
+
+
+class _Progress(BaseModel):
+    event: Literal["progress"]
+    stage: str
+    fraction: float = Field(ge=0, le=1)
+    seconds_left: FiniteFloat | None = None
+
+
+class _Epoch(BaseModel):
+    event: Literal["epoch"]
+    part: str = ""
+    epoch: int
+    epochs: int
+    loss: float
+    validation: dict[str, float | None]
+
+
+class _Note(BaseModel):
+    event: Literal["note"]
+    text: str
+
+
+class _Mark(BaseModel):
+    event: Literal["started", "done", "stopped", "error"]
+
+
+_EVENT: TypeAdapter[BaseModel] = TypeAdapter(_Queued | _Progress | _Epoch | _Note | _Mark)
+
+
 class RunHistory:
     def __init__(self, run: RunFolder) -> None:
         self.run, self._read = run, 0
@@ -43,7 +79,8 @@ class RunHistory:
             file.seek(self._read)
             for line in file.read().split(b"\n")[:-1]:
                 self._read += len(line) + 1
-                with suppress(ValueError):
+                with suppress(ValueError):  # A damaged line must not hide the others.
+                    _EVENT.validate_json(line, strict=True)
                     fresh.append(json.loads(line))
         for event in fresh:
             self.last = event

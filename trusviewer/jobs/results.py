@@ -1,21 +1,25 @@
 """What a run's models scored, over all of its seeds and folds."""
 
-import json
 import statistics
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse
 from pathlib import Path
 
-from trusviewer.domain.errors import about
+from pydantic import TypeAdapter
+
+from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.plurals import count_of
 from trusviewer.evaluation import training_results
+from trusviewer.formats.documents import read_document
 from trusviewer.inference import verdicts
 from trusviewer.inference.card import CARD_FILE, AnyCard
 from trusviewer.inference.model import Model
+from trusviewer.jobs.request import RUN_VERSION
 from trusviewer.jobs.run import MODEL, TEST, TRIALS, RunFolder
 from trusviewer.metrics.intervals import Interval
 
+_CASES = TypeAdapter(dict[str, dict[str, float | None]])
 _COUNTS = ("volumes", "failures", "cores", "refused", "frames", "missed", "gland", "outlines")
 _UNITS = {"mm": "mm"} | dict.fromkeys(_COUNTS, "count")
 """By the last word of a figure's key."""
@@ -65,7 +69,11 @@ class Trial:
         if not self.card.test:  # The earliest runs had no test, and so no file.
             return {}
         with about(self.folder / TEST):
-            return dict(json.loads((self.folder / TEST).read_bytes()))
+            cases = read_document(self.folder / TEST, _CASES, RUN_VERSION)
+            needed = ("significant", "cancer_probability") if "cores" in self.card.test else ()
+            if any(case.get(key) is None for case in cases.values() for key in needed):
+                raise TrusError("one of its cores has no score, or no grade")
+        return cases
 
 
 def trials_of(run: RunFolder) -> list[Trial]:
