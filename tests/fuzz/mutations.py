@@ -3,7 +3,13 @@
 import io
 import json
 import re
+import sqlite3
+import warnings
 import zipfile
+from contextlib import closing
+
+import pydicom
+from pydicom.dataelem import RawDataElement
 
 WORDS = [
     *"0 1 -1 2 3 7 0.5 16 255 2048 65536 999999 4294967296 1e9 1e308 1e999 1e-320 nan inf".split(),  # noqa: SIM905
@@ -76,3 +82,78 @@ def spoilt_zip(chance, data):
         for name in names:
             new.writestr(name, spoilt(chance, old.read(name)) if name == victim else old.read(name))
     return out.getvalue()
+
+
+def spoilt_lines(chance, data):
+    """JSON lines, of which one is spoilt."""
+    lines = data.split(b"\n")
+    at = chance.choice([number for number, line in enumerate(lines) if line])
+    lines[at] = (spoilt_json if lines[at].startswith(b"{") else spoilt)(chance, lines[at])
+    return b"\n".join(lines)
+
+
+def spoilt_dicom(chance, data):
+    """Mostly still DICOM, with an element left out, emptied or changed, at any depth."""
+    if chance.random() < 0.2:
+        return spoilt(chance, data)
+    holders = [dataset := pydicom.dcmread(io.BytesIO(data))]
+    for holder in holders:
+        sequences = [tag for tag in list(holder.keys()) if holder.get_item(tag).VR == "SQ"]
+        holders += [item for tag in sequences for item in holder[tag].value[:2]]
+    elements = [(holder, tag) for holder in holders for tag in holder.keys()]  # noqa: SIM118
+    for holder, tag in chance.sample(elements, chance.choice([1, 1, 2, 4])):
+        old, roll = holder.get_item(tag), chance.random()
+        if roll < 0.25:
+            del holder[tag]
+        elif old.VR == "SQ":
+            old.value = list(old.value) * chance.choice([0, 2])
+        elif isinstance(old, RawDataElement):
+            value = old.value or b""
+            count = chance.choice(COUNTS).to_bytes(8, "little")[: len(value)]
+            several = value + b"\\" * (old.VR not in ("US", "UL", "FD")) + value
+            value = chance.choice([b"", count, several, *[spoilt(chance, value)[:9000]] * 3])
+            value += b" " * (len(value) % 2)
+            holder._dict[tag] = old._replace(value=value, length=len(value))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pydicom.dcmwrite(out := io.BytesIO(), dataset)
+    except Exception:  # pydicom will not write every fault.
+        return spoilt(chance, data)
+    return out.getvalue()
+
+
+def spoilt_study(chance, data):
+    """Damage to the file's bytes, or to a cell that SQLite still finds sound."""
+    if chance.random() < 0.3:
+        return spoilt(chance, data)
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.deserialize(data)
+        names = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        rows = [row for (t,) in names for row in db.execute(f"SELECT '{t}', * FROM {t}")]
+    cells = [cell for row in rows for cell in row[1:] if isinstance(cell, str | bytes) and cell]
+    cell = chance.choices(cells, [len(each) ** 0.5 for each in cells])[0]
+    cell = cell.encode() if isinstance(cell, str) else cell
+    if chance.random() < 0.5:
+        return data.replace(cell, spoilt(chance, cell)[: len(cell)].ljust(len(cell)), 1)
+    at = chance.randrange(len(cell))
+    flipped = cell[:at] + bytes([cell[at] ^ 1 << chance.randrange(7)]) + cell[at + 1 :]
+    return data.replace(cell, flipped, 1)
+
+
+def one_of(paths, spoil, use):
+    """An attempt that spoils one of the files for the time that `use` takes."""
+    good = {path: path.read_bytes() for path in paths}
+
+    def attempt(chance):
+        path = chance.choice(list(good))
+        path.write_bytes(spoil(chance, good[path]))
+        try:
+            use(path)
+        finally:
+            path.write_bytes(good[path])
+
+    return attempt
+
+
+def either(*attempts):
+    return lambda chance: chance.choice(attempts)(chance)

@@ -3,9 +3,6 @@
 import io
 import json
 import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 from unittest.mock import patch
 
 import h5py
@@ -18,7 +15,15 @@ from tests.formats.images.test_overlay import two_forms
 from tests.formats.images.test_sequences import nrrd_file, plus_file
 from tests.formats.rf.test_micro_ultrasound import export, settings_file
 from tests.fuzz import mutations
-from tests.fuzz.mutations import recounted, spoilt, spoilt_json, spoilt_text, spoilt_zip
+from tests.fuzz.mutations import (
+    either,
+    one_of,
+    recounted,
+    spoilt,
+    spoilt_json,
+    spoilt_text,
+    spoilt_zip,
+)
 from tests.phantoms import box_surface, write_stl
 from tests.sweeps import BY_HAND, PIXEL_MM, pictures, write_sweep
 from trusviewer import api
@@ -43,36 +48,11 @@ from trusviewer.jobs.run import RunFolder
 from trusviewer.jobs.settings import as_text
 from trusviewer.session.loading.images import load
 from trusviewer.session.prediction import catalogue
-from trusviewer.session.prediction.score_prefetcher import read_case
-from trusviewer.session.review import summary
 from trusviewer.session.settings import Settings, settings_path
-from trusviewer.session.worklist import grouped
 from trusviewer.simulate import cohort
-from trusviewer.study.study import Study
-
-TESTS = Path(__file__).parents[1]
 
 
-def _one_of(paths, spoil, use):
-    """Spoils one of the files for the time that `use` takes."""
-    good = {path: path.read_bytes() for path in paths}
-
-    def attempt(chance):
-        path = chance.choice(list(good))
-        path.write_bytes(spoil(chance, good[path]))
-        try:
-            use(path)
-        finally:
-            path.write_bytes(good[path])
-
-    return attempt
-
-
-def _either(*attempts):
-    return lambda chance: chance.choice(attempts)(chance)
-
-
-def _show(path):
+def show(path):
     loaded = load(Entry("case", Source(path)))
     assert loaded.picture is None or np.isfinite(loaded.picture).all()
 
@@ -81,9 +61,9 @@ def scanner(folder):
     data = export(folder)
     savemat(folder / "nested.mat", dict.fromkeys("IQ", np.ones((1256, 12), np.int16)))
     settings_file(folder / "nested.vxml", **{f"Focal-Zones-Pos{n}": 7 * n for n in (1, 2, 3)})
-    flat = _one_of([data, folder / "scan.iq.xml"], spoilt, _show)
-    nested = _one_of([folder / "nested.vxml"], spoilt, lambda path: _show(path.with_suffix(".mat")))
-    return _either(flat, nested)
+    flat = one_of([data, folder / "scan.iq.xml"], spoilt, show)
+    nested = one_of([folder / "nested.vxml"], spoilt, lambda path: show(path.with_suffix(".mat")))
+    return either(flat, nested)
 
 
 def mat5(folder):
@@ -93,10 +73,10 @@ def mat5(folder):
     savemat(folder / "rf.mat", {"RF": signal.astype(np.float32)})
     savemat(folder / "deflated.mat", {"RF": signal}, do_compression=True)
     savemat(folder / "facts.mat", {"metadata": facts})
-    return _one_of(
+    return one_of(
         sorted(folder.iterdir()),
         lambda chance, data: chance.choice([spoilt, recounted, recounted])(chance, data),
-        lambda path: read_clinical(path) if path.stem == "facts" else _show(path),
+        lambda path: read_clinical(path) if path.stem == "facts" else show(path),
     )
 
 
@@ -111,7 +91,7 @@ def rasters(folder):
     nrrd_file(folder / "time.nrrd", frames.view(np.uint8), *spaced)
     two_forms(folder / "forms.nii", np.diag([-0.5, 0.8, 2, 1]))
     savemat(folder / "v4.mat", {"RF": np.ones((20, 2))}, format="4")
-    return _one_of(sorted(folder.iterdir()), spoilt, _show)
+    return one_of(sorted(folder.iterdir()), spoilt, show)
 
 
 def sweeps(folder):
@@ -136,13 +116,13 @@ def sweeps(folder):
         volume = api.reconstruct(path.with_suffix(".h5"), spacing_mm=10 * PIXEL_MM)
         assert np.isfinite(volume.sweep.geometry.positions).all()
 
-    frames = _one_of(sorted(folder.glob("*/frames/*")), in_header, with_labels)
-    return _either(
+    frames = one_of(sorted(folder.glob("*/frames/*")), in_header, with_labels)
+    return either(
         frames,
         frames,
-        _one_of(sorted(folder.glob("*/labels/*")), spoilt, with_labels),
-        _one_of([folder / "hdf5/p.h5"], spoilt, from_hdf5),
-        _one_of([folder / "hdf5/p.npz"], spoilt_zip, from_hdf5),
+        one_of(sorted(folder.glob("*/labels/*")), spoilt, with_labels),
+        one_of([folder / "hdf5/p.h5"], spoilt, from_hdf5),
+        one_of([folder / "hdf5/p.npz"], spoilt_zip, from_hdf5),
     )
 
 
@@ -156,7 +136,7 @@ def grades(folder):
         text = spoilt_text(chance, chance.choice(["6.5", "1,250.5 mm", "1e2", "0,25"]))
         assert 0 <= parse_number("it", text, 0, 10_000, "mm") <= 10_000
 
-    return _either(grade, grade, number, lambda c: parse_spacing(spoilt_text(c, "0.2,0.2 x 1")))
+    return either(grade, grade, number, lambda c: parse_spacing(spoilt_text(c, "0.2,0.2 x 1")))
 
 
 def tables(folder):
@@ -174,8 +154,8 @@ def tables(folder):
     book.active["E2"].number_format = "0%"
     book.save(folder / "cores.xlsx")
     readers = {"scores": read_scores, "cases": read_cases}
-    text = _one_of(sorted(folder.glob("*.csv")), spoilt, lambda p: readers.get(p.stem, read)(p))
-    return _either(text, text, _one_of([folder / "cores.xlsx"], spoilt_zip, read))
+    text = one_of(sorted(folder.glob("*.csv")), spoilt, lambda p: readers.get(p.stem, read)(p))
+    return either(text, text, one_of([folder / "cores.xlsx"], spoilt_zip, read))
 
 
 def settings(folder):
@@ -208,9 +188,9 @@ def settings(folder):
     def resume(path):
         resumed_request(run.request(), None, ["epochs=2"]).model_dump_json()
 
-    stored = _one_of([run.path / "run.json"], spoilt_json, resume)
-    return _either(
-        *[change, stored] * 4, _one_of(sorted(trainers.glob("*.toml")), spoilt, use_recipes)
+    stored = one_of([run.path / "run.json"], spoilt_json, resume)
+    return either(
+        *[change, stored] * 4, one_of(sorted(trainers.glob("*.toml")), spoilt, use_recipes)
     )
 
 
@@ -227,7 +207,7 @@ def cards(folder):
             scorable_bag(frame, model.card)
         read_network(model)
 
-    return _one_of(sorted(folder.glob("*/card.json")), spoilt_json, use)
+    return one_of(sorted(folder.glob("*/card.json")), spoilt_json, use)
 
 
 def surfaces(folder):
@@ -236,7 +216,7 @@ def surfaces(folder):
     for corners in box.vertices_lps[box.triangles]:
         print("facet", *(f"vertex {x} {y} {z}" for x, y, z in corners), sep="\n", file=text)
     (folder / "text.stl").write_text(f"solid\n{text.getvalue()}endsolid\n")
-    return _one_of(sorted(folder.iterdir()), spoilt, _show)
+    return one_of(sorted(folder.iterdir()), spoilt, show)
 
 
 def preferences(folder):
@@ -244,52 +224,10 @@ def preferences(folder):
     Settings(author="Ann").save()
     write_tag("key", "Shadow")
     tag = user_folder("failure-tags") / "key.json"
-    return _either(
-        _one_of([settings_path()], spoilt_json, lambda _: Settings.load().model_dump_json()),
-        _one_of([tag], spoilt_json, lambda _: json.dumps(read_tags(["key"], []))),
+    return either(
+        one_of([settings_path()], spoilt_json, lambda _: Settings.load().model_dump_json()),
+        one_of([tag], spoilt_json, lambda _: json.dumps(read_tags(["key"], []))),
     )
 
 
-def studies(folder):
-    """Damage to the file's bytes, and to a cell that SQLite still finds sound."""
-    for version in ("version-1", "version-2", "version-3"):
-        shutil.copytree(TESTS / "study" / version, folder / version)
-
-    def spoil(chance, data):
-        if chance.random() < 0.3:
-            return spoilt(chance, data)
-        with closing(sqlite3.connect(":memory:")) as db:
-            db.deserialize(data)
-            names = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-            rows = [row for (t,) in names for row in db.execute(f"SELECT '{t}', * FROM {t}")]
-        cells = [cell for row in rows for cell in row[1:] if isinstance(cell, str | bytes) and cell]
-        cell = chance.choice(cells)
-        cell = cell.encode() if isinstance(cell, str) else cell
-        return data.replace(cell, spoilt(chance, cell)[: len(cell)].ljust(len(cell)), 1)
-
-    def use(path):
-        study = Study(path)
-        study.check()
-        study.summary()
-        for biopsy in grouped([read_case(study, scan) for scan in study.scans()]):
-            summary.sheet_of(biopsy)
-
-    return _one_of(sorted(folder.glob("*/*.trus")), spoil, use)
-
-
-TARGETS = {
-    target.__name__: target
-    for target in (
-        scanner,
-        mat5,
-        rasters,
-        sweeps,
-        grades,
-        tables,
-        settings,
-        cards,
-        surfaces,
-        preferences,
-        studies,
-    )
-}
+TARGETS = scanner, mat5, rasters, sweeps, grades, tables, settings, cards, surfaces, preferences

@@ -17,12 +17,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.fuzz.targets import TARGETS
+from tests.fuzz import annotated, stored, targets
 from tests.limits import spare_memory
 from trusviewer.domain.errors import TrusError, is_out_of_memory
 
 SECONDS = float(os.environ.get("TRUSVIEWER_FUZZ_SECONDS", 0))
 ROOT = tuple(str(Path(__file__).parents[2] / part) for part in ("trusviewer", "tests"))
+TARGETS = {each.__name__: each for part in (targets, annotated, stored) for each in part.TARGETS}
 QUICK_CASES, SPARE_BYTES, HANG_CPU_S = 60, 2**30, 10
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's limits")
@@ -53,6 +54,7 @@ def test_a_spoilt_input_is_read_or_refused(name, tmp_path, monkeypatch):
     end, outcomes, faults = time.monotonic() + SECONDS, Counter(), {}
     with spare_memory(SPARE_BYTES), warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
+        warnings.filterwarnings("ignore", module="pydicom|PIL")  # As the readers do.
         for number in takewhile(lambda n: n < QUICK_CASES or time.monotonic() < end, count()):
             try:
                 with limited_time():
