@@ -12,7 +12,7 @@ SYSTEM_PACKAGES := python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontcon
 # The bundled models that trainers/bundled_models.py can remake.
 MODELS := gland-compact gland-coorddr frame-compact trusformer-compact roi-compact
 
-.PHONY: install system-packages demo lint test screenshots bmode-folds models $(MODELS)
+.PHONY: install system-packages demo lint test test-training screenshots bmode-folds models $(MODELS)
 
 install: system-packages .venv/installed
 
@@ -45,10 +45,15 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/python tests/import_circles.py
 
-# Training is tested with the AVX2 kernels that most laptops run, whatever this processor has.
-test: lint
+# The tests start many processes, each of which would otherwise compile the source again.
+test: install
+	$(BIN)/python -m compileall -q trusviewer trainers
+	$(MAKE) --jobs 2 lint test-training
 	$(PYTEST) --numprocesses 2 --dist loadgroup --ignore tests/training
-	ONEDNN_MAX_CPU_ISA=AVX2 $(PYTEST) --numprocesses 2 tests/training
+
+# With the AVX2 kernels that most laptops run, whatever this processor has.
+test-training: install
+	ONEDNN_MAX_CPU_ISA=AVX2 $(PYTEST) tests/training
 
 screenshots: install
 	TRUSVIEWER_PICTURES=docs $(PYTEST) tests/gui/test_walks.py tests/gui/readers

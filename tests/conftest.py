@@ -1,4 +1,5 @@
 import atexit
+import gc
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 
 import platformdirs
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from trusviewer import faults
@@ -42,6 +44,18 @@ def pytest_configure():
         server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         atexit.register(server.terminate)
         os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The collector would walk the libraries' objects again and again, now and in every test."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.collect()
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -92,18 +106,31 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def simulated_volumes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("volumes")
-    write_volume_folder(folder, 6, seed=7)
-    return folder
+def made_once(tmp_path_factory):
+    """Gives a folder that the first worker to ask for it writes, and that tests only read."""
+    home = tmp_path_factory.getbasetemp()
+    home = home.parent if os.environ.get("PYTEST_XDIST_WORKER") else home
+
+    def made(name, write):
+        folder, done = home / name, home / f"{name}.done"
+        with FileLock(home / f"{name}.lock"):
+            if not done.exists():
+                write(folder)
+                done.touch()
+        return folder
+
+    return made
 
 
 @pytest.fixture(scope="session")
-def simulated_cores(tmp_path_factory):
+def simulated_volumes(made_once):
+    return made_once("volumes", lambda folder: write_volume_folder(folder, 6, seed=7))
+
+
+@pytest.fixture(scope="session")
+def simulated_cores(made_once):
     """48 easy cores: every cancer is plain to see, and every needle is where its frame says."""
-    folder = tmp_path_factory.mktemp("cores")
-    write_core_folder(folder, 48, seed=7, difficulty=EASY)
-    return folder
+    return made_once("cores", lambda to: write_core_folder(to, 48, seed=7, difficulty=EASY))
 
 
 @pytest.fixture(scope="session")

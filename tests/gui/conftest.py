@@ -143,7 +143,6 @@ class User:
 @pytest.fixture(scope="session")
 def themed(qapp):
     apply_theme(qapp)
-    gc.freeze()  # The collection after each test then passes over what has been imported.
 
 
 @pytest.fixture(scope="session")
@@ -162,6 +161,8 @@ def shared_renderer():
 @pytest.fixture
 def new_user(qtbot, themed, shared_renderer):
     """Opens a window each time that it is called, and fails a test that leaves a thread behind."""
+    gc.collect()
+    gc.freeze()  # Collecting then passes over what earlier tests imported and cached.
     gc.disable()  # As in the application, where only the GUI thread collects.
     users = []
     yield (

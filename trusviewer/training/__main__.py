@@ -1,5 +1,6 @@
 """One process of a run's trainer: `python -m trusviewer.training RUN`."""
 
+import gc
 import os
 import sys
 import threading
@@ -9,7 +10,6 @@ from pathlib import Path
 from trusviewer.faults import watch
 from trusviewer.jobs.process import SUPERVISED
 from trusviewer.jobs.run import RunFolder
-from trusviewer.training.runner import run_training
 
 
 def _exit_when_told(run: RunFolder, pipe: int | None) -> None:
@@ -30,4 +30,9 @@ if __name__ == "__main__":
     if supervised and run.request().devices == 1:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_exit_when_told, args=[run, pipe], daemon=True).start()
+    gc.disable()  # It would walk the libraries' objects again and again as they are imported.
+    from trusviewer.training.runner import run_training
+
+    gc.freeze()
+    gc.enable()
     sys.exit(0 if run_training(run, cluster=not supervised) else 1)
