@@ -25,8 +25,10 @@ from packaging.utils import canonicalize_name
 from PIL import Image
 from pydicom import uid
 
+from tests.bmode_cores import QUICK, write_cores
 from tests.formats.dicom import dicom_files
 from tests.training.tiny import options, tiny
+from trusviewer.simulate.folders import write_frame_folder
 
 ROOT = Path(__file__).parents[1]
 SHIPPED = {
@@ -34,6 +36,18 @@ SHIPPED = {
     "resources": "trusviewer/_bundled/resources",
     "trainers": "trusviewer/_bundled/trainers",
 }
+EACH_JOB = """
+import json, sys
+from pathlib import Path
+from trusviewer.jobs.recipes import Preset
+from trusviewer.jobs.request import new_request
+from trusviewer.jobs.run import RunFolder
+from trusviewer.training.runner import run_training
+for recipe, data, changes in json.loads(sys.argv[1]):
+    run = RunFolder(Path(recipe).absolute())
+    run.ask_for(new_request(recipe, Path(data), Preset.COMPACT, changes), resume=False)
+    assert run_training(run), run.problems.read_text()
+"""
 pytestmark = pytest.mark.xdist_group("installed")
 
 
@@ -167,3 +181,18 @@ def test_it_trains(installed, simulated_volumes, tmp_path):
     settings = options(tiny("gland-compact"))
     installed("train", "gland-compact", "--data", simulated_volumes, "--out", "run", *settings)
     assert (tmp_path / "run/model/weights.safetensors").is_file()
+
+
+def test_it_trains_on_bmode_frames_and_cores(installed, tmp_path):
+    """In one process, since each trainer would take seconds to start."""
+    write_frame_folder(tmp_path / "frames", 6, seed=7)
+    write_cores(tmp_path / "cores")
+    jobs = [
+        ("frame-outline", "frames", [*tiny("frame-outline"), "width=8"]),
+        ("adapt-frames", "frames", tiny("adapt-frames")),
+        ("frame-heatmap", "cores", QUICK),
+        ("roi-supervised", "cores", tiny("roi-supervised")),
+    ]
+    installed("-c", EACH_JOB, json.dumps(jobs), program="python")
+    trained = {path.parts[-3] for path in tmp_path.glob("*/model/weights.safetensors")}
+    assert trained == {recipe for recipe, _, _ in jobs}
