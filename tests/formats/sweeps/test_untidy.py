@@ -122,3 +122,12 @@ def test_either_of_two_sweeps_in_a_folder_is_named_by_one_of_its_files(cli, tmp_
         Image.fromarray(sweeps.label(0)).save(masks / f"m{number}.png")
     told = cli("info", tmp_path / "p", "--json")
     assert (len(told.json), "labels fit 2 sweeps" in told.err) == (2, True)
+
+
+def test_a_fan_may_turn_about_the_probes_face(tmp_path):
+    frames = write_sweep(tmp_path)
+    areas = [sweeps.label(angle).sum() * sweeps.PIXEL_MM**2 for angle in sweeps.BY_HAND]
+    less_ml = sweeps.RADIUS_MM * np.trapezoid(areas, np.radians(sweeps.BY_HAND)) / 1000  # Pappus
+    gland = api.reconstruct(frames, labels=tmp_path / "labels", probe_radius_mm=0)
+    assert gland.volume_ml == pytest.approx(sweeps.GLAND_ML - less_ml, rel=0.02)
+    assert api.reconstruct(frames, probe_radius_mm=0).grid.coincides(gland.grid)
