@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.export.screens import Screen, rectangle
 from tests.formats.dicom.dicom_files import region
 from tests.frames import LEFT, SHAPE, TOP, cine, still, write_screen, written
 from tests.phantoms import noise_volume
@@ -106,3 +107,15 @@ def test_a_batch_stores_outlines_once_and_leaves_the_score_as_it_was(
 def test_models_list_says_that_it_is_for_frames(cli):
     kinds = {each["name"]: each["kind"] for each in cli("models", "list", "--json").json}
     assert (kinds["frame-compact"], kinds["gland-compact"]) == ("frames", "glands")
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_text_round_a_screen_capture_does_not_change_its_outline(number):
+    (frame, truth), screen = still(number), Screen((400, 560))
+    inside = rectangle(screen.shape, (LEFT, TOP, LEFT + SHAPE[1] - 1, TOP + SHAPE[0] - 1))
+    screen.rgb[inside] = frame.pixels[0].reshape(-1, 1)
+    screen.write((8, 6)).write((8, 378), "DOB 1947-03-12")
+    found = api.segment(replace(frame, pixels=screen.pixels()[None])).inside_zyx[0]
+    assert not found[~inside].any()
+    assert dice(found[inside].reshape(SHAPE), api.segment(frame).inside_zyx[0]) > 0.97
+    assert dice(found[inside].reshape(SHAPE), truth) > 0.8

@@ -44,7 +44,7 @@ class Stamps:
 
     def __init__(self) -> None:
         calibrations = _stamps(sorted(user_folder("choices").rglob("*.json")))
-        code = code_key("domain", "formats", "rf", "metrics", "inference", "evaluation")
+        code = code_key("domain", "formats", "export", "rf", "metrics", "inference", "evaluation")
         self._shared = content_key(
             calibrations, choices.overrides(), site_radius_mm(), mask_choices.stamp(), code
         )

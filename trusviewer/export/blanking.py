@@ -64,15 +64,17 @@ def blanked(image: Image, kept: Area, axis_zyx: int) -> Image:
         sweep = replace(image.sweep, cine=blanked(image.sweep.cine, kept, 0))
         changes = {"voxels_zyx": rebuild(sweep), "sweep": sweep}
     elif isinstance(image, Volume):
-        changes = {"voxels_zyx": _only(image.voxels_zyx, np.expand_dims(kept, axis_zyx))}
+        changes = {"voxels_zyx": black_outside(image.voxels_zyx, np.expand_dims(kept, axis_zyx))}
     else:
         pixels = image.pixels
         where = kept[..., None] if pixels[0].ndim == 3 else kept
-        changes = {"pixels": LazyPictures(len(pixels), lambda time: _only(pixels[time], where))}
+        changes = {
+            "pixels": LazyPictures(len(pixels), lambda time: black_outside(pixels[time], where))
+        }
     return replace(image, **changes)
 
 
-def _only(values: NDArray[Any], kept: Area) -> NDArray[Any]:
+def black_outside(values: NDArray[Any], kept: Area) -> NDArray[Any]:
     """Set the values outside `kept` to 0, or to the darkest value where that is lower."""
     black = 0 if values.dtype.kind == "u" else min(values.min(), 0)
     return np.where(kept, values, values.dtype.type(black))

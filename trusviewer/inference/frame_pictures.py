@@ -1,6 +1,7 @@
 """The grey B-mode that a model reads of a frame: colour, RF and a scanner's screen made alike."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from trusviewer.rf.bmode import bmode_picture
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _INSET_SHARE = 0.5
 """A region under this share of the largest one's area is an inset, and not a second picture."""
+_SHOWS_TEXT: WeakKeyDictionary[Frame, bool] = WeakKeyDictionary()
+"""Remembered, because looking for text takes about as long as a model does."""
 
 
 def tissue_window(frame: Frame) -> tuple[slice, slice]:
@@ -36,9 +39,42 @@ def _area(box: Box) -> int:
 
 
 def grey_pictures(frame: Frame) -> LazyPictures:
-    """Each time's B-mode within `tissue_window`, as [row, column]. It is made when asked for."""
+    """Each time's B-mode within `tissue_window`, as [row, column]. It is made when asked for.
+
+    Where text shows in that window, all but the scan area is black, as it is in an export. So a
+    name on the screen changes no result, and a model meets the pictures that it was trained on.
+    """
     window = tissue_window(frame)
-    return LazyPictures(len(frame.pixels), lambda time: grey_picture(frame, time, window))
+
+    def picture(time: int) -> NDArray[Any]:
+        grey = grey_picture(frame, time, window)
+        return _scan_area_of(frame, time, grey, window) if _shows_text(frame, window) else grey
+
+    return LazyPictures(len(frame.pixels), picture)
+
+
+def _shows_text(frame: Frame, window: tuple[slice, slice]) -> bool:
+    if frame.is_rf or frame.quantity:
+        return False
+    if frame not in _SHOWS_TEXT:
+        from trusviewer.export.scan_area import has_text
+
+        first = frame.pixels[0][window]
+        _SHOWS_TEXT[frame] = bool(np.isfinite(first).all()) and has_text(first)
+    return _SHOWS_TEXT[frame]
+
+
+def _scan_area_of(
+    frame: Frame, time: int, grey: NDArray[Any], window: tuple[slice, slice]
+) -> NDArray[Any]:
+    """Blank `grey` outside its scan area. It stays whole if that might take tissue away."""
+    from trusviewer.export.blanking import black_outside
+    from trusviewer.export.scan_area import AreaDoubt, find_scan_area
+
+    area = find_scan_area(frame.pixels[time][None], frame.layout)
+    if area.concern and area.concern.doubt is not AreaDoubt.TEXT_ON_TISSUE:
+        return grey
+    return black_outside(grey, area.kept[window])
 
 
 def grey_picture(frame: Frame, time: int, window: tuple[slice, ...] = ()) -> NDArray[Any]:
