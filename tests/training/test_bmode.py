@@ -5,15 +5,17 @@ import os
 from dataclasses import replace
 
 import huggingface_hub
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.bmode_cores import QUICK, bmode_frame, write_cores, write_encoder
+from tests.bmode_cores import QUICK, bmode_frame, trained, write_cores, write_encoder
 from tests.formats.test_optimum import BENIGN, CANCER, write_core
 from trusviewer import api
 from trusviewer.cli.output import report_error
 from trusviewer.domain.needle import Needle
+from trusviewer.domain.volume import Mask
 from trusviewer.formats.reading import read
 from trusviewer.formats.writing import write
 from trusviewer.inference.model import Model
@@ -145,3 +147,14 @@ def test_a_heatmaps_limit_on_pixel_size_is_that_of_its_training_frames(train, he
     run = train("frame-heatmap", heatmap_runs.cores, *QUICK, "pixel_mm=0.8")
     with pytest.raises(api.TrusError, match=r"learned from detail of 0\.4 mm"):
         api.heatmap(replace(bmode_frame(0, True), spacing_mm=(0.7, 0.7)), run.path)
+
+
+def test_a_needle_that_missed_the_gland_is_left_out_and_stops_nothing(tmp_path):
+    cores, grid = write_cores(tmp_path / "cores", 8), bmode_frame(0, False).grid
+    elsewhere = np.zeros(grid.shape_zyx, bool)
+    elsewhere[0, 50:, 60:] = True
+    for name in ("c00", "c01"):
+        write(cores / "labels" / f"{name}.nrrd", Mask(elsewhere, grid))
+    card = Model.find(trained(cores, tmp_path / "run", "test_share=0")).card
+    assert card.trained_on.real == 6
+    assert "Left out: 2 cores whose needle lies outside the gland's outline." in card.notes

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,7 +11,7 @@ from trusviewer.domain.clinical import Covariate
 from trusviewer.domain.errors import TrusError
 from trusviewer.evaluation.cores.reading import read_gland
 from trusviewer.formats.sources import Entry
-from trusviewer.inference.frame_heatmap import cell_counts, sampled_region
+from trusviewer.inference.frame_heatmap import MISSES_GLAND, cell_counts, sampled_region
 from trusviewer.inference.frame_pictures import tissue_window
 from trusviewer.inference.map_frame import clinical_inputs, prepare_frame
 from trusviewer.inference.patients import fingerprint
@@ -23,7 +24,10 @@ from trusviewer.training.dataset import digest_of
 @dataclass(eq=False)
 class FrameExample(GradedExample):
     region: Tensor
-    """For each cell of the map, how many of its pixels the needle sampled."""
+    """For each cell of the map, how many of its pixels the needle sampled.
+
+    It is all 0 if the needle missed the gland. Such a core only counts in the test, as refused.
+    """
     clinical: Tensor
 
     @property
@@ -47,7 +51,12 @@ def load_frame(
         )
     grey, window = prepare_frame(frame, pixel_mm)[0, 0].numpy(), tissue_window(frame)
     gland = read_gland(entry, frame)
-    inside = sampled_region(frame.needle_region, gland, frame.shape, spacing_mm, window)
+    try:
+        inside = sampled_region(frame.needle_region, gland, frame.shape, spacing_mm, window)
+    except TrusError as error:
+        if str(error) != MISSES_GLAND:
+            raise
+        inside = np.zeros(frame.shape, bool)[window]
     region = cell_counts(inside, (grey.shape[0] // PIXELS_A_CELL, grey.shape[1] // PIXELS_A_CELL))
     facts = significant, entry.core and entry.core.involvement_percent, clinical.only(covariates)
     return FrameExample(

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from trusviewer.domain.clinical import COVARIATES
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.plurals import count_of
 from trusviewer.inference.card import HeatmapCard
 from trusviewer.inference.map_frame import probabilities
 from trusviewer.inference.pretrained import Pretrained, read_pretrained
@@ -41,7 +42,10 @@ class HeatmapTraining:
         examples: list[FrameExample] = cores.of_one_signal(job, job.loaded["frames"])
 
         self.split = split_by_patient(job, examples)
-        self.training = self._selected(self.split.training)
+        if missed := len(examples) - len(_in_gland(examples)):
+            left_out = count_of(missed, "core")
+            job.note(f"Left out: {left_out} whose needle lies outside the gland's outline.")
+        self.training = self._selected(_in_gland(self.split.training))
         self._by_class = [[core for core in self.training if core.significant == n] for n in (0, 1)]
         if not all(self._by_class):
             raise TrusError(cores.NEEDS_BOTH_CLASSES)
@@ -124,7 +128,7 @@ class HeatmapTraining:
         return network
 
     def validate(self, network: HeatmapNet) -> Scores:
-        validation = self.split.validation
+        validation = _in_gland(self.split.validation)
         shown = max(validation or self.training, key=self.involvement)
         cells, score = _mapped(network, shown)
         truth = "cancer" if shown.significant else "benign"
@@ -145,6 +149,10 @@ class HeatmapTraining:
         card = self.card.model_copy(update={"validation": validation})
         test = partial(tested, self._job, self.split.test)
         outcome.finish(self._job, card, network, self.split, test)
+
+
+def _in_gland(among: list[FrameExample]) -> list[FrameExample]:
+    return [core for core in among if core.region.any()]
 
 
 def _mapped(network: HeatmapNet, core: FrameExample) -> tuple[torch.Tensor, float]:
