@@ -26,10 +26,19 @@ def trained(monkeypatch):
 
 def test_the_paired_test_is_scipys():
     first, second = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.1}, {"c": 0.65, "b": 0.6, "a": 0.8}
-    assert paired_p(first, second) == pytest.approx(
+    assert paired_p(first, second, {}) == pytest.approx(
         stats.ttest_rel([0.9, 0.8, 0.7], [0.8, 0.6, 0.65]).pvalue
     )
-    assert paired_p(first, first) is None
+    assert paired_p(first, first, {}) is None
+
+
+def test_a_patients_cases_count_once_in_the_paired_test():
+    first = {"a": 0.9, "b": 0.8, "c": 0.7, "d": 0.5, "e": 0.6}
+    second = {"a": 0.8, "b": 0.6, "c": 0.55, "d": 0.5, "e": 0.3}
+    cases = {key: {"patient": n} for key, n in zip(first, (7, 7, 7, 8, 9), strict=True)}
+    assert paired_p(first, second, cases) == pytest.approx(
+        stats.ttest_1samp([0.15, 0, 0.3], 0).pvalue
+    )
 
 
 def test_each_way_of_adapting_is_chained_from_site_to_site(tmp_path):

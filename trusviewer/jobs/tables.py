@@ -11,6 +11,7 @@ from trusviewer.inference.verdicts import verdict
 from trusviewer.jobs.comparison import Comparison, ComparisonTable
 from trusviewer.jobs.results import Spread, Trial, summary, trials_of, warning_of
 from trusviewer.metrics.agreement import finite
+from trusviewer.metrics.intervals import Cases, patient_numbers
 from trusviewer.metrics.resampling import paired_t
 
 HEADINGS = {
@@ -57,10 +58,15 @@ def paired_values(trials: list[Trial], figure: str) -> dict[str, float]:
     return {key: fmean(each) for key, each in values.items()}
 
 
-def paired_p(first: dict[str, float], second: dict[str, float]) -> float | None:
-    """The paired t-test's p-value over the keys that both have, or None where it is undefined."""
-    differences = np.array([first[key] - second[key] for key in first if key in second])
-    return finite(paired_t(differences, np.arange(len(differences))))
+def paired_p(first: dict[str, float], second: dict[str, float], cases: Cases) -> float | None:
+    """The paired t-test's p-value over the keys that both have, or None where it is undefined.
+
+    Keys that are of one patient's `cases` count once, by their mean difference.
+    """
+    shared = [key for key in first if key in second]
+    differences = np.array([first[key] - second[key] for key in shared])
+    patients = patient_numbers({key: cases.get(key, {}) for key in shared})
+    return finite(paired_t(differences, np.array([patients[key] for key in shared], np.intp)))
 
 
 def rows_of(comparison: Comparison, table: ComparisonTable) -> list[MethodResult]:
@@ -69,8 +75,9 @@ def rows_of(comparison: Comparison, table: ComparisonTable) -> list[MethodResult
     for experiment in table.rows:
         if trials := trials_of(comparison.run_of(experiment)):
             figures = summary(trials)
+            cases = {key: case for trial in trials for key, case in trial.cases.items()}
             p_values = {
-                name: paired_p(paired_values(trials, name), paired_values(reference, name))
+                name: paired_p(paired_values(trials, name), paired_values(reference, name), cases)
                 for name in TESTED
                 if name in figures and experiment != table.reference
             }

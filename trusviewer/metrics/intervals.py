@@ -51,7 +51,7 @@ def _score_interval(seen: float, variance: Callable[[float], float]) -> Interval
     return end(0), end(1)
 
 
-def _patient_numbers(cases: Cases) -> dict[str, int]:
+def patient_numbers(cases: Cases) -> dict[str, int]:
     """Each case's patient, counted from 0. A case that names none stands alone."""
     numbers: dict[object, int] = {}
     return {
@@ -63,7 +63,7 @@ def _patient_numbers(cases: Cases) -> dict[str, int]:
 def classifier_intervals(models: Sequence[Cases], threshold: float) -> dict[str, Interval]:
     """Intervals for the mean figures of models that were tested on the same cases, or on folds."""
     every = {name: case for cases in models for name, case in cases.items()}
-    patient_of = _patient_numbers(every)
+    patient_of = patient_numbers(every)
     draws = patient_draws(len(set(patient_of.values())))
     found: list[list[Estimate]] = []
     for cases in filter(None, models):
@@ -100,7 +100,7 @@ def mean_interval(models: Sequence[Cases], name: str, most: float = math.inf) ->
     held = [
         (key, case) for cases in models for key, case in cases.items() if case.get(name) is not None
     ]
-    patient_of = _patient_numbers(dict(held))
+    patient_of = patient_numbers(dict(held))
     if (count := len(set(patient_of.values()))) < 2:
         return None
     values = np.array([case[name] for _, case in held], float)
