@@ -159,3 +159,14 @@ def test_a_mask_replaces_unnamed_work_that_was_all_by_its_reader(clinic, path):
     mask = mask_file(clinic, "m.nii.gz", 2)
     clinic.add(clinic.folder / "v.nii.gz", "--mask", mask, "--reader", "root")
     assert [voxels(path, "v", reader) for reader in (EVERYONE, None)] == [16, 32]
+
+
+def test_a_reading_that_was_not_accepted_is_taken_but_settles_nothing(clinic, path):
+    annotate(path, "v", "Ann", slab(1), None)
+    annotate(path, "v", "Bo", slab(2), None)
+    done = clinic.run("adjudicate", "v", "--take", "Bo", "--by", "Cy", "--json")
+    assert (done.json["taken"], done.json["final"]) == ("Bo", False)
+    assert (voxels(path, "v", CONSENSUS), voxels(path, "v", None)) == (32, None)
+    annotate(path, "v", "Ann")
+    assert clinic.run("adjudicate", "v", "--take", "Ann", "--by", "Cy", "--json").json["final"]
+    assert voxels(path, "v", None) == 16

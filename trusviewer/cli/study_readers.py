@@ -56,15 +56,19 @@ def rename_reader(
 def adjudicate(
     path: StudyFile,
     image: Annotated[str, typer.Argument(help="An image's path, name or case number.")],
-    take: Annotated[str, typer.Option(metavar="READER", help="Whose finished reading counts.")],
+    take: Annotated[str, typer.Option(metavar="READER", help="Whose reading to take.")],
     by: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The adjudicator. Default: the window's reader."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Make one reader's reading of an image the final one. Every reading is kept."""
-    from trusviewer.domain.readers import checked_name, title
+    """Take one reader's reading of an image as the consensus. Every reading is kept.
+
+    As in the window, a reading that its reader has not accepted counts once it is accepted there.
+    """
+    from trusviewer.domain.readers import CONSENSUS, checked_name, title
+    from trusviewer.domain.volume import Review
     from trusviewer.session.readers.stored_consensus import adjudicate_stored
     from trusviewer.session.settings import Settings
     from trusviewer.study.study import Study
@@ -76,8 +80,16 @@ def adjudicate(
     name = checked_name(name, study.readers())
     (scan,) = (each for each in study.scans() if each.id == image_id)
     taken = title(adjudicate_stored(study, scan, take, name))
-    result = {"case": scan.export_name, "taken": taken, "adjudicator": name}
-    show(result, as_json, "{case}: {adjudicator} took the reading by {taken}".format_map)
+    (scan,) = (each for each in study.scans() if each.id == image_id)
+    waits = any(
+        each.reader == CONSENSUS and each.counts and each.review is Review.UNREVIEWED
+        for each in scan.readings
+    )
+    result = {"case": scan.export_name, "taken": taken, "adjudicator": name, "final": not waits}
+    words = "{case}: {adjudicator} took the reading by {taken}"
+    if waits:
+        words += ". It was not accepted, and counts once you accept it in Readers > Adjudicate"
+    show(result, as_json, words.format_map)
 
 
 def combine(

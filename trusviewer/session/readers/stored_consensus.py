@@ -3,9 +3,8 @@
 from datetime import UTC, datetime
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.readers import CONSENSUS, reader_titled, title
+from trusviewer.domain.readers import CONSENSUS, reader_titled
 from trusviewer.domain.statements import Statement
-from trusviewer.domain.volume import Review
 from trusviewer.session.loading.records import restore
 from trusviewer.session.readers.consensus import copy_into, entries_taken, label_of_taking
 from trusviewer.session.readers.one_image import other_readings
@@ -14,18 +13,13 @@ from trusviewer.study.study import Study
 
 
 def adjudicate_stored(study: Study, scan: Scan, reader_title: str, adjudicator: str) -> str:
-    """Take a reader's finished reading and their scores, with no window. Returns that reader."""
+    """Take a reader's reading and their scores, with no window. Returns that reader."""
     restored = restore(view := study.as_reader(CONSENSUS), scan)
     if (consensus := restored.annotations) is None or scan.id is None:
         raise TrusError(f"{scan.entry.name} has no image")
     others = {each.reader: each for each in other_readings(view, scan, restored.loaded)}
     taken = others[reader_titled(reader_title, others, scan.entry.name)]
     if taken.stored:
-        if taken.stored.review not in (Review.ACCEPTED, Review.NO_NEEDLE):
-            raise TrusError(
-                f"{title(taken.reader)} has not accepted {scan.entry.name}; to check and accept "
-                "that reading yourself, choose Readers > Adjudicate in the window"
-            )
         copy_into(consensus, taken.annotations)
         if consensus.finish(label_of_taking(taken.reader), adjudicator):
             view.save(scan.id, restored.record, consensus.history)
