@@ -16,7 +16,7 @@ from trusviewer.formats.images.interpret import interpret
 from trusviewer.formats.images.raster import Raster
 from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.masks.align import gland_on, region_on
-from trusviewer.formats.masks.gland import NO_CHOICE, MaskChoice, as_mask
+from trusviewer.formats.masks.gland import NO_CHOICE, MaskChoice, as_mask, with_segments
 from trusviewer.formats.needle_files import needle_file
 from trusviewer.formats.rf.arrays import read_cohort_member
 from trusviewer.formats.sources import Source
@@ -118,6 +118,15 @@ def read_shape(source: Source, keep_segments: bool = False) -> Mask | Surface:
         if not isinstance(content, Surface):
             raise TrusError("it is not a mask or a surface")
         return content
+
+
+def read_prediction(source: Source) -> Mask | Surface:
+    """Read another tool's outline. It takes `--segment` only if it does not name its gland."""
+    shape = read_shape(source)
+    if not (isinstance(shape, Mask) and shape.undecided):
+        return shape
+    with about(source.path):
+        return with_segments(shape, mask_choices.given().segments)
 
 
 def _decode(source: Source) -> Content | Raster:

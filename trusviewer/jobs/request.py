@@ -24,6 +24,8 @@ class RunRequest(BaseModel):
     preset: Preset = Preset.DEFAULT
     data: Path
     settings: Settings
+    segments: tuple[str, ...] = ()
+    """The names of the segments that make up the gland in the data's masks, if they were given."""
     device: str = "auto"
     devices: int = 1
     nodes: int = 1

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from trusviewer.domain.errors import FAULT_SEPARATOR, TrusError, about
 from trusviewer.domain.plurals import count_of
 from trusviewer.formats.discovery.search import Found, discover
+from trusviewer.formats.masks.mask_choices import choosing
 from trusviewer.formats.pseudonyms import ExportKey, Pseudonym
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.identity import patient_numbers
@@ -83,7 +84,7 @@ def load_examples(
     with about(job.run.path), tempfile.TemporaryFile(dir=job.run.path) as shelf:
         shelved: list[tuple[T, tuple[int, ...], np.dtype[Any], int]] = []
         progress = job.progress("Checking the data")
-        for each in mapped(partial(_checked, load), entries, 0.04, progress):
+        for each in mapped(partial(_checked, load, job.request.segments), entries, 0.04, progress):
             if isinstance(each, str):
                 if not (found.problems and each.endswith(NO_ROW)):  # Its table may be unread.
                     faults.append(each)
@@ -104,9 +105,12 @@ def load_examples(
     return _with_patients_joined([example for example, *_ in shelved])
 
 
-def _checked(load: Callable[[Entry], T | None], entry: Entry) -> T | str | None:
+def _checked(
+    load: Callable[[Entry], T | None], segments: tuple[str, ...], entry: Entry
+) -> T | str | None:
+    """It may run in another process, which must be told the gland's segments anew."""
     try:
-        with about(entry.source.path if entry.source else entry.name):
+        with choosing(segments), about(entry.source.path if entry.source else entry.name):
             return load(entry)
     except TrusError as error:
         return str(error)

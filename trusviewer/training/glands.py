@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.volume import Volume, bounding_box
+from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.card import GlandCard, VolumeCard
@@ -43,7 +44,7 @@ def load_gland(entry: Entry, card: GlandCard) -> GlandExample | None:
         return None
     if entry.outline is None:
         raise TrusError("it has no mask of the same name in masks/")
-    mask = read_outline(entry.outline, volume)
+    mask = read_outline(entry.outline, volume, mask_choices.given())
     inside = mask.inside_zyx
     gland = bounding_box(inside)
     assert gland is not None  # An empty mask has been refused.

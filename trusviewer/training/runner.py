@@ -10,6 +10,7 @@ from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 
 from trusviewer.domain.errors import TrusError, is_out_of_memory, one_line
 from trusviewer.faults import explain
+from trusviewer.formats.masks.mask_choices import choosing
 from trusviewer.inference.device import choose_device, fast_at_bfloat16
 from trusviewer.jobs.recipes import find_recipe
 from trusviewer.jobs.request import RunRequest
@@ -23,7 +24,8 @@ def run_training(run: RunFolder, cluster: bool = False) -> bool:
         request = run.request()
         fabric = _launch(request, cluster)
         job = Job(run, request, fabric, find_recipe(request.recipe), request.settings, run.path)
-        with run.claimed(TRAINER) if fabric.is_global_zero else nullcontext():
+        claim = run.claimed(TRAINER) if fabric.is_global_zero else nullcontext()
+        with claim, choosing(request.segments):
             for trial in _trials(job):
                 trial.train()
             job.report("done")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trusviewer.cli.options import Device, Json, ModelName, Spacing
+from trusviewer.cli.options import Device, Json, ModelName, Segments, Spacing
 from trusviewer.cli.output import finish, progress_bar, report_error, show
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress
@@ -58,15 +58,15 @@ def cores(
     ending: Format = FigureFormat.PNG,
     device: Device = None,
     spacing: Spacing = None,
+    segment: Segments = None,
     as_json: Json = False,
 ) -> None:
     """AUROC, average precision, sensitivity and specificity of a core classifier."""
     from trusviewer import api
-    from trusviewer.cli.inputs import using_spacing
 
     if core and not out:
         raise TrusError("--core chooses the cores of a figure, so it needs --out")
-    with using_spacing(spacing):
+    with _reading(spacing, segment):
         with _scoring(data, out) as progress:
             result = api.evaluate_cores(
                 data,
@@ -92,13 +92,13 @@ def masks(
     ending: Format = FigureFormat.PNG,
     device: Device = None,
     spacing: Spacing = None,
+    segment: Segments = None,
     as_json: Json = False,
 ) -> None:
     """Dice, HD95 and volume error of masks. A missing or empty one counts as a failure."""
     from trusviewer import api
-    from trusviewer.cli.inputs import using_spacing
 
-    with using_spacing(spacing):
+    with _reading(spacing, segment):
         with _scoring(true, out) as progress:
             result = api.evaluate_glands(
                 true,
@@ -121,13 +121,13 @@ def glands(
     ending: Format = FigureFormat.PNG,
     device: Device = None,
     spacing: Spacing = None,
+    segment: Segments = None,
     as_json: Json = False,
 ) -> None:
     """Run a gland model on a folder, and score it as `masks` does."""
     from trusviewer import api
-    from trusviewer.cli.inputs import using_spacing
 
-    with using_spacing(spacing):
+    with _reading(spacing, segment):
         with _scoring(data, out) as progress:
             result = api.evaluate_glands(
                 data,
@@ -173,13 +173,13 @@ def frames(
     ending: Format = FigureFormat.PNG,
     device: Device = None,
     spacing: Spacing = None,
+    segment: Segments = None,
     as_json: Json = False,
 ) -> None:
     """Dice, HD95 and area error of the gland's outline on stills and cines."""
     from trusviewer import api
-    from trusviewer.cli.inputs import using_spacing
 
-    with using_spacing(spacing):
+    with _reading(spacing, segment):
         with _scoring(data, out) as progress:
             result = api.evaluate_frames(
                 data,
@@ -191,6 +191,16 @@ def frames(
                 progress=progress,
             )
         _report(result, out, ending, as_json)
+
+
+@contextmanager
+def _reading(spacing: str | None, segments: list[str] | None) -> Iterator[None]:
+    """Apply the options that say how images and masks are read."""
+    from trusviewer.cli.inputs import using_spacing
+    from trusviewer.formats.masks.mask_choices import choosing
+
+    with using_spacing(spacing), choosing(segments or ()):
+        yield
 
 
 @contextmanager

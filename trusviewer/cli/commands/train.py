@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trusviewer.cli.options import Device, Json
+from trusviewer.cli.options import Device, Json, Segments
 from trusviewer.cli.output import Result, as_lines, progress_bar, show
 from trusviewer.cli.training_options import Changes, PresetName
 from trusviewer.domain.errors import TrusError, about
@@ -23,6 +23,7 @@ def train(
     out: Annotated[Path | None, typer.Option("--out", "-o", help="The run folder.")] = None,
     preset: PresetName = None,
     changes: Changes = None,
+    segment: Segments = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue from RUN's checkpoint.")
     ] = False,
@@ -57,12 +58,18 @@ def train(
     if recipe and data and not resume:
         recipe = recipe_for(recipe, data, changes or [])
         request = new_request(recipe, data, preset or Preset.DEFAULT, changes or [])
+        request = request.model_copy(update={"segments": tuple(segment or ())})
     else:
         request = run.request()
         if (recipe, request.recipe) == (ADAPT, ADAPT_FRAMES):
             recipe = ADAPT_FRAMES
         with about(out):
-            if recipe not in (None, request.recipe) or preset not in (None, request.preset):
+            kept = (
+                (recipe, request.recipe),
+                (preset, request.preset),
+                (segment, list(request.segments)),
+            )
+            if any(given and given != old for given, old in kept):
                 raise TrusError("a resumed run keeps its recipe and settings, but for epochs")
             request = resumed_request(request, data, changes or [])
     where = {

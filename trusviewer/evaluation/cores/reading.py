@@ -19,6 +19,7 @@ from trusviewer.evaluation.cache import Arrays, content_key, keep, recall
 from trusviewer.evaluation.cores.cohort import CoreSubject, Scored
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.stamps import Stamps
+from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.bags import Bag
@@ -44,8 +45,10 @@ def read_frame(entry: Entry) -> Frame:
 
 def read_gland(entry: Entry, frame: Frame) -> NDArray[np.bool_] | None:
     """The frame's gland mask as [row, column]; None if it has none, or an empty one."""
-    plane = read_outline(entry.outline, frame).inside_zyx[0] if entry.outline else None
-    return None if plane is None or not plane.any() else plane.T if frame.depth_first else plane
+    if entry.outline is None:
+        return None
+    plane = read_outline(entry.outline, frame, mask_choices.given()).inside_zyx[0]
+    return None if not plane.any() else plane.T if frame.depth_first else plane
 
 
 def outside_shares(score: CoreScore, gland: NDArray[np.bool_]) -> tuple[float, float]:

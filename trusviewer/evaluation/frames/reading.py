@@ -14,6 +14,7 @@ from trusviewer.formats.discovery.matching import with_masks
 from trusviewer.formats.discovery.pairing import is_volume
 from trusviewer.formats.discovery.search import Found, joined, search
 from trusviewer.formats.images import microsegnet
+from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.reading import read, read_outline
 from trusviewer.formats.sources import Entry
 from trusviewer.inference.patients import fingerprint
@@ -88,7 +89,7 @@ def read_outlined(entry: Entry) -> OutlinedFrames | None:
         seen = replace(whole, spacing_mm=(step, step), spacing_source=SpacingSource.LAYOUT)
     if seen.spacing_mm is None:
         raise TrusError(f"{whole.spacing_source}; give it a pixel size with `trusviewer calibrate`")
-    inside = read_outline(entry.outline, whole)
+    inside = read_outline(entry.outline, whole, mask_choices.given())
     if len(inside.inside_zyx) != count:
         raise TrusError(f"its mask has one plane, and does not say which of {count} frames that is")
     times = list(range(count))

@@ -16,8 +16,10 @@ from trusviewer.evaluation.frames.reading import LAYOUT, OutlinedFrames, find_fr
 from trusviewer.evaluation.glands.cohort import Outlined, Packed
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.formats.discovery.search import Found, search
+from trusviewer.formats.masks.align import gland_on
+from trusviewer.formats.masks.gland import NO_CHOICE
 from trusviewer.formats.pseudonyms import ExportKey
-from trusviewer.formats.reading import read_outline
+from trusviewer.formats.reading import read_prediction
 from trusviewer.formats.sources import Source, stem
 from trusviewer.formats.sweeps.labels import MASK_SUFFIX
 from trusviewer.inference.tasks.frame import FRAME
@@ -111,7 +113,8 @@ def _from_file(case: OutlinedFrames, source: Source | None) -> _Prediction:
     """No file stands for no gland, since `segment` writes none then."""
     if source is None:
         return np.zeros_like(case.truth.inside_zyx), "no prediction of this name"
-    planes = read_outline(source, case.whole).inside_zyx
+    with about(source.path):
+        planes = gland_on(case.whole, read_prediction(source), NO_CHOICE).inside_zyx
     if len(planes) != len(case.whole.pixels):
         raise TrusError(f"{source.path} has one plane, and the cine has more")
     return planes[case.times], "the prediction is empty"

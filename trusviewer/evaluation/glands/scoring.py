@@ -21,9 +21,10 @@ from trusviewer.evaluation.glands.mask_pairing import paired_masks
 from trusviewer.evaluation.predictors import Predictor
 from trusviewer.evaluation.stamps import Stamps
 from trusviewer.formats.discovery.search import Found
+from trusviewer.formats.masks import mask_choices
 from trusviewer.formats.masks.align import outline_on
 from trusviewer.formats.pseudonyms import ExportKey
-from trusviewer.formats.reading import read, read_outline, read_shape
+from trusviewer.formats.reading import read, read_outline, read_prediction
 from trusviewer.formats.sources import Entry, Source
 from trusviewer.inference.patients import fingerprint
 from trusviewer.metrics.outlines import LongAxis, regional_scores
@@ -118,7 +119,7 @@ def _subject(
     if entry.outline is None:
         raise TrusError("it has no true mask")
     volume = read_volume(entry.source) if entry.source else stand_in(entry.outline)
-    truth = read_outline(entry.outline, volume)
+    truth = read_outline(entry.outline, volume, mask_choices.given())
     key = fingerprint(volume) if entry.source else content_key(np.packbits(truth.inside_zyx))
     along_probe = None
     outlines: list[tuple[Mask | Surface | None, str]] = []
@@ -127,7 +128,7 @@ def _subject(
             outlines.append((None, "no prediction of this name"))
         elif isinstance(source, Source):
             try:
-                outlines.append((read_shape(source), ""))
+                outlines.append((read_prediction(source), ""))
             except TrusError as error:
                 problems.append(str(error))
                 outlines.append((None, str(error)))

@@ -100,8 +100,7 @@ def question(mask: Mask) -> str:
     else:
         why = "none of its segments is the gland"
     return (
-        f"{why}: it holds {_listed(mask)}. Choose in the window's Image tab, or with --segment "
-        "NAME in convert or study add --mask"
+        f"{why}: it holds {_listed(mask)}. Choose in the window's Image tab, or with --segment NAME"
     )
 
 
@@ -116,7 +115,7 @@ def with_segments(mask: Mask, names: Sequence[str]) -> Mask:
     if not names:
         return mask
     if not mask.segments:  # A batch may name the gland in files that hold nothing else.
-        if gland_among([Segment(name, 0, 1) for name in names]):
+        if gland_among([Segment(name, 0, 1) for name in names]) or not mask.inside_zyx.any():
             return mask
         raise TrusError("it holds one outline and no segments to choose from; leave out --segment")
     return mask.of_segments(list(dict.fromkeys(_segment_named(mask, name) for name in names)))

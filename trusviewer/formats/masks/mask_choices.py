@@ -6,6 +6,8 @@ the mask's content through renaming; which way up is said of a folder. Neither h
 
 import hashlib
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -17,6 +19,7 @@ from pydantic import BaseModel, TypeAdapter
 from trusviewer.domain.errors import about
 from trusviewer.domain.volume import Mask
 from trusviewer.formats.documents import read_document, write_document
+from trusviewer.formats.masks.gland import NO_CHOICE, MaskChoice
 from trusviewer.formats.rf.trial import TRIAL_NAME
 from trusviewer.formats.sources import Source
 
@@ -28,6 +31,24 @@ class _Answer(BaseModel):
     segments: tuple[tuple[int, int], ...] = ()
     """The layer and label value of each segment of the gland."""
     flip: bool | None = None
+
+
+_given = [NO_CHOICE]
+
+
+@contextmanager
+def choosing(segments: Sequence[str]) -> Iterator[None]:
+    """Make `given` name these segments as the gland, in every thread. Nothing is remembered."""
+    _given.append(MaskChoice(tuple(segments)))
+    try:
+        yield
+    finally:
+        _given.pop()
+
+
+def given() -> MaskChoice:
+    """How the running command was told to read the true masks of a training or an evaluation."""
+    return _given[-1]
 
 
 def applied(source: Source, mask: Mask) -> Mask:
@@ -51,9 +72,9 @@ def remember_flip(source: Source, flip: bool) -> None:
     write_document(_flip_file(source), _Answer(flip=flip))
 
 
-def stamp() -> int:
-    """A number that changes whenever an answer is given, for the keys of cached results."""
-    return _folder().stat().st_mtime_ns if _folder().is_dir() else 0
+def stamp() -> tuple[int, MaskChoice]:
+    """A value that changes whenever an answer is given, for the keys of cached results."""
+    return _folder().stat().st_mtime_ns if _folder().is_dir() else 0, given()
 
 
 def _flip_in_layout(path: Path) -> bool | None:
