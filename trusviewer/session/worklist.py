@@ -41,11 +41,11 @@ class Worklist:
     def next_unreviewed(self) -> Case | None:
         """The next case after the current one, going round, that has an image to review.
 
-        An adjudicator reviews only those whose readers' work gives no final reading.
+        An adjudicator reviews only those whose readers' work gives no final reading, and first
+        those of the `walk`.
         """
-        order = self.order or self.cases
-        start = order.index(self.current) if self.current in order else -1
-        for case in order[start + 1 :] + order[: max(start, 0)]:
+        walk = self.walk if self.walk and self.study.reader == CONSENSUS else []
+        for case in self._after_current(walk) + self._after_current(self.order or self.cases):
             reviewable = (
                 case.has_image if case.loaded else case.entry.source and not case.load_error
             )
@@ -53,6 +53,10 @@ class Worklist:
             if reviewable and wanted and case.review is Review.UNREVIEWED:
                 return case
         return None
+
+    def _after_current(self, order: list[Case]) -> list[Case]:
+        start = order.index(self.current) if self.current in order else -1
+        return order[start + 1 :] + order[: max(start, 0)]
 
     def patient_cases(self, case: Case) -> list[Case]:
         patient = case.entry.patient

@@ -40,7 +40,7 @@ def test_the_adjudicator_sees_each_grade_beside_a_button_that_stays_put(user, cl
     before, height = places(), bar.height()
     user.session.comparison.lines = ["A figure"] * 5
     bar.refresh()
-    assert (places(), bar.height() > height) == (before, True)
+    assert (places(), bar.height()) == (before, height)
     user.click(bar.rows[1].take)
     user.wait()
     assert "Press Enter" in bar.heading.text()

@@ -49,17 +49,14 @@ class Sources(QWidget):
             each.setMinimumWidth(each.sizeHint().width())
         open_cases, cohort, readers, *others = self.buttons.values()
         first, second = self.choosers
+        self._of_models = QLabel("Model (A)"), first, QLabel("against (B)"), second, *others
         row = line_of(
             QLabel("Cohort"),
             open_cases,
             cohort,
             readers,
             self.folder,
-            QLabel("Model (A)"),
-            first,
-            QLabel("against (B)"),
-            second,
-            *others,
+            *self._of_models,
             stretch=self.folder,
         )
         row.setContentsMargins(0, 0, 0, 0)
@@ -89,8 +86,9 @@ class Sources(QWidget):
             )
             names = [_BLANKS[which], *(_name(each, offered) for each in offered), *_ASKING]
             chooser.offer(names, 1 + offered.index(chosen[0]) if chosen else 0)
-        self.choosers[0].setEnabled(not of_readers)
-        self.choosers[1].setEnabled(bool(analysis.predictors) and not of_readers)
+        self.choosers[1].setEnabled(bool(analysis.predictors))
+        for each in self._of_models:
+            each.setVisible(not of_readers)
 
     def _chosen(self, which: int, index: int) -> None:
         analysis, offered = self._analysis, self._offered[which]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QShowEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QMenuBar, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from trusviewer.evaluation.assessment import Assessment
@@ -183,8 +183,11 @@ class AnalyseWorkspace(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
 
-    def hideEvent(self, event: QHideEvent) -> None:
-        self.refresh()
+    def setVisible(self, visible: bool) -> None:
+        """Not `hideEvent`: a window sends that as it is destroyed, when its children are gone."""
+        super().setVisible(visible)
+        if not visible:
+            self.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if [url.isLocalFile() for url in event.mimeData().urls()] == [True]:

@@ -1,5 +1,6 @@
 """The bar under the image that offers, lists and compares the other readers' work."""
 
+import math
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -9,8 +10,8 @@ from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QVBoxLayout, QWidget
 from trusviewer.domain.plurals import count_of
 from trusviewer.domain.readers import title
 from trusviewer.domain.volume import Review
-from trusviewer.gui.widgets.controls import button, button_for, fill_column, line_of
-from trusviewer.gui.widgets.theme import Text, plain_tip
+from trusviewer.gui.widgets.controls import button, button_for, fill_column, line_of, scrolling
+from trusviewer.gui.widgets.theme import OneLine, Text, plain_tip
 from trusviewer.report import words
 from trusviewer.session.case import Case
 from trusviewer.session.readers import actions as reader_actions
@@ -55,7 +56,9 @@ class ReadersBar(QFrame):
     def __init__(self, session: Session, actions: dict[str, QAction]) -> None:
         super().__init__()
         self._session = session
-        self.heading, self.figures = Text(role="strong"), Text(role="quiet")
+        self.heading, self.figures = OneLine(role="strong"), Text(role="quiet")
+        self.figures.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._figures_room = scrolling(self.figures)
         self.compare = button_for("Compare", actions["compare"])
         self.adjudicate = button_for("Adjudicate", actions["adjudicate"])
         self.next = button_for("Next to adjudicate", actions["next_unreviewed"])
@@ -64,7 +67,7 @@ class ReadersBar(QFrame):
         buttons = self.next, self.compare, self.adjudicate
         foot = line_of(self.heading, *buttons, stretch=self.heading)
         # The bar grows upwards. What loads later stands higher, so no button moves under a click.
-        fill_column(self, self.figures, self._listing, foot, margins=(6, 2, 6, 2), spacing=2)
+        fill_column(self, self._figures_room, self._listing, foot, margins=(6, 2, 6, 2), spacing=2)
         self.hide()
 
     def refresh(self) -> None:
@@ -87,6 +90,10 @@ class ReadersBar(QFrame):
             row.setVisible(number < len(readings))
             if number < len(readings):
                 row.show_reading(readings[number], case, adjudicating)
+        # Room is kept for every pair, so that the image stays still when a first stroke adds some.
+        pairs = min(math.comb(sum(each.counts for each in readings) + 1, 2), _MOST_LINES)
+        self._figures_room.setFixedHeight(pairs * self.figures.fontMetrics().height() + 2)
+        self._figures_room.setVisible(pairs > 0)
         self.figures.say("\n".join(comparison.lines[:_MOST_LINES]))
         self.figures.setToolTip(plain_tip("\n".join(comparison.lines)))
 
@@ -96,8 +103,8 @@ def _heading(session: Session, case: Case, others: int) -> str:
         if case.review is not Review.UNREVIEWED:
             return f"Consensus: {case.review}"
         if case.last_edit[0]:
-            return "Consensus: it counts only once you accept it. Press Enter"
-        return "Consensus: take one reading, or draw or correct one and accept it"
+            return "Consensus: not accepted yet. Press Enter"
+        return "Consensus: take a reading, or draw one"
     if session.comparison.on:
         return "Other readers" if session.comparison.readings != () else "Nobody else has read this"
     return sentence(f"{count_of(others, 'other reading')} of this image, hidden")

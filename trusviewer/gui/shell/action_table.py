@@ -306,7 +306,7 @@ def table(
 
         MenuRow("author", READERS, "Reader's &name…", "", ask(name_dialog.ask_name)),
         MenuRow("compare", READERS, "&Compare with the other readers", "Ctrl+Shift+C", lambda: session.comparison.turn(not session.comparison.on), lambda c: c.annotations and not session.adjudicating, lambda: session.comparison.on),
-        MenuRow("agreement", READERS, "A&greement over the study", "", agreement, anything),
+        MenuRow("agreement", READERS, "A&greement over the study", "", agreement),
         MenuRow("adjudicate", READERS, "&Adjudicate", "", ask(name_dialog.adjudicate), None, lambda: session.adjudicating),
         *map(take, range(3)),
         MenuRow("combine", READERS, "Com&bine another study with this one…", "", ask(combine)),

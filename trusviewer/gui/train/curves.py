@@ -16,6 +16,12 @@ class Curves(QWidget):
         row.addWidget(self.loss, 1)
         row.addWidget(self.score, 1)
 
+    def hasHeightForWidth(self) -> bool:
+        """The titles wrap, but a scrolling page must not then give the charts their full height."""
+        return False
+
     def show_epochs(self, epochs: list[Event]) -> None:
+        """A chart with nothing in it is hidden, as the score's is in a run with no validation."""
         for plot, chart in zip((self.loss, self.score), epoch_charts(epochs), strict=True):
             plot.show_chart(chart)
+            plot.setVisible(any(len(series.x) for series in chart.series))

@@ -1,7 +1,7 @@
 """One run: how it stands, its results and where they lead, its curves, a sample and its log."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPixmap
+from PySide6.QtGui import QPixmap, QResizeEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
@@ -22,17 +22,41 @@ from trusviewer.session.training.job_watch import JobStatus
 _STATUS_LINES = 4
 
 
+class Sample(QLabel):
+    """A picture that shrinks to the room that it is given."""
+
+    def __init__(self) -> None:
+        super().__init__(alignment=Qt.AlignmentFlag.AlignCenter)
+        self._whole = QPixmap()
+        self.setFixedWidth(300)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
+
+    def show_png(self, png: bytes) -> None:
+        self._whole = QPixmap()
+        self.setVisible(self._whole.loadFromData(png))
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        picture, room = self._whole, self.size().boundedTo(self._whole.size())
+        if room != picture.size():
+            keep = Qt.AspectRatioMode.KeepAspectRatio
+            picture = picture.scaled(room, keep, Qt.TransformationMode.SmoothTransformation)
+        self.setPixmap(picture)
+
+
 class JobView(QWidget):
     def __init__(self, next_steps: QWidget) -> None:
         super().__init__()
         self.status, self.results, self.place = Text(role="title"), Text(), Text(role="quiet")
         self.warning = Text(role="warning")
         self.bar, self.part, self.curves = QProgressBar(textVisible=False), QComboBox(), Curves()
-        self.sample = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self.sample = Sample()
         self.log = QPlainTextEdit(readOnly=True)
         self.bar.setFixedHeight(6)
-        self.sample.setFixedWidth(300)
-        self.curves.setMinimumHeight(200)
+        self.curves.setMinimumHeight(160)
         for part in (self.curves, self.log):  # They take what is left, and cause no scrolling.
             part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.log.setMinimumHeight(48)
@@ -70,12 +94,7 @@ class JobView(QWidget):
             self.part.setCurrentIndex(self.part.count() - 1)
         self.part.setVisible(self.part.count() > 1)
         self._draw_curves()
-        picture = QPixmap()
-        picture.loadFromData(job.sample_png)
-        if picture.width() > self.sample.width():
-            smooth = Qt.TransformationMode.SmoothTransformation
-            picture = picture.scaledToWidth(self.sample.width(), smooth)
-        self.sample.setPixmap(picture)
+        self.sample.show_png(job.sample_png)
         if (text := "\n".join(job.log + words if more else job.log)) != self.log.toPlainText():
             self.log.setPlainText(text)
             self.log.verticalScrollBar().setValue(self.log.verticalScrollBar().maximum())

@@ -14,14 +14,13 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QPushButton,
     QRadioButton,
-    QScrollArea,
     QVBoxLayout,
     QWidget,
 )
 
 from trusviewer.domain.plurals import count_of
-from trusviewer.domain.volume import Review
 from trusviewer.gui.train.settings_form import SettingsForm
+from trusviewer.gui.widgets.controls import fill_column, scrolling
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.jobs.recipes import Preset, recipes
 from trusviewer.jobs.run import RunFolder
@@ -66,7 +65,7 @@ class NewJob(QWidget):
         self.from_study = QRadioButton()
         self.from_folder = QRadioButton("A folder")
         self.folder, self.name, self.browse = QLineEdit(), QLineEdit(), QPushButton("Choose…")
-        self.everything, self._scroll = QCheckBox("All settings"), QScrollArea(widgetResizable=True)
+        self.everything, self._settings = QCheckBox("All settings"), QVBoxLayout()
         self.start = QPushButton("Start")
         self.start.setProperty("role", "primary")
         self._lay_out()
@@ -81,14 +80,14 @@ class NewJob(QWidget):
         self.reset_form()
 
     def _lay_out(self) -> None:
-        place, top, column = QHBoxLayout(), QFormLayout(), QVBoxLayout(self)
+        place, top, column = QHBoxLayout(), QFormLayout(), QVBoxLayout(page := QWidget())
         for widget in (self.from_folder, self.folder, self.browse):
             place.addWidget(widget)
         top.addRow("Recipe", self.recipe)
         top.addRow(self.about)
         top.addRow("Size", self.preset)
         top.addRow("Name", self.name)
-        self._scroll.setFrameShape(QScrollArea.Shape.NoFrame)
+        column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(Text("New job", "title"))
         column.addLayout(top)
         column.addWidget(Text("Data", "heading"))
@@ -96,18 +95,20 @@ class NewJob(QWidget):
         column.addWidget(self.usable)
         column.addLayout(place)
         column.addWidget(Text("Settings", "heading"))
-        column.addWidget(self._scroll, 1)
-        for last in (self.everything, self.problem, self.start):
-            column.addWidget(last)
+        column.addLayout(self._settings)
+        column.addStretch(1)
+        parts = scrolling(page), self.everything, self.problem, self.start
+        fill_column(self, *parts, margins=(9, 9, 9, 9), stretch=parts[0])
 
     def showEvent(self, event: QShowEvent) -> None:
         """The form follows what has been opened in Review, until that changes again."""
         session = self._session
         images = [case for case in session.cases if case.entry.source]
-        accepted = sum(case.review is Review.ACCEPTED for case in images)
-        self.from_study.setText(
-            f"The {count_of(len(images), 'image')} in Review: {accepted:,} accepted"
-        )
+        self.from_study.setText(words := f"The {count_of(len(images), 'image')} in Review")
+        if images:
+            training_runs.count_accepted(
+                session, lambda count: self.from_study.setText(f"{words}: {count:,} accepted")
+            )
         self.from_study.setEnabled(bool(images))
         if (opened := (session.study.path, len(images))) != self._in_review:
             self._in_review = opened
@@ -136,7 +137,10 @@ class NewJob(QWidget):
         self.problem.say("")
         settings = recipe.preset(Preset(self.preset.currentData()))
         self.form = SettingsForm(settings, self.everything.isChecked())
-        self._scroll.setWidget(self.form)
+        if (old := self._settings.takeAt(0)) and (old_form := old.widget()):
+            old_form.hide()
+            old_form.deleteLater()
+        self._settings.addWidget(self.form)
 
     def _browse(self) -> None:
         if folder := QFileDialog.getExistingDirectory(

@@ -84,8 +84,9 @@ class _ModelMenu(QComboBox):
 
 def _encoder_field() -> QComboBox:
     """Any name or folder may be typed, and the list offers the suggested one."""
-    menu = QComboBox(editable=True)
-    menu.setLineEdit(QLineEdit(placeholderText="None, a folder, or a hub name"))
+    menu = QComboBox(editable=True, minimumContentsLength=8)
+    menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    menu.setLineEdit(QLineEdit(placeholderText="None"))
     menu.addItem(SUGGESTED_ENCODER)
     menu.setItemData(0, "It is fetched from the internet (47 MB)", Qt.ItemDataRole.ToolTipRole)
     menu.setCurrentIndex(-1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
@@ -46,7 +46,7 @@ class TrainWorkspace(QSplitter):
         self.queue.setRootIsDecorated(False)
         self.queue.setHeaderLabels(["Job", "Recipe", "State"])
         self.queue.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.queue.setFixedHeight(130)
+        self.queue.setFixedHeight(104)
         self.stop = button("Stop", lambda: self._do("", process.stop))
         self.resume = button("Resume", lambda: self._do("Resuming", training_runs.resume))
         self.remove = button("Remove…", self._ask_to_remove)
@@ -62,7 +62,7 @@ class TrainWorkspace(QSplitter):
             lambda item: self._choose(self.jobs.listed[self.queue.indexOfTopLevelItem(item)].run)
         )
         self._clock = QTimer(self, interval=500)
-        self._clock.timeout.connect(lambda: None if self.jobs.busy else self.jobs.look())
+        self._clock.timeout.connect(self._look_again)
         self.problem.say("")
         self._refresh()
 
@@ -93,8 +93,11 @@ class TrainWorkspace(QSplitter):
         self.jobs.look()
         self._clock.start()
 
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._clock.stop()
+    def _look_again(self) -> None:
+        if not self.isVisible():
+            self._clock.stop()
+        elif not self.jobs.busy:
+            self.jobs.look()
 
     def _choose(self, run: RunFolder) -> None:
         self._chosen = run

@@ -2,6 +2,7 @@
 
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.needle import Needle
+from trusviewer.domain.plurals import count_of
 from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.session.case import Case
@@ -51,7 +52,12 @@ def review_and_go_on(session: Session, case: Case, review: Review) -> None:
     worklist = session.worklist
     if upcoming := worklist.next_unreviewed():
         session.select(upcoming)
-    reviews = [each.review for each in worklist.order or worklist.cases if each.entry.source]
+    images = [each for each in worklist.order or worklist.cases if each.entry.source]
+    if session.adjudicating:
+        left = sum(bool(each.scan.unsettled) for each in images if each.review is Review.UNREVIEWED)
+        session.noted.emit(f"{count_of(left, 'image')} left to adjudicate")
+        return
+    reviews = [each.review for each in images]
     done = len(reviews) - reviews.count(Review.UNREVIEWED)
     session.noted.emit(f"{done:,} of {len(reviews):,} images reviewed")
 

@@ -61,16 +61,25 @@ def pictures_of(image: Volume | Frame, annotations: Annotations) -> dict[int, Vo
     return {time: as_annotated(image, annotations, time) for time in times}
 
 
-def trains_classifier(scan: Scan, frame: Frame, annotations: Annotations, time: int) -> bool:
-    """Whether a picture is graded and calibrated, and has a needle that can be trusted."""
+def core_lacks(scan: Scan, frame: Frame, annotations: Annotations, time: int) -> str:
+    """What a picture needs before it can train a classifier, such as `grade`; else nothing."""
     core, review = scan.entry.core, markup.review_of(annotations.history)
     # The paper trains on the scanner's guide unseen; a drawn needle waits for its acceptance.
     untouched = review is Review.UNREVIEWED and not annotations.fields.get(
         markup.key(markup.NEEDLE, time)
     )
-    graded = core and core.grade and core.grade.significant is not None
-    usable = frame.spacing_mm and markup.needle(annotations, frame, time) and graded
-    return bool(usable and not scan.unsettled and (untouched or review is Review.ACCEPTED))
+    needs = {
+        "final reading": not scan.unsettled,
+        "grade": core and core.grade and core.grade.significant is not None,
+        "pixel size": frame.spacing_mm,
+        "needle": markup.needle(annotations, frame, time),
+        "accepted needle": untouched or review is Review.ACCEPTED,
+    }
+    return next((name for name, has in needs.items() if not has), "")
+
+
+def trains_classifier(scan: Scan, frame: Frame, annotations: Annotations, time: int) -> bool:
+    return not core_lacks(scan, frame, annotations, time)
 
 
 def picture_name(scan: Scan, time: int) -> str:
@@ -120,6 +129,8 @@ class StudyExport:
     """The images that wait for a person to look at them. Nothing of them is written."""
     unsettled: dict[str, str] = field(default_factory=dict)
     """By case, why its readers' work gives no final reading. Such an image does not train."""
+    unfit_cores: dict[str, list[str]] = field(default_factory=dict)
+    """The other frames that cannot train a classifier, by what they lack."""
     cases: list[dict[str, object]] = field(default_factory=list)
     masks: int = 0
     outlined_frames: int = 0
@@ -226,9 +237,11 @@ class StudyExport:
             age = clinical.age_years and min(math.floor(clinical.age_years), _OLDEST_YEARS)
             self._cores.append(replace(row, psa_ng_ml=clinical.psa_ng_ml, age_years=age))
             self._biopsies.append(case.scan.biopsy_id)
-        trains = trains_classifier(case.scan, frame, annotations, time)
-        if trains:
+        lacks = core_lacks(case.scan, frame, annotations, time)
+        if trains := not lacks:
             self.cores_to_train += 1
+        elif not case.scan.unsettled:
+            self.unfit_cores.setdefault(lacks, []).append(name)
         if outlined:
             self.outlined_frames += 1
         self._row(case, name, trains if core else outlined)

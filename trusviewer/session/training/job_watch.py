@@ -1,6 +1,7 @@
 """Reads how each run stands. Use it on one worker thread: a run may lie on a slow share."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -99,7 +100,16 @@ def _standing(history: RunHistory, state: State) -> str:
         State.FINISHED: "Finished.",
         State.STOPPED: "Stopped. Resume goes on from its last finished epoch.",
         State.INTERRUPTED: "Not running. Resume goes on from its last finished epoch.",
-    }.get(state) or "Failed: " + history.failure.replace(FAULT_SEPARATOR, "\n")
+    }.get(state) or f"Failed: {_failure(history)}"
+
+
+def _failure(history: RunHistory) -> str:
+    """Why a run failed. Files of the window's own copy go by their case numbers."""
+    words = history.failure.replace(FAULT_SEPARATOR, "\n")
+    if copy := copy_of(history.run):
+        folder = re.escape(str(copy))
+        words = re.sub(rf"{folder}\S*?(case\d+)\S*: ", r"\1: ", words).replace(f"{copy}: ", "")
+    return words
 
 
 def _duration(seconds: float) -> str:

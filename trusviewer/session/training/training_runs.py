@@ -1,4 +1,7 @@
-"""Starts, resumes and removes the window's training runs. Only `start` is for the GUI thread."""
+"""Starts, resumes and removes the window's training runs.
+
+Only `count_accepted` and `start` are for the GUI thread.
+"""
 
 import shutil
 from collections.abc import Callable
@@ -13,6 +16,7 @@ from pydantic import BaseModel, TypeAdapter
 from trusviewer.domain.clinical import COVARIATES
 from trusviewer.domain.errors import TrusError, about
 from trusviewer.domain.progress import Progress
+from trusviewer.domain.volume import Review
 from trusviewer.evaluation.cache import content_key
 from trusviewer.formats.documents import read_document, write_document
 from trusviewer.inference.library import checked_name, forget_run, known_runs, user_folder
@@ -24,8 +28,10 @@ from trusviewer.jobs.run import RunFolder
 from trusviewer.jobs.settings import FOLDER_SETTINGS, MODEL_SETTINGS
 from trusviewer.session.analysis.study_cohort import StudyCohort
 from trusviewer.session.exporting.study_export import StudyExport
+from trusviewer.session.loading.changes import read_study
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
+from trusviewer.study import readings
 from trusviewer.study.study import Study
 
 _ORIGIN = "origin.json"
@@ -50,12 +56,25 @@ class _Origin(BaseModel):
     scan_ids: frozenset[int | None]
     left_out: list[str] = []
     """The case numbers of those that were left out, because their readers had not settled them."""
+    lacking: dict[str, list[str]] = {}
+    """The case numbers of the frames that could not train a classifier, by what they lacked."""
 
 
 def free_name(recipe: str) -> str:
     homes = user_folder("runs"), user_folder("training-data")
     names = (f"{recipe}-{n}" for n in count(1))
     return next(name for name in names if not any((home / name).exists() for home in homes))
+
+
+def count_accepted(session: Session, done: Callable[[int], None]) -> None:
+    """Count the open images whose final reading is accepted, whichever reader is on show."""
+    scan_ids = {case.scan.id for case in session.cases}
+
+    def accepted(study: Study) -> int:
+        finals = (readings.final(scan.readings) for scan in study.scans() if scan.id in scan_ids)
+        return sum(each.review is Review.ACCEPTED for each in finals if each)
+
+    read_study(session, accepted, done)
 
 
 def start(
@@ -78,17 +97,22 @@ def start(
         if run.path.exists():
             raise TrusError(f"there is already a run named {order.name}")
         request = new_request(order.recipe, order.data or Path.home(), order.preset, order.changes)
-        left_out: list[str] = []
+        origin = None
         if order.data is None:
             saved()
             copy = user_folder("training-data") / order.name
             covariates = [name for name in COVARIATES if request.settings.get(name)]
             export = StudyExport(study, copy, scan_ids=scan_ids, covariates=covariates)
-            _export(export, find_recipe(order.recipe).reads, progress)
-            request, left_out = request.model_copy(update={"data": copy}), list(export.unsettled)
+            _export(export, reads := find_recipe(order.recipe).reads, progress)
+            request = request.model_copy(update={"data": copy})
+            origin = _Origin(
+                study=content_key(study.path),
+                scan_ids=scan_ids,
+                left_out=list(export.unsettled),
+                lacking=export.unfit_cores if reads == "cores" else {},
+            )
         run.ask_for(request.model_copy(update={"device": device}), resume=False)
-        if order.data is None:
-            origin = _Origin(study=content_key(study.path), scan_ids=scan_ids, left_out=left_out)
+        if origin:
             write_document(run.path / _ORIGIN, origin)
         process.enqueue(run)
         return run
@@ -102,20 +126,25 @@ def _export(export: StudyExport, reads: str, progress: Progress) -> None:
         export.run(progress)
         # A picture that is held back matters only if the recipe would have trained on it.
         if reads == "cores":
-            held = [each.message for each in export.held_back if each.trains_classifier]
+            held = [each.case for each in export.held_back if each.trains_classifier]
             usable, needed = export.cores_to_train > 0, "graded, calibrated frame with a needle"
         elif reads == "frames":
-            held = [e.message for e in export.held_back if e.kind != "volume" and e.accepted]
+            held = [e.case for e in export.held_back if e.kind != "volume" and e.accepted]
             usable, needed = export.outlined_frames > 0, "frame with an accepted outline"
         else:
-            held = [e.message for e in export.held_back if e.kind == "volume" and e.accepted]
+            held = [e.case for e in export.held_back if e.kind == "volume" and e.accepted]
             usable = any(c["kind"] == "volume" and c["train"] == "yes" for c in export.cases)
             needed = "accepted outline"
-        if held or export.problems:
-            raise TrusError(" | ".join(held + export.problems))
+        look = (
+            f"held back, since a name may be left in the picture: {_some(held)}. Look and approve "
+            "in File > Preview what an export holds, then press Start again"
+        )
+        if faults := ([look] if held else []) + export.problems:
+            raise TrusError(" | ".join(faults))
         if not usable:
             lack = f"the cases in Review have no {needed} to train on"
-            raise TrusError(" | ".join([lack, *list(export.unsettled.values())[:3]]))
+            why = _lacking(export.unfit_cores) if reads == "cores" else []
+            raise TrusError(" | ".join([lack, *why, *list(export.unsettled.values())[:3]]))
     except BaseException:
         if ours:
             shutil.rmtree(export.folder, ignore_errors=True)
@@ -135,13 +164,22 @@ def _origin(run: RunFolder) -> _Origin | None:
 def left_out(run: RunFolder) -> str:
     """Which of the study's images the run was not given, and why. Empty if it had them all."""
     with suppress(TrusError):  # Analysing the run says what is wrong with the file.
-        if (origin := _origin(run)) and (cases := origin.left_out):
-            more = f" and {len(cases) - _NAMED_CASES:,} more" if len(cases) > _NAMED_CASES else ""
-            return (
-                f"Left out, because several readers have worked on them and none is final: "
-                f"{', '.join(cases[:_NAMED_CASES])}{more}. See Readers > Adjudicate"
+        if origin := _origin(run):
+            unsettled = (
+                "Left out, because several readers have worked on them and none is final: "
+                f"{_some(origin.left_out)}. See Readers > Adjudicate"
             )
+            return "\n".join(([unsettled] if origin.left_out else []) + _lacking(origin.lacking))
     return ""
+
+
+def _lacking(cases: dict[str, list[str]]) -> list[str]:
+    return [f"Left out, with no {lack}: {_some(names)}" for lack, names in cases.items()]
+
+
+def _some(cases: list[str]) -> str:
+    more = f" and {len(cases) - _NAMED_CASES:,} more" if len(cases) > _NAMED_CASES else ""
+    return ", ".join(cases[:_NAMED_CASES]) + more
 
 
 def cohort_of(run: RunFolder, study: Study) -> Path | StudyCohort:
