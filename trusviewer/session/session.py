@@ -39,6 +39,8 @@ class Session:
     """Lines for the user to read."""
     noted = Signal(str)
     """A line for the status bar about something that went well."""
+    followed = Signal(Outcome)
+    """A change to the study that the worklist now shows."""
     plan_awaits = Signal(object)
     """A `PendingAddition` that the user must look at before it is made."""
 
@@ -213,6 +215,7 @@ class Session:
                 case.biopsy.stored = ()
         before = self.reader.biopsy
         cases = self.enter(outcome.scans, gone)
+        self.followed.emit(outcome)
         if self.current and (self.current in cases or self.reader.biopsy is not before):
             self.select(self.current)
         return cases

@@ -13,6 +13,8 @@ from trusviewer.study.scans import export_name
 
 EarlierRows = dict[str, dict[str, Any]]
 """By table and row id: [the cells before an import, whether it deleted the row]; None if added."""
+States = dict[int, bool]
+"""By an import's id, whether it has been undone."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Import:
     undone: bool
 
 
-def record(db: sqlite3.Connection, contents: Contents, plan: Plan, author: str) -> None:
+def record(db: sqlite3.Connection, contents: Contents, plan: Plan, author: str) -> int:
+    """Store how the changed rows were before, and return the new import's id."""
     earlier = {
         rows.table: {n: old and [old, n not in rows] for n, old in rows.earlier.items()}
         for rows in contents.everything
@@ -35,10 +38,22 @@ def record(db: sqlite3.Connection, contents: Contents, plan: Plan, author: str) 
         PlannedChange(ChangeKind.READ, "", str(table)) for table in plan.tables if table.columns
     ]
     changes = json.dumps([(each.action, each.patient, each.text) for each in read + plan.changes])
-    db.execute(
+    cursor = db.execute(
         "INSERT INTO imports (author, time, title, changes, earlier_rows) VALUES (?, ?, ?, ?, ?)",
         [author, time, plan.title, changes, json.dumps(earlier)],
     )
+    return cursor.lastrowid or 0
+
+
+def states(db: sqlite3.Connection) -> States:
+    return {n: bool(undone) for n, undone in db.execute("SELECT id, undone FROM imports")}
+
+
+def effects(db: sqlite3.Connection, contents: Contents, import_id: int) -> tuple[str, set[int]]:
+    """Return an import's title, and the ids of the biopsies that it changed."""
+    query = "SELECT title, undone, earlier_rows FROM imports WHERE id = ?"
+    title, undone, earlier = db.execute(query, [import_id]).fetchone()
+    return title + (" (undone)" if undone else ""), _biopsies_in(contents, json.loads(earlier))
 
 
 def select(db: sqlite3.Connection) -> list[Import]:

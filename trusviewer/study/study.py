@@ -29,7 +29,7 @@ from trusviewer.study import (
 )
 from trusviewer.study.contents import Contents, version_of
 from trusviewer.study.database import connect, format_version, refusing_damage, transaction
-from trusviewer.study.imports import Import
+from trusviewer.study.imports import Import, States
 from trusviewer.study.own_masks import OwnMask
 from trusviewer.study.plan import Plan
 from trusviewer.study.planning.addition import plan_entries
@@ -50,6 +50,8 @@ class Outcome:
     """With `biopsy_ids`, the rows that the change touched. Those not in `scans` are gone."""
     restated: set[int] = field(default_factory=set)
     """The ids of the biopsies whose statements the change moved."""
+    imports: States = field(default_factory=dict)
+    """The imports that it made or undid."""
 
     @classmethod
     def of(cls, plan: Plan, contents: Contents) -> "Outcome":
@@ -228,7 +230,7 @@ class Study:
                 if version_of(db) != contents.version:
                     continue
                 if undoable and contents.changed:
-                    imports.record(db, contents, plan, author)
+                    outcome.imports = {imports.record(db, contents, plan, author): False}
                 contents.save(db)
             self._has_existed = True
             return outcome
@@ -289,7 +291,25 @@ class Study:
             plan = imports.undo(db, contents := self._contents(db), import_id)
             contents.tidy()
             contents.save(db)
-            return Outcome.of(plan, contents)
+            return replace(Outcome.of(plan, contents), imports={import_id: True})
+
+    def since(self, seen: States | None, listed: set[int]) -> Outcome:
+        """Return what the imports other than those `seen` did, with the `listed` scans as they are.
+
+        With None for `seen`, only the outcome's `imports` are read.
+        """
+        if not self._exists():
+            return Outcome(Plan(""))
+        with transaction(self.path) as db:
+            new = dict(sorted(imports.states(db).items() - (seen or {}).items()))
+            if seen is None or not new:
+                return Outcome(Plan(""), imports=new)
+            contents = self._contents(db)
+            titles, biopsies = zip(*(imports.effects(db, contents, n) for n in new), strict=True)
+            touched = set[int]().union(*biopsies)
+            shown = {contents.images[n].biopsy for n in listed if n in contents.images}
+            scans = scans_of(contents, shown | with_patients_other_biopsies(contents, touched))
+        return Outcome(Plan("; ".join(titles)), True, scans, touched, listed, touched, new)
 
     def record(self, scan_id: int) -> Record:
         with transaction(self.path) as db:

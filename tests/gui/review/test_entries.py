@@ -100,6 +100,7 @@ def test_nonsense_is_refused_and_changes_nothing(user, tmp_path):
 def test_two_windows_do_not_overwrite_each_others_findings(new_user, tmp_path, file_dialog):
     first, second = new_user(), new_user()
     for user in (first, second):
+        user.activate()
         user.open(two_patients(tmp_path))
     for user, psa in ((first, "7"), (second, "8")):
         user.activate()

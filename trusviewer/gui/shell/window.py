@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QMainWindow,
@@ -40,6 +40,7 @@ from trusviewer.gui.widgets.controls import fill_column
 from trusviewer.gui.widgets.theme import Text
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.file_opener import FileOpener, Paths
+from trusviewer.session.loading.outside_changes import OutsideChanges
 from trusviewer.session.prediction.preparer import Preparer
 from trusviewer.session.session import Session
 from trusviewer.session.settings import Settings, settings_path
@@ -62,6 +63,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         session = self.session = Session(Mailbox(self).posted.emit, settings)
         self.opener, self._preparer = FileOpener(session), Preparer(session)
+        self._outside = OutsideChanges(session)
         self.banner, self.status = Banner(), StatusBar(session)
         self.worklist, self.strip = WorklistView(session), CoreStrip(session)
         self.toolbox = Toolbox(session)
@@ -242,6 +244,11 @@ class Window(QMainWindow):
         self._refresh_unless_drawing(self.readers.refresh)
         # No key may edit a case that is out of sight.
         self.commands.refresh(case if self.workspaces.name == REVIEW else None)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self._outside.look()
+        super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
