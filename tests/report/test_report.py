@@ -94,7 +94,8 @@ def test_users_text_stays_text(cli, study, tmp_path):
     assert NOTE in text
     assert "Müller 前列腺 &amp; </para>" in text
     assert text.count("word") == 1500
-    assert all("P7, case00001" in page and f" of {len(printed)}" in page for page in printed)
+    foot = "P7, anonymous case number 1 "
+    assert all(foot in page and f" of {len(printed)}" in page for page in printed)
     sheet = openpyxl.load_workbook(tmp_path / "r.xlsx")["Cores"]
     (column,) = [cells for cells in sheet.columns if cells[0].value == "note"]
     assert [(cell.value, cell.data_type) for cell in column[1:3]] == [(NOTE, "s"), ("=1+1", "s")]

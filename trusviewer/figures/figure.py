@@ -86,10 +86,11 @@ class Figure:
         if simulated:
             self.add(Label((6, self.size[1] - 11), "Simulated", WARNING, anchor=0, plate=True))
 
-    def letters(self, left: str, right: str, top: str, bottom: str) -> None:
+    def letters(self, *letters: str) -> None:
+        """Letter the left and right edges, and then any top and bottom."""
         width, height = self.size
         places = (9, height / 2), (width - 9, height / 2), (width / 2, 11), (width / 2, height - 10)
-        for at, letter in zip(places, (left, right, top, bottom), strict=True):
+        for at, letter in zip(places, letters, strict=False):
             self.add(Label(at, letter, WHITE, plate=True))
 
     def add_scale_bar(self, units_per_mm: float) -> None:

@@ -39,6 +39,7 @@ _MAP_WIDTH, _HEAT_WIDTH, _MAPS_COMPARED = 240, 220, 3
 _PAGE_NUMBER_WIDTH = 62
 _LONGEST_CAPTION = 2000
 """A caption of more characters may run over pages, and is not kept with its first pictures."""
+_BEFORE_UNIT = re.compile(r"(?<=\d) (?=mm|mL|ng/)")
 _DISCLAIMER = "Research software. Not a medical device, and not for diagnosis or treatment."
 
 
@@ -113,8 +114,10 @@ def _template(examination: Examination) -> PageTemplate:
     date = "" if sheet.date in sheet.label else sheet.date
     whose = (examination.details.patient_name, sheet.patient, words.biopsy(sheet), date)
 
+    number = f"anonymous case number {words.case_number(sheet.name)}"
+
     def foot(canvas: Canvas, _: object) -> None:
-        marks = words.SIMULATED if sheet.simulated else "", sheet.name
+        marks = words.SIMULATED if sheet.simulated else "", number
         line = ", ".join(filter(None, (*whose, *marks)))
         footer = text(f"{line}\nTRUS Viewer {__version__}, {made}. {_DISCLAIMER}", CAPTION)
         height = footer.wrap(WIDTH - _PAGE_NUMBER_WIDTH, styles.FOOT)[1]
@@ -207,7 +210,11 @@ def _facts(lines: words.Lines, name_width: float, width: float, leading: Sequenc
     def style(name: str) -> ParagraphStyle:
         return styles.WARNING if name == "Upgrade" else STRONG if name in leading else BODY
 
-    cells = [[text(k, styles.QUIET), text(value, style(k))] for k, value in lines.items() if value]
+    cells = [
+        [text(name, styles.QUIET), text(_BEFORE_UNIT.sub("\N{NO-BREAK SPACE}", value), style(name))]
+        for name, value in lines.items()
+        if value
+    ]
     return Table(cells, [name_width, width - name_width], style=TIGHT, hAlign="LEFT", splitInRow=1)
 
 
@@ -229,6 +236,8 @@ def _cores(sheet: BiopsySummary) -> Table:
     rows = sheet.rows
     unplaced = "No coordinates" if any(row.located for row in rows) else ""
     ids = ["" if row.core.numbered or row.core.added else row.core.core_id for row in rows]
+    if ids == [str(row.number) for row in rows]:  # They would repeat the first column.
+        ids = [""] * len(rows)
     lines = []
     for row, core_id in zip(rows, ids, strict=True):
         core = row.core
@@ -303,7 +312,7 @@ def _others(sheets: Sequence[BiopsySummary]) -> Table:
         }
         said = [f"{name} {value}" for name, value in facts.items() if value]
         found = ". ".join(filter(None, (*said, sheet.calibration, sheet.note)))
-        return [sheet.image_name, sheet.name, found]
+        return [sheet.image_name, words.case_number(sheet.name), found]
 
     return styles.ruled_table({"Image": 150, "Case": 60, "Findings": 0}, [*map(line, sheets)])
 

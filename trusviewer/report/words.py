@@ -180,6 +180,11 @@ def planimetric(gland: GlandSize) -> str:
     return ", ".join(filter(None, (size, gland.outline, probe_radius(gland.probe_radius_mm))))
 
 
+def case_number(export_name: str) -> str:
+    """The number in a name such as `case00012`, by which exports and spreadsheets know a case."""
+    return export_name.removeprefix("case").lstrip("0")
+
+
 def probe_radius(radius_mm: float | None) -> str:
     return "" if radius_mm is None else f"probe radius {radius_mm:g} mm"
 

@@ -19,7 +19,7 @@ from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.display import Display
 from trusviewer.session.view.figure3d import figure_3d
 from trusviewer.session.view.layers import Layer, MapLayer, MeasurementLayer, NeedleLayer, of_kind
-from trusviewer.session.view.planes import planes_for
+from trusviewer.session.view.planes import Canvas, planes_for
 from trusviewer.session.view.sweep_figure import native_figure, native_frame_of
 
 _SIZE, _HEAT_WIDTH, _MAP_OPACITY = (360, 290), 290, 0.74
@@ -63,10 +63,8 @@ class BiopsyPictures:
                     case.unload()
         if self.sheet.lesions and self.images:
             self.caption.append("Lesions have colours of their own; the gland is yellow.")
-        if worst and self.images:
-            self.caption.append(
-                f"Core {worst.number} has the highest grade, or of those the most cancer."
-            )
+        if worst and self.images and (worst.located or worst in framed):
+            self.caption.append(f"Core {worst.number} is the worst, by grade and then by amount.")
 
     @property
     def has_work(self) -> bool:
@@ -134,19 +132,21 @@ class BiopsyPictures:
     ) -> Iterator[tuple[tuple[int, int], str]]:
         """The axial slice through each lesion, and the slice in which each ruler lies."""
         assert case.volume is not None
-        normals = [plane.normal for plane in planes_for(case.volume.orientation)]
+        planes = planes_for(case.volume.orientation)
         if not case.has_image:
             return
         for ruler in of_kind(layers, MeasurementLayer):
-            start, end = ruler.ends_xyz
-            for axis in [each for each in normals if start[each] == end[each]][:1]:
-                yield (axis, round(start[axis])), "Measurement"
-            if case.sweep and all(start[each] != end[each] for each in normals[1:]):
+            start = ruler.ends_xyz[0]
+            slices = (Canvas.of_volume(case.volume.grid, p, round(start[p.normal])) for p in planes)
+            if own := next(filter(ruler.lies_in, slices), None):
+                yield (own.plane.normal, own.index), "Measurement"
+            elif case.sweep:
                 case.move_crosshair(start)
                 yield (NATIVE, sweep_frames.place_of(case).frame), "Measurement"
         for lesion in self.sheet.lesions if case is self.biopsy.main else ():
             if lesion.image_core is None:
-                yield (normals[0], round(lesion.centre_xyz[normals[0]])), lesion.name
+                axial = planes[0].normal
+                yield (axial, round(lesion.centre_xyz[axial])), lesion.name
 
     def _slice(self, case: Case, layers: list[Layer], axis: int, index: int, name: str) -> Figure:
         title = f"{self.prefix}{name}: " if name else self.prefix

@@ -28,13 +28,11 @@ from trusviewer.session.view.layers import (
     TrackLayer,
     of_kind,
 )
-from trusviewer.session.view.planes import Canvas, index_to_stage, moved, planes_for
+from trusviewer.session.view.planes import Canvas, Plane, index_to_stage, moved, planes_for
 from trusviewer.study.markup import Track, length_mm
 
 Points = NDArray[np.float64]
 _LEFT, _BACK, _UP = np.eye(3)
-_PLANE_AXES = ((_LEFT, _BACK), (_BACK, -_UP), (_LEFT, -_UP))
-"""Rightward and downward, as radiologists read the axial, sagittal and coronal planes."""
 _CORE_HALF_WIDTH_MM = 1.0
 _LETTER_WIDTH = 6.2
 """About how wide a letter of a ruler's text is."""
@@ -158,6 +156,13 @@ def along_needle(
     return cut.finish(figure, f"Along core {row.number}" if row else "Along the needle")
 
 
+def _plane_axes(volume: Volume) -> list[tuple[Plane, tuple[Points, Points]]]:
+    """Each plane, with what is rightward and downward in it as the window first shows it."""
+    sagittal = (-_UP, _BACK) if volume.orientation.planes_known else (_BACK, -_UP)
+    axes = (_LEFT, _BACK), sagittal, (_LEFT, -_UP)
+    return list(zip(planes_for(volume.orientation), axes, strict=True))
+
+
 def key_planes(
     case: Case, layers: Sequence[Layer], worst: CoreFindings | None, size: Point, prefix: str = ""
 ) -> list[Figure]:
@@ -173,7 +178,7 @@ def key_planes(
     middle = _staged(volume, np.array(region)).mean(axis=0) if region else (low + high) / 2
     scale = min(size) * 0.74 / max(float((high - low).max()), 20)
     figures = []
-    for plane, (right, down) in zip(planes_for(volume.orientation), _PLANE_AXES, strict=True):
+    for plane, (right, down) in _plane_axes(volume):
         centre = np.where(abs(right + down), (low + high) / 2, middle)
         cut = Cut(volume, centre, right, down, size, scale)
         figure, numbers = cut.figure(case, layers), []
@@ -196,14 +201,14 @@ def slice_figure(
     """A whole slice as its pane shows it, with the rulers and the parts of needles in it."""
     volume = case.volume
     assert volume is not None
-    planes = zip(planes_for(volume.orientation), _PLANE_AXES, strict=True)
-    plane, (right, down) = next(each for each in planes if each[0].normal == axis)
+    plane, (right, down) = next(each for each in _plane_axes(volume) if each[0].normal == axis)
     canvas, middle = (
         Canvas.of_volume(volume.grid, plane, index),
         np.subtract(volume.grid.size_xyz, 1) / 2,
     )
     middle[axis] = index
-    scale = float(np.min(np.divide(size, canvas.extent)))
+    sides = abs(index_to_stage(volume.grid, volume.orientation)[:3, :3]) @ volume.grid.size_xyz
+    scale = float(np.min(np.divide(size, abs(np.array([right, down])) @ sides)))
     cut = Cut(volume, _staged(volume, middle[None])[0], right, down, size, scale)
     figure = cut.figure(case, layers)
     for layer in of_kind(layers, TrackLayer):

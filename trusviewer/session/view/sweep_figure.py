@@ -42,6 +42,8 @@ def native_figure(
     figure.add_scaled(items, scale, 0)
     rulers = [each for each in of_kind(layers, MeasurementLayer) if each.lies_in(canvas)]
     add_rulers(figure, rulers, lambda end: np.multiply(canvas.point(end), scale))
+    if case.volume and canvas.geometry.is_fan:  # Its frames run along the volume's first axis.
+        figure.letters(*(case.volume.orientation.letter(0, high) for high in (False, True)))
     figure.caption(prefix + sweep_frames.frame_title(canvas.geometry, frame), case.simulated)
     figure.add_scale_bar(scale)
     return figure
