@@ -224,6 +224,17 @@ def test_what_is_left_on_the_screen_after_moves_is_what_a_full_repaint_gives(use
     write(tmp_path / "a.nii.gz", l_mask(GRID))
     user.open(tmp_path / "a.nii.gz", tmp_path / "b.nrrd")
     axial, *_ = panes = user.window.volume_view.panes
+
+    def the_screen_is_right():
+        """The X server may lag, or show another window on top. Waiting repaints no stale pixel."""
+        user.window.raise_()
+        screen = user.window.screen().grabWindow(user.window.winId()).toImage()
+        for pane in panes:
+            whole = pane.grab().toImage()
+            corner = pane.mapTo(user.window, pane.rect().topLeft()) * whole.devicePixelRatio()
+            shown = screen.copy(whole.rect().translated(corner)).convertToFormat(whole.format())
+            assert shown == whole
+
     for keys, move in (
         ("V", lambda: user.wheel(panes[1], 3)),
         ("V", lambda: user.click_at(axial, (15, 20))),
@@ -234,12 +245,7 @@ def test_what_is_left_on_the_screen_after_moves_is_what_a_full_repaint_gives(use
         user.wait()
         move()
         user.wait()
-        screen = user.window.screen().grabWindow(user.window.winId()).toImage()
-        for pane in panes:
-            whole = pane.grab().toImage()
-            corner = pane.mapTo(user.window, pane.rect().topLeft()) * whole.devicePixelRatio()
-            shown = screen.copy(whole.rect().translated(corner)).convertToFormat(whole.format())
-            assert shown == whole
+        user.qtbot.waitUntil(the_screen_is_right)
 
 
 def test_a_picture_finer_than_the_screen_is_averaged_and_stays_in_place(user, tmp_path):
