@@ -113,7 +113,10 @@ def notice(case: Case | None) -> str:
             "Edits are saved as you make them"
         )
     if case.loaded:
-        return "These cores have no image and no coordinates. The map shows their sites"
+        return (
+            "This biopsy has no scan. The map shows where its cores were taken\n\n"
+            "To add its scan, drop the file or folder here"
+        )
     return case.load_error or (
         "Loading…" if case.loading and case.loading.active else "Loading was cancelled"
     )
@@ -213,7 +216,8 @@ def orientation(volume: Volume) -> str:
 
 def position(volume: Volume, index_xyz: Index3) -> str:
     grid, (x, y, z) = volume.grid, index_xyz
-    voxel = f"voxel {x}, {y}, {z} = {volume.voxels_zyx[z, y, x]:.5g}"
+    value = f"{volume.voxels_zyx[z, y, x]:.5g}"
+    voxel = f"brightness {value}" if volume.sweep else f"voxel {x}, {y}, {z} = {value}"
     if grid.spacing_mm is None:
         return voxel
     if volume.sweep:

@@ -154,3 +154,16 @@ def test_a_key_that_changes_nothing_says_so(user, view):
     user.window.workspaces.currentWidget().setFocus()
     assert said(user, "B") == "Brush: this is for the Review workspace (Ctrl+1)"
     assert said(user, "PgDown").startswith("Next listed case: analyse a cohort")
+
+
+def test_on_a_wide_screen_each_slider_stays_beside_its_own_label(user, view):
+    user.window.resize(1920, 1080)
+    user.wait()
+    controls = user.window.tools.levels
+    assert user.window.tools.width() > 1000
+    for label, slider in (
+        (controls.width_label, controls.width_slider),
+        (controls.level_label, controls.level_slider),
+    ):
+        words_end = label.x() + label.fontMetrics().horizontalAdvance(label.text())
+        assert 0 <= slider.x() - words_end < 35

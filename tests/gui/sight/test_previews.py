@@ -98,4 +98,4 @@ def test_a_search_says_where_it_found_its_words(user, tmp_path):
     row = worklist.visualItemRect(worklist.topLevelItem(1))
     line = [marked.pixelColor(x, row.top() + 6) for x in range(marked.width())]
     assert any(each.red() > each.blue() + 40 for each in line)
-    assert found("p9 case00003") == [("P9", "Case number case00003")]
+    assert found("p9 case00003") == [("P9", "Exported as case00003")]

@@ -7,12 +7,15 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF
 
+from tests.biopsies import table
 from tests.gui.drawn import path_of
 from tests.gui.sweeps.fans import ANGLES, BEAD_AT, BEAD_FRAME, GLAND_ML, cut, write_fan
 from trusviewer import api
 from trusviewer.formats import choices
+from trusviewer.formats.reading import read
 from trusviewer.session import wording
 from trusviewer.session.editing import calibration
+from trusviewer.session.view import layer_list
 
 pytestmark = pytest.mark.usefixtures("no_3d")
 
@@ -217,3 +220,40 @@ def test_the_native_frame_is_saved_as_a_picture(user, native, file_dialog, tmp_p
     picture = Image.open(tmp_path / "frame.png").convert("L")
     at = native.to_screen(BEAD_AT) * (picture.width / native.width())
     assert picture.getpixel(at.toPoint().toTuple()) == 255
+
+
+@pytest.mark.parametrize("kind", ["DICOM SEG (", "names the patient"])
+def test_a_dicom_seg_is_refused_with_a_way_on_that_works(user, native, file_dialog, tmp_path, kind):
+    file_dialog(tmp_path / "out/gland.dcm", kind)
+    user.menu("save")
+    (refusal,) = user.window.banner.lines
+    assert "do not say where its frames lie in the patient. Write .seg.nrrd" in refusal
+    assert not (tmp_path / "out").exists()
+    file_dialog(tmp_path / "gland.seg.nrrd", "3D Slicer")
+    user.menu("save")
+    written = read(tmp_path / "gland.seg.nrrd")
+    assert written.grid.coincides(user.case.volume.grid)
+    assert written.volume_ml == pytest.approx(GLAND_ML, rel=0.03)
+
+
+def test_the_panels_use_a_clinicians_words(user, native):
+    assert user.window.findings.number.text() == "Anonymous case number: 1"
+    user.move(native, native.to_screen((15, 13)))
+    assert user.window.status.position.text().endswith("mm from the probe    brightness 60")
+    user.press("B")
+    user.stroke(native, (2, 2), (4, 2))
+    user.wait()
+    rows = layer_list.rows_of(user.case, user.session.display)
+    assert [row.name for row in rows] == ["Gland", "File's outline"]
+
+
+def test_the_pane_along_a_needle_comes_with_the_first_needle_but_not_while_drawing(user, tmp_path):
+    cores = table(tmp_path / "t.csv", ["P1,LBL,3+4"], "patient_id,site,grade")
+    user.open(write_fan(tmp_path / "P1"), cores)
+    view = user.window.volume_view
+    user.press("N")
+    user.click_at(view.native.pane, (8, 20), (16, 10))
+    user.wait()
+    assert (len(user.case.tracks), view.needle.isVisible()) == (1, False)
+    user.press("V")
+    assert view.needle.isVisible()

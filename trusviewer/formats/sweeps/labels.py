@@ -79,9 +79,14 @@ def _planes(sweep: Sweep, mask: Mask) -> Sequence[int | None]:
     by_name = {frame_name(name): plane for plane, name in enumerate(mask.plane_names)}
     names = list(map(frame_name, cine.picture_names))
     if len(by_name.keys() & set(names)) > len(by_name) / 2:
-        if missing := [cine.picture_names[n] for n in pictures if names[n] not in by_name]:
+        # A copy of a frame's file has another name, and the same UID and angle.
+        frames: Sequence[object] = list(zip(cine.dicom_frames, cine.positions, strict=False))
+        frames = frames or names
+        of_frame = {frames[n]: by_name[name] for n, name in enumerate(names) if name in by_name}
+        planes = {n: by_name.get(names[n], of_frame.get(frames[n])) for n in pictures}
+        if missing := [cine.picture_names[n] for n, plane in planes.items() if plane is None]:
             raise TrusError(f"{len(missing)} of the frames have no label, such as {missing[0]}")
-        return [by_name[names[picture]] for picture in pictures]
+        return list(planes.values())
     if by_name and names != sorted(names, key=lambda name: natural_order(Path(name))):
         raise TrusError(
             "the frames' files are not named in the order of their acquisition, so name each "

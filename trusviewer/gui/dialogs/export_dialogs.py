@@ -41,8 +41,7 @@ def export_outline(window: QWidget, session: Session) -> None:
     case = session.current
     if case is None or case.outline is None:
         return
-    masks = _OUTLINES if case.sweep else _OUTLINES + _DICOM
-    kinds = masks + _SURFACES if case.volume else masks
+    kinds = _OUTLINES + _DICOM + (_SURFACES if case.volume else ())
     if chosen := ask_to_write(
         window, session, "Export the outline", f"{case.scan.export_name}_mask", kinds
     ):

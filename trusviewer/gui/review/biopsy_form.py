@@ -55,8 +55,8 @@ class CoreForm(QWidget):
             Topic.NOTE: LineField(reader, "Note on the core", "Note on the core"),
         }
         grade, length, involvement, site, note = self.fields.values()
-        for field, width in ((length, 42), (involvement, 42), (site, 84)):
-            field.setFixedWidth(width)
+        for field in (length, involvement):
+            field.setFixedWidth(42)
         self.scores = [QToolButton() for _ in range(5)]
         for score, button in enumerate(self.scores, 1):
             actions[f"pri_mus_{score}"].setIconText(str(score))
@@ -134,7 +134,8 @@ class BiopsyForm(QWidget):
         self.accept = button_for("Accept", actions["accept_here"])
         self.reject = button_for("Reject", actions["reject"])
         self.run = button_for("", actions["run_all"])
-        self._axes = _quiet("")
+        self._axes, age = _quiet(""), _quiet("Age")
+        age.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._lines: dict[str, tuple[QLabel, QWidget]] = {
             "run": (_quiet("Models"), self.run),
             "outline": (_quiet("Planimetric"), self.planimetric),
@@ -142,7 +143,7 @@ class BiopsyForm(QWidget):
             "ellipsoid": (_quiet("Ellipsoid"), self.ellipsoid),
             "diameters": (self._axes, row_of(*self.diameters)),
             "volume": (_quiet("Known volume"), row_of(self.volume, self._source)),
-            "psa": (_quiet("PSA, ng/mL"), row_of(self.psa, _quiet("Age"), self.age)),
+            "psa": (_quiet("PSA, ng/mL"), row_of(self.psa, age, self.age)),
             "density": (_quiet("PSA density"), self.density),
         }
         grid = QGridLayout()

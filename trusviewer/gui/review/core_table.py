@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from trusviewer.domain.core import MapKind
+from trusviewer.domain.core import TARGET, MapKind
 from trusviewer.gui.widgets.theme import plain_tip
 from trusviewer.report import words
 from trusviewer.report.biopsy_summary import CoreFindings
@@ -12,7 +12,7 @@ from trusviewer.session.session import Session
 
 _COLUMNS = {
     "#": "00*",
-    "Site": "R post?",
+    "Site": "R target",
     "Pathology": "",
     "mm": "10.5",
     "%": "88.8",
@@ -74,9 +74,10 @@ class CoreTableView(QTreeWidget):
 
 def _cells(row: CoreFindings, kind: MapKind) -> list[str]:
     core, suggested = row.core, row.suggested_site(kind)
+    target = f"{core.side} target" if core.side else TARGET
     return [
         f"{row.number}*" if row.note or words.as_listed(row) else str(row.number),
-        _short(f"{suggested}?" if suggested else core.site),
+        _short(f"{suggested}?" if suggested else target if core.targeted else core.site),
         words.pathology(row).replace("Cancer, ungraded", "Cancer"),
         words.number(core.cancer_length_mm),
         f"{core.involvement_percent:.3g}" if core.involvement_percent else "",

@@ -45,8 +45,8 @@ class ImageDetails(QWidget):
         self.run.setProperty("role", "primary")
         self.appraisal = UncertaintyBox(session.display, actions)
         self._export = button_for("Export…", actions["save"])
-        self.needle, self._export_name = Text(role="quiet"), Text(role="quiet")
-        self._export_name.setToolTip("Exports use this number in place of the image's name")
+        self.needle, self.number = Text(role="quiet"), Text(role="quiet")
+        self.number.setToolTip("Exported files have this number in place of any name")
         self._review_heading, self.review = Text("Review", "heading"), Text()
         self.accept, self.no_needle = (
             button_for("Accept", actions["accept"]),
@@ -70,7 +70,7 @@ class ImageDetails(QWidget):
         about = (self.title, self.size_and_spacing, self.orientation)
         result = (self.heading, self.figure, self.state, self.credit, self.appraisal)
         refused = (self.advice, self.needle)
-        review = (self._review_heading, self.review, self._review_buttons, self._export_name)
+        review = (self._review_heading, self.review, self._review_buttons, self.number)
         for widget in (
             *(
                 *about,
@@ -121,7 +121,8 @@ class ImageDetails(QWidget):
         may_flip = mask and not mask.unconfirmed and case and case.loaded and case.loaded.outline
         self.flip.setVisible(bool(may_flip and frame and image and not image.simulated))
         self.needle.say(wording.needle(case) if case and frame and image else "")
-        self._export_name.say(f"Case number: {case.scan.export_name}" if case and image else "")
+        number = case.scan.id if case and image else None
+        self.number.say(f"Anonymous case number: {number}" if number else "")
         self.review.say(wording.review(case) if case and image else "")
         for widget in (self._review_heading, self._review_buttons):
             widget.setVisible(image is not None)

@@ -60,6 +60,7 @@ class ToolStrip(QWidget):
         sizes = self._size_label, self.size_box, self.sphere, self._throw_row
         options = row_of(self.levels, self.layer, *sizes, self.hint)
         self.hint.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.levels.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
         # Choosing a tool must not move the image, whatever options it has.
         options.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         options.setFixedHeight(self.size_box.sizeHint().height())

@@ -125,9 +125,9 @@ def scale_bar(painter: QPainter, corner: QPointF, mm_per_pixel: float, most_pixe
 
 def colour_bar(painter: QPainter, area: QRectF, scale: ColourScale) -> None:
     """Paint a named colour bar against the right edge of `area`."""
-    box = area.right() - 12, area.top() + 44, 12, max(area.height() - 110, 20)
     size = painter.fontInfo().pixelSize()
     ticks = [scale.low, *filter(None, [scale.middle]), scale.high]
+    box = area.right() - 12, area.top() + 44, 12, max(area.height() - 110, 1.4 * size * len(ticks))
     _legend(painter, figure.colour_bar(box, scale.colours, ticks, False, size))
     text(painter, area.adjusted(0, 22, 0, 0), Align.AlignRight | Align.AlignTop, scale.name)
 

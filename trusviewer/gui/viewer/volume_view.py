@@ -24,7 +24,7 @@ from trusviewer.session.editing import calibration
 from trusviewer.session.session import Session
 from trusviewer.session.view import scene3d, sweep_frames, sweep_layers
 from trusviewer.session.view.case_layers import layers_of
-from trusviewer.session.view.display import Layout
+from trusviewer.session.view.display import Layout, Tool
 from trusviewer.session.view.layers import Layer, RoiLayer, for_figures, with_one_map
 
 _THREE_ROWS_PIXELS = 500
@@ -47,6 +47,8 @@ class VolumeView(CaseView):
         self.frame.setToolTip("Double-click, or press W, to open this frame")
         self._cutting: list[VolumePane] = [self.native.pane, *self.panes]
         self._layout: object = None
+        self._tracked: tuple[object, bool] = None, False
+        """The case on show, and whether it had needles before the Needle tool was taken up."""
         self._maximised: QWidget | None = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -148,6 +150,10 @@ class VolumeView(CaseView):
         )
         framed = bool(case and case.biopsy and case.biopsy.frames)
         swept = bool(case and (case.sweep or case.is_rebuilding))
+        if case and not (self._session.display.tool is Tool.NEEDLE and self._tracked[0] is case):
+            self._tracked = case, bool(case.tracks)
+        # A sweep's table seldom places its cores, and its five panes need the room.
+        resliced = resliced and (framed or not swept or self._tracked[1])
         absent = {self.needle: not resliced or (swept and framed), self.native.pane: not swept}
         if self._maximised and absent.get(self._maximised):
             self._maximised = None

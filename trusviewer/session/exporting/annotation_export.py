@@ -31,6 +31,11 @@ from trusviewer.study import markup
 
 OUTLINE_ENDINGS = (*VOLUME_ENDINGS, ".seg.nrrd", ".png", ".dcm", *SURFACE_ENDINGS)
 NEEDLE_ENDINGS = (MARKUPS_ENDING, ".csv", *VOLUME_ENDINGS, ".png")
+NO_SEG_OF_SWEEP = (
+    "a sweep has no DICOM SEG, since its files do not say where its frames lie in the patient. "
+    "Write .seg.nrrd, which 3D Slicer lays over the rebuilt volume; File > Export the study for "
+    "training, or `trusviewer reconstruct`, writes that volume"
+)
 
 
 def write_outline(
@@ -73,7 +78,7 @@ def write_seg(
     if dicom is None or not isinstance(original := read(dicom), Volume | Frame):
         raise TrusError("a DICOM SEG needs a DICOM source image")
     if isinstance(original, Volume) and original.sweep:
-        raise TrusError("a DICOM SEG cannot hold a rebuilt sweep's outline; write NIfTI or NRRD")
+        raise TrusError(NO_SEG_OF_SWEEP)
     from trusviewer.export.deidentify import scan_area_only
     from trusviewer.formats.dicom import seg_out
 

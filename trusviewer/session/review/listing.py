@@ -54,7 +54,11 @@ class WorklistLine:
     def name(self) -> str:
         biopsy, (place, count) = self.biopsy, self.biopsy.place
         if not biopsy.is_listed:
-            what = biopsy.date if len(biopsy.examination) > 1 else ""
+            # A scanner's numbered folder says less than the day does.
+            numbered = (
+                biopsy.patient and biopsy.main.entry.is_volume and biopsy.main.title.isdigit()
+            )
+            what = biopsy.date if numbered or len(biopsy.examination) > 1 else ""
             return " ".join(
                 dict.fromkeys(filter(None, (biopsy.patient, what or biopsy.main.title)))
             )
@@ -77,7 +81,7 @@ class WorklistLine:
         yield "", self.name
         yield "Biopsy", self.biopsy.label
         yield from (("Image", case.title) for case in self.cases)
-        yield from (("Case number", case.scan.export_name) for case in self.cases)
+        yield from (("Exported as", case.scan.export_name) for case in self.cases)
 
     @cached_property
     def sought(self) -> str:

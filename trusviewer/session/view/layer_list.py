@@ -16,11 +16,19 @@ from trusviewer.session.view import uncertainty
 from trusviewer.session.view.case_layers import layers_of
 from trusviewer.session.view.display import Display, Heatmap
 from trusviewer.session.view.label_layers import TRACKS, listed_key
-from trusviewer.session.view.layers import LabelLayer, Layer, MapLayer, MeasurementLayer, RoiMap
+from trusviewer.session.view.layers import (
+    LabelLayer,
+    Layer,
+    LayerSource,
+    MapLayer,
+    MeasurementLayer,
+    RoiMap,
+)
 from trusviewer.study import label_fields, markup
 
 UNCERTAINTY, CANCER_MAP, BENIGN_MAP, HEATMAP = "uncertainty", "cancer map", "benign map", "heatmap"
-_NAMES = {markup.NEEDLE: "Needle", TRACKS: "Needles", "other gland": "Other outline"}
+_NAMES = {markup.NEEDLE: "Needle", TRACKS: "Needles"}
+_OTHER_OUTLINES = {LayerSource.MODEL: "Model's outline", LayerSource.FILE: "File's outline"}
 _UNCERTAINTY = "Model's uncertainty"
 
 
@@ -75,6 +83,8 @@ def _outline_rows(case: Case, layers: dict[str, Layer]) -> Iterator[Row]:
             if label_fields.is_of_label(key) and not found:
                 size = "has holes" if layer.surface else "not drawn"
             name = _NAMES.get(key, layer.name)
+            if key == "other gland":
+                name = _OTHER_OUTLINES.get(layer.source, "Reader's outline")
             yield Row(key, name, size, layer.visible, style.colour, style.fill, found)
         elif key in (markup.NEEDLE, TRACKS):
             colour = None if key == TRACKS else layer.style.colour
