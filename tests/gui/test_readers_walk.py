@@ -5,7 +5,8 @@ import gzip
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QEvent, QSize
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QScrollArea
 
 from tests.biopsies import table
@@ -79,6 +80,15 @@ def first_row(user):
     return user.window.worklist.topLevelItem(0)
 
 
+def waiting(user):
+    """The patients whom the worklist's filter says an adjudicator must still look at."""
+    worklist = user.window.worklist
+    QTest.keyClicks(worklist.kind, "T")
+    patients = [worklist.topLevelItem(row).text(0) for row in range(worklist.topLevelItemCount())]
+    QTest.keyClick(worklist.kind, Qt.Key.Key_Home)
+    return patients
+
+
 def check_it_fits(user):
     for size in reversed(SIZES):
         user.window.resize(size)
@@ -122,6 +132,8 @@ def test_two_readers_mark_screen_captures_and_a_model_is_trained_inspected_and_e
 
     mark_needles(user, "Ann Fairweather", 10, 0)
     mark_needles(user, "Bob Stoneleigh", READ_ONCE, 0.3)
+    assert waiting(user) == [f"7{number}903419" for number in range(5)]
+    train_page(user)
     user.menu("agreement")
     page = window.workspaces.currentWidget().readers
     worst_first = [page.cells.index(row, 0).data() for row in range(page.cells.rowCount())]
@@ -154,6 +166,7 @@ def test_two_readers_mark_screen_captures_and_a_model_is_trained_inspected_and_e
         user.click(window.readers.next)
         user.wait()
     assert user.case.title == TITLES[UNSETTLED]
+    assert waiting(user) == ["70903419"]
 
     jobs = train_page(user)
     form = jobs.new_job
@@ -192,6 +205,10 @@ def test_two_readers_mark_screen_captures_and_a_model_is_trained_inspected_and_e
     for title, score, _, outcome in counted:
         called = float(score) >= trial.card.threshold
         assert outcome.startswith("True") == (called == title.endswith("RBL"))
+
+    user.press("Ctrl+1")
+    user.type(window.worklist.search, "case00004")
+    assert user.case.title == TITLES[3]  # The second of its patient's frames.
 
     file_dialog(out := tmp_path / "out")
     user.menu("export")

@@ -132,7 +132,8 @@ def in_words(trials: list[Trial]) -> list[str]:
         if (empty := found.get(site + "frames_without_gland")) and empty.mean:
             parts.append(f"an outline on {found[site + 'false_outlines']} of {empty} with no gland")
         lines.append(f"{place}, {found[site + cases].of(cases[:-1])}: {'; '.join(parts)}")
-    for prefix, title in (("", "Test"), ("filtered_", "With the paper's filter and balance")):
+    balanced = "Without small cancers, and with as many benign cores as cancers"
+    for prefix, title in (("", "Test"), ("filtered_", balanced)):
         if f"{prefix}cores" in found:
             figures = {label: found.get(prefix + key) for key, label in _CORES.items()}
             parts = [

@@ -63,7 +63,7 @@ def test_unchanged_files_are_not_read_again_and_a_changed_one_is(
     first = evaluate({"a": block(z=(3, 6)), "b": EMPTY}, dict.fromkeys("ab", block())).json
     command = "evaluate", "masks", tmp_path / "ours", tmp_path / "true", "--json"
     with monkeypatch.context() as patch:
-        patch.delattr("trusviewer.evaluation.glands.scoring.read_shape")
+        patch.delattr("trusviewer.evaluation.glands.scoring.read_prediction")
         assert cli(*command).json == first
     write_masks(tmp_path / "ours", {"a": block()})
     assert cli(*command).json["mean_dice"] == 0.5

@@ -239,8 +239,16 @@ class WorklistView(QTreeWidget):
             self._session.select(case)
 
     def _open_first(self) -> None:
-        if self._session.worklist.order:
-            self._session.select(self._session.worklist.order[0])
+        """Open the first examination that was found, at the image that the words name."""
+        if (order := self._session.worklist.order) and (biopsy := order[0].biopsy):
+            line, words = self._lines[biopsy.lead], self.search.text().casefold().split()
+            words = [word for word in words if word not in line.name.casefold()]
+
+            def words_held(case: Case) -> int:
+                names = f"{case.title} {case.scan.export_name}".casefold()
+                return sum(word in names for word in words)
+
+            self._session.select(max(line.cases, key=words_held))
             self.setFocus()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from psygnal import Signal
@@ -13,7 +14,9 @@ from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 from trusviewer.session.tasks import Tasks, WorkerQueue
 from trusviewer.session.worklist import Worklist
+from trusviewer.study.readings import Reading
 from trusviewer.study.records import Result
+from trusviewer.study.stored_readings import stored_readings
 
 T = TypeVar("T")
 
@@ -48,8 +51,20 @@ class Autosaver:
 
         def saved(revision: int) -> None:
             saving.record = replace(saving.record, revision=revision, history=history)
+            if scan_id is not None and saving.record.others:
+                self._list_readings(case, study.path, scan_id)
 
         self._commit(case, work, saved)
+
+    def _list_readings(self, case: Case, study_path: Path, scan_id: int) -> None:
+        """Where others have read an image, an edit may start or end its wait for adjudication."""
+
+        def listed(found: tuple[Reading, ...]) -> None:
+            case.scan = replace(case.scan, readings=found)
+
+        self._tasks.start(
+            WorkerQueue.SAVE, "", lambda _: stored_readings(study_path, scan_id), listed
+        )
 
     def save_statements(self, biopsy: Biopsy[Case], displace: bool = False) -> None:
         study, key, new = self._worklist.study, biopsy.key, biopsy.unsaved
