@@ -267,8 +267,9 @@ def sweep_heatmap(
         image = open(sweep) if isinstance(sweep, str | PathLike) else sweep
         if not (isinstance(image, Volume) and image.sweep):
             raise TrusError(f"it is of the kind '{kind_of(image)}', not a sweep")
-        map_frame = partial(run_task, HEATMAP, model=HEATMAP.find_model(model), device=device)
-        mapped = map_sweep(image.sweep, Clinical(psa_ng_ml, age_years), map_frame, progress)
+        map_frame = partial(run_task, HEATMAP, device=device)
+        clinical, chosen = Clinical(psa_ng_ml, age_years), HEATMAP.find_model(model)
+        mapped = map_sweep(image.sweep, clinical, chosen, map_frame, progress)
         values = np.nan_to_num(mapped.on_grid(image.sweep.geometry), nan=-1)
         return Volume(values, image.grid, image.simulated)
 

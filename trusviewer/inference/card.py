@@ -291,11 +291,26 @@ class HeatmapSizes(Part):
     """What it must be told of the patient. It scores no frame without them."""
 
 
+EDGE_BANDS = 6
+
+
+class ProbeEdge(Part):
+    """What `frame_edge` has learned of the way up that a model's training frames were."""
+
+    weights: Annotated[
+        tuple[float, ...], Field(min_length=3 * EDGE_BANDS, max_length=3 * EDGE_BANDS)
+    ]
+    limit: float = Field(gt=0)
+    """By how much a frame may fit better when it is turned, before it is refused."""
+
+
 class HeatmapCard(ClassifierCard):
     architecture: Literal["frame-heatmap"] = "frame-heatmap"
     sizes: HeatmapSizes
     pixel_mm: float = Field(ge=0.02, le=2)
     """The side of the square pixels on which it sees a frame."""
+    probe_edge: ProbeEdge | None = None
+    """None for RF, for frames that showed no one edge, and for a model of release 0.5."""
 
 
 AnyCard = VolumeCard | SliceCard | FrameOutlineCard | CoreCard | HeatmapCard

@@ -11,6 +11,7 @@ from trusviewer.domain.clinical import Clinical, Covariate
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.frame import Frame
 from trusviewer.inference.card import HeatmapCard
+from trusviewer.inference.frame_edge import check_edge
 from trusviewer.inference.frame_heatmap import FrameHeatmap
 from trusviewer.inference.frame_pictures import tissue_window
 from trusviewer.inference.model import Model
@@ -61,6 +62,8 @@ def map_frame(
     except TrusError as error:
         raise TrusError(f"not scored: {error}") from error
     check_not_noise(frame, time_index)
+    if card.probe_edge:
+        check_edge(grey[0, 0].numpy(), card.probe_edge, card.name)
     network = cast(HeatmapNet, load_network(model, device))
     covariates = card.sizes.covariates
     cells, features = probabilities(network, grey, clinical_inputs(frame.clinical, covariates))

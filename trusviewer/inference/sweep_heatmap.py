@@ -14,7 +14,9 @@ from trusviewer.domain.frame import Frame
 from trusviewer.domain.progress import Progress
 from trusviewer.domain.sweep import Floats, Sweep, SweepGeometry
 from trusviewer.inference.card import HeatmapCard
+from trusviewer.inference.frame_edge import TurnedFrameError
 from trusviewer.inference.frame_heatmap import FrameHeatmap
+from trusviewer.inference.model import Model
 from trusviewer.inference.tasks.base import Stored
 
 RESULT_NAME = "sweep-heatmap"
@@ -65,7 +67,7 @@ class SweepHeatmap:
     def packed(self) -> Stored:
         card = self.card.model_copy(update={"settings": {}, "notes": ""})
         return {
-            "card": card.model_dump(mode="json", exclude={"seen"}),
+            "card": card.model_dump(mode="json", exclude={"seen", "probe_edge"}),
             "pictures": self.pictures,
             "box": self.box,
             "spacing_mm": self.spacing_mm,
@@ -107,17 +109,34 @@ def frames_to_map(geometry: SweepGeometry) -> list[int]:
 
 
 def map_sweep(
-    sweep: Sweep, clinical: Clinical, map_frame: Callable[[Frame], FrameHeatmap], progress: Progress
+    sweep: Sweep,
+    clinical: Clinical,
+    model: Model,
+    map_frame: Callable[[Frame, Model], FrameHeatmap],
+    progress: Progress,
 ) -> SweepHeatmap:
     """`map_frame` runs the model on one picture, so the model's card may refuse the sweep."""
     frames, maps = frames_to_map(sweep.geometry), list[FrameHeatmap]()
+    any_way_up = replace(model, card=model.card.model_copy(update={"probe_edge": None}))
+    turned = 0
+
+    def mapped(still: Frame) -> FrameHeatmap:
+        """All the frames lie one way up, so most of them decide which."""
+        nonlocal turned
+        try:
+            return map_frame(still, model)
+        except TurnedFrameError:
+            if (turned := turned + 1) > len(frames) / 2:
+                raise
+            return map_frame(still, any_way_up)
+
     for number, frame in enumerate(frames):
         progress(number / len(frames))
         still = replace(sweep.cine, pixels=sweep.picture(frame)[None], clinical=clinical)
         try:
-            maps.append(replace(map_frame(still), features=None))
+            maps.append(replace(mapped(still), features=None))
         except TrusError as error:
-            if not maps:
+            if not maps or isinstance(error, TurnedFrameError):
                 raise
             raise TrusError(f"{error} (frame {frame + 1})") from error
     first = maps[0]

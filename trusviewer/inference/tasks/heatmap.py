@@ -69,7 +69,7 @@ class FrameMapping(ModelTask[Frame, FrameHeatmap, CoreTruth]):
     def pack(self, output: FrameHeatmap, image: Frame) -> Stored:
         card = output.card.model_copy(update={"settings": {}, "notes": ""})
         return {
-            "card": card.model_dump(mode="json", exclude={"seen"}),
+            "card": card.model_dump(mode="json", exclude={"seen", "probe_edge"}),
             "spacing_mm": output.spacing_mm,
             "clinical": asdict(output.clinical),
             "cells": output.cells.shape,

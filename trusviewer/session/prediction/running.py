@@ -167,7 +167,7 @@ def _sweep_answer(
     """A sweep's frames are read here, and go to the model's process one at a time."""
     devices = []
 
-    def map_frame(frame: Frame) -> FrameHeatmap:
+    def map_frame(frame: Frame, model: Model) -> FrameHeatmap:
         HEATMAP.checked(frame, model)
         work = partial(networks.predicted, HEATMAP, frame, model, request.settings.device)
         heatmap, _, device = request.call(work, unwatched)
@@ -175,7 +175,7 @@ def _sweep_answer(
         assert isinstance(heatmap, FrameHeatmap)
         return heatmap
 
-    output = sweep_heatmap.map_sweep(sweep, given.clinical, map_frame, progress)
+    output = sweep_heatmap.map_sweep(sweep, given.clinical, model, map_frame, progress)
     result = Result(sweep_heatmap.RESULT_NAME, 0, given.digest, model.digest, *output.packed())
     return Answer(results.shown(output, result, given.loaded), result, devices[0])
 

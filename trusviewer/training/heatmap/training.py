@@ -11,6 +11,7 @@ from trusviewer.domain.clinical import COVARIATES
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.plurals import count_of
 from trusviewer.inference.card import HeatmapCard
+from trusviewer.inference.frame_edge import learn_edge
 from trusviewer.inference.map_frame import probabilities
 from trusviewer.inference.pretrained import Pretrained, read_pretrained
 from trusviewer.inference.weights import build_network, to_channels_last
@@ -61,6 +62,9 @@ class HeatmapTraining:
             coarsest_mm=max(core.coarsest_mm for core in examples),
             # With the classes balanced, this is the score of a core that is as likely either.
             threshold=max(round(self._usual_involvement / 2, 2), 0.01),
+            probe_edge=None
+            if examples[0].signal == "rf"
+            else learn_edge([core.pixels for core in self.training]),
             trained_on=outcome.counted(self.training),
             started_from=self._pretrained.credit if self._pretrained else "",
         )
