@@ -24,6 +24,8 @@ SHAPE, SPACING_MM = (80, 100), (0.4, 0.35)
 ON_PATCH = Needle((6.0, 9.0), (18.0, 9.0), 5.0)
 OFF_PATCH = Needle((24.0, 20.0), (36.0, 20.0), 5.0)
 QUICK = ["epochs=1", "backbone_width=4", "pixel_mm=0.4", "scales=2", "validation_share=0"]
+WELL_TESTED = "test_share=0.55"
+"""Of a dozen cores or more, enough are then held out to show that a model beats chance."""
 
 
 def bmode_frame(seed, cancer, needle=ON_PATCH):

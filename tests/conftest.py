@@ -135,17 +135,19 @@ def simulated_cores(made_once):
 
 @pytest.fixture(scope="session")
 def heatmap_runs(tmp_path_factory):
-    """Twelve B-mode cores, a whole-frame model of them, and one that also needs PSA and age."""
+    """Twelve B-mode cores, a whole-frame model of such cores, and one that also needs PSA and age."""
     from tests import bmode_cores
 
     folder = tmp_path_factory.mktemp("heatmap")
     with pytest.MonkeyPatch.context() as patch:  # Training makes a key in the user's data folder.
         patch.setattr(platformdirs, "user_data_path", lambda name, **_: folder / name)
-        cores = bmode_cores.write_cores(folder / "cores")
+        more, options = bmode_cores.write_cores(folder / "more", 20), [bmode_cores.WELL_TESTED]
         return SimpleNamespace(
-            cores=cores,
-            plain=bmode_cores.trained(cores, folder / "plain"),
-            clinical=bmode_cores.trained(cores, folder / "clinical", "psa=true", "age=true"),
+            cores=bmode_cores.write_cores(folder / "cores"),
+            plain=bmode_cores.trained(more, folder / "plain", *options),
+            clinical=bmode_cores.trained(
+                more, folder / "clinical", *options, "psa=true", "age=true"
+            ),
         )
 
 

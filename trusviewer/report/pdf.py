@@ -368,11 +368,13 @@ def _model_block(sheet: BiopsySummary, heatmap: Figure | None) -> list[Flowable]
     for card in sheet.cards:
         rows = [r for r in sheet.rows if r.card and r.card.credit == card.credit]
         rows = [r for r in rows if r.card and r.card.threshold == card.threshold]
-        rows = [r for r in rows if r.card and r.card.warning == card.warning]
+        rows = [r for r in rows if r.probability is not None]
         credit = f"Probability of grade group 2 or higher, by {card.credit}."
-        said += [Spacer(0, 2), text(f"{credit} Threshold {card.threshold:g}.", SMALL)]
         if card.caution:
+            said += [Spacer(0, 2), text(f"The scores by {card.credit} are left out.", SMALL)]
             said.append(text(f"{card.caution}.", styles.WARNING))
+            continue
+        said += [Spacer(0, 2), text(f"{credit} Threshold {card.threshold:g}.", SMALL)]
         for look, name in ((colours.ABOVE, "At or above it"), (colours.BELOW, "Below it")):
             scores = [
                 f"core {row.number} ({words.score(row)})".replace(" ", "\N{NO-BREAK SPACE}")

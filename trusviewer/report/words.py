@@ -18,6 +18,8 @@ from trusviewer.report.biopsy_summary import (
 
 HIDDEN = "Hidden"
 NOT_SCORED = "not scored"
+UNRELIABLE = "unreliable"
+"""Stands for the score of a model whose own test does not show that it works."""
 SIMULATED = "Simulated data, not a patient"
 NO_EVIDENCE = "A simulated score is no evidence about patients"
 UNSAMPLED = "In tissue unlike that which its training needles sampled, the map is a guess"
@@ -118,6 +120,8 @@ def pri_mus(scores: tuple[PriMus, ...]) -> str:
 
 
 def score(row: CoreFindings) -> str:
+    if row.card and row.card.warning:
+        return UNRELIABLE
     if row.probability is None or row.card is None:
         return "old" if row.outdated else NOT_SCORED if row.refused else ""
     return probability(row.probability, row.card.threshold)

@@ -315,8 +315,9 @@ class Case:
 
     @property
     def shown_score(self) -> CoreScore | MapScore | None:
-        """The model's score, if it is of both the picture and the needle on show."""
-        return None if self.results.score_is_old else self.own_score
+        """The model's score, if it is of the picture and the needle on show, and may be drawn."""
+        score = self.own_score
+        return None if self.results.score_is_old or (score and score.card.warning) else score
 
     @property
     def clinical(self) -> Clinical:
@@ -340,7 +341,8 @@ class Case:
         """Whether a whole-frame model's map of the picture on show may be drawn."""
         results = self.results
         elsewhere = results.mapped and results.mapped.heatmap.time_index != self.view.time_index
-        return bool(results.heatmap and not (results.score_is_old or self.hidden or elsewhere))
+        believed = results.heatmap and not results.heatmap.card.warning
+        return bool(believed and not (results.score_is_old or self.hidden or elsewhere))
 
     def on_show(self, mask: Mask) -> NDArray[np.bool_]:
         """All of a volume's mask; of a frame's, the one plane for the picture on show."""

@@ -47,6 +47,8 @@ def worklist_row(case: Case) -> list[str]:
         result = "no outline" if case.volume else words.NOT_SCORED
     elif case.results.scored and case.hidden:
         result = "hidden"
+    elif case.results.scored and case.results.scored.score.card.warning:
+        result = words.UNRELIABLE
     elif case.results.scored:
         score = case.results.scored.score
         result = (

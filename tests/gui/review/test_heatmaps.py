@@ -12,6 +12,7 @@ from tests.bmode_cores import (
     OFF_PATCH,
     ON_PATCH,
     QUICK,
+    WELL_TESTED,
     bmode_frame,
     sweep_with_a_patch,
     write_cores,
@@ -24,8 +25,9 @@ from trusviewer.formats.sweeps.poses import SweepChoices
 from trusviewer.formats.writing import write
 from trusviewer.gui.review.case_panel import CasePanel
 from trusviewer.gui.review.image_details import ImageDetails
-from trusviewer.report import words
+from trusviewer.report import colours, words
 from trusviewer.report.tables import records
+from trusviewer.session import wording
 from trusviewer.session.case import Change
 from trusviewer.session.editing import calibration
 from trusviewer.session.loading.images import outline_of
@@ -56,15 +58,15 @@ def warmth(user, point):
 
 
 def test_frames_are_annotated_trained_on_mapped_and_their_errors_found(user, tmp_path):
-    user.open(write_cores(tmp_path / "cores", 10, needles=False, misgraded=[9]))
+    user.open(write_cores(tmp_path / "cores", 14, needles=False, misgraded=[13]))
     user.click(details(user).classify)
     user.wait()
     assert "scores RF frames only" in details(user).refusal.text()
-    for _ in range(9):  # The last frame, which shows a mimic, is left for the trained model.
+    for _ in range(13):  # The last frame, which shows a mimic, is left for the trained model.
         draw(user, ON_PATCH)
         user.press("Return")
         user.wait()
-    assert [case.review for case in user.session.cases] == [*["accepted"] * 9, "unreviewed"]
+    assert [case.review for case in user.session.cases] == [*["accepted"] * 13, "unreviewed"]
 
     page = train_page(user)
     assert page.new_job.recipe.currentText() == "frame-heatmap"
@@ -72,12 +74,12 @@ def test_frames_are_annotated_trained_on_mapped_and_their_errors_found(user, tmp
     form.fields["backbone"].setCurrentIndex(0)
     assert form.changes() == ["backbone=timm/resnet18.a1_in1k"]
     form.fields["backbone"].clearEditText()
-    start_job(user, page.new_job, "frame-heatmap", QUICK)
+    start_job(user, page.new_job, "frame-heatmap", [*QUICK, WELL_TESTED])
     user.until(page.next_steps.isVisible)
     assert not page.next_steps.compare.isVisible()  # The bundled classifier reads only RF.
     user.click(page.next_steps.use)
     user.activate()
-    assert user.case.title == "c09"
+    assert user.case.title == "c13"
     assert warmth(user, (12, 11)) == 0
     user.press("Ctrl+R")
     user.wait()
@@ -89,10 +91,10 @@ def test_frames_are_annotated_trained_on_mapped_and_their_errors_found(user, tmp
     user.click(train_page(user).next_steps.errors)
     user.wait()
     me = Researcher(user)
-    assert (me.listed()[0], me.listed("Outcome")[0]) == ("c09", "False positive")
+    assert (me.listed()[0], me.listed("Outcome")[0]) == ("c13", "False positive")
     assert np.isclose(me.analysis.assessment.cohort.scores, score, atol=1e-5).any()
     me.click(me.space.table.buttons["review"])
-    assert (user.window.workspaces.name, user.case.title) == ("Review", "c09")
+    assert (user.window.workspaces.name, user.case.title) == ("Review", "c13")
 
 
 def test_a_needle_is_scored_at_once_from_the_stored_map(new_user, heatmap_runs, tmp_path):
@@ -201,7 +203,7 @@ def test_a_sweeps_map_shows_in_its_planes_and_in_3d(new_user, heatmap_runs, tmp_
     assert region()[:, 1].min() == pytest.approx(29.5, abs=1)
 
 
-def test_a_useless_models_warning_goes_with_its_scores(user, cli, heatmap_runs, tmp_path):
+def test_a_useless_models_warning_takes_the_place_of_its_scores(user, cli, heatmap_runs, tmp_path):
     model = shutil.copytree(heatmap_runs.plain / "model", tmp_path / "model")
     card = json.loads((model / "card.json").read_text())
     card["test"] |= {"lowest_score": 0.62, "highest_score": 0.63}
@@ -215,8 +217,14 @@ def test_a_useless_models_warning_goes_with_its_scores(user, cli, heatmap_runs, 
     report = Report(user.session.study)
     (sheet,) = report.write(pdf := tmp_path / "report.pdf", report.of_patient("P00"))
     pages = pypdfium2.PdfDocument(pdf.read_bytes())
-    assert any(said in page.get_textpage().get_text_range() for page in pages)
-    assert records([sheet], False)[0][1][0]["model_warning"].startswith("Constant")
+    printed = " ".join(page.get_textpage().get_text_range() for page in pages)
+    assert said in printed
+    assert "core 1 (" not in printed.replace("\N{NO-BREAK SPACE}", " ")
+    record, case = records([sheet], False)[0][1][0], user.case
+    assert (record["model_warning"][:8], record["model_probability"]) == ("Constant", None)
+    assert words.score(sheet.rows[0]) == wording.worklist_row(case)[1] == "unreliable"
+    assert (sheet.top_scored, colours.by_model(sheet.rows[0])) == (None, colours.UNSCORED)
+    assert "heatmap" not in [layer.key for layer in layers_of(case, user.session.display)]
     command = "classify", cores / "frames/c00.nrrd", "--model", model
     assert said in cli(*command).out
     assert '"warning": "Constant' in cli(*command, "--json").out

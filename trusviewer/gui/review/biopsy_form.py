@@ -111,7 +111,7 @@ class CoreForm(QWidget):
             remarks.append("No coordinates")
         if len(scores) > 1:
             remarks.append(f"PRI-MUS {scores}")
-        if card := row.card:
+        if (card := row.card) and not card.warning:
             remarks.append(f"Model score {model}, threshold {card.threshold:g}: {card.credit}")
         self.remark.say(". ".join(filter(None, remarks)))
 

@@ -38,7 +38,7 @@ class CoreStrip(QListWidget):
         shown = [
             (case, case.results.scored, wording.worklist_row(case)[1])
             for case in cases
-            if case.results.scored and not case.hidden
+            if case.results.scored and not (case.hidden or case.results.scored.score.card.warning)
         ]
         if shown != self._shown or probe_at_top != self._probe_at_top:
             self._shown, self._probe_at_top = shown, probe_at_top

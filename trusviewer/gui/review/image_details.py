@@ -168,13 +168,16 @@ class ImageDetails(QWidget):
         if mapped and case.results.score_is_old:
             return "", "Out of date: the scale, PSA or age has changed since it was mapped", ""
         if (score := case.own_score) is None or case.frame is None:
-            if mapped and case.shows_heatmap:
+            if mapped and (case.shows_heatmap or mapped.heatmap.card.warning):
                 state = words.cautions(mapped.heatmap.card, case.simulated)
                 return "", state, f"Mapped by {mapped.heatmap.card.credit}. {words.UNSAMPLED}."
             return "", "", "" if case.results.refusal else "Not scored yet"
         if case.results.score_is_old:
             return "", "Out of date: the needle or the scale has changed since it was scored", ""
         card, value = score.card, score.cancer_probability
+        if card.warning:
+            given = f"It gave {words.probability(value)}, which is left out of tables and reports."
+            return "", words.cautions(card, case.frame.simulated), f"{given} By {card.credit}."
         side = "At or above" if value >= card.threshold else "Below"
         credit = f"{side} the threshold of {card.threshold:g} for grade group 2 or higher."
         if isinstance(score, MapScore):

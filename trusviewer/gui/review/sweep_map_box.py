@@ -32,6 +32,9 @@ class SweepMapBox(QWidget):
             warnings.append(wording.sentence(refusal.partition(f". {HOW_TO_TRAIN}")[0]))
         if results.mapped_sweep and results.score_is_old:
             warnings.append("Out of date: the PSA, age or calibration has changed")
+        elif results.mapped_sweep and (card := results.mapped_sweep.heatmap.card).warning:
+            warnings += [card.caution, "Its map is not shown"]
+            credit = f"By {card.credit}."
         elif results.mapped_sweep:
             heatmap = results.mapped_sweep.heatmap
             where = "within the gland's outline" if case.outline else "wherever was swept"

@@ -76,7 +76,7 @@ class FrameView(CaseView):
         # The panes stay as they are while a needle is being moved and scored again.
         score = case.own_score if case else None
         both = bool(score and score.card.has_class_maps and display.heatmap is Heatmap.BOTH)
-        both = both and not (case and case.view.quantitative)
+        both = both and not (case and case.view.quantitative) and not (score and score.card.warning)
         first, second = self.panes
         if self._toolbox.drawing:  # A score that arrives must not halve the pane under a stroke.
             both = second.case is not None

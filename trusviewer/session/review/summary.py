@@ -229,7 +229,7 @@ def _row(biopsy: Biopsy[Case], number: int, core: Core, tracked: set[str]) -> Co
         bool(core.track_lps) or core.key in tracked,
         _pri_mus(biopsy, core.key),
         _note(biopsy, core.key, hidden),
-        score.cancer_probability if score else None,
+        score.cancer_probability if score and not score.card.warning else None,
         score.card if score else None,
         outdated=bool(scored and not score),
         refused=bool(frame and frame.results.refusal),
