@@ -4,11 +4,13 @@ import csv
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QSize
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.biopsies import table
 from tests.gui.researcher import start_job, train_page
+from tests.gui.sight.test_small_screens import check
 from tests.gui.test_walks import photograph
 from tests.gui.tools.test_needles import small_frames
 from tests.study.clinic import Clinic
@@ -138,6 +140,10 @@ def test_two_readers_annotate_and_an_adjudicator_settles_what_is_trained_on(
     assert page.figures.topLevelItem(0).text(1) == f"{pair['mean_dice']:.3f}"
     assert page.cells.index(0, 0).data() == frames[4]  # PRI-MUS 5 against 1.
     photograph(user, "pictures/readers-agreement")
+    assert (page.volumes.isVisible(), page.scores.isVisible()) == (True, True)
+    for size in (QSize(960, 470), QSize(1366, 768)):
+        user.window.resize(size)
+        check(user, size)
 
     user.click(page.adjudicate)
     user.wait()
