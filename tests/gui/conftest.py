@@ -53,8 +53,8 @@ class User:
         self.activate()
 
     def activate(self):
-        self.window.activateWindow()
-        self.until(self.window.isActiveWindow)
+        """It asks until it is granted: a closing dialog can take the focus back."""
+        self.until(lambda: self.window.activateWindow() or self.window.isActiveWindow())
 
     @property
     def case(self):
