@@ -281,7 +281,7 @@ def table(
         MenuRow("notes", BIOPSY, "Write n&otes", "Ctrl+T", None, anything),
         MenuRow("add_core", BIOPSY, "Add a &core that no table lists", "Ins", reader.add_core, lambda c: c.loaded and not c.entry.core),
         MenuRow("restore_core", BIOPSY, "Put the core back as the &table has it", "", reader.restore_core, lambda c: c.biopsy and reader.core_key and not c.biopsy.hides(reader.core_key)),
-        MenuRow("match_cores", BIOPSY, "&Match the drawn cores…", "", ask(match_dialog.match_drawn_cores), matching.can_match),
+        MenuRow("match_cores", BIOPSY, "Match the dra&wn cores…", "", ask(match_dialog.match_drawn_cores), matching.can_match),
         MenuRow("use_sites", BIOPSY, "&Use the suggested sites", "Shift+U", partial(cores.use_suggested_sites, session), lambda c: c.tracks and cores.suggested_sites(session)),
         core_map(MapKind.TWELVE_CORE, "&12-core"),
         core_map(MapKind.TRANSPERINEAL, "&Transperineal sectors"),
