@@ -115,7 +115,8 @@ def heatmap_run(folder: Path, _: int) -> None:
         grade = ("Benign", "3+4")[number % 2]
         rows.append({"patient_id": f"P{number}", "core_id": f"c{number}", "grade": grade})
     write_table(data / "metadata.csv", rows)
-    quick = "--preset=compact", "--set=epochs=1", "--set=validation_share=0"
+    # A test would find it no better than chance, and the window would then draw no map.
+    quick = "--preset=compact", "--set=epochs=1", "--set=validation_share=0", "--set=test_share=0"
     command("train", "frame-heatmap", "--data", data, "--out", folder / "run", *quick)
 
 
