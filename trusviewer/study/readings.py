@@ -23,7 +23,9 @@ SELECT r.image, r.reader, review, position, revision, coalesce(e.time, ''), coal
         WHERE o.image = r.image AND o.reader != r.reader AND NOT o.set_aside
         AND (copy.number, copy.label, copy.author, copy.time)
             = (e.number, e.label, e.author, e.time)
-        AND json_remove(copy.fields, {_OF_GEOMETRY}) = json_remove(e.fields, {_OF_GEOMETRY})
+        AND CASE WHEN json_valid(copy.fields) AND json_valid(e.fields)
+            THEN json_remove(copy.fields, {_OF_GEOMETRY}) = json_remove(e.fields, {_OF_GEOMETRY})
+        END
     ))
 FROM readings AS r
 LEFT JOIN edits AS e ON (e.image, e.reader, e.number) = (r.image, r.reader, position - 1)

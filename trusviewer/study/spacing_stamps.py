@@ -30,7 +30,8 @@ def held_for(db: sqlite3.Connection, image_id: int) -> GivenSpacing:
 def stamp_readings(db: sqlite3.Connection, image_id: int, spacing: GivenSpacing) -> None:
     """Stamp the first edit of each of an image's readings that has no stamp."""
     db.execute(
-        "UPDATE edits SET fields = json_insert(fields, ?, json(?)) WHERE image = ? AND number = 0",
+        "UPDATE edits SET fields = json_insert(fields, ?, json(?)) "
+        "WHERE image = ? AND number = 0 AND json_valid(fields)",
         [f"$.{FIELD}", json.dumps([None, spacing]), image_id],
     )
 
