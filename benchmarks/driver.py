@@ -83,6 +83,9 @@ class Driver(QObject):
     def mouse(self, pane: Pane, kind: QEvent.Type, share: float) -> None:
         """Halfway down the image, and a share of the way across it."""
         width, height = pane.canvas.extent
-        at = pane.to_screen((share * width, height / 2))
+        self.mouse_at(pane, kind, (share * width, height / 2))
+
+    def mouse_at(self, pane: Pane, kind: QEvent.Type, point: tuple[float, float]) -> None:
+        at = pane.to_screen(point)
         button, held = _NONE if kind == MOVE else _LEFT, _NONE if kind == RELEASE else _LEFT
         QApplication.sendEvent(pane, QMouseEvent(kind, at, at, button, held, _NO_KEYS))

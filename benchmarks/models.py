@@ -1,6 +1,11 @@
-"""Inference beside plain float32 PyTorch, on the best device that there is."""
+"""Inference beside plain float32 PyTorch, on the best device that there is.
+
+On a CPU with AVX-512, both sides are then timed again as on a CPU that has only AVX2.
+"""
 
 import os
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +17,7 @@ from typing import cast
 import numpy as np
 import torch
 
-from benchmarks import plain
+from benchmarks import needle_drags, plain
 from benchmarks.measure import LARGE, SMALL, command, heading, row, timed, volume_files
 from trusviewer.domain.frame import Frame
 from trusviewer.domain.needle import Needle, scanner_guide
@@ -22,7 +27,7 @@ from trusviewer.formats.sources import Source
 from trusviewer.formats.writing import write
 from trusviewer.inference.card import SliceCard, TRUSformerSizes
 from trusviewer.inference.classify import classify, prepare_rois
-from trusviewer.inference.device import FLOAT32_VARIABLE, choose_device, fast_at_bfloat16
+from trusviewer.inference.device import FLOAT32_VARIABLE, choose_device
 from trusviewer.inference.model import (
     DEFAULT_CORE_MODEL,
     DEFAULT_GLAND_MODEL,
@@ -30,7 +35,7 @@ from trusviewer.inference.model import (
     Model,
 )
 from trusviewer.inference.segment import segment
-from trusviewer.inference.weights import read_network, save_model
+from trusviewer.inference.weights import arithmetic_of, read_network, save_model
 from trusviewer.metrics.agreement import Inside, dice
 from trusviewer.nets.gland import GlandNetwork
 from trusviewer.nets.trusformer import TRUSformer
@@ -38,11 +43,15 @@ from trusviewer.simulate import cohort
 
 DEVICE = choose_device()
 ON_GPU = DEVICE.type != "cpu"
-_NEEDLE_MOVES = {
-    "1 mm along itself": (1, 0),
-    "0.5 mm sideways": (0, 0.5),
-    "1 mm sideways": (0, 1),
+_ONLY_AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "NPY_ENABLE_CPU_FEATURES": "X86_V3",
+    "OPENBLAS_CORETYPE": "Haswell",
 }
+_INSTRUCTIONS = torch.backends.cpu.get_cpu_capability()
+_WHERE = f"on {DEVICE if ON_GPU else _INSTRUCTIONS}"
 
 
 @contextmanager
@@ -54,14 +63,22 @@ def _in_float32() -> Iterator[None]:
         del os.environ[FLOAT32_VARIABLE]
 
 
+def _timed(work: Callable[[], object]) -> list[float]:
+    return timed(work, *((20, 3) if ON_GPU else (3, 1)))
+
+
 def _both(
-    name: str, work: Callable[[], object], peer: list[float], remark: Callable[[], str]
+    name: str,
+    model: Model,
+    work: Callable[[], object],
+    peer: list[float],
+    remark: Callable[[], str],
 ) -> None:
-    repeats = 20 if ON_GPU else 5
-    row(name, timed(work, repeats, 1 + 2 * ON_GPU), peer, remark())
-    if fast_at_bfloat16(DEVICE) and not ON_GPU:
+    arithmetic = arithmetic_of(model.card, DEVICE)
+    row(f"{name}, in {arithmetic}", _timed(work), peer, remark())
+    if arithmetic != "float32":
         with _in_float32():
-            row("The same in float32", timed(work, repeats, 1 + 2 * ON_GPU), peer, remark())
+            row("The same in float32", _timed(work), peer, remark())
 
 
 def agreement(ours: Inside, theirs: Inside) -> str:
@@ -82,7 +99,7 @@ def _papers_coorddr(folder: Path) -> Model:
 
 
 def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
-    heading(f"{' x '.join(map(str, size))} on {DEVICE}", "Plain float32")
+    heading(f"{' x '.join(map(str, size))} {_WHERE}", "Plain float32")
     source, ours, theirs = (
         volume_files(scratch, size)[0],
         scratch / "a.nii.gz",
@@ -97,15 +114,25 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
         peer = timed(lambda: plain.segment_array(*arrays), 1, 0)
         _both(
             "Paper-size CoordDR-UNet, array to mask",
+            paper,
             lambda: segment(volume, paper, DEVICE),
             peer,
             lambda: agreement(segment(volume, paper, DEVICE).inside_zyx, expected),
         )
-        _both("Default model, array to mask", lambda: segment(volume, default, DEVICE), peer, str)
+        _both(
+            "Default model, array to mask",
+            default,
+            lambda: segment(volume, default, DEVICE),
+            peer,
+            str,
+        )
         return
-    peer = timed(lambda: plain.segment_file(network, paper, source, theirs), 2, 0)
+    peer = timed(
+        lambda: plain.segment_file(network, paper, source, theirs), 1 if size == LARGE else 2, 0
+    )
     _both(
         "Paper-size CoordDR-UNet, file to file",
+        paper,
         lambda: write(ours, segment(cast(Volume, read(source)), paper, DEVICE)),
         peer,
         lambda: agreement(
@@ -114,7 +141,8 @@ def volumes(scratch: Path, size: tuple[int, int, int]) -> None:
     )
     for name in (DEFAULT_GLAND_MODEL, REFINING_GLAND_MODEL):
         words = ("segment", source, "-o", ours, "--overwrite", "--model", name)
-        row(f"`segment --model {name}`", timed(partial(command, *words)), peer, command(*words))
+        peak = command(*words)
+        row(f"`segment --model {name}`", timed(partial(command, *words), 2, 0), peer, peak)
 
 
 def _in_turn(model: Model, *frames: Frame) -> Callable[[], object]:
@@ -124,15 +152,14 @@ def _in_turn(model: Model, *frames: Frame) -> Callable[[], object]:
 
 
 def _moved(frame: Frame, along_mm: float, sideways_mm: float) -> Frame:
-    guide = scanner_guide()
-    shift = np.array([[along_mm, -sideways_mm], [sideways_mm, along_mm]]) @ guide.heading
+    guide, shift = scanner_guide(), needle_drags.shift_mm(along_mm, sideways_mm)
     (x0, z0), (x1, z1) = (np.array([guide.entry_mm, guide.tip_mm]) + shift).tolist()
     return replace(frame, needle=Needle((x0, z0), (x1, z1), guide.width_mm))
 
 
 def cores(scratch: Path) -> None:
     """No trained weights of the paper's size exist, so these are random, with settled norms."""
-    heading(f"One core on {DEVICE}", "Plain float32")
+    heading(f"One core {_WHERE}", "Plain float32")
     frame = replace(next(cohort.patient_cores(3, 0))[1].frame, needle=None)  # So it has the guide.
     bundled = Model.find(DEFAULT_CORE_MODEL)
     sizes = TRUSformerSizes(
@@ -158,16 +185,24 @@ def cores(scratch: Path) -> None:
         gap = abs(score.cancer_probability - expected)
         return f"{len(score.cancer)} ROIs; probability within {gap:.4f}"
 
-    peer = timed(lambda: plain.score_core(network, frame), 20 if ON_GPU else 5)
+    peer = _timed(lambda: plain.score_core(network, frame))
     other = replace(frame, pixels=-frame.pixels[0][None])
-    _both("Paper-size TRUSformer, with both maps", _in_turn(paper, other, frame), peer, parity)
-    for words, move in _NEEDLE_MOVES.items():
-        work = _in_turn(paper, _moved(frame, *move), frame)
-        _both(f"After the needle moves {words}", work, peer, str)
+    _both(
+        "Paper-size TRUSformer, with both maps", paper, _in_turn(paper, other, frame), peer, parity
+    )
+    for words, move in needle_drags.MOVES.items():
+        work = _in_turn(paper, frame, _moved(frame, *move))
+        row(f"After the needle moves {words}", timed(work, 6), peer)
+    write(scratch / "core.nrrd", frame)
+    needle_drags.run(scratch / "core.nrrd", paper.folder, peer)
     row("Bundled TRUSformer", timed(_in_turn(bundled, other, frame), 20, 3))
 
 
 def run(scratch: Path) -> None:
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")  # This section needs no screen.
     for size in (SMALL, LARGE):
         volumes(scratch, size)
     cores(scratch)
+    if _INSTRUCTIONS == "AVX512" and not ON_GPU:  # Libraries choose their instructions only once.
+        words = [sys.executable, "-m", "benchmarks.speed", "models", f"--scratch={scratch}"]
+        subprocess.run(words, env=os.environ | _ONLY_AVX2, check=True)
