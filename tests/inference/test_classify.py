@@ -209,3 +209,12 @@ def test_an_roi_scale_model_is_offered_off_the_trained_positions(cli, model, fra
     assert scored["map"] == "ROI probability"
     each = [roi["cancer"] for roi in scored["rois"]]
     assert scored["cancer_probability"] == pytest.approx(np.mean(each), abs=1e-5)
+
+
+def test_a_models_digest_follows_its_weights(model, tmp_path):
+    network, digests = read_network(model), set()
+    for bias in (0, 1):
+        network.aggregator.head.bias.data.fill_(bias)
+        save_model(tmp_path, model.card, network.state_dict())
+        digests.add(Model.find(tmp_path).digest)
+    assert len(digests) == 2

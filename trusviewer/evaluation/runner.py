@@ -8,7 +8,7 @@ from trusviewer.domain.volume import Mask, Volume
 from trusviewer.evaluation.cache import Arrays, cached, code_key, content_key
 from trusviewer.inference.bags import scorable_bag
 from trusviewer.inference.card import HeatmapCard, SliceCard
-from trusviewer.inference.device import choose_device, fast_at_bfloat16
+from trusviewer.inference.device import choose_device, fastest_arithmetic
 from trusviewer.inference.frame_heatmap import FrameHeatmap
 from trusviewer.inference.frame_pictures import tissue_window
 from trusviewer.inference.model import DEFAULT_GLAND_MODEL, Model
@@ -26,7 +26,7 @@ class Runner:
         # Damaged weights stop the analysis here. Later, they would count as the model's failures.
         load_network(model, self._device)
         finder = [Model.bundled(DEFAULT_GLAND_MODEL)] if isinstance(model.card, SliceCard) else []
-        arithmetic = self._device.type, fast_at_bfloat16(self._device)
+        arithmetic = self._device.type, fastest_arithmetic(self._device)
         models = [(each.card.model_dump_json(), each.digest) for each in (model, *finder)]
         self.key = content_key(*models, arithmetic, code_key("inference", "nets", "rf"))
 

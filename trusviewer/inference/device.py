@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import Literal
 
 import torch
 
@@ -9,6 +10,7 @@ from trusviewer.domain.errors import TrusError
 
 FLOAT32_VARIABLE = "TRUSVIEWER_FLOAT32"
 """Set it to compute in float32 on any hardware."""
+Arithmetic = Literal["float32", "bfloat16", "int8"]
 
 
 def available_devices() -> list[str]:
@@ -39,6 +41,15 @@ def fast_at_bfloat16(device: torch.device) -> bool:
         return False
     # ONEDNN_MAX_CPU_ISA may forbid oneDNN the instructions that the processor has.
     return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def fastest_arithmetic(device: torch.device) -> Arithmetic:
+    """What a large network predicts fastest in. A GPU is as fast in float32."""
+    if device.type != "cpu" or os.environ.get(FLOAT32_VARIABLE):
+        return "float32"
+    if fast_at_bfloat16(device):
+        return "bfloat16"
+    return "int8" if torch.cpu.get_capabilities().get("avx2") else "float32"
 
 
 def batch_size(device: torch.device, pixels_each: float) -> int:

@@ -1,6 +1,7 @@
 """Finds a model on disk, and reads its card. No torch."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -69,10 +70,16 @@ class Model:
         return self.folder.name if self.folder in kept_folders() else str(self.folder)
 
     @property
+    def weights_stamp(self) -> tuple[Path, int, int, int]:
+        """The weights' file, with facts that change when it is written again."""
+        with about(weights := self.folder / WEIGHTS_FILE):
+            stat = weights.stat()
+        return weights, stat.st_ino, stat.st_mtime_ns, stat.st_size
+
+    @property
     def digest(self) -> str:
         """The digest of its weights, by which a stored result names its model."""
-        with about(weights := self.folder / WEIGHTS_FILE):
-            return file_digest(weights)
+        return _digest(*self.weights_stamp)
 
     @property
     def gland_card(self) -> GlandCard:
@@ -101,3 +108,9 @@ class Model:
         if not isinstance(card := self.classifier_card, CoreCard):
             raise TrusError(f"the model {card.name} maps whole frames; it does not read ROIs")
         return card
+
+
+@lru_cache(maxsize=16)
+def _digest(weights: Path, *_stamp: int) -> str:
+    with about(weights):
+        return file_digest(weights)

@@ -141,10 +141,9 @@ def stack_logits(
     if card.sizes.dimensions == 3:
         return run([0])[0]
     # A slice's features are at full resolution, so it takes the room of four times its pixels.
-    stride, size = (
-        max(int(_ANSWER_EVERY_MM / slice_mm), 1),
-        batch_size(like.device, 4 * stack[0].size),
-    )
+    size = batch_size(like.device, 4 * stack[0].size)
+    size = min(size, torch.get_num_threads()) if like.is_cpu else size
+    stride = max(int(_ANSWER_EVERY_MM / slice_mm), 1)
     wanted = sorted({*range(0, len(stack), stride), len(stack) - 1})
     answers: dict[int, Tensor] = {}
 

@@ -25,7 +25,7 @@ from trusviewer.inference.card import (
     HeatmapCard,
     VolumeCard,
 )
-from trusviewer.inference.device import fast_at_bfloat16
+from trusviewer.inference.device import Arithmetic, fastest_arithmetic
 from trusviewer.inference.model import Model
 from trusviewer.nets.coorddr import CoordDRUNet
 from trusviewer.nets.core import AttentionMIL, CoreNetwork, RoiClassifier
@@ -33,9 +33,12 @@ from trusviewer.nets.dafnet import DAFNet
 from trusviewer.nets.discriminant import QusDiscriminant
 from trusviewer.nets.frame_unet import FrameUNet
 from trusviewer.nets.heatmap import HeatmapNet
+from trusviewer.nets.int8 import Int8Conv2d
+from trusviewer.nets.layers import doubling
 from trusviewer.nets.trusformer import TRUSformer
 from trusviewer.nets.unets import NestedUNet, UNet
 from trusviewer.nets.volume_unet import VolumeUNet
+from trusviewer.nets.winograd import WinogradConv2d
 
 M = TypeVar("M", bound=nn.Module)
 _NETWORKS: dict[str, Callable[..., nn.Module]] = {
@@ -116,25 +119,36 @@ def with_weights(network: M, weights: dict[str, Tensor]) -> M:
 
 def load_network(model: Model, device: torch.device) -> nn.Module:
     """The model's network, made ready to predict. It is kept until its file changes."""
-    path, reduced = model.folder / WEIGHTS_FILE, _predicts_in_bfloat16(model.card, device)
-    with about(path):
-        stat = path.stat()
-    key = path, stat.st_mtime_ns, stat.st_size, model.card.sizes, device, reduced
+    arithmetic = arithmetic_of(model.card, device)
+    key = model.weights_stamp, model.card.sizes, device, arithmetic
     if (network := _loaded.pop(key, None)) is None:
         network = to_channels_last(
             _folded(read_network(model).eval()).requires_grad_(False), device
         )
-        if reduced:  # Relevancy's gradients, after the backbone, need float32.
-            (network.backbone if isinstance(network, CoreNetwork) else network).bfloat16()
+        # Relevancy's gradients, after the backbone, need float32.
+        reduced = network.backbone if isinstance(network, CoreNetwork) else network
+        if arithmetic == "bfloat16":
+            reduced.bfloat16()
+        elif device.type == "cpu" and suits_cpu_bfloat16(model.card):  # Its pictures are large.
+            stand_in(reduced, WinogradConv2d)
+        if arithmetic == "int8":  # Only where Winograd's does not suit, so early layers are exact.
+            stand_in(reduced, Int8Conv2d)
     _loaded[key] = network
     for old in list(_loaded)[:-_MODELS_IN_MEMORY]:
         _loaded.pop(old, None)
     return network
 
 
-def _predicts_in_bfloat16(card: AnyCard, device: torch.device) -> bool:
-    """Only a CPU predicts in bfloat16, since a GPU is as fast in float32."""
-    return device.type == "cpu" and suits_cpu_bfloat16(card) and fast_at_bfloat16(device)
+def arithmetic_of(card: AnyCard, device: torch.device) -> Arithmetic:
+    """What a model predicts in on a device."""
+    fastest = fastest_arithmetic(device)
+    suits = _suits_int8 if fastest == "int8" else suits_cpu_bfloat16
+    return fastest if suits(card) else "float32"
+
+
+def _suits_int8(card: AnyCard) -> bool:
+    """Only the encoder of large RF ROIs. CoordDR-UNet's features span too wide a range."""
+    return isinstance(card, CoreCard) and card.signal == "rf" and suits_cpu_bfloat16(card)
 
 
 def suits_cpu_bfloat16(card: AnyCard) -> bool:
@@ -154,18 +168,30 @@ def suits_cpu_bfloat16(card: AnyCard) -> bool:
 
 
 def _folded(network: M) -> M:
-    """Make each convolution do the work of a batch norm that follows it."""
+    """Make each convolution do the work of a batch norm after it, and of a doubling before it."""
     for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
         for place, (conv, norm) in enumerate(pairwise(list(layers))):
             if isinstance(conv, nn.Conv2d | nn.Conv3d) and isinstance(norm, _BATCH_NORMS):
                 layers[place], layers[place + 1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
+        for place, (up, conv) in enumerate(pairwise(list(layers))):
+            if isinstance(up, nn.Upsample) and isinstance(conv, nn.Conv2d):
+                layers[place], layers[place + 1] = nn.Identity(), doubling(conv)
     return network
+
+
+def stand_in(network: nn.Module, kind: type[WinogradConv2d | Int8Conv2d]) -> None:
+    """Put a faster kind of convolution in place of each that it suits."""
+    for name, layer in network.named_children():
+        if kind.suits(layer):
+            setattr(network, name, kind(layer))
+        else:
+            stand_in(layer, kind)
 
 
 def to_channels_last(network: M, device: torch.device) -> M:
     """Move a network to a device, with channels last, which convolves and pools far faster."""
     for module in network.to(device).modules():
-        if isinstance(module, nn.Conv2d):
+        if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
             module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
         elif isinstance(module, nn.Conv3d) and device.type != "mps":
             module.weight.data = module.weight.data.to(memory_format=torch.channels_last_3d)

@@ -1,6 +1,6 @@
-"""A stand-in for the stride of a 1 x 1 convolution, which oneDNN gets wrong on some CPUs."""
+"""Stand-ins for layers that are slow, or that oneDNN gets wrong on some CPUs."""
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 
@@ -14,3 +14,15 @@ def subsampled(x: Tensor, stride: int) -> Tensor:
         return x
     # Unlike a slice's, pooling's gradient keeps the channels last.
     return F.avg_pool2d(x, 1, stride)
+
+
+def doubling(conv: nn.Conv2d) -> nn.ConvTranspose2d:
+    """One layer for a nearest-neighbour doubling and this trained 3 x 3 convolution after it.
+
+    Neighbouring taps read the same pixel, so their weights are added: four products do for nine.
+    """
+    merged = nn.ConvTranspose2d(conv.in_channels, conv.out_channels, 4, 2, 1, device="meta")
+    sums = F.avg_pool2d(conv.weight.detach(), 2, 1, 1, divisor_override=1)
+    merged.weight = nn.Parameter(sums.flip(2, 3).transpose(0, 1).contiguous())
+    merged.bias = conv.bias
+    return merged

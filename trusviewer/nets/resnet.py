@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from trusviewer.nets.layers import subsampled
 
-_EARLY_LAYERS = 4
+_EARLY_LAYERS = 5
 
 
 def _conv_norm(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
