@@ -1,3 +1,3 @@
 """TRUS Viewer: research software for prostate ultrasound. Not a medical device."""
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"

@@ -28,7 +28,8 @@ class Runner:
         finder = [Model.bundled(DEFAULT_GLAND_MODEL)] if isinstance(model.card, SliceCard) else []
         arithmetic = self._device.type, fastest_arithmetic(self._device)
         models = [(each.card.model_dump_json(), each.digest) for each in (model, *finder)]
-        self.key = content_key(*models, arithmetic, code_key("inference", "nets", "rf"))
+        code = code_key("inference", "export", "nets", "rf")
+        self.key = content_key(*models, arithmetic, code)
 
     def classify(self, frame: Frame, progress: Progress) -> CoreScore:
         card = self._model.core_card
