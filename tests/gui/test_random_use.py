@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import re
 import shutil
 import sys
 import threading
@@ -12,11 +13,14 @@ import pytest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 
 from tests.biopsies import HEADINGS, table
+from tests.bmode_cores import sweep_with_a_patch, write_cores
 from tests.evaluation import cohorts
 from tests.formats.dicom.dicom_files import save, ultrasound
+from tests.frames import cine, written
 from tests.gui.sweeps.fans import write_biopsy
 from tests.gui.tools.test_needles import small_frames
-from tests.gui.wanderer import Wanderer
+from tests.gui.wanderer import HANG_S, Wanderer
+from tests.labels.files import segmentation
 from tests.phantoms import l_mask, noise_volume
 from trusviewer.formats.writing import write
 from trusviewer.jobs import process
@@ -24,7 +28,7 @@ from trusviewer.jobs.run import RunFolder
 from trusviewer.session.tasks import WorkerQueue
 
 ACTIONS = int(os.environ.get("TRUSVIEWER_ACTIONS", 500))
-A_SITTING, HANG_S = 500, 300
+A_SITTING = 500
 
 
 @pytest.fixture
@@ -40,6 +44,10 @@ def inputs(tmp_path, simulated_volumes, simulated_cores):
     table(loose / "t.csv", rows, "patient_id,core_id,site,grade," + HEADINGS.partition("psa,")[2])
     cohorts.framed_cohort(folder, simulated_cores, cohorts.cores_of(simulated_cores)[:3])
     write_biopsy(folder / "swept")
+    write_cores(folder / "bmode", 2)
+    sweep_with_a_patch(folder / "patched")
+    written(loose / "gland-cine.nrrd", cine([0, 1, None, 2])[0])
+    segmentation(loose / "v-lesion.seg.nrrd", l_mask().grid, (l_mask().inside_zyx[::-1], "Tumor"))
     for kind in ("images", "masks"):
         (folder / "glands" / kind).mkdir(parents=True)
         shutil.copy(min((simulated_volumes / kind).iterdir()), folder / "glands" / kind)
@@ -85,28 +93,49 @@ def assert_nothing_is_stale(window):
     assert not (stale := on_screen(window) ^ before), str(stale)
 
 
-def finish_what_is_under_way(user):
-    """The window need not become idle, as a cine may be playing."""
-    for task in user.session.tasks.active(*WorkerQueue):
-        print("waiting for", task.label)
-        user.qtbot.waitUntil(lambda task=task: task.ended, timeout=1000 * HANG_S)
+def histories(session):
+    return {case: case.annotations.history for case in session.cases if case.annotations}
+
+
+def assert_each_case_has_its_own(user):
+    """The panes show the chosen case, and each case's outlines and labels lie on its own image."""
+    session = user.session
+    assert {pane.case for pane in user.window.views.shown.panes if pane.isVisible()} <= {
+        session.current,
+        None,
+    }
+    for case in filter(lambda each: each.image, session.cases):
+        for outline in case.outlines:
+            assert outline.mask.grid.size_xyz[:2] == case.image.grid.size_xyz[:2], case.title
+        for region in case.labels if case.annotations else ():
+            assert all(s.whole_zyx == case.annotations.shape_zyx for s in region.shapes.values())
+
+
+def shown_of(case):
+    """What a reader would report of a case. A cine's is of the picture on show, so is left out."""
+    labels = {each.label for each in case.labels}
+    shown = {"review": case.review, "labels": labels, "tracks": case.tracks}
+    shown["signature"] = case.biopsy and case.biopsy.signature
+    if case.volume or len(case.frame.pixels) == 1:
+        outline, score = case.outline, case.shown_score
+        shown["outline"] = outline and (outline.origin, int(outline.mask.inside_zyx.sum()))
+        shown["score"] = score and round(score.cancer_probability, 3)
+        shown["heatmap"] = case.shows_heatmap
+    return shown
 
 
 def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
-    new_user, inputs, tmp_path, monkeypatch
+    new_user, inputs, heatmap_runs, tmp_path, monkeypatch
 ):
-    wanderer, witness, tally = (
-        Wanderer(os.environ.get("TRUSVIEWER_SEED", "0")),
-        Witness(),
-        Counter(),
-    )
+    wanderer = Wanderer(os.environ.get("TRUSVIEWER_SEED", "0"), heatmap_runs.plain)
+    witness, tally = Witness(), Counter()
     wanderer.answer_dialogs(monkeypatch, inputs, tmp_path / "out")
     monkeypatch.setattr(process, "enqueue", RunFolder.remember)
     monkeypatch.chdir(tmp_path)
     threads = set(threading.enumerate())
 
-    def sit_down(*paths):
-        user = wanderer.user = new_user(model_process=ACTIONS > A_SITTING, unasked=True)
+    def sit_down(*paths, unasked=True):
+        user = wanderer.user = new_user(model_process=ACTIONS > A_SITTING, unasked=unasked)
         user.session.worklist.case_changed.connect(witness.look)
         user.open(*paths)
         return user, user.session
@@ -117,21 +146,37 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
             faulthandler.dump_traceback_later(HANG_S, exit=True, file=sys.__stderr__)
             tally["in flight"] += not session.tasks.idle
             tally["a model in flight"] += bool(session.tasks.active(WorkerQueue.MODEL))
-            print(number, session.current and session.current.title, wanderer.act())
+            chosen, before = session.current, histories(session)
+            print(number, chosen and chosen.title, did := wanderer.act())
+            if re.search(r"draw 0\.", did) and chosen is session.current:
+                now = histories(session)
+                assert {case for case in now if now[case] is not before.get(case)} <= {chosen}
             QApplication.processEvents()
+            assert_each_case_has_its_own(user)
             if not session.editor.is_editing:  # During a stroke, only the panes repaint.
                 assert_nothing_is_stale(user.window)
             if number % 100 == 50:  # Or no model would ever finish.
-                finish_what_is_under_way(user)
+                wanderer.let_work_end()
         while over := QApplication.activePopupWidget() or QApplication.activeModalWidget():
             over.close()
+        session.display.playing = False
+        if session.adjudicating:  # The next window opens as the reader.
+            user.menu("adjudicate")
+        annotated = {scan_id for scan_id, _ in witness.seen}
+        session.select(next(case for case in session.cases if case.scan.id in annotated))
+        user.wait()
+        shown = {
+            (case.scan.id, case.saving.record.reader): shown_of(case)
+            for case in session.cases
+            if case.annotations
+        }
         assert user.window.close(), session.autosaver.failed
         assert set(threading.enumerate()) == threads
 
         listed = {case.scan.id for case in session.cases}
         said = {biopsy.key: biopsy.said.log for biopsy in session.worklist.biopsies}
         last_view = session.study
-        user, session = sit_down(session.study.path)
+        user, session = sit_down(session.study.path, unasked=False)
         kept = {case.scan.id for case in session.cases}
         assert len((listed | {scan_id for scan_id, _ in witness.seen}) - kept) <= wanderer.removals
         assert {key: last_view.statements(key) for key in said} == said
@@ -139,11 +184,16 @@ def test_random_use_breaks_nothing_and_the_study_reopens_with_every_edit(
             session.select(case)
             user.wait()
             assert case.loaded, case.load_error
+            if then := shown.get((case.scan.id, case.saving.record.reader)):
+                assert shown_of(case) == then, f"{case.title} reopened differently"
+                tally["reopened"] += 1
+        session.change_settings(outline_on_opening=True)
     faulthandler.cancel_dump_traceback_later()
 
     tally["edits"] = sum(len(each.history.edits) for each in witness.seen.values())
     tally["entries"] = sum(map(len, said.values()))
     tally["results"], tally["comparisons"] = len(session.study.latest_results()), witness.compared
     print(dict(wanderer.done), dict(tally))
+    print(Counter(edit.label for each in witness.seen.values() for edit in each.history.edits))
     assert tally["edits"] > ACTIONS / 100
-    assert min(tally["entries"], tally["comparisons"]) > 0
+    assert min(tally["entries"], tally["comparisons"], tally["reopened"]) > 0
