@@ -37,7 +37,7 @@ from trusviewer.gui.tools.toolbox import Toolbox
 from trusviewer.gui.viewer.frame_view import FrameView
 from trusviewer.gui.viewer.volume_view import VolumeView
 from trusviewer.gui.widgets.controls import fill_column
-from trusviewer.gui.widgets.theme import Text
+from trusviewer.gui.widgets.theme import Text, styled_afterwards
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.file_opener import FileOpener, Paths
 from trusviewer.session.loading.outside_changes import OutsideChanges
@@ -84,25 +84,30 @@ class Window(QMainWindow):
         self.worklist.addAction(actions["accept"])
         self.welcome = Welcome(self.notice, actions, self.recent)
         self.views.addWidget(self.welcome)
-        self.findings = ImageDetails(session, actions, menus[ORIENTATION_MENU])
-        self.cores, self.panel = CoreTableView(session), CasePanel(session, actions, self.findings)
         self.tools = ToolStrip(session, actions)
-        self.unsaved = UnsavedBar(session.autosaver, actions["save_as"], self._discard)
-        cases = fill_column(QWidget(), self.worklist.bar, self.worklist, spacing=0)
-        self.readers = ReadersBar(session, actions)
-        self.reader_button = ReaderButton(session, actions["author"])
-        self.status.addPermanentWidget(self.reader_button)
-        parts = self.tools, self.views, self.readers, self.strip
-        centre = fill_column(QWidget(), *parts, spacing=2, stretch=self.views)
-        self.toolbar, lists = ToolBar(actions, menus[LAYOUT_MENU]), (cases, self.cores)
-        self.panels: PanelLayout = PanelLayout(self, self.toolbar, lists, centre, self.panel)
-        self.messages = MessageCorner(self.panels, self.panels.left, self.banner, self.unsaved)
-        self.note = Note(self)
-        self._answers = KeyAnswers(self, session, self.commands, self.workspaces, self.note.say)
-        self._answers.guard(self.worklist, self.cores)
-        self.menuBar().setNativeMenuBar(False)  # A system's own bar has no corner for the tabs.
-        self.menuBar().setCornerWidget(self.workspaces.tabs)
-        self.setCentralWidget(self.workspaces)
+        with styled_afterwards():
+            self.findings = ImageDetails(session, actions, menus[ORIENTATION_MENU])
+            self.cores, self.panel = (
+                CoreTableView(session),
+                CasePanel(session, actions, self.findings),
+            )
+            self.unsaved = UnsavedBar(session.autosaver, actions["save_as"], self._discard)
+            cases = fill_column(QWidget(), self.worklist.bar, self.worklist, spacing=0)
+            self.readers = ReadersBar(session, actions)
+            self.reader_button = ReaderButton(session, actions["author"])
+            self.status.addPermanentWidget(self.reader_button)
+            parts = self.tools, self.views, self.readers, self.strip
+            centre = fill_column(QWidget(), *parts, spacing=2, stretch=self.views)
+            self.toolbar, lists = ToolBar(actions, menus[LAYOUT_MENU]), (cases, self.cores)
+            self.panels: PanelLayout = PanelLayout(self, self.toolbar, lists, centre, self.panel)
+            self.messages = MessageCorner(self.panels, self.panels.left, self.banner, self.unsaved)
+            self.note = Note(self)
+            self._answers = KeyAnswers(self, session, self.commands, self.workspaces, self.note.say)
+            self._answers.guard(self.worklist, self.cores)
+            self.menuBar().setNativeMenuBar(False)  # A system's own bar has no corner for the tabs.
+            self.menuBar().setCornerWidget(self.workspaces.tabs)
+            self.setCentralWidget(self.workspaces)
+            self.workspaces.open(REVIEW)
         self.setStatusBar(self.status)
         self._store: QSettings | None = None
         self._put_off: set[Callable[[], None]] = set()
@@ -136,7 +141,7 @@ class Window(QMainWindow):
         ):
             signal.connect(self.refresh, max_args=0)
         self.workspaces.opened.connect(self.refresh)
-        self.workspaces.open(REVIEW)
+        self.refresh()
 
     def resume(self) -> None:
         """Take up the last window's layout and recent studies, and keep them for the next."""
@@ -195,7 +200,7 @@ class Window(QMainWindow):
 
     def _case_changed(self, case: Case, change: Change) -> None:
         biopsy = self.session.worklist.biopsy
-        if biopsy is None or case not in biopsy.visit:
+        if biopsy is None or case not in (*biopsy.visit, *biopsy.examination_cases):
             return
         self._refresh_image()
         if change & (Change.IMAGE | Change.STATE):

@@ -1,6 +1,9 @@
 """The dark palette, and small widgets in its style."""
 
 import html
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPalette
@@ -85,6 +88,21 @@ def apply_theme(application: QApplication) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#6c727c"))
     application.setPalette(palette)
     application.setStyleSheet(_STYLE)
+
+
+@contextmanager
+def styled_afterwards() -> Iterator[None]:
+    """Build and nest widgets with no style sheet, since each new parent styles them all again.
+
+    A size that is measured in the block is not the size under the style sheet.
+    """
+    application = cast(QApplication, QApplication.instance())
+    sheet = application.styleSheet()
+    application.setStyleSheet("")
+    try:
+        yield
+    finally:
+        application.setStyleSheet(sheet)
 
 
 class Text(QLabel):
