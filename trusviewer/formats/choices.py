@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, Literal, overload
 from weakref import WeakKeyDictionary
 
-import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, PositiveFloat, TypeAdapter
@@ -123,7 +122,7 @@ def checked_spacing(image: Frame | Volume | Mask, given_mm: tuple[float, ...]) -
         count = len(spacing)
     if len(spacing) != count:
         raise TrusError(f"its spacing needs one number, or {count}")
-    if max(np.multiply(spacing, image.grid.size_xyz[:count])) > MAX_FIELD_MM:
+    if any(mm > MAX_FIELD_MM / n for mm, n in zip(spacing, image.grid.size_xyz, strict=False)):
         raise TrusError("that spacing would make the image over a metre wide")
     return spacing
 

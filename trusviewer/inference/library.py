@@ -42,7 +42,7 @@ def known_runs() -> list[Path]:
         lines = listing.read_bytes().splitlines() if listing.exists() else []
     runs: dict[str, None] = {}
     for line in filter(None, lines):
-        with suppress(ValueError):  # A damaged line must not hide the others.
+        with suppress(ValueError, RecursionError):  # A damaged line must not hide the others.
             match json.loads(line):
                 case str(folder):
                     runs[folder] = runs.pop(folder, None)

@@ -60,7 +60,7 @@ def read_pretrained(backbone: str) -> Pretrained:
         weights = {k: v for k, v in stored.items() if not k.startswith(_NOT_OF_THE_ENCODER)}
         try:
             found = _resnet(weights) if "conv1.weight" in weights else _dinov2(weights, file)
-        except (LookupError, ValueError, TypeError) as error:
+        except (LookupError, ValueError, TypeError, RecursionError) as error:
             raise TrusError(_UNSUPPORTED) from error
         sizes: EncoderSizes = validated(TypeAdapter(EncoderSizes), found)
     credit = f"pretrained {sizes.kind} weights from a folder" if on_disk else backbone

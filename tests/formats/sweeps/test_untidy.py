@@ -131,3 +131,8 @@ def test_a_fan_may_turn_about_the_probes_face(tmp_path):
     gland = api.reconstruct(frames, labels=tmp_path / "labels", probe_radius_mm=0)
     assert gland.volume_ml == pytest.approx(sweeps.GLAND_ML - less_ml, rel=0.02)
     assert api.reconstruct(frames, probe_radius_mm=0).grid.coincides(gland.grid)
+
+
+def test_frames_smaller_than_a_voxel_are_refused(tmp_path):
+    with pytest.raises(TrusError, match="smaller than one voxel"):
+        api.reconstruct(write_sweep(tmp_path), spacing_mm=0.0004)

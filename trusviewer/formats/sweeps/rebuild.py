@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trusviewer.domain.errors import TrusError
 from trusviewer.domain.progress import Progress, unwatched
 from trusviewer.domain.sweep import Sweep, SweepGeometry
 from trusviewer.formats.limits import check_size
@@ -79,6 +80,8 @@ def _shrunk(geometry: SweepGeometry, picture: NDArray[Any]) -> NDArray[Any]:
     if tissue.ndim == 3:
         tissue = cv2.cvtColor(tissue, cv2.COLOR_RGB2GRAY)
     across, down = (side / geometry.voxel_mm for side in geometry.spacing_mm)
+    if min(across * tissue.shape[1], down * tissue.shape[0]) < 1:
+        raise TrusError("its frames are smaller than one voxel; check their pixel size")
     while max(across, down) < 0.4:  # Halving is ten times as fast as averaging by any other factor.
         tissue = cv2.resize(tissue, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         across, down = 2 * across, 2 * down
