@@ -114,7 +114,9 @@ def assert_each_case_has_its_own(user):
 def shown_of(case):
     """What a reader would report of a case. A cine's is of the picture on show, so is left out."""
     labels = {each.label for each in case.labels}
-    shown = {"review": case.review, "labels": labels, "tracks": case.tracks}
+    # Frames stand in a sweep only once it has been on show, and have no track until then.
+    tracks = [each for each in case.tracks if each.drawn or not case.sweep]
+    shown = {"review": case.review, "labels": labels, "tracks": tracks}
     shown["signature"] = case.biopsy and case.biopsy.signature
     if case.volume or len(case.frame.pixels) == 1:
         outline, score = case.outline, case.shown_score
