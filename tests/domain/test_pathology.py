@@ -51,7 +51,8 @@ def test_two_statements_join_or_disagree():
     ("text", "site"),
     [
         ("LEFT LATERAL BASE", "LBL"),
-        ("Right mid", "RMM"),
+        ("Rt mid", "Right mid"),
+        ("Right mid med", "RMM"),
         ("ram", "RAM"),
         ("TARGET OR PRIOR POSITIVE", "Target"),
         ("left anterior apex", "left anterior apex"),

@@ -49,7 +49,7 @@ def test_a_report_begins_with_its_findings_and_needs_no_display_or_qt(study, tmp
         "3 Target 3+3 GG1 2 15 Left apex medial, by position",
         "The gland outline is unreviewed",
         "PSA density 0.164 ng/mL/mL, by the unreviewed outline",
-        "4 Right apex medial Pending No coordinates",
+        "4 Right apex Pending No coordinates",
         "Not signed off",
     ):
         assert words in page

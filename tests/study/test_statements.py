@@ -80,9 +80,9 @@ def test_a_correction_stays_on_its_core_when_the_table_is_sorted_and_extended(
     (biopsy,) = figures(cli, tmp_path / "s.trus")
     assert {c["site"]: (c["pathology"], c["note"]) for c in biopsy["core_table"]} == {
         "LAM": ("Benign", None),
-        "RAM": ("Pending", None),
+        "Right apex": ("Pending", None),
         "Target": ("3+3", None),
-        "RMM": ("5+5", None),
+        "Right mid": ("5+5", None),
         "LBL": ("4+3", "left"),
     }
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property, lru_cache
@@ -15,6 +15,12 @@ SITES = tuple(side + level + zone for side in "RL" for level in "BMA" for zone i
 TARGET = "Target"
 LEVELS, ZONES = {"B": "base", "M": "mid", "A": "apex"}, {"L": "lateral", "M": "medial"}
 _SIDES = {"L": "left", "R": "right"}
+SEXTANTS = {
+    f"{side.title()} {level}": f"{letter}{initial}M"
+    for letter, side in _SIDES.items()
+    for initial, level in LEVELS.items()
+}
+"""Sites that say neither lateral nor medial, each with the one of SITES that it is matched to."""
 DEPTHS = ("anterior", "mid", "posterior")
 SECTORS = tuple(f"{side} {depth}" for side in ("Right", "Left") for depth in DEPTHS)
 """The transperineal map: each side in three sectors from front to back, as in Ginsburg's scheme."""
@@ -43,7 +49,7 @@ class Core:
     patient_id: str
     centre: str = ""
     site: str = ""
-    """Where the core was taken: one of SITES, TARGET, or the table's own words."""
+    """Where the core was taken: one of SITES or SEXTANTS, TARGET, or the table's own words."""
     grade: Grade | None = None
     """The pathologist's grade. None while pathology is pending."""
     involvement_percent: float | None = None
@@ -118,12 +124,12 @@ class Core:
 
     @property
     def standard_site(self) -> str:
-        """One of SITES, or a target such as `Right apex target`; or else empty.
+        """One of SITES or SEXTANTS, or a target such as `Right apex target`; or else empty.
 
         It has none of a table's free text, which an export must not repeat.
         """
         if not self.targeted:
-            return self.site if self.site in SITES else ""
+            return self.site if self.site in SITES or self.site in SEXTANTS else ""
         if not self.side:
             return TARGET
         place = map(_label(self.site).one_of, (LEVELS.values(), ZONES.values()))
@@ -150,11 +156,11 @@ class _Label:
 
     @cached_property
     def on_map(self) -> str:
-        """The one of SITES that it names and says no more than, or empty. Medial is implied."""
+        """The one of SITES or SEXTANTS that it names and says no more than, or empty."""
         side, level, zone = (self.one_of(names.values()) for names in (_SIDES, LEVELS, ZONES))
         if self.targeted or not (side and level and self.words <= {side, level, zone}):
             return ""
-        return f"{side[0]}{level[0]}{(zone or 'medial')[0]}".upper()
+        return f"{side[0]}{level[0]}{zone[0]}".upper() if zone else f"{side.title()} {level}"
 
 
 @lru_cache(maxsize=4096)
@@ -182,10 +188,10 @@ def _with_side(words: list[str]) -> list[str]:
 
 
 def parse_site(text: str, kind: MapKind = MapKind.TWELVE_CORE) -> str:
-    """Return the standard site for a label: `LBL` for `LEFT LATERAL BASE`, `RMM` for `RIGHT MID`.
+    """Return a label's standard site: `LBL` for `LEFT LATERAL BASE`, `Left apex` for `L apex`.
 
     A target keeps its own words, as does a site that is not on the 12-core map. In a transperineal
-    biopsy so does `Right mid`, which does not imply medial there.
+    biopsy so does `Rt mid`, which names a sector there.
     """
     label = _label(text)
     if label.targeted:
@@ -194,11 +200,30 @@ def parse_site(text: str, kind: MapKind = MapKind.TWELVE_CORE) -> str:
     return text if as_written else label.on_map or text
 
 
+def site_key(text: str) -> str:
+    """What is equal for two labels of one place, such as `L apex` and `LAM`."""
+    site = parse_site(text)
+    return SEXTANTS.get(site, site).casefold()
+
+
+def differ_in_wording(site: str, other: str) -> bool:
+    """Whether one is of SEXTANTS, and the other is the medial site that it is matched to."""
+    return SEXTANTS.get(site) == other or SEXTANTS.get(other) == site
+
+
+def site_codes(sites: Sequence[str]) -> list[str]:
+    """A biopsy's sites as tables are compared: on the 12-core map, `Left apex` is `LAM`."""
+    if map_for([Core("", "", site=site) for site in sites]) is MapKind.TRANSPERINEAL:
+        return list(sites)
+    return [SEXTANTS.get(site, site) for site in sites]
+
+
 def map_for(cores: Collection[Core]) -> MapKind:
     """The map that the cores' labels suit. A bare `Right mid` is a place on both."""
     systematic = [core for core in cores if not core.targeted]
-    in_sectors = sum(bool(core.sector) for core in systematic)
-    at_sites = sum(core.site in SITES and core.site[1] != "M" for core in systematic)
+    in_sectors = sum(bool(core.sector) and core.site not in SEXTANTS for core in systematic)
+    codes = (SEXTANTS.get(core.site, core.site) for core in systematic)
+    at_sites = sum(code in SITES and code[1] != "M" for code in codes)
     return MapKind.TRANSPERINEAL if in_sectors > at_sites else MapKind.TWELVE_CORE
 
 

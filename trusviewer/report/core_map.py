@@ -11,7 +11,7 @@ from math import ceil
 
 import numpy as np
 
-from trusviewer.domain.core import DEPTHS, LEVELS, SITES, ZONES, MapKind
+from trusviewer.domain.core import DEPTHS, LEVELS, SEXTANTS, SITES, ZONES, MapKind
 from trusviewer.domain.gland_box import LEFT, MIDLINE, RIGHT
 from trusviewer.domain.orientation import UNKNOWN
 from trusviewer.domain.shapes import Point
@@ -27,6 +27,7 @@ _MIDDLE = _LEFT + _HALF
 _BAND = {RIGHT: (_LEFT + 45, 5), MIDLINE: (_MIDDLE, 2), LEFT: (_LEFT + 2 * _HALF - 45, 5)}
 """For cores that stand apart, below the map: each side's centre, and its markers to a line."""
 _NO_SIDE_START, _NO_SIDE_ACROSS = 100, 10
+_SEXTANT_OF = {code: sextant for sextant, code in SEXTANTS.items()}
 _KEY = {
     "1": "1\N{EN DASH}5 grade group",
     "B": "B benign",
@@ -92,6 +93,8 @@ def core_map(
             side = row.side or (MIDLINE if row.near_midline else "")
             band = apart["Target" if row.core.targeted else "Other"]
             band[side].append(_Marker(row, side != row.core.side))
+    if not sectors:
+        _beside_lateral_is_medial(inside)
     places = [
         m.row.place for cell in inside.values() for m in cell if m.by_position and m.row.place
     ]
@@ -108,6 +111,9 @@ def core_map(
         for column, cell in enumerate(cells):
             middle = _LEFT + (column + 0.5) * cell_width, _TOP + (down + 0.5) * cell_height
             _cluster(figure, inside[cell], middle, across, selected)
+            if not sectors and cell in _SEXTANT_OF:  # On the line between lateral and medial.
+                between = _MIDDLE + (_HALF if cell[0] == "L" else -_HALF) / 2, middle[1]
+                _cluster(figure, inside[_SEXTANT_OF[cell]], between, across, selected)
     bottom = _TOP + 3 * cell_height + 4.0
     for name, band in apart.items():
         bottom = _band(figure, name, band, bottom, selected)
@@ -127,12 +133,19 @@ def core_map(
     return figure
 
 
+def _beside_lateral_is_medial(inside: dict[str, list[_Marker]]) -> None:
+    """Move `Left apex` to the medial cell where the table also has `Left lateral apex`."""
+    for sextant, medial in SEXTANTS.items():
+        if any(not marker.by_position for marker in inside[f"{medial[:2]}L"]):
+            inside[medial] += inside.pop(sextant, [])
+
+
 def _cell(row: CoreFindings, sectors: bool, may_be_mirrored: bool) -> tuple[str, bool]:
     """A core's site or sector, or "" if it stands apart; and whether only its position says so."""
     core, place = row.core, row.place
     if core.targeted:
         return "", False
-    named = core.sector if sectors else core.site if core.site in SITES else ""
+    named = core.sector if sectors else core.standard_site
     if named or place is None or core.side not in ("", place.side):
         is_mid = sectors and core.site in SITES and core.site[1] == "M" and place is None
         return named or (f"{core.side} mid" if is_mid else ""), False

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from trusviewer.domain.core import SEXTANTS, MapKind
 from trusviewer.domain.readers import CONSENSUS, EVERYONE
 from trusviewer.formats.tables.sheets import write_table
 from trusviewer.formats.tables.workbook import write_workbook
@@ -45,7 +46,7 @@ def records(
     return [
         (
             _biopsy_record(sheet, keep_identity, reader),
-            [_core_record(row, keep_identity, reader) for row in sheet.rows],
+            [_core_record(row, sheet.map_kind, keep_identity, reader) for row in sheet.rows],
         )
         for sheet in sheets
     ]
@@ -131,11 +132,14 @@ def _biopsy_record(sheet: BiopsySummary, keep_identity: bool, reader: ReaderName
     }
 
 
-def _core_record(row: CoreFindings, keep_identity: bool, reader: ReaderName) -> Record:
+def _core_record(
+    row: CoreFindings, kind: MapKind, keep_identity: bool, reader: ReaderName
+) -> Record:
     """A core's columns. None is named "grade", so that the file is not taken for a core table."""
     core, grade, card = row.core, row.core.grade, row.card
     listed, place = core.original, row.place
     by_position = place if place and not core.side else None
+    sector = "" if core.site in SEXTANTS and kind is MapKind.TWELVE_CORE else core.sector
     return {
         "core": row.number,
         **({"core_id": core.core_id} if keep_identity else {}),
@@ -152,7 +156,7 @@ def _core_record(row: CoreFindings, keep_identity: bool, reader: ReaderName) -> 
         "side_source": ("label" if core.side else "position") if row.side else None,
         "near_midline": row.near_midline,
         "site_by_position": (by_position and by_position.certain_site) or None,
-        "sector": core.sector or (by_position and by_position.certain_sector) or None,
+        "sector": sector or (by_position and by_position.certain_sector) or None,
         **_pri_mus("", row.pri_mus, reader),
         "note": _identifying(row.note, keep_identity),
         "model_probability": row.probability,

@@ -256,7 +256,7 @@ def test_our_own_tables_raise_no_question(tmp_path):
         ("Target, r/o cancer", "", "targeted", "Target"),
         ("Target L1", "", "targeted", "Target"),
         ("Target", "", "targeted", "Target"),
-        ("Right base non-target", "Right", "systematic", "RBM"),
+        ("Right base non-target", "Right", "systematic", "Right base"),
         ("R base lateral (not targeted)", "Right", "systematic", "RBL"),
         ("left anterior, systematic", "Left", "systematic", ""),
         ("left systematic and targeted", "Left", "elsewhere", ""),
@@ -275,7 +275,7 @@ def test_a_label_gives_its_side_and_whether_it_is_targeted(table, label, side, k
 def test_a_label_loses_no_number_and_gains_no_zone(table):
     sectors = ["Right anterior", "Right mid", "Right posterior", "Right basal", "Target 1"]
     found = table("patient_id,site,grade", *(f"7,{s},3+4" for s in sectors), "8,Right mid,3+4")
-    assert each(found, "site_in_words") == [*sectors, "Right mid medial"]
+    assert each(found, "site_in_words") == [*sectors, "Right mid"]
     assert (found.cores[1].sector, Findings(found.cores[:5]).systematic.total) == ("Right mid", 4)
 
 

@@ -43,7 +43,7 @@ def test_a_case_is_corrected_signed_and_reported_from_the_keyboard(new_user, tmp
         file_dialog(tmp_path / name, kind)
         user.menu("report")
     (page,) = pages(tmp_path / "r.pdf")
-    assert f"2 Right mid medial 4+5 GG5 12.5 80 4 Corrected from Benign. {NOTE}" in page
+    assert f"2 Right mid 4+5 GG5 12.5 80 4 Corrected from Benign. {NOTE}" in page
     assert (f"Case {NOTE}" in page, "Signed off by" in page, "Both sides" in page) == (True,) * 3
     assert NOTE in [cell.value for cell in openpyxl.load_workbook(tmp_path / "r.xlsx")["Cores"][3]]
 

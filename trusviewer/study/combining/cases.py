@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from trusviewer.domain.core import differ_in_wording, site_key
 from trusviewer.domain.dates import dates_differ
 from trusviewer.domain.progress import Progress
 from trusviewer.formats.digest import Identity
@@ -202,6 +203,8 @@ class CaseMatcher:
             zip(CoreValues._fields, zip(own.values, core.values, strict=True), strict=True)
         )
         new = {name: b for name, (a, b) in pairs.items() if a != b and b not in (None, "")}
+        if differ_in_wording(own.site, core.site):
+            new.pop("site", None)
         filled = {name: b for name, b in new.items() if pairs[name][0] in (None, "")}
         if new != filled:
             patient = ours.patient_of(place.biopsy).name
@@ -233,7 +236,7 @@ class CaseMatcher:
 def _same_core(core: CoreRow, among: list[CoreRow]) -> CoreRow | None:
     """A core that has only its row's number for an id goes by its site before that number."""
     named = [each for each in among if each.name == core.name]
-    at_site = [each for each in among if each.site == core.site]
+    at_site = [each for each in among if site_key(each.site) == site_key(core.site)]
     found = [each for each in at_site if each.key == core.key and (each in named or core.numbered)]
     found += [each for each in at_site if each in named]
     if core.numbered and core.site and len(at_site) == 1:

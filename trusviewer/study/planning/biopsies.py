@@ -25,6 +25,7 @@ from trusviewer.study.plan import (
 from trusviewer.study.planning import evidence, tables
 from trusviewer.study.planning.comparing import TableComparison
 from trusviewer.study.planning.evidence import Listing, loose_id
+from trusviewer.study.planning.sites import reword_sites
 from trusviewer.study.planning.writing import BiopsyWriter
 from trusviewer.study.rows import CoreValues, TableRow
 
@@ -153,6 +154,8 @@ class TablePlanner:
         for each in self._listed:
             biopsy_id = remembered.get(each.listing.digest)
             if biopsy_id == _SKIPPED or (biopsy_id and self._study.is_live(biopsy_id)):
+                if biopsy_id in self._free:
+                    reword_sites(self._contents, self._plan, biopsy_id, each.cores)
                 self._take(each, biopsy_id)
 
     def _match_own_biopsies(self) -> list[Listed]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from trusviewer.domain.core import TARGET, Core, parse_site
+from trusviewer.domain.core import TARGET, Core, site_key
 from trusviewer.study.planning.evidence import same_site
 from trusviewer.study.rows import CoreRow, CoreValues
 
@@ -67,7 +67,7 @@ class CoreMatch:
 
     def _site(self, values: CoreValues) -> str:
         targeted = self._any_target and same_site(TARGET, values.site)
-        return TARGET if targeted else parse_site(values.site).casefold()
+        return TARGET if targeted else site_key(values.site)
 
     def _by_id(self, framed: set[str]) -> None:
         """Pair cores and rows that share an id, unless the rows seem to have been renumbered."""

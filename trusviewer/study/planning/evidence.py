@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
-from trusviewer.domain.core import SITES, TARGET, Core, parse_site
+from trusviewer.domain.core import SITES, TARGET, Core, site_codes, site_key
 from trusviewer.domain.dates import dates_differ, may_be_same_day
 from trusviewer.domain.errors import TrusError
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, grade_of
@@ -36,19 +36,21 @@ class Listing:
     date: str
     series_uid: str
     rows: Sequence[CoreValues]
+    """With the sites as `site_codes` gives them."""
     core_ids: Sequence[str]
     """The ids that the table gives its cores. Empty if they are numbered by their rows."""
 
     @classmethod
     def of(cls, cores: Sequence[Core]) -> "Listing":
-        first, rows = cores[0], [CoreValues.of(core) for core in cores]
+        first, rows = cores[0], _coded([CoreValues.of(core) for core in cores])
         heading = first.centre, first.patient_id, first.biopsy, first.date, first.series_uid
         return cls(*heading, rows, [core.core_id for core in cores if not core.numbered])
 
     @classmethod
     def stored(cls, row: BiopsyRow, cores: Sequence[CoreRow]) -> "Listing":
         heading = row.listed_centre, row.listed_code, row.label, row.date, row.series_uid
-        return cls(*heading, [c.values for c in cores], [c.name for c in cores if not c.numbered])
+        rows = _coded([core.values for core in cores])
+        return cls(*heading, rows, [c.name for c in cores if not c.numbered])
 
     @cached_property
     def digest(self) -> str:
@@ -154,6 +156,11 @@ class Listing:
         return True
 
 
+def _coded(rows: Sequence[CoreValues]) -> list[CoreValues]:
+    codes = site_codes([row.site for row in rows])
+    return [row._replace(site=code) for row, code in zip(rows, codes, strict=True)]
+
+
 def fills_in(new: CoreValues, old: CoreValues) -> bool:
     before, after = grade_of(old.grade), grade_of(new.grade)
     try:
@@ -167,7 +174,7 @@ def fills_in(new: CoreValues, old: CoreValues) -> bool:
 
 def same_site(old: str, new: str) -> bool:
     """Whether two site labels agree. An old bare `Target` matches any new target."""
-    same = parse_site(old).casefold() == parse_site(new).casefold()
+    same = site_key(old) == site_key(new)
     return same or (old == TARGET and Core("", "", site=new).targeted)
 
 

@@ -10,7 +10,8 @@ from trusviewer.study import drawn_cores, wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import KEEP, NONE, WITHDRAW, Answers, Ask, ChangeKind, Plan, Question
 from trusviewer.study.planning.cores import CoreMatch
-from trusviewer.study.planning.evidence import loose_centre, loose_id
+from trusviewer.study.planning.evidence import Listing, loose_centre, loose_id
+from trusviewer.study.planning.sites import as_stored, reword_sites
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow
 
 
@@ -80,13 +81,15 @@ class BiopsyWriter:
     ) -> None:
         """Update a stored biopsy to match `cores`. `moved` holds rows now under other biopsies."""
         contents, old = self._contents, self._contents.listed_cores(biopsy_id)
+        as_listed, cores = cores, as_stored(cores, old)
         self._correct_heading(contents.biopsies[biopsy_id], cores[0], table_id)
         patient = contents.patient_of(biopsy_id).name
         number = wording.biopsy_number(contents, biopsy_id)
         asked = len(self._plan.questions)
         match = self._match(biopsy_id, old, cores, may_be_in_order)
         gone, of_biopsy = match.unmatched, f"of {wording.biopsy(contents, biopsy_id)}"
-        lost = sum(core.values not in moved for core in gone)
+        rows = dict(zip(old, Listing.stored(contents.biopsies[biopsy_id], old).rows, strict=True))
+        lost = sum(rows[core] not in moved for core in gone)
         blanked = sum(bool(was.grade) and cores[n].grade is None for n, was in match.pairs.items())
         if blanked > max(len(old) / 2, 1):
             if not self.may_withdraw(biopsy_id, f"the grades of {blanked} cores {of_biopsy}"):
@@ -123,6 +126,7 @@ class BiopsyWriter:
                 )
         for row in gone:
             self.withdraw_core(row, where)
+        reword_sites(contents, self._plan, biopsy_id, as_listed)
 
     def may_withdraw(self, biopsy_id: int, what: str) -> bool:
         patient = self._contents.patient_of(biopsy_id).name
