@@ -95,6 +95,13 @@ def add(
             "[IMAGE=]ANSWER",
         ),
     ] = None,
+    patient: Annotated[
+        list[str] | None,
+        _answering(
+            "One id whose headers name different people: same, other-patient or alone.",
+            "[PATIENT=]ANSWER",
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Add images and tables, creating the study if need be. A moved image is found again.
@@ -129,7 +136,7 @@ def add(
         sheet, _columns(column or []), involvement.value if involvement else None
     )
     answers = Answers(other_tables=TableSettings(choices, centre and centre.strip()))
-    for kind, given in zip(Ask, (biopsy, missing, core, pair), strict=True):
+    for kind, given in zip(Ask, (biopsy, missing, core, pair, patient), strict=True):
         answers.given |= {
             (kind, text.rpartition("=")[0]): text.rpartition("=")[2] for text in given or ()
         }

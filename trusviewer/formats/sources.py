@@ -40,6 +40,8 @@ class Entry:
     """False if a folder's `cases.csv` excludes the image from training."""
     header_patient: str = field(default="", compare=False)
     """The header's id, where a `cases.csv` gives the patient another."""
+    patient_confirmed: bool = field(default=False, compare=False)
+    """Whether a user said that it is its patient's, though their headers name different people."""
     series_uid: str = field(default="", compare=False)
     date: str = field(default="", compare=False)
     """The study date. Like `series_uid`, it comes from the image's DICOM header."""

@@ -10,6 +10,7 @@ from typing import Any
 from trusviewer.formats.sources import Entry, Source
 
 NO_FILES = json.dumps({"image": None, "outline": None, "targets": []})
+_CONFIRMED = "patient_confirmed"
 
 
 def _both_paths(path: Path, folder: Path) -> list[str]:
@@ -43,9 +44,8 @@ def links_of(entry: Entry, folder: Path) -> str:
         }
 
     targets = [link(target) for target in entry.targets]
-    return json.dumps(
-        {"image": link(entry.source), "outline": link(entry.outline), "targets": targets}
-    )
+    files = {"image": link(entry.source), "outline": link(entry.outline), "targets": targets}
+    return json.dumps(files | ({_CONFIRMED: True} if entry.patient_confirmed else {}))
 
 
 def linked(entry: Entry, links: str, folder: Path) -> Entry:
@@ -53,12 +53,14 @@ def linked(entry: Entry, links: str, folder: Path) -> Entry:
         slices = tuple(_existing_path(pair, folder) for pair in link["slices"])
         return Source(_existing_path(link["path"], folder), link["member"], slices)
 
-    image, outline, targets = (json.loads(links)[key] for key in ("image", "outline", "targets"))
+    stored = json.loads(links)
+    image, outline, targets = (stored[key] for key in ("image", "outline", "targets"))
     return replace(
         entry,
         source=source(image) if image else None,
         outline=source(outline) if outline else None,
         targets=tuple(map(source, targets)),
+        patient_confirmed=_CONFIRMED in stored,
     )
 
 

@@ -40,6 +40,7 @@ class Ask(StrEnum):
     MISSING = "missing"
     CORE = "core"
     PAIR = "pair"
+    PATIENT = "patient"
 
 
 EVERY = ""
@@ -47,6 +48,7 @@ EVERY = ""
 NEW, OTHER, CORRECTION, SKIP = "new", "other-patient", "correction", "skip"
 KEEP, WITHDRAW = "keep", "withdraw"
 NONE, ALONE, SUGGESTED = "none", "alone", "suggested"
+SAME = "same"
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,10 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from tests import biopsies
 from tests.study.clinic import Clinic
+from tests.study.test_people import two_men
 from trusviewer.domain.statements import Topic
 from trusviewer.gui.dialogs.plan_dialog import PlanDialog
+from trusviewer.gui.review.image_details import ImageDetails
 from trusviewer.study.plan import Ask
 
 pytestmark = pytest.mark.usefixtures("no_3d")
@@ -96,6 +98,20 @@ def test_the_user_says_whose_rows_they_are(user, clinic, answer, listed):
         pick(user, plan.questions.choices[Ask.BIOPSY, "1"], answer)
     press(user, plan.apply)
     assert rows(user) == listed
+
+
+@pytest.mark.parametrize(("answer", "patients"), [("One person", 1), ("with its biopsy", 2)])
+def test_the_user_says_whether_one_id_is_two_people(user, clinic, answer, patients):
+    table, adam, boris = two_men(clinic)
+    user.open(table, adam)
+    panel = user.window.panel
+    assert panel.findChild(ImageDetails).person.text() == "Alpha, Adam, born 1950-01-01"
+    user.open(boris)
+    assert not dialog().apply.isEnabled()
+    pick(user, dialog().questions.choices[Ask.PATIENT, "556677"], answer)
+    press(user, dialog().apply)
+    assert len({name.split()[0] for name, _ in rows(user)}) == patients
+    assert "two people" not in panel.warning.text()
 
 
 def test_a_column_is_mapped_and_an_image_paired_by_hand(user, clinic):

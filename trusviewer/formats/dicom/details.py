@@ -1,4 +1,4 @@
-"""Reads the names in a DICOM header. They are for a report's heading, and are stored nowhere."""
+"""Reads the names in a DICOM header. They are shown and compared, and stored nowhere."""
 
 from pathlib import Path
 

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
 from trusviewer.domain.volume import Review
 from trusviewer.formats.images.slices import could_be_slices
+from trusviewer.formats.people import person_in
 from trusviewer.gui.review.display_form import DisplayForm
 from trusviewer.gui.review.frame_outline_box import FrameOutlineBox
 from trusviewer.gui.review.mask_file_box import MaskFileBox
@@ -28,6 +29,8 @@ class ImageDetails(QWidget):
         super().__init__()
         self._session = session
         self.title = Text(role="strong")
+        self.person = Text()
+        self.person.setToolTip("As the image's DICOM header gives them")
         self.size_and_spacing, self.orientation = Text(role="quiet"), Text(role="quiet")
         self.orient = QPushButton("Orientation")
         self.orient.setMenu(orientation)
@@ -67,7 +70,7 @@ class ImageDetails(QWidget):
         column = self._column = QVBoxLayout(self)
         column.setContentsMargins(6, 6, 6, 4)
         column.setSpacing(4)
-        about = (self.title, self.size_and_spacing, self.orientation)
+        about = (self.title, self.person, self.size_and_spacing, self.orientation)
         result = (self.heading, self.figure, self.state, self.credit, self.appraisal)
         refused = (self.advice, self.needle)
         review = (self._review_heading, self.review, self._review_buttons, self.number)
@@ -91,6 +94,10 @@ class ImageDetails(QWidget):
         volume, frame = case and case.volume, case and case.frame
         named = self._session.reader.sheet and self._session.reader.sheet.patient
         self.title.say(case.title if case and case.entry.source and case.title != named else "")
+        is_blind = self._session.blind_reader is not None
+        person = person_in(case.entry) if case and image and not is_blind else None
+        name, born = (person.name, person.birth_date) if person else ("", "")
+        self.person.say(", ".join(filter(None, (name, born and f"born {born}"))))
         self.size_and_spacing.say(
             wording.geometry(image) if image else "No image" if volume or frame else ""
         )

@@ -2,6 +2,8 @@
 
 from trusviewer.domain.chronology import Chronology, chronology_of, order_marks, upgrade_at
 from trusviewer.domain.errors import TrusError
+from trusviewer.domain.person import first_difference
+from trusviewer.formats.people import person_in
 from trusviewer.report.biopsy_summary import Course
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
@@ -11,6 +13,19 @@ def _compared(biopsy: Biopsy[Case]) -> tuple[list[Biopsy[Case]], Chronology]:
     """The patient's examinations that have cores, in the order that they were added."""
     leads = [each for each in biopsy.of_patient if each.lead is each and each.examination_cores]
     return leads, chronology_of(tuple(each.occasion for each in leads))
+
+
+def identity_doubt(biopsy: Biopsy[Case]) -> str:
+    """Why the biopsy's patient may be two people, as a sentence with no name or id; or empty."""
+    cases = [case for each in biopsy.of_patient for case in each.cases if not case.scan.superseded]
+    read = [(person_in(case.entry), case.entry) for case in cases] if len(cases) > 1 else []
+    people = dict.fromkeys(person for person, _ in read if person)
+    confirmed = {person for person, entry in read if person and entry.patient_confirmed}
+    differing = first_difference(people, confirmed)
+    return differing and (
+        f"This patient may be two people: the images' headers differ in {differing}. "
+        "Add the images to the study again, and say whose they are"
+    )
 
 
 def in_order(biopsy: Biopsy[Case]) -> list[Biopsy[Case]]:
@@ -29,7 +44,10 @@ def up_to(biopsy: Biopsy[Case]) -> list[Biopsy[Case]]:
 
 
 def course_of(biopsy: Biopsy[Case]) -> Course:
-    """While blinded reading hides any of the patient's biopsies, no upgrade is given."""
+    """While blinded reading hides any of the patient's biopsies, no upgrade is given.
+
+    Nor is one if the patient may be two people.
+    """
     if not biopsy.examination_cores:
         return Course()
     leads, chronology = _compared(biopsy)
@@ -42,6 +60,8 @@ def course_of(biopsy: Biopsy[Case]) -> Course:
         upgrade = upgrade_at(own, cores, chronology.precedes, same_day)
         if not (upgrade or chronology.is_complete):
             as_listed = upgrade_at(own, cores, lambda a, b: order.index(a) < order.index(b))
+    if (upgrade or as_listed) and identity_doubt(biopsy):
+        upgrade = as_listed = None
     rank = order.index(own) + 1 if chronology.is_complete else None
     return Course(len(leads), rank, tuple(chronology.evidence), upgrade, as_listed)
 

@@ -38,7 +38,10 @@ class Report:
     study: Study
     probe_at_top: bool = True
     problems: list[str] = field(default_factory=list)
-    """The images that could not be read. The report says that they are left out."""
+    """The images that could not be read. The report says that they are left out.
+
+    Also each patient who may be two people.
+    """
 
     shown_ml: dict[str, float | None] = field(default_factory=dict)
     """By biopsy, the planimetric volume that a window shows. A report must not give another."""
@@ -154,7 +157,9 @@ class Report:
         return sheets
 
     def over_time(self, leads: Sequence[Biopsy[Case]]) -> list[BiopsySummary]:
-        """The summary of each one's whole examination."""
+        """The summary of each one's whole examination. They are of one patient."""
+        for lead in leads[:1]:
+            _refuse_two_people(lead)
         members = ([self._summary(each) for each in lead.examination] for lead in leads)
         return [examination.merged(examination.numbered_through(each)) for each in members]
 
@@ -184,12 +189,16 @@ class Report:
                 f"the outline on show in {sheet.name} is not the one that its files give;"
                 " open it again with its image"
             )
+        doubt = history.identity_doubt(biopsy)
+        if doubt and (line := f"patient {biopsy.patient}: {doubt}") not in self.problems:
+            self.problems.append(line)
         self._summaries[biopsy] = sheet
         return sheet
 
     def _examination(self, lead: Biopsy[Case]) -> "Examination":
         from trusviewer.report.pdf import Examination, Pictures
 
+        _refuse_two_people(lead)
         members, sheets = lead.examination, list[BiopsySummary]()
         images, caption, heatmap, main_image = [], [], None, ""
         for member in members:
@@ -224,6 +233,11 @@ class Report:
                 case.load_error, case.replaced = str(error), isinstance(error, ChangedImageError)
                 self.problems.append(str(error))
         return case.loaded is not None
+
+
+def _refuse_two_people(biopsy: Biopsy[Case]) -> None:
+    if doubt := history.identity_doubt(biopsy):
+        raise TrusError(doubt)
 
 
 def _is_touched(case: Case) -> bool:

@@ -13,6 +13,7 @@ from trusviewer.study.plan import Answers, Ask, Plan, TableReading, TableSetting
 from trusviewer.study.planning.biopsies import TablePlanner
 from trusviewer.study.planning.images import ImageFinder, ImageIdentities
 from trusviewer.study.planning.joins import Joiner
+from trusviewer.study.planning.people import ask_about_people
 from trusviewer.study.planning.tables import ReadTable, read_tables
 from trusviewer.study.planning.writing import BiopsyWriter
 
@@ -83,6 +84,8 @@ def _plan(
     if not rows_are_settled:  # Where an image goes depends on those answers.
         plan.questions = [each for each in plan.questions if each.kind is not Ask.PAIR]
     finder.settle_displaced(arrivals)
+    if plan.is_settled:  # Whose an image is depends on those answers.
+        ask_about_people(contents, plan, answers)
     plan.title = _title((reading.path.name for reading, _ in tables), images)
     return plan
 

@@ -241,6 +241,7 @@ class ImageFinder:
             outline=entry.outline
             or (old.outline if old.outline and old.outline.path.exists() else None),
             targets=entry.targets or old.targets,
+            patient_confirmed=old.patient_confirmed,
         )
         contents.images.update(
             row.id,

@@ -1,0 +1,101 @@
+"""Two people who share an id never become one patient without a user's word."""
+
+import pytest
+
+from tests.formats.dicom.dicom_files import save, ultrasound
+from tests.study.clinic import pixels
+from trusviewer.domain.person import Person
+from trusviewer.study.planning import addition
+
+ADAM, BORIS = ("Alpha^Adam", "19500101"), ("Beta^Boris", "19661231")
+
+
+def scan(clinic, name, person, date):
+    fields = {"PatientName": person[0], "PatientBirthDate": person[1], "StudyDate": date}
+    uids = {"SeriesInstanceUID": f"1.2.{date}", "StudyInstanceUID": f"1.3.{date}"}
+    image = ultrasound(pixels(name, (1, 9, 8)), PatientID="556677", **fields, **uids)
+    return save(clinic.folder / name, image)
+
+
+def two_men(clinic):
+    rows = "556677,a,2025-01-10,3+3", "556677,b,2026-02-20,4+4"
+    table = clinic.table("t.csv", *rows, headings="MRN,Core,Date,Gleason")
+    return table, scan(clinic, "a.dcm", ADAM, "20250110"), scan(clinic, "b.dcm", BORIS, "20260220")
+
+
+@pytest.mark.parametrize(
+    ("name", "born", "differs"),
+    [
+        ("MULLER, HANS", "1950-03-04", ""),
+        ("Hans Mueller", "", ""),
+        ("Müller, H", "1950-01-01", ""),
+        ("Müller, Dr Hans Peter", "1900-01-01", ""),
+        ("MULLERHANS", "1970-01-01", ""),
+        ("Müller-Lang, Hans", "", ""),
+        ("", "", ""),
+        ("Anonymous", "", ""),
+        ("TRIAL_0007", "", ""),
+        ("Müller, Peter", "1950-03-04", "name"),
+        ("Schmidt, H", "", "name"),
+        ("Müller, Hans", "1950-04-03", "date of birth"),
+        ("", "1951-01-01", "date of birth"),
+        ("Beta, Boris", "1966-12-31", "name and date of birth"),
+    ],
+)
+def test_what_is_a_clear_difference(name, born, differs):
+    hans, other = Person("007", "Müller, Hans", "1950-03-04"), Person("7", name, born)
+    assert hans.differences(other) == other.differences(hans) == differs
+    assert not hans.differences(Person("8", name, born))
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_another_man_gets_an_id_of_his_own(clinic, together):
+    table, adam, boris = two_men(clinic)
+    if not together:
+        clinic.add(table, adam)
+    files = (table, adam, boris) if together else (boris,)
+    asked = clinic.refused(*files)
+    assert "b.dcm gives another name and date of birth than that of" in asked
+    done = clinic.add(*files, "--patient", "556677=other-patient")
+    clinic.add(table, adam, boris)
+    assert clinic.grades() == [("556677", "3+3"), ("556677-2", "4+4")]
+    later = scan(clinic, "c.dcm", BORIS, "20260301")
+    assert "goes to patient 556677-2" in clinic.refused(later)
+    clinic.add(later, "--patient", "alone")
+    assert [patient for patient, _ in clinic.images().values()] == ["556677", *["556677-2"] * 2]
+    everything = asked + done.out + done.err + clinic.path.read_bytes().decode("latin-1")
+    assert not any(word in everything for word in ("Alpha", "Boris", "1966-12", "19661231"))
+
+
+def test_an_image_may_leave_without_its_biopsy(clinic):
+    clinic.add(*(files := two_men(clinic)), "--patient", "alone")
+    clinic.add(*files)
+    assert clinic.grades() == [("556677", "3+3"), ("556677", "4+4")]
+    assert clinic.images() == {"a.dcm": ("556677", "a"), "b.dcm": ("556677-2", "")}
+
+
+def test_the_word_that_they_are_one_man_lasts_and_covers_no_third(clinic):
+    table, adam, boris = two_men(clinic)
+    clinic.add(table, adam, boris, "--patient", "same")
+    clinic.add(table, adam, boris, scan(clinic, "c.dcm", BORIS, "20260301"))
+    assert "Upgrade" in clinic.cli("history", clinic.path, "--patient", "556677").out
+    assert "two people" in clinic.refused(scan(clinic, "d.dcm", ("Gamma^Carl", ""), "20260302"))
+
+
+def test_a_study_that_holds_both_reports_neither_as_the_other(clinic, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(addition, "ask_about_people", lambda *_: None)
+        clinic.add(*(files := two_men(clinic)))
+    pdf, whose = clinic.folder / "r.pdf", (clinic.path, "--patient", "556677")
+    for command in (
+        ("history", *whose),
+        ("report", *whose, "-o", pdf),
+        ("report", *whose, "--json"),
+    ):
+        done = clinic.cli(*command)
+        assert done.status == 1
+        assert "may be two people" in done.err
+    assert not pdf.exists()
+    assert [each["upgrade"] for each in clinic.report()] == [None, None]
+    clinic.add(*files, "--patient", "other-patient")
+    assert clinic.cli("report", *whose, "-o", pdf).status == 0

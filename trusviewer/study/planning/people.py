@@ -1,0 +1,108 @@
+"""Asks about a patient whose images' headers name different people under one id."""
+
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from trusviewer.domain.person import Person, first_difference
+from trusviewer.domain.plurals import count_of
+from trusviewer.formats.people import person_in
+from trusviewer.study import links, moving
+from trusviewer.study.contents import Contents
+from trusviewer.study.plan import ALONE, OTHER, SAME, Answers, Ask, ChangeKind, Plan, Question
+from trusviewer.study.planning.images import place_of
+from trusviewer.study.rows import ImageRow, PatientRow
+
+
+def ask_about_people(contents: Contents, plan: Plan, answers: Answers) -> None:
+    """Check each patient whom the plan gives or shows an image, against all of their images."""
+    named = {contents.images[n].biopsy for n in plan.image_ids.values() if n in contents.images}
+    biopsies = (n for n in named | contents.touched_biopsies if n in contents.biopsies)
+    for patient_id in sorted({contents.patient_of(n).id for n in biopsies} - {0}):
+        if len(images := _images_of(contents, patient_id)) > 1:
+            _settle(contents, plan, answers, contents.patients[patient_id], images)
+
+
+def _images_of(contents: Contents, patient_id: int) -> list[ImageRow]:
+    return sorted(row for b in contents.biopsies.of(patient_id) for row in contents.images_of(b.id))
+
+
+def _people(contents: Contents, images: list[ImageRow]) -> dict[int, Person]:
+    return {row.id: person for row in images if (person := person_in(contents.entry_of(row)))}
+
+
+def _settle(
+    contents: Contents, plan: Plan, answers: Answers, patient: PatientRow, images: list[ImageRow]
+) -> None:
+    """The person of the patient's first image keeps the id."""
+    people = _people(contents, images)
+    if len(set(people.values())) < 2:
+        return
+    entries = {n: contents.entry_of(contents.images[n]) for n in people}
+    confirmed = {people[n] for n, entry in entries.items() if entry.patient_confirmed}
+    groups: list[dict[int, Person]] = []
+    for n, person in people.items():
+        agreeing = (g for g in groups if not first_difference({person, *g.values()}, confirmed))
+        if (group := next(agreeing, None)) is None:
+            groups.append(group := {})
+        group[n] = person
+    own, *strangers = groups
+    if not strangers:
+        return
+    first, *more = (n for group in strangers for n in group)
+    differing = first_difference(dict.fromkeys([people[first], *own.values()]), confirmed)
+    others = f" (and {count_of(len(more), 'more image')})" if more else ""
+    new_id = _id_for(contents, patient, strangers[0])
+    question = Question(
+        Ask.PATIENT,
+        patient.name,
+        f"Is patient {patient.name} two people? The header of {place_of(entries[first])}{others} "
+        f"gives another {differing} than that of {place_of(entries[min(own)])}.",
+        {
+            SAME: "one person, and a header is mistaken",
+            OTHER: f"another person: the image, with its biopsy, goes to patient {new_id}",
+            ALONE: f"another person: the image, without any biopsy, goes to patient {new_id}",
+        },
+    )
+    answer = plan.ask(question, answers)
+    if answer == SAME:
+        for n, entry in entries.items():
+            noted = links.links_of(replace(entry, patient_confirmed=True), contents.folder)
+            contents.images.update(n, links=noted)
+        plan.tell(ChangeKind.JOIN, patient.name, "one person, although the headers differ")
+    elif answer:
+        for group in strangers:
+            _give_own_id(contents, plan, _id_for(contents, patient, group), group, answer == OTHER)
+
+
+def _give_own_id(
+    contents: Contents, plan: Plan, to: str, group: dict[int, Person], with_biopsies: bool
+) -> None:
+    """Move one person's images. A biopsy that also has another person's image stays."""
+    moving.patient_for(contents, to)
+    for biopsy_id in sorted({contents.images[n].biopsy for n in group}):
+        shown = _people(contents, contents.images_of(biopsy_id)).keys()
+        if with_biopsies and shown <= group.keys():
+            plan.changes += moving.plan_biopsy_move(contents, [biopsy_id], to).changes
+        else:
+            for n in sorted(shown & group.keys()):
+                plan.changes += moving.plan_image_move(contents, n, to, None).changes
+    moved = {Path(place_of(contents.entry_of(contents.images[n]))).resolve() for n in group}
+    plan.pairings = [
+        replace(each, goes_to=f"patient {to}", reason="you said that it is another person's")
+        if Path(each.subject).resolve() in moved
+        else each
+        for each in plan.pairings
+    ]
+
+
+def _id_for(contents: Contents, patient: PatientRow, group: dict[int, Person]) -> str:
+    """Return the first of `ID-2`, `ID-3` and so on that is free, or is this person's already."""
+
+    def suits(name: str) -> bool:
+        if (holder := moving.find_patient(contents, name)) is None:
+            return True
+        known = _people(contents, _images_of(contents, holder.id)).values()
+        return not set(group.values()).isdisjoint(known)
+
+    return next(filter(suits, (f"{patient.name}-{number}" for number in count(2))))
