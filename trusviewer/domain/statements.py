@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import StrEnum
 
 from trusviewer.domain.core import Core
@@ -16,6 +17,7 @@ PENDING, ON_FRAME, ON_VOLUME = "Pending", "frame", "volume"
 BEFORE_TABLE = "before table"
 """Marks a drawn core that a later table may list too. It is not counted until it is matched."""
 Value = str | float | None
+TO_THE_SECOND = len("2000-01-01T00:00:00")
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -73,8 +75,24 @@ class Statement:
         """The key under which a later statement replaces this one. Only PRI-MUS is per reader."""
         return self.core_key, self.topic, self.author if self.topic is Topic.PRI_MUS else ""
 
+    def again(self, log: "Log", microsecond: int) -> "Statement":
+        """A copy that puts it back in force, with its author and, to the second, its time.
+
+        It takes another microsecond, because a log ignores an exact repeat.
+        """
+        made, used = datetime.fromisoformat(self.time), {each.time for each in log}
+        times = (made.replace(microsecond=(microsecond + n) % 10**6) for n in range(10**6))
+        return replace(self, time=next(t for t in map(datetime.isoformat, times) if t not in used))
+
+    def repeats(self, other: "Statement") -> bool:
+        """Whether it is the other statement, or what `again` made of it."""
+        own, theirs = ((s.slot, s.value, s.author, s.time[:TO_THE_SECOND]) for s in (self, other))
+        return own == theirs
+
 
 Log = tuple[Statement, ...]
+Restoration = dict[tuple[str, Topic], Statement | None]
+"""By core and topic, the statement to put back in force, or None to withdraw the entry."""
 
 
 def own_cores(log: Log) -> set[tuple[str, str]]:
@@ -130,6 +148,8 @@ class Statements:
     def __init__(self, log: Iterable[Statement] = ()) -> None:
         self.log = tuple(dict.fromkeys(log))
         self._latest = {statement.slot: statement for statement in self.log}
+        if signed := self.latest(WHOLE, Topic.SIGNED):  # One that undo put back is the original.
+            self._latest[signed.slot] = next(filter(signed.repeats, self.log))
 
     def latest(self, core_key: str, topic: Topic, reader: str = "") -> Statement | None:
         found = self._latest.get((core_key, topic, reader if topic is Topic.PRI_MUS else ""))

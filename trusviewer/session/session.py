@@ -9,6 +9,7 @@ from psygnal import Signal
 
 from trusviewer.domain.readers import CONSENSUS
 from trusviewer.inference.model import Model
+from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case, Change
 from trusviewer.session.editing.autosaver import Autosaver
 from trusviewer.session.editing.editor import Editor
@@ -61,6 +62,9 @@ class Session:
             worklist, self.autosaver, self.select, self.cache.load, author, report
         )
         self.undo = UndoStack(worklist, self.editor, self.reader)
+        self.undo.stepped.connect(self.noted)
+        self.undo.refused.connect(report)
+        self.autosaver.sign_off_refused.connect(self._sign_off_refused)
         self.models = Models(worklist, tasks, self.autosaver, lambda: self.settings)
         self.batch = Batch(worklist, tasks, self.autosaver, self.models)
         self.quantitative = QuantitativeMaps(worklist, tasks, self.display)
@@ -103,6 +107,11 @@ class Session:
         for case in self.autosaver.discard():
             self.cache.load(case)
             case.notify_changed(Change.ALL)
+
+    def _sign_off_refused(self, biopsy: Biopsy[Case], reason: str) -> None:
+        self.undo.forget_sign_offs(biopsy)
+        whose = f"patient {biopsy.patient}" if biopsy.patient else biopsy.main.title
+        self.report_error(f"Your change to the sign-off of {whose} was refused: {reason}")
 
     def _history_changed(self, case: Case, keys: frozenset[str]) -> None:
         self.autosaver.save(case)

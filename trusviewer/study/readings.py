@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from trusviewer.domain.readers import CONSENSUS, EVERYONE, title
-from trusviewer.domain.statements import Topic
+from trusviewer.domain.statements import TO_THE_SECOND, Topic
 from trusviewer.domain.volume import Review
 from trusviewer.study import spacing_stamps
 from trusviewer.study.markup import REVIEW, SWEEP
@@ -38,6 +38,10 @@ WHERE s.reader NOT IN ('{EVERYONE}', '{CONSENSUS}') AND value != 'null' AND CASE
         SELECT 1 FROM readings AS r JOIN edits USING (image, reader)
         WHERE (r.image, r.reader) = (i.id, s.reader) AND NOT set_aside
         AND number < position AND label != '{KEEP_OUTLINE}'
+    ) AND NOT EXISTS (  -- Undo has put back a sign-off that was made under no name.
+        SELECT 1 FROM statements AS original WHERE original.reader = '{EVERYONE}'
+        AND (original.biopsy, original.topic, original.value) = (s.biopsy, s.topic, s.value)
+        AND substr(original.time, 1, {TO_THE_SECOND}) = substr(s.time, 1, {TO_THE_SECOND})
     ) END
 AND NOT EXISTS (
     SELECT 1 FROM statements AS later WHERE later.biopsy = s.biopsy AND later.id > s.id

@@ -20,12 +20,18 @@ _NAMES = {
     "table": "the table",
     "findings": "the findings",
     "calibration": "the calibration",
+    "orientation": "the orientation",
+    "other orientations": "the orientation",
     "volume": "the gland",
     "gland": "the gland",
     "labels": "the lesions",
 }
 """The words by which a report names each part of a signature."""
 _MAY_BE_FILLED_IN = ("centre", "label", "date")
+
+
+class SignOffError(TrusError):
+    """A sign-off, or its withdrawal, is refused. Other entries may still be stored."""
 
 
 def digest(value: object) -> str:
@@ -63,21 +69,31 @@ def had_no_outline(signed: str) -> bool:
     return sealed({"outline": "none"})[1:-1] in signed
 
 
+def orientation_in(signed: str) -> str | None:
+    """The letters of the main image's axes when it was signed, if the signature holds them."""
+    return (_parts_of(signed) or {}).get("orientation")
+
+
+def _parts_of(signed: str) -> Parts | None:
+    try:
+        return dict(json.loads(signed))
+    except (ValueError, TypeError):
+        return None
+
+
 def check_is_current(signed: str, scans: Sequence[Scan]) -> None:
     """Refuse a signature that was made on a window which still showed an earlier table."""
     now = stored_parts(scans) if scans else {}
     if differences(signed, {part: now[part] for part in ("patient", "table") if part in now}):
-        raise TrusError(
-            "this biopsy has changed since it was opened, so it is not signed off; discard the "
-            "sign-off, and choose File > Show everything"
+        raise SignOffError(
+            "this biopsy has changed since it was opened. Choose File > Show everything, check "
+            "it, and sign off again"
         )
 
 
 def differences(signed: str, now: Mapping[str, str]) -> list[str]:
     """Name the parts that changed since signing. A part that either side lacks is not compared."""
-    try:
-        then = dict(json.loads(signed))
-    except (ValueError, TypeError):
+    if (then := _parts_of(signed)) is None:
         return ["the signature itself"]
 
     def differs(part: str) -> bool:

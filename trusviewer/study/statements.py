@@ -8,6 +8,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.statements import WHOLE, Log, Statement, Topic, listed_value, seen_by
 from trusviewer.study.links import NO_FILES
 from trusviewer.study.rows import BiopsyRow, CoreRow, PatientRow, StatementRow
+from trusviewer.study.signatures import SignOffError
 
 
 def select(db: sqlite3.Connection, biopsy_id: int, reader: str | None) -> Log:
@@ -33,6 +34,8 @@ def append(
     log = select(db, biopsy_id, reader)
     fresh = [statement for statement in new if statement not in log]
     unseen = set() if seen is None else {each.slot for each in {*log} - {*seen, *new}}
+    if any(said.slot in unseen for said in fresh if said.topic is Topic.SIGNED):
+        raise SignOffError("another window has signed this biopsy off, or withdrawn its sign-off")
     if any(statement.slot in unseen for statement in fresh):
         raise TrusError("another window has changed this finding, and its work is not overwritten")
     listed = db.execute("SELECT * FROM cores WHERE biopsy = ? AND NOT withdrawn", [biopsy_id])

@@ -166,8 +166,9 @@ class Study:
         with transaction(self.path, write=True) as db:
             if not biopsy_key.isdigit():
                 raise TrusError("the study could not take this case, or has set its image aside")
-            for said in new:
-                if said.topic is Topic.SIGNED and said.value:
+            signed = [said for said in new if said.topic is Topic.SIGNED and said.value]
+            for said in signed if seen is not None else ():  # With no `seen`, they are a copy's.
+                if not any(map(said.repeats, statements.select_all(db, int(biopsy_key)))):
                     scans = scans_of(self._contents(db), [int(biopsy_key)])
                     signatures.check_is_current(str(said.value), [s for s in scans if s.biopsy_id])
             return statements.append(db, int(biopsy_key), self.reader, seen, new)

@@ -326,6 +326,11 @@ def test_the_cores_that_a_reader_draws_are_theirs_until_an_adjudicator_takes_the
     for action, taken in (("take_2", ("4+4", 2)), ("take_1", ("3+4", 4))):
         user.menu(action)
         assert (cores(), reported()) == ([("Needle 1", taken[0])], [taken])
+    for stored, back in ((False, [("Needle 1", "4+4")]), (True, [])):
+        if stored:  # As after reopening.
+            user.session.undo.clear()
+        user.menu("undo")
+        assert (cores(), len(user.case.tracks)) == (back, len(back))
 
 
 def test_the_open_image_drops_one_readers_mask_file_for_the_next(user, clinic, file_dialog, no_3d):

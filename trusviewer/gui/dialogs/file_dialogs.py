@@ -21,6 +21,7 @@ from trusviewer.study.study import Study
 
 MASKS = ("NIfTI mask (*.nii.gz)", "NRRD mask (*.nrrd)")
 _STUDY = ("Study (*.trus)",)
+_MOST_LINES = 10
 
 
 def ask_to_write(
@@ -154,9 +155,10 @@ def calibrate(window: QWidget, session: Session, views: ImageViews) -> None:
 
 def may_lose_edits(window: QWidget, session: Session) -> bool:
     cases = count_of(len(session.autosaver.failed), "case")
-    return _discards(
-        window, "Unsaved edits", f"The edits to {cases} could not be saved. Discard them?"
-    )
+    question = f"The edits to {cases} could not be saved. Discard them?\n"
+    lines = session.autosaver.unsaved_work()
+    listed = [*lines[:_MOST_LINES], *(["…"] if lines[_MOST_LINES:] else [])]
+    return _discards(window, "Unsaved edits", "\n".join([question, *listed]))
 
 
 def _discards(window: QWidget, title: str, question: str) -> bool:

@@ -9,16 +9,27 @@ from typing import TypeVar
 from psygnal import Signal
 
 from trusviewer.domain.errors import TrusError
-from trusviewer.domain.statements import Log
+from trusviewer.domain.statements import Log, Topic
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
+from trusviewer.session.review.entry_names import entry_names
 from trusviewer.session.tasks import Tasks, WorkerQueue
 from trusviewer.session.worklist import Worklist
 from trusviewer.study.readings import Reading
 from trusviewer.study.records import Result
+from trusviewer.study.signatures import SignOffError
 from trusviewer.study.stored_readings import stored_readings
 
 T = TypeVar("T")
+
+
+def _unsaved_edits(case: Case) -> str:
+    saved = case.saving.record.history
+    now = case.annotations.history if case.annotations else saved
+    made, kept = now.edits[: now.position], saved.edits[: saved.position]
+    labels = [edit.label for edit in made if edit not in kept]
+    labels += [f"Undo {edit.label}" for edit in kept if edit not in made]
+    return ", ".join(dict.fromkeys(labels)) or "its edits"
 
 
 class Autosaver:
@@ -26,6 +37,8 @@ class Autosaver:
     """A save has begun or ended."""
     statements_changed = Signal(object)
     """A biopsy has been given statements that were not entered in this window."""
+    sign_off_refused = Signal(object, str)
+    """The study has refused this biopsy's sign-off, for this reason. It is no longer shown."""
 
     def __init__(self, worklist: Worklist, tasks: Tasks) -> None:
         self._worklist, self._tasks = worklist, tasks
@@ -69,18 +82,30 @@ class Autosaver:
     def save_statements(self, biopsy: Biopsy[Case], displace: bool = False) -> None:
         study, key, new = self._worklist.study, biopsy.key, biopsy.unsaved
         seen, entered = None if displace else biopsy.stored, biopsy.main.scan.id is not None
+        signed = {said for said in new if said.topic is Topic.SIGNED}
 
-        def work() -> Log:
+        def work() -> tuple[Log, str]:
             if not entered:
                 raise TrusError(f"{study.path}: the study could not take this case")
-            return study.state(key, seen, new)
+            try:
+                return study.state(key, seen, new), ""
+            except SignOffError as error:
+                return study.state(key, seen, [s for s in new if s not in signed]), str(error)
 
-        self._commit(biopsy, work, partial(self._take_log, biopsy))
+        def saved(answer: tuple[Log, str]) -> None:
+            log, refusal = answer
+            refused = signed.intersection(biopsy.unsaved).difference(log) if refusal else set()
+            biopsy.unsaved = tuple(each for each in biopsy.unsaved if each not in refused)
+            self._take_log(biopsy, log)
+            if refused:
+                self.sign_off_refused.emit(biopsy, refusal)
+
+        self._commit(biopsy, work, saved)
 
     def _take_log(self, biopsy: Biopsy[Case], log: Log) -> None:
         shown, biopsy.stored = biopsy.said.log, log
         biopsy.unsaved = tuple(each for each in biopsy.unsaved if each not in log)
-        if shown != (*log, *biopsy.unsaved):  # Another window has added to it.
+        if shown != (*log, *biopsy.unsaved):  # It differs from what this window entered.
             biopsy.refresh()
             self.statements_changed.emit(biopsy)
 
@@ -109,6 +134,18 @@ class Autosaver:
                 self.save(owner)
             else:
                 self.save_statements(owner)
+
+    def unsaved_work(self) -> list[str]:
+        """A line for each case that could not be saved, which names what `discard` would drop."""
+        lines = []
+        for owner in self.failed:
+            if isinstance(owner, Case):
+                lines.append(f"{owner.title}: {_unsaved_edits(owner)}")
+            else:
+                subjects = [(said.core_key, said.topic) for said in owner.unsaved]
+                names = entry_names(owner, subjects, most=20)
+                lines.append(f"{owner.patient or owner.main.title}: {names}")
+        return lines
 
     def discard(self) -> list[Case]:
         """Drop what could not be saved, and return the cases that must be loaded again."""

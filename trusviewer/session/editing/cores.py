@@ -6,21 +6,14 @@ import numpy as np
 
 from trusviewer.domain.core import MapKind
 from trusviewer.domain.geometry import Vector3, vector3
-from trusviewer.domain.statements import CORRECTIONS, ON_VOLUME, WHOLE, Topic
-from trusviewer.session.biopsy import Biopsy
+from trusviewer.domain.statements import ON_VOLUME, WHOLE, Topic
 from trusviewer.session.case import Case
+from trusviewer.session.editing.joined_entries import is_blank
 from trusviewer.session.review.biopsy_review import Entries
 from trusviewer.session.session import Session
 from trusviewer.study import markup
 
 THROW_LIMITS_MM = (0.0, 40.0)
-
-
-def _is_blank(biopsy: Biopsy[Case], key: str) -> bool:
-    """Whether a core is only a needle that someone drew, with nothing entered of it."""
-    core, topics = biopsy.cores.get(key), (*CORRECTIONS, Topic.NOTE, Topic.PRI_MUS)
-    said = (each for topic in topics for each in biopsy.said.standing(topic))
-    return bool(core and core.added) and all(each.core_key != key for each in said)
 
 
 def awaiting_needle(session: Session, case: Case) -> str | None:
@@ -40,7 +33,7 @@ def awaiting_needle(session: Session, case: Case) -> str | None:
         onward = keys[at:] + keys[:at] if not biopsy.cores[selected].added else []
         if found := [key for key in onward if key not in tracks and not biopsy.cores[key].added]:
             return found[0]
-    return next((key for key in keys if key not in tracks and _is_blank(biopsy, key)), None)
+    return next((key for key in keys if key not in tracks and is_blank(biopsy, key)), None)
 
 
 def move_track(session: Session, case: Case, name: str, base: Vector3, tip: Vector3) -> None:
@@ -80,7 +73,7 @@ def forget_core(session: Session, case: Case, name: str) -> None:
     """Withdraw the core that this reader made with a needle, now deleted, if it is blank."""
     added = case.biopsy.said.latest(name, Topic.ADDED) if case.biopsy else None
     is_own = added and added.author == session.settings.author_name
-    if case.biopsy and is_own and _is_blank(case.biopsy, name):
+    if case.biopsy and is_own and is_blank(case.biopsy, name):
         _say_with_edit(session, case, {(name, Topic.ADDED): None})
 
 

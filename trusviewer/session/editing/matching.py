@@ -13,6 +13,7 @@ from trusviewer.domain.statements import (
 )
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
+from trusviewer.session.editing.joined_entries import MATCH
 from trusviewer.session.review.biopsy_review import Entries
 from trusviewer.session.session import Session
 from trusviewer.study import markup
@@ -55,7 +56,7 @@ def match(session: Session, case: Case, matches: Mapping[str, str | None]) -> No
     tracks = case.field(markup.TRACKS) or {}
     if has_needles := bool(tracks.keys() & pairs.keys()):
         renamed = {pairs.get(key, key): ends for key, ends in tracks.items()}
-        session.editor.set_field(case, "Match the drawn cores", markup.TRACKS, renamed)
+        session.editor.set_field(case, MATCH, markup.TRACKS, renamed)
         session.editor.finish(keep_review=True)
     entries: Entries = {(k, Topic.ADDED): None if k in pairs else ON_VOLUME for k in matches}
     carried = [said for pair in pairs.items() for said in _carried(biopsy, *pair, author)]

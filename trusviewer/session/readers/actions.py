@@ -84,6 +84,8 @@ def walk(session: Session, scan_ids: Sequence[int | None]) -> None:
 def take(session: Session, case: Case, number: int) -> None:
     """Make the consensus one of the other readings, counted from 0, with its reader's scores."""
     other = (case.view.other_readings or ())[number]
+    session.finish_edits()
+    before = case.last_edit
     if other.stored and case.annotations:
         copy_into(session.editor.begin(case, label_of_taking(other.reader)), other.annotations)
         session.editor.finish(keep_review=True)
@@ -92,4 +94,8 @@ def take(session: Session, case: Case, number: int) -> None:
     if biopsy := case.biopsy:
         entries = entries_taken(other, biopsy.said.log, case.entry.core is None)
         keys = {WHOLE, *biopsy.cores, *(key for key, _ in other.cores)}  # Others are withdrawn.
-        session.reader.say(biopsy, {of: value for of, value in entries.items() if of[0] in keys})
+        taken = {of: value for of, value in entries.items() if of[0] in keys}
+        edited = case.last_edit != before
+        reversing = session.reader.say(biopsy, taken, new_step=not edited)
+        if edited:
+            session.undo.join_to_last_edit(case, reversing)

@@ -3,13 +3,14 @@
 from trusviewer.domain.history import Annotations
 from trusviewer.domain.readers import CONSENSUS, title
 from trusviewer.domain.statements import Log, Topic, Value, own_cores
+from trusviewer.session.editing.joined_entries import TAKE
 from trusviewer.session.readers.other_reading import OtherReading
 
 Entries = dict[tuple[str, Topic], Value]
 
 
 def label_of_taking(reader: str) -> str:
-    return f"Take the reading by {title(reader)}"
+    return f"{TAKE} {title(reader)}"
 
 
 def copy_into(consensus: Annotations, reading: Annotations) -> None:

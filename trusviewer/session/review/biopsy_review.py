@@ -17,6 +17,7 @@ from trusviewer.domain.statements import (
     ON_FRAME,
     ON_VOLUME,
     WHOLE,
+    Restoration,
     Statement,
     Topic,
     Value,
@@ -41,7 +42,7 @@ class BiopsyReview:
     settle = Signal()
     """Whatever is half typed must be entered now."""
     entered = Signal(object, dict)
-    """A reader has changed a biopsy's entries. Carries it, and the entries that would undo that."""
+    """A reader has changed a biopsy's entries. Carries it, and what would undo that."""
 
     def __init__(
         self,
@@ -218,43 +219,55 @@ class BiopsyReview:
         changes: Entries,
         new_step: bool = True,
         carried: Sequence[Statement] = (),
-    ) -> Entries:
-        """Save entries and return those that would undo them. Undo passes `new_step=False`.
+    ) -> Restoration:
+        """Save entries, and return what would undo them.
 
         An entry that is `carried` from another core keeps its `blind` and `listed`.
         """
         author, time = self._author(), datetime.now(UTC).isoformat()
-        before = {key: biopsy.said.value(*key, author) for key in changes}
         cores = [biopsy.cores[key] for key, _ in changes if key in biopsy.cores]
         # To say again what the table has since contradicted settles that conflict.
         disputed = {(s.core_key, s.topic) for core in cores for s in biopsy.said.overtaken(core)}
-        before = {key: old for key, old in before.items() if old != changes[key] or key in disputed}
-        reader = self._worklist.study.reader or EVERYONE
-        drawn = {key for key, _ in changes if changes.get((key, Topic.ADDED)) == ON_VOLUME}
-        new = (
-            Statement(
-                core_key,
-                topic,
-                changes[core_key, topic],
-                author,
-                time,
-                biopsy.hides(core_key) if core_key else biopsy.hidden,
-                listed_value(biopsy.cores[core_key], topic) if core_key in biopsy.cores else None,
-                reader if biopsy.said.is_personal(core_key, topic, core_key in drawn) else EVERYONE,
-            )
-            for core_key, topic in before
-        )
         kept = {(s.core_key, s.topic): s for s in carried}
-        biopsy.unsaved += tuple(
-            replace(s, blind=old.blind, listed=old.listed)
-            if (old := kept.get((s.core_key, s.topic)))
-            else s
-            for s in new
-        )
-        if before:
+        new = []
+        for of, value in changes.items():
+            if value != biopsy.said.value(*of, author) or of in disputed:
+                said, old = self._statement(biopsy, *of, value, time), kept.get(of)
+                new.append(replace(said, blind=old.blind, listed=old.listed) if old else said)
+        reversing = self._append(biopsy, new)
+        if reversing and new_step:
+            self.entered.emit(biopsy, reversing)
+        self.changed.emit(biopsy)
+        return reversing
+
+    def restore(self, biopsy: Biopsy[Case], earlier: Restoration) -> Restoration:
+        """Put statements back as they were made, for undo and redo. Returns what reverses that."""
+        now = datetime.now(UTC)
+        new = [
+            said.again(biopsy.said.log, now.microsecond)
+            if said
+            else self._statement(biopsy, *of, None, now.isoformat())
+            for of, said in earlier.items()
+        ]
+        if reversing := self._append(biopsy, new):
+            self.changed.emit(biopsy)
+        return reversing
+
+    def _statement(
+        self, biopsy: Biopsy[Case], key: str, topic: Topic, value: Value, time: str
+    ) -> Statement:
+        blind = biopsy.hides(key) if key else biopsy.hidden
+        listed = listed_value(biopsy.cores[key], topic) if key in biopsy.cores else None
+        return Statement(key, topic, value, self._author(), time, blind, listed)
+
+    def _append(self, biopsy: Biopsy[Case], new: Sequence[Statement]) -> Restoration:
+        """Save statements, each as this reader's alone or as shared. Returns those they replace."""
+        said, reader = biopsy.said, self._worklist.study.reader or EVERYONE
+        drawn = {s.core_key for s in new if (s.topic, s.value) == (Topic.ADDED, ON_VOLUME)}
+        for each in new:
+            is_own = said.is_personal(each.core_key, each.topic, each.core_key in drawn)
+            biopsy.unsaved += (replace(each, reader=reader if is_own else EVERYONE),)
+        if new:
             biopsy.refresh()
             self._autosaver.save_statements(biopsy)
-            if new_step:
-                self.entered.emit(biopsy, before)
-        self.changed.emit(biopsy)
-        return before
+        return {(s.core_key, s.topic): said.latest(s.core_key, s.topic, s.author) for s in new}

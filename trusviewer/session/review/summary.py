@@ -85,25 +85,31 @@ def changed_since_signed(biopsy: Biopsy[Case]) -> list[str]:
     """What differs from when it was signed off, in words. Empty if it is not signed."""
     if (signature := biopsy.signature) is None:
         return []
-    changed = signatures.differences(str(signature.value), _signed_parts(biopsy.lead))
+    signed = str(signature.value)
+    now = _signed_parts(biopsy.lead, signatures.orientation_in(signed))
+    changed = signatures.differences(signed, now)
     if any(case.replaced or case.scan.superseded for case in biopsy.examination_cases):
         return list(dict.fromkeys([*changed, signatures.IMAGES]))
     return changed
 
 
-def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
+def _signed_parts(biopsy: Biopsy[Case], signed_sides: str | None = None) -> signatures.Parts:
     """What a signature covers. The gland is included only once its image has been read.
 
     A model's results are shared, and anybody may replace them, so they are not covered.
+    The gland's part holds the sides too. With `signed_sides`, new sides alone do not change it.
     """
     scans = [case.scan for case in biopsy.cases]
     parts, main = signatures.stored_parts(scans) | {"findings": biopsy.fingerprint}, biopsy.main
     parts["examination"] = signatures.digest([b.fingerprint for b in biopsy.examination[1:]])
     parts["calibration"] = signatures.digest(sorted(_given_geometries(biopsy)))
+    parts["other orientations"] = signatures.digest(sorted(_other_orientations(biopsy)))
+    if sides := main.volume.orientation.letters if main.volume else _given_sides(main):
+        parts["orientation"] = sides
     if main.loaded and not biopsy.hidden:
         gland = gland_of(biopsy)
         sizes = [f"{size or 0:.2f}" for size in (gland.planimetric_ml, *gland.diameters_mm)]
-        sides = main.volume.orientation.letters if main.volume else ""
+        sides = (signed_sides or sides) if main.volume else ""
         outline = _reported_outline(biopsy)
         placed = outline.packed.corner_zyx if outline and outline.packed else None
         parts["outline"] = "shown" if outline else "none"
@@ -113,6 +119,16 @@ def _signed_parts(biopsy: Biopsy[Case]) -> signatures.Parts:
             [sizes, gland.outline, sides, placed, _calibration(biopsy)]
         )
     return parts
+
+
+def _given_sides(case: Case) -> str:
+    return (case.choices and case.choices.axes) or ""
+
+
+def _other_orientations(biopsy: Biopsy[Case]) -> list[str]:
+    """The sides that users named in the examination's annotated images, other than the main one."""
+    others = (c for c in biopsy.examination_cases if c is not biopsy.main and c.last_edit[0])
+    return [sides for case in others if (sides := _given_sides(case))]
 
 
 def _given_geometries(biopsy: Biopsy[Case]) -> list[str]:
