@@ -7,11 +7,16 @@ from typing import Self
 from trusviewer.domain.errors import TrusError
 
 _PREFIX = r"(?:gs|gleason(?:score)?)?"
-_PATTERNS = re.compile(_PREFIX + r"(?:(\d\d?)[=(])?([345])\+([345])\)?(?:=(\d\d?))?")
+_TOTAL = r"(\d\d?|7[ab])"
+_PATTERNS = re.compile(rf"{_PREFIX}(?:{_TOTAL}[=(])?\(?([345])\+([345])\)?(?:[=(]{_TOTAL}\)?)?")
+_LETTERED = {"7a": (3, 4), "7b": (4, 3)}
+_TERTIARY = re.compile(
+    r"(?<=[\dab)])[,;(]?(?:with)?(?:tertiary|minor)(?:gleason)?(?:pattern|grade)?:?[345]\)?"
+)
 _SUM = re.compile(_PREFIX + r"(6|7|8|9|10)(?:[.,]0)?")
 _GROUP_PREFIX = r"(?:isup(?:gg|grade)?|g?gg|(?:isup|gleason)?gradegroup)"
 _GROUP = re.compile(_GROUP_PREFIX + r"([1-5])")
-_WITH_GROUP = re.compile(rf"(.{{1,30}}?[\d)])[,;/(]{{0,2}}({_GROUP_PREFIX}\d)\)?")
+_WITH_GROUP = re.compile(rf"(.{{1,30}}?[\dab)])[,;/(]{{0,2}}({_GROUP_PREFIX}\d)\)?")
 _ZERO = re.compile(rf"(?:{_PREFIX}|{_GROUP_PREFIX})0(?:[.,]0|\+0(?:=0)?)?")
 _DATE = re.compile(r"\d[-/.]\d|\d[-/.]?[a-z]{3}\.?$|^[a-z]{3}[-/]\d|^[34]\d{4}$")
 _SUM_OF_GROUP = {1: 6, 2: 7, 3: 7, 4: 8}
@@ -35,11 +40,15 @@ class Grade:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read `Benign`, `3+4`, `3 + 4 = 7`, `GS7` or `GG2`; `0+0` and `GG0` are benign.
+        """Read `Benign`, `3+4`, `3 + 4 = 7`, `GS7`, `7a` or `GG2`; `0+0` and `GG0` are benign.
 
-        Anything else is refused.
+        A tertiary pattern after a score is passed over. Anything else is refused.
         """
         word = "".join(text.lower().split())
+        if (main := _TERTIARY.sub("", word, count=1)) != word and re.search(r"[345]\+|7[ab]", main):
+            word = main
+        if patterns := _LETTERED.get(re.sub(f"^{_PREFIX}", "", word)):
+            return cls.from_patterns(*patterns)
         if _ZERO.fullmatch(word):
             return cls(False)
         if match := _WITH_GROUP.fullmatch(word):
@@ -48,12 +57,19 @@ class Grade:
             return cls(word != "benign")
         if match := _PATTERNS.fullmatch(word):
             grade = cls.from_patterns(int(match[2]), int(match[3]))
-            if all(int(total) == grade.gleason_sum for total in (match[1], match[4]) if total):
-                return grade
-        elif match := _SUM.fullmatch(word):
+            for total in filter(None, (match[1], match[4])):
+                if total != str(grade.gleason_sum) and _LETTERED.get(total) != grade.patterns:
+                    raise TrusError(f"{text!r} is not a grade, since {grade} is not {total}")
+            return grade
+        if match := _SUM.fullmatch(word):
             return cls(True, None, int(match[1]), _GROUP_OF_SUM.get(int(match[1])))
-        elif match := _GROUP.fullmatch(word):
+        if match := _GROUP.fullmatch(word):
             return cls(True, None, _SUM_OF_GROUP.get(int(match[1])), int(match[1]))
+        if word in ("3", "4", "5"):
+            raise TrusError(
+                f"{text!r} is not a grade, since it could be one pattern or a grade group; "
+                f"write both patterns, or GG{word}"
+            )
         if _DATE.search(word):
             raise TrusError(
                 f"the grade {text!r} looks like a date that a spreadsheet made; retype it"

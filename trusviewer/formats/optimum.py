@@ -21,11 +21,10 @@ from trusviewer.formats.tables.core_headings import MEANINGS
 from trusviewer.formats.tables.core_table import (
     UNITS,
     CoreTable,
-    FaultyRowsError,
     parse_age,
     parse_number,
 )
-from trusviewer.formats.tables.sheets import column_key, is_bound, is_nothing
+from trusviewer.formats.tables.sheets import FaultyRowsError, column_key, is_bound, is_nothing
 from trusviewer.formats.tables.table_choices import NO_CHOICES, TableChoices, TableQuestion
 
 IMAGE, NEEDLE, INFO = "image.png", "needle_mask.png", "info.json"

@@ -82,6 +82,8 @@ def joined(files: Files) -> Found:
         try:
             if table := files.read_table(path):
                 tables[path.absolute()] = table.cores
+                if table.note:
+                    found.passed_over.append(f"{path}: {table.note}")
                 if path not in files.of_cohorts:
                     found.sources.append(Source(path))
         except TrusError as error:

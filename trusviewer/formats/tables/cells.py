@@ -5,13 +5,13 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.limits import check_table_bytes
-from trusviewer.formats.tables.workbook_in import read_workbook
+from trusviewer.formats.tables.workbook_in import Marks, read_workbook
 
 _TEXT_ENDINGS = (".csv", ".tsv")
 _WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls")
@@ -24,6 +24,7 @@ class Sheet:
     name: str
     """The sheet's name in its workbook. Empty for a text file."""
     rows: Callable[[], Iterator[list[str]]]
+    marks: Marks = field(default_factory=Marks, compare=False)
 
 
 def is_table(path: Path) -> bool:
@@ -43,7 +44,8 @@ def read_sheets(path: Path) -> list[Sheet]:
     """Return a workbook's sheets or, for a text file, one sheet for each possible separator."""
     check_table_bytes(path.stat().st_size)
     if path.suffix.lower() in _WORKBOOK_ENDINGS:
-        return [Sheet(name, partial(iter, rows)) for name, rows in read_workbook(path).items()]
+        sheets = read_workbook(path).items()
+        return [Sheet(name, partial(iter, rows), marks) for name, (rows, marks) in sheets]
     from charset_normalizer import from_bytes
 
     # Ids look like noise beside prose, so a reading need only be valid. Unicode comes first.

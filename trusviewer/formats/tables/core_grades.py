@@ -13,7 +13,9 @@ GRADE_FIELDS = ("grade", "grade_group", *_PATTERNS, "diagnosis")
 _PENDING = re.compile(r"(?:results? )?(?:pending|awaited)|awaiting(?: \w+)?|not (?:yet )?reported")
 _BENIGN = re.compile(
     r"(?:benign(?: prostat(?:e|ic))?(?: tissue| hyperplasia)?|bph|neg(?:ative)?"
-    r"|(?:no(?: evidence of)?|negative for) (?:cancer|carcinoma|malignancy|tumou?r)(?: seen)?)\.?"
+    r"|(?:no(?: evidence of)?|negative for|free of) (?:prostat(?:e|ic) )?"
+    r"(?:cancer|(?:adeno)?carcinoma|malignancy|tumou?r)(?: seen| identified| found| present)?)"
+    r"(?:(?:[,;.]| with) (?:hg[- ]?pin|(?:chronic |acute )?(?:inflammation|prostatitis)))?\.?"
 )
 _CANCER = re.compile(
     r"(?:(?:prostate|prostatic|acinar|ductal) )*(?:(?:adeno)?carcinoma|cancer|malignant)"
@@ -67,6 +69,9 @@ def _from_grade(text: str) -> Grade:
             f"{text!r} is not a grade; write Benign to count it as no cancer, or Pending, "
             "and keep the word in a note on the core"
         )
+    if cancer := _CANCER.fullmatch(text.lower()):
+        stated = Grade.parse(cancer["grade"] or "cancer")
+        return stated.refined_by(Grade(cancer=True))
     return Grade.parse(text)
 
 

@@ -1,7 +1,6 @@
 """What the headings of a biopsy table mean."""
 
 import re
-from collections.abc import Iterable
 from itertools import product
 
 from trusviewer.formats.tables.sheets import column_key
@@ -140,5 +139,5 @@ def is_other_table(keys: set[str]) -> bool:
     return any(marks <= keys for marks in _OTHER_TABLES.values())
 
 
-def has_scores(keys: Iterable[str]) -> bool:
-    return any(map(_SCORE.fullmatch, keys))
+def is_score(key: str) -> bool:
+    return bool(_SCORE.fullmatch(key))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from trusviewer.domain.errors import TrusError
@@ -18,6 +18,7 @@ from trusviewer.formats.tables.sheets import (
     SheetTable,
     candidates,
     column_key,
+    is_nothing,
     tidy,
 )
 from trusviewer.formats.tables.table_choices import FIELDS, TableChoices, TableQuestion
@@ -74,9 +75,36 @@ class Header:
             return True
         return "diagnosis" in self.fields and self.per_core and not self.scored
 
+    @cached_property
+    def _scores(self) -> list[str]:
+        """The headings of columns that may hold a model's scores, unless the user has said."""
+        unknown = (heading for heading in self.table.headings if heading not in self.meanings)
+        return [h for h in unknown if core_headings.is_score(column_key(h)) and not self._rates(h)]
+
+    def _rates(self, heading: str) -> bool:
+        """Whether a column rates from 1 to 5, as PI-RADS does, and so holds no probabilities."""
+        at = self.table.headings[heading]
+        rows = islice(self.table.sheet.rows(), self.table.number, None)
+        cells = {tidy(row[at]) for row in rows if len(row) > at} - {heading}
+        return {"1"} < {"1", *filterfalse(is_nothing, cells)} <= set("12345")
+
     @property
     def scored(self) -> bool:
-        return core_headings.has_scores(self.keys)
+        return bool(self._scores)
+
+    @property
+    def may_grade_by_score(self) -> bool:
+        """Whether it lists a clinic's cores, so that a `Score` may be Gleason's, or anything."""
+        of_clinic = {"patient_id", "site", "diagnosis"} <= self.fields
+        return of_clinic and list(map(column_key, self._scores)) == ["score"]
+
+    def about_score(self) -> TableQuestion:
+        (heading,) = self._scores
+        return self.question(
+            f"the column {heading!r} may be the grade; head it Gleason or remove it, or give "
+            f'study add --column "{heading}=grade", or --column "{heading}=" to ignore it',
+            [heading],
+        )
 
     @property
     def complete(self) -> bool:
@@ -103,7 +131,7 @@ class Header:
         if len(self.table.headings) < 2:
             return False
         lists_cores = "patient_id" in self.fields and self.per_core and not self.scored
-        return lists_cores or self.speaks_of_pathology
+        return lists_cores or self.may_grade_by_score or self.speaks_of_pathology
 
     def question(self, message: str, answers: Sequence[str]) -> TableQuestion:
         return TableQuestion(message, "column", answers, self.columns)
@@ -141,6 +169,8 @@ def find_header(path: Path, choices: TableChoices) -> tuple[Header, tuple[str, .
         raise NoTableError(_WANTED)
     names = tuple(filter(None, (header.table.sheet.name for header in found)))
     header = _on_sheet(found, names, choices.sheet) if names else found[0]
+    if not header.complete and header.may_grade_by_score:
+        raise header.about_score()
     if not header.complete:
         raise header.lacking("grade" if "patient_id" in header.fields else "patient_id")
     return header, names

@@ -18,7 +18,15 @@ from trusviewer.formats.tables.cells import is_error
 from trusviewer.formats.tables.core_grades import GRADE_FIELDS, stated_grade
 from trusviewer.formats.tables.core_ids import RowIdentities
 from trusviewer.formats.tables.core_layout import ColumnLayout, find_layout
-from trusviewer.formats.tables.sheets import Row, is_bound, is_footer, is_nothing, write_table
+from trusviewer.formats.tables.sheets import (
+    FaultyRowsError,
+    Row,
+    is_bound,
+    is_footer,
+    is_nothing,
+    name_rows,
+    write_table,
+)
 from trusviewer.formats.tables.table_choices import NO_CHOICES, TRACK, TableChoices
 from trusviewer.formats.tables.workbook_in import UNCALCULATED
 
@@ -43,10 +51,6 @@ _TARGETED = dict.fromkeys(("yes", "y", "true", "1"), "target")
 _TARGETED |= dict.fromkeys(("no", "n", "false", "0"), "systematic")
 
 
-class FaultyRowsError(TrusError):
-    """The file is a biopsy table, and some of its rows cannot be read."""
-
-
 @dataclass(frozen=True)
 class CoreTable:
     cores: tuple[Core, ...]
@@ -56,6 +60,8 @@ class CoreTable:
     """The sheet of a workbook that was read."""
     sheets: tuple[str, ...] = ()
     """All the sheets that hold a biopsy table."""
+    note: str = ""
+    """What was read that the user may not expect."""
 
 
 def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
@@ -86,16 +92,16 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
         raise FaultyRowsError(_in_words(faults))
     layout.check_unread_biopsies()
     _read_transperineal_sites(cores, labels)
-    return CoreTable(tuple(cores), layout.columns, layout.table.sheet.name, layout.sheets)
+    sheet = layout.table.sheet
+    filtered = [number for number, _ in rows if number in sheet.marks.filtered]
+    note = f"a filter hides {name_rows(filtered)}; all rows were read" if filtered else ""
+    return CoreTable(tuple(cores), layout.columns, sheet.name, layout.sheets, note)
 
 
 def _in_words(faults: dict[str, list[int]]) -> str:
     """Each fault once, after the rows that have it, so that a common one hides no other."""
-    lines, every = [], list(faults.items())
-    for fault, (first, *rest) in every[:_MAX_FAULTS]:
-        named = ", ".join(map(str, (first, *rest[:_MAX_FAULTS])))
-        more = f" and {len(rest) - _MAX_FAULTS} more" if rest[_MAX_FAULTS:] else ""
-        lines.append(f"{'rows' if rest else 'row'} {named}{more}: {fault}")
+    every = list(faults.items())
+    lines = [f"{name_rows(rows)}: {fault}" for fault, rows in every[:_MAX_FAULTS]]
     if unnamed := sum(len(rows) for _, rows in every[_MAX_FAULTS:]):
         lines.append(f"and {unnamed} more rows")
     return ". ".join(lines)

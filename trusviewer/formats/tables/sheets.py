@@ -15,6 +15,7 @@ from trusviewer.formats.tables.cells import Sheet, read_sheets
 
 TITLE_ROWS = 50
 """How many of a sheet's first rows are searched for the headings."""
+_NAMED_ROWS = 6
 _NOTHING = {"", "na", "n/a", "n.a.", "nan", "none", "null", "#n/a", "-", "--", "\u2013", "\u2014"}
 _FOOTERS = {"total", "totals", "subtotal", "grand total", "sum", "mean", "average", "median"}
 _INVISIBLE = re.compile("[\x00\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
@@ -27,6 +28,16 @@ Row = tuple[int, dict[str, str]]
 
 class NoTableError(TrusError):
     """The file is readable, but is not the kind of table that was asked for."""
+
+
+class FaultyRowsError(TrusError):
+    """The file is the table that was asked for, and some of its rows cannot be read."""
+
+
+def name_rows(numbers: Sequence[int]) -> str:
+    """Such as `row 3`, or `rows 2, 3, 4, 5, 6, 7 and 3 more`."""
+    more = f" and {len(numbers) - _NAMED_ROWS} more" if numbers[_NAMED_ROWS:] else ""
+    return f"{'rows' if numbers[1:] else 'row'} {', '.join(map(str, numbers[:_NAMED_ROWS]))}{more}"
 
 
 def column_key(heading: str) -> str:
@@ -113,7 +124,24 @@ class SheetTable:
                 raise TrusError(f"row {number} has fewer cells than there are headings")
             if row:
                 rows.append((number, row))
+        self._check_marks([number for number, _ in rows], {0, *(at for at, _ in places)})
         return rows
+
+    def _check_marks(self, numbers: Sequence[int], columns: set[int]) -> None:
+        """Refuse rows that somebody may have meant to cancel, by hiding or striking them."""
+        marks = self.sheet.marks
+        struck = {number for number, column in marks.struck if column in columns}
+        doubtful = {
+            "struck through; delete what is cancelled, or remove the strikethrough": struck,
+            "hidden; delete what is cancelled, and unhide the rest": marks.hidden - struck,
+        }
+        faults = [
+            f"{name_rows(found)}: {why}"
+            for why, marked in doubtful.items()
+            if (found := [number for number in numbers if number in marked])
+        ]
+        if faults:
+            raise FaultyRowsError(". ".join(faults))
 
 
 def candidates(sheet: Sheet) -> Iterable[SheetTable]:

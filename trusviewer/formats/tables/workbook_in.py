@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,7 +24,18 @@ Rows = list[list[str]]
 warnings.filterwarnings("ignore", module="openpyxl")  # They tell of formatting that is not read.
 
 
-def read_workbook(path: Path) -> dict[str, Rows]:
+@dataclass
+class Marks:
+    """How a sheet's formatting may say that a row does not count. Rows are numbered from 1."""
+
+    struck: set[tuple[int, int]] = field(default_factory=set)
+    """The row, and the column's index, of each cell with text that is struck through."""
+    hidden: set[int] = field(default_factory=set)
+    filtered: set[int] = field(default_factory=set)
+    """The rows that are hidden under a filter in force. They are not among `hidden`."""
+
+
+def read_workbook(path: Path) -> dict[str, tuple[Rows, Marks]]:
     book = _Book()
     with path.open("rb") as file:
         try:
@@ -42,7 +54,7 @@ class _Book:
     """Collects sheets under a limit on cells, since gaps and merges can make a tiny file vast."""
 
     def __init__(self) -> None:
-        self.sheets: dict[str, Rows] = {}
+        self.sheets: dict[str, tuple[Rows, Marks]] = {}
         self._cells = 0
 
     def count(self, row: int, cells: int) -> None:
@@ -50,7 +62,9 @@ class _Book:
         if row > _MAX_ROWS or self._cells > _MAX_CELLS:
             raise TrusError(f"a workbook may span {_MAX_ROWS:,} rows and {_MAX_CELLS:,} cells")
 
-    def add(self, name: str, rows: Rows, merged: Iterable[tuple[int, int, int, int]]) -> None:
+    def add(
+        self, name: str, rows: Rows, merged: Iterable[tuple[int, int, int, int]], marks: Marks
+    ) -> None:
         """Add a sheet, filling each merged (top, bottom, left, right) range. Ends are exclusive."""
         width = max(map(len, rows), default=0)
         used = [any(row) for row in rows]
@@ -65,13 +79,14 @@ class _Book:
                 if used[number]:  # A row that only makes the one above taller stays empty.
                     rows[number] += [""] * (left - len(rows[number]))
                     rows[number][left : left + len(filling)] = filling
-        self.sheets[name] = rows
+        self.sheets[name] = rows, marks
 
 
 def _read_xlsx(file: BinaryIO, book: _Book) -> None:
     """Read xlsx with openpyxl's parser, since its streaming sheet hides merges and formulas."""
     from openpyxl import load_workbook
     from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.utils import range_boundaries
     from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
     with zipfile.ZipFile(file) as archive:
@@ -93,22 +108,41 @@ def _read_xlsx(file: BinaryIO, book: _Book) -> None:
                     cell["value"] = UNCALCULATED
             return cell
 
-    source = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+    source = load_workbook(file, read_only=True, data_only=True, keep_links=False, rich_text=True)
     for sheet in source.worksheets:
         rows: Rows = []
+        marks = Marks()
         with sheet._get_source() as xml:
-            parser = Parser(xml, sheet._shared_strings, True, source.epoch, source._date_formats)
+            parser = Parser(
+                xml, sheet._shared_strings, True, source.epoch, source._date_formats, rich_text=True
+            )
             for number, cells in parser.parse():
                 if filled := [cell for cell in cells if cell["value"] is not None]:
                     book.count(number, width := max(cell["column"] for cell in filled))
                     rows += [[] for _ in range(number - len(rows))]
                     row = rows[number - 1] = [""] * width
                     for cell in filled:
-                        form = ReadOnlyCell(sheet, **cell).number_format
-                        row[cell["column"] - 1] = _shown(cell["value"], form)
+                        styled, column = ReadOnlyCell(sheet, **cell), cell["column"] - 1
+                        row[column] = _shown(cell["value"], styled.number_format)
+                        if _is_struck(styled):
+                            marks.struck.add((number, column))
+                    if parser.row_dimensions.get(str(number), {}).get("hidden") in ("1", "true"):
+                        marks.hidden.add(number)
+        if (view := getattr(parser, "auto_filter", None)) and view.ref and view.filterColumn:
+            _, top, _, bottom = range_boundaries(view.ref)
+            marks.filtered = {n for n in marks.hidden if (top or 1) < n <= (bottom or _MAX_ROWS)}
+            marks.hidden -= marks.filtered
         merged = parser.merged_cells.mergeCell if parser.merged_cells else ()
         ranges = ((m.min_row - 1, m.max_row, m.min_col - 1, m.max_col) for m in merged)
-        book.add(sheet.title, rows, ranges)
+        book.add(sheet.title, rows, ranges, marks)
+
+
+def _is_struck(cell: Any) -> bool:
+    """Whether an xlsx cell is struck through, wholly or in one of its runs of text."""
+    runs = cell.value if isinstance(cell.value, list) else ()
+    return bool(cell.font.strike) or any(
+        not isinstance(run, str) and run.font.strike for run in runs
+    )
 
 
 def _read_xls(file: BinaryIO, book: _Book) -> None:
@@ -140,8 +174,21 @@ def _read_xls(file: BinaryIO, book: _Book) -> None:
     for index in range(source.nsheets):
         sheet = source.sheet_by_index(index)
         book.count(sheet.nrows, sum(map(sheet.row_len, range(sheet.nrows))))
-        book.add(sheet.name, [[*map(shown, row)] for row in sheet.get_rows()], sheet.merged_cells)
+        rows = [[*map(shown, row)] for row in sheet.get_rows()]
+        book.add(sheet.name, rows, sheet.merged_cells, _xls_marks(source, sheet, rows))
         source.unload_sheet(index)
+
+
+def _xls_marks(source: Any, sheet: Any, rows: Rows) -> Marks:
+    """xlrd does not read filters, so a row that one hides counts as hidden by hand."""
+    marks = Marks(hidden={n + 1 for n, row in sheet.rowinfo_map.items() if row.hidden})
+    struck = {n for n, font in enumerate(source.font_list) if font.struck_out}
+    for n, row in enumerate(rows if struck else ()):
+        for column in (column for column, text in enumerate(row) if text):
+            fonts = {font for _, font in sheet.rich_text_runlist_map.get((n, column), ())}
+            if struck & {source.xf_list[sheet.cell_xf_index(n, column)].font_index, *fonts}:
+                marks.struck.add((n + 1, column))
+    return marks
 
 
 def _shown(value: object, form: str) -> str:

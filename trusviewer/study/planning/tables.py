@@ -8,7 +8,7 @@ from pathlib import Path
 from trusviewer.domain.core import Core
 from trusviewer.domain.errors import TrusError
 from trusviewer.formats.discovery.search import Files
-from trusviewer.formats.tables.core_table import FaultyRowsError
+from trusviewer.formats.tables.sheets import FaultyRowsError
 from trusviewer.formats.tables.table_choices import TableChoices, TableQuestion
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import Answers, Plan, TableReading, TableSettings
@@ -94,6 +94,8 @@ def _read(plan: Plan, files: Files, path: Path, settings: TableSettings) -> Read
         return reading, ()
     if table is None:
         return reading, ()
+    if table.note:
+        plan.notes.append(f"{path}: {table.note}")
     reading.columns, reading.sheet, reading.sheets = table.columns, table.sheet, table.sheets
     centre = settings.centre
     return reading, tuple(
