@@ -165,3 +165,18 @@ def test_one_small_cancer_that_two_tables_share_may_be_chance(clinic, first, sec
     headings = f"{HEADINGS},involvement_percent"
     clinic.add(clinic.table(first, "1,LBL,3+3,10", headings=headings))
     assert "new, or a" in clinic.refused(clinic.table(second, "1,LBL,3+3,10", headings=headings))
+
+
+@pytest.mark.parametrize(("edited", "other"), [("a", "copy"), ("copy", "a")])
+def test_a_table_and_its_copy_each_correct_what_the_other_left_alone(clinic, edited, other):
+    def add(folder, grade, run=clinic.add):
+        rows = f"007,LBL,{grade}", "007,RAM,Benign", "008,LBL,3+3"
+        return run(clinic.table(f"{folder}/t.csv", *rows), clinic.volume(f"{folder}/007.nrrd", 1))
+
+    assert "added: 2" in add("a", "4+5").out
+    repeated = add("copy", "4+5").out
+    assert ("No change." in repeated, "added: 0" in repeated) == (True, True)
+    add(edited, "4+4")
+    add(other, "4+5")
+    assert clinic.grades() == [("007", "4+4", "Benign"), ("008", "3+3")]
+    assert "new, or a correction?" in add(other, "3+4", clinic.refused)

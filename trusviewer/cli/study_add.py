@@ -13,6 +13,7 @@ from trusviewer.domain.errors import TrusError
 from trusviewer.domain.plurals import count_of
 
 if TYPE_CHECKING:
+    from trusviewer.study.contents import Contents
     from trusviewer.study.plan import Answers, Plan
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's file.")]
@@ -162,9 +163,13 @@ def add(
     def agreed(plan: "Plan") -> bool:
         return not (dry_run or _idle_options(plan, answers))
 
-    outcome = study.change(
-        lambda contents: plan_files(contents, files, answers, identities), author, agreed
-    )
+    held: set[int] = set()
+
+    def planned(contents: "Contents") -> "Plan":
+        held.update(image.id for image in contents.images)
+        return plan_files(contents, files, answers, identities)
+
+    outcome = study.change(planned, author, agreed)
     plan, scans = outcome.plan, {entry: outcome.scan_of(entry) for entry in files.entries}
     if outcome.applied and calibrates:
         calibrate_all(files.entries, spacing, sweep)
@@ -183,19 +188,18 @@ def add(
             stored.append(f"{entry.name}: {count_of(len(regions), 'label')} in {whose}")
 
     refusals = _idle_options(plan, answers) + plan.refusals
-    imageless = {s.biopsy_id for s in outcome.scans if not (s.entry.source or s.entry.outline)}
-    added = len(plan.image_ids) + len(imageless.intersection(plan.biopsy_ids.values()))
-    result: Result = {"study": str(path), "added": added if outcome.applied else 0}
+    found = plan.image_ids or plan.tables
+    result: Result = {"study": str(path), "added": sum(s.id not in held for s in outcome.scans)}
     if study.path.is_file():
         result |= study.summary()
-    if as_json and (added or plan.tables or refusals or dry_run):
+    if as_json and (found or refusals or dry_run):
         details = _plan_as_json(plan, outcome.applied or dry_run)
         show(
             result | details | {"applied": outcome.applied, "problems": refusals + plan.problems},
             True,
             str,
         )
-    elif dry_run or (outcome.applied and (added or plan.tables or stored)):
+    elif dry_run or (outcome.applied and (found or stored)):
         if dry_run and (mask or labels):
             names = ", ".join(each.name for each in filter(None, (mask, *(labels or ()))))
             stored.append(f"Would store {names} in {whose}")

@@ -70,7 +70,7 @@ class TablePlanner:
         listings = [each.listing for each in self._listed]
         self._study = TableComparison(contents, self._path, listings, bool(reading.settings.centre))
         self._stored, self._table = self._study.stored, self._own_table()
-        self._free = {n for n in self._stored if contents.biopsies[n].listed_in == self._table.id}
+        self._free = self._own_biopsies()
         self._taken: set[int] = set()
 
     def run(self) -> None:
@@ -132,6 +132,15 @@ class TablePlanner:
         return contents.tables.put(
             table._replace(name=name, place=place, sheet=reading.sheet, choices=settings)
         )
+
+    def _own_biopsies(self) -> set[int]:
+        """Those that this table listed last, and those that a copy of it has only repeated."""
+        own = {n for n in self._stored if self._contents.biopsies[n].listed_in == self._table.id}
+        return own | {
+            n
+            for digest, n in json.loads(self._table.listed).items()
+            if n in self._stored and n not in own and self._stored[n].digest == digest
+        }
 
     def _has_moved_here(self, table: TableRow) -> bool:
         contents, study, path = self._contents, self._study, self._contents.table_path(table.id)
