@@ -96,6 +96,6 @@ def test_a_study_that_holds_both_reports_neither_as_the_other(clinic, monkeypatc
         assert done.status == 1
         assert "may be two people" in done.err
     assert not pdf.exists()
-    assert [each["upgrade"] for each in clinic.report()] == [None, None]
+    assert [(b["upgrade"], b["complete"]) for b in clinic.report()] == [(None, False)] * 2
     clinic.add(*files, "--patient", "other-patient")
     assert clinic.cli("report", *whose, "-o", pdf).status == 0

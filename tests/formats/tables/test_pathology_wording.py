@@ -49,7 +49,7 @@ def test_the_rest_is_refused_with_its_cause(tmp_path, written, cause):
 
 def test_a_score_beside_a_diagnosis_is_ignored_or_asked_about(tmp_path):
     headings = "MRN,Site,Score,Histology"
-    assert grade(tmp_path, "1,LBL,4,Benign", headings) == "Benign"
+    assert {grade(tmp_path, f"1,LBL,{n},Benign", headings) for n in ("4", "4.0")} == {"Benign"}
     with pytest.raises(TableQuestion, match="'Score' may be the grade"):
         grade(tmp_path, row := "1,LBL,8,Adenocarcinoma", headings)
     assert grade(tmp_path, row, headings, Score="grade") == "GG4"

@@ -112,6 +112,8 @@ def test_the_user_says_whether_one_id_is_two_people(user, clinic, answer, patien
     press(user, dialog().apply)
     assert len({name.split()[0] for name, _ in rows(user)}) == patients
     assert "two people" not in panel.warning.text()
+    user.menu("blinded")
+    assert panel.findChild(ImageDetails).person.text() == ""
 
 
 def test_a_column_is_mapped_and_an_image_paired_by_hand(user, clinic):

@@ -85,7 +85,7 @@ class Header:
         """Whether a column rates from 1 to 5, as PI-RADS does, and so holds no probabilities."""
         at = self.table.headings[heading]
         rows = islice(self.table.sheet.rows(), self.table.number, None)
-        cells = {tidy(row[at]) for row in rows if len(row) > at} - {heading}
+        cells = {re.sub(r"[.,]0$", "", tidy(row[at])) for row in rows if len(row) > at} - {heading}
         return {"1"} < {"1", *filterfalse(is_nothing, cells)} <= set("12345")
 
     @property

@@ -274,10 +274,12 @@ def _note(biopsy: Biopsy[Case], core_key: str, hidden: bool) -> str:
 
 
 def _problems(biopsy: Biopsy[Case]) -> tuple[str, ...]:
-    """Sentences about the biopsy's unusable files. A report must not hold their paths."""
+    """Sentences about unusable or doubtful files. A report must not hold their paths."""
     unread = sum(bool(case.load_error) for case in biopsy.cases)
     loaded = biopsy.main.loaded
     lines = [f"Left out: {count_of(unread, 'image')} that could not be read"] if unread else []
     if loaded and loaded.problems:
         lines.append("A file of this case has changed or could not be used")
+    if doubt := history.identity_doubt(biopsy):
+        lines.append(doubt)
     return tuple(lines)
