@@ -61,7 +61,7 @@ class Session:
         self.reader = BiopsyReview(
             worklist, self.autosaver, self.select, self.cache.load, author, report
         )
-        self.undo = UndoStack(worklist, self.editor, self.reader)
+        self.undo = UndoStack(worklist, self.editor, self.reader, author)
         self.undo.stepped.connect(self.noted)
         self.undo.refused.connect(report)
         self.autosaver.sign_off_refused.connect(self._sign_off_refused)

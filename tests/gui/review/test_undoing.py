@@ -204,3 +204,18 @@ def test_after_reopening_a_match_is_taken_back_whole_or_not_at_all(new_user, use
     user.menu("undo")
     assert state() == rescored
     assert "PRI-MUS score of core 2, which has changed since" in user.window.banner.lines[0]
+
+
+def test_a_match_that_carried_another_persons_score_is_not_undone(new_user, tmp_path, cli):
+    opened(user := new_user(reader=""), tmp_path)
+    draw(user, -47, 12)
+    user.session.reader.score(4)
+    user.wait()
+    add_table(user, cli, table(tmp_path, "4+4"))
+    case = (again := new_user(reader="")).open(user.session.study.path)
+    matching.match(again.session, case, {"Needle 1": (key := next(iter(case.biopsy.cores)))})
+    again.session.change_settings(author="Ann")
+    again.wait()
+    again.menu("undo")
+    assert [track.name for track in again.case.tracks] == [key]
+    assert again.window.banner.lines[0].endswith("which is another person's")

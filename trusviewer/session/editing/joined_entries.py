@@ -36,7 +36,7 @@ def is_blank(biopsy: Biopsy[Case], key: str) -> bool:
     return bool(biopsy.said.latest(key, Topic.ADDED)) and all(s.core_key != key for s in said)
 
 
-def going_with_edit(case: Case, forward: bool) -> Restoration:
+def going_with_edit(case: Case, forward: bool, author: str) -> Restoration:
     """What to restore as the case's next edit is undone or redone. Refuses to restore only part."""
     assert case.annotations is not None
     assert case.biopsy is not None
@@ -53,9 +53,11 @@ def going_with_edit(case: Case, forward: bool) -> Restoration:
         of = said.core_key, said.topic, said.author
         if (now := biopsy.said.value(*of)) == target.value(*of):
             continue
+        also = f'"{edit.label}" also set {entry_names(biopsy, [of[:2]])}'
         if whole and (now != source.value(*of) or not _is_known(biopsy, said.core_key)):
-            name = entry_names(biopsy, [of[:2]])
-            raise TrusError(f'"{edit.label}" also set {name}, which has changed since')
+            raise TrusError(f"{also}, which has changed since")
+        if said.topic is Topic.PRI_MUS and said.author != author:
+            raise TrusError(f"{also}, which is another person's")
         wanted[of[:2]] = target.latest(*of)
     return wanted if whole else _for_needle(biopsy, wanted)
 

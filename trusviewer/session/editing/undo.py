@@ -1,5 +1,6 @@
 """Undo and redo, of an image's edits and a reader's entries alike. Use from the GUI thread only."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from psygnal import Signal
@@ -44,8 +45,10 @@ class UndoStack:
     refused = Signal(str)
     """Says why a step cannot be undone or redone."""
 
-    def __init__(self, worklist: Worklist, editor: Editor, review: BiopsyReview) -> None:
-        self._worklist, self._editor, self._review = worklist, editor, review
+    def __init__(
+        self, worklist: Worklist, editor: Editor, review: BiopsyReview, author: Callable[[], str]
+    ) -> None:
+        self._worklist, self._editor, self._review, self._author = worklist, editor, review, author
         self.clear()
         editor.edit_made.connect(lambda case: self._push(case.biopsy, case, {}))
         review.entered.connect(lambda biopsy, entries: self._push(biopsy, None, entries))
@@ -80,7 +83,7 @@ class UndoStack:
         verb, entries = "Redone" if forward else "Undone", step.entries
         if step.edited and not entries:
             try:
-                entries = joined_entries.going_with_edit(case, forward)
+                entries = joined_entries.going_with_edit(case, forward, self._author())
             except TrusError as error:
                 self.refused.emit(f"Not {verb.lower()}: {error}")
                 return
