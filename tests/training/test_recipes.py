@@ -281,7 +281,8 @@ def test_an_untrained_gland_model_may_find_nothing(train, simulated_volumes):
 
 
 def test_a_cohorts_pixels_are_not_held_in_memory(simulated_cores, tmp_path):
-    job = SimpleNamespace(run=SimpleNamespace(path=tmp_path), progress=lambda _: unwatched)
+    run, request = SimpleNamespace(path=tmp_path), SimpleNamespace(segments=())
+    job = SimpleNamespace(run=run, request=request, progress=lambda _: unwatched)
     load = partial(load_core, min_coverage=0.6, graded=True, placed=True)
     load(discover([simulated_cores]).entries[0])  # Its imports are no part of the measure.
     tracemalloc.start()

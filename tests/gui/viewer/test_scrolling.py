@@ -1,5 +1,6 @@
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF
+from PySide6.QtWidgets import QApplication
 
 from tests.phantoms import noise_volume
 from trusviewer.formats.writing import write
@@ -42,3 +43,16 @@ def test_dragging_the_levels_does_not_lay_the_window_out_again(user, tmp_path, n
     assert (before != label.text(), label.text()) == (True, "Window 80")
     assert user.window.status.position.text() == "Window 80, level 50"
     assert QEvent.Type.LayoutRequest not in kinds
+
+
+def test_leaving_a_pane_wipes_its_position_but_no_message(user, tmp_path, no_3d):
+    write(tmp_path / "v.nrrd", noise_volume())
+    user.open(tmp_path / "v.nrrd")
+    pane, foot = user.window.volume_view.panes[0], user.window.status.position
+    user.move(pane, pane.rect().center())
+    assert foot.text()
+    QApplication.sendEvent(pane, QEvent(QEvent.Type.Leave))
+    assert foot.text() == ""
+    user.session.noted.emit("3 of 4 images reviewed")
+    QApplication.sendEvent(pane, QEvent(QEvent.Type.Leave))
+    assert foot.text() == "3 of 4 images reviewed"
