@@ -83,6 +83,6 @@ class Measurement:
     ends_xyz: tuple[Vector3, Vector3]
     length_mm: float | None
     frame: int | None = None
-    """Its frame, from 0. None in a volume."""
+    """Its frame, from 0. None in a volume, unless it lies in one frame of a sweep."""
     image_core: str | None = None
     """The key of the core on whose frame it is drawn. None is the biopsy's main image."""

@@ -114,6 +114,13 @@ def warning_of(trials: list[Trial]) -> str:
     return ""
 
 
+def tested_worse(trials: list[Trial]) -> bool:
+    """Whether an adapted model's Dice at the new site is below that of the one it started from."""
+    test = trials[0].card.test
+    before, after = test.get("dice_before"), test.get("dice")
+    return before is not None and after is not None and after < before
+
+
 def in_words(trials: list[Trial]) -> list[str]:
     """A run's test results, a line for each group of cases."""
     found, lines = summary(trials), []

@@ -11,9 +11,12 @@ from trusviewer.domain.plurals import count_of
 from trusviewer.domain.sweep import Sweep, SweepGeometry
 from trusviewer.domain.volume import Review, Volume
 from trusviewer.formats.sweeps.description import missing_frames
+from trusviewer.inference.signals import HOW_TO_TRAIN
 from trusviewer.report import words
 from trusviewer.session.case import Case
+from trusviewer.session.loading.images import Outline
 from trusviewer.session.review.kept_preview import kept_preview
+from trusviewer.session.view.frame_area import frame_area
 from trusviewer.study import markup
 
 probability = words.probability
@@ -66,9 +69,11 @@ def worklist_row(case: Case) -> list[str]:
 
 
 def short_volume(case: Case) -> str:
-    """A measured volume as the worklist gives it. Empty if there is none, or none is known yet."""
+    """A volume, or a still's area, as the worklist gives it. Empty if none is known yet."""
     if not case.loaded:
         return preview.volume if (preview := kept_preview(case)) else ""
+    if case.frame and len(case.frame.pixels) == 1 and not case.entry.core:
+        return area.figure if (area := frame_area(case)) else ""
     if (outline := case.outline) is None or outline.volume_ml is None:
         return ""
     return ("\N{GREATER-THAN OR EQUAL TO}" if case.cut_off else "") + f"{outline.volume_ml:.1f} mL"
@@ -241,6 +246,16 @@ def _place_in_sweep(swept: SweepGeometry, index_xyz: Index3, voxel: str) -> str:
         return f"{along:.1f} mm from the first frame    {voxel}"
     depth = np.hypot(*point[1:]) - swept.probe_radius_mm
     return f"{words.angle(along)}, {depth:.1f} mm from the probe    {voxel}"
+
+
+def refusal(reason: str) -> str:
+    """A model's refusal as a sentence, without the advice for which the window has a button."""
+    return sentence(reason.partition(f". {HOW_TO_TRAIN}")[0])
+
+
+def thin_line(other: Outline) -> str:
+    """What the second outline on show is."""
+    return f"The thin line is the outline {other.origin[0].lower()}{other.origin[1:]}"
 
 
 def sentence(text: str) -> str:

@@ -12,7 +12,9 @@ from trusviewer.formats.atomic import replacing
 from trusviewer.training.job import Job
 
 _SIZE = (360, 280)
-_TRUTH, _PREDICTED = (86, 180, 233), (255, 176, 0)
+_TRUTH, _PREDICTED = (240, 228, 66), (86, 180, 233)
+"""The colours that Analyse gives them."""
+_TINT = (255, 176, 0)
 
 
 def _save(job: Job, picture: NDArray[np.uint8], caption: str) -> None:
@@ -44,17 +46,17 @@ def _grey(values: NDArray[np.float32]) -> NDArray[np.uint8]:
 def show_outline(
     job: Job, stack: NDArray[np.uint8], truth: NDArray[np.bool_], logits: NDArray[np.float32]
 ) -> None:
-    """Draw the slice with the most gland, with the true outline dashed and the predicted solid."""
+    """Draw the slice with the most gland, with the true outline solid and the predicted dashed."""
     index, shape = int(truth.sum(axis=(1, 2)).argmax()), (stack.shape[1], stack.shape[2])
     picture = _grey(_enlarged(stack[index].astype(float), shape))
     dashes = np.indices(picture.shape[:2]).sum(axis=0) % 8 < 5
     for field, colour, shown in (
-        (truth[index] - 0.5, _TRUTH, dashes),
-        (logits[index], _PREDICTED, True),
+        (truth[index] - 0.5, _TRUTH, True),
+        (logits[index], _PREDICTED, dashes),
     ):
         inside = _enlarged(field, shape) > 0
         picture[inside & ~ndimage.binary_erosion(inside, iterations=2) & shown] = colour
-    _save(job, picture, "Truth dashed blue; prediction orange")
+    _save(job, picture, "Truth yellow; prediction dashed blue")
 
 
 def show_core(
@@ -63,5 +65,5 @@ def show_core(
     """Draw a needle's surroundings, tinted by a value from 0 to 1 for each millimetre cell."""
     shape = cells.shape[0], cells.shape[1]
     tint = 0.6 * _enlarged(np.nan_to_num(cells), shape)[..., None]
-    picture = _grey(_enlarged(bmode, shape)) * (1 - tint) + tint * _PREDICTED
+    picture = _grey(_enlarged(bmode, shape)) * (1 - tint) + tint * _TINT
     _save(job, picture.astype(np.uint8), caption)

@@ -24,6 +24,7 @@ from trusviewer.gui.dialogs import report_dialogs
 from trusviewer.session.editing import calibration
 from trusviewer.session.view import figures, scene3d
 from trusviewer.session.view.case_layers import layers_of
+from trusviewer.session.view.display import Tool
 
 pytestmark = pytest.mark.usefixtures("no_3d")
 
@@ -338,3 +339,11 @@ def test_hiding_names_for_a_picture_leaves_its_pixels_blanked(
         user.menu("picture_needle")
         white[kind] = (np.asarray(Image.open(path).convert("L")) > 240).mean()
     assert white["Picture ("] < 0.01 < 0.05 < white["scanner's text"]
+
+
+def test_a_new_lesion_after_border_is_painted_with_the_brush(user, axial):
+    user.session.display.tool = Tool.BORDER
+    user.press("Ctrl+L")
+    user.stroke(axial, (14, 9), (21, 9))
+    user.wait()
+    assert listed(user)["Lesion 1"].endswith(" mL")

@@ -165,7 +165,8 @@ def test_a_sweeps_map_shows_in_its_planes_and_in_3d(new_user, heatmap_runs, tmp_
     box = details(user).sweep_map
     user.click(box.run)
     user.wait()
-    assert "frame-heatmap" in box.warning.text()
+    assert box.warning.text().endswith("a map needs a frame-heatmap model")
+    user.until(lambda: box.visibleRegion().boundingRect().height() == box.height())
     assert not case.results.refusal
 
     def violet_pixels():

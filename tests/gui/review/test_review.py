@@ -11,8 +11,9 @@ from PySide6.QtTest import QTest
 
 from tests import biopsies
 from tests.biopsies import LEFT, RIGHT, SCRAMBLED, TARGET, UNPLACED
-from tests.phantoms import oblique_grid
+from tests.phantoms import noise_volume, oblique_grid
 from trusviewer.figures.figure import Label, Picture
+from trusviewer.formats.writing import write
 from trusviewer.report import colours
 
 _OBLIQUE = replace(
@@ -185,3 +186,19 @@ def test_tcia_patient_0396(user, real_data):
         "0.286",
     )
     assert user.window.size().toTuple() == (1366, 768)
+
+
+def test_the_planes_have_the_needles_room_until_a_core_has_one(user, tmp_path):
+    write(tmp_path / "P7.nrrd", noise_volume(SCRAMBLED))
+    cores = biopsies.table(tmp_path / "t.csv", ["P7,L apex,3+4"], "patient_id,site,grade")
+    user.open(tmp_path / "P7.nrrd", cores)
+    view = user.window.volume_view
+    assert (len(user.case.biopsy.cores), view.needle.isVisible()) == (1, False)
+    size = view.panes[0].size()
+    user.press("N")
+    user.click_at(view.panes[0], (10, 10))
+    user.wait()
+    assert view.panes[0].size() == size
+    user.click_at(view.panes[0], (20, 20))
+    user.wait()
+    assert view.needle.isVisible()

@@ -15,6 +15,7 @@ from trusviewer.formats import choices
 from trusviewer.formats.reading import read
 from trusviewer.session import wording
 from trusviewer.session.editing import calibration
+from trusviewer.session.labels.findings import measurements_of
 from trusviewer.session.view import layer_list
 
 pytestmark = pytest.mark.usefixtures("no_3d")
@@ -110,6 +111,8 @@ def test_a_ruler_on_a_frame_measures_its_pixels_and_stays_on_it(user, native):
     assert [ruler.text for ruler in native.rulers()] == ["10.0 mm"]
     turn_to(user, native, 37)
     assert native.rulers() == []
+    user.stroke(user.window.volume_view.panes[0], (10, 10), (20, 14))
+    assert [ruler.frame for ruler in measurements_of(user.case)] == [38, None]
 
 
 @pytest.mark.parametrize("frame", [0, 21, 36])

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pypdfium2
 import pytest
+from PIL import Image
 
 from tests.formats.dicom import dicom_files
 from tests.frames import cine, still, written
@@ -11,6 +12,7 @@ from trusviewer import api
 from trusviewer.child import here
 from trusviewer.domain.geometry import SpacingSource
 from trusviewer.domain.volume import Review
+from trusviewer.gui.review.case_panel import FINDINGS
 from trusviewer.report import colours
 from trusviewer.session import wording
 
@@ -54,6 +56,7 @@ def test_a_still_is_outlined_corrected_accepted_and_reopened(user, new_user, pan
     press(user, "Ctrl+R")
     automatic = api.segment(frame)
     assert (box.figure.text(), box.state.text()) == (f"{automatic.area_mm2:.0f} mm²", "Unreviewed")
+    assert wording.worklist_row(user.case)[1] == box.figure.text()
 
     press(user, "B")
     user.stroke(pane, (2, 2), (10, 2))
@@ -226,3 +229,24 @@ def test_the_pdf_has_a_cines_outline_and_area(user, pane, tmp_path, cli):
     assert f"Frame 4 of 5: gland area {area:.0f} mm², unreviewed" in text
     pixels = page.render(3, rev_byteorder=True).to_numpy()[..., :3]
     assert (pixels == colours.GLAND).all(axis=-1).sum() > 100
+
+
+def test_a_run_that_was_asked_for_says_in_sight_why_it_gave_nothing(user, box, tmp_path):
+    Image.fromarray(still()[0].pixels[0]).save(tmp_path / "a.png")
+    user.open(tmp_path / "a.png")
+    user.window.panel.tabs.setCurrentIndex(FINDINGS)
+    press(user, "Ctrl+R")
+    assert box.refusal.isVisible()
+    assert "Calibrate" in box.refusal.text()
+    user.window.panels.set_open(left=False, on=False)
+    press(user, "Ctrl+R")
+    assert user.window.note.isVisible()
+    assert "Calibrate" in user.window.note.text()
+
+
+def test_a_run_that_finds_no_prostate_says_so_in_sight(user, box, tmp_path):
+    user.open(written(tmp_path / "a.nrrd", cine([None])[0]))
+    user.window.panel.tabs.setCurrentIndex(FINDINGS)
+    press(user, "Ctrl+R")
+    assert box.state.isVisible()
+    assert "found no prostate" in box.state.text()

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 from PIL import Image
 from PySide6.QtWidgets import QScrollArea
@@ -5,7 +7,9 @@ from PySide6.QtWidgets import QScrollArea
 from tests.gui.researcher import choose_job, train_page
 from tests.gui.sight.test_small_screens import SCREENS, check
 from tests.training.finished_run import finished_run
+from trusviewer.formats.documents import write_document
 from trusviewer.inference.library import user_folder
+from trusviewer.inference.model import Model
 from trusviewer.jobs.history import State
 from trusviewer.jobs.recipes import Preset
 from trusviewer.jobs.request import new_request
@@ -64,3 +68,19 @@ def test_a_failure_names_a_copied_image_by_its_case_number(user):
     page = train_page(user)
     user.until(lambda: page.job)
     assert page.view.status.text() == "Failed: 1 problem in the data:\ncase00014: it is blank"
+
+
+def test_a_model_that_tested_worse_than_its_start_is_not_highlighted(user, tmp_path):
+    for name, dice in (("worse", 0.906), ("better", 0.95)):
+        run = finished_run(tmp_path / name, [0, 1], [0.2, 0.8])
+        test = {"frames": 1, "missed": 0, "dice_before": 0.93, "dice": dice}
+        card = Model.bundled("frame-compact").card.model_copy(update={"name": name, "test": test})
+        write_document(run.model / "card.json", card)
+        (run.path / "test.json").write_text(json.dumps({"a": test}))
+    page = train_page(user)
+    user.until(lambda: len(page.jobs.listed) == 2)
+    choose_job(user, page, "worse")
+    assert page.view.warning.text().startswith("It tested worse")
+    assert page.next_steps.use.property("role") == ""
+    choose_job(user, page, "better")
+    assert page.next_steps.use.property("role") == "primary"

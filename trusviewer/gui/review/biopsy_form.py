@@ -48,13 +48,14 @@ class CoreForm(QWidget):
         self._session, reader = session, session.reader
         self.title, self.remark = Text(role="strong"), Text(role="quiet")
         self.fields = {
-            Topic.GRADE: LineField(reader, "Pathology", "3+4, Benign"),
+            Topic.GRADE: LineField(reader, "Pathology", "Type the grade"),
             Topic.LENGTH: LineField(reader, "Cancer length in mm"),
             Topic.INVOLVEMENT: LineField(reader, "Involvement in percent"),
             Topic.SITE: LineField(reader, "Site", "Site"),
             Topic.NOTE: LineField(reader, "Note on the core", "Note on the core"),
         }
         grade, length, involvement, site, note = self.fields.values()
+        grade.setToolTip("As in 3+4 or Benign")
         for field in (length, involvement):
             field.setFixedWidth(42)
         self.scores = [QToolButton() for _ in range(5)]

@@ -2,9 +2,18 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QSizePolicy, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QLineEdit,
+    QPlainTextEdit,
+    QScrollArea,
+    QSizePolicy,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from trusviewer.domain.plurals import count_of
 from trusviewer.domain.statements import Topic
@@ -27,7 +36,7 @@ _LEAST_TAB_HEIGHT = 110
 class CasePanel(QWidget):
     def __init__(self, session: Session, actions: dict[str, QAction], image: ImageDetails) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._image = session, image
         self.title, self.warning = Text(role="title"), Text(role="warning")
         self.headline, self.figures = Text(role="headline"), Text()
         self.map, self.form = CoreMap(session), BiopsyForm(session, actions)
@@ -123,6 +132,19 @@ class CasePanel(QWidget):
         if kind != self._kind:
             self._kind = kind
             self.tabs.setCurrentIndex(self._tab_for[kind])
+
+    def show_refusal(self, reason: str) -> bool:
+        """Bring into sight why a model gave nothing. False if folded away, or a field is in use."""
+        case, focus = self._session.current, QApplication.focusWidget()
+        if not (case and self.isVisible()) or isinstance(focus, QLineEdit | QPlainTextEdit):
+            return False
+        self.tabs.setCurrentIndex(IMAGE)
+        page, image, results = self.tabs.currentWidget(), self._image, case.results
+        boxes = {results.sweep_refusal: image.sweep_map, results.refusal: image.advice}
+        box = boxes.get(reason, image.frame_outline)
+        assert isinstance(page, QScrollArea)
+        QTimer.singleShot(50, page, lambda: page.ensureWidgetVisible(box, 0, 4))  # Once laid out.
+        return True
 
     def _place_layers(self, tab: int) -> None:
         """The layer list also fills the foot of the Image tab, where there is room for it."""

@@ -41,7 +41,7 @@ class FrameOutlineBox(QWidget):
             if area.has_gland and area.area_mm2 is None:
                 lines.append("No single calibration covers it")
             if len(case.outlines) > 1 and self._session.display.other_outline:
-                lines.append(f"Thin line: {case.outlines[1].origin}")
+                lines.append(wording.thin_line(case.outlines[1]))
         else:
             self.state.say(_why_no_outline(case))
             lines = [f"Model: {Path(self._session.settings.frame_model).name}"]

@@ -161,7 +161,7 @@ class ImageDetails(QWidget):
         size = outline.volume_ml
         figure = "No volume" if size is None else words.volume(size, case.cut_off)
         thin = len(case.outlines) > 1 and self._session.display.other_outline
-        other = f"\nThin line: {case.outlines[1].origin}" if thin else ""
+        other = f"\n{wording.thin_line(case.outlines[1])}" if thin else ""
         state = "Unreviewed" if outline.mask.review is Review.UNREVIEWED else ""
         if case.cut_off:
             state = ". ".join(filter(None, (state, words.CUT_OFF)))

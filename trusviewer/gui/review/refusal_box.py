@@ -11,7 +11,6 @@ from trusviewer.gui.widgets.theme import Text
 from trusviewer.inference.bags import NO_NEEDLE, NO_ROIS, NO_SIGNAL
 from trusviewer.inference.frame_heatmap import MISSES_GLAND, MISSES_PICTURE
 from trusviewer.inference.noise import IS_NOISE
-from trusviewer.inference.signals import HOW_TO_TRAIN
 from trusviewer.inference.tasks.heatmap import NEEDS_CLINICAL
 from trusviewer.session import wording
 from trusviewer.session.case import Case
@@ -60,7 +59,7 @@ class RefusalBox(QWidget):
     def show_case(self, case: Case | None, stale: bool) -> None:
         """`stale` says that a result of an earlier run is shown above."""
         refusal, other = (case.results.refusal, case.results.other_model) if case else ("", "")
-        said = wording.sentence(refusal.partition(f". {HOW_TO_TRAIN}")[0]) if refusal else ""
+        said = wording.refusal(refusal) if refusal else ""
         if case and case.biopsy and NEEDS_CLINICAL in refusal:
             said = "; ".join(filter(None, (said, conflicts_in(list(case.biopsy.cores.values())))))
         earlier = " The result above is from an earlier run." if stale else ""

@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QWidget
 
 from trusviewer.gui.widgets.controls import button_for, fill_column, row_of
 from trusviewer.gui.widgets.theme import Text
-from trusviewer.inference.signals import HOW_TO_TRAIN
 from trusviewer.report import words
 from trusviewer.session import wording
 from trusviewer.session.case import Case
@@ -29,7 +28,7 @@ class SweepMapBox(QWidget):
             return
         results, warnings, credit = case.results, [], ""
         if refusal := results.sweep_refusal:
-            warnings.append(wording.sentence(refusal.partition(f". {HOW_TO_TRAIN}")[0]))
+            warnings.append(wording.refusal(refusal))
         if results.mapped_sweep and results.score_is_old:
             warnings.append("Out of date: the PSA, age or calibration has changed")
         elif results.mapped_sweep and (card := results.mapped_sweep.heatmap.card).warning:

@@ -38,6 +38,7 @@ from trusviewer.gui.viewer.frame_view import FrameView
 from trusviewer.gui.viewer.volume_view import VolumeView
 from trusviewer.gui.widgets.controls import fill_column
 from trusviewer.gui.widgets.theme import Text, styled_afterwards
+from trusviewer.session import wording
 from trusviewer.session.case import Case, Change
 from trusviewer.session.loading.file_opener import FileOpener, Paths
 from trusviewer.session.loading.outside_changes import OutsideChanges
@@ -117,6 +118,7 @@ class Window(QMainWindow):
         session.problems.connect(self.banner.add)
         session.plan_awaits.connect(partial(file_dialogs.show_plan, self, session))
         session.noted.connect(self.status.say)
+        session.models.refused.connect(self._say_refusal)
         save_pane = partial(report_dialogs.save_pane, self, session)
         actions["picture"].triggered.connect(lambda: save_pane(self.pane_in_use))
         actions["picture_map"].triggered.connect(lambda: save_pane(self.panel.map))
@@ -234,6 +236,10 @@ class Window(QMainWindow):
             self._put_off.add(refresh)
         else:
             refresh()
+
+    def _say_refusal(self, case: Case, reason: str) -> None:
+        if case is self.session.current and not self.panel.show_refusal(reason):
+            self.note.say(wording.refusal(reason))
 
     def _lifted(self) -> None:
         while self._put_off:

@@ -121,7 +121,7 @@ class ToolStrip(QWidget):
         if (case := self._session.current) and index < len(self._layers):
             commands.choose(self._session, case, self._layers[index])
         elif case:
-            commands.new_lesion(self._session, case)
+            commands.new_lesion(self._session, case, kept=(Tool.BORDER, Tool.POLYGON))
 
     def _set_size(self, value: float) -> None:
         session = self._session

@@ -46,9 +46,10 @@ class VolumeView(CaseView):
         self.frame.double_clicked.connect(session.reader.swap_view)
         self.frame.setToolTip("Double-click, or press W, to open this frame")
         self._cutting: list[VolumePane] = [self.native.pane, *self.panes]
+        self._toolbox = toolbox
         self._layout: object = None
         self._tracked: tuple[object, bool] = None, False
-        """The case on show, and whether it had needles before the Needle tool was taken up."""
+        """The case on show, and whether it had needles before the stroke, or a sweep's tool."""
         self._maximised: QWidget | None = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -143,17 +144,17 @@ class VolumeView(CaseView):
         self._arrange()
 
     def _arrange(self) -> None:
-        """Lay out the panes. Only a biopsy with cores has a third row, so drawing moves no pane."""
+        """Lay out the panes. Needles or frames bring a third row, but never during a stroke."""
         case = self._case
         resliced = bool(
             case and (case.has_image or case.is_rebuilding) and case.biopsy and case.biopsy.cores
         )
         framed = bool(case and case.biopsy and case.biopsy.frames)
         swept = bool(case and (case.sweep or case.is_rebuilding))
-        if case and not (self._session.display.tool is Tool.NEEDLE and self._tracked[0] is case):
+        held = self._toolbox.drawing or (swept and self._session.display.tool is Tool.NEEDLE)
+        if case and not (held and self._tracked[0] is case):
             self._tracked = case, bool(case.tracks)
-        # A sweep's table seldom places its cores, and its five panes need the room.
-        resliced = resliced and (framed or not swept or self._tracked[1])
+        resliced = resliced and (framed or self._tracked[1])
         absent = {self.needle: not resliced or (swept and framed), self.native.pane: not swept}
         if self._maximised and absent.get(self._maximised):
             self._maximised = None

@@ -16,7 +16,7 @@ from trusviewer.inference.card import HeatmapCard
 from trusviewer.inference.frame_heatmap import FrameHeatmap, Plane
 from trusviewer.inference.frame_pictures import tissue_window
 from trusviewer.inference.model import Model
-from trusviewer.inference.signals import check_allowed
+from trusviewer.inference.signals import HOW_TO_TRAIN, check_allowed
 from trusviewer.inference.tasks.base import Figures, ModelTask, Stored
 from trusviewer.inference.tasks.core import CORE
 
@@ -41,8 +41,8 @@ class FrameMapping(ModelTask[Frame, FrameHeatmap, CoreTruth]):
     def card(self, model: Model) -> HeatmapCard:
         if not isinstance(card := model.classifier_card, HeatmapCard):
             raise TrusError(
-                f"the model {card.name} scores only a needle's ROIs; a map of the whole frame "
-                "needs a model from `trusviewer train frame-heatmap`"
+                f"the model {card.name} scores only a needle's ROIs; a map needs a "
+                f"frame-heatmap model. {HOW_TO_TRAIN}, with `trusviewer train frame-heatmap`"
             )
         return card
 

@@ -23,7 +23,7 @@ from trusviewer.session.analysis.chart import (
 
 _SCORES = {
     "dice": "Validation Dice",
-    "training_dice": "Dice of a training volume",
+    "training_dice": "Dice of a training image",
     "auroc": "Validation AUROC",
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from trusviewer.domain.core import Core, parse_site
+from trusviewer.domain.core import Core, site_key
 from trusviewer.domain.statements import (
     CORRECTIONS,
     ON_VOLUME,
@@ -36,7 +36,7 @@ def matches_by_site(drawn: list[Core], listed: list[Core]) -> dict[str, str]:
     """By key, each drawn core's listed one, where no other of either kind has their site."""
 
     def only_of_their_site(cores: list[Core]) -> dict[str, str]:
-        sites = [parse_site(core.site).casefold() for core in cores]
+        sites = [site_key(core.site) for core in cores]
         pairs = zip(sites, cores, strict=True)
         return {site: core.key for site, core in pairs if site and sites.count(site) == 1}
 

@@ -234,7 +234,7 @@ def fill_between_slices(session: Session, case: Case, file_axis: int) -> None:
     session.editor.finish()
     assert case.annotations is not None
     history, axis, name = case.annotations.history, 2 - file_axis, markup.key(case.layer_to_draw())
-    label = f"Fill between the slices of axis {file_axis + 1}"
+    label = f"Fill between the slices of axis {file_axis + 1}"  # Stored, and sought again.
 
     def change(inside: NDArray[np.bool_], grid: Grid) -> tuple[Box, NDArray[np.bool_]]:
         from trusviewer.session.editing import corrected_slices  # It brings SciPy.
@@ -245,7 +245,7 @@ def fill_between_slices(session: Session, case: Case, file_axis: int) -> None:
             box = joined(box, patch.box_zyx)
         return box, corrected_slices.filled(inside[box], grid.step_xyz[::-1], axis, box, changes)
 
-    _rework(session, case, label, change)
+    _rework(session, case, label, change, "Fill between slices")
 
 
 def _box_round(inside: NDArray[np.bool_], grid: Grid) -> Box:
@@ -273,18 +273,20 @@ def _rework(
     case: Case,
     label: str,
     change: Callable[[NDArray[np.bool_], Grid], tuple[Box, NDArray[np.bool_]]],
+    title: str = "",
 ) -> None:
     """Replace a box of the outline by what a worker makes of it, unless it changes meanwhile.
 
-    The outline is the chosen label's, or else the gland's.
+    The outline is the chosen label's, or else the gland's. Messages say `title`, or else `label`.
     """
     session.editor.finish()
+    title = title or label
     layer, image, state = case.layer_to_draw(), case.image, case.state
     region, proposed = case.label(layer), layer_on_show(case, layer)
     if not (image and case.annotations and (region or session.editor.may_use(case.outline))):
         return
     if proposed is None:
-        session.report_error(f"{label}: the outline is empty")
+        session.report_error(f"{title}: the outline is empty")
         return
     history, name = case.annotations.history, markup.key(layer, case.view.time_index)
     drawn = not region.from_file if region else bool(case.drawn)
@@ -296,7 +298,7 @@ def _rework(
 
     def done(patch: Patch | None) -> None:
         if case.state != state:
-            session.report_error(f"{label}: the outline changed meanwhile, so nothing was done")
+            session.report_error(f"{title}: the outline changed meanwhile, so nothing was done")
         elif patch:
             session.editor.own_layer(case, layer, label)
             session.editor.begin(case, label).add_patch(patch)
@@ -304,8 +306,8 @@ def _rework(
 
     session.tasks.start(
         WorkerQueue.SHAPE,
-        label,
+        title,
         lambda _: work(),
         done,
-        lambda why: session.report_error(f"{label}: {why}"),
+        lambda why: session.report_error(f"{title}: {why}"),
     )

@@ -18,7 +18,7 @@ from trusviewer.session.labels.regions import LabelRegion, add_copies
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.session.view import sweep_frames
-from trusviewer.session.view.display import DRAWING_TOOLS, Tool
+from trusviewer.session.view.display import Tool
 from trusviewer.session.view.sweep_canvas import SweepCanvas
 from trusviewer.study import label_fields, markup
 
@@ -46,8 +46,8 @@ def drawable(case: Case) -> dict[str, str]:
     return needle | {markup.GLAND: "the gland"} | labels
 
 
-def new_lesion(session: Session, case: Case) -> None:
-    """Add an empty lesion, and make it what the tools draw on."""
+def new_lesion(session: Session, case: Case, kept: Collection[Tool] = (Tool.POLYGON,)) -> None:
+    """Add an empty lesion to draw on, and take up the brush unless the tool is among `kept`."""
     others = [region.label for region in case.labels]
     label = Label(
         label_fields.new_key(),
@@ -56,7 +56,7 @@ def new_lesion(session: Session, case: Case) -> None:
     )
     _store(session, case, "Add a lesion", label.key, label_fields.label_field(label, drawn=True))
     choose(session, case, label.key)
-    if session.display.tool not in DRAWING_TOOLS or session.display.tool is Tool.ERASER:
+    if session.display.tool not in kept:
         session.display.tool = Tool.BRUSH
 
 

@@ -1,5 +1,7 @@
 """What is reported of a case's labels and rulers."""
 
+from collections.abc import Sequence
+
 from trusviewer.domain.geometry import vector3
 from trusviewer.domain.label import unused_name
 from trusviewer.domain.lesion import Lesion, Measurement
@@ -7,6 +9,8 @@ from trusviewer.domain.needle import Needle, PaintedNeedle
 from trusviewer.formats.masks.plain_names import plain_or
 from trusviewer.session.case import Case
 from trusviewer.session.labels.measuring import Surroundings, measure_all
+from trusviewer.session.view import sweep_frames
+from trusviewer.session.view.sweep_canvas import SweepCanvas
 from trusviewer.study import label_fields, markup
 from trusviewer.study.scans import Scan
 from trusviewer.study.study import Study
@@ -38,6 +42,15 @@ def lesions_of(case: Case) -> list[Lesion]:
     return [found for key, found in label_findings(case).items() if key in lesions]
 
 
+def _native_frame(case: Case, *ends_xyz: Sequence[float]) -> int | None:
+    """The frame of a sweep in which a ruler lies, if there is one."""
+    if case.sweep is None:
+        return None
+    geometry = case.sweep.geometry
+    frame = sweep_frames.nearest(geometry, ends_xyz[0])
+    return frame if all(map(SweepCanvas.of_sweep(geometry, frame).holds, ends_xyz)) else None
+
+
 def measurements_of(case: Case) -> list[Measurement]:
     if not (case.annotations and (image := case.image)):
         return []
@@ -51,7 +64,7 @@ def measurements_of(case: Case) -> list[Measurement]:
             plain_name,
             (vector3(start), vector3(end)),
             markup.length_mm(image, start, end),
-            round(start[2]) if case.frame else None,
+            round(start[2]) if case.frame else _native_frame(case, start, end),
             core.key if core else None,
         )
         for (start, end, name), plain_name in zip(rulers, plain, strict=True)

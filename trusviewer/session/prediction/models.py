@@ -26,9 +26,18 @@ def outlining_of(case: Case, settings: Settings) -> object:
     return case.image and case.image.grid, settings.model_for(task), settings.device
 
 
+def _found_no_gland(answer: running.Answer | running.Refusal) -> bool:
+    """Whether the answer is an outline of a frame or a cine that is empty."""
+    if isinstance(answer, running.Refusal) or answer.stored.task != FRAME.name:
+        return False
+    return isinstance(answer.shown, Outline) and not answer.shown.frame_patches
+
+
 class Models:
     started = Signal()
     """A run that the user is waiting for has been queued."""
+    refused = Signal(Case, str)
+    """A run that the user asked for gave no result, or not all of them, for this reason."""
 
     def __init__(
         self,
@@ -51,7 +60,7 @@ class Models:
 
     def run(self, case: Case, or_roi_scale: bool = False, tasks: Sequence[AnyTask] = ()) -> None:
         """Run these tasks, or all that accept the image, in place of any run that is under way."""
-        self._start(case, or_roi_scale, tasks, unasked=False)
+        self._start(case, or_roi_scale, tasks, unasked=False, tells=True)
         self.started.emit()
 
     def outline_unasked(self, case: Case) -> Task:
@@ -59,7 +68,12 @@ class Models:
         return self._start(case, False, [GLAND if case.volume else FRAME], unasked=True)
 
     def _start(
-        self, case: Case, or_roi_scale: bool, tasks: Sequence[AnyTask], unasked: bool
+        self,
+        case: Case,
+        or_roi_scale: bool,
+        tasks: Sequence[AnyTask],
+        unasked: bool,
+        tells: bool = False,
     ) -> Task:
         case.results.outlining_tried = outlining_of(case, self._settings())
         if case.results.running:
@@ -85,6 +99,16 @@ class Models:
             # An outline that only comes along with a score does not go before the file's.
             asked_for = not unasked and (bool(tasks) or len(answers) == 1)
             self.deliver(case, answers, request.settings, asked_for)
+            refusals = [each for each in answers if isinstance(each, running.Refusal)]
+            if tells and refusals:
+                self.refused.emit(case, refusals[0].message)
+            elif tells and all(map(_found_no_gland, answers)):
+                self.refused.emit(case, "the model found no prostate")
+
+        def fail(message: str) -> None:
+            (self._refuse_outline if list(tasks) == [FRAME] else self.refuse)(case, message)
+            if tells:
+                self.refused.emit(case, message)
 
         suited = tasks or (case.image and tasks_for(case.image))
         verb = suited[0].verb if suited and len(suited) == 1 else "Running on"
@@ -95,7 +119,7 @@ class Models:
             "" if unasked else f"{verb} {case.title}",
             partial(running.run, request),
             deliver,
-            partial(self._refuse_outline if list(tasks) == [FRAME] else self.refuse, case),
+            fail,
         )
         case.notify_changed(Change.STATE)
         return run
@@ -149,7 +173,8 @@ class Models:
         on_show = scored and scored.score.time_index == case.view.time_index
         if case.frame and ((case.busy and case.results.scoring) or (on_show and is_old)):
             tasks = [] if case.busy else [task for task in TASKS.values() if task.uses_needle]
-            self.run(case, bool(scored and scored.score.card.roi_scale), tasks)
+            self._start(case, bool(scored and scored.score.card.roi_scale), tasks, unasked=False)
+            self.started.emit()
         elif scored and not is_old:
             case.results.refusal = ""
 

@@ -11,7 +11,7 @@ from trusviewer.inference.library import known_runs
 from trusviewer.inference.model import Model
 from trusviewer.jobs.history import RunHistory, State, epoch_line
 from trusviewer.jobs.request import RunRequest
-from trusviewer.jobs.results import in_words, trials_of, warning_of
+from trusviewer.jobs.results import in_words, tested_worse, trials_of, warning_of
 from trusviewer.jobs.run import Event, RunFolder
 from trusviewer.session.training.training_runs import copy_of, left_out
 
@@ -35,7 +35,7 @@ class JobStatus:
     has_copy: bool
     """Whether the window copied a study's images for it, and they are still there."""
     warning: str = ""
-    """Why its test does not show that the classifier works, and which images it was not given."""
+    """Why its test does not show that the model is of use, and which images it was not given."""
     signal: Signal | None = None
     """What its classifier scores, once it has finished."""
 
@@ -124,7 +124,8 @@ def _results(run: RunFolder) -> tuple[list[str], str]:
         if not (trials := trials_of(run)):
             return [], ""
         trained = f"Trained on {trials[0].card.training_summary}."
-        return [trained, *in_words(trials)], warning_of(trials)
+        worse = "It tested worse than the model that it started from."
+        return [trained, *in_words(trials)], worse if tested_worse(trials) else warning_of(trials)
     except TrusError as error:
         return [str(error)], ""
 

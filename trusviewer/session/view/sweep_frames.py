@@ -1,5 +1,6 @@
 """Keeps a sweep's native frame and the crosshair together. Call from the GUI thread only."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,12 @@ from trusviewer.session.case_state import PlaceInSweep
 from trusviewer.session.view.sweep_canvas import SweepCanvas
 
 
+def nearest(geometry: SweepGeometry, index_xyz: Sequence[float]) -> int:
+    """The frame that lies nearest to a place in the rebuilt volume."""
+    frame = geometry.from_mm(geometry.grid.point_lps(index_xyz))[0]
+    return int(np.clip(np.rint(frame), 0, len(geometry.pictures) - 1))
+
+
 def place_of(case: Case) -> PlaceInSweep:
     """The frame that the user went to or, once the crosshair has moved, the one nearest to it."""
     crosshair, place = case.view.crosshair_xyz, case.view.place_in_sweep
@@ -20,8 +27,7 @@ def place_of(case: Case) -> PlaceInSweep:
     assert crosshair is not None
     geometry = case.sweep.geometry
     if place is None or (place.geometry, place.crosshair_xyz) != (geometry, crosshair):
-        nearest = geometry.from_mm(geometry.grid.point_lps(crosshair))[0]
-        frame = int(np.clip(np.rint(nearest), 0, len(case.sweep) - 1))
+        frame = nearest(geometry, crosshair)
         point = SweepCanvas.of_sweep(geometry, frame).point(crosshair)
         case.view.place_in_sweep = place = PlaceInSweep(geometry, crosshair, frame, point)
     return place
