@@ -37,3 +37,12 @@ def test_a_stored_medial_site_takes_its_tables_wording_unless_it_is_signed_off(c
     ]
     sites, _ = add(clinic, "LAM", "Rt base", "RBL", "L mid", name="copy.csv")
     assert sites == ["LAM", "Right base", "RBL", "Left mid"]
+
+
+def test_a_signed_biopsy_that_changes_anyway_takes_its_tables_wording(clinic):
+    add(clinic, "LAM", "RBL")
+    clinic.sign("P7")
+    assert add(clinic, "L apex", "RBL", "Rt mid") == (
+        ["Left apex", "RBL", "Right mid"],
+        "changed since signed",
+    )

@@ -7,7 +7,7 @@ from trusviewer.domain.core import Core, differ_in_wording, site_codes
 from trusviewer.domain.statements import Statements, Topic
 from trusviewer.study.contents import Contents
 from trusviewer.study.plan import ChangeKind, Plan
-from trusviewer.study.rows import CoreRow
+from trusviewer.study.rows import CoreRow, CoreValues
 
 
 def as_stored(cores: Sequence[Core], stored: Sequence[CoreRow]) -> list[Core]:
@@ -21,14 +21,26 @@ def as_stored(cores: Sequence[Core], stored: Sequence[CoreRow]) -> list[Core]:
     ]
 
 
-def reword_sites(contents: Contents, plan: Plan, biopsy_id: int, cores: Sequence[Core]) -> None:
-    """Give stored cores their table's wording, except where a reader signed or corrected it."""
+def reword_sites(
+    contents: Contents,
+    plan: Plan,
+    biopsy_id: int,
+    cores: Sequence[Core],
+    before: Sequence[CoreRow] = (),
+) -> None:
+    """Give stored cores their table's wording, except where a reader signed or corrected it.
+
+    `before` holds the rows before a correction. One that changed them has spoilt the sign-off.
+    """
+    rows = contents.listed_cores(biopsy_id)
     differing = [
         (row, core.site)
-        for row, core in zip(contents.listed_cores(biopsy_id), cores, strict=False)
+        for row, core in zip(rows, cores, strict=False)
         if differ_in_wording(row.site, core.site)
     ]
-    if not differing or _is_signed(contents, biopsy_id):
+    if not differing or (
+        _signed_values(before or rows) == _signed_values(rows) and _is_signed(contents, biopsy_id)
+    ):
         return
     said, patient = Statements(contents.log_of(biopsy_id)), contents.patient_of(biopsy_id).name
     for row, site in differing:
@@ -37,6 +49,10 @@ def reword_sites(contents: Contents, plan: Plan, biopsy_id: int, cores: Sequence
             plan.tell(
                 ChangeKind.CHANGE, patient, f"core {row.name}: site from {row.site} to {site}"
             )
+
+
+def _signed_values(rows: Sequence[CoreRow]) -> dict[str, CoreValues]:
+    return {row.key: row.values._replace(age_years=None) for row in rows}
 
 
 def _is_signed(contents: Contents, biopsy_id: int) -> bool:

@@ -126,7 +126,7 @@ class BiopsyWriter:
                 )
         for row in gone:
             self.withdraw_core(row, where)
-        reword_sites(contents, self._plan, biopsy_id, as_listed)
+        reword_sites(contents, self._plan, biopsy_id, as_listed, old)
 
     def may_withdraw(self, biopsy_id: int, what: str) -> bool:
         patient = self._contents.patient_of(biopsy_id).name
