@@ -10,9 +10,6 @@ _PREFIX = r"(?:gs|gleason(?:score)?)?"
 _TOTAL = r"(\d\d?|7[ab])"
 _PATTERNS = re.compile(rf"{_PREFIX}(?:{_TOTAL}[=(])?\(?([345])\+([345])\)?(?:[=(]{_TOTAL}\)?)?")
 _LETTERED = {"7a": (3, 4), "7b": (4, 3)}
-_TERTIARY = re.compile(
-    r"(?<=[\dab)])[,;(]?(?:with)?(?:tertiary|minor)(?:gleason)?(?:pattern|grade)?:?[345]\)?"
-)
 _SUM = re.compile(_PREFIX + r"(6|7|8|9|10)(?:[.,]0)?")
 _GROUP_PREFIX = r"(?:isup(?:gg|grade)?|g?gg|(?:isup|gleason)?gradegroup)"
 _GROUP = re.compile(_GROUP_PREFIX + r"([1-5])")
@@ -42,11 +39,14 @@ class Grade:
     def parse(cls, text: str) -> Self:
         """Read `Benign`, `3+4`, `3 + 4 = 7`, `GS7`, `7a` or `GG2`; `0+0` and `GG0` are benign.
 
-        A tertiary pattern after a score is passed over. Anything else is refused.
+        Anything else is refused.
         """
         word = "".join(text.lower().split())
-        if (main := _TERTIARY.sub("", word, count=1)) != word and re.search(r"[345]\+|7[ab]", main):
-            word = main
+        if "tertiary" in word:
+            raise TrusError(
+                f"{text!r} is not a grade, since a third pattern may change a core's score; "
+                "write the two patterns that count"
+            )
         if patterns := _LETTERED.get(re.sub(f"^{_PREFIX}", "", word)):
             return cls.from_patterns(*patterns)
         if _ZERO.fullmatch(word):

@@ -17,11 +17,8 @@ def grade(folder, row, headings="MRN,Gleason", **columns):
     ("read", "written"),
     [
         ("3+4", ["7a", "Gleason 7A", "3+4=7a", "7a (3+4)", "3+4 (7a)", "7a (ISUP 2)"]),
-        (
-            "3+4",
-            ["3+4 (tertiary 5)", "3+4=7 with tertiary pattern 5", "Adenocarcinoma, Gleason 3+4"],
-        ),
-        ("4+3", ["7b", "GS 7b", "4+3=7, tertiary 5 (GG3)"]),
+        ("3+4", ["Adenocarcinoma, Gleason 3+4"]),
+        ("4+3", ["7b", "GS 7b"]),
         ("Benign", ["negative for adenocarcinoma", "No carcinoma identified.", "No cancer, HGPIN"]),
         ("Cancer, ungraded", ["Adenocarcinoma"]),
     ],
@@ -34,6 +31,9 @@ def test_certain_wording_is_read(tmp_path, read, written):
     ("written", "cause"),
     [
         ("4+3=7a", r"4\+3 is not 7a"),
+        ("3+4 (tertiary 5)", "third pattern"),
+        ("3+4=7 with tertiary pattern 5", "third pattern"),
+        ("4+3=7, tertiary 5 (GG3)", "third pattern"),
         ("4+3=8", r"4\+3 is not 8"),
         ("7a (GG3)", "disagree"),
         ("Adenocarcinoma 0+0", "disagree"),
