@@ -22,6 +22,12 @@ def test_the_3d_picture_skips_steps_but_ends_on_the_last(user, tmp_path, monkeyp
         assert np.array_equal(drawn.grey, wanted.grey)
 
 
+def lay_out_what_waits():
+    """A request rises one parent a round. Other events stay queued, since they may lay out too."""
+    for _ in range(12):
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+
+
 def test_dragging_the_levels_does_not_lay_the_window_out_again(user, tmp_path, no_3d):
     write(tmp_path / "v.nrrd", noise_volume())
     user.open(tmp_path / "v.nrrd")
@@ -36,9 +42,10 @@ def test_dragging_the_levels_does_not_lay_the_window_out_again(user, tmp_path, n
     user.move(pane, QPointF(100, 100))
     user.wait()
     before = label.text()
+    lay_out_what_waits()
     user.window.installEventFilter(watcher := Watcher())
     pane.levels_dragged.emit(10, 90)
-    user.qtbot.wait(10)
+    lay_out_what_waits()
     user.window.removeEventFilter(watcher)
     assert (before != label.text(), label.text()) == (True, "Window 80")
     assert user.window.status.position.text() == "Window 80, level 50"

@@ -90,7 +90,7 @@ class UnsavedBar(QFrame):
 class StatusBar(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._said = session, ""
         self.position, self.task, self.device = OneLine(), QLabel(), QLabel()
         self.saved, self.blinded = QLabel(), QLabel("Blinded reading    ")
         self.blinded.setProperty("role", "warning")
@@ -122,7 +122,13 @@ class StatusBar(QStatusBar):
         self._refresh()
 
     def say(self, words: str) -> None:
+        self._said = words
         self.position.setText(words)
+
+    def show_position(self, words: str) -> None:
+        """The mouse's leaving a pane, as when another case opens under it, wipes no message."""
+        if words or self.position.text() != self._said:
+            self.position.setText(words)
 
     def _refresh(self) -> None:
         session = self._session

@@ -114,7 +114,7 @@ class Window(QMainWindow):
         self._put_off: set[Callable[[], None]] = set()
 
         for view in (self.volume_view, self.frame_view):
-            view.position_changed.connect(self.status.position.setText)
+            view.position_changed.connect(self.status.show_position)
         session.problems.connect(self.banner.add)
         session.plan_awaits.connect(partial(file_dialogs.show_plan, self, session))
         session.noted.connect(self.status.say)
