@@ -46,7 +46,22 @@ class Topic(StrEnum):
     KEY_IMAGES = "key_images"
     """The report's key images: see `examination`."""
 
+    @property
+    def in_words(self) -> str:
+        return _TOPIC_WORDS.get(self, self.value)
 
+
+_TOPIC_WORDS = {
+    Topic.LENGTH: "cancer length",
+    Topic.INVOLVEMENT: "involvement",
+    Topic.PRI_MUS: "PRI-MUS score",
+    Topic.PSA: "PSA",
+    Topic.AGE: "age",
+    Topic.VOLUME: "volume",
+    Topic.SIGNED: "sign-off",
+    Topic.ORDER: "order of the biopsies",
+    Topic.KEY_IMAGES: "key images",
+}
 CORRECTIONS = (Topic.SITE, Topic.GRADE, Topic.LENGTH, Topic.INVOLVEMENT)
 DETAILS = (Topic.DATE, Topic.ORDER, Topic.INSTITUTION, Topic.OPERATOR, Topic.MAP, Topic.KEY_IMAGES)
 """The topics that say how a whole examination is reported."""

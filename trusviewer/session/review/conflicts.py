@@ -16,12 +16,6 @@ from trusviewer.session.view.planes import moved
 from trusviewer.study import markup
 from trusviewer.study.markup import Track
 
-_TOPICS = {
-    Topic.GRADE: "grade",
-    Topic.SITE: "site",
-    Topic.LENGTH: "cancer length",
-    Topic.INVOLVEMENT: "involvement",
-}
 _SPARE_LENGTH_MM = 2
 _IMAGE_MARGIN_MM = 10
 """Where only the image's middle stands for the midline, a track this close to it has no side."""
@@ -54,7 +48,7 @@ def _unmatched(biopsy: Biopsy[Case]) -> Iterator[str]:
 
 def _with_table(biopsy: Biopsy[Case], core: Core) -> Iterator[str]:
     for said in biopsy.said.overtaken(core):
-        name, listed = _TOPICS[said.topic], listed_value(core, said.topic)
+        name, listed = said.topic.in_words, listed_value(core, said.topic)
         if said.topic is Topic.SITE:  # A site may be a table's free text.
             yield "the table now gives another site than a reader entered; enter the right one"
         else:

@@ -6,18 +6,6 @@ from trusviewer.domain.statements import WHOLE, Topic
 from trusviewer.session.biopsy import Biopsy
 from trusviewer.session.case import Case
 
-_NAMES = {
-    Topic.LENGTH: "cancer length",
-    Topic.INVOLVEMENT: "involvement",
-    Topic.PRI_MUS: "PRI-MUS score",
-    Topic.PSA: "PSA",
-    Topic.AGE: "age",
-    Topic.VOLUME: "volume",
-    Topic.SIGNED: "sign-off",
-    Topic.ORDER: "order of the biopsies",
-    Topic.KEY_IMAGES: "key images",
-}
-
 
 def entry_names(biopsy: Biopsy[Case], subjects: Iterable[tuple[str, Topic]], most: int = 3) -> str:
     """Such as "the PSA, the grade of core 2". Those after the first `most` are only counted."""
@@ -27,7 +15,7 @@ def entry_names(biopsy: Biopsy[Case], subjects: Iterable[tuple[str, Topic]], mos
     def name(key: str, topic: Topic) -> str:
         unnumbered = f"the core of {key}" if key in drawn else "a withdrawn core"
         core = f"core {numbers[key]}" if key in numbers else unnumbered
-        what = f"the {_NAMES.get(topic, topic.value)}"
+        what = f"the {topic.in_words}"
         return core if topic is Topic.ADDED else what if key == WHOLE else f"{what} of {core}"
 
     names = [name(*subject) for subject in dict.fromkeys(subjects)]

@@ -13,15 +13,6 @@ from trusviewer.study.contents import Contents
 from trusviewer.study.moving import as_one, said_of_core
 from trusviewer.study.rows import StatementRow
 
-_NAMES = {
-    Topic.LENGTH: "cancer length",
-    Topic.INVOLVEMENT: "involvement",
-    Topic.PRI_MUS: "PRI-MUS score",
-    Topic.PSA: "PSA",
-    Topic.AGE: "age",
-    Topic.VOLUME: "volume",
-}
-
 
 def bring_entries(
     ours: Contents, rows: list[StatementRow], place: Place, plan: Combination
@@ -124,7 +115,7 @@ def _settle(
     if said.topic is Topic.SIGNED:
         stands = said.time > other.time
     else:
-        name = _NAMES.get(said.topic, said.topic.value.replace("_", " "))
+        name = said.topic.in_words
         cores = {core.key: core.name for core in ours.cores.of(place.biopsy)}
         core = "" if said.core_key == WHOLE else cores.get(said.core_key, said.core_key)
         text = (
