@@ -15,7 +15,18 @@ from pathlib import Path
 import trusviewer
 from trusviewer.cli.startup import share_cores
 
-FEATURES = ("frames", "cines", "sweeps", "border", "heatmaps", "qus", "lesions", "readers", "pdf")
+FEATURES = (
+    "studies",
+    "frames",
+    "cines",
+    "sweeps",
+    "border",
+    "heatmaps",
+    "qus",
+    "lesions",
+    "readers",
+    "pdf",
+)
 _GENERAL = ("window", "ready", "heartbeat", "growth", "memory", "analysis", "models", "training")
 SECTIONS = (*_GENERAL, *FEATURES)
 

@@ -11,6 +11,7 @@ import numpy as np
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog
 
+from benchmarks import samples
 from benchmarks.driver import MOVE, PRESS, RELEASE
 from benchmarks.features import inputs
 from benchmarks.features.stopwatch import Stopwatch, at_both_sizes
@@ -174,7 +175,17 @@ def _pdf(watch: Stopwatch) -> None:
     watch.command("`report`", "report", study, "--patient", "P1", "-o", watch.out / "command.pdf")
 
 
+def _studies(watch: Stopwatch) -> None:
+    user, table = watch.user, samples.table(".csv", watch.out, 100 * watch.times)
+    watch.command("`study add`", "study", "add", path := watch.out / "listed.trus", table)
+    watch.window("Open the study", user.window.open, [path])
+    assert len(user.session.worklist.biopsies) == 100 * watch.times
+    for _ in range(_REPEATS):
+        watch.window("Next biopsy", user.session.step_biopsy, 1)
+
+
 FEATURES: dict[str, tuple[str, Callable[[Stopwatch], None]]] = {
+    "studies": ("A study of 1,200 cores", _studies),
     "frames": ("10 stills, 1372 pixels wide", _frames),
     "cines": ("A cine of 30 frames, 800 pixels wide", _cines),
     "sweeps": ("A sweep of 160 frames, 384 pixels wide", _sweeps),
