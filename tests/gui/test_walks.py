@@ -39,6 +39,7 @@ def keep(picture, name):
 def photograph(user, name):
     user.wait()
     if PICTURES:
+        user.window.note.hide()  # It answers an earlier key, and would soon go by itself.
         keep(ImageQt.fromqpixmap(user.window.grab()), name)
 
 
