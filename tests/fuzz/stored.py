@@ -57,7 +57,7 @@ def _read_whole(study):
 
 
 def studies(folder):
-    for version in ("version-1", "version-2", "version-3"):
+    for version in ("version-1", "version-2", "version-3", "version-5"):
         shutil.copytree(TESTS / "study" / version, folder / version)
     return one_of(sorted(folder.glob("*/*.trus")), spoilt_study, lambda p: _read_whole(Study(p)))
 

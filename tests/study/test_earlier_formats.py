@@ -42,7 +42,7 @@ def test_it_reads_the_same_before_and_after_its_first_write(old):
     before = old.path.read_bytes()
     assert (shown(old), old.path.read_bytes()) == (SHOWN, before)
     old.add(old.folder / "data" / "loose.nrrd")
-    assert (shown(old), old.study.summary()["format_version"]) == (SHOWN, 4)
+    assert (shown(old), old.study.summary()["format_version"]) == (SHOWN, 5)
     edited = [
         scan.entry.name for scan in old.study.scans() if old.study.record(scan.id).history.edits
     ]

@@ -39,6 +39,13 @@ def test_each_reading_of_the_volume(stored, reader, author, status, grade, colum
     )
 
 
+def test_its_first_write_changes_its_version_and_no_report(stored):
+    before = stored.report()
+    assert stored.study.summary()["format_version"] == 4
+    stored.add(stored.volume("new.nrrd"))
+    assert (stored.report()[:-1], stored.study.summary()["format_version"]) == (before, 5)
+
+
 def test_which_readings_are_final_and_how_far_the_readers_agree(stored):
     scans = stored.study.scans()
     assert [(scan.review, bool(scan.unsettled)) for scan in scans] == [

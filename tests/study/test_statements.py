@@ -35,7 +35,7 @@ def test_version_1_is_read_untouched_and_migrated_whole_by_a_write(tmp_path):
     edits = [len(study.record(scan.id).history.edits) for scan in scans]
     say(study.path, (WHOLE, Topic.NOTE, "new"))
     for each in (study, copy):
-        assert each.summary()["format_version"] == 4
+        assert each.summary()["format_version"] == 5
         assert [(s.id, s.entry, s.review) for s in each.scans()] == [
             (s.id, s.entry, s.review) for s in scans
         ]

@@ -95,7 +95,7 @@ def test_a_newer_or_foreign_file_is_refused_untouched(cli, tmp_path):
     write(scan := tmp_path / "v.nrrd", noise_volume())
     newer = Study.create(tmp_path / "newer.trus").path
     for path, statement in (
-        (newer, "PRAGMA user_version = 5"),
+        (newer, "PRAGMA user_version = 6"),
         (tmp_path / "other.db", "CREATE TABLE t (a)"),
     ):
         with closing(sqlite3.connect(path)) as db:

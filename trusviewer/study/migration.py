@@ -16,7 +16,7 @@ from trusviewer.study import links, markup, signatures
 from trusviewer.study.contents import Contents
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow, TableRow
 from trusviewer.study.scans import Scan, enter_scans, scans_of
-from trusviewer.study.schema import CORE_TASK, GLAND_TASK, OWN_MASKS, create_tables
+from trusviewer.study.schema import CORE_TASK, FORMAT_VERSION, GLAND_TASK, OWN_MASKS, create_tables
 
 _OF_FRAME = -1
 """In place of a core's number in its scan: the core that a frame shows."""
@@ -46,8 +46,7 @@ ALTER TABLE cores ADD COLUMN age_years REAL;
 ALTER TABLE statements ADD COLUMN reader TEXT NOT NULL DEFAULT '';
 ALTER TABLE readings ADD COLUMN set_aside INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE images ADD COLUMN study_uid TEXT NOT NULL DEFAULT '';
-ALTER TABLE images ADD COLUMN is_volume INTEGER NOT NULL DEFAULT 0;
-PRAGMA user_version = 4
+ALTER TABLE images ADD COLUMN is_volume INTEGER NOT NULL DEFAULT 0
 """
 _COPY_WORK = f"""
 INSERT INTO image_files SELECT id, digest, NULL, bytes, changed_ns, choices FROM old_scans;
@@ -64,12 +63,20 @@ UPDATE sqlite_sequence SET name = 'images' WHERE name = 'old_scans'
 
 
 def migrate(db: sqlite3.Connection, folder: Path, version: int) -> None:
-    """Images keep their ids, so their names in exports and in training runs still hold."""
-    if version == 3:
-        _run(db, _FROM_3_TO_4)
-        return
+    """Images keep their ids, so their names in exports and in training runs still hold.
+
+    Format 5 has the tables of format 4, with new values that a reader of format 4 would misread.
+    """
     if version < 2:
         _run(db, _FROM_1_TO_2)
+    if version < 3:
+        _rebuild_format_2(db, folder)
+    if version == 3:
+        _run(db, _FROM_3_TO_4)
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _rebuild_format_2(db: sqlite3.Connection, folder: Path) -> None:
     scans, logs = _read_format_2(db, folder)
     for table in _OLD_TABLES:
         db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")

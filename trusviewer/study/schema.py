@@ -5,7 +5,7 @@ from pathlib import Path
 
 from trusviewer.domain.errors import about
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 APPLICATION_ID = int.from_bytes(b"TRUS")
 GLAND_TASK, CORE_TASK = "gland", "core"
 
