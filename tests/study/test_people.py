@@ -3,7 +3,7 @@
 import pytest
 
 from tests.formats.dicom.dicom_files import save, ultrasound
-from tests.study.clinic import pixels
+from tests.study.clinic import Clinic, pixels
 from trusviewer.domain.person import Person
 from trusviewer.study.planning import addition
 
@@ -99,3 +99,27 @@ def test_a_study_that_holds_both_reports_neither_as_the_other(clinic, monkeypatc
     assert [(b["upgrade"], b["complete"]) for b in clinic.report()] == [(None, False)] * 2
     clinic.add(*files, "--patient", "other-patient")
     assert clinic.cli("report", *whose, "-o", pdf).status == 0
+
+
+@pytest.mark.parametrize(("answer", "second"), [("both", "556677 (2)"), ("same", "556677")])
+def test_combining_asks_about_two_men_with_one_record_number(clinic, answer, second):
+    laptop = Clinic(clinic.cli, clinic.folder / "laptop")
+    clinic.add(scan(clinic, "a.dcm", ADAM, "20250110"), scan(clinic, "c.dcm", ("", ""), "20250111"))
+    laptop.add(scan(laptop, "b.dcm", BORIS, "20260220"))
+    asked = clinic.run("combine", laptop.path)
+    assert asked.status == 1
+    assert "headers differ in name and date of birth" in asked.err
+    assert "Boris" not in asked.out + asked.err
+    assert clinic.run("combine", laptop.path, "--conflict", answer).status == 0
+    after = clinic.path.read_bytes()
+    assert (clinic.run("combine", laptop.path).status, clinic.path.read_bytes()) == (0, after)
+    assert [patient for patient, _ in clinic.images().values()] == ["556677", "556677", second]
+    assert clinic.cli("report", clinic.path, "--patient", "556677", "--json").status == 0
+
+
+def test_combining_does_not_ask_about_one_man_spelt_two_ways(clinic):
+    laptop = Clinic(clinic.cli, clinic.folder / "laptop")
+    clinic.add(scan(clinic, "a.dcm", ADAM, "20250110"))
+    laptop.add(scan(laptop, "b.dcm", ("ALPHA^A", ""), "20260220"))
+    assert clinic.run("combine", laptop.path).status == 0
+    assert [patient for patient, _ in clinic.images().values()] == ["556677"] * 2

@@ -86,7 +86,8 @@ class CaseMatcher:
         plan: Combination,
     ) -> None:
         self._ours, self._theirs, self._plan = ours, theirs, plan
-        self._patients = PatientMatcher(ours, theirs, matched).match(plan)
+        self._patients = (matcher := PatientMatcher(ours, theirs, matched)).match(plan)
+        self.confirmed_patients = matcher.confirmed
         self._matched = matched | {
             n: own for n, own in by_name.items() if not self._is_renamed(theirs.images[n].biopsy)
         }

@@ -18,6 +18,7 @@ from trusviewer.study.combining.images import SharedImage, bring_masks, bring_wo
 from trusviewer.study.contents import Contents, version_of
 from trusviewer.study.database import refusing_damage, transaction
 from trusviewer.study.planning.images import ImageIdentities
+from trusviewer.study.planning.people import confirm_as_one
 from trusviewer.study.renaming import tallies
 from trusviewer.study.scans import export_name
 from trusviewer.study.study import Study
@@ -60,6 +61,8 @@ class Combiner:
                         image = SharedImage(our_id, their_id, *names, place.core_keys, is_new)
                         bring_work(db, other, image, plan)
                         bring_masks(ours, theirs, image, plan)
+            for patient_id in matcher.confirmed_patients:
+                confirm_as_one(ours, patient_id)
         if plan.changes and not (dry_run or plan.unsettled):
             self._write(ours, plan)
         return plan

@@ -9,6 +9,7 @@ from trusviewer.study import wording
 from trusviewer.study.combining.combination import BOTH, SAME, Combination
 from trusviewer.study.contents import Contents
 from trusviewer.study.planning.evidence import Listing, is_record_number
+from trusviewer.study.planning.people import people_of
 from trusviewer.study.rows import BiopsyRow, PatientRow
 
 _SET_APART = re.compile(r" \(\d+\)$")
@@ -27,6 +28,8 @@ class PatientMatcher:
             self._namesakes[_id_of(patient)].append(patient)
         self._our_rows, self._their_rows = _listings(ours), _listings(theirs)
         self._copies = self._copied_tables()
+        self.confirmed: list[int] = []
+        """Our patients who, by the user's word, are theirs too although the headers differ."""
 
     def match(self, plan: Combination) -> dict[int, PatientRow]:
         """The centre and id that each of their patients has here, by his row's id there."""
@@ -36,23 +39,34 @@ class PatientMatcher:
         for patient in theirs.patients:
             namesake = ours.patient_named(patient.name)
             others = [each for each in self._namesakes[_id_of(patient)] if each != namesake]
-            known = (own for own in (namesake, *others) if own and self._is_one(own, patient))
+            differing = self._difference(namesake, patient) if namesake else ""
+            fitting = others if differing else (namesake, *others)
+            known = (own for own in fitting if own and self._is_one(own, patient))
             is_unique = patient.centre or (is_record_number(_id_of(patient)) and not others)
+            is_unique = is_unique and not differing
             found[patient.id] = (own := None if is_unique else next(known, None)) or patient
             if own or is_unique or not namesake:
                 continue
             ending = plan.free_name(_id_of(patient), taken).removeprefix(_id_of(patient))
             apart = patient._replace(code=_SET_APART.sub("", patient.code) + ending)
             taken.add(apart.name.casefold())
+            doubt = differing or "nothing shows that he is one man"
             text = (
-                f"Both studies have a patient {patient.name}, and nothing shows that he is one "
-                f"man. This one has {_held(ours, namesake)}; the other has "
-                f"{_held(theirs, patient)}."
+                f"Both studies have a patient {patient.name}, and {doubt}. This one has "
+                f"{_held(ours, namesake)}; the other has {_held(theirs, patient)}."
             )
             ways = {SAME: "one man", BOTH: f"two men, and the other's becomes patient {apart.name}"}
             if plan.ask(f"patient {patient.name}", text, ways, shows_pathology=True) != SAME:
                 found[patient.id] = apart
+            elif differing:
+                self.confirmed.append(namesake.id)
         return found
+
+    def _difference(self, own: PatientRow, other: PatientRow) -> str:
+        """How the headers that only one study holds differ from the other's, as a clause."""
+        here, there = people_of(self._ours, own.id), people_of(self._theirs, other.id)
+        found = max((a.differences(b) for a in here - there for b in there - here), default="")
+        return found and f"his images' headers differ in {found}"
 
     def _pairs(self, own: PatientRow, other: PatientRow) -> list[tuple[BiopsyRow, BiopsyRow]]:
         return [

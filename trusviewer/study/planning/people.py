@@ -23,6 +23,18 @@ def ask_about_people(contents: Contents, plan: Plan, answers: Answers) -> None:
             _settle(contents, plan, answers, contents.patients[patient_id], images)
 
 
+def people_of(contents: Contents, patient_id: int) -> set[Person]:
+    """Whom the headers of a patient's images name."""
+    return set(_people(contents, _images_of(contents, patient_id)).values())
+
+
+def confirm_as_one(contents: Contents, patient_id: int) -> None:
+    """Record a user's word that all the headers of a patient's images name one person."""
+    for n in _people(contents, _images_of(contents, patient_id)):
+        entry = replace(contents.entry_of(contents.images[n]), patient_confirmed=True)
+        contents.images.update(n, links=links.links_of(entry, contents.folder))
+
+
 def _images_of(contents: Contents, patient_id: int) -> list[ImageRow]:
     return sorted(row for b in contents.biopsies.of(patient_id) for row in contents.images_of(b.id))
 
@@ -66,9 +78,7 @@ def _settle(
     )
     answer = plan.ask(question, answers)
     if answer == SAME:
-        for n, entry in entries.items():
-            noted = links.links_of(replace(entry, patient_confirmed=True), contents.folder)
-            contents.images.update(n, links=noted)
+        confirm_as_one(contents, patient.id)
         plan.tell(ChangeKind.JOIN, patient.name, "one person, although the headers differ")
     elif answer:
         for group in strangers:
@@ -102,7 +112,6 @@ def _id_for(contents: Contents, patient: PatientRow, group: dict[int, Person]) -
     def suits(name: str) -> bool:
         if (holder := moving.find_patient(contents, name)) is None:
             return True
-        known = _people(contents, _images_of(contents, holder.id)).values()
-        return not set(group.values()).isdisjoint(known)
+        return not people_of(contents, holder.id).isdisjoint(group.values())
 
     return next(filter(suits, (f"{patient.name}-{number}" for number in count(2))))
