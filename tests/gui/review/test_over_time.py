@@ -1,5 +1,7 @@
 """A patient's biopsies side by side, and one examination's images under one report."""
 
+import threading
+
 import pytest
 from PySide6.QtWidgets import QPushButton
 
@@ -9,6 +11,7 @@ from tests.report.test_examination import write_examination
 from trusviewer.domain.statements import Topic
 from trusviewer.gui.dialogs.history_dialog import HistoryDialog
 from trusviewer.gui.dialogs.report_details_dialog import ReportDetailsDialog
+from trusviewer.session.loading import case_cache
 
 pytestmark = pytest.mark.usefixtures("no_3d")
 
@@ -98,3 +101,26 @@ def test_an_examination_is_one_row_one_sign_off_and_one_report(user, tmp_path, f
     assert ("frame 3" in text, text.count("Prostate ultrasound report")) == (False, 1)
     user.press("Alt+4")
     assert window.panel.status.text().endswith("the examination's other images")
+
+
+def test_sign_off_is_offered_once_the_examinations_volume_has_loaded(user, tmp_path, monkeypatch):
+    rows, headings = ["4471203,1.2.1.3,LBL,3+4"], "patient_id,series_uid,site,grade"
+    table = biopsies.table(tmp_path / "t.csv", rows, headings)
+    user.open(write_examination(tmp_path / "in"), table)
+    (still,) = (case for case in user.session.cases if case.title == "a_still")
+    volume, release, restore = still.biopsy.lead.main, threading.Event(), case_cache.restore
+
+    def held(study, scan, *arguments, **options):
+        assert scan.id != volume.scan.id or release.wait(60)
+        return restore(study, scan, *arguments, **options)
+
+    monkeypatch.setattr(case_cache, "restore", held)
+    user.session.select(still)
+    user.wait()
+    volume.unload()
+    user.session.select(still)
+    sign = user.window.commands.by_name["sign"]
+    offered_early = sign.isEnabled()
+    release.set()
+    user.wait()
+    assert (offered_early, sign.isEnabled()) == (False, True)
