@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.biopsies import pages
 from tests.formats.dicom.dicom_files import save, ultrasound
 from tests.study.clinic import Clinic, pixels
 from trusviewer.domain.person import Person
@@ -35,6 +36,9 @@ def two_men(clinic):
         ("", "", ""),
         ("Anonymous", "", ""),
         ("TRIAL_0007", "", ""),
+        ("MÜLLER, HANS 72Y", "", ""),
+        ("Møller, Hans", "", ""),
+        ("ROSSI, LUCA 65Y", "", "name"),
         ("Müller, Peter", "1950-03-04", "name"),
         ("Schmidt, H", "", "name"),
         ("Müller, Hans", "1950-04-03", "date of birth"),
@@ -60,8 +64,7 @@ def test_another_man_gets_an_id_of_his_own(clinic, together):
     clinic.add(table, adam, boris)
     assert clinic.grades() == [("556677", "3+3"), ("556677-2", "4+4")]
     later = scan(clinic, "c.dcm", BORIS, "20260301")
-    assert "goes to patient 556677-2" in clinic.refused(later)
-    clinic.add(later, "--patient", "alone")
+    clinic.add(later)
     assert [patient for patient, _ in clinic.images().values()] == ["556677", *["556677-2"] * 2]
     everything = asked + done.out + done.err + clinic.path.read_bytes().decode("latin-1")
     assert not any(word in everything for word in ("Alpha", "Boris", "1966-12", "19661231"))
@@ -123,3 +126,58 @@ def test_combining_does_not_ask_about_one_man_spelt_two_ways(clinic):
     laptop.add(scan(laptop, "b.dcm", ("ALPHA^A", ""), "20260220"))
     assert clinic.run("combine", laptop.path).status == 0
     assert [patient for patient, _ in clinic.images().values()] == ["556677"] * 2
+
+
+def test_initials_alone_do_not_make_two_names_one():
+    assert Person("7", "Smith, J").differences(Person("7", "Jones, S")) == "name"
+    assert not Person("7", "Smith, J").differences(Person("7", "John Smith"))
+
+
+def dated(clinic, *rows):
+    return clinic.table("t.csv", *rows, headings="MRN,Core,Date,Gleason")
+
+
+ADAMS, BORISS = "556677,a,2025-01-10,3+3", "556677,b,2026-02-20,4+4"
+
+
+def test_a_later_table_is_asked_whose_each_biopsy_is(clinic):
+    table, *scans = two_men(clinic)
+    clinic.add(*scans, "--patient", "other-patient")
+    asked = clinic.refused(table)
+    assert asked.count("The id 556677 is 2 people's") == 2
+    assert "556677-2 (patient 556677-2, who has a scan of that day)" in asked
+    whose = "--patient", "556677", "--patient", "556677/2026-02-20=556677-2"
+    clinic.add(table, *whose, "--pair", "suggested")
+    clinic.add(table)
+    assert clinic.grades() == [("556677", "3+3"), ("556677-2", "4+4")]
+    assert clinic.images() == {"a.dcm": ("556677", "a"), "b.dcm": ("556677-2", "b")}
+    pdf = clinic.folder / "r.pdf"
+    assert clinic.cli("report", clinic.path, "--patient", "556677-2", "-o", pdf).status == 0
+    assert ["Boris" in (text := " ".join(pages(pdf))), "Adam" in text] == [True, False]
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_biopsy_with_no_scan_is_not_given_to_the_first_man_unasked(clinic, together):
+    table, *scans = two_men(clinic)
+    files = table, *scans, "--patient", "556677=other-patient"
+    if not together:
+        clinic.add(*files)
+    dated(clinic, ADAMS, BORISS, "556677,c,2026-09-01,5+5")
+    assert "Whose is the biopsy 2026-09-01" in clinic.refused(*(files if together else [table]))
+    clinic.add(*(files if together else [table]), "--patient", "556677/2026-09-01=556677-2")
+    clinic.add(table, scan(clinic, "c.dcm", BORIS, "20260901"))
+    assert clinic.grades() == [("556677", "3+3"), ("556677-2", "4+4"), ("556677-2", "5+5")]
+    assert clinic.images()["c.dcm"] == ("556677-2", "c")
+
+
+def test_ids_that_only_look_set_apart_raise_no_question(clinic):
+    clinic.add(dated(clinic, ADAMS, "556677-2,z,2025-01-10,Benign"))
+    clinic.add(dated(clinic, ADAMS, "556677-2,z,2025-01-10,Benign", BORISS))
+    assert [patient for patient, _ in clinic.grades()].count("556677") == 2
+
+
+def test_a_scan_is_not_moved_into_a_biopsy_of_another_day_unasked(clinic):
+    clinic.add(dated(clinic, "9,z,2020-01-10,3+3"), scan(clinic, "a.dcm", ADAM, "20250110"))
+    assert "is dated 2025-01-10" in clinic.run("move", "a", "--to", "9").refusal()
+    assert clinic.run("move", "a", "--to", "9", "--biopsy", "1").status == 0
+    assert clinic.images() == {"a.dcm": ("9", "3+3")}

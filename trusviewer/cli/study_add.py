@@ -99,8 +99,9 @@ def add(
     patient: Annotated[
         list[str] | None,
         _answering(
-            "One id whose headers name different people: same, other-patient or alone.",
-            "[PATIENT=]ANSWER",
+            "One id whose headers name different people: same, other-patient or alone. "
+            "For a biopsy under such an id, the patient whose it is.",
+            "[PATIENT[/BIOPSY]=]ANSWER",
         ),
     ] = None,
     as_json: Json = False,

@@ -36,6 +36,7 @@ def move(
     as_json: Json = False,
 ) -> None:
     """Move an image, with its annotations, to another patient, biopsy or core."""
+    from trusviewer.domain.dates import dates_differ
     from trusviewer.study import moving
 
     def make(contents: "Contents") -> "Plan":
@@ -45,9 +46,14 @@ def move(
         keys = [each.key for each in listed if core and each.name.casefold() == core.casefold()]
         if (core and not keys) or (biopsy and not biopsy_id):
             raise TrusError(f"patient {to} has no such {'core' if core else 'biopsy'}")
-        return moving.plan_image_move(
-            contents, image_named(contents, image), to, biopsy_id, next(iter(keys), None)
-        )
+        row = contents.images[image_named(contents, image)]
+        day = contents.biopsies[biopsy_id].date if biopsy_id and not (biopsy or core) else ""
+        if dates_differ(row.date, day):
+            raise TrusError(
+                f"its header is dated {row.date}, and patient {to}'s biopsy {day}; give "
+                "--biopsy 1 to join them, or --biopsy 0 for a case by itself"
+            )
+        return moving.plan_image_move(contents, row.id, to, biopsy_id, next(iter(keys), None))
 
     _change(path, make, as_json)
 

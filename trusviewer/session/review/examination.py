@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from trusviewer.domain.errors import TrusError
 from trusviewer.domain.examination import Details
+from trusviewer.domain.person import shared_id
 from trusviewer.domain.statements import Topic
 from trusviewer.formats.reading import DICOM, reader_of
 from trusviewer.report.biopsy_summary import BiopsySummary
@@ -22,6 +23,7 @@ def details_of(biopsy: Biopsy[Case]) -> Details:
 
     lead, found = biopsy.lead, []
     ids = {lead.patient, *(core.patient_id for core in lead.cores.values())} - {""}
+    ids |= set(map(shared_id, ids))
     for case in lead.examination_cases:
         source = case.entry.source
         if source and not case.load_error and reader_of(source.files[0]) == DICOM:

@@ -17,8 +17,8 @@ from trusviewer.study.combining.entries import bring_entries
 from trusviewer.study.combining.images import SharedImage, bring_masks, bring_work
 from trusviewer.study.contents import Contents, version_of
 from trusviewer.study.database import refusing_damage, transaction
+from trusviewer.study.headers import confirm_as_one
 from trusviewer.study.planning.images import ImageIdentities
-from trusviewer.study.planning.people import confirm_as_one
 from trusviewer.study.renaming import tallies
 from trusviewer.study.scans import export_name
 from trusviewer.study.study import Study

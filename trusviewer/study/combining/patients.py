@@ -8,8 +8,8 @@ from trusviewer.domain.plurals import count_of
 from trusviewer.study import wording
 from trusviewer.study.combining.combination import BOTH, SAME, Combination
 from trusviewer.study.contents import Contents
+from trusviewer.study.headers import people_of
 from trusviewer.study.planning.evidence import Listing, is_record_number
-from trusviewer.study.planning.people import people_of
 from trusviewer.study.rows import BiopsyRow, PatientRow
 
 _SET_APART = re.compile(r" \(\d+\)$")

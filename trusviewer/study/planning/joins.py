@@ -1,7 +1,7 @@
 """Joins images to biopsies and cores, and asks where the evidence allows more than one answer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -70,7 +70,7 @@ class Joiner:
         contents = self._contents
         images: dict[int, _Image] = {}
         arrivals = sorted(arrivals, key=lambda arrival: arrival.repeats is not None)
-        pairings = self._index.pair([arrival.entry for arrival in arrivals])
+        pairings = self._pair(arrival.entry for arrival in arrivals)
         for arrival, pairing in zip(arrivals, pairings, strict=True):
             if arrival.repeats:
                 arrival.copy_of = arrival.repeats.image_id
@@ -85,9 +85,7 @@ class Joiner:
             for row in contents.images_of(biopsy)
             if row.id not in images
         }
-        for (n, entry), pairing in zip(
-            stored.items(), self._index.pair([*stored.values()]), strict=True
-        ):
+        for (n, entry), pairing in zip(stored.items(), self._pair(stored.values()), strict=True):
             images[n] = _Image(n, entry, pairing, False)
         for image in images.values():
             self._release(image)
@@ -107,6 +105,9 @@ class Joiner:
                     ImagePairing(str(place_of(image.entry)), goes_to, reason)
                 )
         self._plan.places = self._places.offered
+
+    def _pair(self, entries: Iterable[Entry]) -> list[Pairing[int]]:
+        return self._index.pair([*map(self._writer.shared_ids.as_known, entries)])
 
     def _to_look_at(self) -> list[int]:
         """The biopsies whose stored images a table in this addition may affect."""
@@ -285,7 +286,8 @@ class Joiner:
         if row.pairing == rows.PairingRule.USER:
             return "you chose to leave it alone"
         if stated := row.stated_patient:
-            contents.biopsies.update(row.biopsy, patient=moving.patient_for(contents, stated).id)
+            known = self._writer.shared_ids.as_known(replace(image.entry, patient=stated)).patient
+            contents.biopsies.update(row.biopsy, patient=moving.patient_for(contents, known).id)
         if other := image.pairing.overruled:
             why = f"it is named like patient {other}, but its header says patient {stated}"
             if row.id in contents.images.earlier:

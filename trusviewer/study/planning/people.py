@@ -6,11 +6,12 @@ from pathlib import Path
 
 from trusviewer.domain.person import Person, first_difference
 from trusviewer.domain.plurals import count_of
-from trusviewer.formats.people import person_in
-from trusviewer.study import links, moving
+from trusviewer.study import moving
 from trusviewer.study.contents import Contents
+from trusviewer.study.headers import confirm_as_one, images_of_patient, people_in, people_of
 from trusviewer.study.plan import ALONE, OTHER, SAME, Answers, Ask, ChangeKind, Plan, Question
 from trusviewer.study.planning.images import place_of
+from trusviewer.study.planning.shared_ids import SharedIds
 from trusviewer.study.rows import ImageRow, PatientRow
 
 
@@ -19,35 +20,15 @@ def ask_about_people(contents: Contents, plan: Plan, answers: Answers) -> None:
     named = {contents.images[n].biopsy for n in plan.image_ids.values() if n in contents.images}
     biopsies = (n for n in named | contents.touched_biopsies if n in contents.biopsies)
     for patient_id in sorted({contents.patient_of(n).id for n in biopsies} - {0}):
-        if len(images := _images_of(contents, patient_id)) > 1:
+        if len(images := images_of_patient(contents, patient_id)) > 1:
             _settle(contents, plan, answers, contents.patients[patient_id], images)
-
-
-def people_of(contents: Contents, patient_id: int) -> set[Person]:
-    """Whom the headers of a patient's images name."""
-    return set(_people(contents, _images_of(contents, patient_id)).values())
-
-
-def confirm_as_one(contents: Contents, patient_id: int) -> None:
-    """Record a user's word that all the headers of a patient's images name one person."""
-    for n in _people(contents, _images_of(contents, patient_id)):
-        entry = replace(contents.entry_of(contents.images[n]), patient_confirmed=True)
-        contents.images.update(n, links=links.links_of(entry, contents.folder))
-
-
-def _images_of(contents: Contents, patient_id: int) -> list[ImageRow]:
-    return sorted(row for b in contents.biopsies.of(patient_id) for row in contents.images_of(b.id))
-
-
-def _people(contents: Contents, images: list[ImageRow]) -> dict[int, Person]:
-    return {row.id: person for row in images if (person := person_in(contents.entry_of(row)))}
 
 
 def _settle(
     contents: Contents, plan: Plan, answers: Answers, patient: PatientRow, images: list[ImageRow]
 ) -> None:
     """The person of the patient's first image keeps the id."""
-    people = _people(contents, images)
+    people = people_in(contents, images)
     if len(set(people.values())) < 2:
         return
     entries = {n: contents.entry_of(contents.images[n]) for n in people}
@@ -83,6 +64,20 @@ def _settle(
     elif answer:
         for group in strangers:
             _give_own_id(contents, plan, _id_for(contents, patient, group), group, answer == OTHER)
+    if answer == OTHER:
+        _ask_about_unscanned(contents, plan, answers, patient)
+
+
+def _ask_about_unscanned(
+    contents: Contents, plan: Plan, answers: Answers, patient: PatientRow
+) -> None:
+    """A biopsy that has no header to tell may be either person's."""
+    shared = SharedIds(contents)
+    for biopsy in contents.numbered_biopsies(patient.id):
+        if not people_in(contents, contents.images_of(biopsy.id)):
+            owner = shared.owner_of(plan, answers, patient, contents.cores_of(biopsy.id))
+            if owner != patient:
+                plan.changes += moving.plan_biopsy_move(contents, [biopsy.id], owner.name).changes
 
 
 def _give_own_id(
@@ -91,7 +86,7 @@ def _give_own_id(
     """Move one person's images. A biopsy that also has another person's image stays."""
     moving.patient_for(contents, to)
     for biopsy_id in sorted({contents.images[n].biopsy for n in group}):
-        shown = _people(contents, contents.images_of(biopsy_id)).keys()
+        shown = people_in(contents, contents.images_of(biopsy_id)).keys()
         if with_biopsies and shown <= group.keys():
             plan.changes += moving.plan_biopsy_move(contents, [biopsy_id], to).changes
         else:

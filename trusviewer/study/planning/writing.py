@@ -11,6 +11,7 @@ from trusviewer.study.contents import Contents
 from trusviewer.study.plan import KEEP, NONE, WITHDRAW, Answers, Ask, ChangeKind, Plan, Question
 from trusviewer.study.planning.cores import CoreMatch
 from trusviewer.study.planning.evidence import Listing, loose_centre, loose_id
+from trusviewer.study.planning.shared_ids import SharedIds
 from trusviewer.study.planning.sites import as_stored, reword_sites
 from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow
 
@@ -18,6 +19,7 @@ from trusviewer.study.rows import BiopsyRow, CoreRow, CoreValues, PatientRow
 class BiopsyWriter:
     def __init__(self, contents: Contents, plan: Plan, answers: Answers) -> None:
         self._contents, self._plan, self._answers = contents, plan, answers
+        self.shared_ids = SharedIds(contents)
         self.renamed: dict[int, str] = {}
         """The former patient id of each biopsy that its table now gives to another patient."""
 
@@ -32,6 +34,7 @@ class BiopsyWriter:
     ) -> int:
         contents, first = self._contents, cores[0]
         patient = patient or contents.enrol(first.centre, first.patient_id)
+        patient = self.shared_ids.owner_of(self._plan, self._answers, patient, cores)
         listed = first.centre, first.patient_id, first.biopsy, first.date, first.series_uid
         biopsy = contents.biopsies.put(
             BiopsyRow(contents.biopsies.next_id, patient.id, table_id, *listed)
