@@ -6,7 +6,10 @@ import openpyxl
 import pytest
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
+from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import Font
+from openpyxl.worksheet.filters import AutoFilter
+from openpyxl.worksheet.table import Table
 
 from tests.formats.tables.workbooks import xls, xlsx
 from tests.study.clinic import Clinic
@@ -70,5 +73,39 @@ def test_an_xls_file_has_such_marks_too(tmp_path):
     with pytest.raises(FaultyRowsError, match="row 3: hidden"):
         read_cores(path)
     path.write_bytes(plain.replace(*(struct.pack("<3H", 200, bits, 0x7FFF) for bits in (0, 8))))
-    with pytest.raises(FaultyRowsError, match="rows 2, 3, 4: struck through"):
+    with pytest.raises(FaultyRowsError, match="rows 1, 2, 3, 4: struck through"):
         read_cores(path)
+
+
+def test_the_filter_of_a_formatted_table_is_a_filter_too(sheet, tmp_path):
+    (view := AutoFilter("A1:E4")).add_filter_column(1, ["LBL", "RAM"])
+    sheet.add_table(Table(displayName="Cores", ref="A1:E4", autoFilter=view))
+    sheet.row_dimensions[3].hidden = True
+    table = read_cores(saved(sheet, tmp_path))
+    assert (len(table.cores), table.note) == (3, "a filter hides row 3; all rows were read")
+
+
+def by_rule(sheet, **font):
+    rule = FormulaRule(formula=['$E2="old"'], font=Font(**font))
+    sheet.conditional_formatting.add("A2:E4", rule)
+
+
+@pytest.mark.parametrize(
+    ("mark", "said"),
+    [
+        (lambda sheet: sheet.column_dimensions.group("B", "C", hidden=True), "'Gleason' is hidden"),
+        (lambda sheet: setattr(sheet["C1"], "font", Font(strike=True)), "row 1: struck through"),
+        (lambda sheet: by_rule(sheet, strike=True), "conditional formatting may strike"),
+    ],
+)
+def test_other_ways_to_cancel_a_grade(sheet, tmp_path, mark, said):
+    mark(sheet)
+    with pytest.raises(FaultyRowsError, match=said):
+        read_cores(saved(sheet, tmp_path))
+
+
+def test_hidden_ids_a_hidden_total_and_a_bold_rule_cancel_nothing(sheet, tmp_path):
+    sheet.append(["Total", None, None, 11])
+    sheet.column_dimensions["A"].hidden = sheet.row_dimensions[5].hidden = True
+    by_rule(sheet, bold=True)
+    assert len(read_cores(saved(sheet, tmp_path)).cores) == 3

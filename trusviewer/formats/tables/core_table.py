@@ -70,6 +70,13 @@ def read_cores(path: Path, choices: TableChoices = NO_CHOICES) -> CoreTable:
     rows = [row for row in layout.table.rows(layout.columns) if not _is_total(row)]
     if not rows:
         raise TrusError("the table has headings but no cores")
+    hidden = layout.table.sheet.marks.hidden_columns
+    for heading, name in layout.columns.items():
+        if name in GRADE_FIELDS and layout.table.headings[heading] in hidden:
+            raise FaultyRowsError(
+                f"the column {heading!r} is hidden, so its grades may be out of date; unhide it "
+                "or delete it"
+            )
     decimal_comma = any(
         "," in cell
         and name in _NUMBERS

@@ -124,7 +124,8 @@ class SheetTable:
                 raise TrusError(f"row {number} has fewer cells than there are headings")
             if row:
                 rows.append((number, row))
-        self._check_marks([number for number, _ in rows], {0, *(at for at, _ in places)})
+        listing = [number for number, row in rows if not is_footer(next(iter(row.values())))]
+        self._check_marks([self.number, *listing], {0, *(at for at, _ in places)})
         return rows
 
     def _check_marks(self, numbers: Sequence[int], columns: set[int]) -> None:
@@ -133,13 +134,20 @@ class SheetTable:
         struck = {number for number, column in marks.struck if column in columns}
         doubtful = {
             "struck through; delete what is cancelled, or remove the strikethrough": struck,
-            "hidden; delete what is cancelled, and unhide the rest": marks.hidden - struck,
+            "hidden; delete what is cancelled, and unhide the rest": (
+                marks.hidden - struck - {self.number}
+            ),
         }
         faults = [
             f"{name_rows(found)}: {why}"
             for why, marked in doubtful.items()
             if (found := [number for number in numbers if number in marked])
         ]
+        if marks.strikes_by_rule:
+            faults.append(
+                "conditional formatting may strike rows through; delete what is cancelled, and "
+                "clear that rule"
+            )
         if faults:
             raise FaultyRowsError(". ".join(faults))
 

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,7 +16,7 @@ UNCALCULATED = "#UNCALCULATED!"
 """The cell text that stands for a formula that was saved without its value."""
 EMPTY_OR_UNCALCULATED = "\N{ZERO WIDTH SPACE}"
 """Marks an xls cell of empty text, which may be a formula with no value. It reads as empty."""
-_MAX_ROWS, _MAX_CELLS = 2**20, 10**7
+_MAX_ROWS, _MAX_COLUMNS, _MAX_CELLS = 2**20, 2**14, 10**7
 _MAX_EXACT = 10**15
 """The smallest number that a spreadsheet may have rounded, since it keeps 15 digits."""
 Rows = list[list[str]]
@@ -33,6 +33,10 @@ class Marks:
     hidden: set[int] = field(default_factory=set)
     filtered: set[int] = field(default_factory=set)
     """The rows that are hidden under a filter in force. They are not among `hidden`."""
+    hidden_columns: set[int] = field(default_factory=set)
+    """By index."""
+    strikes_by_rule: bool = False
+    """Whether conditional formatting may strike cells through. Its conditions are not read."""
 
 
 def read_workbook(path: Path) -> dict[str, tuple[Rows, Marks]]:
@@ -86,7 +90,6 @@ def _read_xlsx(file: BinaryIO, book: _Book) -> None:
     """Read xlsx with openpyxl's parser, since its streaming sheet hides merges and formulas."""
     from openpyxl import load_workbook
     from openpyxl.cell.read_only import ReadOnlyCell
-    from openpyxl.utils import range_boundaries
     from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
     with zipfile.ZipFile(file) as archive:
@@ -126,15 +129,44 @@ def _read_xlsx(file: BinaryIO, book: _Book) -> None:
                         row[column] = _shown(cell["value"], styled.number_format)
                         if _is_struck(styled):
                             marks.struck.add((number, column))
-                    if parser.row_dimensions.get(str(number), {}).get("hidden") in ("1", "true"):
+                    if _is_hidden(parser.row_dimensions.get(str(number), {})):
                         marks.hidden.add(number)
-        if (view := getattr(parser, "auto_filter", None)) and view.ref and view.filterColumn:
-            _, top, _, bottom = range_boundaries(view.ref)
-            marks.filtered = {n for n in marks.hidden if (top or 1) < n <= (bottom or _MAX_ROWS)}
-            marks.hidden -= marks.filtered
+        _mark_sheet(marks, source, sheet, parser)
         merged = parser.merged_cells.mergeCell if parser.merged_cells else ()
         ranges = ((m.min_row - 1, m.max_row, m.min_col - 1, m.max_col) for m in merged)
         book.add(sheet.title, rows, ranges, marks)
+
+
+def _is_hidden(line: Mapping[str, str]) -> bool:
+    return line.get("hidden") in ("1", "true")
+
+
+def _mark_sheet(marks: Marks, source: Any, sheet: Any, parser: Any) -> None:
+    """Add what an xlsx sheet's filters, columns and conditional formats say."""
+    from openpyxl.packaging.relationship import get_dependents, get_rels_path
+    from openpyxl.utils import range_boundaries
+    from openpyxl.worksheet.table import Table
+    from openpyxl.xml.functions import fromstring
+
+    views = [getattr(parser, "auto_filter", None)]
+    if marks.hidden and parser.tables.tablePart:  # "Format as Table" keeps a filter of its own.
+        links = get_dependents(source._archive, get_rels_path(sheet._worksheet_path))
+        parts = (
+            source._archive.read(links.get(each.id).target) for each in parser.tables.tablePart
+        )
+        views += [Table.from_tree(fromstring(part)).autoFilter for part in parts]
+    for view in views:
+        if view and view.ref and view.filterColumn:
+            _, top, _, bottom = range_boundaries(view.ref)
+            marks.filtered |= {n for n in marks.hidden if (top or 1) < n <= (bottom or _MAX_ROWS)}
+    marks.hidden -= marks.filtered
+    for columns in parser.column_dimensions.values():
+        if _is_hidden(columns):
+            last = min(int(columns["max"]), _MAX_COLUMNS)
+            marks.hidden_columns.update(range(int(columns["min"]) - 1, last))
+    rules = (rule for each in parser.formatting for rule in each.rules if rule.dxfId is not None)
+    fonts = (source._differential_styles[rule.dxfId].font for rule in rules)
+    marks.strikes_by_rule = any(font and font.strike for font in fonts)
 
 
 def _is_struck(cell: Any) -> bool:
@@ -182,6 +214,7 @@ def _read_xls(file: BinaryIO, book: _Book) -> None:
 def _xls_marks(source: Any, sheet: Any, rows: Rows) -> Marks:
     """xlrd does not read filters, so a row that one hides counts as hidden by hand."""
     marks = Marks(hidden={n + 1 for n, row in sheet.rowinfo_map.items() if row.hidden})
+    marks.hidden_columns = {n for n, column in sheet.colinfo_map.items() if column.hidden}
     struck = {n for n, font in enumerate(source.font_list) if font.struck_out}
     for n, row in enumerate(rows if struck else ()):
         for column in (column for column, text in enumerate(row) if text):
