@@ -181,3 +181,13 @@ def test_a_scan_is_not_moved_into_a_biopsy_of_another_day_unasked(clinic):
     assert "is dated 2025-01-10" in clinic.run("move", "a", "--to", "9").refusal()
     assert clinic.run("move", "a", "--to", "9", "--biopsy", "1").status == 0
     assert clinic.images() == {"a.dcm": ("9", "3+3")}
+
+
+def test_a_biopsy_with_both_mens_frames_must_be_parted_in_its_table(clinic):
+    _, *scans = two_men(clinic)
+    table = clinic.table("t.csv", "556677,a,3+3", "556677,b,4+4", headings="MRN,Core,Gleason")
+    files = table, *scans, "--patient", "other-patient"
+    assert "One biopsy has images of both" in clinic.refused(*files)
+    dated(clinic, ADAMS, BORISS)
+    clinic.add(*files)
+    assert clinic.grades() == [("556677", "3+3"), ("556677-2", "4+4")]

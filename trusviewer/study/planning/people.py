@@ -46,18 +46,23 @@ def _settle(
     differing = first_difference(dict.fromkeys([people[first], *own.values()]), confirmed)
     others = f" (and {count_of(len(more), 'more image')})" if more else ""
     new_id = _id_for(contents, patient, strangers[0])
-    question = Question(
-        Ask.PATIENT,
-        patient.name,
+    text = (
         f"Is patient {patient.name} two people? The header of {place_of(entries[first])}{others} "
-        f"gives another {differing} than that of {place_of(entries[min(own)])}.",
-        {
-            SAME: "one person, and a header is mistaken",
-            OTHER: f"another person: the image, with its biopsy, goes to patient {new_id}",
-            ALONE: f"another person: the image, without any biopsy, goes to patient {new_id}",
-        },
+        f"gives another {differing} than that of {place_of(entries[min(own)])}."
     )
-    answer = plan.ask(question, answers)
+    ways = {
+        SAME: "one person, and a header is mistaken",
+        OTHER: f"another person: the image, with its biopsy, goes to patient {new_id}",
+        ALONE: f"another person: the image goes to patient {new_id}, and every core stays",
+    }
+    biopsies = [n for group in groups for n in {contents.images[m].biopsy for m in group}]
+    if len(set(biopsies)) < len(biopsies):
+        del ways[OTHER]
+        text += (
+            " One biopsy has images of both. If its cores are two people's, tell their rows apart "
+            "by a date or biopsy_id in the table, and add it again."
+        )
+    answer = plan.ask(Question(Ask.PATIENT, patient.name, text, ways), answers)
     if answer == SAME:
         confirm_as_one(contents, patient.id)
         plan.tell(ChangeKind.JOIN, patient.name, "one person, although the headers differ")
@@ -83,11 +88,10 @@ def _ask_about_unscanned(
 def _give_own_id(
     contents: Contents, plan: Plan, to: str, group: dict[int, Person], with_biopsies: bool
 ) -> None:
-    """Move one person's images. A biopsy that also has another person's image stays."""
     moving.patient_for(contents, to)
     for biopsy_id in sorted({contents.images[n].biopsy for n in group}):
         shown = people_in(contents, contents.images_of(biopsy_id)).keys()
-        if with_biopsies and shown <= group.keys():
+        if with_biopsies:
             plan.changes += moving.plan_biopsy_move(contents, [biopsy_id], to).changes
         else:
             for n in sorted(shown & group.keys()):
