@@ -171,6 +171,8 @@ class BiopsySummary:
     problems: tuple[str, ...]
     date: str = ""
     """The biopsy's date: a reader's, its table's or its images'."""
+    overruled_psa_ng_ml: float | None = None
+    """The table's PSA, where a reader has typed another."""
     calibration: str | None = None
     """A sentence that names a voxel size which the user gave in place of the header's."""
     conflicts: tuple[str, ...] = ()

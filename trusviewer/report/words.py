@@ -235,6 +235,11 @@ def ellipsoid(gland: GlandSize) -> str:
     return f"{volume(gland.ellipsoid_ml, gland.cut_off)}, {'unreviewed' if unreviewed else source}"
 
 
+def overruled_psa(sheet: BiopsySummary) -> str:
+    listed = sheet.overruled_psa_ng_ml
+    return "" if listed is None else f"entered; the table gives {number(listed)}"
+
+
 def density(sheet: BiopsySummary) -> str:
     if sheet.psa_density is None or (used := sheet.gland.used) is None:
         if sheet.psa_disputed:
@@ -246,7 +251,7 @@ def density(sheet: BiopsySummary) -> str:
 
 
 def gland(sheet: BiopsySummary) -> Lines:
-    size, psa = sheet.gland, sheet.psa_ng_ml
+    size, psa, overruled = sheet.gland, sheet.psa_ng_ml, overruled_psa(sheet)
     axes = TIMES.join("WHL") if size.named else "Diameters"
     diameters = TIMES.join(f"{each or 0:.1f}" for each in size.diameters_mm)
     source = "entered" if size.entered else "from the table"
@@ -255,7 +260,7 @@ def gland(sheet: BiopsySummary) -> Lines:
         "Ellipsoid volume": ellipsoid(size),
         axes: f"{diameters} mm" if size.ellipsoid_ml else "",
         "Known volume": f"{size.stated_ml:.2f} mL, {source}" if size.stated_ml else "",
-        "PSA": "" if psa is None else f"{number(psa)} ng/mL",
+        "PSA": "" if psa is None else f"{number(psa)} ng/mL{overruled and ', '}{overruled}",
         "PSA density": density(sheet),
         "PRI-MUS": pri_mus(sheet.pri_mus),
     }

@@ -81,10 +81,14 @@ class HistoryDialog(QDialog):
             self._columns = list(zip(leads, sheets, strict=True))
             self._show()
 
+        def failed(why: str) -> None:
+            self.ordering.say("")
+            self.problem.say(why)
+
         if session.autosaver.failed:
-            self.problem.say("Some entries are not saved; save the study elsewhere first")
+            failed("Some entries are not saved; save the study elsewhere first")
         else:
-            task = session.tasks.start(WorkerQueue.EXPORT, "", work, done, self.problem.say)
+            task = session.tasks.start(WorkerQueue.EXPORT, "", work, done, failed)
             self.finished.connect(lambda: task.cancel())
 
     def _show(self, rearranged: bool = False) -> None:

@@ -95,7 +95,9 @@ def with_name(window: QWidget, session: Session, question: str, then: Callable[[
 
 def sign_off(window: QWidget, session: Session) -> None:
     """Giving a name opens the case again. It is signed only if it then shows the same work."""
-    session.finish_edits()
+    if not session.finish_edits():
+        session.report_error("Not signed off: type that entry again first")
+        return
     if (biopsy := session.worklist.biopsy) is None:
         return
     shown = biopsy.key, [case.last_edit for case in biopsy.cases]

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QGridLayout, QLabel, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QToolButton, QWidget
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.statements import WHOLE, Topic
@@ -126,10 +126,10 @@ class BiopsyForm(QWidget):
         self.diameters = [LineField(reader, name, name) for name in diameters.NAMES]
         self.volume = LineField(reader, "Known volume in mL")
         self.psa = LineField(reader, "PSA in ng/mL")
+        self.listed_psa = Text(role="warning")
         self.age = LineField(reader, "Age in years")
         self.age.setFixedWidth(36)
         self.notes, self._source = NotesField(reader), _quiet("")
-        self.notes.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         for field in (self.volume, self.psa):
             field.setFixedWidth(62)
         self.accept = button_for("Accept", actions["accept_here"])
@@ -145,6 +145,7 @@ class BiopsyForm(QWidget):
             "diameters": (self._axes, row_of(*self.diameters)),
             "volume": (_quiet("Known volume"), row_of(self.volume, self._source)),
             "psa": (_quiet("PSA, ng/mL"), row_of(self.psa, age, self.age)),
+            "listed psa": (_quiet(""), self.listed_psa),
             "density": (_quiet("PSA density"), self.density),
         }
         grid = QGridLayout()
@@ -187,6 +188,8 @@ class BiopsyForm(QWidget):
         shown["verdict"] = bool(editable and main.volume and main.outline)
         self.run.setText(to_run := _to_run(biopsy))
         shown["run"] = bool(to_run)
+        self.listed_psa.setText(words.capital(listed_psa := words.overruled_psa(sheet)))
+        shown["listed psa"] = bool(listed_psa)
         for name, widgets in self._lines.items():
             for widget in widgets:
                 widget.setVisible(shown.get(name, True))

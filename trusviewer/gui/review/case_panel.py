@@ -73,6 +73,7 @@ class CasePanel(QWidget):
             ("notes", self.form.notes),
         ):
             actions[name].triggered.connect(partial(self._edit, field))
+        actions["sign"].triggered.connect(self._leave_field)
         self.status = Text(role="quiet")
         self.sign = button_for("Sign off", actions["sign"])
         self.report = button_for("Print report…", actions["report"])
@@ -154,8 +155,14 @@ class CasePanel(QWidget):
             self._layers_column.addWidget(self.layers)
             self.layers.show()
 
+    def _leave_field(self) -> None:
+        """Make the next key a command again, as Enter does."""
+        if (field := self.form.focusWidget()) and field.hasFocus():
+            field.clearFocus()
+
     def _edit(self, field: QWidget, *_: object) -> None:
         self.tabs.setCurrentIndex(FINDINGS)
+        field.clearFocus()  # A line selects its text only as it gains the focus.
         field.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
 

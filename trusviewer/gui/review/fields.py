@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSignalBlocker, QTimer
+from PySide6.QtCore import QSignalBlocker, QSize, QTimer
 from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
@@ -30,12 +30,14 @@ class LineField(QLineEdit):
         reader.settle.connect(self.settle)
 
     def show_text(self, subject: object, text: str, enter: Enter | None) -> None:
-        if subject != self._subject:
+        if other := subject != self._subject:
             self.settle()
         self._subject, self._enter = subject, enter
         if not self._typed and text != self.text():
             self.setText(text)
             self.setCursorPosition(0)
+        if other and self.hasFocus():  # Typing must replace its value, and not add digits to it.
+            self.selectAll()
         self.setEnabled(enter is not None)
 
     def settle(self) -> None:
@@ -73,6 +75,10 @@ class NotesField(QPlainTextEdit):
         if self._typed.isActive():
             self._typed.stop()
             self._commit()
+
+    def sizeHint(self) -> QSize:
+        """It takes what room is left, and asks for no more than its least."""
+        return self.minimumSize()
 
     def _commit(self) -> None:
         if self._enter:

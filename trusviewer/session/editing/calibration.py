@@ -75,9 +75,12 @@ def _is_drawn_on(case: Case) -> bool:
 
 
 def _may_be_accepted(case: Case) -> bool:
-    """Whether another reader has read the image, or this one has accepted it at some step."""
+    """Whether another reader has read the image, or this one may have accepted it at some step.
+
+    Once it has been calibrated, its edits in memory lack the acceptances at other sizes.
+    """
     own = case.annotations.history.edits if case.annotations else ()
-    return any(map(accepts, own)) or bool(case.saving.record.others)
+    return any(map(accepts, own)) or bool(case.saving.record.others or (own and case.choices))
 
 
 def _regrid(session: Session, case: Case, chosen: choices.UserCalibration) -> None:

@@ -11,6 +11,7 @@ from trusviewer.session.editing.editor import CONFIRM_FIRST, adopt_frames, outli
 from trusviewer.session.loading.images import Outline
 from trusviewer.session.review import summary
 from trusviewer.session.review.conflicts import conflicts
+from trusviewer.session.review.history import identity_doubt
 from trusviewer.session.session import Session
 from trusviewer.study import markup
 
@@ -68,6 +69,7 @@ def sign_off(session: Session) -> None:
     if biopsy := session.worklist.biopsy and session.worklist.biopsy.lead:
         stands = biopsy.signature and not summary.changed_since_signed(biopsy)
         open_points = [line for each in biopsy.examination for line in conflicts(each)]
+        open_points += filter(None, [identity_doubt(biopsy)])
         if open_points and not stands:
             session.problems.emit([f"Not signed off. {line}" for line in open_points])
             return

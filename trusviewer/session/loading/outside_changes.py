@@ -1,7 +1,11 @@
-"""Shows the imports that a command or another window has made. Call from the GUI thread only."""
+"""Shows the imports and calibrations of a command or another window. GUI thread only."""
 
 from pathlib import Path
 
+from trusviewer.formats import choices
+from trusviewer.session.case import Case
+from trusviewer.session.editing import reloading
+from trusviewer.session.loading.images import Loaded
 from trusviewer.session.session import Session
 from trusviewer.session.tasks import WorkerQueue
 from trusviewer.study.imports import States
@@ -46,4 +50,22 @@ class OutsideChanges:
         # A study that cannot be read is reported by whatever needs it next.
         session.tasks.start(
             WorkerQueue.SAVE, "", lambda _: study.since(seen, listed), done, lambda _: None
+        )
+        for case in session.cases:
+            if case.loaded and case.loaded.has_image:
+                self._look_at_calibration(case, case.loaded)
+
+    def _look_at_calibration(self, case: Case, loaded: Loaded) -> None:
+        session, source, stored = self._session, case.entry.source, loaded.stored
+        assert source is not None
+        assert stored is not None
+
+        def done(chosen: choices.UserCalibration | None) -> None:
+            is_open = case.loaded is loaded and case not in session.autosaver.failed
+            if is_open and chosen and chosen != (loaded.chosen or choices.UserCalibration()):
+                reloading.reload_with(session, case, chosen)
+                session.noted.emit(f"Calibrated outside this window: {case.title}")
+
+        session.tasks.start(
+            WorkerQueue.SAVE, "", lambda _: choices.recall(source, stored), done, lambda _: None
         )

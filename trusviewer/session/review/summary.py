@@ -29,7 +29,8 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
     cores, main = list(biopsy.cores.values()), biopsy.main
     tracked = {track.name for track in main.tracks}
     placed, places = main.placed_frames, sites.places_of(biopsy)
-    psa, disputed = _agreed(biopsy, Topic.PSA, [core.psa_ng_ml for core in cores])
+    psa, disputed = _agreed(biopsy, Topic.PSA, psas := [core.psa_ng_ml for core in cores])
+    overruled = set() if disputed else set(psas) - {None, psa}
     gland, signature = gland_of(biopsy), biopsy.signature
     return BiopsySummary(
         patient=biopsy.patient or ("" if main.hidden and main.entry.core else main.entry.name),
@@ -48,6 +49,7 @@ def sheet_of(biopsy: Biopsy[Case], patient_name: str = "") -> BiopsySummary:
         gland=gland,
         psa_ng_ml=psa,
         psa_disputed=disputed,
+        overruled_psa_ng_ml=overruled.pop() if len(overruled) == 1 else None,
         pri_mus=_pri_mus(biopsy, WHOLE),
         note=_note(biopsy, WHOLE, biopsy.hidden),
         signature=signature,
