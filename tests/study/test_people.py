@@ -191,3 +191,52 @@ def test_a_biopsy_with_both_mens_frames_must_be_parted_in_its_table(clinic):
     dated(clinic, ADAMS, BORISS)
     clinic.add(*files)
     assert clinic.grades() == [("556677", "3+3"), ("556677-2", "4+4")]
+
+
+def undated(clinic, name, *rows):
+    return clinic.table(name, *(f"556677,{row}" for row in rows), headings="MRN,Core,Gleason")
+
+
+def test_the_first_mans_biopsy_may_come_after_the_second_mans(clinic):
+    _, adam, boris = two_men(clinic)
+    clinic.add(adam)
+    clinic.add(boris, dated(clinic, BORISS), "--patient", "other-patient")
+    later = clinic.table("other.csv", ADAMS, headings="MRN,Core,Date,Gleason")
+    assert "556677 (patient 556677, who has a scan of that day)" in clinic.refused(later)
+    clinic.add(later, "--patient", "556677/2025-01-10=556677")
+    assert sorted(clinic.grades()) == [("556677", "3+3"), ("556677-2", "4+4")]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "results.csv"])
+@pytest.mark.parametrize("owner", ["556677", "556677-2"])
+def test_results_complete_only_their_owners_biopsy(clinic, name, owner):
+    _, adam, boris = two_men(clinic)
+    clinic.add(adam, dated(clinic, "556677,a,2025-01-10,Pending"))
+    before, results = clinic.grades(), undated(clinic, name, "a,4+5")
+    split = boris, "--patient", "556677=other-patient", "--pair", "b=alone"
+    assert "without the table first" in clinic.refused(results, *split)
+    clinic.add(*split)
+    assert "Whose is the biopsy with no date" in clinic.refused(results)
+    lost = ("--missing", "keep") if (name, owner) == ("t.csv", "556677-2") else ()
+    clinic.add(results, "--patient", owner, *lost)
+    clinic.add(results)
+    assert clinic.grades() == [*(before if owner != "556677" else ()), (owner, "4+5")]
+
+
+def test_an_undated_biopsy_is_asked_about_when_the_second_man_is_found(clinic):
+    _, adam, boris = two_men(clinic)
+    clinic.add(adam, undated(clinic, "t.csv", "a,4+5"))
+    split = boris, "--patient", "556677=other-patient", "--pair", "b=alone"
+    assert "Whose is the biopsy with no date" in clinic.refused(*split)
+    clinic.add(*split, "--patient", "556677/undated=556677-2")
+    assert clinic.grades() == [("556677-2", "4+5")]
+    assert clinic.images() == {"a.dcm": ("556677", ""), "b.dcm": ("556677-2", "")}
+
+
+def test_two_undated_tables_are_answered_apart(clinic):
+    clinic.add(*two_men(clinic)[1:], "--patient", "other-patient")
+    tables = undated(clinic, "t.csv", "x,3+3"), undated(clinic, "u.csv", "y,4+4")
+    first = "--patient", "556677/undated=556677", "--pair", "alone"
+    assert "--patient 556677/undated/2=ANSWER" in clinic.refused(*tables, *first)
+    clinic.add(*tables, *first, "--patient", "556677/undated/2=556677-2")
+    assert clinic.grades() == [("556677", "3+3"), ("556677-2", "4+4")]

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -27,7 +27,7 @@ from trusviewer.study.planning.comparing import TableComparison
 from trusviewer.study.planning.evidence import Listing, loose_id
 from trusviewer.study.planning.sites import reword_sites
 from trusviewer.study.planning.writing import BiopsyWriter
-from trusviewer.study.rows import CoreValues, TableRow
+from trusviewer.study.rows import CoreValues, PatientRow, TableRow
 
 _SKIPPED = 0
 """The biopsy id recorded for rows that the user chose to leave out."""
@@ -42,6 +42,8 @@ class Listed:
     cores: Sequence[Core]
     listing: Listing
     biopsy_id: int | None = None
+    owner: PatientRow | None = None
+    """Whose the user said it is, if its id is several people's."""
 
 
 class TablePlanner:
@@ -75,6 +77,8 @@ class TablePlanner:
 
     def run(self) -> None:
         self._skip_unchanged()
+        if not self._ask_owners():
+            return  # What the rows correct depends on those answers.
         corrected = self._match_own_biopsies()
         gained = [
             set(each.listing.rows) - set(self._stored[each.biopsy_id or 0].rows)
@@ -167,6 +171,28 @@ class TablePlanner:
                     reword_sites(self._contents, self._plan, biopsy_id, each.cores)
                 self._take(each, biopsy_id)
 
+    def _ask_owners(self) -> bool:
+        """Ask whose new or changed rows are, under a shared id. False until all is answered."""
+        shared, settled = self._writer.shared_ids, True
+        for each in self._listed:
+            new = each.listing
+            if each.biopsy_id is None and (holders := shared.holders(new.centre, new.code)):
+                # Combining studies brings a table's biopsies without the record of its last import.
+                own = self._free.intersection(self._study.with_same_rows(new))
+                if len(same := [n for n in own if self._stored[n].digest == new.digest]) == 1:
+                    self._correct(each, same[0])
+                    continue
+                each.owner = shared.ask_owner(
+                    self._plan, self._answers, holders, each.cores, self._reading.path
+                )
+                settled &= each.owner is not None
+        return settled
+
+    def _of_owner(self, listed: Listed, biopsy_ids: Iterable[int]) -> list[int]:
+        """Leave out other people's biopsies, if the user has said whose the rows are."""
+        owner, biopsies = listed.owner, self._contents.biopsies
+        return [n for n in biopsy_ids if not owner or biopsies[n].patient == owner.id]
+
     def _match_own_biopsies(self) -> list[Listed]:
         """Match rows one-to-one with this table's stored biopsies, strongest evidence first."""
         waiting, study = [each for each in self._listed if each.biopsy_id is None], self._study
@@ -177,7 +203,7 @@ class TablePlanner:
             offers = {
                 each: [
                     n
-                    for n in find(each.listing)
+                    for n in self._of_owner(each, find(each.listing))
                     if n in self._free and test(each.listing, self._stored[n])
                 ]
                 for each in waiting
@@ -209,11 +235,12 @@ class TablePlanner:
     def _place(self, listed: Listed) -> None:
         """Add, correct or ask about a biopsy that matched none of this table's stored ones."""
         new, study = listed.listing, self._study
-        same_id = study.of_same_id(new)
+        same_id = self._of_owner(listed, study.of_same_id(new))
         own = [n for n in same_id if n in self._free and study.is_live(n)]
         twins = [n for n in study.with_same_rows(new) if n in self._free]
         if not (own or twins) and len(self._free) <= _FEW_LOST:
             twins = [n for n in self._free if study.is_live(n) and new.resembles(self._stored[n])]
+        twins = self._of_owner(listed, twins)
         if own or len(twins) == 1:
             self._ask(listed, own or twins, own, is_own=True)
             return
@@ -221,7 +248,11 @@ class TablePlanner:
         repeats = list(filter(study.is_live, repeats)) or [
             n for n in repeats if self._stored[n].content == new.content
         ]
-        known = [n for n in same_id if study.is_live(n) and study.has_same_centre(new, n)]
+        known = [
+            n
+            for n in same_id
+            if study.is_live(n) and (listed.owner or study.has_same_centre(new, n))
+        ]
         others = [n for n in known if n not in self._taken]
         possible = [n for n in others if not new.is_other_occasion(self._stored[n])]
         finals = [n for n in possible if study.is_final_report(new, n)]
@@ -231,14 +262,15 @@ class TablePlanner:
         if len(sure := repeats or finals) == 1:
             self._correct(listed, sure[0])
             return
-        copied = [n for n in study.relabelled_in_other_tables(new) if n not in self._taken]
+        relabelled = self._of_owner(listed, study.relabelled_in_other_tables(new))
+        copied = [n for n in relabelled if n not in self._taken]
         namesakes = [n for n in known if study.has_same_id(new, n)]
         same_patient = any(n in self._taken or study.is_same_patient(new, n) for n in namesakes)
         # The user may have given all of this id's biopsies to another patient.
         was_merged = bool(known) and not namesakes and self._stored[known[0]].code == new.code
-        is_new = same_patient or not (others or was_merged)
+        is_new = listed.owner or same_patient or not (others or was_merged)
         if is_new and not copied and all(study.is_later_biopsy(new, n) for n in possible):
-            patient = study.patient_among(new, namesakes)
+            patient = listed.owner or study.patient_among(new, namesakes)
             self._take(listed, self._writer.add(listed.cores, self._table.id, patient))
         else:
             self._ask(listed, possible or copied or others, known, is_own=False)
@@ -248,13 +280,13 @@ class TablePlanner:
     ) -> None:
         """Ask whether rows correct one of `candidates`. `known` are their patient's biopsies."""
         contents, first = self._contents, listed.cores[0]
-        patient = self._study.patient_among(listed.listing, known)
+        patient = listed.owner or self._study.patient_among(listed.listing, known)
         described = {
             n: f"{wording.biopsy(contents, n)} of patient {contents.patient_of(n).name}"
             for n in candidates or known
         }
         answers = {NEW: f"a new biopsy of patient {patient.name}" if patient else "a new patient"}
-        if patient and not contents.patient_named(first.patient):
+        if patient and not (listed.owner or contents.patient_named(first.patient)):
             answers[OTHER] = f"a new patient, {first.patient}"
         if len(candidates) == 1:
             names, answers[CORRECTION] = {CORRECTION: candidates[0]}, "a correction of it"

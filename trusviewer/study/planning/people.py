@@ -9,7 +9,17 @@ from trusviewer.domain.plurals import count_of
 from trusviewer.study import moving
 from trusviewer.study.contents import Contents
 from trusviewer.study.headers import confirm_as_one, images_of_patient, people_in, people_of
-from trusviewer.study.plan import ALONE, OTHER, SAME, Answers, Ask, ChangeKind, Plan, Question
+from trusviewer.study.plan import (
+    ALONE,
+    ALTERING,
+    OTHER,
+    SAME,
+    Answers,
+    Ask,
+    ChangeKind,
+    Plan,
+    Question,
+)
 from trusviewer.study.planning.images import place_of
 from trusviewer.study.planning.shared_ids import SharedIds
 from trusviewer.study.rows import ImageRow, PatientRow
@@ -56,7 +66,14 @@ def _settle(
         ALONE: f"another person: the image goes to patient {new_id}, and every core stays",
     }
     biopsies = [n for group in groups for n in {contents.images[m].biopsy for m in group}]
-    if len(set(biopsies)) < len(biopsies):
+    is_new = any(contents.images.earlier.get(n, True) is None for n in (first, *more))
+    if is_new and _is_corrected(plan, patient):
+        ways = {SAME: ways[SAME]}
+        text += (
+            " A table here also changes a biopsy that the study has under this id. If they are two "
+            "people, add the images without the table first, and then the table."
+        )
+    elif len(set(biopsies)) < len(biopsies):
         del ways[OTHER]
         text += (
             " One biopsy has images of both. If its cores are two people's, tell their rows apart "
@@ -70,19 +87,33 @@ def _settle(
         for group in strangers:
             _give_own_id(contents, plan, _id_for(contents, patient, group), group, answer == OTHER)
     if answer == OTHER:
-        _ask_about_unscanned(contents, plan, answers, patient)
+        _ask_about_remaining_biopsies(contents, plan, answers, patient)
 
 
-def _ask_about_unscanned(
+def _is_corrected(plan: Plan, patient: PatientRow) -> bool:
+    return any(each.action in ALTERING and each.patient == patient.name for each in plan.changes)
+
+
+def _ask_about_remaining_biopsies(
     contents: Contents, plan: Plan, answers: Answers, patient: PatientRow
 ) -> None:
-    """A biopsy that has no header to tell may be either person's."""
+    """A biopsy may be either person's, unless its series or its day is only this patient's."""
     shared = SharedIds(contents)
+    if not (holders := shared.holders(patient.centre, patient.code)):
+        return
     for biopsy in contents.numbered_biopsies(patient.id):
-        if not people_in(contents, contents.images_of(biopsy.id)):
-            owner = shared.owner_of(plan, answers, patient, contents.cores_of(biopsy.id))
-            if owner != patient:
-                plan.changes += moving.plan_biopsy_move(contents, [biopsy.id], owner.name).changes
+        images = contents.images_of(biopsy.id)
+        own = [contents.entry_of(contents.images[n]) for n in people_in(contents, images)]
+        scanned = [each for each in holders if shared.scanned_on(each, biopsy.date)]
+        same_series = biopsy.series_uid and any(e.series_uid == biopsy.series_uid for e in own)
+        if own and (same_series or scanned == [patient] or biopsy.listed_in is None):
+            continue
+        table = contents.table_path(biopsy.listed_in)
+        owner = shared.ask_owner(plan, answers, holders, contents.cores_of(biopsy.id), table)
+        if owner and owner != patient:
+            for n in people_in(contents, images):
+                plan.changes += moving.plan_image_move(contents, n, patient.name, None).changes
+            plan.changes += moving.plan_biopsy_move(contents, [biopsy.id], owner.name).changes
 
 
 def _give_own_id(

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, count
+from pathlib import Path
 
 from trusviewer.domain.core import Core
 from trusviewer.domain.dates import may_be_same_day
@@ -13,7 +15,7 @@ from trusviewer.study import wording
 from trusviewer.study.contents import Contents
 from trusviewer.study.headers import images_of_patient, people_of
 from trusviewer.study.plan import Answers, Ask, Plan, Question
-from trusviewer.study.planning.evidence import loose_id
+from trusviewer.study.planning.evidence import loose_centre, loose_id
 from trusviewer.study.rows import PatientRow
 
 
@@ -31,32 +33,52 @@ class SharedIds:
                     if shared == code or shared.casefold().endswith(f"-{code}".casefold()):
                         self._others[loose_id(code)].append(patient)
 
-    def owner_of(
-        self, plan: Plan, answers: Answers, first: PatientRow, cores: Sequence[Core]
-    ) -> PatientRow:
-        """Ask whose biopsy it is, if `first` is not the only patient to whom tables give his id."""
-        others = [
-            each
-            for each in self._others.get(loose_id(first.code), ())
-            if shared_id(each.name).casefold() == first.name.casefold()
-        ]
-        if not others:
-            return first
-        patients, occasion = {each.name: each for each in (first, *others)}, cores[0].biopsy_label
+    def holders(self, centre: str, code: str) -> list[PatientRow]:
+        """The people to whom tables give this id, its first holder first. Empty unless several."""
+        if not (others := self._others.get(loose_id(code))):
+            return []
+        for first in self._contents.patients:
+            if (loose_centre(first.centre), loose_id(first.code)) == (
+                loose_centre(centre),
+                loose_id(code),
+            ):
+                rest = [o for o in others if loose_id(shared_id(o.name)) == loose_id(first.name)]
+                if rest:
+                    return [first, *rest]
+        return []
+
+    def scanned_on(self, patient: PatientRow, date: str) -> bool:
+        scans = images_of_patient(self._contents, patient.id)
+        return any(may_be_same_day(row.date, date) for row in scans)
+
+    def ask_owner(
+        self,
+        plan: Plan,
+        answers: Answers,
+        holders: Sequence[PatientRow],
+        cores: Sequence[Core],
+        table: Path | None,
+    ) -> PatientRow | None:
+        """Ask which of an id's `holders` a biopsy belongs to. None until that is answered."""
+        patients, first = {each.name: each for each in holders}, holders[0]
+        occasion = cores[0].biopsy_label
+        subject = f"{first.name}/{occasion or cores[0].series_uid or 'undated'}"
+        taken = {each.subject for each in plan.questions if each.kind is Ask.PATIENT}
+        subjects = chain([subject], (f"{subject}/{number}" for number in count(2)))
 
         def described(patient: PatientRow) -> str:
-            scans = images_of_patient(self._contents, patient.id)
-            same_day = any(may_be_same_day(row.date, cores[0].date) for row in scans)
+            same_day = self.scanned_on(patient, cores[0].date)
             return f"patient {patient.name}{', who has a scan of that day' if same_day else ''}"
 
         question = Question(
             Ask.PATIENT,
-            f"{first.name}/{occasion or cores[0].series_uid or 'undated'}",
+            next(each for each in subjects if each not in taken),
             f"The id {first.name} is {len(patients)} people's. Whose is the biopsy "
-            f"{occasion or 'with no date'} ({wording.summary(cores)})?",
+            f"{occasion or 'with no date'}{f' in {table}' if table else ''} "
+            f"({wording.summary(cores)})?",
             {name: described(patient) for name, patient in patients.items()},
         )
-        return patients.get(plan.ask(question, answers) or "", first)
+        return patients.get(plan.ask(question, answers) or "")
 
     def as_known(self, entry: Entry) -> Entry:
         """The image under the id that the study gave the person in its header, if that is sure."""

@@ -34,7 +34,6 @@ class BiopsyWriter:
     ) -> int:
         contents, first = self._contents, cores[0]
         patient = patient or contents.enrol(first.centre, first.patient_id)
-        patient = self.shared_ids.owner_of(self._plan, self._answers, patient, cores)
         listed = first.centre, first.patient_id, first.biopsy, first.date, first.series_uid
         biopsy = contents.biopsies.put(
             BiopsyRow(contents.biopsies.next_id, patient.id, table_id, *listed)
@@ -60,6 +59,9 @@ class BiopsyWriter:
         """
         contents = self._contents
         patient = contents.enrol(core.centre, core.patient_id)
+        if holders := self.shared_ids.holders(core.centre, core.patient_id):
+            owner = self.shared_ids.ask_owner(self._plan, self._answers, holders, [core], None)
+            patient = owner or patient
         for biopsy in contents.numbered_biopsies(patient.id):
             listed = contents.listed_cores(biopsy.id)
             if biopsy.listed_in is None and all(each.name != core.core_id for each in listed):
