@@ -96,18 +96,10 @@ class Session:
     def report_error(self, message: str) -> None:
         self.problems.emit([message])
 
-    def finish_edits(self) -> bool:
-        """End a stroke and enter half-typed text, to be saved. False if the text was refused."""
-        refusals = []
-
-        def refused(lines: list[str]) -> None:
-            refusals.extend(lines)
-
+    def finish_edits(self) -> None:
+        """End a stroke in progress and enter half-typed text, so that both are queued to save."""
         self.editor.finish()
-        self.problems.connect(refused)
         self.reader.settle.emit()
-        self.problems.disconnect(refused)
-        return not refusals
 
     def discard_unsaved(self) -> None:
         """Drop the edits that could not be saved, and show what the study holds."""

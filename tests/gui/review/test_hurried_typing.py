@@ -71,3 +71,20 @@ def test_a_crowded_panel_scrolls_and_squeezes_no_line(reader):
     density = panel.form.density
     assert panel.tabs.currentWidget().verticalScrollBar().maximum() > 0
     assert density.height() >= density.heightForWidth(density.width())
+    keys(reader, "Ctrl+T")
+    assert panel.form.notes.visibleRegion().boundingRect().height() == panel.form.notes.height()
+
+
+def test_a_shortcut_leaves_one_field_for_another(reader):
+    reader.press(".")
+    assert keys(reader, "Ctrl+D", "5", "Ctrl+E", "4+4", "Ctrl+T", "seen", "Ctrl+E")[1] == 5
+    assert QApplication.focusWidget().text() == "4+4"
+
+
+@pytest.mark.parametrize(
+    ("retyped", "outcome"), [((), (None, False)), (("Ctrl+D", "9"), (9, True))]
+)
+def test_a_refusal_outlasts_leaving_the_field_until_it_is_retyped(reader, retyped, outcome):
+    keys(reader, "Ctrl+D", "9,9x")
+    reader.press("Return")
+    assert keys(reader, *retyped, "Ctrl+Return")[1:] == outcome

@@ -95,8 +95,11 @@ def with_name(window: QWidget, session: Session, question: str, then: Callable[[
 
 def sign_off(window: QWidget, session: Session) -> None:
     """Giving a name opens the case again. It is signed only if it then shows the same work."""
-    if not session.finish_edits():
-        session.report_error("Not signed off: type that entry again first")
+    session.finish_edits()
+    if session.reader.take_refusals():
+        session.report_error(
+            "An entry was refused, so the sign-off is unchanged. Check the values, and try again"
+        )
         return
     if (biopsy := session.worklist.biopsy) is None:
         return

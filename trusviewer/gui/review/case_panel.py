@@ -164,6 +164,9 @@ class CasePanel(QWidget):
         self.tabs.setCurrentIndex(FINDINGS)
         field.clearFocus()  # A line selects its text only as it gains the focus.
         field.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        page, middle = self.tabs.currentWidget(), field.mapTo(self.form, field.rect().center())
+        assert isinstance(page, QScrollArea)
+        page.ensureVisible(middle.x(), middle.y(), 0, field.height() // 2 + 2)
 
 
 def _summary(sheet: BiopsySummary) -> tuple[str, str]:

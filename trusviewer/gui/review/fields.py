@@ -2,14 +2,24 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSignalBlocker, QSize, QTimer
-from PySide6.QtGui import QFocusEvent
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from trusviewer.session.review.biopsy_review import BiopsyReview
 
 Enter = Callable[[str], None]
 _PAUSE_MS = 1500
+_X11_EDITING_KEYS = (Qt.Key.Key_D, Qt.Key.Key_E, Qt.Key.Key_K, Qt.Key.Key_U)
+
+
+def _is_for_window(event: QEvent) -> bool:
+    """On X11 a text field would take Ctrl+E as "end of line", and so on. They are commands here."""
+    return (
+        isinstance(event, QKeyEvent)
+        and event.modifiers() == Qt.KeyboardModifier.ControlModifier
+        and event.key() in _X11_EDITING_KEYS
+    )
 
 
 class LineField(QLineEdit):
@@ -45,6 +55,9 @@ class LineField(QLineEdit):
         if typed and self._enter:
             self._enter(self.text())
 
+    def event(self, event: QEvent) -> bool:
+        return not _is_for_window(event) and super().event(event)
+
 
 class NotesField(QPlainTextEdit):
     """The case's notes. They are saved on losing focus, and at each pause in typing."""
@@ -75,6 +88,9 @@ class NotesField(QPlainTextEdit):
         if self._typed.isActive():
             self._typed.stop()
             self._commit()
+
+    def event(self, event: QEvent) -> bool:
+        return not _is_for_window(event) and super().event(event)
 
     def sizeHint(self) -> QSize:
         """It takes what room is left, and asks for no more than its least."""

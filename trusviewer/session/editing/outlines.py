@@ -185,9 +185,10 @@ def type_diameter(session: Session, case: Case, axis: int, text: str) -> None:
         case.volume.grid.require_spacing_mm()
         length_mm = parse_number("the diameter", text, 1, 300, "mm")
     except TrusError as error:
-        session.report_error(f"Not entered: {error}")
+        session.reader.note_typed(case.biopsy, axis, error)
         case.notify_changed(Change.STATE)
         return
+    session.reader.note_typed(case.biopsy, axis)
     ends = diameters.resized(
         case.volume, case.diameters[axis], axis, length_mm, case.view.crosshair_xyz
     )

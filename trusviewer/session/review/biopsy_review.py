@@ -1,6 +1,6 @@
 """The selected core, and all that a reader enters of a biopsy. Call from the GUI thread only."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
@@ -63,6 +63,8 @@ class BiopsyReview:
         self._core_key: str | None = None
         self._of: Biopsy[Case] | None = None
         self._aim = False
+        self._refused: set[tuple[Biopsy[Case] | None, Hashable]] = set()
+        """The fields whose last typed text was refused, each with its biopsy."""
         self._sheet: BiopsySummary | None = None
         autosaver.statements_changed.connect(self.changed)
         for signal in (worklist.listed, self.changed):
@@ -162,13 +164,30 @@ class BiopsyReview:
 
     def enter(self, biopsy: Biopsy[Case], core_key: str, topic: Topic, text: str) -> None:
         """Parse and enter typed text. Text that cannot be parsed is reported, changing nothing."""
+        self.note_typed(biopsy, (core_key, topic))
         try:
             if core_key and core_key not in biopsy.cores and not text.strip():
                 return
             self._say_of_core(biopsy, core_key, topic, parsed(biopsy, core_key, topic, text))
         except TrusError as error:
-            self._report_error(f"Not entered: {error}")
+            self.note_typed(biopsy, (core_key, topic), error)
             self.changed.emit(biopsy)
+
+    def note_typed(
+        self, biopsy: Biopsy[Case] | None, field: Hashable, refusal: TrusError | None = None
+    ) -> None:
+        """Report why a field's text was refused, and remember that until it is typed again."""
+        if refusal:
+            self._refused.add((biopsy, field))
+            self._report_error(f"Not entered: {refusal}")
+        else:
+            self._refused.discard((biopsy, field))
+
+    def take_refusals(self) -> bool:
+        """Whether the open biopsy has a refused entry that was not retyped. It says so once."""
+        own = {each for each in self._refused if each[0] is self.biopsy}
+        self._refused -= own
+        return bool(own)
 
     def score(self, pri_mus: int | None) -> None:
         key = self.core_key or (self.new_needle if pri_mus else None)
@@ -178,10 +197,12 @@ class BiopsyReview:
     def _say_of_core(self, biopsy: Biopsy[Case], key: str, topic: Topic, value: Value) -> None:
         is_new = key != WHOLE and key not in biopsy.cores
         if is_new and not any(t.name == key for case in biopsy.cases for t in case.tracks):
-            self._report_error("Not entered: that core is no longer part of the biopsy")
+            refusal = TrusError("that core is no longer part of the biopsy")
+            self.note_typed(biopsy, (key, topic), refusal)
             return
         if biopsy.said.value(key, Topic.ADDED) == BEFORE_TABLE:
-            self._report_error("Not entered: choose Biopsy > Match the drawn cores first")
+            refusal = TrusError("choose Biopsy > Match the drawn cores first")
+            self.note_typed(biopsy, (key, topic), refusal)
             return
         added: Entries = {(key, Topic.ADDED): ON_VOLUME} if is_new else {}
         self.say(biopsy, added | {(key, topic): value})
