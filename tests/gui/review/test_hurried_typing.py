@@ -88,3 +88,15 @@ def test_a_refusal_outlasts_leaving_the_field_until_it_is_retyped(reader, retype
     keys(reader, "Ctrl+D", "9,9x")
     reader.press("Return")
     assert keys(reader, *retyped, "Ctrl+Return")[1:] == outcome
+
+
+@pytest.mark.parametrize("key", ["Ctrl+B", "Ctrl+PgDown"])
+def test_a_field_that_is_locked_or_hidden_passes_the_typing_to_no_other(reader, key):
+    reader.press(".")
+    keys(reader, "Ctrl+E", key)
+    assert not reader.window.panel.isAncestorOf(QApplication.focusWidget())
+
+
+def test_typing_adds_to_the_end_of_a_stored_note(reader):
+    keys(reader, "Ctrl+T", "One.", "Ctrl+PgDown", "Ctrl+PgUp", "Ctrl+T", " Two.", "Ctrl+D")
+    assert reader.session.reader.sheet.note == "One. Two."

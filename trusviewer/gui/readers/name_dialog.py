@@ -98,7 +98,7 @@ def sign_off(window: QWidget, session: Session) -> None:
     session.finish_edits()
     if session.reader.take_refusals():
         session.report_error(
-            "An entry was refused, so the sign-off is unchanged. Check the values, and try again"
+            "A sign-off was stopped by an entry that was refused. Check the values before signing"
         )
         return
     if (biopsy := session.worklist.biopsy) is None:

@@ -95,6 +95,14 @@ class CasePanel(QWidget):
         fill_column(self, *parts, margins=(4, 4, 4, 2), spacing=3, stretch=self.tabs)
 
     def refresh(self) -> None:
+        """Qt passes the focus on when its field is locked or hidden. Typing must not follow it."""
+        field = QApplication.focusWidget()
+        was_typing = field and self.form.isAncestorOf(field)
+        self._show_case()
+        if was_typing and (heir := QApplication.focusWidget()) and heir is not field:
+            heir.clearFocus()
+
+    def _show_case(self) -> None:
         case, reader = self._session.current, self._session.reader
         biopsy, sheet = reader.biopsy, reader.sheet
         self.map.refresh()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, QTimer
-from PySide6.QtGui import QFocusEvent, QKeyEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
 from trusviewer.session.review.biopsy_review import BiopsyReview
@@ -82,6 +82,7 @@ class NotesField(QPlainTextEdit):
         if other or (changed and not self._typed.isActive() and text != self.toPlainText().strip()):
             with QSignalBlocker(self):
                 self.setPlainText(text)
+            self.moveCursor(QTextCursor.MoveOperation.End)
         self.setEnabled(enter is not None)
 
     def settle(self) -> None:
