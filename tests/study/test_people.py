@@ -71,7 +71,9 @@ def test_another_man_gets_an_id_of_his_own(clinic, together):
 
 
 def test_an_image_may_leave_without_its_biopsy(clinic):
-    clinic.add(*(files := two_men(clinic)), "--patient", "alone")
+    alone = *(files := two_men(clinic)), "--patient", "alone"
+    assert "Whose is the biopsy 2026-02-20" in clinic.refused(*alone)
+    clinic.add(*alone, "--patient", "556677/2026-02-20=556677")
     clinic.add(*files)
     assert clinic.grades() == [("556677", "3+3"), ("556677", "4+4")]
     assert clinic.images() == {"a.dcm": ("556677", "a"), "b.dcm": ("556677-2", "")}
@@ -240,3 +242,42 @@ def test_two_undated_tables_are_answered_apart(clinic):
     assert "--patient 556677/undated/2=ANSWER" in clinic.refused(*tables, *first)
     clinic.add(*tables, *first, "--patient", "556677/undated/2=556677-2")
     assert clinic.grades() == [("556677", "3+3"), ("556677-2", "4+4")]
+
+
+def test_the_day_of_a_pending_biopsy_does_not_vouch_for_undated_results(clinic):
+    _, adam, boris = two_men(clinic)
+    clinic.add(adam, dated(clinic, "556677,a,2025-01-10,Pending"))
+    clinic.add(undated(clinic, "results.csv", "a,4+5"))
+    split = boris, "--patient", "556677=other-patient", "--pair", "b=alone"
+    asked = clinic.refused(*split)
+    assert "Whose is the biopsy 2025-01-10" in asked
+    assert "undo their import" in asked
+    clinic.add(*split, "--patient", "556677/2025-01-10=556677-2")
+    assert clinic.grades() == [("556677-2", "4+5")]
+    assert [c.date for scan in clinic.study.scans() for c in scan.entry.cores] == [""]
+    assert clinic.images() == {"a.dcm": ("556677", ""), "b.dcm": ("556677-2", "")}
+
+
+@pytest.mark.parametrize("owner", ["556677", "556677-2"])
+@pytest.mark.parametrize("before_the_split", [True, False])
+def test_a_scan_that_names_neither_man_is_asked_about_once(clinic, owner, before_the_split):
+    _, adam, boris = two_men(clinic)
+    blank, split = scan(clinic, "c.dcm", ("", ""), "20260301"), ("--patient", "other-patient")
+    clinic.add(adam, *((blank,) if before_the_split else (boris, *split)))
+    last = (boris, *split) if before_the_split else (blank,)
+    asked = clinic.refused(*last)
+    assert f"556677-2 is the person in {boris}. Whose is {blank}?" in asked
+    clinic.add(*last, "--patient", f"556677/c={owner}")
+    clinic.add(adam, boris, blank)
+    assert clinic.images()["c.dcm"] == (owner, "")
+    assert "Whose is" in clinic.refused(scan(clinic, "d.dcm", ("", ""), "20260302"))
+
+
+def test_a_volume_that_is_only_named_after_a_shared_id_is_asked_about(clinic):
+    clinic.add(*two_men(clinic)[1:], "--patient", "other-patient")
+    clinic.add(dated(clinic, "556677,z,2026-09-01,3+4"), "--patient", "556677", "--pair", "alone")
+    volume = clinic.volume("556677.nii.gz")
+    assert f"Whose is {volume}?" in clinic.refused(volume)
+    clinic.add(volume, "--patient", "556677-2")
+    clinic.add(volume)
+    assert clinic.images()["556677.nii.gz"] == ("556677-2", "")

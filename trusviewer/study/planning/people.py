@@ -21,7 +21,7 @@ from trusviewer.study.plan import (
     Question,
 )
 from trusviewer.study.planning.images import place_of
-from trusviewer.study.planning.shared_ids import SharedIds
+from trusviewer.study.planning.owners import Owners
 from trusviewer.study.rows import ImageRow, PatientRow
 
 
@@ -29,9 +29,15 @@ def ask_about_people(contents: Contents, plan: Plan, answers: Answers) -> None:
     """Check each patient whom the plan gives or shows an image, against all of their images."""
     named = {contents.images[n].biopsy for n in plan.image_ids.values() if n in contents.images}
     biopsies = (n for n in named | contents.touched_biopsies if n in contents.biopsies)
+    owners = Owners(contents, plan, answers)
     for patient_id in sorted({contents.patient_of(n).id for n in biopsies} - {0}):
-        if len(images := images_of_patient(contents, patient_id)) > 1:
-            _settle(contents, plan, answers, contents.patients[patient_id], images)
+        patient, images = contents.patients[patient_id], images_of_patient(contents, patient_id)
+        asked = len(plan.questions)
+        if len(images) > 1:
+            _settle(contents, plan, answers, patient, images)
+        given = [question.given for question in plan.questions[asked:]]
+        if None not in given:
+            owners.ask(patient, just_split=not {OTHER, ALONE}.isdisjoint(given))
 
 
 def _settle(
@@ -63,7 +69,7 @@ def _settle(
     ways = {
         SAME: "one person, and a header is mistaken",
         OTHER: f"another person: the image, with its biopsy, goes to patient {new_id}",
-        ALONE: f"another person: the image goes to patient {new_id}, and every core stays",
+        ALONE: f"another person: the image goes to patient {new_id}, without any core",
     }
     biopsies = [n for group in groups for n in {contents.images[m].biopsy for m in group}]
     is_new = any(contents.images.earlier.get(n, True) is None for n in (first, *more))
@@ -86,34 +92,10 @@ def _settle(
     elif answer:
         for group in strangers:
             _give_own_id(contents, plan, _id_for(contents, patient, group), group, answer == OTHER)
-    if answer == OTHER:
-        _ask_about_remaining_biopsies(contents, plan, answers, patient)
 
 
 def _is_corrected(plan: Plan, patient: PatientRow) -> bool:
     return any(each.action in ALTERING and each.patient == patient.name for each in plan.changes)
-
-
-def _ask_about_remaining_biopsies(
-    contents: Contents, plan: Plan, answers: Answers, patient: PatientRow
-) -> None:
-    """A biopsy may be either person's, unless its series or its day is only this patient's."""
-    shared = SharedIds(contents)
-    if not (holders := shared.holders(patient.centre, patient.code)):
-        return
-    for biopsy in contents.numbered_biopsies(patient.id):
-        images = contents.images_of(biopsy.id)
-        own = [contents.entry_of(contents.images[n]) for n in people_in(contents, images)]
-        scanned = [each for each in holders if shared.scanned_on(each, biopsy.date)]
-        same_series = biopsy.series_uid and any(e.series_uid == biopsy.series_uid for e in own)
-        if own and (same_series or scanned == [patient] or biopsy.listed_in is None):
-            continue
-        table = contents.table_path(biopsy.listed_in)
-        owner = shared.ask_owner(plan, answers, holders, contents.cores_of(biopsy.id), table)
-        if owner and owner != patient:
-            for n in people_in(contents, images):
-                plan.changes += moving.plan_image_move(contents, n, patient.name, None).changes
-            plan.changes += moving.plan_biopsy_move(contents, [biopsy.id], owner.name).changes
 
 
 def _give_own_id(

@@ -13,10 +13,11 @@ from trusviewer.formats.people import person_in
 from trusviewer.formats.sources import Entry
 from trusviewer.study import wording
 from trusviewer.study.contents import Contents
-from trusviewer.study.headers import images_of_patient, people_of
+from trusviewer.study.headers import images_of_patient, people_in, people_of
 from trusviewer.study.plan import Answers, Ask, Plan, Question
 from trusviewer.study.planning.evidence import loose_centre, loose_id
-from trusviewer.study.rows import PatientRow
+from trusviewer.study.planning.images import place_of
+from trusviewer.study.rows import ImageRow, PatientRow
 
 
 class SharedIds:
@@ -47,9 +48,31 @@ class SharedIds:
                     return [first, *rest]
         return []
 
-    def scanned_on(self, patient: PatientRow, date: str) -> bool:
-        scans = images_of_patient(self._contents, patient.id)
-        return any(may_be_same_day(row.date, date) for row in scans)
+    def _telling_scans(self, patient: PatientRow, holders: Sequence[PatientRow]) -> list[ImageRow]:
+        """A holder's images whose headers rule out every other holder of his id."""
+        contents = self._contents
+        others = [people_of(contents, each.id) for each in holders if each != patient]
+        return [
+            contents.images[n]
+            for n, person in people_in(contents, images_of_patient(contents, patient.id)).items()
+            if all(any(map(person.differences, other)) for other in others)
+        ]
+
+    def doubtful_scans(self, patient: PatientRow, holders: Sequence[PatientRow]) -> list[ImageRow]:
+        """A holder's images that have no header, or one that may be another holder's."""
+        sure = {row.id for row in self._telling_scans(patient, holders)}
+        return [row for row in images_of_patient(self._contents, patient.id) if row.id not in sure]
+
+    def scanned_on(self, holders: Sequence[PatientRow], date: str) -> list[PatientRow]:
+        """The holders of an id who have an image of that day."""
+        return [
+            each
+            for each in holders
+            if any(
+                may_be_same_day(row.date, date)
+                for row in images_of_patient(self._contents, each.id)
+            )
+        ]
 
     def ask_owner(
         self,
@@ -58,25 +81,52 @@ class SharedIds:
         holders: Sequence[PatientRow],
         cores: Sequence[Core],
         table: Path | None,
+        caution: str = "",
     ) -> PatientRow | None:
         """Ask which of an id's `holders` a biopsy belongs to. None until that is answered."""
-        patients, first = {each.name: each for each in holders}, holders[0]
         occasion = cores[0].biopsy_label
-        subject = f"{first.name}/{occasion or cores[0].series_uid or 'undated'}"
+        if len(cores) > 1 and not (occasion or cores[0].series_uid):
+            caution += (
+                " If its rows are not all one person's, tell them apart by a date or biopsy_id in "
+                "the table, and add it again."
+            )
+        text = (
+            f"Whose is the biopsy {occasion or 'with no date'}{f' in {table}' if table else ''} "
+            f"({wording.summary(cores)})?{caution}"
+        )
+        name = occasion or cores[0].series_uid or "undated"
+        return self.ask_whose(plan, answers, holders, name, cores[0].date, text)
+
+    def ask_whose(
+        self,
+        plan: Plan,
+        answers: Answers,
+        holders: Sequence[PatientRow],
+        name: str,
+        date: str,
+        text: str,
+    ) -> PatientRow | None:
+        """Ask `text` about the biopsy or image `name`. Each holder is told by one of his scans."""
+        patients, first = {each.name: each for each in holders}, holders[0]
+        subject = f"{first.name}/{name}"
         taken = {each.subject for each in plan.questions if each.kind is Ask.PATIENT}
         subjects = chain([subject], (f"{subject}/{number}" for number in count(2)))
+        scans = {each.name: self._telling_scans(each, holders) for each in holders}
+        who = "".join(
+            f"; {patient} is the person in {place_of(self._contents.entry_of(rows[0]))}"
+            for patient, rows in scans.items()
+            if rows
+        )
 
-        def described(patient: PatientRow) -> str:
-            same_day = self.scanned_on(patient, cores[0].date)
-            return f"patient {patient.name}{', who has a scan of that day' if same_day else ''}"
+        def described(patient: str) -> str:
+            same_day = any(may_be_same_day(row.date, date) for row in scans[patient])
+            return f"patient {patient}{', who has a scan of that day' if same_day else ''}"
 
         question = Question(
             Ask.PATIENT,
             next(each for each in subjects if each not in taken),
-            f"The id {first.name} is {len(patients)} people's. Whose is the biopsy "
-            f"{occasion or 'with no date'}{f' in {table}' if table else ''} "
-            f"({wording.summary(cores)})?",
-            {name: described(patient) for name, patient in patients.items()},
+            f"The id {first.name} is {len(patients)} people's{who}. {text}",
+            {patient: described(patient) for patient in patients},
         )
         return patients.get(plan.ask(question, answers) or "")
 
@@ -85,8 +135,8 @@ class SharedIds:
         others = self._others.get(loose_id(entry.patient), ())
         person = person_in(entry) if others else None
         holders = [each for each in others if person in people_of(self._contents, each.id)]
-        if len(holders) != 1:
+        if not person or len(holders) != 1:
             return entry
         first = self._contents.patient_named(shared_id(holders[0].name))
-        is_either = first and person in people_of(self._contents, first.id)
+        is_either = first and not any(map(person.differences, people_of(self._contents, first.id)))
         return entry if is_either else replace(entry, patient=holders[0].name)
