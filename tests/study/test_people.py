@@ -146,7 +146,7 @@ def test_a_later_table_is_asked_whose_each_biopsy_is(clinic):
     table, *scans = two_men(clinic)
     clinic.add(*scans, "--patient", "other-patient")
     asked = clinic.refused(table)
-    assert asked.count("The id 556677 is 2 people's") == 2
+    assert asked.count("2 people share the id 556677") == 2
     assert "556677-2 (patient 556677-2, who has a scan of that day)" in asked
     whose = "--patient", "556677", "--patient", "556677/2026-02-20=556677-2"
     clinic.add(table, *whose, "--pair", "suggested")
@@ -281,3 +281,12 @@ def test_a_volume_that_is_only_named_after_a_shared_id_is_asked_about(clinic):
     clinic.add(volume, "--patient", "556677-2")
     clinic.add(volume)
     assert clinic.images()["556677.nii.gz"] == ("556677-2", "")
+
+
+def test_the_day_of_an_unnamed_scan_does_not_vouch_for_a_biopsy(clinic):
+    _, adam, boris = two_men(clinic)
+    blank = scan(clinic, "c.dcm", ("", ""), "20260901")
+    clinic.add(adam, blank, dated(clinic, "556677,c,2026-09-01,5+5"))
+    asked = clinic.refused(boris, "--patient", "other-patient", "--pair", "b=alone")
+    assert "Whose is the biopsy 2026-09-01" in asked
+    assert "who has a scan of that day" not in asked.split("Whose is the biopsy")[1].splitlines()[0]

@@ -82,7 +82,6 @@ class NotesField(QPlainTextEdit):
         if other or (changed and not self._typed.isActive() and text != self.toPlainText().strip()):
             with QSignalBlocker(self):
                 self.setPlainText(text)
-            self.moveCursor(QTextCursor.MoveOperation.End)
         self.setEnabled(enter is not None)
 
     def settle(self) -> None:
@@ -100,6 +99,11 @@ class NotesField(QPlainTextEdit):
     def _commit(self) -> None:
         if self._enter:
             self._enter(self.toPlainText())
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        if event.reason() in (Qt.FocusReason.ShortcutFocusReason, Qt.FocusReason.TabFocusReason):
+            self.moveCursor(QTextCursor.MoveOperation.End)
+        super().focusInEvent(event)
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self.settle()

@@ -83,7 +83,8 @@ class Owners:
                 groups.setdefault(row.biopsy, []).append(row)
         for rows in groups.values():
             more = f" (and {count_of(len(rows) - 1, 'more image')})" if len(rows) > 1 else ""
-            text = f"Whose is {place_of(contents.entry_of(rows[0]))}{more}? No header tells."
+            path = place_of(contents.entry_of(rows[0]))
+            text = f"Whose is {path}{more}? No name or date of birth in it settles that."
             owner = self._shared.ask_whose(
                 self._plan, self._answers, holders, rows[0].name, rows[0].date, text
             )

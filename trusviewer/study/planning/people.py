@@ -22,7 +22,7 @@ from trusviewer.study.plan import (
 )
 from trusviewer.study.planning.images import place_of
 from trusviewer.study.planning.owners import Owners
-from trusviewer.study.rows import ImageRow, PatientRow
+from trusviewer.study.rows import PatientRow
 
 
 def ask_about_people(contents: Contents, plan: Plan, answers: Answers) -> None:
@@ -31,22 +31,20 @@ def ask_about_people(contents: Contents, plan: Plan, answers: Answers) -> None:
     biopsies = (n for n in named | contents.touched_biopsies if n in contents.biopsies)
     owners = Owners(contents, plan, answers)
     for patient_id in sorted({contents.patient_of(n).id for n in biopsies} - {0}):
-        patient, images = contents.patients[patient_id], images_of_patient(contents, patient_id)
-        asked = len(plan.questions)
-        if len(images) > 1:
-            _settle(contents, plan, answers, patient, images)
-        given = [question.given for question in plan.questions[asked:]]
-        if None not in given:
-            owners.ask(patient, just_split=not {OTHER, ALONE}.isdisjoint(given))
+        patient = contents.patients[patient_id]
+        if answer := _settle(contents, plan, answers, patient):
+            owners.ask(patient, just_split=answer != SAME)
 
 
-def _settle(
-    contents: Contents, plan: Plan, answers: Answers, patient: PatientRow, images: list[ImageRow]
-) -> None:
-    """The person of the patient's first image keeps the id."""
-    people = people_in(contents, images)
+def _settle(contents: Contents, plan: Plan, answers: Answers, patient: PatientRow) -> str | None:
+    """The person of the patient's first image keeps the id.
+
+    Returns the user's answer; `SAME` if the headers agree; or None while the question is open.
+    """
+    images = images_of_patient(contents, patient.id)
+    people = people_in(contents, images) if len(images) > 1 else {}
     if len(set(people.values())) < 2:
-        return
+        return SAME
     entries = {n: contents.entry_of(contents.images[n]) for n in people}
     confirmed = {people[n] for n, entry in entries.items() if entry.patient_confirmed}
     groups: list[dict[int, Person]] = []
@@ -57,7 +55,7 @@ def _settle(
         group[n] = person
     own, *strangers = groups
     if not strangers:
-        return
+        return SAME
     first, *more = (n for group in strangers for n in group)
     differing = first_difference(dict.fromkeys([people[first], *own.values()]), confirmed)
     others = f" (and {count_of(len(more), 'more image')})" if more else ""
@@ -92,6 +90,7 @@ def _settle(
     elif answer:
         for group in strangers:
             _give_own_id(contents, plan, _id_for(contents, patient, group), group, answer == OTHER)
+    return answer
 
 
 def _is_corrected(plan: Plan, patient: PatientRow) -> bool:

@@ -64,15 +64,11 @@ class SharedIds:
         return [row for row in images_of_patient(self._contents, patient.id) if row.id not in sure]
 
     def scanned_on(self, holders: Sequence[PatientRow], date: str) -> list[PatientRow]:
-        """The holders of an id who have an image of that day."""
-        return [
-            each
-            for each in holders
-            if any(
-                may_be_same_day(row.date, date)
-                for row in images_of_patient(self._contents, each.id)
-            )
-        ]
+        """The holders who have an image of that day. The first's may be his by the id alone."""
+        first, *rest = holders
+        scans = {first: self._telling_scans(first, holders)}
+        scans |= {each: images_of_patient(self._contents, each.id) for each in rest}
+        return [each for each in holders if any(may_be_same_day(r.date, date) for r in scans[each])]
 
     def ask_owner(
         self,
@@ -111,22 +107,17 @@ class SharedIds:
         subject = f"{first.name}/{name}"
         taken = {each.subject for each in plan.questions if each.kind is Ask.PATIENT}
         subjects = chain([subject], (f"{subject}/{number}" for number in count(2)))
-        scans = {each.name: self._telling_scans(each, holders) for each in holders}
         who = "".join(
-            f"; {patient} is the person in {place_of(self._contents.entry_of(rows[0]))}"
-            for patient, rows in scans.items()
-            if rows
+            f" Patient {each.name} is the person in {place_of(self._contents.entry_of(row))}."
+            for each in holders
+            for row in self._telling_scans(each, holders)[:1]
         )
-
-        def described(patient: str) -> str:
-            same_day = any(may_be_same_day(row.date, date) for row in scans[patient])
-            return f"patient {patient}{', who has a scan of that day' if same_day else ''}"
-
+        same_day = dict.fromkeys(self.scanned_on(holders, date), ", who has a scan of that day")
         question = Question(
             Ask.PATIENT,
             next(each for each in subjects if each not in taken),
-            f"The id {first.name} is {len(patients)} people's{who}. {text}",
-            {patient: described(patient) for patient in patients},
+            f"{len(holders)} people share the id {first.name}.{who} {text}",
+            {each.name: f"patient {each.name}{same_day.get(each, '')}" for each in holders},
         )
         return patients.get(plan.ask(question, answers) or "")
 
